@@ -1,0 +1,46 @@
+#pragma once
+#include <locale>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+
+namespace sojourn {
+
+/// Input that cannot be used. The message names the cause and the place.
+class InputError : public std::invalid_argument {
+ public:
+  using std::invalid_argument::invalid_argument;
+};
+
+/// Input past a stated limit of size, refused before the work begins.
+class LimitError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+template <class T>
+concept Printable = requires(std::ostream& out, const T& value) { out << value; };
+
+/// Joins text and numbers, the latter to 10 digits and in no locale.
+template <Printable... Parts>
+[[nodiscard]] std::string text(const Parts&... parts) {
+  std::ostringstream out;
+  out.imbue(std::locale::classic());
+  out.precision(10);
+  (out << ... << parts);
+  return out.str();
+}
+
+/// Throws an `Error` whose message is the parts, joined.
+template <class Error = InputError, Printable... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void refuse(const Parts&... parts) {
+  throw Error(text(parts...));
+}
+
+/// Refuses unless `condition` holds. The message is only built on failure.
+template <class Error = InputError, Printable... Parts>
+void require(bool condition, const Parts&... parts) {
+  if (!condition) refuse<Error>(parts...);
+}
+
+}  // namespace sojourn

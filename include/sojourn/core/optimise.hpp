@@ -1,0 +1,117 @@
+#pragma once
+#include <cmath>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <new>
+#include <utility>
+
+#include <nlopt.h>
+
+#include <sojourn/core/error.hpp>
+#include <sojourn/core/types.hpp>
+
+namespace sojourn {
+
+enum class Algorithm {
+  slsqp,   ///< Dense quasi-Newton: the fewest evaluations, for up to a few dozen variables.
+  lbfgs,   ///< Limited-memory quasi-Newton, for more.
+  bobyqa,  ///< Needs no gradient.
+};
+
+struct MinimiseOptions {
+  Algorithm algorithm = Algorithm::slsqp;
+  Vector<> lower{};  ///< Bounds; empty for none.
+  Vector<> upper{};
+  double value_tolerance = 1e-10;  ///< Stop when a step gains less than this.
+  double step_tolerance = 0.0;     ///< Or when it moves no variable by more than this.
+  int max_evaluations = 2000;
+};
+
+struct Minimum {
+  Vector<> x{};
+  double value = infinity;
+  int evaluations = 0;
+  bool converged = false;  ///< A tolerance was met, or rounding left nothing to gain.
+};
+
+/// Returns the value at x, and writes the gradient unless that is empty.
+using Objective = std::function<double(const Vector<>& x, Vector<>& gradient)>;
+
+namespace detail {
+
+/// Carries an objective, its best point and any exception across NLopt's C interface.
+struct Search {
+  const Objective* objective = nullptr;
+  nlopt_opt optimiser = nullptr;
+  Minimum best{};
+  Vector<> x{};
+  Vector<> gradient{};
+  Vector<> no_gradient{};
+  std::exception_ptr failure{};
+
+  static double evaluate(unsigned size, const double* point, double* slope, void* self) {
+    auto& search = *static_cast<Search*>(self);
+    try {
+      search.x = Eigen::Map<const Vector<>>(point, size);
+      auto& gradient = slope != nullptr ? search.gradient : search.no_gradient;
+      const double value = (*search.objective)(search.x, gradient);
+      if (slope != nullptr) Eigen::Map<Vector<>>(slope, size) = gradient;
+      ++search.best.evaluations;
+      if (value < search.best.value) {
+        search.best.value = value;
+        search.best.x = search.x;
+      }
+      if (!std::isnan(value)) return value;
+    } catch (...) {
+      search.failure = std::current_exception();
+      nlopt_force_stop(search.optimiser);
+    }
+    return infinity;
+  }
+};
+
+[[nodiscard]] inline nlopt_algorithm nlopt_name(Algorithm algorithm) {
+  if (algorithm == Algorithm::slsqp) return NLOPT_LD_SLSQP;
+  return algorithm == Algorithm::lbfgs ? NLOPT_LD_LBFGS : NLOPT_LN_BOBYQA;
+}
+
+}  // namespace detail
+
+/// A local minimum by NLopt, from `start` moved inside the bounds. It is the best point seen.
+[[nodiscard]] inline Minimum minimise(const Objective& objective, Vector<> start,
+                                      const MinimiseOptions& options = {}) {
+  const Index size = start.size();
+  const Vector<> lower =
+      options.lower.size() > 0 ? options.lower : Vector<>::Constant(size, -infinity);
+  const Vector<> upper =
+      options.upper.size() > 0 ? options.upper : Vector<>::Constant(size, infinity);
+  require(size > 0 && start.allFinite(), "minimise: the start must be finite and not empty");
+  require(lower.size() == size && upper.size() == size && (lower.array() <= upper.array()).all(),
+          "minimise: each of the ", size, " variables needs bounds with lower <= upper");
+  start = start.cwiseMax(lower).cwiseMin(upper);
+
+  const std::unique_ptr<nlopt_opt_s, decltype(&nlopt_destroy)> optimiser(
+      nlopt_create(detail::nlopt_name(options.algorithm), static_cast<unsigned>(size)),
+      nlopt_destroy);
+  if (!optimiser) throw std::bad_alloc();
+  detail::Search search{.objective = &objective,
+                        .optimiser = optimiser.get(),
+                        .best = {.x = start},
+                        .gradient = Vector<>::Zero(size)};
+  nlopt_set_min_objective(optimiser.get(), detail::Search::evaluate, &search);
+  nlopt_set_lower_bounds(optimiser.get(), lower.data());
+  nlopt_set_upper_bounds(optimiser.get(), upper.data());
+  nlopt_set_ftol_abs(optimiser.get(), options.value_tolerance);
+  nlopt_set_xtol_abs1(optimiser.get(), options.step_tolerance);
+  nlopt_set_maxeval(optimiser.get(), options.max_evaluations);
+
+  double value = infinity;
+  const nlopt_result status = nlopt_optimize(optimiser.get(), start.data(), &value);
+  if (search.failure) std::rethrow_exception(search.failure);
+  search.best.converged = std::isfinite(search.best.value) && status != NLOPT_MAXEVAL_REACHED &&
+                          (status > 0 || status == NLOPT_ROUNDOFF_LIMITED);
+  return std::move(search.best);
+}
+
+}  // namespace sojourn

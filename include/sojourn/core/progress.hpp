@@ -1,0 +1,20 @@
+#pragma once
+#include <functional>
+#include <stdexcept>
+
+namespace sojourn {
+
+/// Told the share of the work that is done, from the calling thread. Returning false cancels.
+using Progress = std::function<bool(double)>;
+
+/// Thrown by long work whose `Progress` returned false.
+class Cancelled : public std::runtime_error {
+ public:
+  Cancelled() : std::runtime_error("cancelled") {}
+};
+
+inline void report_progress(const Progress& progress, double share) {
+  if (progress && !progress(share)) throw Cancelled();
+}
+
+}  // namespace sojourn
