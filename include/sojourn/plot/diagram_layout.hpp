@@ -1,0 +1,83 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numbers>
+#include <utility>
+#include <vector>
+
+#include <sojourn/plot/svg.hpp>
+
+// Where the nodes of a diagram go.
+namespace sojourn::plot::detail {
+
+using Links = std::vector<std::pair<std::size_t, std::size_t>>;
+using Ranks = std::vector<std::vector<std::size_t>>;
+
+/// Nodes in ranks, by the longest path to them once the links that close cycles are left out.
+[[nodiscard]] inline Ranks rank_nodes(std::size_t count, const Links& links) {
+  Ranks next(count);
+  std::vector<bool> entered(count), seen(count);
+  for (const auto& [from, to] : links) {
+    next[from].push_back(to);
+    if (from != to) entered[to] = true;
+  }
+  std::vector<std::size_t> finished, finish_time(count);
+  const std::function<void(std::size_t)> visit = [&](std::size_t node) {
+    if (seen[node]) return;
+    seen[node] = true;
+    for (const std::size_t to : next[node]) visit(to);
+    finish_time[node] = finished.size();
+    finished.push_back(node);
+  };
+  for (const bool sources : {true, false})
+    for (std::size_t node = 0; node < count; ++node)
+      if (entered[node] != sources) visit(node);
+
+  std::vector<std::size_t> rank(count);
+  for (auto node = finished.rbegin(); node != finished.rend(); ++node)
+    for (const std::size_t to : next[*node])
+      if (finish_time[to] < finish_time[*node]) rank[to] = std::max(rank[to], rank[*node] + 1);
+  Ranks ranks;
+  for (std::size_t node = 0; node < count; ++node) {
+    ranks.resize(std::max(ranks.size(), rank[node] + 1));
+    ranks[rank[node]].push_back(node);
+  }
+  return ranks;
+}
+
+/// Each node's (rank, place within it). Sorting by the mean place of neighbours undoes crossings.
+[[nodiscard]] inline std::vector<Point> layered_grid(std::size_t count, const Links& links) {
+  Ranks ranks = rank_nodes(count, links), neighbours(count);
+  for (const auto& [from, to] : links) {
+    neighbours[from].push_back(to);
+    neighbours[to].push_back(from);
+  }
+  std::vector<Point> grid(count);
+  std::vector<double> pull(count);
+  for (int sweep = 0; sweep < 8; ++sweep)
+    for (double x = 0; auto& rank : ranks) {
+      for (const std::size_t node : rank) {
+        double sum = 0.01 * grid[node].y;
+        for (const std::size_t other : neighbours[node]) sum += grid[other].y;
+        pull[node] = sum / (static_cast<double>(neighbours[node].size()) + 0.01);
+      }
+      std::ranges::stable_sort(rank, {}, [&](std::size_t node) { return pull[node]; });
+      double y = (1 - static_cast<double>(rank.size())) / 2;
+      for (const std::size_t node : rank) grid[node] = {x, y++};
+      ++x;
+    }
+  return grid;
+}
+
+/// Points clockwise on the unit circle, from its top.
+[[nodiscard]] inline std::vector<Point> circle_of(std::size_t count) {
+  std::vector<Point> points;
+  for (std::size_t i = 0; i < count; ++i) {
+    const double angle = 2 * std::numbers::pi * static_cast<double>(i) / static_cast<double>(count);
+    points.push_back({std::sin(angle), -std::cos(angle)});
+  }
+  return points;
+}
+
+}  // namespace sojourn::plot::detail
