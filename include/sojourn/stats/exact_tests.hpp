@@ -1,0 +1,193 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include <boost/math/special_functions/beta.hpp>
+
+#include <sojourn/core/error.hpp>
+#include <sojourn/core/math_policy.hpp>
+#include <sojourn/core/types.hpp>
+#include <sojourn/stats/beta_tail.hpp>
+#include <sojourn/stats/significance.hpp>
+
+namespace sojourn {
+
+/// Counts with the rows (a, b) and (c, d).
+struct TwoByTwo {
+  Index a = 0;
+  Index b = 0;
+  Index c = 0;
+  Index d = 0;
+};
+
+/// Of `total` items `marked` have some property, and so do `hits` of the `drawn` ones.
+struct Overlap {
+  Index hits = 0;
+  Index drawn = 0;
+  Index marked = 0;
+  Index total = 0;
+};
+
+struct Enrichment {
+  double fold = undefined;  ///< The share marked among those drawn, over the share among all.
+  TestResult enriched{};    ///< The chance of so many hits or more.
+  TestResult depleted{};    ///< Of so few or fewer.
+};
+
+namespace detail {
+
+/// Tails are summed over some standard deviations, which this keeps below a second.
+inline constexpr Index most_exact_count = 1'000'000'000'000;
+
+/// A law on the whole numbers from `least` to `most` whose masses rise to `mode` and then fall.
+struct UnimodalLaw {
+  double least;
+  double most;
+  double mode;
+  std::function<double(double)> log_mass;
+  std::function<double(double)> ratio;  ///< mass(k + 1) / mass(k)
+
+  /// The log-probability of k and all beyond it in `direction`, which is 1 or -1.
+  [[nodiscard]] double log_tail(double k, double direction) const {
+    if (direction * (k - mode) > 0) return log_outer_tail(k, direction);
+    return std::log1p(-std::exp(log_outer_tail(k - direction, -direction)));
+  }
+
+  /// The log-probability of all values no likelier than k, with R's allowance for rounding.
+  [[nodiscard]] double log_two_sided(double k) const {
+    const double threshold = log_mass(k) + 1e-7;
+    if (log_mass(mode) <= threshold) return 0.0;
+    const double direction = k < mode ? 1.0 : -1.0;
+    double likelier = mode;
+    double rarer = k < mode ? most + 1 : least - 1;
+    while (std::abs(rarer - likelier) > 1) {
+      const double middle = std::floor((likelier + rarer) / 2);
+      (log_mass(middle) <= threshold ? rarer : likelier) = middle;
+    }
+    const double near = log_outer_tail(k, -direction);
+    return near + std::log1p(std::exp(log_outer_tail(rarer, direction) - near));
+  }
+
+  [[nodiscard]] double log_p(double k, Alternative alternative) const {
+    if (alternative == Alternative::two_sided) return log_two_sided(k);
+    return log_tail(k, alternative == Alternative::greater ? 1.0 : -1.0);
+  }
+
+  /// A tail that leads away from the mode, so that its terms fall.
+  [[nodiscard]] double log_outer_tail(double k, double direction) const {
+    if (k < least || k > most) return -infinity;
+    const double end = direction > 0 ? most : least;
+    double sum = 1.0;
+    for (double term = 1.0, j = k; j != end && term > 1e-18; j += direction) {
+      term *= direction > 0 ? ratio(j) : 1 / ratio(j - 1);
+      sum += term;
+    }
+    return log_mass(k) + std::log(sum);
+  }
+};
+
+[[nodiscard]] inline double log_binomial_mass(double k, double n, double p) {
+  return log_beta_density(k + 1, n - k + 1, p) - std::log1p(n);
+}
+
+inline void check_trials(Index successes, Index trials) {
+  require(successes >= 0 && successes <= trials, "there cannot be ", successes, " successes in ",
+          trials, " trials");
+  require<LimitError>(trials <= most_exact_count, "an exact test takes at most ", most_exact_count,
+                      " trials, not ", trials);
+}
+
+}  // namespace detail
+
+/// The exact test that each trial succeeds with this probability. The statistic is the share seen.
+[[nodiscard]] inline TestResult binomial_test(Index successes, Index trials, double probability,
+                                              Alternative alternative = Alternative::two_sided) {
+  detail::check_trials(successes, trials);
+  require(probability >= 0 && probability <= 1, "binomial_test: the probability is ", probability,
+          "; it must lie from 0 to 1");
+  const auto k = static_cast<double>(successes);
+  const auto n = static_cast<double>(trials);
+  if (probability == 0 || probability == 1) {
+    const double excess = k - n * probability;
+    const auto unsurprising = excess > 0 ? Alternative::less : Alternative::greater;
+    return detail::test_result(k / n, 0,
+                               excess == 0 || alternative == unsurprising ? 0 : -infinity);
+  }
+  const double odds = probability / (1 - probability);
+  const detail::UnimodalLaw law{
+      .least = 0,
+      .most = n,
+      .mode = std::min(n, std::floor((n + 1) * probability)),
+      .log_mass = [=](double j) { return detail::log_binomial_mass(j, n, probability); },
+      .ratio = [=](double j) { return odds * (n - j) / (j + 1); }};
+  return detail::test_result(k / n, 0, law.log_p(k, alternative));
+}
+
+/// Clopper and Pearson's exact interval for the probability of success.
+[[nodiscard]] inline ConfidenceInterval clopper_pearson(Index successes, Index trials,
+                                                        double level = 0.95) {
+  detail::check_trials(successes, trials);
+  const double tail = detail::tail_beyond(level);
+  const auto k = static_cast<double>(successes);
+  const auto rest = static_cast<double>(trials - successes);
+  return {.lower = k == 0 ? 0.0 : boost::math::ibeta_inv(k, rest + 1, tail, MathPolicy()),
+          .upper = rest == 0 ? 1.0 : boost::math::ibetac_inv(k + 1, rest, tail, MathPolicy())};
+}
+
+/// Fisher's exact test; `greater` means that `a` is large. The statistic is the odds ratio ad / bc.
+[[nodiscard]] inline TestResult fisher_test(const TwoByTwo& table,
+                                            Alternative alternative = Alternative::two_sided) {
+  for (const Index count : {table.a, table.b, table.c, table.d}) {
+    require(count >= 0, "fisher_test: a count is negative (", count, ")");
+    detail::check_trials(0, count);
+  }
+  const auto a = static_cast<double>(table.a);
+  const auto b = static_cast<double>(table.b);
+  const auto c = static_cast<double>(table.c);
+  const auto d = static_cast<double>(table.d);
+  const double left = a + c;
+  const double right = b + d;
+  const double top = a + b;
+  const double share = top / (left + right);
+  // The hypergeometric mass is a ratio of binomial ones, which keep their digits at any size.
+  const auto log_mass = [=](double j) {
+    return detail::log_binomial_mass(j, left, share) +
+           detail::log_binomial_mass(top - j, right, share) -
+           detail::log_binomial_mass(top, left + right, share);
+  };
+  const detail::UnimodalLaw law{.least = std::max(0.0, top - right),
+                                .most = std::min(top, left),
+                                .mode = std::floor((top + 1) * (left + 1) / (left + right + 2)),
+                                .log_mass = log_mass,
+                                .ratio = [=](double j) {
+                                  return (left - j) * (top - j) / ((j + 1) * (right - top + j + 1));
+                                }};
+  return detail::test_result(a * d / (b * c), 0,
+                             law.least == law.most ? 0.0 : law.log_p(a, alternative));
+}
+
+/// The correlation of the row and the column; undefined when a margin is empty.
+[[nodiscard]] inline double phi_coefficient(const TwoByTwo& table) {
+  const auto times = [](Index x, Index y) {
+    return static_cast<double>(x) * static_cast<double>(y);
+  };
+  const auto& [a, b, c, d] = table;
+  return (times(a, d) - times(b, c)) / std::sqrt(times(a + b, c + d) * times(a + c, b + d));
+}
+
+/// Both hypergeometric tails of an overlap, such as that of a subtype with a state.
+[[nodiscard]] inline Enrichment enrichment(const Overlap& overlap) {
+  const auto& [hits, drawn, marked, total] = overlap;
+  const TwoByTwo table{hits, drawn - hits, marked - hits, total - drawn - marked + hits};
+  require(std::min({table.a, table.b, table.c, table.d}) >= 0, "enrichment: there cannot be ", hits,
+          " hits among ", drawn, " drawn when ", marked, " of ", total, " are marked");
+  const auto share = [](Index part, Index whole) {
+    return static_cast<double>(part) / static_cast<double>(whole);
+  };
+  return {.fold = share(hits, drawn) / share(marked, total),
+          .enriched = fisher_test(table, Alternative::greater),
+          .depleted = fisher_test(table, Alternative::less)};
+}
+
+}  // namespace sojourn

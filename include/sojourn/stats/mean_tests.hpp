@@ -1,0 +1,80 @@
+#pragma once
+#include <cmath>
+
+#include <boost/math/special_functions/beta.hpp>
+
+#include <sojourn/core/math_policy.hpp>
+#include <sojourn/core/types.hpp>
+#include <sojourn/stats/beta_tail.hpp>
+#include <sojourn/stats/scatter.hpp>
+#include <sojourn/stats/significance.hpp>
+#include <sojourn/stats/two_groups.hpp>
+
+namespace sojourn {
+
+struct TTestOptions {
+  bool pooled = false;  ///< Student's test, which assumes equal variances, in place of Welch's.
+  double level = 0.95;
+};
+
+struct TTest : TestResult {
+  double difference = undefined;  ///< The first mean less the second.
+  ConfidenceInterval interval{};
+};
+
+/// The statistic is T^2, and `df` the number of measures that are not collinear.
+struct HotellingTest : TestResult {
+  double f = undefined;
+  double denominator_df = 0.0;
+};
+
+/// The two-sided test of equal means. It is undefined when neither group varies.
+[[nodiscard]] inline TTest t_test(const Vector<>& first, const Vector<>& second,
+                                  const TTestOptions& options = {}) {
+  const double tail = detail::tail_beyond(options.level);
+  detail::check_group(first, "t_test", "first");
+  detail::check_group(second, "t_test", "second");
+  const auto squares = [](const Vector<>& x) {
+    return x.minCoeff() == x.maxCoeff() ? 0.0 : (x.array() - x.mean()).square().sum();
+  };
+  const auto m = static_cast<double>(first.size());
+  const auto n = static_cast<double>(second.size());
+  const double difference = first.mean() - second.mean();
+
+  double variance = (squares(first) + squares(second)) / (m + n - 2) * (1 / m + 1 / n);
+  double df = m + n - 2;
+  if (variance == 0) return {{}, difference};
+  if (!options.pooled) {
+    const double of_first = squares(first) / (m * (m - 1));
+    variance = of_first + squares(second) / (n * (n - 1));
+    const double share = of_first / variance;
+    df = 1 / (share * share / (m - 1) + (1 - share) * (1 - share) / (n - 1));
+  }
+  const double t = difference / std::sqrt(variance);
+  // t^2 / (df + t^2) follows the beta(1/2, df/2) law.
+  const double critical = boost::math::ibetac_inv(0.5, df / 2, 2 * tail, MathPolicy());
+  const double margin = std::sqrt(variance * df * critical / (1 - critical));
+  return {detail::test_result(t, df, detail::log_f_tail(t * t, 1, df)),
+          difference,
+          {.lower = difference - margin, .upper = difference + margin}};
+}
+
+/// Hotelling's test of equal mean vectors, with a pooled covariance. Rows are samples.
+[[nodiscard]] inline HotellingTest hotelling_test(const Matrix<>& first, const Matrix<>& second) {
+  const detail::TwoGroups groups(first, second, "hotelling_test");
+  const auto inverse =
+      detail::partial_inverse(groups.total_scatter, detail::indices_below(first.cols()));
+  if (inverse.rank() == 0) return {};
+  // R^2 of the labels on the measures: unlike the pooled covariance it survives a measure that is
+  // constant within each group, for which T^2 is infinite.
+  const double explained =
+      groups.contrast_weight() * inverse.quadratic_form(groups.difference(groups.labels));
+  const double odds = explained < 1 - 1e-14 ? explained / (1 - explained) : infinity;
+  const auto df = static_cast<double>(inverse.rank());
+  const double denominator_df = groups.size() - 1 - df;
+  const double f = odds * denominator_df / df;
+  const double log_p = std::isinf(f) ? -infinity : detail::log_f_tail(f, df, denominator_df);
+  return {detail::test_result(odds * (groups.size() - 2), df, log_p), f, denominator_df};
+}
+
+}  // namespace sojourn
