@@ -1,0 +1,146 @@
+#pragma once
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include <sojourn/core/error.hpp>
+#include <sojourn/core/labels.hpp>
+#include <sojourn/core/types.hpp>
+#include <sojourn/io/csv.hpp>
+#include <sojourn/io/fields.hpp>
+
+// Whole columns of a CSV file. Every refusal names the file, the line and the column.
+namespace sojourn {
+
+/// Whether most of a column's values are numbers. The others are then faults, not categories.
+[[nodiscard]] inline bool is_numeric(const Csv& csv, Index column) {
+  Index lead = 0;  // of numbers over text
+  for (Index row = 0; row < csv.rows() && std::abs(lead) < 1000; ++row)
+    if (const auto written = csv.cell(row, column); !is_missing(written))
+      lead += detail::parse_decimal(written) ? 1 : -1;
+  return lead >= 0;
+}
+
+[[nodiscard]] inline Vector<> numbers(const Csv& csv, Index column, Allow allow = {}) {
+  Vector<> values(csv.rows());
+  for (Index row = 0; row < csv.rows(); ++row) values[row] = csv.number(row, column, allow);
+  return values;
+}
+
+/// 1 for TRUE, yes or 1, and 0 for their opposites. Other codes, such as 1 and 2, are refused.
+[[nodiscard]] inline Vector<> flags(const Csv& csv, Index column, Allow allow = {}) {
+  Vector<> values(csv.rows());
+  for (Index row = 0; row < csv.rows(); ++row) {
+    const std::string_view written = csv.cell(row, column);
+    const auto flag = parse_flag(written);
+    const double value = flag                  ? static_cast<double>(*flag)
+                         : is_missing(written) ? csv.number(row, column, allow)
+                                               : detail::parse_decimal(written).value_or(-1);
+    if (value != 0 && value != 1 && !std::isnan(value))
+      refuse(csv.place(row, column), ": ", in_quotes(written),
+             " is not 0 or 1, FALSE or TRUE, no or yes",
+             value == 2 ? "; codes 1 and 2 can be read either way round, so recode them" : "");
+    values[row] = value;
+  }
+  return values;
+}
+
+/// Names read from cells, of one column or of several that share them.
+class NameReader {
+ public:
+  static constexpr Index missing = -1;
+
+  explicit NameReader(const Csv& csv, Allow allow = {}) : csv_(&csv), allow_(allow) {}
+
+  /// The cell's index among `names()`, which are in the order met.
+  Index read(Index row, Index column) {
+    const std::string_view name = csv_->cell(row, column);
+    if (const auto known = codes_.find(name); known != codes_.end()) return known->second;
+    if (is_missing(name)) {
+      if (!allow_.missing) refuse(csv_->place(row, column), ": the value is missing");
+      return missing;
+    }
+    if (!is_utf8(name))
+      refuse(csv_->place(row, column), ": ", in_quotes(name),
+             " is not UTF-8; save the file as CSV in UTF-8");
+    if (!allow_.case_variants) {
+      const auto [twin, added] = spellings_.try_emplace(lower_case(name), name, row);
+      if (!added)
+        refuse(csv_->place(row, column), ": ", in_quotes(name), " and ",
+               in_quotes(twin->second.first), " on line ", csv_->line(twin->second.second),
+               " differ only in letter case; spell them alike");
+    }
+    return codes_[name] = names_.add(name);
+  }
+
+  [[nodiscard]] const Labels& names() const { return names_; }
+
+ private:
+  const Csv* csv_;
+  Allow allow_;
+  Labels names_;
+  std::unordered_map<std::string_view, Index> codes_;
+  std::unordered_map<std::string, std::pair<std::string_view, Index>> spellings_;
+};
+
+struct Categories {
+  Labels levels{};             ///< In the order met.
+  std::vector<Index> codes{};  ///< For each row, an index into `levels`, or -1 where missing.
+};
+
+[[nodiscard]] inline Categories categories(const Csv& csv, Index column, Allow allow = {}) {
+  NameReader reader(csv, allow);
+  std::vector<Index> codes(to_size(csv.rows()));
+  for (Index row = 0; row < csv.rows(); ++row) codes[to_size(row)] = reader.read(row, column);
+  return {.levels = reader.names(), .codes = std::move(codes)};
+}
+
+struct SquareMatrix {
+  Labels names{};
+  Matrix<> values{};
+  std::vector<Index> rows{};  ///< The file's row for each name, for `Csv::place`.
+};
+
+/// A matrix under a header of names. Row names are optional, and may come in another order.
+[[nodiscard]] inline SquareMatrix square_matrix(const Csv& csv) {
+  const Index size = csv.rows(), first = csv.columns() - size;
+  require(first == 0 || (first == 1 && !csv.has_row_names()), csv.source(), ": the matrix has ",
+          size, " rows under ", csv.columns(),
+          " names; it must be square, with the names on its first line");
+  SquareMatrix matrix{.values = Matrix<>(size, size),
+                      .rows = std::vector<Index>(to_size(size), -1)};
+  for (Index j = 0; j < size; ++j) {
+    const std::string& name = csv.name(first + j);
+    if (!is_utf8(name) || matrix.names.add(name) != j)
+      refuse(csv.place(-1, first + j),
+             is_utf8(name) ? ": the name appears twice" : ": the name is not UTF-8");
+  }
+
+  const bool named = first == 1 || csv.has_row_names();
+  const auto row_name = [&](Index row) {
+    return first == 1 ? csv.cell(row, 0) : csv.row_name(row);
+  };
+  bool matched = named, counted = csv.has_row_names();  // R counts rows from 1, and pandas from 0
+  for (Index row = 0; named && row < size; ++row) {
+    matched &= matrix.names.find(row_name(row)).has_value();
+    counted &= row_name(row) == std::to_string(row + (row_name(0) == "0" ? 0 : 1));
+  }
+  for (Index row = 0; row < size; ++row) {
+    Index i = row;
+    if (matched || (named && !counted)) {
+      const auto column = matched ? matrix.names.find(row_name(row)) : csv.find(row_name(row));
+      i = column.value_or(-1) - (matched ? 0 : first);
+      require(i >= 0, csv.place(row), ": no column has the row's name, ", in_quotes(row_name(row)),
+              first == 1 ? "; if that is no name, the matrix lacks a row" : "");
+      require(matrix.rows[to_size(i)] < 0, csv.place(row), ": a second row is called ",
+              in_quotes(row_name(row)));
+    }
+    matrix.rows[to_size(i)] = row;
+    for (Index j = 0; j < size; ++j) matrix.values(i, j) = csv.number(row, first + j);
+  }
+  return matrix;
+}
+
+}  // namespace sojourn

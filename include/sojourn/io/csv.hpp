@@ -1,0 +1,246 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/error.hpp>
+#include <sojourn/core/types.hpp>
+#include <sojourn/io/csv_records.hpp>
+#include <sojourn/io/fields.hpp>
+#include <sojourn/io/files.hpp>
+
+namespace sojourn {
+
+struct CsvOptions {
+  /// Names that the header is likely to hold, which tell it from any titles above it.
+  std::vector<std::string> expected{};
+};
+
+/// What a column may hold besides ordinary values.
+struct Allow {
+  bool missing = false;
+  bool infinite = false;
+  bool case_variants = false;  ///< Names such as "Aa" and "aa", as distinct categories.
+};
+
+/// The cells of a CSV file, as text without quotes or padding. Rows and columns count from 0.
+/// `io/columns.hpp` reads whole columns as numbers, flags or categories.
+class Csv {
+ public:
+  /// `source` names the text in messages.
+  Csv(std::string content, std::string source, const CsvOptions& options = {})
+      : source_(std::move(source)), text_(std::move(content)) {
+    require<LimitError>(text_.size() <= largest_file, source_, ": the text is past the size limit");
+    std::string_view rest = text_;
+    if (rest.starts_with("\uFEFF")) rest.remove_prefix(3);
+    if (const std::size_t nul = rest.find('\0'); nul != std::string_view::npos)
+      refuse(at_line(1 + to_size(std::ranges::count(rest.substr(0, nul), '\n'))),
+             ": there is a NUL byte, as in UTF-16 or a workbook; save the file as CSV in UTF-8");
+    const detail::CsvLayout layout = detail::find_layout(rest, options.expected);
+    require(layout.header.used > 0, source_, ": the file is empty");
+    rest.remove_prefix(to_size(layout.header.start - rest.data()));
+    store_records(rest, layout);
+    require(rows() > 0, at_line(lines_[0]), ": there are no rows below the header");
+    find_columns();
+    refuse_totals();
+    find_decimal_marks(layout.separator);
+  }
+
+  [[nodiscard]] const std::string& source() const { return source_; }
+  [[nodiscard]] Index rows() const { return std::ssize(lines_) - 1; }
+  [[nodiscard]] Index columns() const { return std::ssize(columns_); }
+  [[nodiscard]] const std::string& name(Index column) const {
+    return columns_[to_size(column)].name;
+  }
+
+  /// The column called `wanted`, whatever the letter case unless an exact match decides.
+  [[nodiscard]] std::optional<Index> find(std::string_view wanted) const {
+    std::vector<Index> exact, loose;
+    const std::string lower = lower_case(wanted);
+    for (Index j = 0; j < columns(); ++j)
+      if (name(j).size() == wanted.size() && lower_case(name(j)) == lower)
+        (name(j) == wanted ? exact : loose).push_back(j);
+    const auto& found = exact.empty() ? loose : exact;
+    if (found.size() > 1)
+      refuse(at_line(lines_[0]), ": two columns are called ", in_quotes(wanted));
+    return found.empty() ? std::nullopt : std::optional(found[0]);
+  }
+
+  /// As `find`, but if there is none the error lists the columns, and ends with `advice`.
+  [[nodiscard]] Index column(std::string_view wanted, std::string_view advice = {}) const {
+    if (const auto found = find(wanted)) return *found;
+    std::string list;
+    for (Index j = 0; j < std::min<Index>(columns(), 20); ++j)
+      list += (j > 0 ? ", " : "") + in_quotes(name(j));
+    refuse(at_line(lines_[0]), ": there is no column ", in_quotes(wanted), " among ", list,
+           columns() > 20 ? ", ..." : "", advice.empty() ? "" : "; ", advice);
+  }
+
+  [[nodiscard]] std::string_view cell(Index row, Index column) const {
+    return field(row + 1, columns_[to_size(column)].field);
+  }
+
+  /// Row names are a first column without a name, as R and pandas write. It is not a column here.
+  [[nodiscard]] bool has_row_names() const { return has_row_names_; }
+  [[nodiscard]] std::string_view row_name(Index row) const { return field(row + 1, 0); }
+
+  /// The cell as a number. A missing one, where allowed, is `undefined`.
+  [[nodiscard]] double number(Index row, Index column, Allow allow = {}) const {
+    const std::string_view written = cell(row, column);
+    const auto value = detail::parse_decimal(written);
+    if (!value && is_missing(written)) {
+      if (!allow.missing) refuse(place(row, column), ": the value is missing");
+      return undefined;
+    }
+    if (!value) refuse(place(row, column), ": ", in_quotes(written), " is not a number");
+    if (std::isinf(*value) && !allow.infinite)
+      refuse(place(row, column), ": the value is infinite");
+    const char mark = detail::doubtful_mark(written);
+    if (mark != 0 && mark != columns_[to_size(column)].decimal_mark)
+      refuse(place(row, column), ": in ", in_quotes(written), " the '", mark,
+             "' may mark decimals or thousands; use one decimal mark throughout, and none for "
+             "thousands");
+    return *value;
+  }
+
+  [[nodiscard]] std::size_t line(Index row) const { return lines_[to_size(row + 1)]; }
+
+  /// "file, line 12", to start a message. Row -1 is the header.
+  [[nodiscard]] std::string place(Index row) const { return at_line(line(row)); }
+
+  /// "file, line 12, column 'age'".
+  [[nodiscard]] std::string place(Index row, Index column) const {
+    return place(row) + ", column " + in_quotes(name(column));
+  }
+
+ private:
+  struct Column {
+    std::string name;
+    std::size_t field;
+    char decimal_mark = '.';  ///< 0 if the file leaves it in doubt.
+  };
+
+  [[nodiscard]] std::string at_line(std::size_t line) const {
+    return text(source_, ", line ", line);
+  }
+
+  [[nodiscard]] std::string_view field(Index record, std::size_t position) const {
+    const std::size_t i = to_size(record) * width_ + position;
+    return {text_.data() + starts_[i], starts_[i + 1] - starts_[i]};
+  }
+
+  /// Packs the fields at the front of the text, which needs no second copy of the file.
+  void store_records(std::string_view rest, const detail::CsvLayout& layout) {
+    require<LimitError>(layout.header.fields.size() <= detail::most_csv_columns,
+                        at_line(layout.header.line), ": there are more columns than the limit of ",
+                        detail::most_csv_columns);
+    const std::size_t shift = layout.short_header ? 1 : 0;
+    width_ = layout.header.used + shift;
+    const std::size_t lines = 2 + to_size(std::ranges::count(rest, '\n'));
+    starts_.reserve(std::min(lines * width_, rest.size() / 2) + 2);
+    starts_.assign(1 + shift, 0);
+
+    detail::CsvScanner scanner(rest, layout.separator, layout.header.line);
+    for (detail::CsvRecord record; scanner.read(record);) {
+      const std::size_t count = lines_.empty() ? width_ - shift : width_;
+      if (record.bad_quote > 0)
+        refuse(at_line(record.line), ", column ", record.bad_quote,
+               ": a quote opens the field but does not close it");
+      if (record.fields.size() < count || record.used > count)
+        refuse(at_line(record.line), ": the row has ",
+               record.used > count ? record.used : record.fields.size(),
+               " fields, but the header on line ", layout.header.line, " names ", count, " columns",
+               record.used > count && layout.separator == ','
+                   ? "; a comma within a value needs quotes"
+                   : "");
+      for (std::size_t j = 0; j < count; ++j) store_field(record.fields[j]);
+      lines_.push_back(static_cast<std::uint32_t>(record.line));
+    }
+  }
+
+  void store_field(std::string_view written) {
+    std::uint32_t end = starts_.back();
+    if (written.starts_with('"')) {
+      written = detail::unwrapped(written);
+      if (written.starts_with('\'') && detail::starts_formula(written.substr(1)))
+        written.remove_prefix(1);  // the guard that `CsvWriter` adds
+      for (std::size_t i = 0; i < written.size(); ++i) {
+        text_[end++] = written[i];
+        if (written[i] == '"') ++i;
+      }
+    } else {
+      std::memmove(text_.data() + end, written.data(), written.size());
+      end += static_cast<std::uint32_t>(written.size());
+    }
+    starts_.push_back(end);
+  }
+
+  void find_columns() {
+    for (std::size_t j = 0; j < width_; ++j) {
+      const std::string_view heading = field(0, j);
+      bool filled = !heading.empty();
+      for (Index i = 1; i <= rows() && !filled; ++i) filled = !field(i, j).empty();
+      if (j == 0 && (heading.empty() || heading == "Unnamed: 0" || heading == "...1"))
+        has_row_names_ = filled;
+      else if (filled)
+        columns_.push_back({heading.empty() ? text("column ", j + 1) : std::string(heading), j});
+    }
+  }
+
+  /// A spreadsheet's last row of sums would otherwise pass for data.
+  void refuse_totals() const {
+    for (std::size_t j = 0; j < width_; ++j) {
+      const std::string_view last = field(rows(), j);
+      const std::string word = lower_case(last.substr(0, last.find(':')));
+      if (word != "total" && word != "totals" && word != "grand total" && word != "sum") continue;
+      bool known = find(last).has_value();
+      for (Index i = 1; i < rows() && !known; ++i) known = field(i, j) == last;
+      require(known, place(rows() - 1), ": ", in_quotes(last), " marks a row of totals; remove it");
+    }
+  }
+
+  /// What "1,234" means is told by the column's other numbers, or else the file's, or its
+  /// separator.
+  void find_decimal_marks(char separator) {
+    if (separator == ',') return;
+    constexpr int point = 1, comma = 2;
+    std::vector<int> seen(columns_.size());
+    int anywhere = 0;
+    for (Index i = 0; i < rows(); ++i)
+      for (Index j = 0; j < columns(); ++j) {
+        const std::string_view written = cell(i, j);
+        const auto mark =
+            std::ranges::find_if(written, [](char c) { return c == '.' || c == ','; });
+        const int kind = mark == written.end() ? 0 : *mark == '.' ? point : comma;
+        if ((kind & ~seen[to_size(j)]) != 0 && detail::doubtful_mark(written) == 0 &&
+            detail::parse_decimal(written))
+          anywhere |= seen[to_size(j)] |= kind;
+      }
+    if (anywhere == 0) anywhere = separator == ';' ? comma : point;
+    constexpr std::array marks{'\0', '.', ',', '\0'};
+    for (std::size_t j = 0; j < seen.size(); ++j)
+      columns_[j].decimal_mark = marks[to_size(seen[j] != 0 ? seen[j] : anywhere)];
+  }
+
+  std::string source_;
+  std::string text_;
+  std::vector<std::uint32_t> starts_;  // of each field in text_, the header's first
+  std::vector<std::uint32_t> lines_;   // of each record
+  std::size_t width_ = 0;
+  std::vector<Column> columns_;
+  bool has_row_names_ = false;
+};
+
+[[nodiscard]] inline Csv read_csv(const std::filesystem::path& path,
+                                  const CsvOptions& options = {}) {
+  return {read_file(path), path.string(), options};
+}
+
+}  // namespace sojourn

@@ -1,0 +1,162 @@
+#pragma once
+#include <algorithm>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <boost/spirit/home/x3.hpp>
+
+#include <sojourn/core/error.hpp>
+#include <sojourn/io/fields.hpp>
+
+// Splitting CSV text into records, and finding its separator and its header.
+namespace sojourn::detail {
+
+inline constexpr std::size_t most_csv_columns = 100'000;
+
+struct CsvRecord {
+  std::vector<std::string_view> fields{};  ///< Without padding, but with any quotes.
+  const char* start = nullptr;
+  std::size_t line = 0;
+  std::size_t used = 0;       ///< The fields up to the last that is not empty.
+  std::size_t bad_quote = 0;  ///< The first field, counted from 1, whose quote does not close.
+};
+
+/// The text between a field's quotes, in which quotes are still doubled.
+[[nodiscard]] inline std::string_view unwrapped(std::string_view field) {
+  const bool quoted = field.size() > 1 && field.front() == '"' && field.back() == '"';
+  return quoted ? trimmed(field.substr(1, field.size() - 2)) : field;
+}
+
+class CsvScanner {
+ public:
+  CsvScanner(std::string_view text, char separator, std::size_t line = 1)
+      : next_(text.data()), end_(text.data() + text.size()), separator_(separator), line_(line) {}
+
+  /// Reads the next record that is not empty, if there is one. It stops just past the column limit.
+  bool read(CsvRecord& record) {
+    namespace x3 = boost::spirit::x3;
+    for (record.used = 0; record.used == 0 && next_ != end_; ++line_) {
+      record.fields.clear();
+      record.start = next_;
+      record.line = line_;
+      record.bad_quote = 0;
+      do {
+        read_field(record);
+      } while (record.fields.size() <= most_csv_columns &&
+               x3::parse(next_, end_, x3::lit(separator_)));
+      x3::parse(next_, end_, x3::eol);
+    }
+    return record.used > 0;
+  }
+
+ private:
+  void read_field(CsvRecord& record) {
+    namespace x3 = boost::spirit::x3;
+    const auto stop = x3::lit(separator_) | '\n' | '\r';
+    const auto padding = *((x3::lit(' ') | '\t') - separator_);
+    const auto quoted =
+        padding >> '"' >> *(~x3::lit('"') | "\"\"") >> '"' >> padding >> &(stop | x3::eoi);
+    const auto bare = *(x3::char_ - stop);
+
+    const char* start = next_;
+    const bool closed = next_ != end_ && *next_ <= '"' && x3::parse(next_, end_, quoted);
+    if (closed) {
+      line_ += static_cast<std::size_t>(std::count(start, next_, '\n'));
+    } else {
+      const char* position = start;  // a local, which can stay in a register
+      x3::parse(position, end_, bare);
+      next_ = position;
+    }
+    const std::string_view field = record.fields.emplace_back(trimmed({start, next_}));
+    if (!(closed ? unwrapped(field) : field).empty()) record.used = record.fields.size();
+    if (!closed && field.starts_with('"') && record.bad_quote == 0)
+      record.bad_quote = record.fields.size();
+  }
+
+  const char* next_;
+  const char* end_;
+  char separator_;
+  std::size_t line_;
+};
+
+/// How the first records of a file look when they are split at one separator.
+struct CsvLayout {
+  char separator = ',';
+  CsvRecord header{};
+  bool short_header = false;  ///< It has no field above the row names, as from R's write.table.
+  std::size_t expected_names = 0;  ///< How many of them the header holds.
+  std::size_t regular_rows = 0;  ///< How many records have the commonest length, if that is over 1.
+};
+
+[[nodiscard]] inline std::size_t count_names(const CsvRecord& record,
+                                             const std::vector<std::string>& names) {
+  return static_cast<std::size_t>(std::ranges::count_if(names, [&](const std::string& name) {
+    return std::ranges::any_of(record.fields, [&](std::string_view field) {
+      return !name.empty() && lower_case(unwrapped(field)) == lower_case(name);
+    });
+  }));
+}
+
+/// Whether a record names so many of `width` columns that it is no title, and no row of groups.
+[[nodiscard]] inline bool could_be_header(const CsvRecord& record, std::size_t width) {
+  const auto named = static_cast<std::size_t>(
+      1 + std::count_if(record.fields.begin() + 1, record.fields.end(),
+                        [](std::string_view field) { return !unwrapped(field).empty(); }));
+  return named >= std::min<std::size_t>(width, 2) && named + 1 + width / 5 >= width;
+}
+
+[[nodiscard]] inline CsvLayout try_separator(std::string_view text, char separator,
+                                             const std::vector<std::string>& expected) {
+  std::vector<CsvRecord> records;
+  std::map<std::size_t, std::size_t> lengths;
+  CsvScanner scanner(text, separator);
+  for (CsvRecord record; records.size() < 60 && scanner.read(record);) {
+    ++lengths[record.fields.size()];
+    records.push_back(record);
+  }
+  CsvLayout layout{.separator = separator};
+  if (records.empty()) return layout;
+
+  std::size_t length = 0, rows = 0, width = 0;
+  for (const auto& [fields, count] : lengths) {
+    if (count >= rows) length = fields;
+    rows = std::max(rows, count);
+  }
+  for (const auto& record : records)
+    if (record.fields.size() == length) width = std::max(width, record.used);
+  layout.regular_rows = length > 1 ? rows : 0;
+
+  auto header =
+      std::ranges::find_if(records, [&](const auto& r) { return could_be_header(r, width); });
+  if (header == records.end()) header = records.begin();
+  layout.expected_names = count_names(*header, expected);
+  for (auto record = records.begin(); record != records.end(); ++record) {
+    const std::size_t names = count_names(*record, expected);
+    if (names > layout.expected_names) header = record;
+    layout.expected_names = std::max(layout.expected_names, names);
+  }
+  // Between commas, one field too many is more likely a decimal comma, unless it is quoted.
+  layout.short_header = header->fields.size() + 1 == width && header + 1 != records.end() &&
+                        (separator != ',' || header[1].fields[0].starts_with('"'));
+  layout.header = *header;
+  return layout;
+}
+
+/// The separator whose header holds the most expected names, or else that gives the most regular
+/// rows. Commas lose a tie, since they also serve as decimal marks.
+[[nodiscard]] inline CsvLayout find_layout(std::string_view text,
+                                           const std::vector<std::string>& expected) {
+  CsvLayout best = try_separator(text, '\t', expected);
+  const auto score = [](const CsvLayout& layout) {
+    const bool splits = layout.header.fields.size() > 1;
+    return std::pair(layout.expected_names, splits ? layout.regular_rows : 0);
+  };
+  for (const char separator : {';', ',', '|'})
+    if (CsvLayout layout = try_separator(text, separator, expected); score(layout) > score(best))
+      best = std::move(layout);
+  return best;
+}
+
+}  // namespace sojourn::detail

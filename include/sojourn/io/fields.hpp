@@ -1,0 +1,97 @@
+#pragma once
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <sojourn/plot/text.hpp>
+
+// What one field of a text file means.
+namespace sojourn {
+
+/// `text` in ASCII lower case.
+[[nodiscard]] inline std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
+
+/// `text` without the spaces around it, non-breaking ones included.
+[[nodiscard]] inline std::string_view trimmed(std::string_view text) {
+  const auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && (blank(text.front()) || text.starts_with("\u00A0")))
+    text.remove_prefix(blank(text.front()) ? 1 : 2);
+  while (!text.empty() && (blank(text.back()) || text.ends_with("\u00A0")))
+    text.remove_suffix(blank(text.back()) ? 1 : 2);
+  return text;
+}
+
+/// A user's text as a message shows it: in quotes, on one line and not too long.
+[[nodiscard]] inline std::string in_quotes(std::string_view text) {
+  return "'" + plot::shortened(text.substr(0, 400), 60) + "'";
+}
+
+[[nodiscard]] inline bool is_utf8(std::string_view text) {
+  while (const std::size_t size = plot::character_size(text)) text.remove_prefix(size);
+  return text.empty();
+}
+
+/// Whether `field` is how R, pandas, SAS, SQL or a spreadsheet writes "no value".
+[[nodiscard]] inline bool is_missing(std::string_view field) {
+  constexpr std::array<std::string_view, 11> spellings{"",    "NA",  "N/A",  "n/a",  "#N/A", "<NA>",
+                                                       "NaN", "nan", "NULL", "null", "."};
+  return field.size() <= 4 && std::ranges::find(spellings, field) != spellings.end();
+}
+
+/// The number that all of `field` spells, in no locale. "inf" is one, and "nan" is not.
+template <class Number = double>
+[[nodiscard]] std::optional<Number> parse_number(std::string_view field) {
+  if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
+  Number value{};
+  const auto [end, error] = std::from_chars(field.data(), field.data() + field.size(), value);
+  if (error != std::errc{} || end != field.data() + field.size() || std::isnan(value)) return {};
+  return value;
+}
+
+/// TRUE, yes, 1 and their opposites, in any letter case.
+[[nodiscard]] inline std::optional<bool> parse_flag(std::string_view field) {
+  if (const auto value = parse_number(field); value == 0 || value == 1) return value == 1;
+  const std::string word = lower_case(field);
+  if (word == "true" || word == "t" || word == "yes" || word == "y") return true;
+  if (word == "false" || word == "f" || word == "no" || word == "n") return false;
+  return {};
+}
+
+namespace detail {
+
+/// A number with a decimal point or a decimal comma.
+[[nodiscard]] inline std::optional<double> parse_decimal(std::string_view field) {
+  if (const auto value = parse_number(field)) return value;
+  const std::size_t comma = field.find(',');
+  std::array<char, 64> copy;
+  if (comma == std::string_view::npos || field.size() > copy.size()) return {};
+  field.copy(copy.data(), field.size());
+  copy[comma] = '.';
+  return parse_number({copy.data(), field.size()});
+}
+
+/// The mark in a number such as 1.234 or 12,345, where it might separate thousands; otherwise 0.
+[[nodiscard]] inline char doubtful_mark(std::string_view number) {
+  if (number.starts_with('-') || number.starts_with('+')) number.remove_prefix(1);
+  if (number.size() < 5 || number.size() > 7 || number.front() == '0') return 0;
+  const char mark = number[number.size() - 4];
+  return (mark == '.' || mark == ',') && number.find_first_of("eE") == std::string_view::npos
+             ? mark
+             : '\0';
+}
+
+/// Whether a spreadsheet would take `text` for a formula.
+[[nodiscard]] inline bool starts_formula(std::string_view text) {
+  return text.find_first_of("=+-@\t\r") == 0 && !parse_number(text);
+}
+
+}  // namespace detail
+}  // namespace sojourn

@@ -1,0 +1,112 @@
+#pragma once
+#include <filesystem>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/error.hpp>
+#include <sojourn/io/fields.hpp>
+#include <sojourn/io/files.hpp>
+#include <sojourn/io/json.hpp>
+
+// The envelope that every saved model shares: {"format": ..., "version": ..., ...}.
+namespace sojourn {
+
+inline constexpr std::size_t largest_model_file = 100'000'000;  ///< In bytes.
+inline constexpr std::size_t deepest_model_nesting = 32;
+
+struct ModelFormat {
+  std::string_view name;  ///< Such as "sojourn.flowgraph".
+  int version = 1;        ///< The newest that this library knows.
+};
+
+namespace detail {
+
+/// Refuses bad syntax, deep nesting and repeated keys before any value is built.
+class JsonChecker : public nlohmann::json_sax<Json> {
+ public:
+  explicit JsonChecker(std::string_view source) : source_(source) {}
+
+  bool null() override { return true; }
+  bool boolean(bool) override { return true; }
+  bool number_integer(number_integer_t) override { return true; }
+  bool number_unsigned(number_unsigned_t) override { return true; }
+  bool number_float(number_float_t, const string_t&) override { return true; }
+  bool string(string_t&) override { return true; }
+  bool binary(binary_t&) override { return true; }
+  bool start_array(std::size_t size) override { return start_object(size); }
+  bool end_array() override { return end_object(); }
+
+  bool start_object(std::size_t) override {
+    require<LimitError>(keys_.size() < deepest_model_nesting, source_,
+                        ": the JSON is nested deeper than the limit of ", deepest_model_nesting);
+    keys_.emplace_back();
+    return true;
+  }
+  bool end_object() override {
+    keys_.pop_back();
+    return true;
+  }
+  bool key(string_t& key) override {
+    if (!keys_.back().insert(key).second)
+      refuse(source_, ": the key ", in_quotes(key), " appears twice in one object");
+    return true;
+  }
+  bool parse_error(std::size_t, const std::string&, const Json::exception& error) override {
+    const std::string_view message = error.what();  // "[json.exception...] parse error at line..."
+    refuse(source_, ": ", plot::shortened(message.substr(message.find(' ') + 1), 240));
+  }
+
+ private:
+  std::string_view source_;
+  std::vector<std::set<std::string>> keys_;
+};
+
+}  // namespace detail
+
+/// Whether `content` starts as a model file does, and so is no table.
+[[nodiscard]] inline bool is_model_text(std::string_view content) {
+  return trimmed(content.substr(content.starts_with("\uFEFF") ? 3 : 0)).starts_with('{');
+}
+
+/// A parsed model file whose format and version are known. Its nodes live as long as it does.
+class ModelFile {
+ public:
+  ModelFile(std::string_view content, std::string source, const ModelFormat& format)
+      : source_(std::move(source)) {
+    require<LimitError>(content.size() <= largest_model_file, source_,
+                        ": a model file may hold at most ", largest_model_file / 1'000'000, " MB");
+    detail::JsonChecker checker(source_);
+    Json::sax_parse(content.data(), content.data() + content.size(), &checker);
+    json_ = Json::parse(content.data(), content.data() + content.size());
+    const std::string found = root()["format"].string();
+    require(found == format.name, source_, ": the format is ", in_quotes(found), ", not '",
+            format.name, "'");
+    require(version() >= 1, source_, ": there is no version ", version());
+    require(version() <= format.version, source_, ": version ", version(),
+            " was written by a newer sojourn; this one reads up to version ", format.version);
+  }
+
+  [[nodiscard]] JsonNode root() const { return {json_, source_}; }
+  [[nodiscard]] int version() const { return root()["version"].integer(); }
+
+ private:
+  std::string source_;
+  Json json_;
+};
+
+[[nodiscard]] inline ModelFile read_model_file(const std::filesystem::path& path,
+                                               const ModelFormat& format) {
+  return {read_file(path, largest_model_file), path.string(), format};
+}
+
+/// The text of a model file that holds the members of `body`.
+[[nodiscard]] inline std::string model_text(const ModelFormat& format, Json body) {
+  body["format"] = format.name;
+  body["version"] = format.version;
+  return json_text(std::move(body), 2);
+}
+
+}  // namespace sojourn
