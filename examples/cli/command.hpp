@@ -1,0 +1,182 @@
+#pragma once
+#include <concepts>
+#include <cstdint>
+#include <deque>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/error.hpp>
+#include <sojourn/core/progress.hpp>
+#include <sojourn/io/fields.hpp>
+#include <sojourn/io/files.hpp>
+#include <sojourn/io/json.hpp>
+#include <sojourn/plot/report.hpp>
+
+// A subcommand describes its options and returns its results. Only main.cpp parses, prints and
+// writes, so only it pays for compiling CLI11.
+namespace sojourn::cli {
+
+/// The options that every subcommand takes.
+struct Context {
+  std::uint64_t seed = 1;
+  int threads = 0;
+  Progress progress{};
+  bool json = false;    ///< Whether `Output::json` is wanted, and not `Output::text`.
+  bool report = false;  ///< Whether `Output::report` is wanted.
+};
+
+struct Output {
+  std::string text{};
+  Json json = Json::object();
+  std::optional<plot::Report> report{};
+  std::vector<std::string> warnings{};  ///< For standard error, and the JSON's "warnings".
+  std::vector<OutputFile> files{};      ///< Written together with the report, or not at all.
+};
+
+/// An option such as "--from", or a positional argument such as "INPUT".
+struct Option {
+  std::string name{}, help{};
+  std::string value_name{};  ///< Empty for a flag.
+  std::string initial{};     ///< The default, as the help shows it.
+  std::function<void(const std::string&)> set{};
+  bool is_required = false;
+  std::vector<std::string> needed{}, excluded{};
+
+  Option& required() {
+    is_required = true;
+    return *this;
+  }
+  Option& needs(std::string other) {
+    needed.push_back(std::move(other));
+    return *this;
+  }
+  Option& excludes(std::string other) {
+    excluded.push_back(std::move(other));
+    return *this;
+  }
+  Option& value(std::string shown) {
+    value_name = std::move(shown);
+    return *this;
+  }
+};
+
+inline void parse_value(std::string_view word, std::string& target) { target = word; }
+
+template <class Number>
+  requires std::is_arithmetic_v<Number>
+void parse_value(std::string_view word, Number& target) {
+  const auto value = parse_number<Number>(word);
+  require(value.has_value(), in_quotes(word), " is not a ",
+          std::integral<Number> ? "whole number in range" : "number");
+  target = *value;
+}
+
+/// A list has commas between its items. Giving the option again adds to it.
+template <class T>
+void parse_value(std::string_view word, std::vector<T>& target) {
+  for (std::size_t start = 0, end = 0; end != std::string_view::npos; start = end + 1) {
+    end = word.find(',', start);
+    parse_value(trimmed(word.substr(start, end - start)), target.emplace_back());
+  }
+}
+
+template <class T>
+void parse_value(std::string_view word, std::optional<T>& target) {
+  parse_value(word, target ? *target : target.emplace());
+}
+
+/// A subcommand. The targets of its options must live as long as `run` does.
+struct Command {
+  std::string name{}, summary{};
+  std::function<Output(const Context&)> run{};
+  std::string footer{};  ///< Ends the help: the input's layout, an example.
+  std::deque<Option> options{};
+  std::vector<const std::filesystem::path*> inputs{}, outputs{};
+
+  /// Text, a number, a vector of either or an optional one. Its present value is the default.
+  template <class T>
+  Option& option(std::string spelling, T& target, std::string help) {
+    Option added{
+        .name = std::move(spelling), .help = std::move(help), .value_name = value_name(target)};
+    if constexpr (Printable<T>) added.initial = text(target);
+    if (added.initial == "nan") added.initial.clear();
+    added.set = [&target, given = false](const std::string& word) mutable {
+      if (!std::exchange(given, true)) target = T{};
+      parse_value(word, target);
+    };
+    return options.emplace_back(std::move(added));
+  }
+
+  Option& flag(std::string spelling, bool& target, std::string help) {
+    return options.emplace_back(Option{.name = std::move(spelling),
+                                       .help = std::move(help),
+                                       .set = [&target](const std::string&) { target = true; }});
+  }
+
+  /// One of some words, each of which stands for a value.
+  template <class T>
+  Option& choice(std::string spelling, T& target,
+                 std::vector<std::pair<std::string, std::type_identity_t<T>>> words,
+                 std::string help) {
+    Option added{.name = std::move(spelling), .help = std::move(help)};
+    for (const auto& [word, value] : words) {
+      added.value_name += (added.value_name.empty() ? "" : "|") + word;
+      if (value == target) added.initial = word;
+    }
+    added.set = [&target, words, all = added.value_name](const std::string& given) {
+      const auto found =
+          std::ranges::find(words, lower_case(given), [](const auto& w) { return w.first; });
+      require(found != words.end(), in_quotes(given), " is not one of ", all);
+      target = found->second;
+    };
+    return options.emplace_back(std::move(added));
+  }
+
+  /// A file to read, which no output may replace. The path stays empty if none is given.
+  Option& input(std::string spelling, std::filesystem::path& target, std::string help) {
+    inputs.push_back(&target);
+    return file(std::move(spelling), target, std::move(help));
+  }
+
+  /// A file to write through `Output::files`. It is checked before the work begins.
+  Option& output(std::string spelling, std::filesystem::path& target, std::string help) {
+    outputs.push_back(&target);
+    return file(std::move(spelling), target, std::move(help));
+  }
+
+ private:
+  Option& file(std::string spelling, std::filesystem::path& target, std::string help) {
+    const auto set = [&target](const std::string& word) {
+      require(!word.empty(), "the file name is empty");
+      target = word;
+    };
+    return options.emplace_back(Option{
+        .name = std::move(spelling), .help = std::move(help), .value_name = "FILE", .set = set});
+  }
+
+  template <class T>
+  static std::string value_name(const T&) {
+    if constexpr (std::is_arithmetic_v<T>)
+      return std::integral<T> ? "N" : "X";
+    else if constexpr (std::same_as<T, std::string>)
+      return "NAME";
+    else if constexpr (requires(T list) { list.size(); })
+      return value_name(typename T::value_type{}) + ",...";
+    else
+      return value_name(typename T::value_type{});
+  }
+};
+
+Command passage_command();
+Command fit_command();
+Command chain_command();
+Command train_command();
+Command network_command();
+Command states_command();
+
+}  // namespace sojourn::cli

@@ -1,0 +1,53 @@
+#pragma once
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <iostream>
+#include <string>
+#include <string_view>
+
+#include <unistd.h>
+
+#include <sojourn/plot/text.hpp>
+
+namespace sojourn::cli {
+
+/// A bar on standard error, if that is a terminal and the work is not over at once.
+class ProgressBar {
+ public:
+  ProgressBar() = default;
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar() {
+    if (shown_) std::cerr << '\r' << std::string(width + 8, ' ') << '\r';
+  }
+
+  void show(double share) {
+    if (!terminal_ || Clock::now() < next_) return;
+    next_ = Clock::now() + std::chrono::milliseconds(100);
+    shown_ = true;
+    share = share > 0 ? std::min(share, 1.0) : 0.0;
+    const auto filled = static_cast<std::size_t>(share * width);
+    std::cerr << "\r[" + std::string(filled, '#') + std::string(width - filled, '.') + "] " +
+                     plot::percent(share, 0) + "  ";
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::size_t width = 40;
+
+  bool terminal_ = isatty(STDERR_FILENO) != 0;
+  bool shown_ = false;
+  Clock::time_point next_ = Clock::now() + std::chrono::milliseconds(300);
+};
+
+/// Makes Ctrl-C end the run at once. That is safe, since files are only written after the work.
+inline void cancel_on_interrupt() {
+  std::signal(SIGINT, [](int) {
+    constexpr std::string_view message = "\nsojourn: cancelled\n";
+    [[maybe_unused]] const auto written = write(STDERR_FILENO, message.data(), message.size());
+    _exit(128 + SIGINT);
+  });
+}
+
+}  // namespace sojourn::cli

@@ -1,0 +1,41 @@
+#pragma once
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include <nlohmann/json.hpp>
+#include <sys/wait.h>
+
+#include "support/scratch.hpp"
+
+/// What one run of the program gave.
+struct ProgramRun {
+  int status = 0;
+  std::string out, err;
+
+  [[nodiscard]] nlohmann::json json() const {
+    if (status != 0) throw std::runtime_error("the program failed: " + err);
+    return nlohmann::json::parse(out);
+  }
+};
+
+/// Runs the program that the environment variable SOJOURN_PROGRAM names, as CTest sets it.
+/// `before` is for the shell: "ulimit -v 500000;", say.
+inline ProgramRun run_sojourn(const std::vector<std::string>& arguments,
+                              const std::string& before = {}) {
+  const auto quoted = [](const std::string& word) {
+    std::string safe = " '";
+    for (const char c : word) safe += c == '\'' ? std::string("'\\''") : std::string(1, c);
+    return safe + "'";
+  };
+  const char* program = std::getenv("SOJOURN_PROGRAM");
+  std::string command =
+      before + quoted(program != nullptr ? program : SOJOURN_SOURCE_DIR "/build/bin/sojourn");
+  for (const auto& argument : arguments) command += quoted(argument);
+  const Scratch scratch;
+  command += " >" + quoted(scratch.path("out")) + " 2>" + quoted(scratch.path("err"));
+  const int status = std::system(command.c_str());
+  return {.status = WIFEXITED(status) ? WEXITSTATUS(status) : -1,
+          .out = scratch.read("out"),
+          .err = scratch.read("err")};
+}
