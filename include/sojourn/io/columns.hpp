@@ -66,11 +66,12 @@ class NameReader {
       refuse(csv_->place(row, column), ": ", in_quotes(name),
              " is not UTF-8; save the file as CSV in UTF-8");
     if (!allow_.case_variants) {
-      const auto [twin, added] = spellings_.try_emplace(lower_case(name), name, row);
+      const auto [twin, added] = spellings_.try_emplace(
+          lower_case(name.substr(0, name.find_last_not_of('.') + 1)), name, row);
       if (!added)
         refuse(csv_->place(row, column), ": ", in_quotes(name), " and ",
                in_quotes(twin->second.first), " on line ", csv_->line(twin->second.second),
-               " differ only in letter case; spell them alike");
+               " differ only in letter case or a full stop; spell them alike");
     }
     return codes_[name] = names_.add(name);
   }
