@@ -50,5 +50,11 @@ inline Pivot<Scalar> share_out(std::span<Scalar> exits) {
   }
 }
 
+/// Rescales a vector that is only known up to a factor, before its entry k can overflow.
+template <RealNumber Real>
+void keep_in_range(Vector<Real>& x, Index k) {
+  if (x[k] > Real(1e30)) x /= Real(x[k]);
+}
+
 }  // namespace detail
 }  // namespace sojourn

@@ -27,8 +27,6 @@ using Node = std::uint32_t;
 /// The pattern of a graph whose nodes are being removed. Lists are pruned when next read.
 class ShrinkingGraph {
  public:
-  static constexpr std::size_t most_edges = 20'000'000;
-
   ShrinkingGraph(std::size_t nodes, std::span<const Arc> arcs)
       : in_(nodes), out_(nodes), in_degree_(nodes), removed_(nodes), mark_(nodes) {
     std::vector<std::vector<Node>> targets(nodes);
@@ -39,6 +37,8 @@ class ShrinkingGraph {
   /// Markowitz's count: the products that removing `node` takes.
   [[nodiscard]] std::size_t cost(Node node) const { return in_degree_[node] * out_[node].size(); }
   [[nodiscard]] bool removed(Node node) const { return removed_[node] != 0; }
+  /// How many edges there have been.
+  [[nodiscard]] std::size_t edges() const { return edges_; }
 
   /// Removes `node`, and returns the remaining nodes that led to it and that it led to.
   std::pair<std::vector<Node>, std::vector<Node>> remove(Node node) {
@@ -66,8 +66,6 @@ class ShrinkingGraph {
       ++in_degree_[target];
       ++edges_;
     }
-    require<LimitError>(edges_ <= most_edges, "eliminating these ", in_.size(),
-                        " states needs more than the limit of ", most_edges, " edges");
   }
 
   std::vector<std::vector<Node>> in_, out_;
@@ -86,15 +84,20 @@ class EliminationPlan {
  public:
   /// Arcs may repeat and may be loops. The node `last`, if given, is removed after all the others.
   EliminationPlan(Index nodes, std::span<const Arc> arcs, std::optional<Index> last = {}) {
-    const auto is_node = [&](Index node) { return node >= 0 && node < nodes; };
-    require(!last || is_node(*last), "the last node to eliminate is not in the graph");
-    for (const Arc& arc : arcs)
-      require(is_node(arc.from) && is_node(arc.to), "the arc from ", arc.from, " to ", arc.to,
-              " is not within a graph of ", nodes, " nodes");
-    arcs_ = arcs.size();
-    steps_.reserve(to_size(nodes));
-    choose_order(to_size(nodes), arcs, last);
+    require<LimitError>(plan(nodes, arcs, last, infinity), "eliminating these ", nodes,
+                        " states needs more than the limit of ", most_edges, " edges");
   }
+
+  /// The plan, unless it passes the limit or a replay takes more than `products` multiplications.
+  [[nodiscard]] static std::optional<EliminationPlan> within(double products, Index nodes,
+                                                             std::span<const Arc> arcs) {
+    EliminationPlan result;
+    if (!result.plan(nodes, arcs, {}, products)) return std::nullopt;
+    return result;
+  }
+
+  /// The limit on a graph's arcs and the edges that elimination adds.
+  static constexpr std::size_t most_edges = 20'000'000;
 
   [[nodiscard]] Index size() const { return std::ssize(steps_); }
   [[nodiscard]] std::size_t arcs() const { return arcs_; }
@@ -117,7 +120,21 @@ class EliminationPlan {
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
 
  private:
-  void choose_order(std::size_t nodes, std::span<const Arc> arcs, std::optional<Index> last) {
+  EliminationPlan() = default;
+
+  bool plan(Index nodes, std::span<const Arc> arcs, std::optional<Index> last, double products) {
+    const auto is_node = [&](Index node) { return node >= 0 && node < nodes; };
+    require(!last || is_node(*last), "the last node to eliminate is not in the graph");
+    for (const Arc& arc : arcs)
+      require(is_node(arc.from) && is_node(arc.to), "the arc from ", arc.from, " to ", arc.to,
+              " is not within a graph of ", nodes, " nodes");
+    arcs_ = arcs.size();
+    steps_.reserve(to_size(nodes));
+    return choose_order(to_size(nodes), arcs, last, products);
+  }
+
+  bool choose_order(std::size_t nodes, std::span<const Arc> arcs, std::optional<Index> last,
+                    double products) {
     using detail::Node;
     detail::ShrinkingGraph graph(nodes, arcs);
     const auto cost = [&](Node node) {
@@ -143,6 +160,8 @@ class EliminationPlan {
         enqueue(node);
         continue;
       }
+      products -= static_cast<double>(graph.cost(node));
+      if (products < 0 || graph.edges() > most_edges) return false;
       auto [sources, targets] = graph.remove(node);
       for (const Node source : sources)
         waiting[source].earlier.push_back(static_cast<Node>(steps_.size()));
@@ -156,6 +175,7 @@ class EliminationPlan {
       step.start = steps_.empty() ? 0 : steps_.back().end();
       steps_.push_back(std::move(step));
     }
+    return true;
   }
 
   std::vector<Step> steps_;

@@ -84,7 +84,7 @@ class SparseElimination {
     }
   }
 
-  /// For a strongly connected graph without leaks, the x = x W whose largest entry is about 1.
+  /// For a strongly connected graph without leaks, an x = x W.
   [[nodiscard]] Vector<Scalar> balance() const
     requires RealNumber<Scalar>
   {
@@ -92,7 +92,7 @@ class SparseElimination {
     for (auto step = steps().rbegin(); step != steps().rend(); ++step) {
       Scalar& entry = x[step->node];
       entry = step == steps().rbegin() ? Scalar(1) : Scalar(entry / pivots_[step->node].value);
-      if (entry > Scalar(1e10)) x /= Scalar(entry);
+      detail::keep_in_range(x, step->node);
       pass_back(*step, std::span(x.data(), row_.size()));
     }
     return x;

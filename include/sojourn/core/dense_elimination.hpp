@@ -1,0 +1,119 @@
+#pragma once
+#include <concepts>
+#include <span>
+
+#include <sojourn/core/elimination.hpp>
+#include <sojourn/core/error.hpp>
+#include <sojourn/core/grid.hpp>
+
+namespace sojourn {
+namespace detail {
+
+// These work in place, on a grid with a row for each node and a column for each node and the leak.
+// Removing the first nodes leaves their pivots on the diagonal, their shares U to the right of it,
+// L below it, and the graph that remains in the far corner. Each halves its range, so that nearly
+// all the work is in matrix products.
+
+/// About half, in whole vector registers where that is possible.
+constexpr Index first_half(Index count) { return count > 8 ? (count + 8) / 16 * 8 : count / 2; }
+
+/// Passes the edges of `rows` nodes on through `count` removed nodes: A <- A (I - U)^-1.
+template <class Real>
+void pass_through(Grid<Real> a, Grid<Real> u, Index rows, Index count) {
+  if (count <= 4) {
+    for (Index k = 0; k + 1 < count; ++k)
+      for (Index j = k + 1; j < count; ++j) {
+        const Real share = u(k, j);
+        for (Index i = 0; i < rows; ++i) a(i, j) += a(i, k) * share;
+      }
+    return;
+  }
+  const Index half = first_half(count);
+  pass_through(a, u, rows, half);
+  add_product(a.at(0, half), a, u.at(0, half), rows, half, count - half);
+  pass_through(a.at(0, half), u.at(half, half), rows, count - half);
+}
+
+/// Removes the first `count` of `rows` nodes.
+template <class Real>
+void eliminate(Grid<Real> w, Index count, Index rows, Index columns) {
+  if (count == 1) {
+    w(0, 0) = share_out(std::span(w.data + 1, to_size(columns - 1))).value;
+  } else {
+    const Index half = first_half(count);
+    eliminate(w, half, count, columns);
+    eliminate(w.at(half, half), count - half, count - half, columns - half);
+  }
+  if (rows == count) return;
+  pass_through(w.at(count, 0), w, rows - count, count);
+  add_product(w.at(count, count), w.at(count, 0), w.at(0, count), rows - count, count,
+              columns - count);
+}
+
+/// X <- (D - L)^-1 X.
+template <class Real>
+void solve_lower(Grid<Real> w, Grid<Real> x, Index count, Index columns) {
+  if (count == 1) {
+    Eigen::Map<Array<Real>>(x.data, columns) /= w(0, 0);
+    return;
+  }
+  const Index half = first_half(count);
+  solve_lower(w, x, half, columns);
+  add_product(x.at(half, 0), w.at(half, 0), x, count - half, half, columns);
+  solve_lower(w.at(half, half), x.at(half, 0), count - half, columns);
+}
+
+/// X <- (I - U)^-1 X.
+template <class Real>
+void solve_upper(Grid<Real> w, Grid<Real> x, Index count, Index columns) {
+  if (count == 1) return;
+  const Index half = first_half(count);
+  solve_upper(w.at(half, half), x.at(half, 0), count - half, columns);
+  add_product(x, w.at(0, half), x.at(half, 0), half, count - half, columns);
+  solve_upper(w, x, half, columns);
+}
+
+}  // namespace detail
+
+/// The elimination of every node of a dense graph with real weights, in blocks.
+template <RealNumber Real = double>
+class DenseElimination {
+ public:
+  /// `fill(i, row)` writes node i's weights and then its leak into `row`, which holds zeros.
+  template <std::invocable<Index, Real*> Fill>
+  DenseElimination(Index nodes, const Fill& fill)
+      : factors_(RowMatrix<Real>::Zero(nodes, detail::padded<Real>(nodes + 1))) {
+    require(nodes > 0, "there are no nodes to eliminate");
+    for (Index i = 0; i < nodes; ++i) fill(i, grid().row(i));
+    detail::eliminate(grid(), nodes, nodes, factors_.cols());
+  }
+
+  /// Replaces B with the X of (I - W) X = B.
+  void solve(RowMatrix<Real>& b) const {
+    require(b.rows() == factors_.rows(), "the right-hand side needs a row for each node");
+    detail::solve_lower(grid(), detail::Grid(b), b.rows(), b.cols());
+    detail::solve_upper(grid(), detail::Grid(b), b.rows(), b.cols());
+  }
+
+  /// For a strongly connected graph without leaks, an x = x W.
+  [[nodiscard]] Vector<Real> balance() const {
+    const Index last = factors_.rows() - 1;
+    Vector<Real> x = Vector<Real>::Zero(last + 1);
+    for (Index k = last; k >= 0; --k) {
+      x[k] = k == last ? Real(1) : Real(x[k] / factors_(k, k));
+      detail::keep_in_range(x, k);
+      x.head(k) += Real(x[k]) * factors_.row(k).head(k).transpose();
+    }
+    return x;
+  }
+
+ private:
+  /// The kernels take one kind of view, and after construction only read through this one.
+  [[nodiscard]] detail::Grid<Real> grid() const {
+    return {const_cast<Real*>(factors_.data()), factors_.cols()};
+  }
+
+  RowMatrix<Real> factors_;
+};
+
+}  // namespace sojourn

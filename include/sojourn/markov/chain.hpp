@@ -1,0 +1,176 @@
+#pragma once
+#include <cmath>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <Eigen/SparseCore>
+
+#include <sojourn/core/error.hpp>
+#include <sojourn/core/labels.hpp>
+#include <sojourn/core/types.hpp>
+#include <sojourn/markov/classes.hpp>
+
+namespace sojourn {
+
+/// The limit on work that needs a full matrix of states by states.
+inline constexpr Index most_dense_states = 10'000;
+
+namespace detail {
+
+inline void require_dense_size(Index states, std::string_view work) {
+  require<LimitError>(states <= most_dense_states, work, " is limited to ", most_dense_states,
+                      " states, and there are ", states);
+}
+
+}  // namespace detail
+
+struct ChainOptions {
+  bool rescale = false;  ///< Divide each row by its sum, even if that misses 1 by more than 1e-6.
+};
+
+/// A Markov chain in discrete time, on named states. Entry (i, j) is the chance of going from i to
+/// j. Only the nonzero entries are stored, and each analysis picks dense or sparse arithmetic.
+template <RealNumber Real = double>
+class Chain {
+ public:
+  template <class Dense>
+  Chain(Labels states, const Eigen::MatrixBase<Dense>& matrix, const ChainOptions& options = {})
+      : states_(std::move(states)) {
+    check_shape(matrix.rows(), matrix.cols());
+    const auto& values = matrix.eval();
+    matrix_.resize(size(), size());
+    matrix_.reserve((values.array() != 0).count());
+    for (Index i = 0; i < size(); ++i) {
+      matrix_.startVec(i);
+      for (Index j = 0; j < size(); ++j)
+        if (values(i, j) != 0) matrix_.insertBack(i, j) = Real(values(i, j));
+    }
+    matrix_.finalize();
+    complete(options);
+  }
+
+  template <class Sparse>
+  Chain(Labels states, const Eigen::SparseMatrixBase<Sparse>& matrix,
+        const ChainOptions& options = {})
+      : states_(std::move(states)), matrix_(matrix.derived().template cast<Real>()) {
+    check_shape(matrix.rows(), matrix.cols());
+    complete(options);
+  }
+
+  [[nodiscard]] const Labels& states() const { return states_; }
+  [[nodiscard]] Index size() const { return states_.size(); }
+  [[nodiscard]] const SparseRows<Real>& matrix() const { return matrix_; }
+  [[nodiscard]] Matrix<Real> dense() const {
+    detail::require_dense_size(size(), "a dense matrix");
+    return matrix_.toDense();
+  }
+
+  [[nodiscard]] Real operator()(std::string_view from, std::string_view to) const {
+    return matrix_.coeff(states_.index(from), states_.index(to));
+  }
+
+  /// The communicating classes, in the order of their first states.
+  [[nodiscard]] const std::vector<CommunicatingClass>& classes() const { return classes_; }
+
+ private:
+  void check_shape(Index rows, Index columns) const {
+    require(size() > 0, "a chain needs at least one state");
+    require(rows == size() && columns == size(), "a chain of ", size(), " states needs a ", size(),
+            " x ", size(), " matrix, not ", rows, " x ", columns);
+  }
+
+  void complete(const ChainOptions& options) {
+    using std::abs;
+    matrix_.makeCompressed();
+    bool has_zeros = false;
+    for (Index i = 0; i < size(); ++i) {
+      const int start = matrix_.outerIndexPtr()[i];
+      Eigen::Map<Array<Real>> row(matrix_.valuePtr() + start,
+                                  matrix_.outerIndexPtr()[i + 1] - start);
+      Real sum = row.sum();
+      if (row.size() == 0 || !(sum < std::numeric_limits<Real>::max() && row.minCoeff() > 0)) {
+        check_cells(i);
+        sum = row.sum();
+        has_zeros = true;
+      }
+      require(sum > 0, "row '", states_[i],
+              "' is all zeros; an absorbing state has a 1 on the diagonal");
+      require(sum < std::numeric_limits<Real>::max() &&
+                  (options.rescale || abs(sum - 1) <= Real(1e-6 + 1e-12)),
+              "row '", states_[i], "' sums to ", sum,
+              ", not 1; rows are only rescaled by more than 1e-6 on request");
+      // A row that is right to rounding is left alone, so that a saved chain loads exactly.
+      if (abs(sum - 1) > Real(row.size() + 1) * std::numeric_limits<Real>::epsilon()) row /= sum;
+    }
+    if (has_zeros) matrix_.prune([](Index, Index, const Real& value) { return value != 0; });
+    classes_ = detail::ClassFinder(detail::Pattern(matrix_)).classes();
+  }
+
+  void check_cells(Index i) {
+    for (typename SparseRows<Real>::InnerIterator cell(matrix_, i); cell; ++cell) {
+      Real& value = cell.valueRef();
+      // A diagonal that was computed as 1 less the rest may round to just below 0.
+      if (cell.col() == i && value < 0 && value > Real(-1e-15)) value = 0;
+      require(value >= 0 && value < std::numeric_limits<Real>::infinity(), "the entry in row '",
+              states_[i], "', column '", states_[cell.col()], "' is ", value,
+              ", which is not a probability");
+    }
+  }
+
+  Labels states_;
+  SparseRows<Real> matrix_;
+  std::vector<CommunicatingClass> classes_;
+};
+
+template <class Source, class... Options>
+Chain(Labels, const Source&, const Options&...) -> Chain<typename Source::Scalar>;
+
+/// The distribution that is certain of one state.
+template <RealNumber Real>
+[[nodiscard]] Vector<Real> point_mass(const Chain<Real>& chain, std::string_view state) {
+  return Vector<Real>::Unit(chain.size(), chain.states().index(state));
+}
+
+/// The classes that cannot be left. Stationary laws and absorption follow this order.
+template <RealNumber Real>
+[[nodiscard]] std::vector<CommunicatingClass> closed_classes(const Chain<Real>& chain) {
+  std::vector<CommunicatingClass> closed = chain.classes();
+  std::erase_if(closed, [](const CommunicatingClass& group) { return !group.closed; });
+  return closed;
+}
+
+namespace detail {
+
+template <RealNumber Real>
+[[nodiscard]] StateSet recurrent_states(const Chain<Real>& chain) {
+  StateSet set(chain.size());
+  for (const auto& group : chain.classes())
+    for (const Index state : group.states) set[state] = group.closed;
+  return set;
+}
+
+[[nodiscard]] inline StateSet named_states(const Labels& states,
+                                           const std::vector<std::string>& names) {
+  StateSet set = StateSet::Constant(states.size(), false);
+  for (const auto& name : names) set[states.index(name)] = true;
+  return set;
+}
+
+/// `weights` divided by their sum, which must be 1 to within 1e-6.
+template <RealNumber Real>
+[[nodiscard]] Vector<Real> checked_distribution(const Labels& states, const Vector<Real>& weights) {
+  using std::abs;
+  require(weights.size() == states.size(), "the starting distribution has ", weights.size(),
+          " entries, for ", states.size(), " states");
+  for (Index i = 0; i < states.size(); ++i)
+    require(weights[i] >= 0, "the starting chance of '", states[i], "' is ", weights[i]);
+  const Real sum = weights.sum();
+  require(abs(sum - 1) <= Real(1e-6), "the starting distribution sums to ", sum, ", not 1");
+  return weights / sum;
+}
+
+}  // namespace detail
+}  // namespace sojourn
