@@ -1,0 +1,155 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/error.hpp>
+#include <sojourn/core/labels.hpp>
+#include <sojourn/core/types.hpp>
+#include <sojourn/egps/polytope.hpp>
+#include <sojourn/egps/samples.hpp>
+
+namespace sojourn::egps {
+
+/// How many rows there are of each type.
+struct Tally {
+  Index negatives = 0;
+  Index positives = 0;
+
+  [[nodiscard]] Index rows() const { return negatives + positives; }
+  [[nodiscard]] Index of(Status type) const {
+    return type == Status::positive ? positives : negatives;
+  }
+  [[nodiscard]] double share(Status type) const {
+    return rows() > 0 ? static_cast<double>(of(type)) / static_cast<double>(rows()) : undefined;
+  }
+  void add(Status status) {
+    if (status != Status::unknown) ++(status == Status::positive ? positives : negatives);
+  }
+
+  friend bool operator==(const Tally&, const Tally&) = default;
+};
+
+/// p0: the share that a d-state must exceed is a majority, and more than its type has overall.
+[[nodiscard]] inline double null_share(const Tally& overall, Status type) {
+  return std::max(0.5, overall.share(type));
+}
+
+/// A d-state: a convex region dedicated to one type. Or the c-state: all that the d-states leave.
+struct State {
+  Status type = Status::unknown;  ///< `unknown` for the c-state.
+  Polytope faces{};
+  Tally training{};    ///< The rows that chose it, which overstate its purity.
+  double score = 0.0;  ///< The evidence G, less the cost of the faces.
+  Tally held_out{};    ///< The rows that tested it, after a split.
+  double p_value =
+      undefined;  ///< From certification, allowing for the search and the other states.
+  bool certified = false;
+
+  [[nodiscard]] bool is_dedicated() const { return type != Status::unknown; }
+};
+
+/// D-states with disjoint interiors, followed by the c-state, which may hold no row.
+class Configuration {
+ public:
+  static constexpr Index most_states = 64;
+  static constexpr Index most_faces = 128;
+
+  Configuration(std::vector<Measure> measures, std::vector<State> states)
+      : measures_(std::move(measures)), states_(std::move(states)) {
+    require(labels(measures_).size() > 0, "there is no measure");
+    require<LimitError>(size() <= most_states + 1, "there are ", size() - 1,
+                        " d-states; the limit is ", most_states);
+    require(!states_.empty() && !states_.back().is_dedicated() && states_.back().faces.empty(),
+            "the last state must be the c-state, which has no faces");
+    for (Index s = 0; s < size(); ++s) check(s);
+    require(training().negatives > 0 && training().positives > 0,
+            "the states must hold training rows of both types");
+  }
+
+  [[nodiscard]] const std::vector<Measure>& measures() const { return measures_; }
+  [[nodiscard]] const std::vector<State>& states() const { return states_; }
+  [[nodiscard]] const State& operator[](Index state) const { return states_[to_size(state)]; }
+  [[nodiscard]] Index size() const { return std::ssize(states_); }
+
+  /// The number of d-states, which is also the index of the c-state.
+  [[nodiscard]] Index d_states() const { return size() - 1; }
+
+  [[nodiscard]] Tally training() const {
+    Tally total;
+    for (const State& state : states_) {
+      total.negatives += state.training.negatives;
+      total.positives += state.training.positives;
+    }
+    return total;
+  }
+
+  /// "D1+", "D2-" and so on, and "C".
+  [[nodiscard]] Labels names() const {
+    Labels names;
+    for (Index s = 0; s < d_states(); ++s)
+      names.add(text("D", s + 1, (*this)[s].type == Status::positive ? "+" : "-"));
+    names.add("C");
+    return names;
+  }
+
+ private:
+  void check(Index s) const {
+    const State& state = (*this)[s];
+    require(state.is_dedicated() || s == d_states(), "state ", s + 1, " has no type");
+    require(std::min({state.training.negatives, state.training.positives, state.held_out.negatives,
+                      state.held_out.positives}) >= 0,
+            "state ", s + 1, " has a negative count");
+    require<LimitError>(std::ssize(state.faces) <= most_faces, "state ", s + 1, " has ",
+                        state.faces.size(), " faces; the limit is ", most_faces);
+    for (const Face& face : state.faces) {
+      require(face.normal.size() == std::ssize(measures_), "a face of state ", s + 1, " has ",
+              face.normal.size(), " weights for ", measures_.size(), " measures");
+      require(face.spread > 0 && std::isfinite(face.spread + face.offset / face.spread) &&
+                  (face.normal / face.spread).allFinite() && !face.normal.isZero(0.0),
+              "a face of state ", s + 1, " needs finite numbers, a weight and a positive spread");
+    }
+    for (Index other = 0; other < s && state.is_dedicated(); ++other)
+      require(!overlap(state.faces, (*this)[other].faces), "states ", other + 1, " and ", s + 1,
+              " overlap");
+  }
+
+  std::vector<Measure> measures_;
+  std::vector<State> states_;
+};
+
+[[nodiscard]] inline double total_score(const Configuration& configuration) {
+  double total = 0.0;
+  for (const State& state : configuration.states()) total += state.score;
+  return total;
+}
+
+/// The pairs of states that touch along a face, the lower index first.
+[[nodiscard]] inline std::vector<std::pair<Index, Index>> adjoining(
+    const Configuration& configuration) {
+  std::vector<Polytope> regions;
+  for (Index s = 0; s < configuration.d_states(); ++s)
+    regions.push_back(without_redundant_faces(configuration[s].faces));
+
+  std::vector<std::pair<Index, Index>> pairs;
+  for (std::size_t s = 0; s < regions.size(); ++s) {
+    for (std::size_t other = s + 1; other < regions.size(); ++other)
+      if (shared_face(regions[s], regions[other])) pairs.emplace_back(s, other);
+    // It touches the c-state if the d-states leave part of a thin shell around it uncovered.
+    Polytope swollen = regions[s];
+    for (Face& face : swollen) face.offset += 1e-6 * face.spread;
+    if (!is_covered(swollen, regions)) pairs.emplace_back(s, configuration.d_states());
+  }
+  return pairs;
+}
+
+inline void require_same_measures(const Configuration& configuration, const Samples& samples) {
+  const Labels own = labels(configuration.measures());
+  const Labels given = labels(samples.measures());
+  require(own == given, "the states are over the measures ", own.listed(),
+          ", but the samples have ", given.listed());
+}
+
+}  // namespace sojourn::egps

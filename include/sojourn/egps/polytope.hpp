@@ -1,0 +1,137 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/error.hpp>
+#include <sojourn/core/types.hpp>
+#include <sojourn/egps/search/simplex.hpp>
+
+namespace sojourn::egps {
+
+/// The half-space normal . x <= offset, in the measures' own units.
+struct Face {
+  Vector<> normal{};
+  double offset = 0.0;
+  bool strict = false;  ///< With < for <=, so that a face and its reverse share no point.
+  double spread = 1.0;  ///< The standard deviation of normal . x: the unit of distances from it.
+  double cost = 0.0;    ///< What the freedom to choose it takes from a state's score.
+
+  [[nodiscard]] bool admits(double height) const {
+    return strict ? height < offset : height <= offset;
+  }
+
+  friend bool operator==(const Face&, const Face&) = default;
+};
+
+/// The intersection of some half-spaces. With none it is the whole domain.
+using Polytope = std::vector<Face>;
+
+/// The other side of a face. It costs nothing, as nothing was chosen.
+[[nodiscard]] inline Face reversed(const Face& face) {
+  return {.normal = Vector<>::Zero(face.normal.size()) - face.normal,
+          .offset = 0.0 - face.offset,
+          .strict = !face.strict,
+          .spread = face.spread};
+}
+
+/// normal . x for each row x. A missing value counts only where its weight is not zero.
+[[nodiscard]] inline Vector<> heights(const Vector<>& normal, const Matrix<>& rows) {
+  require(normal.size() == rows.cols(), "the rows have ", rows.cols(), " measures, and the face ",
+          normal.size());
+  Vector<> sums = Vector<>::Zero(rows.rows());
+  for (Index j = 0; j < normal.size(); ++j)
+    if (normal[j] != 0) sums += normal[j] * rows.col(j);
+  return sums;
+}
+
+[[nodiscard]] inline Polytope intersection(Polytope a, const Polytope& b) {
+  a.insert(a.end(), b.begin(), b.end());
+  return a;
+}
+
+/// Whether some point lies inside every face by more than 1e-9 of its spread.
+[[nodiscard]] inline bool has_interior(const Polytope& region) {
+  if (region.empty()) return true;
+  Matrix<> normals(std::ssize(region), region.front().normal.size());
+  Vector<> offsets(normals.rows());
+  for (Index i = 0; const Face& face : region) {
+    require(face.normal.size() == normals.cols(), "the faces differ in their number of measures");
+    normals.row(i) = face.normal / face.spread;
+    offsets[i++] = face.offset / face.spread;
+  }
+  return detail::greatest_slack(normals, offsets) > 1e-9 + 1e-14 * offsets.cwiseAbs().maxCoeff();
+}
+
+[[nodiscard]] inline bool overlap(const Polytope& a, const Polytope& b) {
+  return has_interior(intersection(a, b));
+}
+
+[[nodiscard]] inline bool holds_throughout(const Face& face, const Polytope& region) {
+  return !overlap(region, {reversed(face)});
+}
+
+[[nodiscard]] inline Polytope without_face(Polytope region, std::size_t face) {
+  region.erase(region.begin() + to_index(face));
+  return region;
+}
+
+/// The same region, less the faces that the others imply. The later of two equal faces goes.
+[[nodiscard]] inline Polytope without_redundant_faces(Polytope region) {
+  for (std::size_t i = region.size(); i-- > 0;) {
+    Polytope others = without_face(region, i);
+    if (holds_throughout(region[i], others)) region = std::move(others);
+  }
+  return region;
+}
+
+/// The face of `a` and the face of `b` along which two disjoint regions touch, if they touch in
+/// more than an edge. Neither may have a redundant face.
+[[nodiscard]] inline std::optional<std::pair<std::size_t, std::size_t>> shared_face(
+    const Polytope& a, const Polytope& b) {
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    for (std::size_t j = 0; j < b.size(); ++j) {
+      const bool opposite = !overlap({a[i]}, {b[j]}) && holds_throughout(a[i], {reversed(b[j])});
+      if (!opposite) continue;
+      // The other faces bound a convex set, which crosses the plane if it lies on both sides.
+      const Polytope rest = intersection(without_face(a, i), without_face(b, j));
+      if (overlap(rest, {a[i]}) && overlap(rest, {b[j]})) return std::pair(i, j);
+    }
+  }
+  return std::nullopt;
+}
+
+/// The union of two regions, if it is convex (Bemporad, Fukuda and Torrisi, 2001). The faces of
+/// each that hold throughout the other form an envelope, which is the union unless one of its
+/// points violates a discarded face of both.
+[[nodiscard]] inline std::optional<Polytope> convex_union(const Polytope& a, const Polytope& b) {
+  Polytope envelope;
+  const auto discarded = [&](const Polytope& own, const Polytope& other) {
+    Polytope faces;
+    for (const Face& face : own) (holds_throughout(face, other) ? envelope : faces).push_back(face);
+    return faces;
+  };
+  const Polytope of_a = discarded(a, b);
+  const Polytope of_b = discarded(b, a);
+  for (const Face& first : of_a)
+    for (const Face& second : of_b)
+      if (overlap(envelope, {reversed(first), reversed(second)})) return std::nullopt;
+  return without_redundant_faces(std::move(envelope));
+}
+
+/// Whether the regions `covers` together leave nothing of `region` but boundaries.
+[[nodiscard]] inline bool is_covered(Polytope region, std::span<const Polytope> covers) {
+  if (!has_interior(region)) return true;
+  while (!covers.empty() && !overlap(region, covers.front())) covers = covers.subspan(1);
+  if (covers.empty()) return false;
+  for (const Face& face : covers.front()) {
+    if (!is_covered(intersection(region, {reversed(face)}), covers.subspan(1))) return false;
+    region.push_back(face);
+  }
+  return true;
+}
+
+}  // namespace sojourn::egps

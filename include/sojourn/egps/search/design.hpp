@@ -1,0 +1,183 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <Eigen/Cholesky>
+
+#include <sojourn/core/error.hpp>
+#include <sojourn/core/random.hpp>
+#include <sojourn/core/types.hpp>
+#include <sojourn/egps/configuration.hpp>
+#include <sojourn/egps/samples.hpp>
+
+namespace sojourn::egps::detail {
+
+// The search does its dense algebra through these few functions, to be quick to compile.
+
+[[nodiscard]] inline Matrix<> inner_products(const Matrix<>& a, const Matrix<>& b) {
+  return a.transpose() * b;
+}
+[[nodiscard]] inline Vector<> inner_products(const Matrix<>& a, const Vector<>& b) {
+  Vector<> products(a.cols());
+  for (Index j = 0; j < a.cols(); ++j) products[j] = a.col(j).dot(b);
+  return products;
+}
+
+/// (matrix + ridge I)^-1 right, for a positive semidefinite matrix.
+[[nodiscard]] inline Vector<> ridge_solve(Matrix<> matrix, double ridge, const Vector<>& right) {
+  matrix.diagonal().array() += ridge;
+  return Eigen::LDLT<Matrix<>>(matrix).solve(right);
+}
+
+/// The trace of (scatter + ridge I)^-1 scatter.
+[[nodiscard]] inline double effective_parameters(const Matrix<>& scatter, double ridge) {
+  Matrix<> penalised = scatter;
+  penalised.diagonal().array() += ridge;
+  const Eigen::LDLT<Matrix<>> factors(penalised);
+  double trace = 0.0;
+  for (Index j = 0; j < scatter.cols(); ++j)
+    trace += Vector<>(factors.solve(Vector<>(scatter.col(j))))[j];
+  return trace;
+}
+
+/// Subtracts each column's mean, and returns the means.
+inline Vector<> centre(Matrix<>& columns) {
+  Vector<> means(columns.cols());
+  for (Index j = 0; j < columns.cols(); ++j) {
+    means[j] = columns.col(j).mean();
+    columns.col(j).array() -= means[j];
+  }
+  return means;
+}
+
+[[nodiscard]] inline double deviation(const Vector<>& values) {
+  const double range = values.maxCoeff() - values.minCoeff();
+  if (!(range > 1e-150)) return 0.0;
+  return range * std::sqrt(((values.array() - values.mean()) / range).square().mean());
+}
+
+/// The indices of the `count` entries of greatest size, the greatest first.
+[[nodiscard]] inline std::vector<Index> largest_entries(const Vector<>& values, Index count) {
+  std::vector<Index> order = all_indices(values.size());
+  count = std::min(count, values.size());
+  std::partial_sort(order.begin(), order.begin() + count, order.end(), [&](Index a, Index b) {
+    return std::pair(-std::abs(values[a]), a) < std::pair(-std::abs(values[b]), b);
+  });
+  order.resize(to_size(count));
+  return order;
+}
+
+/// The tally of the usable rows, which must hold both types.
+[[nodiscard]] inline Tally usable_tally(const Samples& samples) {
+  Tally tally;
+  for (Index row = 0; row < samples.size(); ++row)
+    if (samples.is_usable(row)) tally.add(samples.status(row));
+  if (tally.negatives > 0 && tally.positives > 0) return tally;
+  const Omissions left_out = omissions(samples);
+  refuse("learning states needs rows of both types, but those with a status and every measure are ",
+         tally.positives, " '+' and ", tally.negatives, " '-'",
+         left_out.missing.empty() ? ""
+                                  : text("; '", left_out.missing.front().first, "' is missing in ",
+                                         left_out.missing.front().second, " rows"));
+}
+
+/// All that the search needs of the usable rows but their status, so that permutations share it.
+/// It refers to the samples, which must outlive it.
+class Design {
+ public:
+  static constexpr Index folds = 10;
+
+  Design(const Samples& samples, std::uint64_t seed) : samples_(&samples) {
+    if (usable_tally(samples).rows() < samples.size())
+      samples_ = &usable_.emplace(select_rows(samples, usable_rows(samples)));
+    standardise();
+    x_log_x_.assign(to_size(rows() + 1), 0.0);
+    for (std::size_t k = 1; k < x_log_x_.size(); ++k)
+      x_log_x_[k] = static_cast<double>(k) * std::log(k);
+    if (!is_wide()) return;
+
+    std::vector<Index> order = all_indices(samples_->subjects());
+    Random(seed, 0).shuffle(order);
+    for (Index row = 0; row < rows(); ++row)
+      fold_.push_back(order[to_size(samples_->subject(row))] % folds);
+    transposed_ = standard_.transpose();
+    if (rows() <= std::min<Index>(2 * measures(), 2000))
+      kernel_ = inner_products(transposed_, transposed_);
+  }
+  Design(const Design&) = delete;
+  Design& operator=(const Design&) = delete;
+
+  [[nodiscard]] const Samples& samples() const { return *samples_; }
+  [[nodiscard]] Index rows() const { return standard_.rows(); }
+  [[nodiscard]] std::span<const double> x_log_x() const { return x_log_x_; }
+
+  /// Z: the measures that vary, with mean 0 and variance 1. The search's columns are these.
+  [[nodiscard]] const Matrix<>& standard() const { return standard_; }
+  [[nodiscard]] Index measures() const { return standard_.cols(); }
+
+  /// Whether a face in all the measures would fit noise, or take too long to search for.
+  [[nodiscard]] bool is_wide() const {
+    return measures() > 64 || (measures() > 8 && 10 * measures() > rows());
+  }
+
+  /// Of a wide table: a row's fold, which it shares with its subject's other rows.
+  [[nodiscard]] Index fold(Index row) const { return fold_[to_size(row)]; }
+
+  /// Of a wide table: Z Z' vectors.
+  [[nodiscard]] Matrix<> kernel_times(const Matrix<>& vectors) const {
+    return kernel_.size() > 0 ? inner_products(kernel_, vectors)
+                              : inner_products(transposed_, inner_products(standard_, vectors));
+  }
+
+  /// The normal, in the measures' own units, of weights on some columns of Z. The measure that
+  /// weighs most gets 1 or -1.
+  [[nodiscard]] Vector<> normal(std::span<const Index> columns, const Vector<>& weights) const {
+    Index lead = 0;
+    const double unit = weights.cwiseAbs().maxCoeff(&lead);
+    Vector<> result = Vector<>::Zero(samples_->values().cols());
+    for (Index k = 0; const Index column : columns)
+      result[varying_[to_size(column)]] =
+          weights[k++] / unit * (scale_[to_size(columns[to_size(lead)])] / scale_[to_size(column)]);
+    return result;
+  }
+
+  /// The weights on all columns of Z that a normal stands for.
+  [[nodiscard]] Vector<> weights(const Vector<>& normal) const {
+    Vector<> result(measures());
+    for (std::size_t k = 0; k < varying_.size(); ++k)
+      result[to_index(k)] = normal[varying_[k]] * scale_[k];
+    return result;
+  }
+
+ private:
+  void standardise() {
+    const Matrix<>& values = samples_->values();
+    for (Index j = 0; j < values.cols(); ++j) {
+      const double scale = deviation(values.col(j));
+      if (scale == 0) continue;
+      varying_.push_back(j);
+      scale_.push_back(scale);
+    }
+    standard_.resize(values.rows(), std::ssize(varying_));
+    for (std::size_t k = 0; k < varying_.size(); ++k)
+      standard_.col(to_index(k)) = values.col(varying_[k]) / scale_[k];
+    centre(standard_);
+  }
+
+  std::optional<Samples> usable_;
+  const Samples* samples_;
+  std::vector<Index> varying_;
+  std::vector<double> scale_;
+  Matrix<> standard_;
+  std::vector<double> x_log_x_;
+  std::vector<Index> fold_;
+  Matrix<> transposed_;
+  Matrix<> kernel_;
+};
+
+}  // namespace sojourn::egps::detail

@@ -1,0 +1,163 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/types.hpp>
+#include <sojourn/egps/samples.hpp>
+
+namespace sojourn::egps::detail {
+
+/// What a search wants: a region, big and pure enough, whose "hits" (rows of `type`) stand out
+/// most from the share `baseline`.
+class Goal {
+ public:
+  /// `x_log_x` holds k ln k for every count k that can occur.
+  Goal(Status type, double baseline, double least_purity, Index least_rows,
+       std::span<const double> x_log_x)
+      : type_(type),
+        least_purity_(std::max(least_purity - 1e-12, baseline + 1e-12)),
+        least_rows_(least_rows),
+        log_hit_(std::log(baseline)),
+        log_miss_(std::log1p(-baseline)),
+        x_log_x_(x_log_x) {}
+
+  [[nodiscard]] Status type() const { return type_; }
+  [[nodiscard]] Index least_rows() const { return least_rows_; }
+
+  /// The same, but content with any share above the baseline.
+  [[nodiscard]] Goal at_any_purity() const {
+    return {type_, std::exp(log_hit_), 0.0, least_rows_, x_log_x_};
+  }
+
+  /// G = 2 [k ln(k / (n r)) + (n - k) ln((n - k) / (n (1 - r)))], or -infinity if not pure enough.
+  /// It rises with each hit that is added, and falls with each miss.
+  [[nodiscard]] double evidence_at_any_size(Index hits, Index rows) const {
+    if (static_cast<double>(hits) < least_purity_ * static_cast<double>(rows)) return -infinity;
+    const Index misses = rows - hits;
+    return 2 * (x_log_x_[to_size(hits)] + x_log_x_[to_size(misses)] - x_log_x_[to_size(rows)] -
+                static_cast<double>(hits) * log_hit_ - static_cast<double>(misses) * log_miss_);
+  }
+
+  [[nodiscard]] double evidence(Index hits, Index rows) const {
+    return rows < least_rows_ ? -infinity : evidence_at_any_size(hits, rows);
+  }
+
+ private:
+  Status type_;
+  double least_purity_;
+  Index least_rows_;
+  double log_hit_;
+  double log_miss_;
+  std::span<const double> x_log_x_;
+};
+
+struct Threshold {
+  double value = 0.0;
+  double evidence = 0.0;
+};
+
+/// Finds the best threshold for fixed rows along many directions. It is exact, yet sorts few rows:
+/// a histogram bounds the evidence within each bin, and only bins that might win are opened.
+class ThresholdSearch {
+ public:
+  ThresholdSearch(const Goal& goal, std::vector<std::uint8_t> hits)
+      : goal_(goal),
+        hits_(std::move(hits)),
+        bin_of_(hits_.size()),
+        bins_(static_cast<std::size_t>(4 + 2 * std::sqrt(hits_.size()))) {}
+
+  [[nodiscard]] const std::vector<std::uint8_t>& hits() const { return hits_; }
+
+  /// The midpoint between distinct heights below which the evidence is greatest, if above `floor`.
+  [[nodiscard]] std::optional<Threshold> best(const Vector<>& height, double floor) {
+    if (height.size() <= goal_.least_rows() || !fill_bins(height) || !open_bins(floor))
+      return std::nullopt;
+    opened_.clear();
+    for (std::size_t i = 0; i < hits_.size(); ++i)
+      if (bins_[bin_of_[i]].open) opened_.emplace_back(height[to_index(i)], i);
+    std::sort(opened_.begin(), opened_.end());
+
+    std::optional<Threshold> found = sweep(floor);
+    if (!found) return found;
+    double above = infinity;
+    for (const double value : height) above = std::min(above, value > found->value ? value : above);
+    found->value += (above - found->value) / 2;
+    return found;
+  }
+
+ private:
+  struct Count {
+    std::uint32_t rows = 0;
+    std::uint32_t hits = 0;
+  };
+  struct Bin {
+    Count own{};
+    Count below{};
+    bool open = false;
+  };
+
+  bool fill_bins(const Vector<>& height) {
+    const double lowest = height.minCoeff();
+    const double density = (static_cast<double>(bins_.size()) - 0.5) / (height.maxCoeff() - lowest);
+    if (!std::isfinite(density)) return false;
+    std::ranges::fill(bins_, Bin{});
+    for (std::size_t i = 0; i < hits_.size(); ++i) {
+      const auto bin = static_cast<std::uint32_t>((height[to_index(i)] - lowest) * density);
+      bin_of_[i] = bin;
+      bins_[bin].own.rows += 1;
+      bins_[bin].own.hits += hits_[i];
+    }
+    return true;
+  }
+
+  /// No threshold within a bin beats taking all its hits and none of its misses.
+  bool open_bins(double floor) {
+    Count below;
+    for (Bin& bin : bins_) {
+      floor = std::max(floor, goal_.evidence(below.hits, below.rows) - 1e-6);
+      bin.below = below;
+      below = {.rows = below.rows + bin.own.rows, .hits = below.hits + bin.own.hits};
+    }
+    bool any = false;
+    for (Bin& bin : bins_) {
+      bin.open = bin.own.rows > 0 && bin.below.rows + bin.own.rows >= goal_.least_rows() &&
+                 goal_.evidence_at_any_size(bin.below.hits + bin.own.hits,
+                                            bin.below.rows + bin.own.hits) > floor;
+      any = any || bin.open;
+    }
+    return any;
+  }
+
+  /// The best last height to take in. Heights that differ only by rounding are not parted.
+  [[nodiscard]] std::optional<Threshold> sweep(double floor) const {
+    std::optional<Threshold> found;
+    Count taken;
+    for (std::size_t k = 0; k < opened_.size(); ++k) {
+      const auto [value, row] = opened_[k];
+      if (k == 0 || bin_of_[row] != bin_of_[opened_[k - 1].second])
+        taken = bins_[bin_of_[row]].below;
+      taken = {.rows = taken.rows + 1, .hits = taken.hits + hits_[row]};
+      const bool tied =
+          k + 1 < opened_.size() && opened_[k + 1].first - value <= 1e-14 * std::abs(value);
+      if (tied || taken.rows == hits_.size()) continue;
+      if (const double evidence = goal_.evidence(taken.hits, taken.rows); evidence > floor) {
+        floor = evidence;
+        found = {.value = value, .evidence = evidence};
+      }
+    }
+    return found;
+  }
+
+  Goal goal_;
+  std::vector<std::uint8_t> hits_;
+  std::vector<std::uint32_t> bin_of_;
+  std::vector<Bin> bins_;
+  std::vector<std::pair<double, std::size_t>> opened_;
+};
+
+}  // namespace sojourn::egps::detail
