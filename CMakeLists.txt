@@ -1,0 +1,141 @@
+cmake_minimum_required(VERSION 3.21...3.29)
+project(sojourn VERSION 0.1.0 LANGUAGES CXX
+  DESCRIPTION "Where a disease will go, and how long it will take")
+include(GNUInstallDirs)
+
+# The library ---------------------------------------------------------------------------------------
+
+find_package(Eigen3 3.4...<6 CONFIG REQUIRED)
+find_package(Boost 1.74 REQUIRED)
+find_package(NLopt CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+add_library(sojourn INTERFACE)
+add_library(sojourn::sojourn ALIAS sojourn)
+target_compile_features(sojourn INTERFACE cxx_std_20)
+target_include_directories(sojourn INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(sojourn INTERFACE Eigen3::Eigen Boost::headers NLopt::nlopt Threads::Threads)
+
+# Only those who link sojourn::io need its packages.
+find_package(nlohmann_json 3.9 CONFIG QUIET)
+find_package(pugixml CONFIG QUIET)
+add_library(sojourn_io INTERFACE)
+add_library(sojourn::io ALIAS sojourn_io)
+set_target_properties(sojourn_io PROPERTIES EXPORT_NAME io)
+target_link_libraries(sojourn_io INTERFACE sojourn nlohmann_json::nlohmann_json pugixml::pugixml)
+
+# Installing and packing ----------------------------------------------------------------------------
+
+option(SOJOURN_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
+if(SOJOURN_INSTALL)
+  include(CMakePackageConfigHelpers)
+  set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/sojourn)
+  write_basic_package_version_file(sojournConfigVersion.cmake
+    COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+  file(CONFIGURE OUTPUT sojournConfig.cmake @ONLY CONTENT [[
+include(CMakeFindDependencyMacro)
+find_dependency(Eigen3 3.4...<6 CONFIG)
+find_dependency(Boost 1.74)
+find_dependency(NLopt CONFIG)
+find_dependency(Threads)
+include(${CMAKE_CURRENT_LIST_DIR}/sojournTargets.cmake)
+
+find_package(nlohmann_json 3.9 CONFIG QUIET)
+find_package(pugixml CONFIG QUIET)
+if(nlohmann_json_FOUND AND pugixml_FOUND)
+  set(sojourn_io_FOUND TRUE)
+elseif(sojourn_FIND_REQUIRED_io)
+  set(sojourn_FOUND FALSE)
+  set(sojourn_NOT_FOUND_MESSAGE "sojourn::io needs nlohmann_json and pugixml")
+endif()
+]])
+  install(TARGETS sojourn sojourn_io EXPORT sojournTargets)
+  install(EXPORT sojournTargets NAMESPACE sojourn:: DESTINATION ${package_folder})
+  install(FILES ${PROJECT_BINARY_DIR}/sojournConfig.cmake
+    ${PROJECT_BINARY_DIR}/sojournConfigVersion.cmake DESTINATION ${package_folder})
+  install(DIRECTORY include/ TYPE INCLUDE)
+  install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/sojourn)
+endif()
+
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_FILE_NAME sojourn-${PROJECT_VERSION})
+set(CPACK_SOURCE_GENERATOR TGZ)
+set(CPACK_SOURCE_IGNORE_FILES "/\\\\.git/" "${PROJECT_SOURCE_DIR}/build[^/]*/")
+include(CPack)
+
+# This repository's own programs --------------------------------------------------------------------
+
+# By default, whatever has its packages is built.
+include(CheckCXXCompilerFlag)
+find_package(CLI11 CONFIG QUIET)
+find_package(Catch2 CONFIG QUIET)
+set(can_build_examples OFF)
+set(can_build_tests OFF)
+if(nlohmann_json_FOUND AND pugixml_FOUND AND CLI11_FOUND)
+  set(can_build_examples ON)
+  set(can_build_tests ${Catch2_FOUND})
+endif()
+option(SOJOURN_BUILD_EXAMPLES "Build the examples and the command line" ${can_build_examples})
+option(SOJOURN_BUILD_TESTS "Build the tests" ${can_build_tests})
+option(SOJOURN_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(SOJOURN_NATIVE "Compile our own programs for this processor" ON)
+option(SOJOURN_WERROR "Treat warnings in our own programs as errors" OFF)
+set(SOJOURN_EXTERNAL_DATA "" CACHE PATH "Public files that the tests labelled 'external' read")
+if(NOT (SOJOURN_BUILD_EXAMPLES OR SOJOURN_BUILD_TESTS OR SOJOURN_BUILD_BENCHMARKS))
+  return()
+endif()
+
+find_package(nlohmann_json 3.9 CONFIG REQUIRED)
+find_package(pugixml CONFIG REQUIRED)
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_library(sojourn_own INTERFACE)
+target_link_libraries(sojourn_own INTERFACE sojourn::io)
+target_include_directories(sojourn_own INTERFACE examples tests)
+target_compile_definitions(sojourn_own INTERFACE
+  SOJOURN_SOURCE_DIR="${PROJECT_SOURCE_DIR}" SOJOURN_VERSION="${PROJECT_VERSION}")
+check_cxx_compiler_flag(-march=native SOJOURN_HAS_NATIVE)
+target_compile_options(sojourn_own INTERFACE
+  -Wall -Wextra -Wconversion
+  $<$<CONFIG:Release>:-O2>
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>  # false alarms in its own AVX-512 headers
+  $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-sign-conversion>  # as g++ reads -Wconversion
+  $<$<BOOL:${SOJOURN_WERROR}>:-Werror>
+  $<$<AND:$<BOOL:${SOJOURN_NATIVE}>,$<BOOL:${SOJOURN_HAS_NATIVE}>>:-march=native>)
+
+# Makes `target` hold a precompiled header of the large dependencies, and of any further ones.
+function(sojourn_precompile target)
+  file(CONFIGURE OUTPUT ${target}.cpp CONTENT "")
+  add_library(${target} OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/${target}.cpp)
+  target_link_libraries(${target} PUBLIC sojourn_own)
+  target_precompile_headers(${target} PRIVATE <filesystem> <fstream> <iostream> <random> <thread>
+    <Eigen/Core> <Eigen/Cholesky> <Eigen/QR> <Eigen/SparseCore>
+    <boost/math/special_functions/gamma.hpp> <nlohmann/json.hpp> ${ARGN})
+endfunction()
+
+# A program made from the given sources, with the flags and the precompiled header of `base`.
+function(sojourn_program target base)
+  add_executable(${target} ${ARGN})
+  target_link_libraries(${target} PRIVATE ${base})
+  target_precompile_headers(${target} REUSE_FROM ${base})
+endfunction()
+
+sojourn_precompile(program_base)
+add_subdirectory(examples)
+if(SOJOURN_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(SOJOURN_BUILD_BENCHMARKS)
+  add_subdirectory(tests/benchmarks)
+endif()
