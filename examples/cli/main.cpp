@@ -98,7 +98,8 @@ void execute(const Command& command, SharedOptions shared) {
   }
   for (const auto& warning : output.warnings)
     std::cerr << "warning: " << plot::printable(warning) << '\n';
-  std::signal(SIGINT, SIG_IGN);
+  std::signal(SIGINT, SIG_IGN);  // neither Ctrl-C nor a quota may leave a draft behind
+  std::signal(SIGXFSZ, SIG_IGN);
   write_files(output.files, given(command.inputs));
   std::signal(SIGINT, SIG_DFL);
   require<std::runtime_error>(!(std::cout << output.text).flush().fail(),

@@ -153,13 +153,13 @@ class Csv {
       if (record.bad_quote > 0)
         refuse(at_line(record.line), ", column ", record.bad_quote,
                ": a quote opens the field but does not close it");
-      if (record.fields.size() < count || record.used > count)
-        refuse(at_line(record.line), ": the row has ",
-               record.used > count ? record.used : record.fields.size(),
-               " fields, but the header on line ", layout.header.line, " names ", count, " columns",
-               record.used > count && layout.separator == ','
-                   ? "; a comma within a value needs quotes"
-                   : "");
+      if (record.fields.size() < count)
+        refuse(at_line(record.line), ": the row has fields for ", record.fields.size(), " of the ",
+               count, " columns named on line ", layout.header.line);
+      if (record.used > count)
+        refuse(at_line(record.line), ": the row has more fields than the ", count,
+               " columns named on line ", layout.header.line,
+               "; a separator within a value needs quotes");
       for (std::size_t j = 0; j < count; ++j) store_field(record.fields[j]);
       lines_.push_back(static_cast<std::uint32_t>(record.line));
     }

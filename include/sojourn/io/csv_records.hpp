@@ -99,12 +99,27 @@ struct CsvLayout {
   }));
 }
 
-/// Whether a record names so many of `width` columns that it is no title, and no row of groups.
-[[nodiscard]] inline bool could_be_header(const CsvRecord& record, std::size_t width) {
-  const auto named = static_cast<std::size_t>(
-      1 + std::count_if(record.fields.begin() + 1, record.fields.end(),
-                        [](std::string_view field) { return !unwrapped(field).empty(); }));
-  return named >= std::min<std::size_t>(width, 2) && named + 1 + width / 5 >= width;
+/// The first record that names nearly all of `width` columns, unless the next names them all.
+/// Titles and rows of groups name fewer. The first column needs no name.
+[[nodiscard]] inline auto first_full_record(const std::vector<CsvRecord>& records,
+                                            std::size_t width) {
+  const auto names = [](const CsvRecord& record) {
+    return static_cast<std::size_t>(
+        1 + std::count_if(record.fields.begin() + 1, record.fields.end(),
+                          [](std::string_view field) { return !unwrapped(field).empty(); }));
+  };
+  const auto found = std::ranges::find_if(records, [&](const CsvRecord& record) {
+    return names(record) >= std::min<std::size_t>(width, 2) &&
+           names(record) + 1 + width / 5 >= width;
+  });
+  if (found == records.end()) return records.begin();
+  const auto next = found + 1;
+  const auto number = [](std::string_view field) {
+    return parse_decimal(unwrapped(field)).has_value();
+  };
+  const bool outdone = names(*found) < width && next != records.end() && names(*next) == width &&
+                       std::ranges::none_of(next->fields, number);
+  return outdone ? next : found;
 }
 
 [[nodiscard]] inline CsvLayout try_separator(std::string_view text, char separator,
@@ -128,9 +143,7 @@ struct CsvLayout {
     if (record.fields.size() == length) width = std::max(width, record.used);
   layout.regular_rows = length > 1 ? rows : 0;
 
-  auto header =
-      std::ranges::find_if(records, [&](const auto& r) { return could_be_header(r, width); });
-  if (header == records.end()) header = records.begin();
+  auto header = first_full_record(records, width);
   layout.expected_names = count_names(*header, expected);
   for (auto record = records.begin(); record != records.end(); ++record) {
     const std::size_t names = count_names(*record, expected);

@@ -1,0 +1,144 @@
+#include <string>
+#include <vector>
+
+#include <sojourn/io/columns.hpp>
+#include <sojourn/io/csv_writer.hpp>
+
+#include "support/catch.hpp"
+
+using namespace sojourn;
+
+namespace {
+
+Csv parsed(std::string content, const CsvOptions& options = {}) {
+  return {std::move(content), "a.csv", options};
+}
+
+double first_number(std::string content, const char* column = "x") {
+  const Csv csv = parsed(std::move(content));
+  return numbers(csv, csv.column(column))[0];
+}
+
+}  // namespace
+
+TEST_CASE("a table reads the same however it was saved") {
+  const std::string content = GENERATE(
+      as<std::string>{}, "site,share,n\nlung,0.25,3\nbone,1.5,\n",
+      "site,share,n\r\nlung,0.25,3\r\nbone,1.5,NA", "site,share,n\rlung,0.25,3\rbone,1.5,n/a\r",
+      "\uFEFFSite, SHARE ,N\n lung\u00A0, +2.5e-1 ,3.0\n\n  \nbone,1.5,.\n,,\n",
+      "site;share;n\nlung;0,25;3\nbone;1,5;\n", "site\tshare\tn\nlung\t0,25\t3\nbone\t1,5\t\n",
+      "site|share|n\nlung|0.25|3\nbone|1.5|NULL\n",
+      "sep=;\nsite;share;n;\nlung;0.25;3;\nbone;1.5;;\n",
+      "Autopsies, 1950\n\nsite,share,n\nlung,0.25,3\nbone,1.5,\n",
+      "Autopsies,,\nWhere,,\nsite,share,n\nlung,0.25,3\nbone,1.5,\n",
+      "\"Autopsies\" export\nsite,share,n\nlung,0.25,3\nbone,1.5,\n",
+      ",,,\n,site,share,n\n,lung,0.25,3\n,bone,1.5,\n",
+      "\"\",\"site\",\"share\",\"n\"\n\"1\",\"lung\",0.25,3\n\"2\",\"bone\",1.5,NA\n",
+      "\"site\"\t\"share\"\t\"n\"\n\"1\"\t\"lung\"\t0.25\t3\n\"2\"\t\"bone\"\t1.5\tNA\n",
+      "Unnamed: 0,site,share,n\n0,lung,\"0,25\",3\n1,bone,\"1,5\",NaN\n");
+  CAPTURE(content);
+  const Csv csv = parsed(content);
+  REQUIRE(csv.rows() == 2);
+  REQUIRE(csv.columns() == 3);
+  CHECK(categories(csv, csv.column("site")).levels == Labels{"lung", "bone"});
+  CHECK(numbers(csv, csv.column("share")) == Eigen::Vector2d(0.25, 1.5));
+  const Vector<> n = numbers(csv, csv.column("n"), {.missing = true});
+  CHECK(n[0] == 3);
+  CHECK(std::isnan(n[1]));
+}
+
+TEST_CASE("expected names tell the header from details of the same width") {
+  const Csv csv =
+      parsed("Exported,today\nTime,12:00\ntime,event\n4,1\n", {.expected = {"time", "event"}});
+  CHECK(csv.rows() == 1);
+  CHECK(csv.place(0, 1) == "a.csv, line 4, column 'event'");
+  CHECK(first_number("x\n1.5\n") == 1.5);
+  CHECK(parsed("time\n1,5\n2,5\n", {.expected = {"time"}}).number(1, 0) == 2.5);
+}
+
+TEST_CASE("quotes hold separators, quotes and line breaks, and lines are still counted") {
+  const Csv csv = parsed("a,b\n\"x, \"\"y\"\"\nz\",5\" tall\n\n p ,q\n");
+  CHECK(csv.cell(0, 0) == "x, \"y\"\nz");
+  CHECK(csv.cell(0, 1) == "5\" tall");
+  CHECK(csv.line(1) == 5);
+  CHECK(parsed("a,b\nx;y,1\nz;w,2\n").cell(1, 0) == "z;w");
+}
+
+TEST_CASE("a mark that may separate thousands is settled by other numbers, or refused") {
+  CHECK(first_number("x,y\n1.234,1\n") == 1.234);
+  CHECK(first_number("x;y\n1,234;1\n") == 1.234);
+  CHECK(first_number("x\ty\n1,234\t0,5\n") == 1.234);
+  CHECK(first_number("x;y\n1.234;0.5\n") == 1.234);
+  for (const char* content :
+       {"x;y\n1.234;0,5\n", "x;y\n1.234;1\n", "x\ty\n1,234\t1\n", "x,y\n\"1,234\",1\n"})
+    CHECK_THROWS_WITH(first_number(content),
+                      mentions("line 2, column 'x'") && mentions("thousands"));
+  CHECK_THROWS_WITH(first_number("x;y\n1.234,5;1\n"), mentions("not a number"));
+}
+
+TEST_CASE("a faulty table is refused with its place and cause") {
+  using namespace std::string_literals;
+  const auto [content, message] = GENERATE(table<std::string, std::string>(
+      {{" \n\n", "a.csv: the file is empty"},
+       {"x,y\n", "no rows"},
+       {"x,y\n1,2\n3,4\n5\n", "line 4: the row has fields for 1 of the 2 columns"},
+       {"x,y\n1,2\n3,4\n5,6,7\n", "line 4: the row has more fields"},
+       {"x,y\n1,5,1\n2,5,0\n", "line 2: the row has more fields"},
+       {"x,y\n1,2\n3,\"4\n", "line 3, column 2: a quote"},
+       {"\xFF\xFEx\0,\0"s, "UTF-16"},
+       {"a,b\n1,2\n", "there is no column 'x' among 'a', 'b'"},
+       {"x,x\n1,2\n", "two columns are called 'x'"},
+       {"x,y\n1,2\n,3\n", "line 3, column 'x': the value is missing"},
+       {"x,y\n-inf,2\n", "infinite"},
+       {"x,y\n1e999,2\n", "'1e999' is not a number"},
+       {"x,y\n2021-03-04,2\n", "'2021-03-04' is not a number"},
+       {"s,x\nlung,1\nbone,2\nTotal,3\n", "line 4: 'Total' marks a row of totals"}}));
+  CHECK_THROWS_WITH(first_number(content), mentions(message));
+  CHECK_THROWS_AS(parsed("x" + std::string(100'000, ',') + "y\n1\n"), LimitError);
+}
+
+TEST_CASE("columns are read as flags and categories") {
+  const Csv csv =
+      parsed("flag,code,name,dirty,old\nTRUE,1,AA,1,a\nno,2,Aa,2,caf\xE9\n1.0,1,,<3,b\n");
+  CHECK(flags(csv, 0) == Eigen::Vector3d(1, 0, 1));
+  CHECK_THROWS_WITH(flags(csv, 1), mentions("line 3") && mentions("codes 1 and 2"));
+  CHECK_THROWS_WITH(categories(csv, 2), mentions("'Aa' and 'AA' on line 2"));
+  CHECK(categories(csv, 2, {.missing = true, .case_variants = true}).codes ==
+        std::vector<Index>{0, 1, -1});
+  CHECK_FALSE(is_numeric(csv, 2));
+  CHECK(is_numeric(csv, 3));
+  CHECK_THROWS_WITH(categories(csv, 4), mentions("not UTF-8"));
+}
+
+TEST_CASE("a matrix has a header of names, and row names in any order or none") {
+  const std::string content = GENERATE(
+      as<std::string>{}, "10,2\n0.1,0.9\n0.3,0.7\n", "from,10,2\n2,0.3,0.7\n10,0.1,0.9\n",
+      ";10;2\n10;0,1;0,9\n2;0,3;0,7\n", "\"\",\"10\",\"2\"\n\"1\",0.1,0.9\n\"2\",0.3,0.7\n",
+      ",10,2\n0,0.1,0.9\n1,0.3,0.7\n");
+  const SquareMatrix matrix = square_matrix(parsed(content));
+  CHECK(matrix.names == Labels{"10", "2"});
+  CHECK(matrix.values == Eigen::Matrix2d{{0.1, 0.9}, {0.3, 0.7}});
+}
+
+TEST_CASE("a faulty matrix is refused") {
+  CHECK_THROWS_WITH(square_matrix(parsed("a,b\n1,0\n0,1\n1,0\n")), mentions("must be square"));
+  CHECK_THROWS_WITH(square_matrix(parsed("a,b,c\n1,0,0\n0,1,0\n")), mentions("lacks a row"));
+  CHECK_THROWS_WITH(square_matrix(parsed(",a,b\na,1,0\na,0,1\n")), mentions("second row"));
+  CHECK_THROWS_WITH(square_matrix(parsed("a,a\n1,0\n0,1\n")), mentions("twice"));
+  CHECK_THROWS_WITH(square_matrix(parsed("a,b\n1,0\n0,NaN\n")), mentions("line 3, column 'b'"));
+}
+
+TEST_CASE("written tables keep formulas as text, and read back exactly") {
+  const std::vector<std::string> names{"=1+1",      "@a",         "-1",      "a,b;c",
+                                       "say \"x\"", "two\nlines", "<script>"};
+  CsvWriter writer({"name", "value"});
+  std::vector<double> values;
+  for (const auto& name : names) {
+    values.push_back(std::exp(-37.3 * static_cast<double>(values.size())) / 3);
+    writer.add({name, values.back()});
+  }
+  CHECK_THAT(writer.text(), mentions("\n\"'=1+1\",") && mentions("\n-1,"));
+  const Csv csv = parsed(writer.text());
+  CHECK(categories(csv, 0).levels.names() == names);
+  CHECK(numbers(csv, 1) == Eigen::Map<Vector<>>(values.data(), std::ssize(values)));
+}

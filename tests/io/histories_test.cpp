@@ -1,0 +1,136 @@
+#include <string>
+
+#include <sojourn/io/histories.hpp>
+#include <sojourn/io/sample.hpp>
+
+#include "support/catch.hpp"
+#include "support/files.hpp"
+
+using namespace sojourn;
+
+namespace {
+
+Histories cohort_from(std::string content, const HistoriesOptions& options = {}) {
+  return read_histories(Csv(std::move(content), "h.csv", options.csv()), options);
+}
+
+std::string stays_of(const Histories& cohort) {
+  std::string all;
+  for (const Stay& stay : cohort.stays())
+    all += text(cohort.states()[stay.from], ">",
+                stay.to == Stay::censored ? "?" : cohort.states()[stay.to], " ", stay.entry, "-",
+                stay.exit, "; ");
+  return all;
+}
+
+/// The days from `entry` to `exit`.
+double days_between(const std::string& entry, const std::string& exit,
+                    DateOrder order = DateOrder::unstated) {
+  const std::string content = "id;from;to;entry;exit\n1;a;b;" + entry + ";" + exit;
+  return cohort_from(content, {.unit = TimeUnit::days, .date_order = order}).stays()[0].exit;
+}
+
+Sample sample_from(std::string content, const SampleOptions& options = {}) {
+  return read_sample(Csv(std::move(content), "s.csv", options.csv()), options);
+}
+
+}  // namespace
+
+TEST_CASE("one cohort reads the same in each of its forms") {
+  const auto [content, options] = GENERATE(table<std::string, HistoriesOptions>(
+      {{"id,from,to,entry,exit\n1,1,2,0,7\n1,2,3,7,21\n2,1,,0,14\n", {}},
+       {"ID;From;To;Entry;Exit\n2;1;Censored;0;14,0\n1; 2 ;3;7;21\n1;1;2;0;7\n", {}},
+       {",id,from,to,entry,exit\n0,1,1,2.0,0,7\n1,1,2,3.0,7,21\n2,2,1,,0,14\n", {}},
+       {"who,a,b,t0,t1\n1,1,2,0,7\n1,2,3,7,21\n2,1,0,0,14\n",
+        {.id = "who", .from = "a", .to = "b", .entry = "t0", .exit = "t1", .censored = {{"0"}}}},
+       {"id,from,to,trans,Tstart,Tstop,time,status\n1,1,2,1,0,7,7,1\n2,1,2,1,0,14,14,0\n"
+        "1,1,3,2,0,7,7,0\n2,1,3,2,0,14,14,0\n1,2,3,3,7,21,14,1\n",
+        {}},
+       {"id,from,to,entry,exit\n1,1,2,2020-02-25,2020-03-03\n1,2,3,2020-03-03,2020-03-17\n"
+        "2,1,NA,2021-12-25,2022-01-08\n",
+        {.unit = TimeUnit::days}}}));
+  CAPTURE(content);
+  const Histories cohort = cohort_from(content, options);
+  CHECK(stays_of(cohort) == "1>2 0-7; 2>3 7-21; 1>? 0-14; ");
+  CHECK(cohort.covariates().empty());
+}
+
+TEST_CASE("dates are read in their usual spellings") {
+  for (const char* exit :
+       {"2021-03-14", "2021/3/14", "20210314", "14.03.2021", "3/14/2021", "14MAR2021",
+        "14-Mar-2021", "March 14, 2021", "2021-03-14 00:00:00", "2021-03-14T01:30+01:30"})
+    CHECK(days_between("2021-01-01", exit) == 72);
+  CHECK(days_between("20210101", "20210314") == 72);
+  CHECK(days_between("2021-01-01", "2021-01-01T18:00:00Z") == 0.75);
+  CHECK(days_between("01/02/2021", "01/03/2021", DateOrder::day_first) == 28);
+  CHECK(days_between("01/02/2021", "01/03/2021", DateOrder::month_first) == 1);
+  CHECK(days_between("01/02/2021", "13/02/2021") == 12);
+  const std::string four_years = "id,from,to,entry,exit\n1,a,b,2020-01-01,2024-01-01\n";
+  CHECK(cohort_from(four_years, {.unit = TimeUnit::years}).stays()[0].exit == 4);
+  CHECK_THROWS_WITH(cohort_from(four_years), mentions("state the unit"));
+}
+
+TEST_CASE("doubtful dates are refused") {
+  CHECK_THROWS_WITH(days_between("01/02/2021", "01/03/2021"), mentions("state the date order"));
+  CHECK_THROWS_WITH(days_between("13/01/2021", "02/13/2021"), mentions("as the others have it"));
+  for (const char* exit : {"2021-02-30", "14/03/21", "400", "2021-03-14 2:30 PM"})
+    CHECK_THROWS_WITH(days_between("2021-01-01", exit),
+                      mentions("column 'exit'") && mentions("not a date"));
+}
+
+TEST_CASE("histories that are faulty or could be misread are refused") {
+  const std::string header = "id,from,to,entry,exit\n";
+  const auto [content, message] = GENERATE_COPY(table<std::string, std::string>(
+      {{header + "1,a,,0,1\n\n2,a,b,0,-1\n", "h.csv, line 4: subject '2' has a negative duration"},
+       {header + "1,a,b,0,1\n2,A,,0,1\n", "letter case"},
+       {header + "NA,a,b,0,1\n", "line 2, column 'id'"},
+       {header + "1,1,2,0,1\n2,1,0,0,1\n", "line 3: a move to '0' may mean censored"},
+       {header + "1,a,b,0,1\n2,a,a,0,1\n", "line 3: a last move from a state to itself"},
+       {"id,from,to,entry,exit,status\n1,a,b,0,1,1\n2,a,b,0,1,0\n", "line 3, column 'status'"},
+       {"id,from,to,Tstart,Tstop,status\n1,a,b,0,1,1\n1,a,c,0,1,1\n", "exactly one state"},
+       {"id,time,state\n1,0,a\n1,1,b\n", "visits, which are not supported"},
+       {"id,from,to,start,stop\n1,a,b,0,1\n", "no column 'entry'"}}));
+  CHECK_THROWS_WITH(cohort_from(content), mentions(message));
+  CHECK(cohort_from(header + "1,1,0,0,1\n", {.censored = {{"-"}}}).states() == Labels{"1", "0"});
+}
+
+TEST_CASE("a malformed covariate stops only a run that asks for it") {
+  const std::string content =
+      "id,from,to,entry,exit,Sex,age\n1,a,b,0,1,m,50\n2,a,,0,2,f,old\n3,a,,0,2,,60\n";
+  const Histories cohort = cohort_from(content);
+  REQUIRE(cohort.covariates().size() == 1);
+  CHECK(cohort.covariate("Sex").levels == Labels{"f", "m"});
+  CHECK(cohort.covariate("Sex").values[0] == 1);
+  CHECK(std::isnan(cohort.covariate("Sex").values[2]));
+  CHECK(cohort_from(content, {.covariates = {{"sex"}}}).covariate("sex").levels.size() == 2);
+  CHECK_THROWS_WITH(cohort_from(content, {.covariates = {{"age"}}}),
+                    mentions("line 3, column 'age'"));
+}
+
+TEST_CASE("a real cohort is read whole") {
+  const Histories colon = read_histories(in_repository("examples/data/colon.csv"));
+  CHECK(colon.subjects() == 929);
+  CHECK(colon.stays().size() == 1397);
+  CHECK(colon.covariates().size() == 6);
+}
+
+TEST_CASE("a sample has times and events, and may have weights, entries and upper limits") {
+  const Sample sample = sample_from(
+      "Time,Event,weight,entry,upper\n2,yes,3,1,\n4,TRUE,1,0,5\n6,1,1,0,Inf\n7,no,1,0,NA\n");
+  CHECK((sample[0].weight == 3 && sample[0].entry == 1 && !sample[0].is_interval()));
+  CHECK(sample[1].is_interval());
+  CHECK_FALSE(sample[2].event);
+  CHECK_FALSE(sample[3].event);
+  CHECK(sample_from("time\n3\n")[0].event);
+  CHECK(sample_from("time,age\n3,0\n", {.all_events = true})[0].event);
+  CHECK_FALSE(sample_from("days,dead\n3,0\n", {.time = "days", .event = "dead"})[0].event);
+}
+
+TEST_CASE("a sample that is faulty or could be misread is refused") {
+  CHECK_THROWS_WITH(sample_from("time,event\n1,1\n-2,1\n"),
+                    mentions("line 3, column 'time': the time is negative"));
+  CHECK_THROWS_WITH(sample_from("time,event\n1,1\n2,2\n"), mentions("codes 1 and 2"));
+  CHECK_THROWS_WITH(sample_from("time,status\n1,0\n"), mentions("no column 'event'"));
+  CHECK_THROWS_WITH(sample_from("time,upper\n1,\n"), mentions("column 'upper'"));
+  CHECK_THROWS_WITH(sample_from("time,event\n2021-03-04,1\n"), mentions("not a number"));
+}
