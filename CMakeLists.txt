@@ -109,6 +109,7 @@ target_compile_options(sojourn_own INTERFACE
   -Wall -Wextra -Wconversion
   $<$<CONFIG:Release>:-O2>
   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>  # false alarms in its own AVX-512 headers
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-init-self>
   $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-sign-conversion>  # as g++ reads -Wconversion
   $<$<BOOL:${SOJOURN_WERROR}>:-Werror>
   $<$<AND:$<BOOL:${SOJOURN_NATIVE}>,$<BOOL:${SOJOURN_HAS_NATIVE}>>:-march=native>)

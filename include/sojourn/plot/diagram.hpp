@@ -31,9 +31,9 @@ struct Arrow {
 };
 
 enum class Layout {
-  automatic,  ///< Layered up to 20 nodes, and a circle beyond.
+  automatic,  ///< Layered, unless there are over 20 nodes or nearly all are joined.
   layered,    ///< Along the arrows: to the right, or downwards if that would be too wide.
-  circle,     ///< Clockwise from the top; beyond 10 nodes, as dots with their names outside.
+  circle,     ///< Clockwise; beyond 10 nodes, as dots with their names outside.
   given,
 };
 
@@ -47,23 +47,6 @@ struct Diagram {
 
 namespace detail {
 
-/// A cubic Bezier curve.
-struct Curve {
-  std::array<Point, 4> control;
-
-  [[nodiscard]] Point at(double t) const { return blossom(t, t, t); }
-  [[nodiscard]] Curve part(double a, double b) const {
-    return {{blossom(a, a, a), blossom(a, a, b), blossom(a, b, b), blossom(b, b, b)}};
-  }
-  /// De Casteljau's steps, each with a parameter of its own.
-  [[nodiscard]] Point blossom(double a, double b, double c) const {
-    const auto mix = [](Point p, Point q, double t) { return p + t * (q - p); };
-    const Point middle = mix(control[1], control[2], a);
-    return mix(mix(mix(control[0], control[1], a), middle, b),
-               mix(middle, mix(control[2], control[3], a), b), c);
-  }
-};
-
 class Draughtsman {
  public:
   explicit Draughtsman(const Diagram& diagram) : diagram_(diagram) {
@@ -75,7 +58,9 @@ class Draughtsman {
       if (std::isfinite(arrow.weight)) heaviest_ = std::max(heaviest_, arrow.weight);
     }
     place_nodes();
-    if (!boxes_.empty()) page_ = boxes_.front();
+    if (!boxes_.empty()) page_ = {boxes_[0].centre(), boxes_[0].centre()};
+    for (const Box& box : boxes_) page_.include(box.centre());
+    middle_ = page_.centre().y;
   }
 
   [[nodiscard]] std::string draw() {
@@ -83,14 +68,24 @@ class Draughtsman {
     std::ranges::stable_sort(arrows, {}, [&](const Arrow& arrow) {  // long ones go round short ones
       return (boxes_[to_size(arrow.from)].centre() - boxes_[to_size(arrow.to)].centre()).norm();
     });
-    for (const Arrow& arrow : arrows) draw_arrow(arrow, curves_.emplace_back(route(arrow)));
-    for (std::size_t i = 0; i < boxes_.size(); ++i) draw_node(diagram_.nodes[i], boxes_[i]);
-    for (std::size_t i = 0; i < curves_.size(); ++i) draw_label(arrows[i].label, curves_[i]);
+    for (const Arrow& arrow : arrows) {
+      const Curve curve = route(arrow);
+      draw_arrow(arrow, curve);
+      if (!arrow.label.empty()) place_label(arrow.label, curve);
+    }
+    auto box = boxes_.begin();
+    for (const Node& node : diagram_.nodes) draw_node(node, *box++);
+    for (const Arrow& arrow : arrows)
+      if (!arrow.label.empty())
+        canvas_.text(box++->centre(), arrow.label, {.size = 11, .halo = true});
     return canvas_.document(page_.grown(10));
   }
 
  private:
   static constexpr std::size_t longest_name = 32;
+
+  /// Past this, keeping lines and labels apart is slow and hopeless.
+  [[nodiscard]] bool crowded() const { return diagram_.arrows.size() > 150; }
 
   void place_nodes() {
     const std::size_t count = diagram_.nodes.size();
@@ -109,11 +104,15 @@ class Draughtsman {
     for (const Arrow& arrow : diagram_.arrows) label = std::max(label, text_width(arrow.label, 11));
     Point cell = largest.high + Point{std::clamp(label + 44, 56.0, 190.0), label > 0 ? 56.0 : 30.0};
 
-    if (diagram_.layout == Layout::circle || (diagram_.layout == Layout::automatic && count > 20)) {
+    const auto joins =
+        std::ranges::count_if(links_, [](auto link) { return link.first != link.second; });
+    const bool tangled = count > 20 || (count > 2 && 4 * to_size(joins) > 3 * count * (count - 1));
+    if (diagram_.layout == Layout::circle || (diagram_.layout == Layout::automatic && tangled)) {
       centres = circle_of(count);
+      ring_ = true;
       dots_ = count > 10;
-      const double spacing = dots_ ? 15 : 0.75 * cell.x;
-      const double radius = std::max(spacing * static_cast<double>(count) / 6, dots_ ? 200. : 90.);
+      const double spacing = dots_ ? 15 : cell.x + 120;
+      const double radius = std::max(spacing * static_cast<double>(count) / 6, dots_ ? 200. : 160.);
       cell = {radius, dots_ ? radius : 0.8 * radius};
       if (dots_) sizes.assign(count, {8, 8});
     } else if (diagram_.layout != Layout::given) {
@@ -136,7 +135,7 @@ class Draughtsman {
     const Box &from = boxes_[to_size(arrow.from)], &to = boxes_[to_size(arrow.to)];
     const Point a = from.centre(), b = to.centre();
     if (arrow.from == arrow.to) {
-      const Point out = dots_ ? -1 * a.unit() : Point{0, -1};
+      const Point out = dots_ ? -1 * a.unit() : Point{0, a.y > middle_ + 1 ? 1.0 : -1.0};
       const Point tip = a + (dots_ ? 42 : from.size().y / 2 + 44) * out,
                   side = (dots_ ? 20 : 42) * out.left();
       return trimmed({{a, tip + side, tip - side, a}}, from, to);
@@ -147,16 +146,18 @@ class Draughtsman {
       return trimmed({{a, a + 0.2 * (b - a) + by, a + 0.8 * (b - a) + by, b}}, from, to);
     };
     if (dots_) return bent(-0.3 * (a + b) + (two_way ? 7 : 0) * left);
+    if (ring_) return bent((two_way ? 14 : 0) * left);
 
     Curve best{};
     double least = infinity;
-    for (const double bend : {0, -24, 24, -48, 48, -72, 72, -100, 100, -135, 135, -180, 180}) {
+    for (const double bend :
+         {0, -16, 16, -32, 32, -50, 50, -72, 72, -100, 100, -135, 135, -180, 180}) {
       if (two_way && bend <= 0) continue;
       const Curve curve = bent(bend * left);
       const double cost = std::abs(bend) + obstruction(curve, from, to);
       if (cost < least) best = curve;
       least = std::min(least, cost);
-      if (least <= std::abs(bend) || boxes_.size() * diagram_.arrows.size() > 100'000) break;
+      if (least <= std::abs(bend) || boxes_.size() * diagram_.arrows.size() > 50'000) break;
     }
     return best;
   }
@@ -168,8 +169,8 @@ class Draughtsman {
       const Box near = Box::around(point, {18, 18});
       for (const Box& box : boxes_)
         if (&box != &from && &box != &to && box.meets(near)) cost += box.holds(point) ? 200 : 30;
-      if (curves_.size() < 100 && i > 4 && i < 36)
-        cost += std::ranges::any_of(ink_, [&](Point other) { return near.holds(other); }) ? 4 : 0;
+      if (!crowded() && i > 4 && i < 36)
+        cost += std::ranges::any_of(ink_, [&](Point other) { return near.holds(other); }) ? 8 : 0;
     }
     return cost;
   }
@@ -221,21 +222,21 @@ class Draughtsman {
   }
 
   /// Puts a label beside its curve, where it covers the least of nodes, labels and curves.
-  void draw_label(const std::string& label, const Curve& curve) {
-    if (label.empty()) return;
+  void place_label(const std::string& label, const Curve& curve) {
     const Point size{text_width(label, 11) + 4, 13};
+    // The chords of a ring cross near their middles.
+    const double usual = ring_ && (curve.at(0) - curve.at(1)).norm() > 150 ? 0.3 : 0.5;
     Box best;
     double least = infinity;
-    for (const double t : {0.5, 0.4, 0.6, 0.3, 0.7, 0.2})
+    for (const double t : {0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8})
       for (const double side : {1.0, -1.0}) {
         const Point out = side * (curve.at(t + 0.01) - curve.at(t)).left().unit();
         const double clear = (std::abs(out.x) * size.x + std::abs(out.y) * size.y) / 2 + 3;
         const Box box = Box::around(curve.at(t) + clear * out, size);
-        const double cost = std::abs(t - 0.5) + (curves_.size() > 200 ? 0 : clutter(box));
+        const double cost = std::abs(t - usual) + (crowded() ? 0 : clutter(box));
         if (cost < least - 1e-9) best = box;
         least = std::min(least, cost);
       }
-    canvas_.text(best.centre(), label, {.size = 11, .halo = true});
     page_.include(best.low);
     page_.include(best.high);
     boxes_.push_back(best);
@@ -251,9 +252,9 @@ class Draughtsman {
   const Diagram& diagram_;
   std::set<std::pair<std::size_t, std::size_t>> links_;
   double heaviest_ = 0.0;
-  bool dots_ = false;
+  double middle_ = 0.0;  // loops point away from this height
+  bool ring_ = false, dots_ = false;
   std::vector<Box> boxes_;  // the nodes, then the labels placed so far
-  std::vector<Curve> curves_;
   std::vector<Point> ink_;  // along the curves drawn so far
   Box page_;
   Canvas canvas_;

@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <numbers>
@@ -8,7 +9,7 @@
 
 #include <sojourn/plot/svg.hpp>
 
-// Where the nodes of a diagram go.
+// The geometry of diagrams.
 namespace sojourn::plot::detail {
 
 using Links = std::vector<std::pair<std::size_t, std::size_t>>;
@@ -67,17 +68,46 @@ using Ranks = std::vector<std::vector<std::size_t>>;
       for (const std::size_t node : rank) grid[node] = {x, y++};
       ++x;
     }
-  return grid;
+
+  // A lone node steps aside for a link that passes it, as in the illness-death triangle.
+  std::vector<Point> raised = grid;
+  for (const auto& [from, to] : links) {
+    const Point a = grid[from], b = grid[to];
+    for (auto r = static_cast<std::size_t>(a.x) + 1; static_cast<double>(r) < b.x; ++r) {
+      const Point node = grid[ranks[r][0]];
+      const double passes_at = std::lerp(a.y, b.y, (node.x - a.x) / (b.x - a.x));
+      if (ranks[r].size() == 1 && std::abs(passes_at) < 0.3) raised[ranks[r][0]].y = -1;
+    }
+  }
+  return raised;
 }
 
-/// Points clockwise on the unit circle, from its top.
+/// Points clockwise on the unit circle, from just left of its top.
 [[nodiscard]] inline std::vector<Point> circle_of(std::size_t count) {
   std::vector<Point> points;
   for (std::size_t i = 0; i < count; ++i) {
-    const double angle = 2 * std::numbers::pi * static_cast<double>(i) / static_cast<double>(count);
+    const double angle =
+        2 * std::numbers::pi * (static_cast<double>(i) - 0.5) / static_cast<double>(count);
     points.push_back({std::sin(angle), -std::cos(angle)});
   }
   return points;
 }
+
+/// A cubic Bezier curve.
+struct Curve {
+  std::array<Point, 4> control;
+
+  [[nodiscard]] Point at(double t) const { return blossom(t, t, t); }
+  [[nodiscard]] Curve part(double a, double b) const {
+    return {{blossom(a, a, a), blossom(a, a, b), blossom(a, b, b), blossom(b, b, b)}};
+  }
+  /// De Casteljau's steps, each with a parameter of its own.
+  [[nodiscard]] Point blossom(double a, double b, double c) const {
+    const auto mix = [](Point p, Point q, double t) { return p + t * (q - p); };
+    const Point middle = mix(control[1], control[2], a);
+    return mix(mix(mix(control[0], control[1], a), middle, b),
+               mix(middle, mix(control[2], control[3], a), b), c);
+  }
+};
 
 }  // namespace sojourn::plot::detail
