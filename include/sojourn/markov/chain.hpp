@@ -1,5 +1,6 @@
 #pragma once
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <string>
 #include <string_view>
@@ -29,6 +30,8 @@ inline void require_dense_size(Index states, std::string_view work) {
 
 struct ChainOptions {
   bool rescale = false;  ///< Divide each row by its sum, even if that misses 1 by more than 1e-6.
+  /// Says where a row came from, such as "matrix.csv, line 3", to begin a message about it.
+  std::function<std::string(Index)> place{};
 };
 
 /// A Markov chain in discrete time, on named states. Entry (i, j) is the chance of going from i to
@@ -92,16 +95,17 @@ class Chain {
                                   matrix_.outerIndexPtr()[i + 1] - start);
       Real sum = row.sum();
       if (row.size() == 0 || !(sum < std::numeric_limits<Real>::max() && row.minCoeff() > 0)) {
-        check_cells(i);
+        check_cells(i, options);
         sum = row.sum();
         has_zeros = true;
       }
-      require(sum > 0, "row '", states_[i],
-              "' is all zeros; an absorbing state has a 1 on the diagonal");
-      require(sum < std::numeric_limits<Real>::max() &&
-                  (options.rescale || abs(sum - 1) <= Real(1e-6 + 1e-12)),
-              "row '", states_[i], "' sums to ", sum,
-              ", not 1; rows are only rescaled by more than 1e-6 on request");
+      if (sum == 0)
+        refuse(name_row(i, options), " is all zeros; an absorbing state has a 1 on the diagonal");
+      if (!(sum < std::numeric_limits<Real>::max()) ||
+          (!options.rescale && abs(sum - 1) > Real(1e-6 + 1e-12)))
+        refuse(name_row(i, options), " sums to ", sum, ", not 1; ",
+               is_transposed() ? "the columns do, so transpose the matrix"
+                               : "a miss of more than 1e-6 is only rescaled on request (rescale)");
       // A row that is right to rounding is left alone, so that a saved chain loads exactly.
       if (abs(sum - 1) > Real(row.size() + 1) * std::numeric_limits<Real>::epsilon()) row /= sum;
     }
@@ -109,15 +113,26 @@ class Chain {
     classes_ = detail::ClassFinder(detail::Pattern(matrix_)).classes();
   }
 
-  void check_cells(Index i) {
+  void check_cells(Index i, const ChainOptions& options) {
     for (typename SparseRows<Real>::InnerIterator cell(matrix_, i); cell; ++cell) {
       Real& value = cell.valueRef();
       // A diagonal that was computed as 1 less the rest may round to just below 0.
       if (cell.col() == i && value < 0 && value > Real(-1e-15)) value = 0;
-      require(value >= 0 && value < std::numeric_limits<Real>::infinity(), "the entry in row '",
-              states_[i], "', column '", states_[cell.col()], "' is ", value,
-              ", which is not a probability");
+      if (!(value >= 0 && value < std::numeric_limits<Real>::infinity()))
+        refuse(name_row(i, options), ", column '", states_[cell.col()], "' holds ", value,
+               ", which is not a probability");
     }
+  }
+
+  [[nodiscard]] std::string name_row(Index i, const ChainOptions& options) const {
+    return (options.place ? options.place(i) + ": row '" : "row '") + states_[i] + "'";
+  }
+
+  [[nodiscard]] bool is_transposed() const {
+    Array<Real> sums = Array<Real>::Zero(size());
+    for (Index k = 0; k < matrix_.nonZeros(); ++k)
+      sums[matrix_.innerIndexPtr()[k]] += matrix_.valuePtr()[k];
+    return sums.minCoeff() > Real(1 - 1e-6) && sums.maxCoeff() < Real(1 + 1e-6);
   }
 
   Labels states_;

@@ -1,0 +1,246 @@
+// sojourn chain: the exact analysis of a transition matrix, given or estimated from sequences.
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sojourn/io/chain.hpp>
+#include <sojourn/io/sequences.hpp>
+#include <sojourn/markov/all_pairs.hpp>
+#include <sojourn/markov/estimate.hpp>
+#include <sojourn/markov/long_run.hpp>
+#include <sojourn/markov/passage_law.hpp>
+#include <sojourn/plot/chain_figures.hpp>
+#include <sojourn/plot/discrete_law_figure.hpp>
+
+#include "command.hpp"
+#include "simulated_json.hpp"
+
+namespace sojourn::cli {
+namespace {
+
+struct ChainArguments {
+  std::filesystem::path matrix, sequences, save;
+  std::string from;
+  std::vector<std::string> to;
+  Index steps = 20;
+  WalkOptions walk{.walkers = 0};
+  ChainOptions rows;
+  SequencesOptions columns;
+  EstimateChainOptions estimation;
+  double level = 0.95;
+};
+
+/// Writes each part of the analysis as text, JSON and report, whichever are wanted.
+class ChainOutput {
+ public:
+  ChainOutput(const Chain<>& chain, const Context& context, const std::filesystem::path& input)
+      : chain_(chain), states_(chain.states()), context_(context) {
+    for (Index i = 0; i < std::min(chain.size(), plot::most_drawn_states); ++i) shown_.push_back(i);
+    const std::string size = text(
+        chain.size(), " states in ", chain.classes().size(), " communicating class",
+        chain.classes().size() > 1 ? "es" : "",
+        chain.size() > std::ssize(shown_) ? text("; tables show the first ", shown_.size()) : "");
+    output.text = size + ".\n";
+    output.json["states"] = states_.names();
+    if (context.json) output.json["matrix"] = json_array(chain.dense());
+    if (!context.report) return;
+    output.report.emplace("A Markov chain", input.filename().string() + ": " + size)
+        .figure(svg(plot::chain_diagram(chain, shown_, Vector<>::Ones(chain.size()))),
+                "The likeliest transitions between states. Grey states are absorbing.")
+        .figure(svg(plot::state_heat_map(states_, shown_, chain.dense(), "Chance")),
+                "The transition matrix.");
+  }
+
+  void add_estimate(const ChainEstimate& estimate, const ObservedSequences& observed,
+                    double level) {
+    const TransitionIntervals limits = confidence_intervals(estimate, level);
+    add_matrix("counts", estimate.counts.toDense());
+    add_matrix("lower", limits.lower);
+    add_matrix("upper", limits.upper);
+    output.json["subjects"] = observed.subjects;
+    output.json["gaps"] = observed.gaps;
+    output.json["step_length"] = observed.spacing;
+    plot::Table table{.header = {"from", "to", "seen", "chance", "lower", "upper"}};
+    for (const Index i : shown_)
+      for (SparseRows<>::InnerIterator cell(estimate.counts, i); cell; ++cell)
+        if (const Index j = cell.col(); table.rows.size() < 2 * most_rows)
+          table.add({states_[i], states_[j], cell.value(), chain_.matrix().coeff(i, j),
+                     limits.lower(i, j), limits.upper(i, j)});
+    add_table(
+        text("Estimates from ", observed.subjects, " subjects, with ", plot::number(100 * level),
+             "% intervals; a step is ", plot::number(observed.spacing),
+             std::ssize(table.rows) < estimate.counts.nonZeros() ? " (--json has the rest)" : ""),
+        table);
+    if (observed.gaps > 0)
+      warn(text(observed.gaps, " gaps skip a step or more; no transition is counted across them"));
+  }
+
+  void add_long_run() {
+    const auto laws = stationary_laws(chain_);
+    const Matrix<> ends = absorption(chain_);
+    for (const auto& law : laws) output.json["stationary"].push_back(json_array(law));
+    for (const auto& group : chain_.classes())
+      output.json["classes"].push_back({{"states", plot::names_of(states_, group.states)},
+                                        {"closed", group.closed},
+                                        {"period", group.period}});
+    add_matrix("absorption", ends);
+    if (context_.json && chain_.classes().size() > laws.size())
+      add_matrix("expected_visits", expected_visits(chain_));
+
+    const Index columns = laws.size() > 1 ? std::min<Index>(ends.cols(), 6) : 0;
+    Matrix<> values = Matrix<>::Zero(chain_.size(), 1 + columns);
+    std::vector<std::string> header{laws.size() > 1 ? "stationary, in its class" : "stationary"};
+    for (const auto& law : laws) values.col(0) += law;
+    for (Index c = 0; c < columns; ++c) header.push_back(text("ends in closed ", c + 1));
+    values.rightCols(columns) = ends.leftCols(columns);
+    add_table("Classes", plot::class_table(chain_, most_rows));
+    add_table("The long run", plot::state_table(states_, shown_, header, values));
+  }
+
+  void add_all_pairs(const PassageMoments<>& pairs) {
+    add_matrix("mean_first_passage", pairs.mean);
+    add_matrix("sd_first_passage", pairs.sd);
+    if (chain_.size() <= 10)
+      add_table("Mean steps from each row to each column (to return, on the diagonal)",
+                plot::state_table(states_, shown_, states_.names(), pairs.mean));
+    else if (output.report && pairs.mean(shown_, shown_).array().isFinite().any())
+      output.report->heading("Passage times")
+          .figure(svg(plot::state_heat_map(states_, shown_, pairs.mean.array().log10(),
+                                           "log₁₀ of mean steps")),
+                  "Mean first passage. A blank is infinite: that state may be missed.");
+  }
+
+  void add_start(const ChainArguments& arguments, const PassageMoments<>& pairs) {
+    const Index from = states_.index(arguments.from);
+    std::vector<std::string> header{"mean steps", "SD"};
+    Matrix<> values(chain_.size(), arguments.walk.walkers == 0 ? 2 : 6);
+    values.col(0) = pairs.mean.row(from);
+    values.col(1) = pairs.sd.row(from);
+    if (arguments.walk.walkers != 0) {
+      WalkOptions options = arguments.walk;
+      options.seed = context_.seed;
+      options.threads = context_.threads;
+      options.progress = context_.progress;
+      const SimulatedPassage walks = simulate_first_passage(chain_, arguments.from, options);
+      output.json["simulated"] = simulated_json(walks);
+      header.insert(header.end(), {"walks arrived", "their mean", "its error", "cut short"});
+      values.rightCols(4) << walks.arrived.cast<double>().matrix(), walks.mean,
+          walks.standard_error, walks.cut_short.cast<double>().matrix();
+      if (const auto warning = cut_short_warning(walks)) warn(*warning);
+    }
+    add_table("First passage from " + arguments.from,
+              plot::state_table(states_, shown_, header, values));
+    const Matrix<> table = evolution(chain_, point_mass(chain_, arguments.from), arguments.steps);
+    add_matrix("evolution", table);
+    if (output.report)
+      output.report->figure(svg(plot::evolution_chart(states_, table)),
+                            "The likeliest states, step by step from " + arguments.from + ".");
+  }
+
+  void add_passage(const ChainArguments& arguments) {
+    const auto law = arguments.to.size() == 1
+                         ? first_passage(chain_, arguments.from, arguments.to[0])
+                         : first_passage(chain_, point_mass(chain_, arguments.from), arguments.to);
+    const StepMoments<> moments =
+        reach(law) > 0 ? law.moments() : StepMoments<>{undefined, undefined};
+    const bool countable = moments.mean < 1e16;  // quantiles count steps in 61 bits
+    const double middle = countable ? median(given_arrival(law)) : undefined;
+    Json& json = output.json["passage"] = {
+        {"reach", reach(law)}, {"mean", moments.mean}, {"sd", moments.sd}, {"median", middle}};
+    for (const auto& term : tabulate(law, arguments.steps)) json["cdf"].push_back(term.cdf);
+    add_table(text("From ", arguments.from, " to ", Labels(arguments.to).listed()),
+              {.header = {"chance of arriving", "if so, mean steps", "SD", "median"},
+               .rows = {{reach(law), moments.mean, moments.sd, middle}}});
+    if (output.report && countable)
+      output.report->figure(svg(plot::discrete_law_chart(
+                                law, static_cast<Index>(quantile(given_arrival(law), 0.99)) + 1)),
+                            "The law of the passage time.");
+  }
+
+  Output output;
+
+ private:
+  static constexpr std::size_t most_rows = plot::most_drawn_states;
+
+  void add_table(const std::string& title, const plot::Table& table) {
+    output.text += "\n" + plot::printable(title) + ":\n" + to_text(table);
+    if (output.report) output.report->heading(title).table(table);
+  }
+  void add_matrix(const char* name, const Matrix<>& values) {
+    if (context_.json) output.json[name] = json_array(values);
+  }
+  void warn(const std::string& warning) {
+    output.warnings.push_back(warning);
+    if (output.report) output.report->warning(warning);
+  }
+
+  const Chain<>& chain_;
+  const Labels& states_;
+  const Context& context_;
+  std::vector<Index> shown_;
+};
+
+Output run_chain(const ChainArguments& arguments, const Context& context) {
+  require(!arguments.matrix.empty() || !arguments.sequences.empty(),
+          "give a MATRIX, or --sequences FILE; see 'sojourn chain --help'");
+  std::optional<ObservedSequences> observed;
+  std::optional<ChainEstimate> estimate;
+  if (arguments.matrix.empty()) {
+    observed = read_sequences(arguments.sequences, arguments.columns);
+    estimate = estimate_chain(observed->sequences, arguments.estimation);
+  }
+  const Chain<> chain = estimate ? estimate->chain : read_chain(arguments.matrix, arguments.rows);
+  const auto check_state = [&](const char* option, const std::string& name) {
+    require(chain.states().find(name).has_value(), option, ": there is no state ", in_quotes(name),
+            " among ", chain.states().listed());
+  };
+  if (!arguments.from.empty()) check_state("--from", arguments.from);
+  for (const auto& name : arguments.to) check_state("--to", name);
+
+  ChainOutput parts(chain, context, estimate ? arguments.sequences : arguments.matrix);
+  if (estimate) parts.add_estimate(*estimate, *observed, arguments.level);
+  parts.add_long_run();
+  if (context.json || context.report || chain.size() <= 10 || !arguments.from.empty()) {
+    const PassageMoments<> pairs = first_passage_moments(chain);
+    parts.add_all_pairs(pairs);
+    if (!arguments.from.empty()) parts.add_start(arguments, pairs);
+  }
+  if (!arguments.to.empty()) parts.add_passage(arguments);
+  if (!arguments.save.empty()) parts.output.files.push_back({arguments.save, model_text(chain)});
+  return std::move(parts.output);
+}
+
+}  // namespace
+
+Command chain_command() {
+  const auto arguments = std::make_shared<ChainArguments>();
+  Command command{.name = "chain",
+                  .summary = "Analyse a Markov chain, given or estimated from sequences",
+                  .run = [=](const Context& context) { return run_chain(*arguments, context); },
+                  .footer = "A matrix has a header of state names; row names are optional."};
+  const auto of_sequences = [](Option& option) -> Option& { return option.needs("--sequences"); };
+  command.input("MATRIX", arguments->matrix, "A transition matrix as CSV, or a saved chain");
+  command.flag("--rescale", arguments->rows.rescale, "Divide each row by its sum").needs("MATRIX");
+  command.input("--sequences", arguments->sequences, "Estimate from a CSV file of id,step,state")
+      .excludes("MATRIX");
+  of_sequences(command.option("--absorbing", arguments->estimation.absorbing, "States never left"));
+  of_sequences(command.option("--level", arguments->level, "Confidence level of the intervals"));
+  of_sequences(command.flag("--consecutive", arguments->columns.consecutive,
+                            "Count each row to the next as one step, however far apart"));
+  of_sequences(command.option("--id-column", arguments->columns.id, "Subjects")).value("COLUMN");
+  of_sequences(command.option("--step-column", arguments->columns.step, "Steps")).value("COLUMN");
+  of_sequences(command.option("--state-column", arguments->columns.state, "States"))
+      .value("COLUMN");
+  command.option("--from", arguments->from, "Give passage times and evolution from this state");
+  command.option("--to", arguments->to, "Give the law of the time to these states").needs("--from");
+  command.option("--steps", arguments->steps, "Steps of the evolution and the law").needs("--from");
+  command.option("--walkers", arguments->walk.walkers, "Also simulate walks").needs("--from");
+  command.option("--max-steps", arguments->walk.max_steps, "Cut a walk short here")
+      .needs("--walkers");
+  command.output("--save", arguments->save, "Save the chain as a model file");
+  return command;
+}
+
+}  // namespace sojourn::cli

@@ -1,0 +1,70 @@
+#pragma once
+#include <filesystem>
+#include <string>
+
+#include <sojourn/io/columns.hpp>
+#include <sojourn/markov/sites.hpp>
+
+namespace sojourn {
+
+/// Where the shares for all primaries together come from.
+enum class GenericSource {
+  column,       ///< The column that is named.
+  all_columns,  ///< The sum of every numeric column, where each holds one cancer's counts.
+  even,         ///< Equal shares for the target's sites, where nothing else is known.
+};
+
+struct SitesOptions {
+  std::string site = "site";  ///< Row names serve if there is no such column.
+  std::string target{};
+  std::string generic{};
+  GenericSource generic_source = GenericSource::column;
+};
+
+namespace detail {
+
+[[nodiscard]] inline Vector<> site_column(const Csv& csv, Index column) {
+  Vector<> values = numbers(csv, column);
+  for (Index row = 0; row < csv.rows(); ++row)
+    if (values[row] < 0)
+      refuse(csv.place(row, column), ": ", values[row], " is not a count or a share");
+  return values;
+}
+
+}  // namespace detail
+
+/// One row for each site, with counts or shares.
+[[nodiscard]] inline SiteCounts read_sites(const Csv& csv, const SitesOptions& options) {
+  const bool by_row_name = !csv.find(options.site) && csv.has_row_names() &&
+                           !parse_number(csv.row_name(0)) && options.site == "site";
+  const Index site = by_row_name ? -1 : csv.column(options.site, "name the column of sites");
+  SiteCounts table;
+  NameReader names(csv);
+  for (Index row = 0; row < csv.rows(); ++row) {
+    const std::string_view name =
+        by_row_name ? csv.row_name(row) : std::string_view(names.names()[names.read(row, site)]);
+    if (name.empty() || !is_utf8(name))
+      refuse(csv.place(row), ": the site's name is ", name.empty() ? "missing" : "not UTF-8");
+    if (const Index first = table.sites.add(name); first != row)
+      refuse(csv.place(row), ": the site ", in_quotes(name), " is also on line ", csv.line(first));
+  }
+
+  table.target = detail::site_column(csv, csv.column(options.target));
+  if (options.generic_source == GenericSource::column) {
+    table.generic = detail::site_column(csv, csv.column(options.generic));
+  } else if (options.generic_source == GenericSource::even) {
+    table.generic = (table.target.array() > 0).cast<double>();
+  } else {
+    table.generic.setZero(csv.rows());
+    for (Index j = 0; j < csv.columns(); ++j)
+      if (j != site && is_numeric(csv, j)) table.generic += detail::site_column(csv, j);
+  }
+  return table;
+}
+
+[[nodiscard]] inline SiteCounts read_sites(const std::filesystem::path& path,
+                                           const SitesOptions& options) {
+  return read_sites(read_csv(path, {.expected = {options.site, options.target}}), options);
+}
+
+}  // namespace sojourn

@@ -1,0 +1,108 @@
+#pragma once
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sojourn/markov/fold.hpp>
+#include <sojourn/markov/spectrum.hpp>
+#include <sojourn/markov/streaming.hpp>
+#include <sojourn/markov/train.hpp>
+
+namespace sojourn {
+
+struct NamedEdge {
+  std::string from{};
+  std::string to{};
+};
+
+struct EnsembleOptions {
+  Index size = 1000;
+  std::uint64_t seed = 1;          ///< It replaces the seed in `training`.
+  TrainOptions training{};         ///< For each member.
+  std::vector<NamedEdge> edges{};  ///< Edges to keep a histogram of.
+  bool singular_values = true;
+  bool keep_members = false;  ///< Without it, memory does not grow with `size`.
+  int threads = 0;
+  Progress progress{};
+};
+
+/// Statistics over trained chains. Their spread describes the random search, and grows with its
+/// step size; for the uncertainty that comes from the data, see `resample_counts`.
+struct Ensemble {
+  Chain<> mean;
+  Matrix<> sd{};  ///< Undefined for an ensemble of one.
+  Index size = 0;
+  Index unconverged = 0;  ///< Members that ran out of steps. They are in the statistics.
+  Index strayed = 0;      ///< Members whose long run from the primary is not the target.
+  double largest_residual = 0;
+  std::vector<Index> outside{};  ///< States that the start leads to and the target lacks.
+  Vector<> levels{};             ///< Norms of the residual,
+  Vector<> steps_mean{};         ///< and the steps taken to get down to each.
+  Vector<> steps_sd{};
+  Vector<> singular_mean{};
+  Vector<> singular_sd{};
+  std::vector<BinnedCounts> histograms{};  ///< One for each of the options' `edges`.
+  std::vector<TrainedChain> members{};
+
+  /// The most nonzero singular values that a member has; 0 if they were not asked for.
+  [[nodiscard]] Index rank() const { return (singular_mean.array() > 0).count(); }
+};
+
+/// Trains `size` chains from one start, each with its own random stream.
+[[nodiscard]] inline Ensemble train_ensemble(const Chain<>& start, const Vector<>& target,
+                                             const EnsembleOptions& options = {}) {
+  using namespace detail;
+  require(options.size > 0, "the size of an ensemble must be positive, not ", options.size);
+  require<LimitError>(options.size <= 1'000'000'000, "an ensemble is limited to 10^9 members");
+  const Trainer trainer(start, target, options.training);
+  std::vector<Arc> edges;
+  for (const NamedEdge& edge : options.edges)
+    edges.push_back({start.states().index(edge.from), start.states().index(edge.to)});
+
+  struct Member {
+    TrainedChain trained;
+    Matrix<> columns;
+    Vector<> singular_values;
+  };
+  const auto make = [&](Index i) {
+    auto [trained, columns] = trainer.run(Random(options.seed, static_cast<std::uint64_t>(i)));
+    Vector<> values = options.singular_values ? singular_values(columns) : Vector<>();
+    return Member{std::move(trained), std::move(columns), std::move(values)};
+  };
+
+  Ensemble result{.mean = start, .size = options.size};
+  result.levels = Vector<>::Map(trainer.levels().data(), std::ssize(trainer.levels()));
+  RunningMoments entries, steps, spectrum;
+  std::vector<RunningHistogram> histograms(edges.size());
+  Vector<> trace(result.levels.size());
+  const auto merge = [&](Member&& member) {
+    TrainedChain& trained = member.trained;
+    for (Index k = 0; k < trace.size(); ++k)
+      trace[k] = static_cast<double>(trained.trace[to_size(k)].step);
+    steps.add(trace);
+    entries.add(member.columns);
+    spectrum.add(member.singular_values);
+    for (std::size_t e = 0; e < edges.size(); ++e)
+      histograms[e].add(trained.chain.matrix().coeff(edges[e].from, edges[e].to));
+    result.unconverged += trained.converged ? 0 : 1;
+    result.strayed += trained.reaches_target ? 0 : 1;
+    result.largest_residual = std::max(result.largest_residual, trained.residual);
+    if (options.keep_members) result.members.push_back(std::move(trained));
+  };
+  fold_in_order(options.size, make, merge, {options.threads, options.progress});
+
+  result.mean = trainer.to_chain(entries.mean());
+  result.sd = trainer.widened(entries.sd());
+  result.outside =
+      members(target.array() == 0 && start.dense().colwise().sum().transpose().array() > 0);
+  result.steps_mean = steps.mean();
+  result.steps_sd = steps.sd();
+  result.singular_mean = spectrum.mean();
+  result.singular_sd = spectrum.sd();
+  for (const auto& histogram : histograms) result.histograms.push_back(histogram.counts());
+  return result;
+}
+
+}  // namespace sojourn

@@ -1,0 +1,154 @@
+#pragma once
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sojourn/plot/report.hpp>
+#include <sojourn/plot/spread_figures.hpp>
+
+// The tables of Newton and others (2012), and a report that numbers everything as they do.
+namespace sojourn::plot {
+
+[[nodiscard]] inline Table site_table(const SpreadProblem& problem) {
+  Table table{.header = {"number", "site", "target as given", "target share", "generic share"}};
+  for (Index i = 0; i < problem.start.size(); ++i)
+    table.add({i + 1, problem.start.states()[i], problem.counts[i], fixed(problem.target[i], 4),
+               fixed(problem.generic[i], 4)});
+  return table;
+}
+
+[[nodiscard]] inline Table order_table(const SpreadAnalysis& analysis) {
+  const Labels& names = analysis.problem.start.states();
+  Table table{
+      .header = {"site", "direct edge", "SD of search", "best two steps", "by way of", "order"}};
+  for (const SiteOrder& order : analysis.orders)
+    table.add({names[order.site], fixed(order.direct, 5), fixed(order.sd, 5),
+               fixed(order.two_step, 5), names[order.via],
+               order.second_order ? "second" : "first"});
+  return table;
+}
+
+[[nodiscard]] inline Table self_seeding_table(const Ensemble& ensemble) {
+  Table table{.header = {"site", "edge to itself", "SD of search"}};
+  for (const Index site : self_seeding(ensemble.mean))
+    table.add({ensemble.mean.states()[site], fixed(ensemble.mean.matrix().coeff(site, site), 5),
+               fixed(ensemble.sd(site, site), 5)});
+  return table;
+}
+
+[[nodiscard]] inline Table passage_time_table(const SpreadAnalysis& analysis) {
+  const Labels& names = analysis.problem.start.states();
+  const std::vector<Index> sites = sites_by_passage(analysis);
+  const auto mean = analysis.passage.mean.row(analysis.primary);
+  Table table{.header = {"site", "mean steps", "SD", "relative"}};
+  if (analysis.simulated) table.header.insert(table.header.end(), {"walkers' mean", "its error"});
+  for (const Index site : sites) {
+    table.add({names[site] + (site == analysis.primary ? " (return)" : ""), fixed(mean[site], 3),
+               fixed(analysis.passage.sd(analysis.primary, site), 3),
+               fixed(mean[site] / mean[sites[0]], 3)});
+    if (analysis.simulated)
+      for (const Vector<>* column :
+           {&analysis.simulated->mean, &analysis.simulated->standard_error})
+        table.rows.back().emplace_back(fixed((*column)[site], 3));
+  }
+  for (const Index site : analysis.ensemble.outside)
+    table.add({names[site] + " (outside the target)", infinity});
+  return table;
+}
+
+/// The primary's edges by each method, with the spread of the search and that of the data apart.
+[[nodiscard]] inline Table method_table(const SpreadAnalysis& analysis) {
+  Table table{.header = {"site", "search", "SD of search", "least squares", "max. entropy",
+                         "SD from resampling"}};
+  for (const SiteOrder& order : analysis.orders) {
+    const auto edge = [&](const NearestChain& nearest) {
+      const double chance = nearest.chain.matrix().coeff(analysis.primary, order.site);
+      return fixed(nearest.converged ? chance : undefined, 5);
+    };
+    table.add({analysis.problem.start.states()[order.site], fixed(order.direct, 5),
+               fixed(order.sd, 5), edge(analysis.least_squares), edge(analysis.max_entropy),
+               fixed(analysis.resampled ? analysis.resampled->sd(analysis.primary, order.site)
+                                        : undefined,
+                     5)});
+  }
+  return table;
+}
+
+/// Adds Figures 2 to 12 and Tables 1 to 4. Figure 9 shows the pathways to `destination`, by default
+/// the site other than the primary with the strongest direct edge.
+inline void add_spread_sections(Report& report, const SpreadAnalysis& analysis,
+                                std::string_view destination = {}) {
+  const SpreadProblem& problem = analysis.problem;
+  const Labels& names = problem.start.states();
+  std::vector<Index> strongest;
+  for (const SiteOrder& order : analysis.orders)
+    if (order.site != analysis.primary && strongest.size() < 2) strongest.push_back(order.site);
+  if (strongest.empty()) strongest.push_back(analysis.primary);
+  const Index end = destination.empty() ? strongest[0] : names.index(destination, "site");
+
+  for (const auto& warning : spread_warnings(analysis)) report.warning(warning);
+  report.note(
+      "The counts hold no times, and many chains fit them equally well. A step is a unit of the "
+      "model, not of a patient's time. Deviations over the ensemble describe the random search and "
+      "grow with its step size; only those from resampling describe the data.");
+
+  report.heading("The network")
+      .figure(svg(shares_chart(problem)), "Figure 2. The two distributions that training uses.",
+              "shares")
+      .figure(svg(network_diagram(analysis)),
+              text("Figure 3. The mean of ", analysis.ensemble.size,
+                   " trained networks. Thicker edges are likelier, and the primary's are coloured. "
+                   "Grey sites have no metastases."),
+              "network")
+      .figure(svg(primary_row_chart(analysis)),
+              "Figure 4. The primary's edges, with the SD of the search, beside the target, which "
+              "was their starting value.",
+              "primary_row");
+  for (int figure = 5; const Index site : strongest) {
+    report.figure(svg(edge_histogram(analysis, site)),
+                  text("Figure ", figure, ". The edge to ", names[site], " over the ensemble."),
+                  text("edge_", figure - 4));
+    ++figure;
+  }
+  report
+      .figure(svg(approach_panels(analysis, {0, 2})),
+              "Figure 7. The distribution from the primary, beside the target.", "early_steps")
+      .figure(svg(approach_panels(analysis, {5, -1})), "Figure 8. The same, later.", "late_steps");
+
+  report.heading("Pathways")
+      .table(order_table(analysis),
+             "Table 2. A site is second-order if its best path of two steps is at least as likely "
+             "as its direct edge less one SD.")
+      .figure(svg(pathway_diagram(analysis, end)),
+              text("Figure 9. The likeliest pathways of one and two steps to ", names[end],
+                   ", each with its chance. Those by way of a second-order site are dashed."),
+              "pathways")
+      .table(self_seeding_table(analysis.ensemble), "Table 3. Self-seeding.");
+
+  report.heading("Passage times")
+      .table(passage_time_table(analysis),
+             "Table 4. Steps from the primary to the first visit of each site: exact, relative to "
+             "the shortest, and simulated.")
+      .figure(svg(passage_time_chart(analysis)), "Figure 10. Mean first-passage times.",
+              "passage_times");
+
+  report.heading("The search")
+      .figure(svg(convergence_chart(analysis.ensemble)),
+              "Figure 11. The steps taken to bring the residual down to each level.", "convergence")
+      .figure(svg(singular_value_chart(analysis)),
+              text("Figure 12. Singular values. The trained matrices have rank ",
+                   analysis.ensemble.rank(), "."),
+              "singular_values");
+
+  report.heading("Other solutions, and the uncertainty of the data")
+      .table(method_table(analysis),
+             analysis.resampled
+                 ? text("The primary's edges. The last column is from ",
+                        analysis.resampled->replicates,
+                        " resamples of the counts, each solved without a random search.")
+                 : "The primary's edges. Only whole counts can be resampled.");
+  report.heading("The data").table(site_table(problem), "Table 1. The sites.");
+}
+
+}  // namespace sojourn::plot
