@@ -5,7 +5,10 @@ include(GNUInstallDirs)
 
 # The library ---------------------------------------------------------------------------------------
 
-find_package(Eigen3 3.4...<6 CONFIG REQUIRED)
+find_package(Eigen3 CONFIG REQUIRED)  # 3.4 rejects a range of versions that also holds 5
+if(Eigen3_VERSION VERSION_LESS 3.4)
+  message(FATAL_ERROR "sojourn needs Eigen 3.4 or newer, not ${Eigen3_VERSION}")
+endif()
 find_package(Boost 1.74 REQUIRED)
 find_package(NLopt CONFIG REQUIRED)
 find_package(Threads REQUIRED)
@@ -34,7 +37,7 @@ if(SOJOURN_INSTALL)
     COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
   file(CONFIGURE OUTPUT sojournConfig.cmake @ONLY CONTENT [[
 include(CMakeFindDependencyMacro)
-find_dependency(Eigen3 3.4...<6 CONFIG)
+find_dependency(Eigen3 CONFIG)
 find_dependency(Boost 1.74)
 find_dependency(NLopt CONFIG)
 find_dependency(Threads)
