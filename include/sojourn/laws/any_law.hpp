@@ -1,0 +1,152 @@
+#pragma once
+#include <cmath>
+#include <concepts>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/error.hpp>
+#include <sojourn/core/random.hpp>
+#include <sojourn/laws/erlang_mixture.hpp>
+#include <sojourn/laws/law.hpp>
+#include <sojourn/laws/law_model.hpp>
+#include <sojourn/laws/phase_type.hpp>
+
+namespace sojourn {
+
+/// Any law as one type, with the whole vocabulary: a chance of ever ending, times a law that does.
+/// Copies are cheap, and safe to share between threads.
+template <RealNumber Real = double>
+class AnyLaw {
+ public:
+  /// The law that never ends.
+  AnyLaw() : AnyLaw(0, detail::erase_type(ErlangMixture<Real>({Real(1)}, {1}, {Real(1)}))) {}
+
+  /// From a law that always ends.
+  template <class L>
+    requires(!std::same_as<L, AnyLaw>) && BranchLaw<L> && std::same_as<RealOf<L>, Real>
+  AnyLaw(L law) : AnyLaw(1, detail::erase_type(std::move(law))) {}
+
+  /// The law that was put in, if it has this type, and otherwise null. It is the law given arrival.
+  template <BranchLaw L>
+  [[nodiscard]] const L* target() const {
+    const auto* holder = dynamic_cast<const detail::LawHolder<L>*>(model_.get());
+    return holder != nullptr && reach_ > 0 ? &holder->law() : nullptr;
+  }
+
+  [[nodiscard]] const Real& reach() const { return reach_; }
+  [[nodiscard]] AnyLaw given_arrival() const {
+    require(reach_ > 0, "the target is never reached, so there is no law given arrival");
+    return {1, model_};
+  }
+
+  /// The law that is this one with the given chance, and otherwise never ends.
+  [[nodiscard]] AnyLaw with_chance(const Real& chance) const {
+    require(chance >= 0 && chance <= 1, "a probability must be from 0 to 1, not ", chance);
+    return {chance * reach_, model_};
+  }
+
+  [[nodiscard]] LawValues<Real> at(const Real& t) const { return evaluator(1)(t); }
+  [[nodiscard]] Evaluator<Real> evaluator(Index calls) const {
+    if (reach_ == 1) return model_->evaluator(calls);
+    return [given = model_->evaluator(calls), reach = reach_](const Real& t) {
+      return detail::with_reach(given(t), reach);
+    };
+  }
+
+  [[nodiscard]] Real mean() const { return moment(1); }
+  [[nodiscard]] Real variance() const { return reach_ < 1 ? endless() : model_->variance(); }
+  [[nodiscard]] Real moment(int order) const {
+    return reach_ < 1 ? endless() : model_->moment(order);
+  }
+  [[nodiscard]] Real restricted_mean(const Real& horizon) const {
+    return (1 - reach_) * horizon + reach_ * model_->restricted_mean(horizon);
+  }
+
+  [[nodiscard]] Real sample(Random& random) const {
+    return reach_ == 1 || random.uniform() < reach_ ? model_->sample(random) : endless();
+  }
+
+  [[nodiscard]] std::vector<Transform<Real>> laplace_along(const BromwichLine<Real>& line) const {
+    if (reach_ == 0) return std::vector<Transform<Real>>(to_size(line.count), {Real(0), Real(1)});
+    std::vector<Transform<Real>> values = model_->laplace_along(line);
+    if (reach_ == 1) return values;
+    for (auto& [value, complement] : values) {
+      value *= reach_;
+      complement = Real(1 - reach_) + reach_ * complement;
+    }
+    return values;
+  }
+
+  [[nodiscard]] Peakedness<Real> peakedness() const { return model_->peakedness(); }
+
+  /// The order of the law given arrival as a phase-type law; 0 if it is not one.
+  [[nodiscard]] Index phases() const { return model_->phases(); }
+  [[nodiscard]] PhaseType<Real> phase_type() const {
+    require(reach_ == 1, "a phase-type law always ends, but this one only does with chance ",
+            reach_, "; convert given_arrival(law)");
+    return model_->phase_type();
+  }
+
+  /// A long wait also makes it likelier that the end will never come.
+  [[nodiscard]] AnyLaw after(const Real& elapsed) const {
+    if (reach_ == 1) return {1, model_->after(elapsed)};
+    const Real waiting = at(elapsed).pending;
+    if (waiting == 0) return {};
+    return {waiting / (1 - reach_ + waiting), model_->after(elapsed)};
+  }
+
+ private:
+  AnyLaw(Real reach, typename detail::LawModel<Real>::Pointer model)
+      : reach_(std::move(reach)), model_(std::move(model)) {}
+
+  [[nodiscard]] static Real endless() { return detail::endless<Real>(); }
+
+  Real reach_;
+  typename detail::LawModel<Real>::Pointer model_;
+};
+
+template <BranchLaw L>
+AnyLaw(L) -> AnyLaw<RealOf<L>>;
+
+/// For a law that always ends, and is made of Erlang and phase-type laws.
+template <RealNumber Real>
+[[nodiscard]] PhaseType<Real> to_phase_type(const AnyLaw<Real>& law) {
+  return law.phase_type();
+}
+
+/// The law of T - elapsed given T > elapsed; with no time elapsed, that of T.
+template <BranchLaw L>
+[[nodiscard]] AnyLaw<RealOf<L>> remaining_time(const L& law, const RealOf<L>& elapsed) {
+  detail::require_elapsed(elapsed);
+  const AnyLaw<RealOf<L>> any = law;
+  return elapsed == 0 ? any : any.after(elapsed);
+}
+
+namespace detail {
+
+/// Shows no more of a law than its transform and moments.
+template <RealNumber Real>
+struct TransformOnly {
+  [[nodiscard]] Real mean() const { return law.mean(); }
+  [[nodiscard]] Real variance() const { return law.variance(); }
+  [[nodiscard]] Real moment(int order) const { return law.moment(order); }
+  [[nodiscard]] Real sample(Random& random) const { return law.sample(random); }
+  [[nodiscard]] Peakedness<Real> peakedness() const { return law.peakedness(); }
+  [[nodiscard]] std::vector<Transform<Real>> laplace_along(const BromwichLine<Real>& line) const {
+    return law.laplace_along(line);
+  }
+
+  AnyLaw<Real> law;
+};
+
+}  // namespace detail
+
+/// The same law, with every value found by EULER, and none from a formula or its phase-type form.
+template <BranchLaw L>
+[[nodiscard]] AnyLaw<RealOf<L>> by_euler(const L& law) {
+  using Real = RealOf<L>;
+  if (reach(law) == 0) return {};
+  return AnyLaw<Real>(detail::TransformOnly<Real>{given_arrival(law)}).with_chance(reach(law));
+}
+
+}  // namespace sojourn

@@ -1,0 +1,159 @@
+#pragma once
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <type_traits>
+#include <vector>
+
+#include <boost/math/constants/constants.hpp>
+#include <boost/math/special_functions/gamma.hpp>
+
+#include <sojourn/core/math_policy.hpp>
+#include <sojourn/core/random.hpp>
+#include <sojourn/laws/law.hpp>
+
+namespace sojourn {
+namespace detail {
+
+/// Below this, a survival comes from its asymptotic series, as a multiple of the density.
+template <RealNumber Real>
+[[nodiscard]] Real near_underflow() {
+  return std::numeric_limits<Real>::min() / (epsilon<Real>() * epsilon<Real>());
+}
+
+/// Gamma(shape, x) exp(x) x^(1 - shape) = 1 + (shape - 1) / x + ..., for x well above the shape.
+template <RealNumber Real>
+[[nodiscard]] Real gamma_tail_ratio(const Real& shape, const Real& x) {
+  using std::abs;
+  Real sum = 1, term = 1;
+  for (int j = 1; abs(term) > epsilon<Real>() && abs(shape - j) < x; ++j)
+    sum += term *= (shape - j) / x;
+  return sum;
+}
+
+/// A draw from the gamma law of rate 1 (Marsaglia and Tsang, 2000).
+[[nodiscard]] inline double sample_gamma(double shape, Random& random) {
+  if (shape == 1) return random.exponential();
+  const double shrink = shape < 1 ? std::pow(random.uniform(), 1 / shape) : 1;
+  const double d = (shape < 1 ? shape + 1 : shape) - 1.0 / 3;
+  while (true) {
+    const double z = random.normal();
+    const double root = 1 + z / std::sqrt(9 * d);
+    const double v = root * root * root;
+    if (v > 0 && -random.exponential() < z * z / 2 + d * (1 - v + std::log(v)))
+      return shrink * d * v;
+  }
+}
+
+}  // namespace detail
+
+/// The gamma law, with density proportional to t^(shape - 1) exp(-rate t). A whole shape makes it
+/// an Erlang law, and shape 1 an exponential one.
+template <RealNumber Real = double>
+class Gamma {
+ public:
+  Gamma(const std::type_identity_t<Real>& shape, const std::type_identity_t<Real>& rate)
+      : shape_(shape), rate_(rate) {
+    using std::floor;
+    detail::require_positive(shape, "a gamma law's shape");
+    detail::require_positive(rate, "a gamma law's rate");
+    require<LimitError>(shape <= most_shape, "a gamma law's shape is limited to ", most_shape,
+                        ", not ", shape);
+    if (shape == floor(shape)) phases_ = static_cast<int>(shape);
+  }
+
+  static constexpr int most_shape = 100'000'000;
+
+  [[nodiscard]] const Real& shape() const { return shape_; }
+  [[nodiscard]] const Real& rate() const { return rate_; }
+
+  /// The shape if it is whole; otherwise 0, since the law is then not phase-type.
+  [[nodiscard]] Index phases() const { return phases_; }
+
+  [[nodiscard]] LawValues<Real> at(const Real& t) const {
+    using std::log;
+    const Real x = scaled(t);
+    const Real lower = lower_tail(shape_, x);
+    const Real upper = lower <= Real(0.9) ? Real(1 - lower) : upper_tail(x);
+    if (upper > detail::near_underflow<Real>()) return detail::law_values(lower, upper, density(x));
+    const Real log_density = (shape_ - 1) * log(x) - x - boost::math::lgamma(shape_, MathPolicy());
+    return detail::law_values(lower, detail::gamma_tail_ratio(shape_, x), rate_, log_density);
+  }
+
+  [[nodiscard]] Real mean() const { return shape_ / rate_; }
+  [[nodiscard]] Real variance() const { return mean() / rate_; }
+  [[nodiscard]] Real moment(int order) const {
+    Real product = 1;
+    for (int j = 0; j < order; ++j) product *= (shape_ + j) / rate_;
+    return product;
+  }
+
+  [[nodiscard]] Real restricted_mean(const Real& horizon) const {
+    const Real x = scaled(horizon);
+    return horizon * upper_tail(x) + mean() * lower_tail(shape_ + 1, x);
+  }
+
+  [[nodiscard]] Real sample(Random& random) const {
+    return detail::sample_gamma(static_cast<double>(shape_), random) / rate_;
+  }
+
+  /// (rate / (rate + s))^shape.
+  [[nodiscard]] Transform<Real> transform(const Complex<Real>& s) const {
+    if (s.real() <= -rate_) return Transform<Real>::divergent();
+    if (phases_ == 0 || phases_ > 32) {
+      const Complex<Real> exponent = -shape_ * detail::complex_log1p<Real>(s / rate_);
+      const Complex<Real> value = exp(exponent);
+      return {value, value.real() < Real(0.5) ? Real(1) - value : -detail::complex_expm1(exponent)};
+    }
+    const Complex<Real> inverse = detail::reciprocal<Real>(rate_ + s);
+    const Transform<Real> phase{rate_ * inverse, s * inverse};
+    Transform<Real> power = phase;
+    for (unsigned bit = std::bit_floor(static_cast<unsigned>(phases_)) / 2; bit > 0; bit /= 2) {
+      power = power * power;
+      if ((static_cast<unsigned>(phases_) & bit) != 0) power = power * phase;
+    }
+    return power;
+  }
+
+  [[nodiscard]] std::vector<Transform<Real>> laplace_along(const BromwichLine<Real>& line) const {
+    return line.map([this](const Complex<Real>& s) { return transform(s); });
+  }
+
+  // What `detail::SmoothLaw` asks for.
+  [[nodiscard]] Real abscissa() const { return -rate_; }
+  [[nodiscard]] Real typical_time() const { return mean(); }
+  [[nodiscard]] Real half_sector() const {
+    using std::sqrt;
+    return std::min<Real>(boost::math::constants::pi<Real>() / 4, 1 / sqrt(shape_));
+  }
+  [[nodiscard]] Complex<Real> log_density_ratio(const Real& t, const Complex<Real>& u) const {
+    return Real(shape_ - 1) * u - scaled(t) * detail::complex_expm1(u);
+  }
+
+ private:
+  [[nodiscard]] Real scaled(const Real& t) const {
+    return std::min<Real>(rate_ * t, std::numeric_limits<Real>::max());
+  }
+
+  [[nodiscard]] static Real lower_tail(const Real& shape, const Real& x) {
+    return boost::math::gamma_p(shape, x, MathPolicy());
+  }
+
+  [[nodiscard]] Real upper_tail(const Real& x) const {
+    return boost::math::gamma_q(shape_, x, MathPolicy());
+  }
+
+  [[nodiscard]] Real density(const Real& x) const {
+    return rate_ * boost::math::gamma_p_derivative(shape_, x, MathPolicy());
+  }
+
+  Real shape_;
+  Real rate_;
+  int phases_ = 0;
+};
+
+template <class Shape, class Rate>
+Gamma(Shape, Rate) -> Gamma<detail::Promoted<Shape, Rate>>;
+
+}  // namespace sojourn

@@ -1,0 +1,282 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/error.hpp>
+#include <sojourn/core/random.hpp>
+#include <sojourn/core/types.hpp>
+#include <sojourn/laws/law_values.hpp>
+#include <sojourn/laws/quantile_search.hpp>
+#include <sojourn/laws/transform.hpp>
+
+// The vocabulary of continuous laws. A law's members are its formulas, for arguments in range; the
+// free functions here check the arguments, and derive what a law does not state.
+
+namespace sojourn {
+
+template <class L>
+using RealOf = std::remove_cvref_t<decltype(std::declval<const L&>().mean())>;
+
+/// The law of a waiting time T >= 0, with the least that a flowgraph needs of it.
+///
+/// For accuracy it may add `laplace_complement(s)` = 1 - L(s); `abscissa()`, the least real s at
+/// which L converges, if that is below 0; `peakedness()`; `moment(order)`; and `after(elapsed)`,
+/// the law of T - elapsed given T > elapsed. `laplace_along(line)` stands for the first two and
+/// `laplace`.
+template <class L>
+concept BranchLaw =
+    requires(const L& law, Random& random) {
+      requires RealNumber<RealOf<L>>;
+      { law.variance() } -> std::convertible_to<RealOf<L>>;
+      { law.sample(random) } -> std::convertible_to<RealOf<L>>;
+    } && (requires(const L& law, Complex<RealOf<L>> s) { s = law.laplace(s); } ||
+          requires(const L& law, BromwichLine<RealOf<L>> line) { law.laplace_along(line); });
+
+/// A law that also knows its values in time. `AnyLaw` makes one of any `BranchLaw`.
+template <class L>
+concept Law = BranchLaw<L> && requires(const L& law, RealOf<L> t) {
+  { law.at(t) } -> std::same_as<LawValues<RealOf<L>>>;
+};
+
+/// P(T < inf).
+template <BranchLaw L>
+[[nodiscard]] RealOf<L> reach(const L& law) {
+  if constexpr (requires { law.reach(); })
+    return law.reach();
+  else
+    return 1;
+}
+
+/// The law of T given that it is finite.
+template <BranchLaw L>
+[[nodiscard]] L given_arrival(const L& law) {
+  if constexpr (requires { law.given_arrival(); })
+    return law.given_arrival();
+  else
+    return law;
+}
+
+/// Infinite if T may be; see `given_arrival`.
+template <BranchLaw L>
+[[nodiscard]] RealOf<L> mean(const L& law) {
+  return law.mean();
+}
+
+template <BranchLaw L>
+[[nodiscard]] RealOf<L> variance(const L& law) {
+  return law.variance();
+}
+
+/// E T^order.
+template <BranchLaw L>
+[[nodiscard]] RealOf<L> moment(const L& law, int order) {
+  constexpr int most = 1000;
+  require(order >= 0 && order <= most, "a moment's order must be from 0 to ", most, ", not ",
+          order);
+  if (order == 0) return 1;
+  if constexpr (requires { law.moment(order); }) {
+    return law.moment(order);
+  } else {
+    require(order <= 2, "this law gives only two moments; add moment(order) to it");
+    return order == 1 ? law.mean() : RealOf<L>(law.variance() + law.mean() * law.mean());
+  }
+}
+
+/// One draw, which is infinite with the chance of never arriving.
+template <BranchLaw L>
+[[nodiscard]] RealOf<L> sample(const L& law, Random& random) {
+  return law.sample(random);
+}
+
+/// L(s) and 1 - L(s) at each point of a line.
+template <BranchLaw L>
+[[nodiscard]] std::vector<Transform<RealOf<L>>> laplace_along(const L& law,
+                                                              const BromwichLine<RealOf<L>>& line) {
+  using Real = RealOf<L>;
+  if constexpr (requires { law.laplace_along(line); }) {
+    return law.laplace_along(line);
+  } else {
+    return line.map([&](const Complex<Real>& s) -> Transform<Real> {
+      if (s == Real(0)) return {};
+      bool converges = s.real() >= 0;
+      if constexpr (requires { law.abscissa(); }) converges |= s.real() > law.abscissa();
+      if (!converges) return Transform<Real>::divergent();
+      const Complex<Real> value = law.laplace(s);
+      if constexpr (requires { law.laplace_complement(s); })
+        return {value, law.laplace_complement(s)};
+      else
+        return {value, Real(1) - value};
+    });
+  }
+}
+
+/// E exp(-s T), for an s at which that exists.
+template <BranchLaw L>
+[[nodiscard]] Complex<RealOf<L>> laplace(const L& law, const Complex<RealOf<L>>& s) {
+  using std::isfinite;
+  require(isfinite(s.real()) && isfinite(s.imag()), "a transform needs a finite s, not ", s);
+  const bool mirrored = s.imag() < 0;
+  const auto value = sojourn::laplace_along(law, {mirrored ? conj(s) : s}).front().value;
+  return mirrored ? conj(value) : value;
+}
+
+/// Infinite where the expectation diverges.
+template <BranchLaw L>
+[[nodiscard]] RealOf<L> laplace(const L& law, const RealOf<L>& s) {
+  return sojourn::laplace(law, Complex<RealOf<L>>(s)).real();
+}
+
+/// The law's own account, or else that of the gamma law with its mean and variance.
+template <BranchLaw L>
+[[nodiscard]] Peakedness<RealOf<L>> peakedness(const L& law) {
+  if constexpr (requires { law.peakedness(); }) {
+    return law.peakedness();
+  } else {
+    const RealOf<L> rate = law.mean() / law.variance();
+    if (!(rate > 0)) return {1, detail::endless<RealOf<L>>()};
+    return {law.mean() * rate, rate};
+  }
+}
+
+/// The law's values as a function that is to be called about `calls` times.
+template <Law L>
+[[nodiscard]] Evaluator<RealOf<L>> evaluator(const L& law, Index calls = 10) {
+  if constexpr (requires { law.evaluator(calls); })
+    return law.evaluator(calls);
+  else if constexpr (requires { law.evaluator(); })
+    return law.evaluator();
+  else
+    return [&law](const RealOf<L>& t) { return law.at(t); };
+}
+
+namespace detail {
+
+/// The type in which a law with these parameters works: integers and floats become double.
+template <class... Parameters>
+using Promoted = std::common_type_t<double, Parameters...>;
+
+template <RealNumber Real>
+void require_positive(const Real& value, std::string_view what) {
+  require(value > 0 && value < endless<Real>(), what, " must be positive and finite, not ", value);
+}
+
+template <RealNumber Real>
+void require_elapsed(const Real& elapsed) {
+  require(elapsed >= 0 && elapsed < endless<Real>(),
+          "the elapsed time must be finite and 0 or more, not ", elapsed);
+}
+
+/// How far above 1 probabilities that were typed by hand may sum. They are then rescaled.
+inline constexpr double rounded_sum = 1e-6;
+
+/// 1 - sum for a sum of `count` probabilities, but 0 if they miss 1 only by a double's rounding.
+template <RealNumber Real>
+[[nodiscard]] Real shortfall(const Real& sum, Index count) {
+  return 1 - sum > Real(count) * Real(epsilon<double>()) ? Real(1 - sum) : Real(0);
+}
+
+/// Extends `at`, a function of finite t >= 0, to every time.
+template <RealNumber Real, std::invocable<Real> At>
+[[nodiscard]] LawValues<Real> at_any_time(const At& at, const Real& reach, const Real& t) {
+  if (t < 0) return {.pending = reach};
+  if (t == endless<Real>()) return with_reach(law_values<Real>(1, 0, 0), reach);
+  require(t >= 0, "the time is not a number");
+  return at(t);
+}
+
+}  // namespace detail
+
+/// Every value at t, with its error.
+template <Law L>
+[[nodiscard]] LawValues<RealOf<L>> values_at(const L& law, const RealOf<L>& t) {
+  return detail::at_any_time([&](const RealOf<L>& u) { return law.at(u); }, reach(law), t);
+}
+
+/// The same for many times in any order, which share their work.
+template <Law L>
+[[nodiscard]] std::vector<LawValues<RealOf<L>>> values_over(const L& law,
+                                                            const std::vector<RealOf<L>>& times) {
+  const Evaluator<RealOf<L>> at = evaluator(law, std::ssize(times));
+  std::vector<LawValues<RealOf<L>>> values(times.size());
+  for (const std::size_t i : detail::latest_first(times))
+    values[i] = detail::at_any_time(at, reach(law), times[i]);
+  return values;
+}
+
+/// The density, without any atom at 0.
+template <Law L>
+[[nodiscard]] RealOf<L> pdf(const L& law, const RealOf<L>& t) {
+  return values_at(law, t).density;
+}
+
+/// P(T <= t).
+template <Law L>
+[[nodiscard]] RealOf<L> cdf(const L& law, const RealOf<L>& t) {
+  return values_at(law, t).cdf;
+}
+
+/// P(t < T < inf).
+template <Law L>
+[[nodiscard]] RealOf<L> pending(const L& law, const RealOf<L>& t) {
+  return values_at(law, t).pending;
+}
+
+/// P(T > t).
+template <Law L>
+[[nodiscard]] RealOf<L> survival(const L& law, const RealOf<L>& t) {
+  return 1 - reach(law) + pending(law, t);
+}
+
+/// pdf / survival; not a number where too little survives to tell.
+template <Law L>
+[[nodiscard]] RealOf<L> hazard(const L& law, const RealOf<L>& t) {
+  return values_at(law, t).hazard;
+}
+
+/// -log P(T > t), which stays finite where the survival underflows.
+template <Law L>
+[[nodiscard]] RealOf<L> cumulative_hazard(const L& law, const RealOf<L>& t) {
+  return values_at(law, t).cumulative_hazard;
+}
+
+/// The least t >= 0 with P(T <= t) >= p; infinite if there is none.
+template <Law L>
+[[nodiscard]] RealOf<L> quantile(const L& law, const RealOf<L>& p) {
+  using Real = RealOf<L>;
+  require(p >= 0 && p <= 1, "a quantile's probability must be from 0 to 1, not ", p);
+  if (p == 0) return 0;
+  if (p >= reach(law)) return cdf(law, 0) >= p ? Real(0) : detail::endless<Real>();
+  return detail::search_quantile<Real>(evaluator(law), p, reach(law) - p,
+                                       given_arrival(law).mean());
+}
+
+/// The t with P(t < T < inf) = q, for a q too small for `quantile(law, reach - q)`.
+template <Law L>
+[[nodiscard]] RealOf<L> upper_quantile(const L& law, const RealOf<L>& q) {
+  using Real = RealOf<L>;
+  require(q >= 0 && q <= 1, "a quantile's probability must be from 0 to 1, not ", q);
+  if (q == 0 || q >= reach(law)) return quantile(law, std::max<Real>(reach(law) - q, 0));
+  return detail::search_quantile<Real>(evaluator(law), reach(law) - q, q,
+                                       given_arrival(law).mean());
+}
+
+template <Law L>
+[[nodiscard]] RealOf<L> median(const L& law) {
+  return quantile(law, RealOf<L>(0.5));
+}
+
+/// E min(T, horizon), the area under the survival function.
+template <Law L>
+[[nodiscard]] RealOf<L> restricted_mean(const L& law, const RealOf<L>& horizon) {
+  require(horizon >= 0, "the horizon must be 0 or more, not ", horizon);
+  if (horizon == 0) return 0;
+  if (horizon == detail::endless<RealOf<L>>()) return law.mean();
+  return law.restricted_mean(horizon);
+}
+
+}  // namespace sojourn

@@ -1,0 +1,255 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/error.hpp>
+#include <sojourn/core/random.hpp>
+#include <sojourn/core/reachable.hpp>
+#include <sojourn/core/sparse_elimination.hpp>
+#include <sojourn/core/uniformisation.hpp>
+#include <sojourn/laws/erlang_mixture.hpp>
+#include <sojourn/laws/law.hpp>
+
+namespace sojourn {
+
+/// The limit on the order of a phase-type law, whose generator is dense.
+inline constexpr Index most_phases = 1000;
+
+namespace detail {
+
+/// A law is sampled by walking only if a walk takes fewer steps on average; else by its quantile.
+inline constexpr double longest_walk = 1e4;
+
+inline void require_phases(Index phases) {
+  require<LimitError>(phases <= most_phases, "a phase-type law is limited to ", most_phases,
+                      " phases, not ", phases);
+}
+
+/// -T 1, checking T on the way. A row that sums to 0 but for rounding has no exit.
+template <RealNumber Real>
+[[nodiscard]] Vector<Real> exit_rates_of(const Matrix<Real>& generator) {
+  using std::abs, std::isfinite;
+  require(generator.rows() == generator.cols(), "a generator must be square, not ",
+          generator.rows(), " by ", generator.cols());
+  Vector<Real> exits = -generator.rowwise().sum();
+  for (Index i = 0; i < exits.size(); ++i) {
+    for (Index j = 0; j < exits.size(); ++j)
+      require(isfinite(generator(i, j)) && (i == j ? generator(i, j) < 0 : generator(i, j) >= 0),
+              "row ", i + 1, ", column ", j + 1, " of the generator must be finite and ",
+              i == j ? "negative" : "0 or more", ", not ", generator(i, j));
+    const Real leaving = -generator(i, i);
+    require(exits[i] >= -Real(rounded_sum) * leaving, "row ", i + 1,
+            " of the generator must sum to 0 or less, not ", Real(-exits[i]));
+    if (exits[i] <= 2 * Real(epsilon<double>()) * leaving) exits[i] = 0;
+  }
+  return exits;
+}
+
+}  // namespace detail
+
+/// The time until a Markov chain leaves its phases, with survival alpha exp(T t) 1. The chain
+/// starts in phase i with chance alpha[i], and T is the generator. 1 - sum(alpha) is an atom at 0.
+template <RealNumber Real = double>
+class PhaseType {
+ public:
+  using Rates = Vector<std::type_identity_t<Real>>;
+  using Generator = Matrix<std::type_identity_t<Real>>;
+
+  /// Every phase must lead to an exit.
+  PhaseType(Rates alpha, const Generator& generator)
+      : PhaseType(std::move(alpha), generator, detail::exit_rates_of(generator)) {}
+
+  /// With the exit rates -T 1 given, for when they are too small to survive that sum.
+  PhaseType(Rates alpha, Generator generator, Rates exit_rates)
+      : alpha_(std::move(alpha)), generator_(std::move(generator)), exits_(std::move(exit_rates)) {
+    check_start();
+    list_arcs();
+  }
+
+  [[nodiscard]] const Vector<Real>& alpha() const { return alpha_; }
+  [[nodiscard]] const Matrix<Real>& generator() const { return generator_; }
+  [[nodiscard]] const Vector<Real>& exit_rates() const { return exits_; }
+  [[nodiscard]] const Real& atom() const { return atom_; }
+  [[nodiscard]] Index phases() const { return alpha_.size(); }
+
+  [[nodiscard]] LawValues<Real> at(const Real& t) const { return evaluator()(t); }
+  [[nodiscard]] Evaluator<Real> evaluator() const {
+    return [chain = chain_from(start_), atom = atom_, exits = exits_](const Real& t) mutable {
+      const PhaseOccupancy<Real> now = chain.at(t);
+      return detail::law_values<Real>(atom + now.absorbed, now.phases.sum(), now.phases.dot(exits),
+                                      now.log_scale);
+    };
+  }
+
+  [[nodiscard]] Real mean() const { return moment(1); }
+  [[nodiscard]] Real variance() const { return moment(2) - mean() * mean(); }
+
+  /// order! alpha (-T)^-order 1.
+  [[nodiscard]] Real moment(int order) const { return time_in_phases(order).sum(); }
+
+  /// Over the mean, this is the distribution function of the chain started from its time in phases.
+  [[nodiscard]] Real restricted_mean(const Real& horizon) const {
+    return chain_from(time_in_phases(1)).at(horizon).absorbed;
+  }
+
+  [[nodiscard]] Real sample(Random& random) const {
+    // No walk can expect more jumps than the fastest phase would make in the mean time.
+    if (cyclic_ && mean() * -generator_.diagonal().minCoeff() > detail::longest_walk)
+      return sojourn::quantile(*this, random.uniform());
+    Real time = 0;
+    Index phase = choose([&](Index i) { return start_[i]; }, Real(random.uniform()));
+    while (phase < phases()) {
+      const Real rate = -generator_(phase, phase);
+      time += random.exponential() / rate;
+      phase = choose([&](Index j) { return j == phase ? Real(0) : generator_(phase, j); },
+                     rate * random.uniform());
+    }
+    return time;
+  }
+
+  /// atom + alpha (sI - T)^-1 exits. In the elimination, each phase leaks its exit rate plus s.
+  [[nodiscard]] std::vector<Transform<Real>> laplace_along(const BromwichLine<Real>& line) const {
+    const std::vector<Complex<Real>> weights(rates_.begin(), rates_.end());
+    const EliminationPlan plan(phases(), arcs_);
+    SparseElimination<Complex<Real>> elimination(plan);
+    std::vector<Complex<Real>> leaks(to_size(phases())), visits(leaks.size());
+    return line.map([&](const Complex<Real>& s) {
+      for (Index i = 0; i < phases(); ++i) {
+        leaks[to_size(i)] = exits_[i] + s;
+        visits[to_size(i)] = start_[i];
+      }
+      elimination.factor(weights, leaks);
+      elimination.solve_left(visits);
+      Transform<Real> sum{atom_, Real(0)};
+      for (Index i = 0; i < phases(); ++i) {
+        if (s.imag() == 0 && !(elimination.pivot(i).real() > 0))
+          return Transform<Real>::divergent();
+        sum.value += visits[to_size(i)] * exits_[i];
+        sum.complement += visits[to_size(i)] * s;
+      }
+      return sum;
+    });
+  }
+
+  /// No phase-type law is more peaked than the Erlang law of its order.
+  [[nodiscard]] Peakedness<Real> peakedness() const {
+    const Peakedness<Real> once{Real(phases()), -generator_.diagonal().minCoeff()};
+    return cyclic_ ? once.repeated() : once;
+  }
+
+  /// The law of T - elapsed given T > elapsed.
+  [[nodiscard]] PhaseType after(const Real& elapsed) const {
+    const Vector<Real> present = chain_from(start_).at(elapsed).phases;
+    require(present.sum() > 0, "no stay under this phase-type law lasts for ", elapsed);
+    return {present / present.sum(), generator_, exits_};
+  }
+
+ private:
+  void check_start() {
+    require(phases() > 0, "a phase-type law needs at least one phase");
+    detail::require_phases(phases());
+    require(
+        generator_.rows() == phases() && generator_.cols() == phases() && exits_.size() == phases(),
+        "alpha has ", phases(), " entries, but the generator is ", generator_.rows(), " by ",
+        generator_.cols());
+    for (Index i = 0; i < phases(); ++i)
+      require(alpha_[i] >= 0, "entry ", i + 1, " of alpha must be 0 or more, not ", alpha_[i]);
+    const Real total = alpha_.sum();
+    require(total <= Real(1 + 1.001 * detail::rounded_sum), "alpha must sum to at most 1, not ",
+            total);
+    atom_ = detail::shortfall(total, phases());
+    start_ = atom_ > 0 ? alpha_ : Vector<Real>(alpha_ / total);
+  }
+
+  void list_arcs() {
+    std::vector<Index> exiting;
+    for (Index i = 0; i < phases(); ++i) {
+      require(exits_[i] >= 0, "exit rate ", i + 1, " must be 0 or more, not ", exits_[i]);
+      if (exits_[i] > 0) exiting.push_back(i);
+      for (Index j = 0; j < phases(); ++j) {
+        if (i == j || generator_(i, j) == 0) continue;
+        arcs_.push_back({i, j});
+        rates_.push_back(generator_(i, j));
+      }
+    }
+    const auto ends = detail::reachable(phases(), arcs_, exiting, detail::Direction::backward);
+    const auto stuck = std::find(ends.begin(), ends.end(), false);
+    require(stuck == ends.end(), "phase ", stuck - ends.begin() + 1,
+            " never leads to an exit: no row of the generator that it reaches sums below 0");
+    cyclic_ = detail::has_cycle(phases(), arcs_);
+  }
+
+  [[nodiscard]] Uniformisation<Real> chain_from(const Vector<Real>& start) const {
+    return {start, generator_, exits_};
+  }
+
+  /// order! alpha (-T)^-order.
+  [[nodiscard]] Vector<Real> time_in_phases(int order) const {
+    const EliminationPlan plan(phases(), arcs_);
+    SparseElimination<Real> elimination(plan);
+    elimination.factor(rates_, std::span(exits_.data(), to_size(phases())));
+    Vector<Real> time = start_;
+    for (int k = 1; k <= order; ++k) {
+      elimination.solve_left(std::span(time.data(), to_size(phases())));
+      time *= Real(k);
+    }
+    return time;
+  }
+
+  /// The first phase at which the weights add up past `level`; `phases()` if they do not.
+  template <std::invocable<Index> Weights>
+  [[nodiscard]] Index choose(const Weights& weight, Real level) const {
+    Index phase = 0;
+    while (phase < phases() && (level -= weight(phase)) >= 0) ++phase;
+    return phase;
+  }
+
+  Vector<Real> alpha_;
+  Matrix<Real> generator_;
+  Vector<Real> exits_;
+  Vector<Real> start_;  ///< alpha, rescaled if it missed 1 by rounding.
+  Real atom_ = 0;
+  std::vector<Arc> arcs_;  ///< The generator's positive entries, with `rates_`.
+  std::vector<Real> rates_;
+  bool cyclic_ = false;
+};
+
+template <class Alpha, class Generator>
+PhaseType(const Eigen::MatrixBase<Alpha>&, const Eigen::MatrixBase<Generator>&)
+    -> PhaseType<typename Alpha::Scalar>;
+
+template <RealNumber Real>
+[[nodiscard]] PhaseType<Real> to_phase_type(const PhaseType<Real>& law) {
+  return law;
+}
+
+/// A chain of phases for each rate, which each component enters as many phases from the end as its
+/// shape.
+template <RealNumber Real>
+[[nodiscard]] PhaseType<Real> to_phase_type(const ErlangMixture<Real>& mixture) {
+  const Index phases = mixture.phases();
+  detail::require_phases(phases);
+  Vector<Real> alpha = Vector<Real>::Zero(phases);
+  Matrix<Real> generator = Matrix<Real>::Zero(phases, phases);
+  Index end = 0;
+  for (const auto& [rate, length] : mixture.chains()) {
+    generator.diagonal().segment(end, length).setConstant(-rate);
+    for (Index i = end + 1; i < end + length; ++i) generator(i - 1, i) = rate;
+    end += length;
+    for (const auto& [weight, law] : mixture.components())
+      if (law.rate() == rate) alpha[end - law.phases()] += weight;
+  }
+  return {std::move(alpha), generator};
+}
+
+/// For a whole shape.
+template <RealNumber Real>
+[[nodiscard]] PhaseType<Real> to_phase_type(const Gamma<Real>& law) {
+  return to_phase_type(to_mixture(law));
+}
+
+}  // namespace sojourn

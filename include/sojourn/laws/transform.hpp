@@ -1,0 +1,134 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <concepts>
+#include <limits>
+#include <type_traits>
+#include <vector>
+
+#include <sojourn/core/types.hpp>
+
+namespace sojourn {
+
+template <RealNumber Real = double>
+using Complex = std::complex<Real>;
+
+namespace detail {
+
+template <RealNumber Real>
+[[nodiscard]] Real endless() {
+  return std::numeric_limits<Real>::infinity();
+}
+
+template <RealNumber Real>
+[[nodiscard]] Real epsilon() {
+  return std::numeric_limits<Real>::epsilon();
+}
+
+/// The type's precision in powers of e: 36 for a double. Every numerical constant follows from it.
+template <RealNumber Real>
+inline constexpr double precision = (std::numeric_limits<Real>::digits - 1) * 0.6931471805599453;
+
+/// 1 / z by Smith's method, which cannot overflow, and is quicker than the standard's division.
+template <RealNumber Real>
+[[nodiscard]] Complex<Real> reciprocal(const Complex<Real>& z) {
+  using std::abs;
+  if (abs(z.real()) >= abs(z.imag())) {
+    const Real slope = z.imag() / z.real();
+    const Real scale = 1 / (z.real() + z.imag() * slope);
+    return {scale, -slope * scale};
+  }
+  const Real slope = z.real() / z.imag();
+  const Real scale = 1 / (z.real() * slope + z.imag());
+  return {slope * scale, -scale};
+}
+
+/// log(1 + z), accurate near 0.
+template <RealNumber Real>
+[[nodiscard]] Complex<Real> complex_log1p(const Complex<Real>& z) {
+  using std::abs, std::atan2, std::log, std::log1p;
+  const Real x = z.real(), y = z.imag();
+  const Real log_modulus = abs(x) + abs(y) < Real(0.5) ? Real(log1p(x * (2 + x) + y * y) / 2)
+                                                       : Real(log(abs(Real(1) + z)));
+  return {log_modulus, atan2(y, 1 + x)};
+}
+
+/// exp(z) - 1, accurate near 0.
+template <RealNumber Real>
+[[nodiscard]] Complex<Real> complex_expm1(const Complex<Real>& z) {
+  using std::cos, std::expm1, std::sin;
+  const Real growth = expm1(z.real());
+  const Real sine = sin(z.imag() / 2), cosine = cos(z.imag() / 2);
+  return {growth - 2 * (1 + growth) * sine * sine, 2 * (1 + growth) * sine * cosine};
+}
+
+}  // namespace detail
+
+/// L(s) = E exp(-s T) together with 1 - L(s), which loses its digits near s = 0 if it is found by
+/// subtraction. At a real s where the expectation diverges, the value is infinite.
+template <RealNumber Real = double>
+struct Transform {
+  Complex<Real> value = Real(1);
+  Complex<Real> complement = Real(0);
+
+  [[nodiscard]] static Transform divergent() {
+    return {detail::endless<Real>(), -detail::endless<Real>()};
+  }
+
+  /// Of the sum of two independent times.
+  friend Transform operator*(const Transform& a, const Transform& b) {
+    return {a.value * b.value, a.complement + a.value * b.complement};
+  }
+};
+
+/// The points first + i k step for k = 0 .. count - 1. Inversion needs a transform on such a line,
+/// and most laws can share work along it. If there are several, none is below the real axis.
+template <RealNumber Real = double>
+struct BromwichLine {
+  Complex<Real> first{};
+  Real step = 0;
+  Index count = 1;
+
+  [[nodiscard]] Complex<Real> operator[](Index k) const {
+    return {first.real(), first.imag() + Real(k) * step};
+  }
+
+  template <std::invocable<Complex<Real>> Function>
+  [[nodiscard]] std::vector<Transform<Real>> map(const Function& transform) const {
+    std::vector<Transform<Real>> values(to_size(count));
+    for (Index k = 0; k < count; ++k) values[to_size(k)] = transform((*this)[k]);
+    return values;
+  }
+};
+
+/// How sharp a law's density can be: no sharper than that of a gamma law with this shape, nor than
+/// one with this rate. It tells the inversion how many terms it must at least take.
+template <RealNumber Real = double>
+struct Peakedness {
+  Real shape = 0;
+  Real rate = 0;
+
+  /// Of a law that is one or the other.
+  [[nodiscard]] Peakedness either(const Peakedness& other) const {
+    return {std::max(shape, other.shape), std::max(rate, other.rate)};
+  }
+
+  /// Of the sum of the two.
+  [[nodiscard]] Peakedness then(const Peakedness& other) const {
+    return {shape + other.shape, std::max(rate, other.rate)};
+  }
+
+  /// Of a loop. Its peaks merge beyond rounding after about 2 shape turns for a double.
+  [[nodiscard]] Peakedness repeated() const {
+    return {Real(detail::precision<Real> / 18) * shape * std::max(shape, Real(1)), rate};
+  }
+
+  /// The angular frequency above which the density near t has nothing that rounding would leave.
+  [[nodiscard]] Real bandwidth(const Real& t) const {
+    using std::sqrt;
+    return sqrt(Real(2 * detail::precision<Real>) * std::min<Real>(shape, rate * t)) / t;
+  }
+};
+
+}  // namespace sojourn

@@ -1,0 +1,92 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <type_traits>
+#include <vector>
+
+#include <boost/math/constants/constants.hpp>
+#include <boost/math/special_functions/gamma.hpp>
+
+#include <sojourn/core/math_policy.hpp>
+#include <sojourn/core/random.hpp>
+#include <sojourn/laws/law.hpp>
+#include <sojourn/laws/smooth_density.hpp>
+
+namespace sojourn {
+
+/// The Weibull law, with survival exp(-(t / scale)^shape).
+template <RealNumber Real = double>
+class Weibull {
+ public:
+  Weibull(const std::type_identity_t<Real>& shape, const std::type_identity_t<Real>& scale)
+      : shape_(shape), scale_(scale) {
+    detail::require_positive(shape, "a Weibull law's shape");
+    detail::require_positive(scale, "a Weibull law's scale");
+    require<LimitError>(shape >= Real(0.02) && shape <= 10'000,
+                        "a Weibull law's shape is limited to between 0.02 and 10000, not ", shape);
+  }
+
+  [[nodiscard]] const Real& shape() const { return shape_; }
+  [[nodiscard]] const Real& scale() const { return scale_; }
+
+  [[nodiscard]] LawValues<Real> at(const Real& t) const {
+    using std::exp, std::expm1, std::pow;
+    const Real z = accumulated(t);
+    const Real hazard = shape_ / scale_ * pow(t / scale_, shape_ - 1);
+    const Real survival = exp(-z);
+    return {.cdf = -expm1(-z),
+            .pending = survival,
+            .density = survival > 0 ? Real(hazard * survival) : Real(0),
+            .hazard = hazard,
+            .cumulative_hazard = z};
+  }
+
+  [[nodiscard]] Real mean() const { return moment(1); }
+  [[nodiscard]] Real variance() const { return moment(2) - mean() * mean(); }
+  [[nodiscard]] Real moment(int order) const {
+    using std::pow;
+    return pow(scale_, order) * boost::math::tgamma(Real(1 + order / shape_), MathPolicy());
+  }
+
+  [[nodiscard]] Real restricted_mean(const Real& horizon) const {
+    using std::exp;
+    const Real z = std::min<Real>(accumulated(horizon), Real(1e30));
+    return horizon * exp(-z) + mean() * boost::math::gamma_p(Real(1 + 1 / shape_), z, MathPolicy());
+  }
+
+  [[nodiscard]] Real sample(Random& random) const {
+    using std::pow;
+    return scale_ * pow(Real(random.exponential()), 1 / shape_);
+  }
+
+  [[nodiscard]] std::vector<Transform<Real>> laplace_along(const BromwichLine<Real>& line) const {
+    return detail::smooth_transforms(*this, Real(0), line);
+  }
+
+  // What `detail::SmoothLaw` asks for.
+  [[nodiscard]] Real abscissa() const {
+    if (shape_ == 1) return -1 / scale_;
+    return shape_ > 1 ? Real(-detail::endless<Real>()) : Real(0);
+  }
+  [[nodiscard]] Real typical_time() const { return scale_; }
+  [[nodiscard]] Real half_sector() const {
+    return boost::math::constants::pi<Real>() / (4 * std::max<Real>(shape_, 1));
+  }
+  [[nodiscard]] Complex<Real> log_density_ratio(const Real& t, const Complex<Real>& u) const {
+    return Real(shape_ - 1) * u - accumulated(t) * detail::complex_expm1<Real>(shape_ * u);
+  }
+
+ private:
+  [[nodiscard]] Real accumulated(const Real& t) const {
+    using std::pow;
+    return t == scale_ ? Real(1) : Real(pow(t / scale_, shape_));
+  }
+
+  Real shape_;
+  Real scale_;
+};
+
+template <class Shape, class Scale>
+Weibull(Shape, Scale) -> Weibull<detail::Promoted<Shape, Scale>>;
+
+}  // namespace sojourn
