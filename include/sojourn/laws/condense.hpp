@@ -1,0 +1,98 @@
+#pragma once
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <sojourn/laws/condense_intervals.hpp>
+#include <sojourn/laws/likelihood.hpp>
+
+namespace sojourn {
+namespace detail {
+
+/// Rounds to 30 bits. A search amplifies noise in the last digits, which a change of unit brings;
+/// without them it takes the very same steps in seconds as in years.
+[[nodiscard]] inline double without_noise(double x) {
+  const double shifted = x * 0x1p23;  // exact, so a fused multiply-add changes nothing
+  return (x + shifted) - shifted;
+}
+
+/// Appends the three-point Gauss rule of a discrete measure, which has its first five moments.
+/// Returns false if the measure has next to no third point.
+inline bool append_gauss_rule(Terms& rule, std::span<const double> time,
+                              std::span<const double> weight) {
+  const double centre = (time.front() + time.back()) / 2;
+  const double radius = (time.back() - time.front()) / 2;
+  // Stieltjes: p[k + 1] = (x - a[k]) p[k] - b[k] p[k - 1] are orthogonal, with squared norms
+  // norm[k].
+  std::array<double, 3> a{};
+  std::array<double, 3> b{};
+  std::array<double, 3> norm{};
+  const auto polynomials = [&](double x) {
+    return std::array{1.0, x - a[0], (x - a[1]) * (x - a[0]) - b[1]};
+  };
+  for (std::size_t k = 0; k < 3; ++k) {
+    double moment = 0.0;
+    for (std::size_t i = 0; i < time.size(); ++i) {
+      const double x = (time[i] - centre) / radius;
+      const double value = polynomials(x)[k];
+      norm[k] += weight[i] * value * value;
+      moment += weight[i] * value * value * x;
+    }
+    a[k] = moment / norm[k];
+    b[k] = k > 0 ? norm[k] / norm[k - 1] : 1.0;
+    if (!(b[k] > 1e-6)) return false;
+  }
+  // The nodes are the roots of p[3] = y^3 - 3 q^2 y + 2 r, in y = x - shift: Viete's formula.
+  const double shift = (a[0] + a[1] + a[2]) / 3;
+  const std::array d{a[0] - shift, a[1] - shift, a[2] - shift};
+  const double q = std::sqrt((d[0] * d[0] + d[1] * d[1] + d[2] * d[2] + 2 * (b[1] + b[2])) / 6);
+  const double r = (d[0] * b[2] + d[2] * b[1] - d[0] * d[1] * d[2]) / 2;
+  const double angle = std::acos(std::clamp(-r / (q * q * q), -1.0, 1.0));
+  for (const double turn : {2.0, 4.0, 0.0}) {
+    const double x = shift + 2 * q * std::cos((angle + turn * std::numbers::pi) / 3);
+    const auto p = polynomials(x);
+    rule.time.push_back(centre + radius * x);
+    rule.weight.push_back(1 / (1 / norm[0] + p[1] * p[1] / norm[1] + p[2] * p[2] / norm[2]));
+  }
+  return true;
+}
+
+[[nodiscard]] inline Terms condensed(Terms terms, double width) {
+  for (double& time : terms.time) time = without_noise(time);
+  for (std::size_t i = 0; i < terms.upper.size(); ++i)
+    terms.upper[i] = std::max(without_noise(terms.upper[i]), terms.time[i] * (1 + 0x1p-30));
+  if (!terms.rows.empty()) return terms;
+  if (terms.kind == Terms::Kind::interval) return condensed_intervals(std::move(terms), width);
+
+  Terms rule{.kind = terms.kind, .exit = terms.exit};
+  const double ratio = std::exp(width);
+  for (auto first = terms.time.begin(); first != terms.time.end();) {
+    const auto last = std::upper_bound(first, terms.time.end(), *first * ratio);
+    const std::span<const double> time(first, last);
+    const std::span<const double> weight(terms.weight.begin() + (first - terms.time.begin()),
+                                         time.size());
+    if (time.size() <= 3 || !append_gauss_rule(rule, time, weight)) {
+      rule.time.insert(rule.time.end(), time.begin(), time.end());
+      rule.weight.insert(rule.weight.end(), weight.begin(), weight.end());
+    }
+    first = last;
+  }
+  return rule;
+}
+
+}  // namespace detail
+
+/// Nearly the same likelihood in few terms, however large the sample. A law's log density is smooth
+/// in log time, so the times in each stretch of that `width` give way to their three-point Gauss
+/// rule. The error falls as width^6: search at about 0.7, and finish at about 0.2.
+[[nodiscard]] inline Likelihood condensed(Likelihood likelihood, double width) {
+  for (Terms& terms : likelihood.terms) terms = detail::condensed(std::move(terms), width);
+  likelihood.shortest = detail::without_noise(likelihood.shortest);
+  return likelihood;
+}
+
+}  // namespace sojourn

@@ -1,0 +1,79 @@
+#pragma once
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <sojourn/laws/erlang_mixture.hpp>
+#include <sojourn/laws/law_fit.hpp>
+#include <sojourn/laws/least_squares.hpp>
+#include <sojourn/laws/mixture_search.hpp>
+#include <sojourn/stats/kaplan_meier.hpp>
+#include <sojourn/stats/sample.hpp>
+
+namespace sojourn {
+
+enum class FitMethod {
+  likelihood,
+  least_squares,  ///< Rubio and others (2014): the least distance to Kaplan-Meier at its event
+                  ///< times.
+};
+
+struct ErlangMixtureOptions {
+  /// Empty means 1, 3 and 5, with fewer where events are few and others where BIC clearly
+  /// prefers them. Least squares takes 1, 3 and 5 as they are.
+  std::vector<int> shapes{};
+  FitMethod method = FitMethod::likelihood;
+  int starts = 24;  ///< Of the likelihood's search.
+  std::uint64_t seed = 1;
+};
+
+struct ErlangMixtureFit : LawFit<ErlangMixture<>> {
+  double sum_of_squares = undefined;  ///< What least squares minimised.
+};
+
+namespace detail {
+
+/// The components that lead to `exit`, as a law in the user's unit of time.
+[[nodiscard]] inline ErlangMixture<> erlang_law(const Mixture& mixture, Index exit, double unit) {
+  std::vector<double> weights;
+  std::vector<int> shapes;
+  std::vector<double> rates;
+  const double total = mixture.weight_of(exit);
+  for (const Component& c : mixture.components) {
+    if (c.exit != exit) continue;
+    weights.push_back(c.weight / total);
+    shapes.push_back(static_cast<int>(c.shape));
+    rates.push_back(c.shape / (c.scale * unit));
+  }
+  return {std::move(weights), std::move(shapes), std::move(rates)};
+}
+
+/// The result for a mixture with one exit, with its exact log-likelihood.
+[[nodiscard]] inline ErlangMixtureFit erlang_fit(const MixtureFit& fit,
+                                                 const Likelihood& likelihood) {
+  return {law_fit(erlang_law(fit.mixture, 0, likelihood.unit), likelihood,
+                  MixtureLikelihood(likelihood).user_value(fit.mixture), fit.mixture.parameters(),
+                  fit.converged)};
+}
+
+}  // namespace detail
+
+[[nodiscard]] inline ErlangMixtureFit fit_erlang_mixture(const Sample& sample,
+                                                         const ErlangMixtureOptions& options = {}) {
+  const Likelihood likelihood = detail::single_law_likelihood(sample);
+  if (options.method == FitMethod::least_squares) {
+    detail::check_shapes(options.shapes);
+    const auto fit =
+        detail::least_squares_mixture(kaplan_meier(sample), options.shapes, likelihood.unit);
+    ErlangMixtureFit result = detail::erlang_fit(fit, likelihood);
+    result.sum_of_squares = -fit.score;
+    return result;
+  }
+  auto fit = detail::search_mixture(
+      likelihood, {.shapes = options.shapes, .starts = options.starts, .seed = options.seed});
+  if (options.shapes.empty()) detail::drop_unused(fit.mixture, likelihood);
+  return detail::erlang_fit(fit, likelihood);
+}
+
+}  // namespace sojourn

@@ -1,0 +1,52 @@
+#pragma once
+#include <cmath>
+#include <concepts>
+
+#include <sojourn/laws/gamma.hpp>
+#include <sojourn/laws/law_fit.hpp>
+#include <sojourn/laws/lognormal.hpp>
+#include <sojourn/laws/mixture_search.hpp>
+#include <sojourn/laws/weibull.hpp>
+#include <sojourn/stats/sample.hpp>
+
+namespace sojourn {
+namespace detail {
+
+// A component as a law in the user's unit of time.
+[[nodiscard]] inline Gamma<> gamma_law(const Component& c, double unit) {
+  return {c.shape, c.shape / (c.scale * unit)};
+}
+[[nodiscard]] inline Weibull<> weibull_law(const Component& c, double unit) {
+  return {c.shape, c.scale * unit};
+}
+[[nodiscard]] inline Lognormal<> lognormal_law(const Component& c, double unit) {
+  return {std::log(c.scale * unit), 1 / c.shape};
+}
+
+template <std::copyable Fitted>
+[[nodiscard]] LawFit<Fitted> fit_family(const Sample& sample, Family family,
+                                        Fitted (*as_law)(const Component&, double)) {
+  const Likelihood likelihood = single_law_likelihood(sample);
+  const MixtureFit fit = search_mixture(likelihood, {.family = family, .starts = 2});
+  const Component& component = fit.mixture.components.front();
+  auto result = law_fit(as_law(component, likelihood.unit), likelihood,
+                        MixtureLikelihood(likelihood).user_value(fit.mixture), 2, fit.converged);
+  if (component.shape > 0.999 * greatest_shape(likelihood, 0))
+    result.warnings.emplace_back("the event times hardly differ, so the shape is capped");
+  return result;
+}
+
+}  // namespace detail
+
+/// Maximum-likelihood fits of the two-parameter families.
+[[nodiscard]] inline LawFit<Gamma<>> fit_gamma(const Sample& sample) {
+  return detail::fit_family(sample, Family::gamma, detail::gamma_law);
+}
+[[nodiscard]] inline LawFit<Weibull<>> fit_weibull(const Sample& sample) {
+  return detail::fit_family(sample, Family::weibull, detail::weibull_law);
+}
+[[nodiscard]] inline LawFit<Lognormal<>> fit_lognormal(const Sample& sample) {
+  return detail::fit_family(sample, Family::lognormal, detail::lognormal_law);
+}
+
+}  // namespace sojourn

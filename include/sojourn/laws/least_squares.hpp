@@ -1,0 +1,200 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/nnls.hpp>
+#include <sojourn/core/optimise.hpp>
+#include <sojourn/core/random.hpp>
+#include <sojourn/laws/condense.hpp>
+#include <sojourn/laws/mixture_optimiser.hpp>
+#include <sojourn/stats/kaplan_meier.hpp>
+
+namespace sojourn::detail {
+
+/// The squared distance from an Erlang mixture's survival to points of a step curve. Its variables
+/// are the square roots of the weights, before they are divided by their sum, and the log means.
+class CurveDistance {
+ public:
+  /// Uses at most about `most` points, each the mean of a run of neighbours.
+  CurveDistance(const std::vector<double>& times, const std::vector<double>& survival,
+                const std::vector<int>& shapes, std::size_t most) {
+    for (const int shape : shapes) laws_.emplace_back(Family::erlang_mixture, shape);
+    const std::size_t run = (times.size() + most - 1) / most;
+    for (std::size_t first = 0; first < times.size(); first += run, ++points_) {
+      const Index lane = points_ % Pack::SizeAtCompileTime;
+      if (lane == 0) blocks_.push_back({{Pack::Ones(), Pack::Zero()}, Pack::Zero(), Pack::Zero()});
+      const std::size_t last = std::min(first + run, times.size());
+      const auto mean = [&](const std::vector<double>& x) {
+        return std::accumulate(x.data() + first, x.data() + last, 0.0) /
+               static_cast<double>(last - first);
+      };
+      blocks_.back().time.x(lane) = mean(times);
+      blocks_.back().survival(lane) = mean(survival);
+      blocks_.back().weight(lane) = static_cast<double>(last - first);
+    }
+    for (Block& block : blocks_) block.time.log = pack_log(block.time.x);
+  }
+
+  /// A column of the linear problem in the weights, with "they sum to 1" as its last equation.
+  /// With no component given, it is the right-hand side.
+  [[nodiscard]] Vector<> column(Index component = -1, double log_mean = 0.0) const {
+    Vector<> cdf = Vector<>::Ones(points_ + 1);
+    for (Index i = 0; i < points_; i += Pack::SizeAtCompileTime) {
+      const Block& block = blocks_[to_size(i / Pack::SizeAtCompileTime)];
+      const Pack survival =
+          component < 0 ? block.survival : survival_of(component, log_mean, block).value;
+      for (Index lane = 0; lane < Pack::SizeAtCompileTime && i + lane < points_; ++lane)
+        cdf(i + lane) = 1 - survival(lane);
+    }
+    return cdf;
+  }
+
+  double operator()(const Vector<>& x, Vector<>& gradient) {
+    const Index count = std::ssize(laws_);
+    const double total = x.head(count).squaredNorm();
+    parts_.resize(laws_.size());
+    gradient.setZero(x.size());
+    double sum = 0.0;
+    for (const Block& block : blocks_) {
+      Pack model = Pack::Zero();
+      for (Index c = 0; c < count; ++c) {
+        parts_[to_size(c)] = survival_of(c, x(count + c), block);
+        model += x(c) * x(c) / total * parts_[to_size(c)].value;
+      }
+      const Pack pull = 2 * block.weight * (model - block.survival);
+      sum += (pull * (model - block.survival)).sum() / 2;
+      for (Index c = 0; c < count; ++c) {
+        const LogValue& part = parts_[to_size(c)];
+        gradient(c) += 2 * x(c) / total * (pull * (part.value - model)).sum();
+        gradient(count + c) += x(c) * x(c) / total * (pull * part.slope).sum();
+      }
+    }
+    return sum;
+  }
+
+ private:
+  struct Block {
+    ScaledTimes time;
+    Pack survival;
+    Pack weight;
+  };
+
+  /// The survival itself, and its derivative by the log mean.
+  [[nodiscard]] LogValue survival_of(Index c, double log_mean, const Block& block) const {
+    const LogValue log =
+        laws_[to_size(c)].survival({block.time.x * std::exp(-log_mean), block.time.log - log_mean});
+    const Pack survival = bounded_exp(log.value);
+    return {survival, survival * log.slope};
+  }
+
+  std::vector<StandardLaw> laws_;
+  std::vector<Block> blocks_;
+  Index points_ = 0;
+  std::vector<LogValue> parts_;
+};
+
+/// Tries means on a grid, with the weights by non-negative least squares. Returns the best start
+/// for each order that the means can take, since the local minima differ mostly in that.
+[[nodiscard]] inline std::vector<Vector<>> nnls_starts(const CurveDistance& distance, Index count,
+                                                       double least_mean) {
+  constexpr Index grid = 7;
+  constexpr Index most_tries = grid * grid * grid;
+  const auto log_mean = [&](Index step) {
+    return std::lerp(std::log(least_mean), std::log(20.0), static_cast<double>(step) / (grid - 1));
+  };
+  std::vector<Vector<>> columns;
+  for (Index i = 0; i < count * grid; ++i)
+    columns.push_back(distance.column(i / grid, log_mean(i % grid)));
+  const Vector<> target = distance.column();
+
+  std::map<std::vector<bool>, std::pair<double, Vector<>>> best;
+  Matrix<> basis(target.size(), count);
+  Vector<> x(2 * count);
+  Random random(1);
+  const bool tries_all = count <= 3;
+  const Index tries = tries_all ? std::lround(std::pow(grid, count)) : most_tries;
+  for (Index attempt = 0; attempt < tries; ++attempt) {
+    for (Index c = 0, digits = attempt; c < count; ++c, digits /= grid) {
+      const Index step = tries_all ? digits % grid : random.below(grid);
+      basis.col(c) = columns[to_size(c * grid + step)];
+      x(count + c) = log_mean(step);
+    }
+    const Vector<> solved = nnls(basis, target).x;
+    Vector<> miss = -target;
+    for (Index c = 0; c < count; ++c) {
+      x(c) = std::sqrt(solved(c) / solved.sum() + 1e-3);
+      miss += solved(c) / solved.sum() * basis.col(c);
+    }
+    std::vector<bool> order;
+    for (Index c = 0; c < std::min<Index>(count, 4); ++c)
+      order.push_back(x(count + c) < x(count + (c + 1) % count));
+    auto& [least, start] = best.try_emplace(order, infinity, x).first->second;
+    if (miss.squaredNorm() < least) std::tie(least, start) = std::pair(miss.squaredNorm(), x);
+  }
+  std::vector<Vector<>> starts;
+  for (auto& entry : best) starts.push_back(std::move(entry.second.second));
+  return starts;
+}
+
+/// Rubio and others' fit: the mixture nearest to Kaplan-Meier at its event times. Times are over
+/// `unit`, and the score is minus the sum of squares.
+[[nodiscard]] inline MixtureFit least_squares_mixture(const KaplanMeier& curve,
+                                                      std::vector<int> shapes, double unit) {
+  if (shapes.empty()) shapes = {1, 3, 5};
+  std::vector<double> times;
+  std::vector<double> survival;
+  for (std::size_t i = 0; i < curve.times.size(); ++i) {
+    if (curve.events[i] == 0) continue;
+    times.push_back(without_noise(curve.times[i] / unit));
+    survival.push_back(curve.estimates[i].survival);
+  }
+  const Index count = std::ssize(shapes);
+  MinimiseOptions options{.lower = Vector<>::Constant(2 * count, -infinity),
+                          .upper = Vector<>::Constant(2 * count, infinity)};
+  options.lower.tail(count).setConstant(-30);
+  options.upper.tail(count).setConstant(30);
+  // The logarithm makes the tolerance relative, and the steps of a size with the variables.
+  const auto descend = [&](CurveDistance& distance, const Vector<>& start, double tolerance) {
+    options.value_tolerance = tolerance;
+    const auto log_distance = [&](const Vector<>& x, Vector<>& gradient) {
+      const double sum = distance(x, gradient) + 1e-16;
+      gradient /= 100 * sum;
+      return std::log(sum) / 100;
+    };
+    return minimise(log_distance, start, options);
+  };
+
+  const double early = std::max(times[times.size() / 20], 1e-6);
+  CurveDistance thinned(times, survival, shapes, 64);
+  std::vector<Minimum> minima;
+  for (const Vector<>& start :
+       nnls_starts(CurveDistance(times, survival, shapes, 15), count, early))
+    minima.push_back(descend(thinned, start, 1e-7));
+  std::stable_sort(minima.begin(), minima.end(),
+                   [](const Minimum& a, const Minimum& b) { return a.value < b.value; });
+
+  CurveDistance exact(times, survival, shapes, times.size());
+  Minimum best = descend(exact, minima[0].x, 1e-13);
+  for (std::size_t i = 1; i < minima.size(); ++i) {
+    const bool is_rival =
+        minima[i].value < minima[0].value + 2e-3 && minima[i].value > minima[i - 1].value + 1e-5;
+    if (!is_rival) continue;
+    if (Minimum rival = descend(exact, minima[i].x, 1e-13); rival.value < best.value)
+      best = std::move(rival);
+  }
+
+  Vector<> unused;
+  MixtureFit fit{.score = -exact(best.x, unused), .converged = best.converged};
+  for (Index c = 0; c < count; ++c)
+    fit.mixture.components.push_back({.weight = best.x(c) * best.x(c),
+                                      .shape = static_cast<double>(shapes[to_size(c)]),
+                                      .scale = std::exp(best.x(count + c))});
+  normalise(fit.mixture);
+  return fit;
+}
+
+}  // namespace sojourn::detail

@@ -1,0 +1,247 @@
+#pragma once
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/error.hpp>
+#include <sojourn/core/random.hpp>
+#include <sojourn/laws/condense.hpp>
+#include <sojourn/laws/mixture_optimiser.hpp>
+
+namespace sojourn::detail {
+
+/// Which mixture to fit to a likelihood.
+struct MixturePlan {
+  Family family = Family::erlang_mixture;
+  std::vector<int> shapes{};     ///< Of every exit's Erlang laws; empty lets the data choose.
+  bool may_never_leave = false;  ///< Adds a mass that takes no exit.
+  double rare = 0.0;             ///< An exit with fewer events than this gets an exponential law.
+  int starts = 24;               ///< For each exit that has several components.
+  std::uint64_t seed = 1;
+};
+
+inline void check_shapes(const std::vector<int>& shapes) {
+  constexpr std::size_t most_components = 100;
+  constexpr int largest_shape = 10000;
+  require<LimitError>(shapes.size() <= most_components, "a mixture may have at most ",
+                      most_components, " components");
+  for (const int shape : shapes)
+    require(shape >= 1 && shape <= largest_shape, "an Erlang shape must be from 1 to ",
+            largest_shape, ", not ", shape);
+}
+
+/// Shapes 1, 3 and 5, or fewer of them where events are few.
+[[nodiscard]] inline std::vector<int> shapes_for(double events) {
+  if (events < 10) return {1};
+  return events < 30 ? std::vector{1, 3} : std::vector{1, 3, 5};
+}
+
+/// How finely times must be kept for the sharpest component.
+[[nodiscard]] inline double width_for(const Mixture& mixture) {
+  double sharpness = std::sqrt(5.0);
+  for (const Component& c : mixture.components) sharpness = std::max(sharpness, c.sharpness());
+  return 0.5 / std::ceil(sharpness - 0.5);
+}
+
+/// Climbs to full accuracy from a fit that is close, or from that of a like sample.
+[[nodiscard]] inline MixtureFit polish(const Likelihood& likelihood, Mixture start,
+                                       double tolerance = 1e-10) {
+  MixtureFit fit{.mixture = std::move(start)};
+  for (double width = infinity; width > width_for(fit.mixture);) {
+    width = width_for(fit.mixture);
+    MixtureLikelihood data(condensed(likelihood, width));
+    fit = climb_to_top(data, std::move(fit.mixture), {.tolerance = tolerance});
+  }
+  return fit;
+}
+
+/// Drops what no observation needs. Left in, a mass of 1e-12 that never leaves would make the mean
+/// infinite.
+inline void drop_unused(Mixture& mixture, const Likelihood& likelihood) {
+  std::vector<Component> used;
+  for (const Component& c : mixture.components) {
+    const bool is_needed = c.leaves() && c.weight > mixture.weight_of(c.exit) / 100;
+    if (is_needed || c.weight * std::max(likelihood.observations, 100.0) > 1e-3) used.push_back(c);
+  }
+  mixture.components = std::move(used);
+  normalise(mixture);
+}
+
+/// The search for the best of a mixture's many local maxima.
+class MixtureSearch {
+ public:
+  MixtureSearch(const Likelihood& likelihood, const MixturePlan& plan)
+      : likelihood_(&likelihood), plan_(&plan), random_(plan.seed) {}
+
+  [[nodiscard]] MixtureFit run() && {
+    best_.mixture = unplaced();
+    MixtureLikelihood coarse(condensed(*likelihood_, 3 * width_for(best_.mixture)));
+    for (Index exit = 0; exit < likelihood_->exits(); ++exit)
+      place(best_.mixture, exit, coarse.likelihood(), false);
+    best_ = climb(coarse, best_.mixture, rough);
+    // Exits meet only in the censored stays, so each is restarted with the others left at their
+    // best.
+    for (int start = 1; start < plan_->starts; ++start)
+      for (Index exit = 0; exit < likelihood_->exits(); ++exit) restart(exit, start, coarse);
+
+    if (plan_->family == Family::erlang_mixture && plan_->shapes.empty()) search_shapes();
+    return polish(*likelihood_, std::move(best_.mixture));
+  }
+
+ private:
+  static constexpr ClimbOptions rough{.tolerance = 2e-3};
+  static constexpr std::array ladder{1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 120, 200};
+
+  [[nodiscard]] Mixture unplaced() const {
+    Mixture mixture;
+    double censored = likelihood_->observations;
+    for (Index exit = 0; const double events : likelihood_->events) {
+      std::vector<int> shapes = plan_->shapes.empty() ? shapes_for(events) : plan_->shapes;
+      const Family family = events < plan_->rare ? Family::erlang_mixture : plan_->family;
+      if (family != Family::erlang_mixture || events < plan_->rare) shapes = {1};
+      for (const int shape : events > 0 ? shapes : std::vector<int>())
+        mixture.components.push_back({exit, family, events, static_cast<double>(shape)});
+      censored -= events;
+      ++exit;
+    }
+    require(!mixture.components.empty(), "no estimate exists: every observation is censored");
+    const double leaving = likelihood_->observations - censored;
+    for (Component& c : mixture.components)
+      c.weight /= leaving * static_cast<double>(of_exit(mixture, c.exit).size());
+    if (plan_->may_never_leave && censored > 1e-9 * leaving)
+      mixture.components.push_back(
+          {.exit = Component::never, .weight = censored / (censored + 2 * leaving)});
+    return mixture;
+  }
+
+  [[nodiscard]] static std::vector<Component*> of_exit(Mixture& mixture, Index exit) {
+    std::vector<Component*> components;
+    for (Component& c : mixture.components)
+      if (c.exit == exit) components.push_back(&c);
+    return components;
+  }
+
+  /// The time by which this share of an exit's events had happened.
+  [[nodiscard]] static double event_quantile(const Likelihood& likelihood, Index exit,
+                                             double share) {
+    std::vector<std::pair<double, double>> events;
+    for (const Terms& terms : likelihood.terms) {
+      if (!terms.are_events_of(exit)) continue;
+      for (std::size_t i = 0; i < terms.time.size(); ++i)
+        events.emplace_back(
+            terms.upper.empty() ? terms.time[i] : (terms.time[i] + terms.upper[i]) / 2,
+            terms.weight[i]);
+    }
+    std::sort(events.begin(), events.end());
+    double left = share * likelihood.events[to_size(exit)];
+    for (const auto& [time, weight] : events)
+      if ((left -= weight) < 0) return time;
+    return events.back().first;
+  }
+
+  /// Spreads an exit's components over its event times, in order or at random. A random start may
+  /// give one to the few earliest events, or put one beyond them all, where censoring hides more.
+  void place(Mixture& mixture, Index exit, const Likelihood& likelihood, bool at_random) {
+    std::vector<Component*> components = of_exit(mixture, exit);
+    const auto count = static_cast<double>(components.size());
+    const double weight = mixture.weight_of(exit);
+    if (at_random) random_.shuffle(components);
+    for (double rank = 0; Component * c : components) {
+      const double share = (rank++ + (at_random ? random_.uniform() : 0.5)) / count;
+      c->scale = event_quantile(likelihood, exit, share);
+      c->weight = weight / count;
+    }
+    if (!at_random || components.empty()) return;
+    if (count > 1 && random_.uniform() < 0.4) {
+      const double share = std::pow(0.002, random_.uniform()) / count;
+      components.front()->scale = event_quantile(likelihood, exit, share);
+      components.front()->weight = weight * share;
+    }
+    if (random_.uniform() < 0.3) components.back()->scale = 0.5 + random_.uniform();
+  }
+
+  void restart(Index exit, int start, MixtureLikelihood& data) {
+    Mixture mixture = best_.mixture;
+    const std::size_t count = of_exit(mixture, exit).size();
+    if (count == 0 || (count == 1 && start > 3)) return;
+    place(mixture, exit, data.likelihood(), true);
+    revive(mixture);
+    MixtureFit fit = climb(data, std::move(mixture), rough);
+    if (fit.score > best_.score + rough.tolerance) best_ = std::move(fit);
+  }
+
+  /// Moves each shape along the ladder while that gains, and keeps the move if BIC clearly prefers
+  /// it: by 2, after charging the shape as one more parameter.
+  void search_shapes() {
+    MixtureLikelihood data(condensed(*likelihood_, width_for(best_.mixture)));
+    best_ = climb(data, best_.mixture, rough);
+    const double clearly = std::log(std::max(likelihood_->observations, 2.0)) / 2 + 1;
+    bool changed = true;
+    for (int pass = 0; pass < 3 && std::exchange(changed, false); ++pass) {
+      for (std::size_t c = 0; c < best_.mixture.components.size(); ++c) {
+        for (const int direction : {+1, -1}) {
+          MixtureFit fit = walk_ladder(data, c, direction);
+          if (fit.score < best_.score + clearly) continue;
+          best_ = std::move(fit);
+          changed = true;
+          break;
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] MixtureFit walk_ladder(MixtureLikelihood& data, std::size_t c,
+                                       int direction) const {
+    MixtureFit fit = best_;
+    const Component& component = best_.mixture.components[c];
+    if (!component.leaves() || likelihood_->events[to_size(component.exit)] < plan_->rare)
+      return fit;
+    auto rung = std::find(ladder.begin(), ladder.end(), component.shape) - ladder.begin();
+    while ((rung += direction) >= 0 && rung < std::ssize(ladder)) {
+      Mixture mixture = fit.mixture;
+      mixture.components[c].shape = ladder[to_size(rung)];
+      revive(mixture);
+      MixtureFit next = climb(data, std::move(mixture), rough);
+      if (next.score < fit.score + 0.2 || rests_on_a_tie(next.mixture.components[c])) break;
+      fit = std::move(next);
+    }
+    return fit;
+  }
+
+  /// Whether a sharp component owes its place to one recorded time: it is narrower than the gaps
+  /// between times allow, or a single time near its mean has half the events within reach.
+  [[nodiscard]] bool rests_on_a_tie(const Component& component) const {
+    if (component.shape <= 5) return false;
+    const double spread = component.scale / std::sqrt(component.shape);
+    double heaviest = 0.0;
+    double nearby = 0.0;
+    for (const Terms& terms : likelihood_->terms) {
+      if (!terms.are_events_of(component.exit)) continue;
+      for (std::size_t i = 0; i < terms.time.size(); ++i) {
+        if (std::abs(terms.time[i] - component.scale) > 2 * spread) continue;
+        heaviest = std::max(heaviest, terms.weight[i]);
+        nearby += terms.weight[i];
+      }
+    }
+    return spread < likelihood_->resolution / 2 ||
+           heaviest >= std::min(nearby, component.weight * likelihood_->observations) / 2;
+  }
+
+  const Likelihood* likelihood_;
+  const MixturePlan* plan_;
+  Random random_;
+  MixtureFit best_;
+};
+
+[[nodiscard]] inline MixtureFit search_mixture(const Likelihood& likelihood,
+                                               const MixturePlan& plan) {
+  require(plan.starts >= 1, "a fit needs at least one start, not ", plan.starts);
+  check_shapes(plan.shapes);
+  return MixtureSearch(likelihood, plan).run();
+}
+
+}  // namespace sojourn::detail
