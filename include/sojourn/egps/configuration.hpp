@@ -57,9 +57,13 @@ class Configuration {
   static constexpr Index most_states = 64;
   static constexpr Index most_faces = 128;
 
-  Configuration(std::vector<Measure> measures, std::vector<State> states)
-      : measures_(std::move(measures)), states_(std::move(states)) {
+  /// `scales` are the measures' standard deviations, by which a rule orders its terms.
+  Configuration(std::vector<Measure> measures, std::vector<State> states, Vector<> scales = {})
+      : measures_(std::move(measures)), states_(std::move(states)), scales_(std::move(scales)) {
     require(labels(measures_).size() > 0, "there is no measure");
+    if (scales_.size() == 0) scales_.setOnes(std::ssize(measures_));
+    require(scales_.size() == std::ssize(measures_) && scales_.allFinite(),
+            "each measure needs one finite scale");
     require<LimitError>(size() <= most_states + 1, "there are ", size() - 1,
                         " d-states; the limit is ", most_states);
     require(!states_.empty() && !states_.back().is_dedicated() && states_.back().faces.empty(),
@@ -71,6 +75,7 @@ class Configuration {
 
   [[nodiscard]] const std::vector<Measure>& measures() const { return measures_; }
   [[nodiscard]] const std::vector<State>& states() const { return states_; }
+  [[nodiscard]] const Vector<>& scales() const { return scales_; }
   [[nodiscard]] const State& operator[](Index state) const { return states_[to_size(state)]; }
   [[nodiscard]] Index size() const { return std::ssize(states_); }
 
@@ -118,6 +123,7 @@ class Configuration {
 
   std::vector<Measure> measures_;
   std::vector<State> states_;
+  Vector<> scales_;
 };
 
 [[nodiscard]] inline double total_score(const Configuration& configuration) {
@@ -143,6 +149,23 @@ class Configuration {
     if (!is_covered(swollen, regions)) pairs.emplace_back(s, configuration.d_states());
   }
   return pairs;
+}
+
+/// The same states over more measures, which have weight zero in every face.
+[[nodiscard]] inline Configuration with_measures(const Configuration& configuration,
+                                                 const std::vector<Measure>& measures) {
+  const Labels wider = labels(measures);
+  std::vector<Index> places;
+  for (const Measure& measure : configuration.measures())
+    places.push_back(wider.index(measure.label(), "measure"));
+  std::vector<State> states = configuration.states();
+  for (State& state : states) {
+    for (Face& face : state.faces) {
+      const Vector<> narrow = std::exchange(face.normal, Vector<>::Zero(wider.size()));
+      for (Index j = 0; const Index place : places) face.normal[place] = narrow[j++];
+    }
+  }
+  return {measures, std::move(states)};
 }
 
 inline void require_same_measures(const Configuration& configuration, const Samples& samples) {

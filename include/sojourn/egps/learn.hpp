@@ -33,13 +33,19 @@ struct LearnOptions {
   Progress progress{};
 };
 
+/// (1c) What the c-state is when the learner stops.
+enum class Remainder : std::uint8_t {
+  noncuttable,  ///< No further d-state was found with these measures; there may be one.
+  cuttable,     ///< The search stopped at its limit of states.
+  rare          ///< It holds too few rows to be a state.
+};
+
 struct LearnedStates {
   Configuration configuration;
   Certification certification = Certification::none;  ///< The one that was used.
-  std::vector<Index> training_rows{};
-  std::vector<Index> test_rows{};  ///< After a split: one row of each subject held out.
+  std::vector<Index> half{};  ///< After a split: for each row, 0 to learn from or 1 held out.
   Omissions omitted{};
-  bool cuttable = false;  ///< Whether the search could have cut more, past its limit of states.
+  Remainder remainder = Remainder::noncuttable;
 };
 
 /// Deals the subjects into `folds` groups, evenly among those with a usable '+' row, those with
@@ -52,7 +58,7 @@ struct LearnedStates {
     int& own = stratum[to_size(samples.subject(row))];
     own = std::min(own, samples.status(row) == Status::positive ? 0 : 1);
   }
-  std::vector<Index> order = all_indices(samples.subjects());
+  std::vector<Index> order = indices_below(samples.subjects());
   Random(seed, 1).shuffle(order);
   std::ranges::stable_sort(order, {}, [&](Index subject) { return stratum[to_size(subject)]; });
   std::vector<Index> of_subject(order.size());
@@ -101,7 +107,7 @@ struct LearnedStates {
     states[s].p_value = p;
     states[s++].certified = p <= alpha;
   }
-  return {configuration.measures(), std::move(states)};
+  return {configuration.measures(), std::move(states), configuration.scales()};
 }
 
 namespace detail {
@@ -129,7 +135,7 @@ namespace detail {
     state.p_value = static_cast<double>(1 + as_good) / static_cast<double>(1 + best.size());
     state.certified = state.p_value <= options.alpha;
   }
-  return {configuration.measures(), std::move(states)};
+  return {configuration.measures(), std::move(states), configuration.scales()};
 }
 
 [[nodiscard]] inline Certification chosen_certification(const Samples& samples,
@@ -152,15 +158,22 @@ namespace detail {
                                                          : Certification::permutation;
 }
 
-[[nodiscard]] inline LearnedStates learn_from(const Samples& samples, bool permute,
+[[nodiscard]] inline LearnedStates learn_from(const Samples& samples, Certification method,
                                               const LearnOptions& options) {
   const Design design(samples, options.search.seed);
   const Training training(design, options.search);
   const Drafts drafts = learn(training);
   const Configuration found = training.configuration(drafts);
+  Remainder remainder = Remainder::noncuttable;
+  if (found.states().back().training.rows() < training.goal(Status::positive).least_rows())
+    remainder = Remainder::rare;
+  else if (found.d_states() >= options.search.most_states && best_cut(training, drafts))
+    remainder = Remainder::cuttable;
+  const bool permute = method == Certification::permutation;
   return {.configuration = permute ? certify_by_permutation(found, design, options) : found,
-          .cuttable = found.d_states() >= options.search.most_states &&
-                      best_cut(training, drafts).has_value()};
+          .certification = method,
+          .omitted = omissions(samples),
+          .remainder = remainder};
 }
 
 }  // namespace detail
@@ -171,27 +184,20 @@ namespace detail {
   const Tally usable = detail::usable_tally(samples);
   std::vector<Index> rows = usable_rows(samples);
   const Certification method = detail::chosen_certification(samples, rows, options);
-  const bool split = method == Certification::split;
-  std::vector<Index> test_rows;
-  if (split) {
-    const std::vector<Index> half = stratified_folds(samples, 2, options.search.seed);
-    test_rows = rows;
-    std::erase_if(test_rows, [&](Index row) { return half[to_size(row)] == 0; });
-    std::erase_if(rows, [&](Index row) { return half[to_size(row)] == 1; });
-    test_rows = one_row_each(samples, std::move(test_rows), options.search.seed);
-    require(std::min(usable.positives, usable.negatives) >= 2,
-            "a split needs at least 2 rows of each type");
-  }
+  if (method != Certification::split) return detail::learn_from(samples, method, options);
 
-  LearnedStates learned =
-      split ? detail::learn_from(select_rows(samples, rows), false, options)
-            : detail::learn_from(samples, method == Certification::permutation, options);
-  if (split)
-    learned.configuration =
-        certify_on(learned.configuration, select_rows(samples, test_rows), options.alpha);
-  learned.certification = method;
-  learned.training_rows = std::move(rows);
-  learned.test_rows = std::move(test_rows);
+  require(std::min(usable.positives, usable.negatives) >= 2,
+          "a split needs at least 2 rows of each type");
+  std::vector<Index> half = stratified_folds(samples, 2, options.search.seed);
+  std::vector<Index> unseen = rows;
+  std::erase_if(unseen, [&](Index row) { return half[to_size(row)] == 0; });
+  std::erase_if(rows, [&](Index row) { return half[to_size(row)] == 1; });
+  LearnedStates learned = detail::learn_from(select_rows(samples, rows), method, options);
+  learned.configuration = certify_on(
+      learned.configuration,
+      select_rows(samples, one_row_each(samples, std::move(unseen), options.search.seed)),
+      options.alpha);
+  learned.half = std::move(half);
   learned.omitted = omissions(samples);
   return learned;
 }

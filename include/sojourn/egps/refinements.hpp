@@ -46,23 +46,6 @@ template <std::invocable<const Training&, Drafts&> Step>
   return training.configuration(drafts);
 }
 
-/// The same states over more measures, which have weight zero in every face.
-[[nodiscard]] inline Configuration widened(const Configuration& configuration,
-                                           const std::vector<Measure>& measures) {
-  const Labels wider = labels(measures);
-  std::vector<Index> places;
-  for (const Measure& measure : configuration.measures())
-    places.push_back(wider.index(measure.label(), "measure"));
-  std::vector<State> states = configuration.states();
-  for (State& state : states) {
-    for (Face& face : state.faces) {
-      const Vector<> narrow = std::exchange(face.normal, Vector<>::Zero(wider.size()));
-      for (Index j = 0; const Index place : places) face.normal[place] = narrow[j++];
-    }
-  }
-  return {measures, std::move(states)};
-}
-
 }  // namespace detail
 
 /// (1d) The whole domain as one c-state, or with the cells of `options.grid` that are d-states.
@@ -122,7 +105,7 @@ template <std::invocable<const Training&, Drafts&> Step>
 /// (2d) Takes in the further measures of `samples`: the better of refining on, and starting afresh.
 [[nodiscard]] inline Configuration treat(const Configuration& configuration, const Samples& samples,
                                          const SearchOptions& options = {}) {
-  const Configuration start = detail::widened(configuration, samples.measures());
+  const Configuration start = with_measures(configuration, samples.measures());
   const detail::Design design(samples, options.seed);
   const detail::Training training(design, options);
   Configuration afresh = training.configuration(detail::learn(training));

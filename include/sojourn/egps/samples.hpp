@@ -12,6 +12,7 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/stats/scatter.hpp>
 
 namespace sojourn::egps {
 
@@ -134,9 +135,7 @@ template <std::predicate<Index> Keep>
   return indices;
 }
 
-[[nodiscard]] inline std::vector<Index> all_indices(Index count) {
-  return indices_where(count, [](Index) { return true; });
-}
+using sojourn::detail::indices_below;
 
 [[nodiscard]] inline std::vector<Index> usable_rows(const Samples& samples) {
   return indices_where(samples.size(), [&](Index row) { return samples.is_usable(row); });
@@ -160,7 +159,7 @@ template <std::predicate<Index> Keep>
     if (samples.has_repeats()) subjects.push_back(samples.subject(row));
   }
   return {samples.measures(),
-          submatrix(samples.values(), rows, all_indices(samples.values().cols())),
+          submatrix(samples.values(), rows, indices_below(samples.values().cols())),
           std::move(status), std::move(subjects)};
 }
 
@@ -176,7 +175,7 @@ template <std::predicate<Index> Keep>
   std::vector<Index> subjects;
   if (samples.has_repeats())
     for (Index row = 0; row < samples.size(); ++row) subjects.push_back(samples.subject(row));
-  return {std::move(measures), submatrix(samples.values(), all_indices(samples.size()), columns),
+  return {std::move(measures), submatrix(samples.values(), indices_below(samples.size()), columns),
           samples.status(), std::move(subjects)};
 }
 

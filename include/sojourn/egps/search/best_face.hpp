@@ -73,7 +73,7 @@ struct Direction {
 [[nodiscard]] inline Vector<> svm_weights(const Matrix<>& table, const Vector<>& signs,
                                           Vector<> weights) {
   constexpr int steps = 8;
-  const std::vector<Index> columns = all_indices(table.cols());
+  const std::vector<Index> columns = indices_below(table.cols());
   double intercept = signs.mean();
   Index previous = table.rows();
   for (int step = 0; step < steps; ++step) {
@@ -102,7 +102,7 @@ struct Direction {
   std::vector<Direction> directions = sparse_directions(scatter, pull, design);
   if (design.is_wide()) return directions;
 
-  Direction dense{.columns = all_indices(table.cols()),
+  Direction dense{.columns = indices_below(table.cols()),
                   .weights = ridge_solve(scatter, ridge, pull),
                   .cost = threshold_cost + 2 * effective_parameters(scatter, ridge)};
   directions.push_back(dense);
@@ -121,7 +121,7 @@ struct Direction {
   constexpr Index by_value = 20;
   constexpr Index by_square = 4;
   if (!design.is_wide() || design.measures() <= by_value + by_square)
-    return all_indices(design.measures());
+    return indices_below(design.measures());
   Vector<> response = Vector<>::Zero(design.rows());
   const double mean = signs.mean();
   for (Index k = 0; const Index row : rows) response[row] = signs[k++] - mean;

@@ -63,7 +63,7 @@ inline Vector<> centre(Matrix<>& columns) {
 
 /// The indices of the `count` entries of greatest size, the greatest first.
 [[nodiscard]] inline std::vector<Index> largest_entries(const Vector<>& values, Index count) {
-  std::vector<Index> order = all_indices(values.size());
+  std::vector<Index> order = indices_below(values.size());
   count = std::min(count, values.size());
   std::partial_sort(order.begin(), order.begin() + count, order.end(), [&](Index a, Index b) {
     return std::pair(-std::abs(values[a]), a) < std::pair(-std::abs(values[b]), b);
@@ -101,7 +101,7 @@ class Design {
       x_log_x_[k] = static_cast<double>(k) * std::log(k);
     if (!is_wide()) return;
 
-    std::vector<Index> order = all_indices(samples_->subjects());
+    std::vector<Index> order = indices_below(samples_->subjects());
     Random(seed, 0).shuffle(order);
     for (Index row = 0; row < rows(); ++row)
       fold_.push_back(order[to_size(samples_->subject(row))] % folds);
@@ -115,6 +115,9 @@ class Design {
   [[nodiscard]] const Samples& samples() const { return *samples_; }
   [[nodiscard]] Index rows() const { return standard_.rows(); }
   [[nodiscard]] std::span<const double> x_log_x() const { return x_log_x_; }
+
+  /// The standard deviation of every measure.
+  [[nodiscard]] const Vector<>& scales() const { return scales_; }
 
   /// Z: the measures that vary, with mean 0 and variance 1. The search's columns are these.
   [[nodiscard]] const Matrix<>& standard() const { return standard_; }
@@ -139,40 +142,37 @@ class Design {
   [[nodiscard]] Vector<> normal(std::span<const Index> columns, const Vector<>& weights) const {
     Index lead = 0;
     const double unit = weights.cwiseAbs().maxCoeff(&lead);
-    Vector<> result = Vector<>::Zero(samples_->values().cols());
-    for (Index k = 0; const Index column : columns)
-      result[varying_[to_size(column)]] =
-          weights[k++] / unit * (scale_[to_size(columns[to_size(lead)])] / scale_[to_size(column)]);
+    const double lead_scale = scales_[varying_[to_size(columns[to_size(lead)])]];
+    Vector<> result = Vector<>::Zero(scales_.size());
+    for (Index k = 0; const Index column : columns) {
+      const Index j = varying_[to_size(column)];
+      result[j] = weights[k++] / unit * (lead_scale / scales_[j]);
+    }
     return result;
   }
 
   /// The weights on all columns of Z that a normal stands for.
   [[nodiscard]] Vector<> weights(const Vector<>& normal) const {
     Vector<> result(measures());
-    for (std::size_t k = 0; k < varying_.size(); ++k)
-      result[to_index(k)] = normal[varying_[k]] * scale_[k];
+    for (Index k = 0; const Index j : varying_) result[k++] = normal[j] * scales_[j];
     return result;
   }
 
  private:
   void standardise() {
     const Matrix<>& values = samples_->values();
-    for (Index j = 0; j < values.cols(); ++j) {
-      const double scale = deviation(values.col(j));
-      if (scale == 0) continue;
-      varying_.push_back(j);
-      scale_.push_back(scale);
-    }
+    scales_.resize(values.cols());
+    for (Index j = 0; j < values.cols(); ++j) scales_[j] = deviation(values.col(j));
+    varying_ = indices_where(values.cols(), [&](Index j) { return scales_[j] > 0; });
     standard_.resize(values.rows(), std::ssize(varying_));
-    for (std::size_t k = 0; k < varying_.size(); ++k)
-      standard_.col(to_index(k)) = values.col(varying_[k]) / scale_[k];
+    for (Index k = 0; const Index j : varying_) standard_.col(k++) = values.col(j) / scales_[j];
     centre(standard_);
   }
 
   std::optional<Samples> usable_;
   const Samples* samples_;
   std::vector<Index> varying_;
-  std::vector<double> scale_;
+  Vector<> scales_;
   Matrix<> standard_;
   std::vector<double> x_log_x_;
   std::vector<Index> fold_;

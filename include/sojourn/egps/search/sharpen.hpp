@@ -101,7 +101,7 @@ class Sharpener {
     Band band{.threshold = *threshold, .places = indices_where(height.size(), [&](Index i) {
                                          return std::abs(height[i] - threshold->value) < 5 * width;
                                        })};
-    band.table = submatrix(table, band.places, all_indices(table.cols()));
+    band.table = submatrix(table, band.places, indices_below(table.cols()));
     band.table.conservativeResize(Eigen::NoChange, table.cols() + 1);
     band.table.col(table.cols()).setConstant(-1.0);
     band.hits.resize(band.table.rows());

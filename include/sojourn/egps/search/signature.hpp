@@ -66,7 +66,7 @@ class FoldFits {
     constexpr std::array penalties{0.7, 0.5, 0.35, 0.22, 0.12};  // times the greatest covariance
     constexpr Index screened = 64;
     const Matrix<> covariances = inner_products(design_.standard(), responses_);
-    const std::vector<Index> every_row = all_indices(design_.rows());
+    const std::vector<Index> every_row = indices_below(design_.rows());
 
     PenaltyPath path = empty_path(std::ssize(penalties));
     for (Index f = 0; f < fits; ++f) {
@@ -174,7 +174,7 @@ struct Signature {
   consider(fits.elastic_net(), 4.5);  // a weak sparse fit is more often luck
   if (best == -infinity) return std::nullopt;
 
-  Vector<> normal = design.normal(all_indices(design.measures()), weights);
+  Vector<> normal = design.normal(indices_below(design.measures()), weights);
   const double stretch = design.weights(normal).norm() / weights.norm();
   const double middle = heights(normal, design.samples().values()).mean();
   return Signature{.normal = std::move(normal), .heights = middle + stretch * predictions.array()};

@@ -101,7 +101,7 @@ class Training {
     std::vector<Status> status;
     for (const Index row : rows)
       status.push_back(positives_.contains(row) ? Status::positive : Status::negative);
-    return {all.measures(), submatrix(all.values(), rows, all_indices(all.values().cols())),
+    return {all.measures(), submatrix(all.values(), rows, indices_below(all.values().cols())),
             std::move(status)};
   }
 
@@ -197,7 +197,7 @@ class Training {
       rest -= rows;
     }
     states.push_back({.training = tally(rest)});
-    return {design_.samples().measures(), std::move(states)};
+    return {design_.samples().measures(), std::move(states), design_.scales()};
   }
 
  private:

@@ -1,0 +1,147 @@
+#pragma once
+#include <cmath>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sojourn/egps.hpp>
+#include <sojourn/io/states_model.hpp>
+
+// What `sojourn states --json` prints.
+namespace sojourn::cli::states_json {
+
+inline Json of(const TestResult& test) {
+  return {{"statistic", test.statistic}, {"df", test.df}, {"p", test.p}, {"log_p", test.log_p}};
+}
+
+inline Json of(const egps::AdjustedTest& test) {
+  Json json = of(static_cast<const TestResult&>(test));
+  json["adjusted_p"] = test.adjusted_p;
+  return json;
+}
+
+inline Json of(const egps::Performance& performance) {
+  return {{"auc", performance.auc},       {"accuracy", performance.accuracy},
+          {"brier", performance.brier},   {"coverage", performance.coverage},
+          {"purity", performance.purity}, {"states", performance.states}};
+}
+
+inline Json of(const egps::Omissions& omitted, Index rows) {
+  Json missing = Json::object();
+  for (const auto& [name, count] : omitted.missing) missing[name] = count;
+  return {{"total", rows},
+          {"usable", rows - omitted.without_status - omitted.incomplete},
+          {"without_status", omitted.without_status},
+          {"incomplete", omitted.incomplete},
+          {"missing", std::move(missing)}};
+}
+
+/// The model file's states, with names, rules and weights by measure.
+inline Json of(const egps::Configuration& configuration) {
+  Json states = Json::array();
+  const Vector<> risks = state_risks(configuration);
+  for (Index s = 0; const std::string& name : configuration.names()) {
+    const egps::State& state = configuration[s];
+    Json& json = states.emplace_back(detail::state_json(state));
+    json["name"] = name;
+    json["kind"] = state.is_dedicated() ? "d" : "c";
+    json["risk"] = risks[s++];
+    for (std::size_t k = 0; const egps::Face& face : state.faces) {
+      Json& written = json["faces"][k++];
+      written.erase("normal");
+      written["rule"] = rule(configuration, face);
+      for (const Index j : measures_of(configuration, face))
+        written["weights"][configuration.measures()[to_size(j)].label()] = face.normal[j];
+    }
+  }
+  return states;
+}
+
+inline Json of(const egps::Prognosis& result) {
+  return {{"counts", detail::tally_json(result.tally)},
+          {"lower", result.interval.lower},
+          {"upper", result.interval.upper},
+          {"binomial", of(result.binomial)},
+          {"goodness_of_fit", of(result.goodness_of_fit)},
+          {"chi_square", of(result.chi_square)},
+          {"fisher", of(result.fisher)}};
+}
+
+inline Json of(const egps::SurvivalAnalysis& survival, const Labels& names) {
+  Json json{{"log_rank", of(survival.log_rank)},
+            {"reference", names[survival.reference]},
+            {"without_record", survival.without_record}};
+  for (Index s = 0; const egps::StateSurvival& state : survival.states)
+    json["states"][names[s++]] = {{"rows", state.rows},
+                                  {"events", state.events},
+                                  {"median", state.rows > 0 ? state.curve.median() : undefined},
+                                  {"against_rest", of(state.against_rest)},
+                                  {"log_hazard_ratio", state.log_hazard_ratio.estimate},
+                                  {"standard_error", state.log_hazard_ratio.standard_error}};
+  return json;
+}
+
+inline Json of(std::span<const egps::Contrast> contrasts,
+               const egps::Configuration& configuration) {
+  Json list = Json::array();
+  for (const egps::Contrast& contrast : contrasts) {
+    Json& json = list.emplace_back(Json{{"first", contrast.first},
+                                        {"second", contrast.second},
+                                        {"by_construction", contrast.by_construction},
+                                        {"hotelling", of(contrast.hotelling)},
+                                        {"boundary", of(contrast.boundary)},
+                                        {"model", of(contrast.model)},
+                                        {"property", of(contrast.property)}});
+    for (const egps::MeasureContrast& measure : contrast.measures) {
+      Json& welch = json["welch"][configuration.measures()[to_size(measure.measure)].label()];
+      welch = of(measure.welch);
+      welch["difference"] = measure.difference;
+      welch["by_construction"] = measure.by_construction;
+    }
+  }
+  return list;
+}
+
+inline Json of(const egps::RoleRegression& result) {
+  Json json = Json::object();
+  for (const auto* fit : {&result.logistic, &result.cox})
+    for (std::size_t k = 0; fit->has_value() && k < result.roles.size(); ++k)
+      json[fit == &result.cox ? "cox" : "logistic"]
+          [result.roles[k] == egps::Role::geno ? "geno" : "enviro"] = {
+              {"score", of((*fit)->blocks[k].score)}, {"wald", of((*fit)->blocks[k].wald)}};
+  return json;
+}
+
+inline Json of(const egps::Staging& staging) {
+  return {{"states", staging.sequences.states.names()},
+          {"counts", json_array(staging.counts)},
+          {"matrix", staging.estimate ? json_array(staging.estimate->chain.dense()) : Json()},
+          {"moves_up", staging.moves_up},
+          {"moves_down", staging.moves_down},
+          {"skipped_visits", staging.skipped_visits}};
+}
+
+inline Json of(const egps::Analysis& analysis, const egps::Configuration& configuration,
+               const egps::Outcomes& outcomes) {
+  const Labels names = configuration.names();
+  Json json{{"between_states", of(analysis.between_states, configuration)},
+            {"within_states", of(analysis.within_states, configuration)}};
+  for (Index s = 0; const egps::Prognosis& result : analysis.prognosis)
+    json["prognosis"][names[s++]] = of(result);
+  if (analysis.survival) json["survival"] = of(*analysis.survival, names);
+  for (const egps::SubtypeInState& stratum : analysis.subtypes)
+    json["subtypes"][names[stratum.state]][outcomes.subtypes[stratum.subtype]] = {
+        {"rows", stratum.rows},
+        {"fold", stratum.enrichment.fold},
+        {"p", stratum.enrichment.enriched.p},
+        {"adjusted_p", stratum.adjusted_p},
+        {"phi", stratum.phi},
+        {"fisher", of(stratum.link_to_status)}};
+  for (const egps::RoleRegression& result : analysis.regressions)
+    json["regressions"][names[result.state]] = of(result);
+  if (analysis.staging) json["staging"] = of(*analysis.staging);
+  return json;
+}
+
+}  // namespace sojourn::cli::states_json

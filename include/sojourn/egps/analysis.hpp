@@ -1,0 +1,80 @@
+#pragma once
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <sojourn/egps/cross_validation.hpp>
+#include <sojourn/egps/differentiation.hpp>
+#include <sojourn/egps/learn.hpp>
+#include <sojourn/egps/prognosis.hpp>
+#include <sojourn/egps/role_regression.hpp>
+#include <sojourn/egps/staging.hpp>
+#include <sojourn/egps/subtypes.hpp>
+#include <sojourn/egps/survival.hpp>
+
+namespace sojourn::egps {
+
+/// After a split: the state of every row of the subjects that the learner did not see.
+[[nodiscard]] inline std::vector<Index> held_out_states(const LearnedStates& learned,
+                                                        const Samples& samples) {
+  require_same_measures(learned.configuration, samples);
+  require(learned.certification == Certification::split &&
+              learned.half.size() == samples.status().size(),
+          "no rows of these samples were held out; use out_of_fold_states");
+  std::vector<Index> states = assign(learned.configuration, samples.values());
+  for (std::size_t row = 0; row < states.size(); ++row)
+    if (learned.half[row] == 0) states[row] = unassigned;
+  return states;
+}
+
+/// Every analysis of Xu's table for which there are data.
+struct Analysis {
+  std::vector<Prognosis> prognosis{};
+  std::optional<SurvivalAnalysis> survival{};
+  std::vector<SubtypeInState> subtypes{};
+  std::vector<Contrast> between_states{};
+  std::vector<Contrast> within_states{};  ///< Of '+' against '-'.
+  std::vector<RoleRegression> regressions{};
+  std::optional<Staging> staging{};
+};
+
+/// `states` should come from `held_out_states`, `out_of_fold_states` or new samples. Staging takes
+/// every visit. Prognosis takes a random one of each subject, as certification does. The rest take
+/// the first, since a later one is there only for having survived.
+[[nodiscard]] inline Analysis analyse(const Configuration& configuration,
+                                      std::span<const Index> states, const Samples& samples,
+                                      const Outcomes& outcomes = {},
+                                      const DifferentiationOptions& options = {}) {
+  constexpr Index most_regressors = 200;
+  detail::check_states(configuration, states, samples.size());
+  const auto has_state = [&](Index row) { return states[to_size(row)] != unassigned; };
+  std::vector<Index> usable = usable_rows(samples);
+  std::erase_if(usable, [&](Index row) { return !has_state(row); });
+  std::vector<Index> first_visits;
+  for (const std::vector<Index>& rows : visits_by_subject(samples, outcomes))
+    if (const auto row = std::ranges::find_if(rows, has_state); row != rows.end())
+      first_visits.push_back(*row);
+  const std::vector<Index> first = only_rows(states, first_visits);
+
+  Analysis result{
+      .prognosis = prognosis(
+          configuration, only_rows(states, one_row_each(samples, usable, options.seed)), samples),
+      .between_states = differentiate(configuration, first, samples, options),
+      .within_states =
+          differentiate_within(configuration, first, samples, samples.status(), options)};
+  if (!outcomes.follow_up.empty())
+    result.survival = survival_by_state(configuration, first, outcomes);
+  if (!outcomes.subtype.empty())
+    result.subtypes = subtypes_by_state(configuration, first, samples, outcomes);
+  if (std::ranges::count_if(samples.measures(), [](const Measure& measure) {
+        return measure.role != Role::pheno;
+      }) <= most_regressors)
+    result.regressions = regress_on_roles(configuration, first, samples, outcomes);
+  if (samples.has_repeats() && !outcomes.visit.empty())
+    result.staging = staging(configuration, states, samples, outcomes);
+  return result;
+}
+
+}  // namespace sojourn::egps

@@ -1,0 +1,94 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sojourn/egps/outcomes.hpp>
+#include <sojourn/markov/estimate.hpp>
+
+namespace sojourn::egps {
+
+/// Each subject's rows in the order of `outcomes.visit`, or as they stand if that is empty.
+[[nodiscard]] inline std::vector<std::vector<Index>> visits_by_subject(const Samples& samples,
+                                                                       const Outcomes& outcomes) {
+  detail::check_outcomes(outcomes, samples.size());
+  std::vector<std::vector<Index>> visits(to_size(samples.subjects()));
+  for (Index row = 0; row < samples.size(); ++row)
+    visits[to_size(samples.subject(row))].push_back(row);
+  if (outcomes.visit.empty()) return visits;
+
+  const auto when = [&](Index row) { return outcomes.visit[to_size(row)]; };
+  for (std::vector<Index>& rows : visits) {
+    for (const Index row : rows)
+      require(std::isfinite(when(row)), "row ", row + 1, ": the time of the visit is ", when(row));
+    std::ranges::stable_sort(rows, {}, when);
+    const auto twin = std::ranges::adjacent_find(rows, {}, when);
+    if (twin != rows.end())
+      refuse("rows ", twin[0] + 1, " and ", twin[1] + 1, " are one subject's visits at one time");
+  }
+  return visits;
+}
+
+/// (3b) Transfers between the states of consecutive visits. A step is one visit, whatever the gap.
+struct Staging {
+  std::vector<Index> stages{};  ///< The states that were visited, by rising p(+|s).
+  Sequences sequences{};        ///< Over those stages, and then the exits that were seen.
+  Matrix<> counts{};            ///< Of steps, from the row's state to the column's.
+  std::optional<ChainEstimate> estimate{};  ///< None if some stage is never seen to be left.
+  Index moves_up = 0;
+  Index moves_down = 0;
+  Index skipped_visits = 0;  ///< Without a state, among those of the subjects that have one.
+};
+
+/// A subject's path runs through its assigned visits, and then into the exit, if any, that ended
+/// the follow-up of its last visit. Exits are absorbing.
+[[nodiscard]] inline Staging staging(const Configuration& configuration,
+                                     std::span<const Index> states, const Samples& samples,
+                                     const Outcomes& outcomes) {
+  detail::check_states(configuration, states, samples.size());
+  require(!outcomes.visit.empty(), "staging needs the time of each visit");
+  Staging result{.stages = indices_where(configuration.size(), [&](Index state) {
+                   return std::ranges::find(states, state) != states.end();
+                 })};
+  const Vector<> risks = state_risks(configuration);
+  std::ranges::stable_sort(result.stages, {}, [&](Index state) { return risks[state]; });
+  const Labels names = configuration.names();
+  Labels& chain_states = result.sequences.states;
+  for (const Index state : result.stages) chain_states.add(names[state]);
+  for (const std::string& exit : outcomes.exits)
+    require(!names.find(exit), "the exit '", exit, "' has the name of a state; rename it");
+
+  for (const std::vector<Index>& rows : visits_by_subject(samples, outcomes)) {
+    std::vector<Index> path;
+    for (const Index row : rows)
+      if (states[to_size(row)] != unassigned)
+        path.push_back(chain_states.index(names[states[to_size(row)]]));
+    if (path.empty()) continue;
+    result.skipped_visits += std::ssize(rows) - std::ssize(path);
+    if (!outcomes.follow_up.empty())
+      if (const Index exit = outcomes.follow_up[to_size(rows.back())].exit; exit >= 0)
+        path.push_back(chain_states.add(outcomes.exits[exit]));
+    result.sequences.paths.push_back(std::move(path));
+  }
+
+  const Index stages = std::ssize(result.stages);
+  result.counts = count_transitions(result.sequences);
+  bool all_left = stages > 0;
+  for (Index from = 0; from < stages; ++from) {
+    all_left &= result.counts.row(from).sum() > 0;
+    for (Index to = 0; to < stages; ++to)
+      if (to != from)
+        (to > from ? result.moves_up : result.moves_down) +=
+            static_cast<Index>(result.counts(from, to));
+  }
+  if (all_left)
+    result.estimate = estimate_chain(
+        result.sequences, {.absorbing = {chain_states.begin() + stages, chain_states.end()}});
+  return result;
+}
+
+}  // namespace sojourn::egps

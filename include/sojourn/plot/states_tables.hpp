@@ -1,0 +1,165 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <sojourn/egps/analysis.hpp>
+#include <sojourn/egps/rules.hpp>
+#include <sojourn/plot/table.hpp>
+
+// Tables of E-GPS states and their analyses, for a report or a terminal.
+namespace sojourn::plot {
+
+namespace detail {
+
+[[nodiscard]] inline std::string p_cell(double p) { return p == 0 ? "<1e-300" : number(p, 2); }
+
+[[nodiscard]] inline std::string with_limits(double value, double lower, double upper) {
+  if (std::isnan(lower)) return number(value, 3);
+  return fixed(value, 2) + " (" + fixed(lower, 2) + " to " + fixed(upper, 2) + ")";
+}
+
+}  // namespace detail
+
+[[nodiscard]] inline Table states_table(const egps::Configuration& configuration) {
+  Table table{.header = {"state", "training rows", "type + among them", "score", "p", "certified"}};
+  for (Index s = 0; const std::string& name : configuration.names()) {
+    const egps::State& state = configuration[s++];
+    table.add({name, state.training.rows(), percent(state.training.share(egps::Status::positive))});
+    if (!state.is_dedicated()) continue;
+    const char* verdict = std::isnan(state.p_value) ? "not tested" : "NO";
+    table.rows.back().insert(
+        table.rows.back().end(),
+        {fixed(state.score, 1), detail::p_cell(state.p_value), state.certified ? "yes" : verdict});
+  }
+  return table;
+}
+
+/// A line for each state, such as "D1+: nodes >= 3.5 and pgr <= 21.5".
+[[nodiscard]] inline std::vector<std::string> state_rules(const egps::Configuration& configuration,
+                                                          Index most_terms = 12) {
+  std::vector<std::string> lines;
+  for (Index s = 0; const std::string& name : configuration.names()) {
+    std::string line;
+    for (const std::string& rule : rules(configuration, s++, most_terms))
+      line += (line.empty() ? "" : "  and  ") + printable(rule);
+    lines.push_back(name + ": " + (line.empty() ? "every other sample" : line));
+  }
+  if (configuration.d_states() == 0) lines = {"C: every sample; no d-state was found"};
+  return lines;
+}
+
+[[nodiscard]] inline Table performance_table(const egps::Performance& performance) {
+  return {
+      .header = {"AUC", "accuracy", "Brier score", "rows in d-states", "purity there", "states"},
+      .rows = {{fixed(performance.auc, 3), percent(performance.accuracy),
+                fixed(performance.brier, 3), percent(performance.coverage),
+                percent(performance.purity), performance.states}}};
+}
+
+[[nodiscard]] inline Table prognosis_table(const egps::Configuration& configuration,
+                                           std::span<const egps::Prognosis> results) {
+  Table table{.header = {"state", "rows", "share of + (95% limits)", "binomial p", "fit p",
+                         "odds ratio", "chi-square p", "Fisher p"}};
+  for (Index s = 0; const std::string& name : configuration.names()) {
+    const egps::Prognosis& result = results[to_size(s)];
+    table.add({name, result.tally.rows(),
+               detail::with_limits(result.tally.share(egps::Status::positive),
+                                   result.interval.lower, result.interval.upper)});
+    if (configuration[s++].is_dedicated())
+      table.rows.back().insert(
+          table.rows.back().end(),
+          {detail::p_cell(result.binomial.p), detail::p_cell(result.goodness_of_fit.p),
+           number(result.fisher.statistic, 3), detail::p_cell(result.chi_square.p),
+           detail::p_cell(result.fisher.p)});
+  }
+  return table;
+}
+
+[[nodiscard]] inline Table survival_table(const egps::Configuration& configuration,
+                                          const egps::SurvivalAnalysis& survival) {
+  Table table{.header = {"state", "rows", "events", "median", "log-rank p against the rest",
+                         "hazard ratio (95% limits)"}};
+  for (Index s = 0; const std::string& name : configuration.names()) {
+    const egps::StateSurvival& state = survival.states[to_size(s)];
+    const Coefficient& effect = state.log_hazard_ratio;
+    const double margin = 1.959964 * effect.standard_error;
+    const std::string ratio =
+        detail::with_limits(std::exp(effect.estimate), std::exp(effect.estimate - margin),
+                            std::exp(effect.estimate + margin));
+    const bool is_reference = s++ == survival.reference;
+    if (state.rows == 0) continue;
+    table.add({name, state.rows, state.events,
+               std::isinf(state.curve.median()) ? "not reached" : number(state.curve.median()),
+               detail::p_cell(state.against_rest.p), is_reference ? "1" : ratio});
+  }
+  return table;
+}
+
+[[nodiscard]] inline Table subtype_table(const egps::Configuration& configuration,
+                                         std::span<const egps::SubtypeInState> strata,
+                                         const Labels& subtypes) {
+  const Labels names = configuration.names();
+  Table table{.header = {"state", "subtype", "rows", "fold enrichment", "adjusted p",
+                         "phi with type +", "Fisher p"}};
+  for (const egps::SubtypeInState& stratum : strata)
+    if (stratum.rows > 0)
+      table.add({names[stratum.state], subtypes[stratum.subtype], stratum.rows,
+                 fixed(stratum.enrichment.fold, 2), detail::p_cell(stratum.adjusted_p),
+                 fixed(stratum.phi, 2), detail::p_cell(stratum.link_to_status.p)});
+  return table;
+}
+
+/// A star marks a comparison of measures that the faces use.
+[[nodiscard]] inline Table contrast_table(const egps::Configuration& configuration,
+                                          std::span<const egps::Contrast> contrasts) {
+  Table table{.header = {"groups", "most different", "difference", "Welch", "Hotelling", "boundary",
+                         "model", "property"}};
+  for (const egps::Contrast& contrast : contrasts) {
+    const egps::MeasureContrast& most = *std::ranges::min_element(
+        contrast.measures, {}, [](const auto& m) { return std::fmin(m.welch.log_p, 1.0); });
+    table.add({contrast.first + " and " + contrast.second + (contrast.by_construction ? " *" : ""),
+               configuration.measures()[to_size(most.measure)].label() +
+                   (most.by_construction ? " *" : ""),
+               number(most.difference, 3)});
+    for (const egps::AdjustedTest* test : {&most.welch, &contrast.hotelling, &contrast.boundary,
+                                           &contrast.model, &contrast.property})
+      table.rows.back().emplace_back(detail::p_cell(test->adjusted_p));
+  }
+  return table;
+}
+
+[[nodiscard]] inline Table role_regression_table(const egps::Configuration& configuration,
+                                                 std::span<const egps::RoleRegression> results) {
+  const Labels names = configuration.names();
+  Table table{.header = {"state", "regression", "measures", "rows", "df", "score p", "Wald p"}};
+  for (const egps::RoleRegression& result : results) {
+    for (const auto* fit : {&result.logistic, &result.cox}) {
+      for (std::size_t k = 0; fit->has_value() && k < result.roles.size(); ++k) {
+        const BlockTests& tests = (*fit)->blocks[k];
+        table.add({names[result.state], fit == &result.cox ? "Cox" : "logistic",
+                   result.roles[k] == egps::Role::geno ? "geno" : "enviro", (*fit)->rows,
+                   tests.score.df, detail::p_cell(tests.score.p), detail::p_cell(tests.wald.p)});
+      }
+    }
+  }
+  return table;
+}
+
+/// Counts of steps, each with its share of its row.
+[[nodiscard]] inline Table transfer_table(const egps::Staging& staging) {
+  Table table{.header = {"from"}};
+  for (const std::string& name : staging.sequences.states) table.header.push_back("to " + name);
+  for (Index i = 0; i < std::ssize(staging.stages); ++i) {
+    table.add({staging.sequences.states[i]});
+    for (const double count : staging.counts.row(i))
+      table.rows.back().emplace_back(fixed(count, 0) + " (" +
+                                     percent(count / staging.counts.row(i).sum()) + ")");
+  }
+  return table;
+}
+
+}  // namespace sojourn::plot
