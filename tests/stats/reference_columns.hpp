@@ -1,11 +1,10 @@
 #pragma once
 #include <cmath>
-#include <map>
-#include <sstream>
 #include <string>
 #include <vector>
 
-#include <sojourn/stats/significance.hpp>
+#include <sojourn/io/columns.hpp>
+#include <sojourn/io/csv.hpp>
 
 #include "support/catch.hpp"
 #include "support/files.hpp"
@@ -13,38 +12,30 @@
 /// The columns of one of the examples' tables.
 class ReferenceColumns {
  public:
-  explicit ReferenceColumns(const std::string& file) {
-    std::ifstream in(in_repository("examples/data/" + file));
-    std::vector<std::string> names;
-    std::string line, cell;
-    std::getline(in, line);
-    for (std::istringstream s(line); std::getline(s, cell, ',');) names.push_back(cell);
-    while (std::getline(in, line)) {
-      std::istringstream s(line + ",");
-      for (auto& n : names) {
-        std::getline(s, cell, ',');
-        cells_[n].push_back(cell);
-      }
-    }
-  }
+  explicit ReferenceColumns(const std::string& file)
+      : csv_(sojourn::read_csv(in_repository("examples/data/" + file))) {}
+
+  [[nodiscard]] bool has(const std::string& name) const { return csv_.find(name).has_value(); }
+
   [[nodiscard]] std::vector<std::string> words(const std::string& name) const {
-    return cells_.at(name);
+    const sojourn::Index column = csv_.column(name);
+    std::vector<std::string> cells(sojourn::to_size(csv_.rows()));
+    for (sojourn::Index row = 0; auto& cell : cells) cell = csv_.cell(row++, column);
+    return cells;
   }
-  [[nodiscard]] bool has(const std::string& name) const { return cells_.contains(name); }
+
   [[nodiscard]] sojourn::Vector<> numbers(const std::string& name) const {
-    sojourn::Vector<> v(cells_.at(name).size());
-    for (sojourn::Index i = 0; auto& c : cells_.at(name))
-      v[i++] = c.empty() || c == "NA" ? sojourn::undefined : std::stod(c);
-    return v;
+    return sojourn::numbers(csv_, csv_.column(name), {.missing = true});
   }
+
   [[nodiscard]] sojourn::Matrix<> matrix(const std::vector<std::string>& names) const {
-    sojourn::Matrix<> columns(numbers(names.front()).size(), names.size());
+    sojourn::Matrix<> columns(csv_.rows(), names.size());
     for (sojourn::Index j = 0; const auto& name : names) columns.col(j++) = numbers(name);
     return columns;
   }
 
  private:
-  std::map<std::string, std::vector<std::string>> cells_;
+  sojourn::Csv csv_;
 };
 
 /// Within 1e-8 of R's value, in relative terms, unless both have underflowed.

@@ -1,8 +1,11 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <optional>
 #include <vector>
+
+#include <boost/sort/pdqsort/pdqsort.hpp>
 
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/indexed_risk_sets.hpp>
@@ -19,6 +22,20 @@ struct CoxOptions {
 
 namespace detail {
 
+/// The events at one time.
+struct Tie {
+  double events = 0.0;  ///< Their weight.
+  double rows = 0.0;
+  double risk = 0.0;
+
+  void add(double event_weight, double member_risk) {
+    const auto is_event = static_cast<double>(event_weight > 0);
+    events += event_weight;
+    rows += is_event;
+    risk += is_event * member_risk;
+  }
+};
+
 /// Efron takes tied events one by one: the k-th of d sees the risk R - f D, where f = k / d, and R
 /// and D sum the risk scores of all at risk and of the tied. These are sums over k.
 struct EfronSums {
@@ -29,86 +46,141 @@ struct EfronSums {
   double square_f = 0.0;    ///< f / (R - f D)^2
   double square_f_f = 0.0;  ///< f^2 / (R - f D)^2
 
-  /// `events` is the weight of the `rows` that tie. Very heavy rows are taken in batches.
-  EfronSums(double at_risk, double tied, double events, double rows) {
-    const double whole = std::max(1.0, std::round(events));
-    const double batches = std::min(whole, std::max(rows, 4096.0));
-    const double weight = events / batches;
+  EfronSums(double at_risk, const Tie& tie) {
+    at_risk = std::max(at_risk, tie.risk);
+    if (tie.events < 1.5) {
+      add(tie.events, 0.0, at_risk);
+      return;
+    }
+    // Very heavy rows are taken in batches, each at its mean f.
+    const double whole = std::round(tie.events);
+    const double batches = std::min(whole, std::max(tie.rows, 4096.0));
     for (int k = 0; k < static_cast<int>(batches); ++k) {
       const double f = (k + 0.5) / batches - 0.5 / whole;
-      const double risk = std::max(at_risk, tied) - f * tied;
-      const double share = weight / risk;
-      log_risk += weight * std::log(risk);
-      hazard += share;
-      spared += f * share;
-      square += share / risk;
-      square_f += f * share / risk;
-      square_f_f += f * f * share / risk;
+      add(tie.events / batches, f, at_risk - f * tie.risk);
     }
+  }
+
+  void add(double weight, double f, double risk) {
+    const double inverse = 1 / risk;
+    const double share = weight * inverse;
+    log_risk += weight * std::log(risk);
+    hazard += share;
+    spared += f * share;
+    square += share * inverse;
+    square_f += f * share * inverse;
+    square_f_f += f * f * share * inverse;
   }
 };
 
 /// Cox's partial likelihood, for a design whose rows are the members of the risk sets.
+///
+/// With S and E the sums of risk * x over all at risk and over the tied, the information is the sum
+/// over members of expected events * x x', less that over events of (S - f E)^2 / (R - f D)^2.
 class PartialLikelihood {
  public:
   explicit PartialLikelihood(const IndexedRiskSets& sets)
-      : sets_(&sets),
-        weights_(sets.weights()),
-        events_(sets.sum_of_events(weights_)),
-        tied_rows_(sets.sum_of_events(Vector<>::Ones(weights_.size()))) {}
-
-  Curvature operator()(const Matrix<>& design, const Vector<>& predictor) const {
-    const Vector<> bounded = predictor.array().min(300.0).max(-300.0);  // squares stay finite
-    const Vector<> risks = weights_.array() * bounded.array().exp();
-    const Vector<> at_risk = sets_->sum_at_risk(risks);
-    const Vector<> tied = sets_->sum_of_events(risks);
-
-    // With S and E the sums of risk * x over all at risk and over the tied, the information loses
-    // the sum over k of (S - f E)^2 / (R - f D)^2, which is square * (S - shift E)^2 + rest * E^2.
-    const Index times = sets_->size();
-    Vector<> hazard(times), spared(times), square(times), shift(times), rest(times);
-    Curvature result;
-    for (Index k = 0; k < times; ++k) {
-      const EfronSums sums(at_risk[k], tied[k], events_[k], tied_rows_[k]);
-      result.log_likelihood -= sums.log_risk;
-      hazard[k] = sums.hazard;
-      spared[k] = sums.spared;
-      square[k] = sums.square;
-      shift[k] = sums.square_f / sums.square;
-      rest[k] = sums.square_f_f - shift[k] * sums.square_f;
+      : weights_(sets.weights()),
+        event_weights_(weights_.size()),
+        starts_(to_size(sets.size()) + 1, weights_.size()),
+        hazards_(sets.size()),
+        spared_(sets.size()) {
+    for (Index i = weights_.size() - 1; i >= 0; --i) {
+      const auto& member = sets.members()[to_size(i)];
+      event_weights_[i] = static_cast<double>(member.event) * member.weight;
+      starts_[to_size(member.end - 1)] = i;
+      if (member.first > 0) late_.push_back({member.first, i});
     }
+    boost::sort::pdqsort_branchless(late_.begin(), late_.end(),
+                                    [](const Late& a, const Late& b) { return a.first > b.first; });
+  }
 
-    Vector<> expected = sets_->sum_while_at_risk(hazard);
-    Vector<> residuals(expected.size());
-    for (Index i = 0; const auto& member : sets_->members()) {
-      const auto event = static_cast<double>(member.event);
-      expected[i] = risks[i] * (expected[i] - event * spared[member.end - 1]);
-      residuals[i] = event * member.weight - expected[i];
-      result.log_likelihood += event * member.weight * bounded[i];
-      ++i;
-    }
-    result.score = design.transpose() * residuals;
-    result.information = scatter(design, expected);
-
-    const bool has_ties = (shift.array() > 0).any();
-    Matrix<> of_all(times, design.cols());
-    Matrix<> of_tied(has_ties ? times : 0, design.cols());
-    for (Index j = 0; j < design.cols(); ++j) {
-      const Vector<> values = risks.cwiseProduct(design.col(j));
-      of_all.col(j) = sets_->sum_at_risk(values);
-      if (!has_ties) continue;
-      of_tied.col(j) = sets_->sum_of_events(values);
-      of_all.col(j) -= shift.cwiseProduct(of_tied.col(j));
-    }
-    result.information -= scatter(of_all, square) + scatter(of_tied, rest);
+  Curvature operator()(const Matrix<>& design, const Vector<>& predictor) {
+    risks_ = predictor.array().min(300.0).max(-300.0);  // so that squares stay finite
+    Curvature result{.log_likelihood = event_weights_.dot(risks_),
+                     .information = Matrix<>::Zero(design.cols(), design.cols())};
+    risks_ = weights_.array() * risks_.array().exp();
+    // Going back in time only late entrants are ever subtracted, and a wider type covers for them.
+    late_.empty() ? sweep_back<double>(design, result) : sweep_back<long double>(design, result);
+    to_expected_events();
+    result.information += scatter(design, risks_);
+    risks_ = event_weights_ - risks_;
+    result.score = design.transpose() * risks_;
     return result;
   }
 
  private:
-  const IndexedRiskSets* sets_;
+  struct Late {
+    Index first;  ///< Its first event time at risk.
+    Index member;
+  };
+
+  /// Takes the event times' terms from `result`, and notes their hazards.
+  template <std::floating_point Sum>
+  void sweep_back(const Matrix<>& design, Curvature& result) {
+    const Index columns = design.cols();
+    std::vector<Sum> all(to_size(columns));
+    Sum at_risk = 0;
+    const auto add = [&](Index i, double risk) {
+      at_risk += risk;
+      for (Index j = 0; j < columns; ++j) all[to_size(j)] += risk * design(i, j);
+    };
+    ScatterSum means(columns);
+    Vector<> tied(columns);
+    auto late = late_.begin();
+    for (Index k = hazards_.size() - 1; k >= 0; --k) {
+      const Index first = starts_[to_size(k)];
+      const Index end = starts_[to_size(k + 1)];
+      Tie tie;
+      for (Index i = first; i < end; ++i) {
+        add(i, risks_[i]);
+        tie.add(event_weights_[i], risks_[i]);
+      }
+      for (; late != late_.end() && late->first > k; ++late)
+        add(late->member, -risks_[late->member]);
+
+      const EfronSums sums(static_cast<double>(at_risk), tie);
+      result.log_likelihood -= sums.log_risk;
+      hazards_[k] = sums.hazard;
+      spared_[k] = sums.spared;
+      if (sums.spared == 0) {
+        means.add(sums.square, [&](Index j) { return static_cast<double>(all[to_size(j)]); });
+        continue;
+      }
+      tied.setZero();
+      for (Index i = first; i < end; ++i)
+        if (event_weights_[i] > 0) tied += risks_[i] * design.row(i).transpose();
+      const double shift = sums.square_f / sums.square;  // completes the square in S and E
+      means.add(sums.square,
+                [&](Index j) { return static_cast<double>(all[to_size(j)]) - shift * tied[j]; });
+      means.add(sums.square_f_f - shift * sums.square_f, [&](Index j) { return tied[j]; });
+    }
+    result.information -= means.total();
+  }
+
+  /// Multiplies each member's risk by the hazard that it was exposed to.
+  void to_expected_events() {
+    long double before = 0;
+    auto late = late_.rbegin();
+    missed_.setZero(late_.empty() ? 0 : risks_.size());
+    for (Index k = 0; k < hazards_.size(); ++k) {
+      for (; late != late_.rend() && late->first == k; ++late) missed_[late->member] = before;
+      before += hazards_[k];
+      for (Index i = starts_[to_size(k)]; i < starts_[to_size(k + 1)]; ++i) {
+        const auto exposed = static_cast<double>(late_.empty() ? before : before - missed_[i]);
+        risks_[i] *= exposed - static_cast<double>(event_weights_[i] > 0) * spared_[k];
+      }
+    }
+  }
+
   Vector<> weights_;
-  Vector<> events_;
-  Vector<> tied_rows_;
+  Vector<> event_weights_;
+  std::vector<Index> starts_;  ///< Of the members whose last event time at risk is each.
+  std::vector<Late> late_;     ///< The latest first.
+  Vector<> hazards_;
+  Vector<> spared_;
+  Vector<> risks_;
+  Vector<long double> missed_;  ///< The hazard before each member's entry.
 };
 
 }  // namespace detail
@@ -125,8 +197,7 @@ class PartialLikelihood {
 
   RegressionFit fit =
       detail::Regression(covariates, rows, detail::PartialLikelihood(sets)).fit(options.blocks);
-  fit.rows = std::count_if(complete.begin(), complete.end(),
-                           [&](Index row) { return sample[row].weight > 0; });
+  fit.rows = sets.rows();
   fit.incomplete_rows = sample.size() - std::ssize(complete);
   fit.converged = fit.converged && sets.size() > 0;
   return fit;

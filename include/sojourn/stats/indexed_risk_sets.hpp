@@ -1,8 +1,10 @@
 #pragma once
-#include <algorithm>
+#include <limits>
 #include <optional>
 #include <utility>
 #include <vector>
+
+#include <boost/sort/pdqsort/pdqsort.hpp>
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
@@ -15,51 +17,43 @@ namespace sojourn::detail {
 class IndexedRiskSets {
  public:
   struct Member {
-    Index row;    ///< In the sample.
-    Index first;  ///< At risk at the event times first .. end - 1.
-    Index end;
+    double time;
     double weight;
+    int row;    ///< In the sample.
+    int first;  ///< At risk at the event times first .. end - 1.
+    int end;
     bool event;  ///< At the last of those.
+    bool late;   ///< It entered after 0.
   };
 
   /// Of the given rows. With an `exit`, the other exits count as censoring.
   IndexedRiskSets(const Sample& sample, const std::vector<Index>& rows, std::optional<Index> exit,
                   const char* method) {
-    std::vector<std::pair<double, Index>> order;
-    order.reserve(rows.size());
+    constexpr Index most = std::numeric_limits<int>::max();
+    require<LimitError>(sample.size() <= most, method, ": the limit is ", most, " observations");
+    members_.reserve(rows.size());
     for (const Index row : rows) {
       const Observation& wait = sample[row];
       require(!wait.is_interval(), method, ": observation ", row + 1,
               " is interval-censored, and this method needs the order of the events");
+      const bool wanted = wait.exit == exit.value_or(wait.exit);
       if (wait.weight > 0 && (wait.time > wait.entry || wait.entry == 0))
-        order.emplace_back(wait.time, row);
+        members_.push_back({wait.time, wait.weight, static_cast<int>(row), 0, 0,
+                            wanted && wait.event, wait.entry > 0});
     }
-    std::sort(order.begin(), order.end(),
-              [](const auto& a, const auto& b) { return a.first < b.first; });
-
-    std::vector<double> times;
-    std::vector<double> entries;
-    entries.reserve(order.size());
-    members_.reserve(order.size());
-    for (const auto& [time, row] : order) {
-      const Observation& wait = sample[row];
-      const bool event = wait.event && wait.exit == exit.value_or(wait.exit);
-      if (event && (times.empty() || times.back() < time)) times.push_back(time);
-      members_.push_back({.row = row, .first = 0, .end = 0, .weight = wait.weight, .event = event});
-      entries.push_back(wait.entry);
-    }
-    for (std::size_t i = 0; i < members_.size(); ++i) {
-      while (size_ < std::ssize(times) && times[to_size(size_)] <= order[i].first) ++size_;
-      members_[i].end = size_;
-      if (entries[i] > 0)
-        members_[i].first =
-            std::upper_bound(times.begin(), times.end(), entries[i]) - times.begin();
-    }
+    rows_ = std::ssize(members_);
+    boost::sort::pdqsort_branchless(
+        members_.begin(), members_.end(),
+        [](const Member& a, const Member& b) { return a.time < b.time; });
+    number_event_times(sample);
     std::erase_if(members_, [](const Member& member) { return member.first == member.end; });
   }
 
   /// The number of distinct event times.
   [[nodiscard]] Index size() const { return size_; }
+
+  /// The number of rows with any weight and any time at risk.
+  [[nodiscard]] Index rows() const { return rows_; }
 
   /// Those who are at risk at some event time, in order of time.
   [[nodiscard]] const std::vector<Member>& members() const { return members_; }
@@ -104,8 +98,28 @@ class IndexedRiskSets {
   }
 
  private:
+  void number_event_times(const Sample& sample) {
+    std::vector<std::pair<double, Member*>> entries;
+    for (Member& member : members_)
+      if (member.late) entries.emplace_back(sample[member.row].entry, &member);
+    boost::sort::pdqsort_branchless(entries.begin(), entries.end(),
+                                    [](const auto& a, const auto& b) { return a.first < b.first; });
+    int count = 0;
+    auto entry = entries.begin();
+    for (auto first = members_.begin(), last = first; first != members_.end();) {
+      for (; entry != entries.end() && entry->first < first->time; ++entry)
+        entry->second->first = count;
+      bool any_event = false;
+      for (; last != members_.end() && last->time == first->time; ++last) any_event |= last->event;
+      count += static_cast<int>(any_event);
+      for (; first != last; ++first) first->end = count;
+    }
+    size_ = count;
+  }
+
   std::vector<Member> members_;
   Index size_ = 0;
+  Index rows_ = 0;
 };
 
 }  // namespace sojourn::detail

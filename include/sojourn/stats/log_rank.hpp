@@ -4,6 +4,8 @@
 #include <span>
 #include <vector>
 
+#include <boost/sort/pdqsort/pdqsort.hpp>
+
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/indexed_risk_sets.hpp>
@@ -44,7 +46,8 @@ namespace detail {
     if (member.first > 0)
       changes.push_back({member.first, groups[to_size(member.row)], -member.weight});
   const auto earlier = [](const Change& a, const Change& b) { return a.before < b.before; };
-  if (std::ssize(changes) > ends) std::sort(changes.begin(), changes.end(), earlier);
+  if (std::ssize(changes) > ends)
+    boost::sort::pdqsort_branchless(changes.begin(), changes.end(), earlier);
 
   Vector<> remaining = Vector<>::Zero(sets.size() + 1);
   for (Index k = 0; k < sets.size(); ++k) remaining[k + 1] = remaining[k] + factor[k];

@@ -56,6 +56,7 @@ namespace detail {
           " observations but ", covariates.rows(), " rows of covariates");
   require<LimitError>(covariates.cols() <= most_columns, method, ": the limit is ", most_columns,
                       " covariates, and there are ", covariates.cols());
+  if (std::isfinite(covariates.sum())) return indices_below(observations);
   std::vector<Index> rows;
   for (Index i = 0; i < observations; ++i) {
     bool complete = true;
@@ -87,16 +88,17 @@ class Regression {
              double null_intercept = undefined)
       : model_(std::move(model)), columns_(covariates.cols()) {
     const bool has_intercept = !std::isnan(null_intercept);
-    design_.setOnes(std::ssize(rows), columns_ + (has_intercept ? 1 : 0));
+    design_.resize(std::ssize(rows), columns_ + (has_intercept ? 1 : 0));
     for (Index j = 0; j < columns_; ++j)
       for (Index i = 0; const Index row : rows) design_(i++, j) = covariates(row, j);
+    if (has_intercept) design_.col(columns_).setZero();
     units_ = standardise(design_);
     null_.coefficients.setZero(design_.cols());
     if (has_intercept) {
       design_.col(columns_).setOnes();
       null_.coefficients[columns_] = null_intercept;
     }
-    null_.at = model_(design_, design_ * null_.coefficients);
+    null_.at = model_(design_, null_predictor());
   }
 
   [[nodiscard]] RegressionFit fit(const ColumnBlocks& blocks) const {
@@ -123,14 +125,19 @@ class Regression {
   }
 
   /// Moves along `step`, halved until the likelihood does not fall. False if it always does.
-  bool advance(Maximum& point, Vector<> step, double rounding) const {
-    for (int halving = 0; halving < 30; ++halving, step /= 2) {
-      const Vector<> coefficients = point.coefficients + step;
-      Curvature at = model_(design_, design_ * coefficients);
-      if (!(at.log_likelihood >= point.at.log_likelihood - rounding)) continue;
-      point.coefficients = coefficients;
-      point.at = std::move(at);
-      return true;
+  bool advance(Maximum& point, Vector<> step, Vector<>& predictor, Vector<>& change,
+               double rounding) const {
+    for (int halving = 0; halving < 30; ++halving) {
+      predictor += change;
+      Curvature at = model_(design_, predictor);
+      if (at.log_likelihood >= point.at.log_likelihood - rounding) {
+        point.coefficients += step;
+        point.at = std::move(at);
+        return true;
+      }
+      predictor.noalias() = design_ * point.coefficients;
+      step /= 2;
+      change /= 2;
     }
     return false;
   }
@@ -142,18 +149,24 @@ class Regression {
     point.free = std::move(free);
     if (std::ssize(point.free) <= design_.cols() - columns_) return point;
     const double negligible = 1e-11 * (1 + std::abs(null_.at.log_likelihood));
+    Vector<> predictor = null_predictor();
+    Vector<> change;
     double moved = infinity;
-    for (int iteration = 0, flat = 0; iteration < 100 && flat < 3 && moved > 1e-6; ++iteration) {
+    for (int iteration = 0, flat = 0; iteration < 100 && flat < 3 && moved > 2e-5; ++iteration) {
       const PartialInverse inverse = partial_inverse(point.at.information, point.free);
       if (inverse.columns != point.free) break;
       const Vector<> step = inverse.times(point.at.score);
-      const Vector<> change = design_ * step;
+      change.noalias() = design_ * step;
       moved = change.cwiseAbs().maxCoeff();
       if (step.dot(point.at.score) < negligible) ++flat;
-      if (!advance(point, step, negligible)) break;
+      if (!advance(point, step, predictor, change, negligible)) break;
     }
     point.separated = moved > 1e-2;
     return point;
+  }
+
+  [[nodiscard]] Vector<> null_predictor() const {
+    return Vector<>::Constant(design_.rows(), null_.coefficients.sum());
   }
 
   [[nodiscard]] BlockTests test(const std::vector<Index>& block, const Maximum& full) const {

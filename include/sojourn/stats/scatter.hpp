@@ -1,7 +1,9 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include <sojourn/core/types.hpp>
@@ -32,6 +34,35 @@ namespace sojourn::detail {
   return sum;
 }
 
+/// The same for rows that come one at a time.
+class ScatterSum {
+ public:
+  explicit ScatterSum(Index columns)
+      : sum_(Matrix<>::Zero(columns, columns)),
+        rows_(Matrix<>::Zero(block, columns)),
+        weights_(block) {}
+
+  template <std::invocable<Index> Entry>
+  void add(double weight, const Entry& entry) {
+    for (Index j = 0; j < rows_.cols(); ++j) rows_(count_, j) = entry(j);
+    weights_[count_] = weight;
+    if (++count_ == block) total();
+  }
+
+  const Matrix<>& total() {
+    weights_.tail(block - std::exchange(count_, 0)).setZero();
+    return sum_ += scatter(rows_, weights_);
+  }
+
+ private:
+  static constexpr Index block = 264;  // no power of two, which would crowd the cache
+
+  Matrix<> sum_;
+  Matrix<> rows_;
+  Vector<> weights_;
+  Index count_ = 0;
+};
+
 struct Standardisation {
   Vector<> centre{};
   Vector<> scale{};
@@ -45,8 +76,8 @@ inline Standardisation standardise(Matrix<>& rows) {
     const double range = column.maxCoeff() - column.minCoeff();
     map.centre[j] = range > 0 ? column.mean() : column[0];
     column -= map.centre[j];
-    if (range > 0) map.scale[j] = range * std::sqrt((column / range).square().mean());
-    column /= map.scale[j];
+    if (range > 0) map.scale[j] = range * std::sqrt((column * (1 / range)).square().mean());
+    column *= 1 / map.scale[j];
   }
   return map;
 }

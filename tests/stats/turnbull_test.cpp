@@ -1,0 +1,63 @@
+#include <cmath>
+#include <vector>
+
+#include <sojourn/core/random.hpp>
+#include <sojourn/stats/kaplan_meier.hpp>
+#include <sojourn/stats/time_bins.hpp>
+#include <sojourn/stats/turnbull.hpp>
+
+#include "support/catch.hpp"
+
+using namespace sojourn;
+
+namespace {
+
+/// Exponential waits of rate 2 that enter late and may be censored.
+Sample late_exponential_waits(int count) {
+  Random random(31);
+  std::vector<Observation> waits;
+  for (int i = 0; i < count; ++i) {
+    const double entry = i % 2 == 0 ? 0.0 : random.uniform();
+    const double wait = random.exponential() / 2;
+    const double end = 2 * random.uniform();
+    waits.push_back({.time = entry + std::min(wait, end), .event = wait < end, .entry = entry});
+  }
+  return Sample(waits);
+}
+
+}  // namespace
+
+TEST_CASE("without intervals Turnbull's curve is Kaplan-Meier's") {
+  const Sample sample = late_exponential_waits(200);
+  const Turnbull curve = turnbull(sample);
+  const KaplanMeier expected = kaplan_meier(sample);
+  CHECK(curve.converged);
+  for (const double t : expected.times) {
+    CHECK_THAT(curve.at(t).survival, WithinAbs(expected.at(t).survival, 1e-13));
+    CHECK(curve.at_risk_at(t) == expected.at_risk_at(t));
+  }
+}
+
+TEST_CASE("for one visit each, Turnbull's curve pools the shares that are out of order") {
+  // Of 4 seen at each of the times 1, 2 and 3, the event had come to 2, 1 and 3.
+  std::vector<Observation> waits;
+  for (double time = 1; const double ended : {2.0, 1.0, 3.0}) {
+    waits.push_back({.time = 0, .weight = ended, .upper = time});
+    waits.push_back({.time = time++, .event = false, .weight = 4 - ended});
+  }
+  const Turnbull curve = turnbull(Sample(waits), {.tolerance = 1e-12});
+  CHECK_THAT(curve.at(1).survival, WithinAbs(5.0 / 8, 1e-9));
+  CHECK_THAT(curve.at(2).survival, WithinAbs(5.0 / 8, 1e-9));
+  CHECK_THAT(curve.at(3).survival, WithinAbs(1.0 / 4, 1e-9));
+  CHECK_FALSE(turnbull(Sample(waits), {.max_iterations = 2}).converged);
+}
+
+TEST_CASE("binned hazards and densities allow for censoring and truncation") {
+  const auto bins = time_bins(kaplan_meier(late_exponential_waits(40000)), 8);
+  REQUIRE(bins.size() == 8);
+  for (const TimeBin& bin : bins) {
+    CHECK_THAT(bin.hazard(), WithinRel(2.0, 0.06));
+    CHECK_THAT(bin.mass, WithinRel(std::exp(-2 * bin.from) - std::exp(-2 * bin.to), 0.06));
+    CHECK((bin.from < bin.at && bin.at < bin.to));
+  }
+}
