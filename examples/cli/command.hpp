@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <deque>
@@ -7,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -40,10 +42,12 @@ struct Output {
 
 /// An option such as "--from", or a positional argument such as "INPUT".
 struct Option {
+  using Setter = std::function<void(const std::string&)>;
+
   std::string name{}, help{};
   std::string value_name{};  ///< Empty for a flag.
   std::string initial{};     ///< The default, as the help shows it.
-  std::function<void(const std::string&)> set{};
+  Setter set{};
   bool is_required = false;
   std::vector<std::string> needed{}, excluded{};
 
@@ -100,63 +104,62 @@ struct Command {
 
   /// Text, a number, a vector of either or an optional one. Its present value is the default.
   template <class T>
-  Option& option(std::string spelling, T& target, std::string help) {
-    Option added{
-        .name = std::move(spelling), .help = std::move(help), .value_name = value_name(target)};
-    if constexpr (Printable<T>) added.initial = text(target);
-    if (added.initial == "nan") added.initial.clear();
-    added.set = [&target, given = false](const std::string& word) mutable {
+  Option& option(const std::string& spelling, T& target, const std::string& help) {
+    Option& added = add(spelling, help, [&target, given = false](const std::string& word) mutable {
       if (!std::exchange(given, true)) target = T{};
       parse_value(word, target);
-    };
-    return options.emplace_back(std::move(added));
+    });
+    if constexpr (Printable<T>) added.initial = text(target);
+    if (added.initial == "nan") added.initial.clear();
+    return added.value(value_name(target));
   }
 
-  Option& flag(std::string spelling, bool& target, std::string help) {
-    return options.emplace_back(Option{.name = std::move(spelling),
-                                       .help = std::move(help),
-                                       .set = [&target](const std::string&) { target = true; }});
+  Option& flag(const std::string& spelling, bool& target, const std::string& help) {
+    return add(spelling, help, [&target](const std::string&) { target = true; });
   }
 
   /// One of some words, each of which stands for a value.
   template <class T>
-  Option& choice(std::string spelling, T& target,
-                 std::vector<std::pair<std::string, std::type_identity_t<T>>> words,
-                 std::string help) {
-    Option added{.name = std::move(spelling), .help = std::move(help)};
-    for (const auto& [word, value] : words) {
-      added.value_name += (added.value_name.empty() ? "" : "|") + word;
-      if (value == target) added.initial = word;
-    }
-    added.set = [&target, words, all = added.value_name](const std::string& given) {
+  Option& choice(const std::string& spelling, T& target,
+                 const std::vector<std::pair<std::string, std::type_identity_t<T>>>& words,
+                 const std::string& help) {
+    std::string all;
+    for (const auto& word : words) all.append(all.empty() ? "" : "|").append(word.first);
+    Option& added = add(spelling, help, [&target, words, all](const std::string& given) {
       const auto found =
           std::ranges::find(words, lower_case(given), [](const auto& w) { return w.first; });
       require(found != words.end(), in_quotes(given), " is not one of ", all);
       target = found->second;
-    };
-    return options.emplace_back(std::move(added));
+    });
+    for (const auto& [word, value] : words)
+      if (value == target) added.initial = word;
+    return added.value(all);
   }
 
   /// A file to read, which no output may replace. The path stays empty if none is given.
-  Option& input(std::string spelling, std::filesystem::path& target, std::string help) {
+  Option& input(const std::string& spelling, std::filesystem::path& target,
+                const std::string& help) {
     inputs.push_back(&target);
-    return file(std::move(spelling), target, std::move(help));
+    return add(spelling, help, file_setter(target)).value("FILE");
   }
 
   /// A file to write through `Output::files`. It is checked before the work begins.
-  Option& output(std::string spelling, std::filesystem::path& target, std::string help) {
+  Option& output(const std::string& spelling, std::filesystem::path& target,
+                 const std::string& help) {
     outputs.push_back(&target);
-    return file(std::move(spelling), target, std::move(help));
+    return add(spelling, help, file_setter(target)).value("FILE");
   }
 
  private:
-  Option& file(std::string spelling, std::filesystem::path& target, std::string help) {
-    const auto set = [&target](const std::string& word) {
+  Option& add(const std::string& spelling, const std::string& help, const Option::Setter& set) {
+    return options.emplace_back(Option{.name = spelling, .help = help, .set = set});
+  }
+
+  static Option::Setter file_setter(std::filesystem::path& target) {
+    return [&target](const std::string& word) {
       require(!word.empty(), "the file name is empty");
       target = word;
     };
-    return options.emplace_back(Option{
-        .name = std::move(spelling), .help = std::move(help), .value_name = "FILE", .set = set});
   }
 
   template <class T>

@@ -31,9 +31,13 @@ void add_shared_options(Command& command, SharedOptions& shared) {
   command.option("--threads", shared.context.threads, "Threads to use; 0 means one for each core");
 }
 
-CLI::Option* declare(CLI::App& app, const Option& option) {
-  if (option.value_name.empty())
-    return app.add_flag_callback(option.name, [&option] { option.set(""); }, option.help);
+void declare(CLI::App& app, const Option& option) {
+  if (option.value_name.empty()) {
+    app.add_flag_callback(
+           option.name, [&option] { option.set(""); }, option.help)
+        ->option_text(" ");
+    return;
+  }
   const auto set = [&option](const CLI::results_t& words) {
     try {
       for (const auto& word : words) option.set(word);
@@ -42,11 +46,13 @@ CLI::Option* declare(CLI::App& app, const Option& option) {
     }
     return true;
   };
-  CLI::Option* declared = app.add_option(option.name, CLI::callback_t(set), option.help);
+  const std::string remark = option.is_required       ? " (required)"
+                             : option.initial.empty() ? ""
+                                                      : " (default: " + option.initial + ")";
+  CLI::Option* declared = app.add_option(option.name, CLI::callback_t(set), option.help + remark);
+  declared->required(option.is_required)
+      ->option_text(option.name[0] == '-' ? option.value_name : " ");
   if (option.value_name.find(',') != std::string::npos) declared->take_all();
-  const bool has_default = !option.initial.empty() && !option.is_required;
-  if (has_default) declared->description(option.help + " (default: " + option.initial + ")");
-  return declared->type_name(option.value_name)->required(option.is_required);
 }
 
 void declare(CLI::App& program, const Command& command) {

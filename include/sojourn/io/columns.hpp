@@ -1,8 +1,10 @@
 #pragma once
 #include <algorithm>
+#include <numeric>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include <sojourn/core/error.hpp>
@@ -104,43 +106,53 @@ struct SquareMatrix {
   std::vector<Index> rows{};  ///< The file's row for each name, for `Csv::place`.
 };
 
+namespace detail {
+
+/// The row of each name, from row names in column -1 (R's) or 0. Mere row numbers are ignored.
+[[nodiscard]] inline std::vector<Index> rows_by_name(const Csv& csv, const Labels& names,
+                                                     Index column) {
+  const auto row_name = [&](Index row) {
+    return column == 0 ? csv.cell(row, 0) : csv.row_name(row);
+  };
+  std::vector<Index> rows(to_size(names.size()));
+  std::iota(rows.begin(), rows.end(), 0);
+  if (column < 0 && !csv.has_row_names()) return rows;
+  const Index from = row_name(0) == "0" ? 0 : 1;  // as pandas or as R counts
+  const auto matched = [&](Index row) { return names.find(row_name(row)).has_value(); };
+  const auto counted = [&](Index row) { return row_name(row) == std::to_string(from + row); };
+  if (column < 0 && !std::ranges::all_of(rows, matched) && std::ranges::all_of(rows, counted))
+    return rows;
+
+  std::ranges::fill(rows, -1);
+  for (Index row = 0; row < csv.rows(); ++row) {
+    auto i = names.find(row_name(row));
+    if (!i) i = csv.find(row_name(row)).value_or(-1) - column - 1;
+    require(*i >= 0, csv.place(row), ": no column has the row's name, ", in_quotes(row_name(row)),
+            column == 0 ? "; if that is no name, the matrix lacks a row" : "");
+    require(std::exchange(rows[to_size(*i)], row) < 0, csv.place(row), ": a second row is called ",
+            in_quotes(row_name(row)));
+  }
+  return rows;
+}
+
+}  // namespace detail
+
 /// A matrix under a header of names. Row names are optional, and may come in another order.
 [[nodiscard]] inline SquareMatrix square_matrix(const Csv& csv) {
   const Index size = csv.rows(), first = csv.columns() - size;
   require(first == 0 || (first == 1 && !csv.has_row_names()), csv.source(), ": the matrix has ",
           size, " rows under ", csv.columns(),
           " names; it must be square, with the names on its first line");
-  SquareMatrix matrix{.values = Matrix<>(size, size),
-                      .rows = std::vector<Index>(to_size(size), -1)};
+  SquareMatrix matrix{.values = Matrix<>(size, size)};
   for (Index j = 0; j < size; ++j) {
     const std::string& name = csv.name(first + j);
-    if (!is_utf8(name) || matrix.names.add(name) != j)
-      refuse(csv.place(-1, first + j),
-             is_utf8(name) ? ": the name appears twice" : ": the name is not UTF-8");
+    if (!is_utf8(name)) refuse(csv.place(-1, first + j), ": the name is not UTF-8");
+    if (matrix.names.add(name) != j) refuse(csv.place(-1, first + j), ": the name appears twice");
   }
-
-  const bool named = first == 1 || csv.has_row_names();
-  const auto row_name = [&](Index row) {
-    return first == 1 ? csv.cell(row, 0) : csv.row_name(row);
-  };
-  bool matched = named, counted = csv.has_row_names();  // R counts rows from 1, and pandas from 0
-  for (Index row = 0; named && row < size; ++row) {
-    matched &= matrix.names.find(row_name(row)).has_value();
-    counted &= row_name(row) == std::to_string(row + (row_name(0) == "0" ? 0 : 1));
-  }
-  for (Index row = 0; row < size; ++row) {
-    Index i = row;
-    if (matched || (named && !counted)) {
-      const auto column = matched ? matrix.names.find(row_name(row)) : csv.find(row_name(row));
-      i = column.value_or(-1) - (matched ? 0 : first);
-      require(i >= 0, csv.place(row), ": no column has the row's name, ", in_quotes(row_name(row)),
-              first == 1 ? "; if that is no name, the matrix lacks a row" : "");
-      require(matrix.rows[to_size(i)] < 0, csv.place(row), ": a second row is called ",
-              in_quotes(row_name(row)));
-    }
-    matrix.rows[to_size(i)] = row;
-    for (Index j = 0; j < size; ++j) matrix.values(i, j) = csv.number(row, first + j);
-  }
+  matrix.rows = detail::rows_by_name(csv, matrix.names, first - 1);
+  for (Index i = 0; i < size; ++i)
+    for (Index j = 0; j < size; ++j)
+      matrix.values(i, j) = csv.number(matrix.rows[to_size(i)], first + j);
   return matrix;
 }
 

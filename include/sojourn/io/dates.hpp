@@ -127,32 +127,37 @@ struct WrittenDate {
   return true;
 }
 
+[[nodiscard]] inline WrittenDate date_at(const Csv& csv, Index row, Index column) {
+  if (const auto date = parse_date(csv.cell(row, column))) return *date;
+  refuse(csv.place(row, column), ": ", in_quotes(csv.cell(row, column)),
+         " is not a date such as 2021-03-04; a year needs four digits");
+}
+
+/// The order that the first day above 12 shows. It stays unstated only if it makes no difference.
+[[nodiscard]] inline DateOrder find_date_order(const Csv& csv, std::span<const Index> columns) {
+  std::string doubt;
+  for (Index row = 0; row < csv.rows(); ++row)
+    for (const Index column : columns) {
+      const WrittenDate date = date_at(csv, row, column);
+      if (!date.swappable || date.day == date.month) continue;
+      if (date.day > 12) return DateOrder::day_first;
+      if (date.month > 12) return DateOrder::month_first;
+      if (doubt.empty()) doubt = csv.place(row, column) + ": " + in_quotes(csv.cell(row, column));
+    }
+  require(doubt.empty(), doubt, " may have the day or the month first; state the date order");
+  return DateOrder::unstated;
+}
+
 /// Each column's dates, as seconds since 1970.
 [[nodiscard]] inline std::vector<Vector<>> read_dates(const Csv& csv,
                                                       std::span<const Index> columns,
                                                       DateOrder order) {
-  const auto date_at = [&](Index row, Index column) {
-    if (const auto date = parse_date(csv.cell(row, column))) return *date;
-    refuse(csv.place(row, column), ": ", in_quotes(csv.cell(row, column)),
-           " is not a date such as 2021-03-04; a year needs four digits");
-  };
-  std::string doubt;
-  for (Index row = 0; row < csv.rows() && order == DateOrder::unstated; ++row)
-    for (const Index column : columns) {
-      const WrittenDate date = date_at(row, column);
-      if (!date.swappable || date.day == date.month) continue;
-      if (date.day > 12 || date.month > 12)
-        order = date.day > 12 ? DateOrder::day_first : DateOrder::month_first;
-      if (doubt.empty()) doubt = csv.place(row, column) + ": " + in_quotes(csv.cell(row, column));
-    }
-  require(order != DateOrder::unstated || doubt.empty(), doubt,
-          " may have the day or the month first; state the date order");
-
+  if (order == DateOrder::unstated) order = find_date_order(csv, columns);
   std::vector<Vector<>> seconds;
   for (const Index column : columns) {
     Vector<>& values = seconds.emplace_back(csv.rows());
     for (Index row = 0; row < csv.rows(); ++row) {
-      const WrittenDate written = date_at(row, column);
+      const WrittenDate written = date_at(csv, row, column);
       const auto date = written.date(order == DateOrder::month_first);
       if (!date.ok())
         refuse(csv.place(row, column), ": ", in_quotes(csv.cell(row, column)),

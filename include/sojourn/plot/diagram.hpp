@@ -57,6 +57,12 @@ class Draughtsman {
       links_.emplace(arrow.from, arrow.to);
       if (std::isfinite(arrow.weight)) heaviest_ = std::max(heaviest_, arrow.weight);
     }
+    const std::size_t count = diagram.nodes.size();
+    const auto joins =
+        std::ranges::count_if(links_, [](auto link) { return link.first != link.second; });
+    const bool tangled = count > 20 || (count > 2 && 4 * to_size(joins) > 3 * count * (count - 1));
+    ring_ = diagram.layout == Layout::circle || (diagram.layout == Layout::automatic && tangled);
+    dots_ = ring_ && count > 10;
     place_nodes();
     if (!boxes_.empty()) page_ = {boxes_[0].centre(), boxes_[0].centre()};
     for (const Box& box : boxes_) page_.include(box.centre());
@@ -104,13 +110,8 @@ class Draughtsman {
     for (const Arrow& arrow : diagram_.arrows) label = std::max(label, text_width(arrow.label, 11));
     Point cell = largest.high + Point{std::clamp(label + 44, 56.0, 190.0), label > 0 ? 56.0 : 30.0};
 
-    const auto joins =
-        std::ranges::count_if(links_, [](auto link) { return link.first != link.second; });
-    const bool tangled = count > 20 || (count > 2 && 4 * to_size(joins) > 3 * count * (count - 1));
-    if (diagram_.layout == Layout::circle || (diagram_.layout == Layout::automatic && tangled)) {
+    if (ring_) {
       centres = circle_of(count);
-      ring_ = true;
-      dots_ = count > 10;
       const double spacing = dots_ ? 15 : cell.x + 120;
       const double radius = std::max(spacing * static_cast<double>(count) / 6, dots_ ? 200. : 160.);
       cell = {radius, dots_ ? radius : 0.8 * radius};

@@ -36,9 +36,10 @@ using Ranks = std::vector<std::vector<std::size_t>>;
       if (entered[node] != sources) visit(node);
 
   std::vector<std::size_t> rank(count);
-  for (auto node = finished.rbegin(); node != finished.rend(); ++node)
-    for (const std::size_t to : next[*node])
-      if (finish_time[to] < finish_time[*node]) rank[to] = std::max(rank[to], rank[*node] + 1);
+  std::ranges::reverse(finished);
+  for (const std::size_t node : finished)
+    for (const std::size_t to : next[node])
+      if (finish_time[to] < finish_time[node]) rank[to] = std::max(rank[to], rank[node] + 1);
   Ranks ranks;
   for (std::size_t node = 0; node < count; ++node) {
     ranks.resize(std::max(ranks.size(), rank[node] + 1));

@@ -37,6 +37,7 @@ struct TableColumn {
 
 [[nodiscard]] inline std::vector<TableColumn> measure_columns(const Table& table) {
   std::vector<TableColumn> columns;
+  columns.reserve(table.header.size());
   for (const auto& name : table.header) columns.push_back({.width = length(printable(name))});
   for (const auto& row : table.rows) {
     columns.resize(std::max(columns.size(), row.size()));
