@@ -107,7 +107,8 @@ class Gamma {
       return {value, value.real() < Real(0.5) ? Real(1) - value : -detail::complex_expm1(exponent)};
     }
     const Complex<Real> inverse = detail::reciprocal<Real>(rate_ + s);
-    const Transform<Real> phase{rate_ * inverse, s * inverse};
+    const Complex<Real> value = rate_ * inverse;
+    const Transform<Real> phase{value, {(s * inverse).real(), -value.imag()}};
     Transform<Real> power = phase;
     for (unsigned bit = std::bit_floor(static_cast<unsigned>(phases_)) / 2; bit > 0; bit /= 2) {
       power = power * power;

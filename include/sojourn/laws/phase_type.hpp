@@ -29,23 +29,12 @@ inline void require_phases(Index phases) {
                       " phases, not ", phases);
 }
 
-/// -T 1, checking T on the way. A row that sums to 0 but for rounding has no exit.
+/// -T 1. A row that sums to 0 but for rounding has no exit.
 template <RealNumber Real>
 [[nodiscard]] Vector<Real> exit_rates_of(const Matrix<Real>& generator) {
-  using std::abs, std::isfinite;
-  require(generator.rows() == generator.cols(), "a generator must be square, not ",
-          generator.rows(), " by ", generator.cols());
   Vector<Real> exits = -generator.rowwise().sum();
-  for (Index i = 0; i < exits.size(); ++i) {
-    for (Index j = 0; j < exits.size(); ++j)
-      require(isfinite(generator(i, j)) && (i == j ? generator(i, j) < 0 : generator(i, j) >= 0),
-              "row ", i + 1, ", column ", j + 1, " of the generator must be finite and ",
-              i == j ? "negative" : "0 or more", ", not ", generator(i, j));
-    const Real leaving = -generator(i, i);
-    require(exits[i] >= -Real(rounded_sum) * leaving, "row ", i + 1,
-            " of the generator must sum to 0 or less, not ", Real(-exits[i]));
-    if (exits[i] <= 2 * Real(epsilon<double>()) * leaving) exits[i] = 0;
-  }
+  for (Index i = 0; i < std::min(generator.rows(), generator.cols()); ++i)
+    if (!(exits[i] > -2 * Real(epsilon<double>()) * generator(i, i))) exits[i] = 0;
   return exits;
 }
 
@@ -73,6 +62,8 @@ class PhaseType {
   [[nodiscard]] const Vector<Real>& alpha() const { return alpha_; }
   [[nodiscard]] const Matrix<Real>& generator() const { return generator_; }
   [[nodiscard]] const Vector<Real>& exit_rates() const { return exits_; }
+  /// alpha, rescaled if it missed 1 by rounding.
+  [[nodiscard]] const Vector<Real>& start() const { return start_; }
   [[nodiscard]] const Real& atom() const { return atom_; }
   [[nodiscard]] Index phases() const { return alpha_.size(); }
 
@@ -131,6 +122,7 @@ class PhaseType {
         sum.value += visits[to_size(i)] * exits_[i];
         sum.complement += visits[to_size(i)] * s;
       }
+      sum.complement.imag(-sum.value.imag());  // which, for large s, has not cancelled
       return sum;
     });
   }
@@ -165,10 +157,25 @@ class PhaseType {
     start_ = atom_ > 0 ? alpha_ : Vector<Real>(alpha_ / total);
   }
 
+  void check_row(Index i) const {
+    using std::abs, std::isfinite;
+    for (Index j = 0; j < phases(); ++j) {
+      const Real& rate = generator_(i, j);
+      if (!isfinite(rate) || (i == j) != (rate < 0))
+        refuse("row ", i + 1, ", column ", j + 1, " of the generator must be finite and ",
+               i == j ? "negative" : "0 or more", ", not ", rate);
+    }
+    const Real sum = generator_.row(i).sum();
+    const Real slack = -Real(detail::rounded_sum) * generator_(i, i);
+    require(sum <= slack, "row ", i + 1, " of the generator must sum to 0 or less, not ", sum);
+    require(exits_[i] >= 0 && abs(sum + exits_[i]) <= slack, "exit rate ", i + 1, " is ", exits_[i],
+            ", but that row of the generator sums to ", sum);
+  }
+
   void list_arcs() {
     std::vector<Index> exiting;
     for (Index i = 0; i < phases(); ++i) {
-      require(exits_[i] >= 0, "exit rate ", i + 1, " must be 0 or more, not ", exits_[i]);
+      check_row(i);
       if (exits_[i] > 0) exiting.push_back(i);
       for (Index j = 0; j < phases(); ++j) {
         if (i == j || generator_(i, j) == 0) continue;
@@ -211,7 +218,7 @@ class PhaseType {
   Vector<Real> alpha_;
   Matrix<Real> generator_;
   Vector<Real> exits_;
-  Vector<Real> start_;  ///< alpha, rescaled if it missed 1 by rounding.
+  Vector<Real> start_;
   Real atom_ = 0;
   std::vector<Arc> arcs_;  ///< The generator's positive entries, with `rates_`.
   std::vector<Real> rates_;
