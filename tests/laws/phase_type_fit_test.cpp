@@ -208,7 +208,7 @@ TEST_CASE("tiny samples get a simple law and a warning, and those with no event 
 TEST_CASE("many intervals condense into few with nearly the same likelihood") {
   const Likelihood exact = likelihood_of(drawn_waits(20000, kinds_of_sample.at("seen at visits")));
   Likelihood few = exact;
-  few.terms[0] = detail::condensed_intervals(exact.terms[0], 0.5);
+  few.terms[0] = detail::condensed_intervals(exact.terms[0], 0.25);
   CHECK(few.terms[0].time.size() < 1000);
   const detail::CoxianForm form{Vector<>{{150, 100, 20}}, Vector<>{{0.1, 0.7, 0.2}}};
   CHECK_THAT(detail::CoxianLikelihood(few)(form),

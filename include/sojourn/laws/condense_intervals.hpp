@@ -39,12 +39,12 @@ inline void append_like_intervals(Terms& rule, const Terms& terms,
   }
 }
 
-/// Many distinct intervals as few: those whose starts and lengths agree to within half of `width`
+/// Many distinct intervals as few: those whose starts and lengths agree to within `width`
 /// in the logarithm give way to four. A sample of ordinary size is left exactly as it is.
 [[nodiscard]] inline Terms condensed_intervals(Terms terms, double width) {
   constexpr std::size_t most_kept = 1000;
   if (terms.time.size() <= most_kept) return terms;
-  const auto cell = [&](double value) { return std::floor(2 * std::log(value) / width); };
+  const auto cell = [&](double value) { return std::floor(std::log(value) / width); };
   std::map<std::pair<double, double>, std::vector<std::size_t>> cells;
   for (std::size_t i = 0; i < terms.time.size(); ++i)
     cells[{cell(terms.time[i]), cell(terms.upper[i] - terms.time[i])}].push_back(i);

@@ -1,0 +1,94 @@
+#include <cmath>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "support/catch.hpp"
+#include "support/cli.hpp"
+#include "support/files.hpp"
+
+namespace {
+
+ProgramRun fit_rotterdam(std::vector<std::string> options) {
+  options.insert(options.begin(),
+                 {"fit", in_repository("tests/data/samples/rotterdam_recurrence.csv").string()});
+  return run_sojourn(options);
+}
+
+}  // namespace
+
+TEST_CASE("fit gives each family with its log-likelihood") {
+  const auto coxian = fit_rotterdam({"--family", "coxian", "--phases", "5", "--json"}).json();
+  CHECK(coxian["converged"] == true);
+  CHECK(coxian["log_likelihood"] > -5059.83);  // matrixdist's
+  CHECK(coxian["law"]["family"] == "phase_type");
+  CHECK(coxian["law"]["alpha"].size() == 5);
+
+  const auto searched = fit_rotterdam({"--phases", "6", "--json"}).json();
+  const std::vector<int> shapes = searched["law"]["shapes"];
+  CHECK(std::accumulate(shapes.begin(), shapes.end(), 0) == 6);
+  const auto given = fit_rotterdam({"--shapes", "1,2,3", "--json"}).json();
+  CHECK(given["log_likelihood"] <= searched["log_likelihood"].get<double>() + 1e-4);
+  const auto squares =
+      fit_rotterdam({"--shapes", "1,2,3", "--method", "least-squares", "--json"}).json();
+  CHECK(squares["log_likelihood"] < given["log_likelihood"]);
+  CHECK(squares["sum_of_squares"] > 0);
+
+  // R: survreg(Surv(time, event) ~ 1, dist = ...)
+  CHECK_THAT(
+      fit_rotterdam({"--family", "weibull", "--json"}).json()["log_likelihood"].get<double>(),
+      WithinAbs(-5194.869624, 1e-5));
+  CHECK_THAT(
+      fit_rotterdam({"--family", "lognormal", "--json"}).json()["log_likelihood"].get<double>(),
+      WithinAbs(-5094.548506, 1e-5));
+  CHECK(fit_rotterdam({"--family", "gamma", "--json"}).json()["law"]["family"] == "gamma");
+}
+
+TEST_CASE("fit chooses the order by either criterion") {
+  for (const std::string criterion : {"bic", "aic"}) {
+    const auto fit =
+        fit_rotterdam({"--family", "coxian", "--criterion", criterion, "--json"}).json();
+    CHECK(fit["phases"] == (criterion == "bic" ? 3 : 4));
+    for (const auto& order : fit["orders"]) CHECK(fit[criterion] <= order[criterion]);
+  }
+}
+
+TEST_CASE("fit reads weights, entries and a user's own column names") {
+  const Scratch dir;
+  const auto file = dir.write("a.csv", "Days;Dead;N;From\n2,5;1;2;0,5\n4;0;1;0\n7;1;1;3\n");
+  const auto fit = run_sojourn({"fit", file, "--time-column", "days", "--event-column", "dead",
+                                "--weight-column", "n", "--entry-column", "from", "--family",
+                                "coxian", "--times", "4", "--json"})
+                       .json();
+  // 3 events in 12 days at risk.
+  CHECK_THAT(fit["mean"].get<double>(), WithinRel(4.0, 1e-6));
+  CHECK_THAT(fit["survival"][0].get<double>(), WithinRel(std::exp(-1.0), 1e-6));
+  CHECK_THAT(fit["warnings"].dump(), mentions("extrapolated"));
+}
+
+TEST_CASE("fit saves its law as a model file, and writes a report") {
+  const Scratch dir;
+  const auto fit = fit_rotterdam({"--family", "coxian", "--json", "--save", dir.path("law.json"),
+                                  "--report", dir.path("fit.html")})
+                       .json();
+  const auto model = nlohmann::json::parse(dir.read("law.json"));
+  CHECK(model["format"] == "sojourn.flowgraph");
+  CHECK(model["branches"][0]["law"] == fit["law"]);
+  CHECK_THAT(dir.read("fit.html"), mentions("Kaplan-Meier") && mentions("Number of phases"));
+}
+
+TEST_CASE("fit refuses bad samples and options that do not go together") {
+  const Scratch dir;
+  const auto refusal = [](const ProgramRun& run) { return run.status == 2 ? run.err : "accepted"; };
+  CHECK_THAT(refusal(run_sojourn({"fit", dir.write("a.csv", "time,event\n1,1\n-2,1\n")})),
+             mentions("line 3") && mentions("negative"));
+  CHECK_THAT(refusal(run_sojourn({"fit", dir.write("b.csv", "time,event\n1,0\n2,0\n")})),
+             mentions("b.csv") && mentions("no estimate"));
+  CHECK_THAT(refusal(fit_rotterdam({"--family", "coxian", "--shapes", "1,2"})),
+             mentions("--shapes"));
+  CHECK_THAT(refusal(fit_rotterdam({"--family", "coxian", "--method", "least-squares"})),
+             mentions("--method"));
+  CHECK_THAT(refusal(fit_rotterdam({"--family", "gamma", "--phases", "2"})), mentions("--phases"));
+  CHECK_THAT(refusal(fit_rotterdam({"--phases", "2", "--shapes", "1,1"})), mentions("--phases"));
+  CHECK_THAT(refusal(fit_rotterdam({"--phases", "1000"})), mentions("at most 100"));
+}
