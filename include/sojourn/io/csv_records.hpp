@@ -99,6 +99,12 @@ struct CsvLayout {
   }));
 }
 
+[[nodiscard]] inline bool holds_number(const CsvRecord& record) {
+  return std::ranges::any_of(record.fields, [](std::string_view field) {
+    return parse_decimal(unwrapped(field)).has_value();
+  });
+}
+
 /// The first record that names nearly all of `width` columns, unless the next names them all.
 /// Titles and rows of groups name fewer. The first column needs no name.
 [[nodiscard]] inline auto first_full_record(const std::vector<CsvRecord>& records,
@@ -114,11 +120,8 @@ struct CsvLayout {
   });
   if (found == records.end()) return records.begin();
   const auto next = found + 1;
-  const auto number = [](std::string_view field) {
-    return parse_decimal(unwrapped(field)).has_value();
-  };
   const bool outdone = names(*found) < width && next != records.end() && names(*next) == width &&
-                       std::ranges::none_of(next->fields, number);
+                       !holds_number(*next);
   return outdone ? next : found;
 }
 
@@ -146,7 +149,7 @@ struct CsvLayout {
   auto header = first_full_record(records, width);
   layout.expected_names = count_names(*header, expected);
   for (auto record = records.begin(); record != records.end(); ++record) {
-    const std::size_t names = count_names(*record, expected);
+    const std::size_t names = holds_number(*record) ? 0 : count_names(*record, expected);
     if (names > layout.expected_names) header = record;
     layout.expected_names = std::max(layout.expected_names, names);
   }
