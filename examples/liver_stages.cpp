@@ -67,7 +67,7 @@ plot::Report make_report() {
       {"The next state depends only on the present one, in the same way for all patients and "
        "years.",
        "A step is one visit. Years are steps times the mean gap, " + plot::fixed(step, 2) +
-           " years, though gaps vary and sicker patients were seen sooner.",
+           " years, though the gaps vary.",
        "A state is seen only at visits. One entered and left between two, or just before death, "
        "is missed, so the chance of reaching the worst state is understated.",
        "Death or a transplant is one step after the last visit, however long it took.",

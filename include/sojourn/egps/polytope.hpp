@@ -63,7 +63,8 @@ using Polytope = std::vector<Face>;
     normals.row(i) = face.normal / face.spread;
     offsets[i++] = face.offset / face.spread;
   }
-  return detail::greatest_slack(normals, offsets) > 1e-9 + 1e-14 * offsets.cwiseAbs().maxCoeff();
+  const double rounding = 1e-14 * std::max(0.0, -offsets.minCoeff());  // far from the origin
+  return detail::greatest_slack(normals, offsets) > 1e-9 + rounding;
 }
 
 [[nodiscard]] inline bool overlap(const Polytope& a, const Polytope& b) {

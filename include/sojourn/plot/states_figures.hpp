@@ -154,7 +154,7 @@ namespace detail {
   return panels;
 }
 
-/// The stages in a row, from best to worst, and the exits below; each arrow gives its chance for
+/// The stages and the exits. Each arrow gives its chance for
 /// one visit. Arrows of under half a percent are left out.
 [[nodiscard]] inline Diagram stage_diagram(const egps::Configuration& configuration,
                                            const egps::Staging& staging) {

@@ -140,7 +140,8 @@ inline void add_analysis(Report& report, const egps::Configuration& configuratio
     const Panels panels =
         subtype_panels(configuration, analysis.subtypes, outcomes.subtypes, style.time_label);
     if (!panels.charts.empty())
-      report.figure(svg(panels), "Kaplan-Meier curves of the subtypes with 5 rows in a state.");
+      report.figure(svg(panels),
+                    "Kaplan-Meier curves of the subtypes with 5 rows or more in a state.");
   }
 
   std::vector<egps::Contrast> contrasts = analysis.between_states;

@@ -48,7 +48,7 @@ class Polisher {
   void sharpen(Draft& draft) const {
     constexpr int passes = 3;
     if (!training_.options().sharpen || training_.options().cuts == Cuts::axis) return;
-    for (int pass = 0; pass < passes; ++pass) {
+    for (int pass = 0; pass < passes && score(draft) > -infinity; ++pass) {
       const double before = score(draft);
       for (std::size_t k = 0; k < draft.sides.size(); ++k) {
         if (draft.sides[k].held) continue;

@@ -25,7 +25,9 @@ inline bool drop_idle_faces(const Training& training, Draft& draft, const Drafts
   const std::size_t before = draft.sides.size();
   for (std::size_t k = before; k-- > 0;) {
     Draft rest = draft.without(k);
-    const bool implied = holds_throughout(draft.sides[k].face, rest.region());
+    // A very skewed measure can crowd rows into a sliver too thin for the geometry to see.
+    const bool implied = rest.among(training.all()) == draft.among(training.all()) &&
+                         holds_throughout(draft.sides[k].face, rest.region());
     const double score = training.score(rest);
     if (implied ||
         (score > -infinity && score >= training.score(draft) && !overlaps_any(rest, others)))
@@ -84,7 +86,7 @@ inline bool drop_idle_faces(const Training& training, Draft& draft, const Drafts
   if (const auto faces = convex_union(a.region(), b.region())) {
     Draft united{.type = a.type};
     for (const Face& face : *faces) united.sides.push_back(training.side(face));
-    return united;
+    if (training.is_dedicated(united) && !overlaps_any(united, others)) return united;
   }
 
   const Draft first = a.without(shared->first);

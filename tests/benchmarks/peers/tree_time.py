@@ -1,0 +1,28 @@
+"""Times scikit-learn's tree on a table with a column `status`, or writes such a table.
+
+    python tree_time.py DATA.csv
+    python tree_time.py --make ROWS OUT.csv
+"""
+import json
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+from sklearn.tree import DecisionTreeClassifier
+
+if sys.argv[1] == "--make":
+    # Ten standard normal measures; P(+) is 0.95 and 0.05 in two oblique wedges, and 0.5 elsewhere.
+    random = np.random.default_rng(1)
+    x = random.standard_normal((int(sys.argv[2]), 10))
+    u, v, w = np.array([x[:, 0] + x[:, 1], x[:, 2] - x[:, 3], x[:, 2] + x[:, 4]]) / 2**0.5
+    chance = np.where((u > 0.2) & (v > -0.2), 0.95, np.where((u < -0.2) & (w < 0.2), 0.05, 0.5))
+    np.savetxt(sys.argv[3], np.column_stack([x, random.random(len(x)) < chance]), fmt=["%.6f"] * 10 + ["%d"],
+               delimiter=",", header=",".join([*(f"x{j}" for j in range(10)), "status"]), comments="")
+else:
+    data = pd.read_csv(sys.argv[1])
+    status = data.pop("status")
+    start = time.process_time()
+    # Leaves of 5% of the rows, as our states have, make it several times faster than its default.
+    DecisionTreeClassifier(min_samples_leaf=0.05, random_state=0).fit(data.to_numpy(), status)
+    print(json.dumps({"seconds": time.process_time() - start}))

@@ -1,0 +1,76 @@
+#include <string>
+#include <vector>
+
+#include "support/catch.hpp"
+#include "support/cli.hpp"
+#include "support/files.hpp"
+
+namespace {
+
+ProgramRun run_states_on_gbsg(std::vector<std::string> more) {
+  more.insert(more.begin(),
+              {"states", in_repository("examples/data/gbsg.csv"), "--status", "status"});
+  return run_sojourn(more);
+}
+
+/// Type '+' exactly where the first column holds "=1+1".
+std::string hostile_biomarkers() {
+  std::string content = "<script>,x,status\n";
+  for (int i = 0; i < 60; ++i)
+    content += (i % 2 == 0 ? "=1+1," : "<b>,") + std::to_string(i) + (i % 2 == 0 ? ",1\n" : ",0\n");
+  return content;
+}
+
+}  // namespace
+
+TEST_CASE("states prints certified states, the AUC and the analyses") {
+  std::vector<std::string> options{"--ignore",  "id",      "--time",  "time", "--event", "event",
+                                   "--subtype", "subtype", "--folds", "fold", "--json"};
+  const ProgramRun run = run_states_on_gbsg(options);
+  const auto json = run.json();
+  CHECK(json["states"][0]["kind"] == "d");
+  CHECK(json["states"][0]["certified"] == true);
+  CHECK_FALSE(json["states"][0]["faces"].empty());
+  CHECK(json["states"].back()["kind"] == "c");
+  CHECK(json["auc"].get<double>() > 0.718);
+  CHECK(json["rows"]["without_status"] == 131);
+  CHECK(json["analysis"]["survival"]["log_rank"]["p"].get<double>() < 1e-10);
+  options.insert(options.end(), {"--threads", "1"});
+  CHECK(run_states_on_gbsg(options).out == run.out);
+}
+
+TEST_CASE("states stops at bookkeeping that has no role") {
+  const ProgramRun run = run_states_on_gbsg({"--ignore", "id,time,subtype,fold"});
+  CHECK(run.status == 2);
+  CHECK_THAT(run.err, mentions("'event'"));
+}
+
+TEST_CASE("states stages repeated visits") {
+  const auto json =
+      run_sojourn({"states", in_repository("examples/data/pbcseq.csv"), "--status", "status",
+                   "--subject", "id", "--visit", "day", "--time", "time", "--event", "event",
+                   "--exits", "1=transplant,2=death", "--ignore", "subtype,fold", "--json"})
+          .json();
+  CHECK(json["certification"] == "split");
+  const auto& staging = json["analysis"]["staging"];
+  CHECK(std::ranges::count(staging["states"].get<std::vector<std::string>>(), "death") == 1);
+  CHECK(staging["matrix"].back().back() == 1.0);
+}
+
+TEST_CASE("saved states apply to new rows, and names stay text") {
+  const Scratch dir;
+  const ProgramRun learned =
+      run_sojourn({"states", dir.write("a.csv", hostile_biomarkers()), "--status", "status",
+                   "--save", dir.path("m.json"), "--report", dir.path("r.html")});
+  CHECK_THAT(learned.out, mentions("D1+: <script> is =1+1"));
+  CHECK_THAT(dir.read("r.html"), mentions("&lt;script&gt; is =1+1"));
+  CHECK_THAT(dir.read("r.html"), !mentions("<script>"));
+
+  const auto json =
+      run_sojourn({"states", dir.write("b.csv", "x,<script>\n1,<b>\n2,=1+1\n3,NA\n"), "--model",
+                   dir.path("m.json"), "--predictions", dir.path("p.csv"), "--json"})
+          .json();
+  CHECK(json["assigned"]["undecided"] == 1);
+  CHECK_THAT(dir.read("p.csv"),
+             mentions("\n1,D2-,0.0") && mentions("\n2,D1+,0.9") && mentions("\n3,,,"));
+}

@@ -1,0 +1,121 @@
+#include <sojourn/egps.hpp>
+#include <sojourn/markov/passage_law.hpp>
+
+#include "regions.hpp"
+#include "support/biomarker_tables.hpp"
+#include "support/catch.hpp"
+
+using namespace sojourn;
+using namespace sojourn::egps;
+
+namespace {
+
+/// gbsg, in a '+' state of more than 3 nodes and the rest. The expected values are R 4.2's.
+struct ByNodes {
+  Biomarkers table = read_biomarkers(SOJOURN_SOURCE_DIR "/examples/data/gbsg.csv",
+                                     {.measures = {"er", "pgr", "nodes", "age"},
+                                      .geno = {"er", "pgr"},
+                                      .enviro = {"age"},
+                                      .time = "time",
+                                      .event = "event",
+                                      .subtype = "subtype"});
+  Configuration configuration{table.samples.measures(),
+                              {{.type = Status::positive,
+                                .faces = {{.normal = Vector<>{{0, 0, -1, 0}}, .offset = -3.5}},
+                                .training = {1, 9}},
+                               {}}};
+  std::vector<Index> states = assign(configuration, table.samples.values());
+  Analysis analysis = analyse(configuration, states, table.samples, table.outcomes,
+                              {.permutations = 99, .threads = 1});
+};
+
+}  // namespace
+
+TEST_CASE("the analyses of a fixed state match R") {
+  const ByNodes gbsg;
+  const Prognosis& first = gbsg.analysis.prognosis[0];
+  CHECK_THAT(first.binomial.p, WithinRel(0.0119904716442, 1e-8));
+  CHECK_THAT(first.goodness_of_fit.p, WithinRel(0.0205021043094, 1e-8));
+  CHECK_THAT(first.chi_square.p, WithinRel(7.4754875694e-14, 1e-8));
+  CHECK_THAT(first.fisher.p, WithinRel(9.23543195956e-14, 1e-8));
+  CHECK_THAT(first.interval.lower, WithinRel(0.509321800948, 1e-8));
+
+  const SurvivalAnalysis& survival = gbsg.analysis.survival.value();
+  CHECK_THAT(survival.log_rank.statistic, WithinRel(67.9060476135, 1e-8));
+  CHECK_THAT(survival.states[0].against_rest.statistic,
+             WithinRel(survival.log_rank.statistic, 1e-10));
+  CHECK_THAT(survival.states[0].log_hazard_ratio.estimate, WithinRel(0.94522141315, 1e-8));
+  CHECK(survival.states[0].curve.median() == 983);
+
+  const SubtypeInState& stratum = gbsg.analysis.subtypes.at(0);
+  CHECK_THAT(stratum.enrichment.enriched.p, WithinRel(0.00976083768567, 1e-8));
+  CHECK_THAT(stratum.phi, WithinRel(0.190578648303, 1e-8));
+
+  const Contrast& between = gbsg.analysis.between_states.at(0);
+  CHECK_THAT(between.measures.at(1).welch.p, WithinRel(0.505701524482, 1e-8));
+  CHECK_THAT(between.hotelling.p, WithinRel(0.219304391174, 1e-8));
+  CHECK_THAT(gbsg.analysis.within_states.at(0).measures.at(1).welch.p,
+             WithinRel(0.000262222054733, 1e-8));
+  CHECK_FALSE(between.by_construction);
+  CHECK(differentiate(gbsg.configuration, gbsg.states, gbsg.table.samples,
+                      {.measures = {"nodes"}, .permutations = 9})[0]
+            .by_construction);
+
+  const RoleRegression& regression = gbsg.analysis.regressions.at(0);
+  CHECK_THAT(regression.logistic.value().coefficients[1].estimate,
+             WithinRel(-0.00362414580748, 1e-7));
+  CHECK_THAT(regression.cox.value().blocks[1].wald.p, WithinRel(0.881696938239, 1e-7));
+}
+
+TEST_CASE("visits become a chain whose exits absorb") {
+  // Subject 7 goes from '-' to C, has a visit without a value, is '+' and dies. Subject 3 goes from
+  // C to '-', stays, and is censored. Subject 5 is '+' twice and has a transplant.
+  const Samples samples(three_bands().measures(), Vector<>{{2, 0, -2, -2, undefined, 0, -2, 2, 2}},
+                        std::vector(9, Status::unknown), {7, 3, 7, 3, 7, 7, 3, 5, 5});
+  Outcomes outcomes{.exits = {"death", "transplant", "never seen"},
+                    .visit = {30, 0, 0, 5, 20, 10, 9, 0, 1}};
+  for (const Index exit : {0, -1, 0, -1, 0, 0, -1, 1, 1})
+    outcomes.follow_up.push_back({.time = 1, .exit = exit});
+  std::vector<Index> states = assign(three_bands(), samples.values());
+
+  const Staging stages = staging(three_bands(), states, samples, outcomes);
+  CHECK(stages.sequences.states == Labels{"D2-", "C", "D1+", "death", "transplant"});
+  CHECK(stages.counts.topRows(3) == Matrix<>{{1, 1, 0, 0, 0}, {1, 0, 1, 0, 0}, {0, 0, 1, 1, 1}});
+  CHECK(stages.moves_up == 2);
+  CHECK(stages.moves_down == 1);
+  CHECK(stages.skipped_visits == 1);
+  const Chain<>& chain = stages.estimate.value().chain;
+  CHECK(chain("death", "death") == 1);
+  CHECK_THAT(reach(first_passage(chain, "D2-", "death")), WithinRel(0.5, 1e-12));
+
+  // With only the censored subject's first two visits, '-' is never left: no row is invented.
+  CHECK_FALSE(staging(three_bands(), only_rows(states, std::vector<Index>{1, 3}), samples, outcomes)
+                  .estimate);
+  outcomes.visit[8] = 0;
+  CHECK_THROWS_WITH(staging(three_bands(), states, samples, outcomes), mentions("rows 8 and 9"));
+}
+
+TEST_CASE("analyses see only rows that the learner did not, and each subject once") {
+  const Biomarkers visits = biomarker_table("pbcseq");
+  const LearnedStates learned = learn_states(visits.samples);
+  const Analysis analysis = analyse(learned.configuration, held_out_states(learned, visits.samples),
+                                    visits.samples, visits.outcomes, {.most_rows = 0});
+  Index followed = 0;
+  for (Index s = 0; s < learned.configuration.size(); ++s) {
+    CHECK(analysis.prognosis[to_size(s)].tally == learned.configuration[s].held_out);
+    followed += analysis.survival.value().states[to_size(s)].rows;
+  }
+  CHECK(followed == 156);
+  CHECK(analysis.staging.value().moves_up > analysis.staging.value().moves_down);
+}
+
+TEST_CASE("out-of-fold states are named after the final ones") {
+  Random random(6);
+  const Samples samples = simulated::tails().draw(1500, random, 3);
+  const Configuration found = search_states(samples);
+  const auto states =
+      out_of_fold_states(found, cross_validate(samples, stratified_folds(samples, 4, 1)), samples);
+  const Agreement agreement =
+      compare(states, found.size(), assign(found, samples.values()), found.size());
+  CHECK(agreement.jaccard.diagonal().minCoeff() > 0.85);
+}

@@ -1,0 +1,99 @@
+#include "support/files.hpp"
+
+#include <sojourn/egps.hpp>
+#include <sojourn/io/biomarkers.hpp>
+#include <sojourn/io/states_model.hpp>
+
+#include "support/biomarker_tables.hpp"
+#include "support/catch.hpp"
+
+using namespace sojourn;
+using namespace sojourn::egps;
+
+namespace {
+
+Biomarkers table_of(const std::string& content, const BiomarkerOptions& options = {}) {
+  return read_biomarkers(Csv(content, "t.csv", options.csv()), options);
+}
+
+Configuration states_of(const std::string& content) {
+  return read_states(ModelFile(content, "m.json", states_format));
+}
+
+}  // namespace
+
+TEST_CASE("text becomes categories, and missing values stay") {
+  const std::string content = "site,sex,x,status\nlung,m,1,1\nbone,f,NA,0\nskin,f,3,\n,m,4,0\n";
+  const Samples samples = table_of(content).samples;
+  CHECK(labels(samples.measures()) == Labels{"site=bone", "site=lung", "site=skin", "sex=m", "x"});
+  CHECK(samples.values().row(0) == Matrix<>{{0, 1, 0, 1, 1}});
+  CHECK(usable_rows(samples) == std::vector<Index>{0});
+  CHECK(omissions(samples).incomplete == 2);
+  CHECK(omissions(samples).missing.size() == 2);
+  CHECK_THROWS_WITH(read_biomarkers(Csv("site,sex,x\nliver,m,1\n", "new.csv"), samples.measures(),
+                                    {.status = ""}),
+                    mentions("line 2, column 'site': the states know no category 'liver'"));
+}
+
+TEST_CASE("columns that would mislead the learner are refused by name") {
+  CHECK_THROWS_WITH(table_of("x,Time,status\n1,2,1\n"), mentions("'Time' may be bookkeeping"));
+  CHECK_NOTHROW(table_of("x,Time,status\n1,2,1\n", {.measures = {"x"}}));
+  CHECK_NOTHROW(table_of("x,Time,status\n1,2,1\n", {.ignore = {"time"}}));
+  CHECK_THROWS_WITH(table_of("x,status\n1,1\n", {.measures = {"status"}}),
+                    mentions("another role"));
+  CHECK_THROWS_WITH(table_of("x,status\n1,1\n<0.1,0\n3,1\n"), mentions("line 3, column 'x'"));
+  CHECK_THROWS_WITH(table_of("who,status\na,1\nb,0\nc,1\n"), mentions("too many for categories"));
+  CHECK_THROWS_WITH(table_of("x,status\n1,M\n2,B\n"), mentions("--positive"));
+  CHECK(table_of("x,status\n1,M\n2,B\n", {.positive = "m"}).samples.status() ==
+        std::vector{Status::positive, Status::negative});
+}
+
+TEST_CASE("repeated ids are subjects unless they are ignored") {
+  const std::string content = "id,x,status\n1,1,1\n1,2,1\n2,3,0\n";
+  CHECK(table_of(content, {.measures = {"x"}}).samples.subjects() == 2);
+  const Biomarkers ignored = table_of(content, {.ignore = {"id"}});
+  CHECK(ignored.samples.subjects() == 3);
+  CHECK_THAT(ignored.warnings.at(0), mentions("not valid"));
+}
+
+TEST_CASE("events coded 1 and 2 need their meaning") {
+  const std::string content = "x,status,time,event\n1,1,5,2\n2,0,7,1\n3,0,,1\n";
+  CHECK_THROWS_WITH(table_of(content, {.time = "time", .event = "event"}), mentions("--censored"));
+  const Outcomes outcomes =
+      table_of(content,
+               {.time = "time", .event = "event", .censored = "1", .exits = {{"2", "death"}}})
+          .outcomes;
+  CHECK(outcomes.exits == Labels{"death"});
+  CHECK(outcomes.follow_up[0].exit == 0);
+  CHECK(outcomes.follow_up[1].exit == FollowUp::censored);
+  CHECK(std::isnan(outcomes.follow_up[2].time));
+  CHECK_THROWS_WITH(table_of("x,status,time,event\n1,1,-5,1\n", {.time = "time", .event = "event"}),
+                    mentions("line 2, column 'time': the time is negative"));
+}
+
+TEST_CASE("saved states come back exactly") {
+  const Samples samples = biomarker_table("gbsg").samples;
+  const Configuration learned =
+      learn_states(samples, {.certify = Certification::split}).configuration;
+  const Configuration again = states_of(states_text(learned));
+  CHECK(states_text(again) == states_text(learned));
+  CHECK(again[0].faces == learned[0].faces);
+  CHECK(risk(again, samples.values()) == risk(learned, samples.values()));
+}
+
+TEST_CASE("a model file of version 1 is still read") {
+  const std::string content = read_file(in_repository("tests/data/models/states_v1.json"));
+  const Configuration saved = states_of(content);
+  CHECK(states_text(saved) == content);
+  CHECK(rules(saved, 0) == std::vector<std::string>{"age + 31.48 [sex=m] >= 86.98"});
+
+  const auto changed = [&](const char* pointer, const Json& value) {
+    Json json = Json::parse(content);
+    json[Json::json_pointer(pointer)] = value;
+    return states_of(json.dump());
+  };
+  CHECK_THROWS_WITH(changed("/version", 2), mentions("newer"));
+  CHECK_THROWS_WITH(changed("/states/0/faces/0/normal", {1}), mentions("1 weights for"));
+  CHECK_THROWS_WITH(changed("/states/0/faces/0/spread", 0), mentions("positive spread"));
+  CHECK_THROWS_WITH(changed("/states/0/type", "?"), mentions("states[0].type"));
+}
