@@ -18,6 +18,12 @@ class LimitError : public InputError {
   using InputError::InputError;
 };
 
+/// Data that are well formed, but say nothing of what was asked: no event was seen, for one.
+class NoEstimate : public InputError {
+ public:
+  explicit NoEstimate(const std::string& cause) : InputError("no estimate exists: " + cause) {}
+};
+
 template <class T>
 concept Printable = requires(std::ostream& out, const T& value) { out << value; };
 

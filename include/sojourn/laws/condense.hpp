@@ -65,7 +65,7 @@ inline bool append_gauss_rule(Terms& rule, std::span<const double> time,
   for (double& time : terms.time) time = without_noise(time);
   for (std::size_t i = 0; i < terms.upper.size(); ++i)
     terms.upper[i] = std::max(without_noise(terms.upper[i]), terms.time[i] * (1 + 0x1p-30));
-  if (!terms.rows.empty()) return terms;
+
   if (terms.kind == Terms::Kind::interval) return condensed_intervals(std::move(terms), width);
 
   Terms rule{.kind = terms.kind, .exit = terms.exit};

@@ -36,8 +36,8 @@ namespace detail {
     require(wait.exit == 0, "observation ", row++, " has exit ", wait.exit,
             ", but a single law has no competing exits");
   Likelihood likelihood = likelihood_of(sample);
-  require(likelihood.exits() > 0 && likelihood.events[0] > 0,
-          "no estimate exists: every observation is censored");
+  require<NoEstimate>(likelihood.exits() > 0 && likelihood.events[0] > 0,
+                      "every observation is censored");
   return likelihood;
 }
 

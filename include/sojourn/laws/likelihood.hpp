@@ -108,8 +108,8 @@ inline void append_terms(Likelihood& likelihood, Terms terms, std::vector<Term>&
                                               const LikelihoodOptions& options = {}) {
   auto [shortest, longest] = detail::time_range(sample);
   if (options.shortest > 0) shortest = std::min(shortest, options.shortest);
-  require(sample.size() > 0, "no estimate exists: there are no observations");
-  require(shortest < infinity, "no estimate exists: no observation lasts any time");
+  require<NoEstimate>(sample.size() > 0, "there are no observations");
+  require<NoEstimate>(shortest < infinity, "no observation lasts any time");
   longest = std::max(longest, shortest);
   Likelihood likelihood{.unit = longest, .shortest = shortest / longest};
 

@@ -17,6 +17,7 @@ struct Mixture {
   std::vector<Component> components{};
   Matrix<> odds{};
   Matrix<> times{};
+  Index reference = 0;  ///< The column of the odds that stays 0.
 
   [[nodiscard]] Index column(const Component& component) const {
     return component.leaves() ? component.exit : odds.cols() - 1;

@@ -41,11 +41,10 @@ class MixtureProblem {
     double upper = infinity;
   };
 
-  /// `reference` is the column of the odds that stays 0.
-  MixtureProblem(MixtureLikelihood& data, Mixture start, Index reference = 0)
+  MixtureProblem(MixtureLikelihood& data, Mixture start)
       : data_(&data), mixture_(std::move(start)), count_(data.likelihood().observations) {
     for (std::size_t c = 0; c < mixture_.components.size(); ++c) add_component(c);
-    for (Index column = 0; column < mixture_.odds.cols(); ++column) add_effects(column, reference);
+    for (Index column = 0; column < mixture_.odds.cols(); ++column) add_effects(column);
   }
 
   [[nodiscard]] const std::vector<Variable>& variables() const { return variables_; }
@@ -118,7 +117,7 @@ class MixtureProblem {
                           std::log(greatest_shape(data_->likelihood(), component.exit))});
   }
 
-  void add_effects(Index column, Index reference) {
+  void add_effects(Index column) {
     double weight = 0.0;
     double information = 0.0;
     for (const Component& component : mixture_.components) {
@@ -128,7 +127,7 @@ class MixtureProblem {
     }
     for (Index k = 0; k < mixture_.odds.rows() && weight > 0; ++k) {
       const std::size_t place = to_size(column * mixture_.odds.rows() + k);
-      if (column != reference)
+      if (column != mixture_.reference)
         variables_.push_back(
             {Role::odds, place, std::sqrt(1 + count_ * weight * std::abs(1 - weight) / 2)});
       if (information > 0)
@@ -171,7 +170,6 @@ struct MixtureFit {
 
 struct ClimbOptions {
   double tolerance = 1e-9;  ///< Stop when a step gains less log-likelihood than this.
-  Index reference = 0;      ///< With covariates, the column of the odds that stays 0.
 };
 
 inline void normalise(Mixture& mixture) {
@@ -191,7 +189,7 @@ inline void revive(Mixture& mixture) {
 [[nodiscard]] inline MixtureFit climb(MixtureLikelihood& data, Mixture start,
                                       const ClimbOptions& options = {}) {
   normalise(start);
-  MixtureProblem problem(data, std::move(start), options.reference);
+  MixtureProblem problem(data, std::move(start));
   const Index size = std::ssize(problem.variables());
   MinimiseOptions search{.algorithm = Algorithm::lbfgs,
                          .lower = Vector<>(size),

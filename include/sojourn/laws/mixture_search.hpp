@@ -108,7 +108,7 @@ class MixtureSearch {
       censored -= events;
       ++exit;
     }
-    require(!mixture.components.empty(), "no estimate exists: every observation is censored");
+    require<NoEstimate>(!mixture.components.empty(), "every observation is censored");
     const double leaving = likelihood_->observations - censored;
     for (Component& c : mixture.components)
       c.weight /= leaving * static_cast<double>(of_exit(mixture, c.exit).size());

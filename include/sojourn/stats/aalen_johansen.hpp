@@ -98,6 +98,33 @@ inline void mend_ties(std::vector<Spell>& spells, const std::vector<double>& ori
   std::erase_if(spells, [](const Spell& s) { return s.exit <= s.entry && !s.from_the_start; });
 }
 
+/// Each subject's way from `from` to the targets, which become one state after all the others.
+[[nodiscard]] inline std::vector<Spell> passage_spells(const Histories& histories,
+                                                       std::string_view from,
+                                                       const std::vector<std::string>& targets,
+                                                       double elapsed) {
+  const Index source = histories.states().index(from);
+  const Index arrived = histories.states().size();
+  std::vector<Index> destinations = indices_below(histories.states().size());
+  for (const std::string& name : targets)
+    destinations[to_size(histories.states().index(name))] = arrived;
+
+  std::vector<Spell> spells;
+  std::vector<double> origins;
+  for (Index subject = 0; subject < histories.subjects(); ++subject) {
+    const auto stays = histories.stays(subject);
+    const auto first = std::find_if(stays.begin(), stays.end(),
+                                    [&](const Stay& stay) { return stay.from == source; });
+    if (first == stays.end() || (elapsed > 0 && first->duration <= elapsed)) continue;
+    const double origin = first->began() + elapsed;
+    append_spells(spells, {first, stays.end()}, origin, destinations);
+    origins.resize(spells.size(), origin);
+  }
+  if (std::any_of(origins.begin(), origins.end(), [](double origin) { return origin > 0; }))
+    mend_ties(spells, origins);
+  return spells;
+}
+
 }  // namespace detail
 
 /// The chance of having left by `exit`, with the other exits competing.
@@ -125,25 +152,9 @@ inline void mend_ties(std::vector<Spell>& spells, const std::vector<double>& ori
 [[nodiscard]] inline StepCurve empirical_passage(const Histories& histories, std::string_view from,
                                                  const std::vector<std::string>& targets,
                                                  double elapsed = 0.0) {
-  const Index source = histories.states().index(from);
-  const Index arrived = histories.states().size();
-  std::vector<Index> destinations = detail::indices_below(histories.states().size());
-  for (const std::string& name : targets)
-    destinations[to_size(histories.states().index(name))] = arrived;
-
-  std::vector<detail::Spell> spells;
-  std::vector<double> origins;
-  for (Index subject = 0; subject < histories.subjects(); ++subject) {
-    const auto stays = histories.stays(subject);
-    const auto first = std::find_if(stays.begin(), stays.end(),
-                                    [&](const Stay& stay) { return stay.from == source; });
-    if (first == stays.end() || (elapsed > 0 && first->duration <= elapsed)) continue;
-    const double origin = first->began() + elapsed;
-    detail::append_spells(spells, {first, stays.end()}, origin, destinations);
-    origins.resize(spells.size(), origin);
-  }
+  auto spells = detail::passage_spells(histories, from, targets, elapsed);
   if (spells.empty()) return {};
-  if (*std::max_element(origins.begin(), origins.end()) > 0) detail::mend_ties(spells, origins);
+  const Index arrived = histories.states().size();
   return detail::product_integral(std::move(spells), arrived + 1, arrived);
 }
 

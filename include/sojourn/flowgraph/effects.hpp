@@ -1,0 +1,70 @@
+#pragma once
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include <sojourn/flowgraph/fit_result.hpp>
+#include <sojourn/laws/mixture_optimiser.hpp>
+#include <sojourn/stats/scatter.hpp>
+#include <sojourn/stats/significance.hpp>
+
+namespace sojourn::detail {
+
+/// The inverse of the observed information, by differences of the gradient. A variable at a bound,
+/// or one that the others make redundant, counts as known.
+[[nodiscard]] inline Matrix<> covariance_at_maximum(MixtureProblem& problem) {
+  constexpr double step = 1e-3;
+  const Vector<> x = problem.point();
+  Matrix<> information(x.size(), x.size());
+  Vector<> above(x.size());
+  Vector<> below(x.size());
+  std::vector<Index> free;
+  for (Index i = 0; i < x.size(); ++i) {
+    Vector<> moved = x;
+    moved(i) = x(i) + step;
+    problem(moved, above);
+    moved(i) = x(i) - step;
+    problem(moved, below);
+    for (Index j = 0; j <= i; ++j)
+      information(i, j) = information(j, i) = (above(j) - below(j)) / (2 * step);
+    const MixtureProblem::Variable& v = problem.variables()[to_size(i)];
+    if (x(i) > v.stretch * v.lower + step && x(i) < v.stretch * v.upper - step)
+      free.insert(free.begin(), i);
+  }
+  return partial_inverse(information, free, 1e-7).matrix;
+}
+
+/// A state's effects in the covariates' own units. Those of a covariate that is the same in all its
+/// stays are left out.
+[[nodiscard]] inline std::vector<Effect> effects_of(const StateModel& model,
+                                                    MixtureLikelihood& data,
+                                                    const std::vector<std::string>& names,
+                                                    const Matrix<>& covariates) {
+  using Role = MixtureProblem::Role;
+  MixtureProblem problem(data, model.fit.mixture);
+  const Vector<> x = problem.point();
+  const Matrix<> covariance = covariance_at_maximum(problem);
+  std::vector<Effect> effects;
+  for (const Role role : {Role::odds, Role::time}) {
+    for (Index i = 0; i < x.size(); ++i) {
+      const MixtureProblem::Variable& v = problem.variables()[to_size(i)];
+      const Index k = to_index(v.component) % covariates.rows();
+      if (v.role != role || covariates.row(k).isZero(0)) continue;
+      const double unit = v.stretch * model.covariates.scale(k);
+      const double error = covariance(i, i) > 0 ? std::sqrt(covariance(i, i)) : undefined;
+      const Index exit = to_index(v.component) / covariates.rows();
+      effects.push_back(
+          {.from = model.name,
+           .to = exit < model.exits.size() ? model.exits[exit] : "",
+           .regressor = names[to_size(k)],
+           .kind = role == Role::odds ? Effect::Kind::odds : Effect::Kind::time,
+           .versus = role == Role::odds ? model.exits[model.fit.mixture.reference] : "",
+           .estimate = x(i) / unit,
+           .standard_error = error / unit,
+           .p = chi_square_tail(x(i) * x(i) / (error * error), 1).p});
+    }
+  }
+  return effects;
+}
+
+}  // namespace sojourn::detail

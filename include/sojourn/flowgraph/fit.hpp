@@ -1,0 +1,104 @@
+#pragma once
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/parallel.hpp>
+#include <sojourn/flowgraph/fit_result.hpp>
+#include <sojourn/flowgraph/state_fitter.hpp>
+#include <sojourn/stats/histories.hpp>
+
+namespace sojourn {
+namespace detail {
+
+inline void check_options(const FlowgraphOptions& options) {
+  check_shapes(options.shapes);
+  require(options.family == Family::erlang_mixture || options.shapes.empty(),
+          "only Erlang mixtures take shapes");
+  if (options.method != FlowgraphMethod::rubio) return;
+  require(options.family == Family::erlang_mixture, "the rubio method fits only Erlang mixtures");
+  require(options.covariates.empty() && !options.entry_effect,
+          "the rubio method takes no covariates");
+}
+
+/// The states that anyone stayed in.
+[[nodiscard]] inline std::vector<std::string> visited_states(const Histories& histories) {
+  std::vector<bool> visited(to_size(histories.states().size()));
+  for (const Stay& stay : histories.stays()) visited[to_size(stay.from)] = true;
+  std::vector<std::string> names;
+  for (Index i = 0; i < histories.states().size(); ++i)
+    if (visited[to_size(i)]) names.push_back(histories.states()[i]);
+  return names;
+}
+
+inline void warn_of(const StateFit& state, const FlowgraphOptions& options,
+                    std::vector<std::string>& warnings) {
+  const StateSummary& summary = state.summary;
+  if (!summary.converged)
+    warnings.push_back(text("the fit of '", summary.name, "' did not converge"));
+  if (summary.incomplete > 0)
+    warnings.push_back(text(summary.incomplete, " of the ", summary.stays, " stays in '",
+                            summary.name, "' lack a covariate, and are left out"));
+  if (state.branches.empty())
+    warnings.push_back(
+        text("nobody was seen to leave '", summary.name, "', so it is taken as absorbing"));
+  for (const BranchSummary& branch : state.branches) {
+    const auto effects = std::count_if(state.effects.begin(), state.effects.end(),
+                                       [&](const Effect& e) { return e.to == branch.to; });
+    const std::string seen = text("'", branch.from, "' to '", branch.to, "' was seen ",
+                                  branch.events == 1 ? "once" : text(branch.events, " times"));
+    if (static_cast<double>(branch.events) < rare_branch &&
+        options.method == FlowgraphMethod::likelihood)
+      warnings.push_back(seen + ", so its law is exponential and its time scale rough");
+    if (branch.events < 5 * effects)
+      warnings.push_back(text(seen, ", which is few for ", effects, " effects"));
+  }
+}
+
+}  // namespace detail
+
+/// A semi-Markov model of a cohort: a branch for each move that was seen. By likelihood, an exit to
+/// j after t counts p_j f_j(t), and a censored stay the sum of p_j S_j(t) and the mass that never
+/// leaves.
+[[nodiscard]] inline FlowgraphFit fit_flowgraph(const Histories& histories,
+                                                const FlowgraphOptions& options = {}) {
+  detail::check_options(options);
+  const auto stays = histories.stays();
+  require<NoEstimate>(std::any_of(stays.begin(), stays.end(),
+                                  [](const Stay& stay) { return stay.to != Stay::censored; }),
+                      "every stay is censored");
+  const double shortest = detail::shortest_duration(histories);
+  std::vector<Regressor> regressors = detail::regressors_of(histories, Labels(options.covariates));
+  const std::vector<std::string> names = detail::visited_states(histories);
+
+  std::vector<detail::StateFit> states(names.size());
+  const auto fit_state = [&](Index i) {
+    states[to_size(i)] =
+        detail::StateFitter(histories, names[to_size(i)], options, regressors, shortest).fit();
+  };
+  parallel_for(std::ssize(names), fit_state, {options.threads, options.progress});
+
+  std::vector<detail::StateModel> models;
+  models.reserve(states.size());
+  for (detail::StateFit& state : states) models.push_back(std::move(state.model));
+  FlowgraphFit fit{
+      .graph = detail::assemble(models, detail::coded_patient(regressors, {}), histories.states()),
+      .subjects = histories.subjects(),
+      .options = options,
+      .regressors = std::move(regressors),
+      .models = std::move(models)};
+  fit.options.progress = {};
+  for (const detail::StateFit& state : states) {
+    fit.states.push_back(state.summary);
+    fit.branches.insert(fit.branches.end(), state.branches.begin(), state.branches.end());
+    fit.effects.insert(fit.effects.end(), state.effects.begin(), state.effects.end());
+    fit.log_likelihood += state.summary.log_likelihood;
+    fit.parameters += state.summary.parameters;
+    fit.converged &= state.summary.converged;
+    detail::warn_of(state, options, fit.warnings);
+  }
+  return fit;
+}
+
+}  // namespace sojourn

@@ -1,0 +1,87 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include <sojourn/core/error.hpp>
+#include <sojourn/core/types.hpp>
+#include <sojourn/flowgraph/regressors.hpp>
+
+namespace sojourn {
+
+/// Where will this patient be, and when? Times count from the present.
+struct PassageQuestion {
+  std::string from{};
+  std::vector<std::string> to{};  ///< The passage ends at the first of these.
+  std::vector<double> times{};
+  double elapsed = 0.0;        ///< Time already spent in `from`.
+  double horizon = undefined;  ///< Of the restricted means; by default the last of `times`.
+  bool occupation = false;     ///< Also answer for every state.
+  Patient patient{};
+  double entered =
+      undefined;  ///< With an entry effect, when `from` was entered; by default the median.
+};
+
+/// The use of one state by a patient who moves on through the whole graph, past the targets too.
+struct StateUse {
+  std::string state{};
+  std::vector<double> occupation{};    ///< The chance of being there at each time.
+  double restricted_time = undefined;  ///< The mean time there before the horizon.
+  double visits = undefined;           ///< The mean number that begin before it.
+};
+
+/// The answer to a `PassageQuestion`. What cannot be computed is `undefined`.
+struct PassageSummary {
+  std::vector<double> cdf{};      ///< P(T <= t)
+  std::vector<double> pending{};  ///< P(t < T < inf)
+  std::vector<double> density{};
+  std::vector<double> hazard{};
+  double horizon = undefined;
+  double restricted_mean = undefined;  ///< The mean of min(T, horizon).
+  double median = undefined;           ///< Infinite if fewer than half ever arrive.
+  double reach = undefined;
+  double mean_given_arrival = undefined;
+  double median_given_arrival = undefined;
+  std::vector<StateUse> states{};
+  std::vector<double>
+      cdf_error{};               ///< An estimate of the numerical error, not the statistical one.
+  std::vector<bool> accurate{};  ///< Whether all four values at a time have six good digits.
+
+  /// Every estimate, in a fixed order.
+  [[nodiscard]] std::vector<double*> estimates() {
+    std::vector<double*> all{&restricted_mean, &median, &reach, &mean_given_arrival,
+                             &median_given_arrival};
+    const auto add = [&](std::vector<double>& curve) {
+      for (double& value : curve) all.push_back(&value);
+    };
+    for (std::vector<double>* curve : {&cdf, &pending, &density, &hazard}) add(*curve);
+    for (StateUse& use : states) {
+      add(use.occupation);
+      all.insert(all.end(), {&use.restricted_time, &use.visits});
+    }
+    return all;
+  }
+};
+
+namespace detail {
+
+/// Checks a question, and returns its horizon.
+[[nodiscard]] inline double checked_horizon(const PassageQuestion& question) {
+  constexpr std::size_t most_times = 100'000;
+  require(!question.times.empty(), "a passage question needs at least one time");
+  require<LimitError>(question.times.size() <= most_times, "a passage question takes at most ",
+                      most_times, " times");
+  for (const double t : question.times)
+    require(t >= 0 && t < infinity, "a time must be finite and not negative, not ", t);
+  require(question.elapsed >= 0 && question.elapsed < infinity,
+          "the elapsed time must be finite and not negative, not ", question.elapsed);
+  if (std::isnan(question.horizon))
+    return *std::max_element(question.times.begin(), question.times.end());
+  require(question.horizon >= 0 && question.horizon < infinity,
+          "the horizon must be finite and not negative, not ", question.horizon);
+  return question.horizon;
+}
+
+}  // namespace detail
+}  // namespace sojourn

@@ -1,0 +1,72 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/labels.hpp>
+#include <sojourn/flowgraph/graph.hpp>
+#include <sojourn/laws/any_law.hpp>
+#include <sojourn/laws/fit_erlang_mixture.hpp>
+#include <sojourn/laws/fit_parametric.hpp>
+#include <sojourn/stats/scatter.hpp>
+
+namespace sojourn::detail {
+
+/// What was fitted to the stays in one state, from which any patient's branches follow.
+struct StateModel {
+  std::string name{};
+  Labels exits{};
+  MixtureFit fit{.converged = true};  ///< With no component, nobody was seen to leave.
+  Mixture searched{};  ///< The same before unused components were dropped: a warm start.
+  double unit = 1.0;
+  Standardisation covariates{};  ///< The last is the entry time's.
+  double typical_entry = 0.0;    ///< The median time at which the state was entered.
+  double entry_unit = 1.0;       ///< The same among the positive ones.
+
+  /// The entry time as a covariate: linear at first, and logarithmic for late entries.
+  [[nodiscard]] double entry_covariate(double entry) const {
+    return std::log2(1 + entry / entry_unit);
+  }
+
+  /// The mixture of a patient whose coded covariates are `x`.
+  [[nodiscard]] Mixture mixture_for(Vector<> x, double entry) const {
+    Mixture mixture{fit.mixture.components};
+    if (fit.mixture.odds.size() == 0) return mixture;
+    x(x.size() - 1) = entry_covariate(entry);
+    x = (x - covariates.centre).cwiseQuotient(covariates.scale);
+    const auto factor = [&](const Matrix<>& effects, const Component& c) {
+      return std::exp(std::clamp(effects.col(fit.mixture.column(c)).dot(x), -200.0, 200.0));
+    };
+    for (Component& c : mixture.components) {
+      c.weight *= factor(fit.mixture.odds, c);
+      c.scale *= factor(fit.mixture.times, c);
+    }
+    normalise(mixture);
+    return mixture;
+  }
+
+  [[nodiscard]] std::vector<Branch<>> branches_for(const Vector<>& x, double entry) const {
+    const Mixture mixture = mixture_for(x, entry);
+    std::vector<Branch<>> branches;
+    for (Index exit = 0; exit < exits.size(); ++exit) {
+      const double probability = mixture.weight_of(exit);
+      if (probability > 0)
+        branches.push_back({name, exits[exit], std::min(probability, 1.0), law_of(mixture, exit)});
+    }
+    return branches;
+  }
+
+ private:
+  [[nodiscard]] AnyLaw<> law_of(const Mixture& mixture, Index exit) const {
+    const Component& first = *std::find_if(mixture.components.begin(), mixture.components.end(),
+                                           [&](const Component& c) { return c.exit == exit; });
+    if (first.family == Family::gamma) return gamma_law(first, unit);
+    if (first.family == Family::weibull) return weibull_law(first, unit);
+    if (first.family == Family::lognormal) return lognormal_law(first, unit);
+    return erlang_law(mixture, exit, unit);
+  }
+};
+
+}  // namespace sojourn::detail
