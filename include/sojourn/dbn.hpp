@@ -1,0 +1,20 @@
+#pragma once
+
+#include <sojourn/dbn/builder.hpp>
+#include <sojourn/dbn/calibration.hpp>
+#include <sojourn/dbn/engine.hpp>
+#include <sojourn/dbn/event.hpp>
+#include <sojourn/dbn/event_time.hpp>
+#include <sojourn/dbn/evidence.hpp>
+#include <sojourn/dbn/inference.hpp>
+#include <sojourn/dbn/learning.hpp>
+#include <sojourn/dbn/marginals.hpp>
+#include <sojourn/dbn/network.hpp>
+#include <sojourn/dbn/nodes.hpp>
+#include <sojourn/dbn/particles.hpp>
+#include <sojourn/dbn/queries.hpp>
+#include <sojourn/dbn/sampling.hpp>
+#include <sojourn/dbn/table.hpp>
+#include <sojourn/dbn/time_to_event.hpp>
+#include <sojourn/dbn/to_chain.hpp>
+#include <sojourn/dbn/unroll.hpp>

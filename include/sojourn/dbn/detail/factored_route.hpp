@@ -1,0 +1,177 @@
+#pragma once
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <sojourn/dbn/detail/belief.hpp>
+#include <sojourn/dbn/detail/circuit.hpp>
+#include <sojourn/dbn/evidence.hpp>
+
+namespace sojourn::dbn::detail {
+
+/// The route that carries a full table over the interface, and takes a slice one factor at a time.
+struct FactoredRoute {
+  FactoredRoute(const Network& network, const BySlice<Ordering>& orderings) {
+    Scope interface;
+    if (network.is_dynamic()) {
+      circuits.later.emplace(SliceFactors(network, Slice::later), orderings.later, std::nullopt);
+      interface = circuits.later->values.back().scope;
+    }
+    circuits.first.emplace(SliceFactors(network, Slice::first), orderings.first, interface);
+  }
+
+  [[nodiscard]] std::size_t size() const { return circuits.first->values.back().size; }
+
+  BySlice<std::optional<Circuit>> circuits;
+};
+
+/// The numbers of one circuit.
+template <Scalar S>
+class Evaluation {
+ public:
+  Evaluation(const Circuit& circuit, const std::vector<Table>& tables)
+      : circuit_(circuit), values_(circuit.memory) {
+    *at(values_, circuit.one()) = S(1.0);
+    for (std::size_t node = 0; node < tables.size(); ++node)
+      convert(tables[node].probabilities, at(values_, circuit.table(node)));
+    multiply(false);
+  }
+
+  void forward(const Weights& weights, const Numbers<S>& before) {
+    convert(weights.values(), values_.data());
+    std::copy(before.begin(), before.end(), at(values_, circuit_.before()));
+    multiply(true);
+  }
+
+  [[nodiscard]] std::span<const S> after() { return all(values_, circuit_.after()); }
+
+  void backward(const Numbers<S>& future, S scale, const Wanted<S>& wanted) {
+    slopes_.resize(values_.size());
+    const std::span<S> seed = all(slopes_, circuit_.after());
+    const S inverse = S(1.0) / scale;
+    for (std::size_t i = 0; i < seed.size(); ++i)
+      seed[i] = future.empty() ? inverse : future[i] * inverse;
+    differentiate(true, wanted.counts);
+
+    for (std::size_t i = 0; i < wanted.marginals.size(); ++i)
+      wanted.marginals[i] = values_[i] * slopes_[i];
+    if (wanted.earlier_future == nullptr) return;
+    const std::span<S> slope = all(slopes_, circuit_.before());
+    const S* const before = at(values_, circuit_.before());
+    wanted.earlier_future->resize(slope.size());
+    for (std::size_t i = 0; i < slope.size(); ++i)
+      (*wanted.earlier_future)[i] = is_zero(before[i]) ? S() : slope[i];
+  }
+
+  /// The slopes of constant values have added up over the slices, so one pass serves them all.
+  void add_counts(std::vector<std::vector<double>>& counts) {
+    if (slopes_.empty()) return;
+    differentiate(false, true);
+    for (std::size_t node = 0; node < counts.size(); ++node) {
+      const S* const table = at(values_, circuit_.table(node));
+      const S* const slope = at(slopes_, circuit_.table(node));
+      for (std::size_t i = 0; i < counts[node].size(); ++i)
+        if (!is_zero(table[i])) counts[node][i] += to_double(table[i] * slope[i]);
+    }
+  }
+
+  std::size_t trace(std::size_t state, std::span<std::size_t> states) {
+    std::vector<std::size_t> chosen(circuit_.values.size());
+    chosen.back() = state;
+    for (std::size_t i = circuit_.products.size(); i-- > 0;) {
+      const auto [result, large, small] = circuit_.products[i];
+      if (!circuit_.values[result].varies) continue;
+      std::tie(chosen[large], chosen[small]) = circuit_.contractions[i].largest_term(
+          chosen[result], at(values_, large), at(values_, small));
+    }
+    std::copy_n(chosen.begin(), states.size(), states.begin());
+    return chosen[circuit_.before()];
+  }
+
+ private:
+  static void convert(std::span<const double> from, S* to) {
+    for (const double value : from) *to++ = S(value);
+  }
+  S* at(Numbers<S>& memory, std::size_t value) const {
+    return memory.data() + circuit_.values[value].offset;
+  }
+  std::span<S> all(Numbers<S>& memory, std::size_t value) const {
+    return {at(memory, value), circuit_.values[value].size};
+  }
+  S* cleared(Numbers<S>& memory, std::size_t value) const {
+    std::fill_n(at(memory, value), circuit_.values[value].size, S());
+    return at(memory, value);
+  }
+
+  /// Computes the products that vary, or those that do not.
+  void multiply(bool varying) {
+    for (std::size_t i = 0; i < circuit_.products.size(); ++i) {
+      const auto [result, large, small] = circuit_.products[i];
+      if (circuit_.values[result].varies != varying) continue;
+      circuit_.contractions[i].apply(cleared(values_, result), at(values_, large),
+                                     at(values_, small));
+    }
+  }
+
+  void differentiate(bool varying, bool by_constants) {
+    const auto slope = [&](std::size_t value) -> S* {
+      if (circuit_.values[value].varies) return cleared(slopes_, value);
+      return by_constants ? at(slopes_, value) : nullptr;
+    };
+    for (std::size_t i = circuit_.products.size(); i-- > 0;) {
+      const auto [result, large, small] = circuit_.products[i];
+      if (circuit_.values[result].varies != varying) continue;
+      const Contraction& contraction = circuit_.contractions[i];
+      if (S* const by_large = slope(large))
+        contraction.differentiate_large(at(slopes_, result), by_large, at(values_, small));
+      if (S* const by_small = slope(small))
+        contraction.differentiate_small(at(slopes_, result), at(values_, large), by_small);
+    }
+  }
+
+  const Circuit& circuit_;
+  Numbers<S> values_;
+  Numbers<S> slopes_;
+};
+
+template <Scalar S>
+class FactoredWorker {
+ public:
+  FactoredWorker(const Network& network, const FactoredRoute& route) {
+    for (const Slice slice : both_slices)
+      if (route.circuits[slice])
+        slices_[slice].emplace(*route.circuits[slice], network.tables()[slice]);
+  }
+
+  void advance(const Weights& weights, const Belief<S>& before, Belief<S>& after) {
+    revisit(weights, before);
+    const std::span<const S> mass = slices_[weights.slice()]->after();
+    after.mass.assign(mass.begin(), mass.end());
+    after.scale = normalise(after.mass.data(), mass.size());
+  }
+
+  void revisit(const Weights& weights, const Belief<S>& before) {
+    slices_[weights.slice()]->forward(weights, before.mass);
+  }
+
+  void look_back(const Weights& weights, const Belief<S>& /*before*/, const Belief<S>& after,
+                 const Numbers<S>& future, const Wanted<S>& wanted) {
+    slices_[weights.slice()]->backward(future, after.scale, wanted);
+  }
+
+  std::size_t trace(const Weights& weights, const Belief<S>& /*before*/, std::size_t state,
+                    std::span<std::size_t> states) {
+    return slices_[weights.slice()]->trace(state, states);
+  }
+
+  void add_counts(Counts& counts) {
+    for (const Slice slice : both_slices)
+      if (slices_[slice]) slices_[slice]->add_counts(counts[slice]);
+  }
+
+ private:
+  BySlice<std::optional<Evaluation<S>>> slices_;
+};
+
+}  // namespace sojourn::dbn::detail

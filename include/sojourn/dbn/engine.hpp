@@ -1,0 +1,112 @@
+#pragma once
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+
+#include <sojourn/dbn/detail/factored_route.hpp>
+#include <sojourn/dbn/detail/sparse_route.hpp>
+#include <sojourn/dbn/network.hpp>
+
+namespace sojourn::dbn {
+
+/// How exact inference crosses a slice.
+enum class Route {
+  sparse,    ///< One sparse matrix on the joint states that can occur.
+  factored,  ///< Variable elimination on full tables.
+};
+
+struct EngineOptions {
+  std::optional<Route> route{};  ///< By default, whichever is less work.
+  double memory_limit = 2e9;     ///< In bytes, for crossing one slice.
+};
+
+/// A network that is too large for exact inference. Sampling can still answer.
+class TooLarge : public LimitError {
+ public:
+  using LimitError::LimitError;
+};
+
+/// A network compiled for exact inference: make it once, and ask it about any number of patients,
+/// from any number of threads. Copies share their data.
+class Engine {
+ public:
+  using Plan = std::variant<detail::SparseRoute, detail::FactoredRoute>;
+
+  explicit Engine(Network network, const EngineOptions& options = {}) {
+    require(options.memory_limit > 0, "the memory limit must be positive");
+    Plan plan = choose(network, options);
+    data_ = std::make_shared<const Data>(Data{std::move(network), std::move(plan)});
+  }
+
+  [[nodiscard]] const Network& network() const { return data_->network; }
+  [[nodiscard]] const Nodes& nodes() const { return network().nodes(); }
+  [[nodiscard]] const Plan& plan() const { return data_->plan; }
+  [[nodiscard]] Route route() const {
+    return plan().index() == 0 ? Route::sparse : Route::factored;
+  }
+
+  /// The number of joint states that are carried from one slice to the next.
+  [[nodiscard]] std::size_t joint_states() const {
+    if (const auto* sparse = std::get_if<detail::SparseRoute>(&plan())) return sparse->keys.size();
+    return std::get<detail::FactoredRoute>(plan()).size();
+  }
+
+ private:
+  struct Data {
+    Network network;
+    Plan plan;
+  };
+
+  // An entry of a product and its derivative, and a transition while it is found and then stored.
+  static constexpr double bytes_per_entry = 16, bytes_per_transition = 100;
+
+  static Plan choose(const Network& network, const EngineOptions& options) {
+    const double most_products = std::min(options.memory_limit / bytes_per_entry, 4e9);
+    BySlice<detail::Ordering> orderings;
+    for (const Slice slice : both_slices)
+      if (!network.tables()[slice].empty()) {
+        const detail::SliceFactors factors(network, slice);
+        orderings[slice] = better_ordering(factors, quick_ordering(factors), most_products);
+      }
+    const double work = orderings.first.work + orderings.later.work;
+    const bool fits = work <= most_products && options.route != Route::sparse;
+
+    if (options.route != Route::factored && (network.is_dynamic() || !fits)) {
+      // A transition takes as long as an entry of a product, which also has a fixed cost; but
+      // listing it takes 50 times that, so a large matrix must save more to be worth finding.
+      const double per_slice =
+          orderings.later.work + 100 * static_cast<double>(network.nodes().size());
+      double most = std::min(options.memory_limit / bytes_per_transition, 4e9);
+      if (fits)
+        most = std::min(most, per_slice < 1e4 ? 2 * per_slice : std::max(2e4, per_slice / 2));
+      if (const auto reachable = detail::find_reachable(network, most))
+        return detail::SparseRoute(network, *reachable);
+    }
+    if (!fits) refuse_size(work, options);
+    return detail::FactoredRoute(network, orderings);
+  }
+
+  [[noreturn]] static void refuse_size(double work, const EngineOptions& options) {
+    const auto rounded = [](double x) {
+      const double unit = std::pow(10, std::floor(std::log10(x)) - 1);
+      return std::round(x / unit) * unit;
+    };
+    const std::string tables =
+        work < infinity ? text("its tables would have ", rounded(work), " entries (",
+                               rounded(work * bytes_per_entry / 1e9), " GB)")
+                        : text("a table would have over ", detail::largest_measured, " entries");
+    const std::string states = "too many joint states can occur to list them";
+    refuse<TooLarge>("the network is too large for exact inference within ",
+                     options.memory_limit / 1e9,
+                     " GB: ", options.route == Route::sparse ? "" : tables,
+                     options.route ? "" : ", and ", options.route == Route::factored ? "" : states,
+                     "; sampling with particles can estimate the answer");
+  }
+
+  std::shared_ptr<const Data> data_;
+};
+
+}  // namespace sojourn::dbn

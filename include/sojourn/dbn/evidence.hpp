@@ -1,0 +1,234 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <initializer_list>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <sojourn/dbn/network.hpp>
+
+namespace sojourn::dbn {
+
+/// Evidence that has probability 0.
+class ImpossibleEvidence : public InputError {
+ public:
+  ImpossibleEvidence(Index slice, const std::string& message)
+      : InputError(message), slice_(slice) {}
+
+  /// The first slice whose findings cannot follow those before them.
+  [[nodiscard]] Index slice() const { return slice_; }
+
+ private:
+  Index slice_;
+};
+
+struct Finding {
+  Index slice = 0;
+  std::string node{};
+  std::string state{};
+};
+
+/// What is known of one subject: the states of some nodes in some slices (hard evidence), and
+/// likelihoods over the states of others (soft evidence). A trajectory is evidence with no gaps.
+class Evidence {
+ public:
+  using Likelihoods = std::map<std::pair<Index, std::size_t>, std::vector<double>>;
+
+  /// Marks a gap in `states`.
+  static constexpr std::uint32_t unknown = UINT32_MAX;
+
+  explicit Evidence(Nodes nodes) : nodes_(std::move(nodes)) {}
+  explicit Evidence(const Network& network, const std::vector<Finding>& findings = {})
+      : nodes_(network.nodes()) {
+    for (const Finding& finding : findings) observe(finding.slice, finding.node, finding.state);
+  }
+
+  Evidence& observe(Index slice, std::string_view node, std::string_view state) {
+    const std::size_t index = nodes_.index(node);
+    return observe(slice, index, nodes_.state_index(index, state));
+  }
+
+  Evidence& observe(Index slice, std::size_t node, std::size_t state) {
+    require(node < nodes_.size() && state < nodes_.state_count(node), "there is no state ", state,
+            " of node ", node);
+    extend(slice);
+    std::uint32_t& known = states_[to_size(slice) * nodes_.size() + node];
+    if (known != unknown && known != state)
+      refuse("'", nodes_.name(node), "' is both '", nodes_.states(node)[known], "' and '",
+             nodes_.states(node)[to_index(state)], "' in slice ", slice);
+    known = static_cast<std::uint32_t>(state);
+    return *this;
+  }
+
+  /// Soft evidence: P(what was seen | state), for each state. Repeats multiply.
+  Evidence& weigh(Index slice, std::string_view node, const std::vector<double>& likelihood) {
+    const std::size_t index = nodes_.index(node);
+    require(likelihood.size() == nodes_.state_count(index), "'", node, "' has ",
+            nodes_.state_count(index), " states, but ", likelihood.size(), " likelihoods in slice ",
+            slice);
+    for (const double value : likelihood)
+      require(value >= 0 && value < infinity, "a likelihood of '", node, "' in slice ", slice,
+              " is ", value, "; it must be finite and 0 or more");
+    extend(slice);
+    auto& kept = likelihoods_.try_emplace({slice, index}, likelihood.size(), 1.0).first->second;
+    for (std::size_t state = 0; state < kept.size(); ++state) kept[state] *= likelihood[state];
+    const double largest = *std::max_element(kept.begin(), kept.end());
+    if (largest == 0) return *this;
+    for (double& value : kept) value /= largest;
+    log_scale_ += std::log(largest);
+    return *this;
+  }
+
+  /// Leaves a gap where a state was observed.
+  Evidence& forget(Index slice, std::size_t node) {
+    if (state(slice, node)) states_[to_size(slice) * nodes_.size() + node] = unknown;
+    return *this;
+  }
+
+  [[nodiscard]] const Nodes& nodes() const { return nodes_; }
+
+  /// The last slice that has had a finding, or 0.
+  [[nodiscard]] Index last_slice() const { return std::max<Index>(slices_ - 1, 0); }
+
+  [[nodiscard]] bool is_complete() const {
+    return slices_ > 0 && std::find(states_.begin(), states_.end(), unknown) == states_.end();
+  }
+
+  /// The observed state of each node in one slice; empty past the last.
+  [[nodiscard]] std::span<const std::uint32_t> states(Index slice) const {
+    if (slice < 0 || slice >= slices_) return {};
+    return {&states_[to_size(slice) * nodes_.size()], nodes_.size()};
+  }
+
+  [[nodiscard]] std::optional<std::size_t> state(Index slice, std::size_t node) const {
+    const auto row = states(slice);
+    if (node >= row.size() || row[node] == unknown) return std::nullopt;
+    return row[node];
+  }
+
+  /// The name of the observed state; empty if there is none.
+  [[nodiscard]] std::string_view operator()(Index slice, std::string_view node) const {
+    const std::size_t index = nodes_.index(node);
+    const auto known = state(slice, index);
+    return known ? std::string_view(nodes_.states(index)[to_index(*known)]) : std::string_view();
+  }
+
+  /// The soft evidence by slice and node, each divided by its largest value.
+  [[nodiscard]] const Likelihoods& likelihoods() const { return likelihoods_; }
+
+  /// The log of the product of those divisors.
+  [[nodiscard]] double log_scale() const { return log_scale_; }
+
+ private:
+  void extend(Index slice) {
+    if (slice >= 0 && slice < slices_) return;
+    require(slice >= 0, "slices are counted from 0, so there is no slice ", slice);
+    const std::size_t most = most_entries / nodes_.size();
+    require<LimitError>(to_size(slice) < most, "slice ", slice, " is too far: evidence on ",
+                        nodes_.size(), " nodes is limited to ", most, " slices");
+    slices_ = slice + 1;
+    states_.resize(to_size(slices_) * nodes_.size(), unknown);
+  }
+
+  Nodes nodes_;
+  Index slices_ = 0;
+  std::vector<std::uint32_t> states_;
+  Likelihoods likelihoods_;
+  double log_scale_ = 0;
+};
+
+namespace detail {
+
+inline void check_evidence(const Network& network, const Evidence& evidence) {
+  require(evidence.nodes() == network.nodes(), "the evidence was made for a network with other ",
+          "nodes or states");
+  check_horizon(network, evidence.last_slice());
+}
+
+/// The evidence of one slice as a weight for each state of each node, which is 1 where nothing is
+/// known.
+class Weights {
+ public:
+  explicit Weights(const Nodes& nodes)
+      : nodes_(nodes), values_(nodes.total_states(), 1.0), touched_(nodes.size()) {}
+
+  void load(const Evidence& evidence, Index t) {
+    slice_ = slice_at(t);
+    if (any_) {
+      std::fill(values_.begin(), values_.end(), 1.0);
+      std::fill(touched_.begin(), touched_.end(), 0);
+      any_ = false;
+    }
+    const auto states = evidence.states(t);
+    for (std::size_t node = 0; node < states.size(); ++node) {
+      if (states[node] == Evidence::unknown) continue;
+      const std::span<double> own = touch(node);
+      std::fill(own.begin(), own.end(), 0.0);
+      own[states[node]] = 1;
+    }
+    const auto& soft = evidence.likelihoods();
+    for (auto it = soft.lower_bound({t, 0}); it != soft.end() && it->first.first == t; ++it)
+      multiply(it->first.second, it->second);
+  }
+
+  void multiply(std::size_t node, std::span<const double> factors) {
+    const std::span<double> own = touch(node);
+    for (std::size_t state = 0; state < own.size(); ++state) own[state] *= factors[state];
+  }
+
+  [[nodiscard]] Slice slice() const { return slice_; }
+  [[nodiscard]] bool any() const { return any_; }
+  [[nodiscard]] bool touched(std::size_t node) const { return touched_[node] != 0; }
+  [[nodiscard]] std::span<const double> values() const { return values_; }
+  [[nodiscard]] std::span<const double> of(std::size_t node) const {
+    return {&values_[nodes_.offset(node)], nodes_.state_count(node)};
+  }
+
+ private:
+  std::span<double> touch(std::size_t node) {
+    any_ = true;
+    touched_[node] = 1;
+    return {&values_[nodes_.offset(node)], nodes_.state_count(node)};
+  }
+
+  Nodes nodes_;
+  Slice slice_ = Slice::first;
+  std::vector<double> values_;
+  std::vector<char> touched_;
+  bool any_ = false;
+};
+
+[[noreturn]] inline void refuse_impossible(const Evidence& evidence, Index slice) {
+  constexpr std::size_t most_shown = 300;
+  const Nodes& nodes = evidence.nodes();
+  std::string found;
+  for (std::size_t node = 0; node < nodes.size() && found.size() < most_shown; ++node) {
+    const auto state = evidence.state(slice, node);
+    if (!state && !evidence.likelihoods().contains({slice, node})) continue;
+    found += (found.empty() ? "" : ", ") + nodes.name(node) +
+             (state ? " = " + nodes.states(node)[to_index(*state)] : " (soft)");
+  }
+  throw ImpossibleEvidence(slice,
+                           text("the evidence is impossible at slice ", slice, ": ", found,
+                                found.size() < most_shown ? "" : " ...", " has probability 0",
+                                slice > 0 ? " given the earlier slices" : ""));
+}
+
+/// Does `work`, and says which of many records it was on if that proves impossible.
+template <std::invocable Work>
+void naming_record(const char* kind, std::size_t index, const Work& work) {
+  try {
+    work();
+  } catch (const ImpossibleEvidence& error) {
+    throw ImpossibleEvidence(error.slice(), text(kind, " ", index + 1, ": ", error.what()));
+  }
+}
+
+}  // namespace detail
+}  // namespace sojourn::dbn

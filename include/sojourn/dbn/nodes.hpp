@@ -1,0 +1,84 @@
+#pragma once
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/error.hpp>
+#include <sojourn/core/labels.hpp>
+#include <sojourn/core/types.hpp>
+
+namespace sojourn::dbn {
+
+inline constexpr std::size_t most_nodes = 1'000'000;
+
+/// The limit on the numbers in a network's tables, in a record of evidence, or in one result.
+inline constexpr std::size_t most_entries = 100'000'000;
+
+/// The nodes of one slice and their states. Copies share their data.
+class Nodes {
+ public:
+  Nodes(Labels names, std::vector<Labels> states) {
+    Data data{.names = std::move(names), .states = std::move(states)};
+    require(data.names.size() > 0, "a network needs at least one node");
+    require<LimitError>(to_size(data.names.size()) <= most_nodes, "a network is limited to ",
+                        most_nodes, " nodes, and this has ", data.names.size());
+    require(std::ssize(data.states) == data.names.size(), "each node needs a list of states");
+    for (Index node = 0; node < data.names.size(); ++node) {
+      const Labels& list = data.states[to_size(node)];
+      check_name(data.names[node]);
+      require(list.size() > 0, "node '", data.names[node], "' has no states");
+      for (const auto& state : list) check_name(state, data.names[node]);
+      data.offsets.push_back(data.offsets.back() + to_size(list.size()));
+    }
+    data_ = std::make_shared<const Data>(std::move(data));
+  }
+
+  [[nodiscard]] std::size_t size() const { return data_->states.size(); }
+  [[nodiscard]] const Labels& names() const { return data_->names; }
+  [[nodiscard]] const std::string& name(std::size_t node) const { return names()[to_index(node)]; }
+  [[nodiscard]] const Labels& states(std::size_t node) const { return data_->states[node]; }
+  [[nodiscard]] std::size_t state_count(std::size_t node) const {
+    return offset(node + 1) - offset(node);
+  }
+
+  /// Where a node's states begin, in a list of the states of one node after another.
+  [[nodiscard]] std::size_t offset(std::size_t node) const { return data_->offsets[node]; }
+  [[nodiscard]] std::size_t total_states() const { return data_->offsets.back(); }
+
+  [[nodiscard]] std::size_t index(std::string_view node) const {
+    return to_size(names().index(node, "node"));
+  }
+  [[nodiscard]] std::size_t state_index(std::size_t node, std::string_view state) const {
+    if (const auto found = states(node).find(state)) return to_size(*found);
+    refuse("node '", name(node), "' has no state '", state, "'; the choices are ",
+           states(node).listed());
+  }
+
+  friend bool operator==(const Nodes& a, const Nodes& b) {
+    return a.data_ == b.data_ || (a.names() == b.names() && a.data_->states == b.data_->states);
+  }
+
+ private:
+  struct Data {
+    Labels names;
+    std::vector<Labels> states;
+    std::vector<std::size_t> offsets{0};
+  };
+
+  /// Any other name comes back unchanged from a file.
+  static void check_name(const std::string& name, const std::string& owner = {}) {
+    const auto is_control = [](unsigned char c) { return c < ' '; };
+    if (name.empty() || name.front() == ' ' || name.back() == ' ' ||
+        std::any_of(name.begin(), name.end(), is_control))
+      refuse(owner.empty() ? "a node" : "a state of '" + owner + "'", " is named '", name,
+             "'; a name must not be empty, begin or end with a space, or hold a control character");
+  }
+
+  std::shared_ptr<const Data> data_;
+};
+
+}  // namespace sojourn::dbn

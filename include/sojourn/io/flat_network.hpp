@@ -1,0 +1,200 @@
+#pragma once
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <sojourn/dbn/network.hpp>
+#include <sojourn/io/fields.hpp>
+
+// What the three formats of network have in common: a list of variables, and a table for each.
+namespace sojourn {
+
+/// XDSL files differ in which of a node's parents varies fastest along its table.
+enum class XdslOrder {
+  automatic,  ///< By the program that signed the file.
+  genie,      ///< The last, as GeNIe and SMILE define the format.
+  pyagrum,    ///< The first, as pyAgrum 2 and earlier write it.
+};
+
+struct NetworkFileOptions {
+  bool rescale = false;    ///< Divide each row by its sum, even if that misses 1 by more than 1e-6.
+  bool as_static = false;  ///< Do not take names such as X0 and Xt for the two slices of X.
+  XdslOrder xdsl_order = XdslOrder::automatic;
+};
+
+inline constexpr std::size_t largest_network_file = 500'000'000;  ///< In bytes.
+inline constexpr std::size_t most_file_probabilities = 20'000'000;
+
+namespace detail {
+
+/// Does `work`, and puts `place()` before any refusal.
+template <class Place, class Work>
+auto at_place(const Place& place, const Work& work) {
+  try {
+    return work();
+  } catch (const LimitError& error) {
+    refuse<LimitError>(place(), ": ", plot::printable(error.what()));
+  } catch (const InputError& error) {
+    refuse(place(), ": ", plot::printable(error.what()));
+  }
+}
+
+[[nodiscard]] inline double parse_probability(std::string_view word) {
+  if (const auto value = parse_number(word)) return *value;
+  refuse(in_quotes(word), " is not a number");
+}
+
+/// A network as a file lists it. The variables come first, and then `close`, and then the tables.
+class FlatNetwork {
+ public:
+  explicit FlatNetwork(const NetworkFileOptions& options) : options_{.rescale = options.rescale} {}
+
+  void declare(std::string_view name, const std::vector<std::string>& states) {
+    require(!names_.find(name), "node ", in_quotes(name), " is declared twice");
+    require(is_utf8(name) && std::all_of(states.begin(), states.end(), is_utf8), "a name in node ",
+            in_quotes(name), " is not UTF-8; save the file in UTF-8");
+    names_.add(name);
+    states_.emplace_back(states);
+  }
+
+  void close() {
+    nodes_.emplace(std::move(names_), std::move(states_));
+    tables_.resize(nodes_->size());
+  }
+
+  [[nodiscard]] const dbn::Nodes& nodes() const { return *nodes_; }
+
+  /// Counts a table towards the file's limit before it is made, and returns its size.
+  std::size_t reserve(std::size_t node, const std::vector<dbn::Parent>& parents) {
+    const std::size_t size = dbn::detail::table_size(nodes(), node, parents);
+    require<LimitError>((entries_ += size) <= most_file_probabilities, "a file's tables are ",
+                        "limited to ", most_file_probabilities, " probabilities");
+    return size;
+  }
+
+  [[nodiscard]] dbn::Table checked(std::size_t node, dbn::Table table) const {
+    dbn::detail::check_numbers(nodes(), node, table, options_);
+    return table;
+  }
+
+  void define(std::size_t node, dbn::Table table) {
+    require(tables_[node].probabilities.empty(), "node ", in_quotes(nodes().name(node)),
+            " has two tables");
+    tables_[node] = checked(node, std::move(table));
+  }
+
+  [[nodiscard]] const dbn::Table& table(std::size_t node) const {
+    require(!tables_[node].probabilities.empty(), "node ", in_quotes(nodes().name(node)),
+            " has no table");
+    return tables_[node];
+  }
+
+  [[nodiscard]] dbn::Network as_static() const {
+    dbn::Tables tables;
+    for (std::size_t node = 0; node < tables_.size(); ++node) tables.first.push_back(table(node));
+    return {nodes(), std::move(tables)};
+  }
+
+  /// The table in later slices of a node that belongs to no slice, and so is constant. It is
+  /// `node` among `merged`, and may depend only on others like it.
+  template <class IsTimeless>
+  [[nodiscard]] dbn::Table timeless_table(std::size_t flat, const dbn::Nodes& merged,
+                                          std::size_t node, const IsTimeless& is_timeless) {
+    for (const dbn::Parent& parent : table(flat).parents)
+      require(is_timeless(parent.node), "node ", in_quotes(nodes().name(flat)),
+              " belongs to no slice, so it cannot depend on ",
+              in_quotes(nodes().name(parent.node)));
+    reserve(flat, {{.node = flat}});
+    return dbn::detail::constant_table(merged, node);
+  }
+
+ private:
+  dbn::NetworkOptions options_;
+  Labels names_;
+  std::vector<Labels> states_;
+  std::optional<dbn::Nodes> nodes_;
+  std::vector<dbn::Table> tables_;
+  std::size_t entries_ = 0;
+};
+
+/// pyAgrum's naming: X0 is X in slice 0, or in the slice before, and Xt is X in a later slice.
+class SliceNaming {
+ public:
+  explicit SliceNaming(FlatNetwork& flat)
+      : flat_(flat), nodes_(flat.nodes()), twins_(nodes_.size()), merged_(nodes_.size()) {
+    for (std::size_t i = 0; i < nodes_.size(); ++i) {
+      const std::string& name = nodes_.name(i);
+      if (name.size() < 2 || name.back() != '0') continue;
+      if (const auto later = nodes_.names().find(stem(i) + 't')) {
+        twins_[i] = to_size(*later);
+        twins_[to_size(*later)] = i;
+      }
+    }
+  }
+
+  /// Two slices if any pair of names says so, and otherwise static.
+  [[nodiscard]] dbn::Network network() {
+    if (std::none_of(twins_.begin(), twins_.end(),
+                     [](const auto& twin) { return twin.has_value(); }))
+      return flat_.as_static();
+    const dbn::Nodes merged = merge_nodes();
+    const auto is_timeless = [&](std::size_t i) { return !twins_[i]; };
+    dbn::Tables tables;
+    for (std::size_t i = 0; i < nodes_.size(); ++i) {
+      if (is_later(i)) continue;
+      tables.later.push_back(twins_[i] ? merged_table(*twins_[i])
+                                       : flat_.timeless_table(i, merged, merged_[i], is_timeless));
+      tables.first.push_back(merged_table(i));
+    }
+    return {merged, std::move(tables)};
+  }
+
+ private:
+  [[nodiscard]] std::string stem(std::size_t i) const {
+    return nodes_.name(i).substr(0, nodes_.name(i).size() - 1);
+  }
+  [[nodiscard]] bool is_later(std::size_t i) const {
+    return twins_[i] && nodes_.name(i).back() == 't';
+  }
+
+  dbn::Nodes merge_nodes() {
+    std::vector<std::string> names;
+    std::vector<Labels> states;
+    for (std::size_t i = 0; i < nodes_.size(); ++i) {
+      if (is_later(i)) continue;
+      const std::size_t twin = twins_[i].value_or(i);
+      require(twins_[i] || nodes_.name(i).back() != 't', "node ", in_quotes(nodes_.name(i)),
+              " is named for the later slice, but there is no ", in_quotes(stem(i) + '0'),
+              "; add that, or rename it if it belongs to no slice, or read the network as static");
+      require(nodes_.states(i) == nodes_.states(twin), in_quotes(nodes_.name(i)), " and ",
+              in_quotes(nodes_.name(twin)), " must list the same states in the same order, unless ",
+              "the network is read as static");
+      merged_[i] = merged_[twin] = names.size();
+      names.push_back(twins_[i] ? stem(i) : nodes_.name(i));
+      states.push_back(nodes_.states(i));
+    }
+    return {Labels(names), std::move(states)};
+  }
+
+  [[nodiscard]] dbn::Table merged_table(std::size_t i) const {
+    dbn::Table table = flat_.table(i);
+    for (dbn::Parent& parent : table.parents) {
+      const std::size_t j = parent.node;
+      require(is_later(i) || !is_later(j), "node ", in_quotes(nodes_.name(i)),
+              " depends on the later slice's ", in_quotes(nodes_.name(j)));
+      parent = {.node = merged_[j], .previous = is_later(i) && twins_[j] && !is_later(j)};
+    }
+    return table;
+  }
+
+  FlatNetwork& flat_;
+  const dbn::Nodes& nodes_;
+  std::vector<std::optional<std::size_t>> twins_;
+  std::vector<std::size_t> merged_;
+};
+
+}  // namespace detail
+}  // namespace sojourn

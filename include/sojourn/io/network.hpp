@@ -1,0 +1,138 @@
+#pragma once
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <sojourn/dbn/network.hpp>
+#include <sojourn/io/bif.hpp>
+#include <sojourn/io/files.hpp>
+#include <sojourn/io/xml_networks.hpp>
+
+namespace sojourn {
+
+/// A network from the text of a BIF, XMLBIF or XDSL file. `source` names it in messages.
+[[nodiscard]] inline dbn::Network parse_network(std::string_view content, const std::string& source,
+                                                const NetworkFileOptions& options = {}) {
+  using namespace detail;
+  require<LimitError>(content.size() <= largest_network_file, source,
+                      ": the text is past the size limit");
+  require(content.find('\0') == std::string_view::npos, source,
+          ": there is a NUL byte, as in UTF-16; save the network as text in UTF-8");
+  if (content.starts_with("\uFEFF")) content.remove_prefix(3);
+  require(!trimmed(content).empty(), source, ": the file is empty");
+  const auto place = [&](std::size_t offset) {
+    if (offset == std::string_view::npos) return source;
+    const std::string_view before = content.substr(0, offset);
+    const std::size_t column = before.size() - before.rfind('\n');  // npos + 1 is 0
+    return text(source, ", line ", 1 + std::count(before.begin(), before.end(), '\n'), ", column ",
+                column);
+  };
+
+  FlatNetwork flat(options);
+  if (trimmed(content).starts_with('<')) {
+    XmlNetworkReader reader(flat, options.xdsl_order);
+    auto network =
+        at_place([&] { return place(reader.blamed()); }, [&] { return reader.read(content); });
+    if (network) return std::move(*network);
+  } else {
+    BifReader reader(content, flat);
+    at_place([&] { return place(reader.blamed()); }, [&] { reader.read(); });
+  }
+  return at_place(
+      [&] { return source; },
+      [&] { return options.as_static ? flat.as_static() : SliceNaming(flat).network(); });
+}
+
+/// The format is told from the content, and not from the file's name.
+[[nodiscard]] inline dbn::Network read_network(const std::filesystem::path& path,
+                                               const NetworkFileOptions& options = {}) {
+  return parse_network(read_file(path, largest_network_file), path.string(), options);
+}
+
+namespace detail {
+
+/// A name as the text of an XML element.
+[[nodiscard]] inline std::string xml_element(std::string_view tag, const std::string& name) {
+  require(plot::printable(name) == name, "the name ", in_quotes(name),
+          " cannot be saved: it is not printable text in UTF-8");
+  return text("    <", tag, ">", plot::escape(name), "</", tag, ">\n");
+}
+
+/// One row on each line, in the fewest digits that read back exactly.
+[[nodiscard]] inline std::string table_lines(const std::vector<double>& numbers,
+                                             std::size_t width) {
+  std::string lines;
+  std::array<char, 32> digits{};
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    lines += i % width == 0 ? "\n      " : " ";
+    lines.append(digits.data(),
+                 std::to_chars(digits.data(), digits.data() + digits.size(), numbers[i]).ptr);
+  }
+  return lines;
+}
+
+}  // namespace detail
+
+/// The network as XMLBIF 0.3, which reads back exactly. Two slices are named X0 and Xt.
+[[nodiscard]] inline std::string to_xmlbif(const dbn::Network& network) {
+  using detail::xml_element;
+  const dbn::Nodes& nodes = network.nodes();
+  std::string variables, definitions;
+  for (const dbn::Slice slice : dbn::both_slices) {
+    const auto name = [&](const dbn::Parent& of) {
+      if (!network.is_dynamic()) return nodes.name(of.node);
+      return nodes.name(of.node) + (slice == dbn::Slice::first || of.previous ? '0' : 't');
+    };
+    for (std::size_t node = 0; node < network.tables()[slice].size(); ++node) {
+      const dbn::Table& table = network.table(slice, node);
+      variables += "  <VARIABLE TYPE=\"nature\">\n" + xml_element("NAME", name({node}));
+      for (const auto& state : nodes.states(node)) variables += xml_element("OUTCOME", state);
+      variables += "  </VARIABLE>\n";
+      definitions += "  <DEFINITION>\n" + xml_element("FOR", name({node}));
+      for (const dbn::Parent& parent : table.parents)
+        definitions += xml_element("GIVEN", name(parent));
+      definitions +=
+          "    <TABLE>" + detail::table_lines(table.probabilities, nodes.state_count(node));
+      definitions += "\n    </TABLE>\n  </DEFINITION>\n";
+    }
+  }
+  return text("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<BIF VERSION=\"0.3\">\n<NETWORK>\n",
+              "  <NAME>network</NAME>\n  <PROPERTY>", detail::network_format, " 1 ",
+              network.is_dynamic() ? "two-slice" : "static", "</PROPERTY>\n") +
+         variables + definitions + "</NETWORK>\n</BIF>\n";
+}
+
+/// The graph for Graphviz: a later slice, with dashed arcs from the slice before it. Names appear
+/// only in labels, where they stay text.
+[[nodiscard]] inline std::string to_dot(const dbn::Network& network) {
+  const auto node_line = [&](char slice, std::size_t node) {
+    std::string label;
+    for (const char c : plot::printable(network.nodes().name(node))) {
+      if (c == '"' || c == '\\') label += '\\';
+      label += c == '&' ? std::string_view("&amp;") : std::string_view(&c, 1);
+    }
+    return text("    ", slice, node, " [label=\"", label, "\"];\n");
+  };
+  std::string present, arcs;
+  const auto& tables = network.is_dynamic() ? network.tables().later : network.tables().first;
+  for (std::size_t node = 0; node < tables.size(); ++node) {
+    present += node_line('n', node);
+    for (const dbn::Parent& parent : tables[node].parents)
+      arcs += text("  ", parent.previous ? 'p' : 'n', parent.node, " -> n", node,
+                   parent.previous ? " [style=dashed];\n" : ";\n");
+  }
+  if (network.is_dynamic()) {
+    std::string earlier = "  subgraph cluster_previous {\n    label=\"Slice t - 1\";\n";
+    for (const std::size_t node : network.interface_nodes()) earlier += node_line('p', node);
+    present =
+        earlier + "  }\n  subgraph cluster_present {\n    label=\"Slice t\";\n" + present + "  }\n";
+  }
+  return "digraph network {\n  rankdir=LR;\n  node [shape=box, style=rounded];\n" + present + arcs +
+         "}\n";
+}
+
+}  // namespace sojourn

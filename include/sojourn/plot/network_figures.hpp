@@ -1,0 +1,96 @@
+#pragma once
+#include <algorithm>
+#include <numeric>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sojourn/dbn/marginals.hpp>
+#include <sojourn/plot/chart.hpp>
+#include <sojourn/plot/diagram.hpp>
+#include <sojourn/plot/table.hpp>
+
+namespace sojourn::plot {
+
+/// How slices are shown as times.
+struct SliceClock {
+  double step = 1;  ///< The length of a slice.
+  std::string label = "Slice";
+
+  [[nodiscard]] Values times(Index steps) const {
+    return spaced(0, step * static_cast<double>(steps), static_cast<int>(steps) + 1);
+  }
+  [[nodiscard]] Axis axis(Index steps) const {
+    return {.label = label, .min = 0, .max = step * static_cast<double>(steps), .whole = step == 1};
+  }
+};
+
+/// The nodes of one slice. An arrow from the previous slice is dashed; a node that depends on its
+/// own past is green, in place of a loop.
+[[nodiscard]] inline Diagram network_diagram(const dbn::Network& network) {
+  Diagram diagram{.layout = Layout::layered};
+  const auto& tables = network.is_dynamic() ? network.tables().later : network.tables().first;
+  for (std::size_t node = 0; node < tables.size(); ++node) {
+    diagram.nodes.push_back({.label = network.nodes().name(node)});
+    for (const dbn::Parent& parent : tables[node].parents)
+      if (parent.node == node)
+        diagram.nodes.back().colour = Colour::green;
+      else
+        diagram.arrows.push_back(
+            {.from = to_index(parent.node), .to = to_index(node), .dashed = parent.previous});
+  }
+  return diagram;
+}
+
+/// The chance of each state of a node over time; of many states, the six likeliest.
+[[nodiscard]] inline Chart marginal_chart(const dbn::Marginals& marginals, std::string_view node,
+                                          const SliceClock& clock = {}) {
+  constexpr std::size_t most = 6;
+  const Matrix<> chances = marginals(node);
+  const Labels& states = marginals.nodes.states(marginals.nodes.index(node));
+  const Array<> totals = chances.array().isNaN().select(0, chances.array()).colwise().sum();
+  std::vector<Index> shown(to_size(states.size()));
+  std::iota(shown.begin(), shown.end(), 0);
+  std::stable_sort(shown.begin(), shown.end(),
+                   [&](Index a, Index b) { return totals[a] > totals[b]; });
+  shown.resize(std::min(shown.size(), most));
+  std::sort(shown.begin(), shown.end());
+
+  Chart chart{.title = std::string(node),
+              .x = clock.axis(marginals.steps()),
+              .y = {.label = "Probability", .min = 0, .max = 1}};
+  if (std::ssize(shown) < states.size())
+    chart.title += text(" (", most, " of ", states.size(), " states)");
+  const Values times = clock.times(marginals.steps());
+  for (const Index state : shown)
+    chart.add(Line{.x = times, .y = chances.col(state), .label = states[state]});
+  return chart;
+}
+
+/// A row for each state of the chosen nodes, and a column for each of up to six evenly spaced
+/// slices.
+[[nodiscard]] inline Table marginal_table(const dbn::Marginals& marginals,
+                                          const std::vector<std::string>& nodes,
+                                          const SliceClock& clock = {}) {
+  const Index steps = marginals.steps(), gaps = std::min<Index>(steps, 5);
+  std::vector<Index> slices{0};
+  for (Index i = 1; i <= gaps; ++i) slices.push_back(i * steps / gaps);
+  Table table{.header = {"Node", "State"}};
+  for (const Index t : slices)
+    table.header.push_back(steps == 0 ? "Probability"
+                                      : clock.label + " " +
+                                            number(clock.step * static_cast<double>(t), 6));
+  for (const auto& name : nodes) {
+    const std::size_t node = marginals.nodes.index(name);
+    for (Index k = 0; const auto& state : marginals.nodes.states(node)) {
+      std::vector<Cell> row{k == 0 ? name : "", state};
+      for (const Index t : slices)
+        row.emplace_back(fixed(marginals.table(to_index(marginals.nodes.offset(node)) + k, t), 4));
+      table.add(std::move(row));
+      ++k;
+    }
+  }
+  return table;
+}
+
+}  // namespace sojourn::plot

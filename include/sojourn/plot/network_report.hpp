@@ -1,0 +1,90 @@
+#pragma once
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include <sojourn/dbn/event_time.hpp>
+#include <sojourn/plot/discrete_law_figure.hpp>
+#include <sojourn/plot/network_figures.hpp>
+#include <sojourn/plot/report.hpp>
+
+// The sections of a report on a Bayesian network.
+namespace sojourn::plot {
+
+inline void add_structure(Report& report, const dbn::Network& network) {
+  constexpr std::size_t most_nodes = 80, most_arrows = 240;
+  const Diagram diagram = network_diagram(network);
+  if (diagram.nodes.size() > most_nodes || diagram.arrows.size() > most_arrows) {
+    report.note(
+        text("With ", diagram.nodes.size(), " nodes, the network is too large to draw here."));
+    return;
+  }
+  report.figure(
+      svg(diagram),
+      network.is_dynamic()
+          ? "The nodes of a slice after the first. Solid arrows stay within the slice, and "
+            "dashed ones come from the slice before. Green nodes also depend on their own "
+            "previous state."
+          : "The network. Each arrow runs from a parent to its child.",
+      "network");
+}
+
+/// The first findings, as a table.
+inline void add_evidence(Report& report, const dbn::Evidence& evidence) {
+  constexpr std::size_t most = 30;
+  const dbn::Nodes& nodes = evidence.nodes();
+  Table table{.header = {"Slice", "Node", "Finding"}};
+  std::size_t count = 0;
+  for (Index t = 0; t <= evidence.last_slice(); ++t)
+    for (std::size_t node = 0; node < nodes.size(); ++node) {
+      if (const auto state = evidence.state(t, node); state && ++count <= most)
+        table.add({t, nodes.name(node), nodes.states(node)[to_index(*state)]});
+      const auto soft = evidence.likelihoods().find({t, node});
+      if (soft == evidence.likelihoods().end() || ++count > most) continue;
+      std::string ratios;
+      for (const double value : soft->second)
+        ratios += (ratios.empty() ? "likelihoods " : " : ") + number(value, 3);
+      table.add({t, nodes.name(node), shortened(ratios, 80)});
+    }
+  if (count == 0)
+    report.paragraph("There is no evidence, so the results are for the whole population.");
+  else
+    report.table(table, count > most ? text("The first ", most, " of ", count, " findings.")
+                                     : "The evidence.");
+}
+
+struct MarginalsSection {
+  std::vector<std::string> nodes{};  ///< Empty for all.
+  SliceClock clock{};
+  std::string caption = "The distribution of each node";
+  std::string name = "marginals";  ///< Of the figure's file.
+};
+
+/// Curves over time, and a table of them.
+inline void add_marginals(Report& report, const dbn::Marginals& marginals,
+                          const MarginalsSection& section = {}) {
+  constexpr std::size_t most_charts = 30, most_nodes = 300;
+  std::vector<std::string> nodes =
+      section.nodes.empty() ? marginals.nodes.names().names() : section.nodes;
+  const auto caption = [&, all = nodes.size()](std::size_t most) {
+    return section.caption +
+           (all > most ? text(" (the first ", most, " of ", all, " nodes).") : ".");
+  };
+  if (marginals.steps() > 0) {
+    Panels panels{.columns = nodes.size() > 4 ? 3 : 2, .height = nodes.size() > 4 ? 130.0 : 200.0};
+    for (std::size_t i = 0; i < std::min(nodes.size(), most_charts); ++i)
+      panels.charts.push_back(marginal_chart(marginals, nodes[i], section.clock));
+    report.figure(svg(panels), caption(most_charts), section.name);
+  }
+  nodes.resize(std::min(nodes.size(), most_nodes));
+  report.table(marginal_table(marginals, nodes, section.clock), caption(most_nodes));
+}
+
+[[nodiscard]] inline Table event_time_table(const dbn::EventTime& time) {
+  return {.header = {"Chance of ever happening", "Lower quartile", "Median", "Upper quartile",
+                     "Mean, if it happens"},
+          .rows = {{reach(time), quantile(time, 0.25), median(time), quantile(time, 0.75),
+                    time.moments().mean * time.step()}}};
+}
+
+}  // namespace sojourn::plot
