@@ -1,0 +1,51 @@
+"""Fitting flowgraphs to cohorts."""
+import random
+
+TITLE, ORDER, PROGRAMS = "From a cohort to a first passage", 1, ["cohort_benchmark", "cli"]
+
+
+def simulate(path, subjects):
+    """Illness and death with Weibull and lognormal stays, and times that never tie."""
+    draw = random.Random(1)
+    with open(path, "w") as file:
+        print("id,from,to,entry,exit", file=file)
+        for subject in range(subjects):
+            end, way = draw.uniform(0, 12), draw.random()
+            to, left = ("ill", draw.weibullvariate(2.5, 1.3)) if way < 0.5 else ("dead", draw.weibullvariate(5, 1.5))
+            if way > 0.7 or left > end:
+                to, left = "", end
+            print(f"{subject},well,{to},0,{left:.15g}", file=file)
+            if to == "ill":
+                died = left + draw.lognormvariate(0.5, 0.9) if draw.random() < 0.85 else end
+                print(f"{subject},ill,{'dead' if died < end else ''},{left:.15g},{min(died, end):.15g}", file=file)
+
+
+def rows(bench):
+    flexsurv = bench.r_version("flexsurv") + ", generalised gamma"
+    for name in ("colon", "rotterdam"):
+        data = (bench.path(f"examples/data/{name}.csv"), "disease_free", "death")
+        ours = bench.ours("cohort_benchmark", f"fit_and_curve/{name}")
+        peer = bench.r("flexsurv", "multistate_time.R", *data, "gengamma")
+        gaps = f"gap {ours['gap']:.4f}; the peer's {peer['gap_to_aalen_johansen']:.4f}"
+        yield bench.row(f"Fit {name}, and a 100-point curve", ours, gaps, peer=flexsurv, seconds=peer["cpu_seconds"], ratio=50)
+        command = bench.command("passage", data[0], "--from", data[1], "--to", data[2], "--times", ",".join(map(str, peer["time"])))
+        yield bench.row("The same by `sojourn passage`, reading included", command, gaps, peer=flexsurv, seconds=peer["cpu_seconds"], ratio=50)
+        ours, peer = bench.ours("cohort_benchmark", f"fit_and_curve/{name}_rubio"), bench.r("nnls", "rubio_recipe.R", *data, "pgamma")
+        squares = sum(branch["sum_of_squares"] for branch in peer["transitions"])
+        yield bench.row(f"The `rubio` method on {name}", ours, f"sum of squares {ours['squares']:.4f}; the peer's {squares:.4f}",
+                        peer="the recipe in R, `pgamma` mode", seconds=peer["cpu_seconds"], ratio=50)
+
+    draws = 3
+    peer = bench.r("flexsurv", "multistate_time.R", bench.path("examples/data/colon.csv"), "disease_free", "death", "gengamma", 100_000, draws)
+    ours = bench.ours("cohort_benchmark", "resample_colon")
+    yield bench.row("1,000 bootstrap replicates of colon's curve", ours, f"{ours['failed']:.0f} failed", under=5,
+                    peer=f"{flexsurv}, scaled from {draws} draws", seconds=peer["curve_seconds"] / (draws + 1) * 1000)
+    yield bench.row("Fit rotterdam with 4 covariates, and their errors", bench.ours("cohort_benchmark", "covariates_on_rotterdam"))
+
+    for subjects in (100_000, 1_000_000):
+        path = bench.scratch(f"cohort_{subjects}.csv")
+        simulate(path, subjects)
+        command = bench.command("passage", path, "--from", "well", "--to", "dead")
+        gap = max(abs(ours - observed) for ours, observed in zip(command["cdf"], command["aalen_johansen"]))
+        limits = {"under": 5, "megabytes": 500} if subjects == 1_000_000 else {}
+        yield bench.row(f"`sojourn passage` on {subjects:,} simulated subjects", command, f"gap {gap:.4f}", **limits)
