@@ -1,5 +1,6 @@
 #pragma once
 // Semi-Markov models: first passage by their transforms, and fitting them to histories.
+
 #include <sojourn/flowgraph/analysis.hpp>
 #include <sojourn/flowgraph/bootstrap.hpp>
 #include <sojourn/flowgraph/fit.hpp>

@@ -1,0 +1,18 @@
+#pragma once
+// Samples and histories, estimates that use no model, tests and regressions.
+
+#include <sojourn/stats/aalen_johansen.hpp>
+#include <sojourn/stats/chi_square.hpp>
+#include <sojourn/stats/cox.hpp>
+#include <sojourn/stats/exact_tests.hpp>
+#include <sojourn/stats/groups.hpp>
+#include <sojourn/stats/histories.hpp>
+#include <sojourn/stats/kaplan_meier.hpp>
+#include <sojourn/stats/log_rank.hpp>
+#include <sojourn/stats/logistic.hpp>
+#include <sojourn/stats/mean_tests.hpp>
+#include <sojourn/stats/multiplicity.hpp>
+#include <sojourn/stats/permutation_tests.hpp>
+#include <sojourn/stats/sample.hpp>
+#include <sojourn/stats/stays.hpp>
+#include <sojourn/stats/turnbull.hpp>
