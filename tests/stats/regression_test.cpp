@@ -113,8 +113,8 @@ TEST_CASE("the log-rank test and Cox regression match R on a transition of each 
     for (std::size_t i = 0; i < from.size(); ++i) {
       waits.push_back({.time = exit[to_index(i)],
                        .event = !to[i].empty(),
-                       .weight = from[i] == expected["from"] ? 1.0 : 0.0,
-                       .exit = to[i] == expected["to"] ? 1 : 0});
+                       .weight = from[i] == expected["from"].get<std::string>() ? 1.0 : 0.0,
+                       .exit = to[i] == expected["to"].get<std::string>() ? 1 : 0});
       groups.push_back(levels.index(level[i]));
     }
     const auto test = log_rank_test(Sample(waits), groups, {.exit = 1});

@@ -1,6 +1,4 @@
 #pragma once
-#include <utility>
-
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/choose_order.hpp>
 #include <sojourn/laws/coxian_search.hpp>
@@ -22,7 +20,7 @@ namespace detail {
     if (onward > 0) generator(j, j + 1) = rate * (onward / (onward + form.weights[j]));
     onward += form.weights[j];
   }
-  return {Vector<>::Unit(order, 0), std::move(generator)};
+  return {Vector<>::Unit(order, 0), generator};
 }
 
 }  // namespace detail

@@ -33,18 +33,20 @@ namespace detail {
                                                    std::span<const Index> groups, Index group_count,
                                                    const Vector<>& factor) {
   struct Change {
-    Index before;  ///< It holds at the event times before this one.
-    Index group;
+    int before;  ///< It holds at the event times before this one.
+    int group;
     double weight;
+  };
+  const auto group_of = [&](const auto& member) {
+    return static_cast<int>(groups[to_size(member.row)]);
   };
   std::vector<Change> changes;
   changes.reserve(sets.members().size());
   for (const auto& member : sets.members())
-    changes.push_back({member.end, groups[to_size(member.row)], member.weight});
+    changes.push_back({member.end, group_of(member), member.weight});
   const Index ends = std::ssize(changes);
   for (const auto& member : sets.members())
-    if (member.first > 0)
-      changes.push_back({member.first, groups[to_size(member.row)], -member.weight});
+    if (member.first > 0) changes.push_back({member.first, group_of(member), -member.weight});
   const auto earlier = [](const Change& a, const Change& b) { return a.before < b.before; };
   if (std::ssize(changes) > ends)
     boost::sort::pdqsort_branchless(changes.begin(), changes.end(), earlier);
@@ -53,11 +55,12 @@ namespace detail {
   for (Index k = 0; k < sets.size(); ++k) remaining[k + 1] = remaining[k] + factor[k];
   Matrix<> half = Matrix<>::Zero(group_count, group_count);
   Vector<> at_risk = Vector<>::Zero(group_count);
-  for (auto change = changes.rbegin(); change != changes.rend(); ++change) {
-    const double scale = change->weight * remaining[change->before];
-    half.col(change->group) += scale * at_risk;
-    half(change->group, change->group) += scale * change->weight / 2;
-    at_risk[change->group] += change->weight;
+  std::reverse(changes.begin(), changes.end());
+  for (const Change& change : changes) {
+    const double scale = change.weight * remaining[change.before];
+    half.col(change.group) += scale * at_risk;
+    half(change.group, change.group) += scale * change.weight / 2;
+    at_risk[change.group] += change.weight;
   }
   return half + half.transpose();
 }
