@@ -63,7 +63,7 @@ TEST_CASE("the histogram search finds the threshold that trying them all does") 
       if (value < height.maxCoeff()) best = std::max(best, evidence_below(value));
 
     egps::detail::ThresholdSearch search({Status::positive, 0.45, purity, 10, x_log_x}, hits);
-    const auto found = search.best(height, -infinity);
+    const auto found = search.best(egps::detail::numbers(height), -infinity);
     REQUIRE(found.has_value() == (best > -infinity));
     if (found) CHECK_THAT(evidence_below(found->value), WithinAbs(best, 1e-9));
   }

@@ -61,8 +61,9 @@ class Configuration {
   Configuration(std::vector<Measure> measures, std::vector<State> states, Vector<> scales = {})
       : measures_(std::move(measures)), states_(std::move(states)), scales_(std::move(scales)) {
     require(labels(measures_).size() > 0, "there is no measure");
-    if (scales_.size() == 0) scales_.setOnes(std::ssize(measures_));
-    require(scales_.size() == std::ssize(measures_) && scales_.allFinite(),
+    if (scales_.size() == 0) scales_ = Vector<>::Ones(std::ssize(measures_));
+    require(scales_.size() == std::ssize(measures_) &&
+                std::isfinite(detail::mean(detail::numbers(scales_))),
             "each measure needs one finite scale");
     require<LimitError>(size() <= most_states + 1, "there are ", size() - 1,
                         " d-states; the limit is ", most_states);
@@ -112,8 +113,10 @@ class Configuration {
     for (const Face& face : state.faces) {
       require(face.normal.size() == std::ssize(measures_), "a face of state ", s + 1, " has ",
               face.normal.size(), " weights for ", measures_.size(), " measures");
-      require(face.spread > 0 && std::isfinite(face.spread + face.offset / face.spread) &&
-                  (face.normal / face.spread).allFinite() && !face.normal.isZero(0.0),
+      double size = 0.0;
+      for (const double weight : detail::numbers(face.normal)) size += std::abs(weight);
+      require(size > 0 && face.spread > 0 &&
+                  std::isfinite(face.spread + (size + std::abs(face.offset)) / face.spread),
               "a face of state ", s + 1, " needs finite numbers, a weight and a positive spread");
     }
     for (Index other = 0; other < s && state.is_dedicated(); ++other)

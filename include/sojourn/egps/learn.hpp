@@ -60,9 +60,10 @@ struct LearnedStates {
   }
   std::vector<Index> order = indices_below(samples.subjects());
   Random(seed, 1).shuffle(order);
-  std::ranges::stable_sort(order, {}, [&](Index subject) { return stratum[to_size(subject)]; });
   std::vector<Index> of_subject(order.size());
-  for (Index k = 0; const Index subject : order) of_subject[to_size(subject)] = k++ % folds;
+  for (Index dealt = 0; const int wanted : {0, 1, 2})
+    for (const Index subject : order)
+      if (stratum[to_size(subject)] == wanted) of_subject[to_size(subject)] = dealt++ % folds;
   std::vector<Index> of_row(to_size(samples.size()));
   for (Index row = 0; Index & fold : of_row) fold = of_subject[to_size(samples.subject(row++))];
   return of_row;
@@ -75,9 +76,8 @@ struct LearnedStates {
   Random(seed, 2).shuffle(rows);
   std::vector<Index> chosen(to_size(samples.subjects()), -1);
   for (const Index row : rows) chosen[to_size(samples.subject(row))] = row;
-  std::erase(chosen, -1);
-  std::ranges::sort(chosen);
-  return chosen;
+  return indices_where(samples.size(),
+                       [&](Index row) { return chosen[to_size(samples.subject(row))] == row; });
 }
 
 /// Tests each d-state on independent rows that the learner did not see: the exact binomial test

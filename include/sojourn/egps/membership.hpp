@@ -122,7 +122,11 @@ namespace detail {
                                               const MembershipOptions& options = {}) {
   require(outputs.size() == configuration.size(), "there are ", outputs.size(), " outputs for ",
           configuration.size(), " states");
-  return membership(configuration, rows, options) * outputs;
+  const Matrix<> weights = membership(configuration, rows, options);
+  Vector<> sums = detail::zeros(rows.rows());
+  for (Index s = 0; s < outputs.size(); ++s)
+    detail::add_to(detail::numbers(sums), outputs[s], detail::column(weights, s));
+  return sums;
 }
 
 /// p(+|x) for each row.

@@ -8,6 +8,7 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/egps/search/algebra.hpp>
 #include <sojourn/egps/search/simplex.hpp>
 
 namespace sojourn::egps {
@@ -24,7 +25,10 @@ struct Face {
     return strict ? height < offset : height <= offset;
   }
 
-  friend bool operator==(const Face&, const Face&) = default;
+  friend bool operator==(const Face& a, const Face& b) {
+    return detail::is_multiple(a.normal, 1.0, b.normal) && a.offset == b.offset &&
+           a.strict == b.strict && a.spread == b.spread && a.cost == b.cost;
+  }
 };
 
 /// The intersection of some half-spaces. With none it is the whole domain.
@@ -32,7 +36,7 @@ using Polytope = std::vector<Face>;
 
 /// The other side of a face. It costs nothing, as nothing was chosen.
 [[nodiscard]] inline Face reversed(const Face& face) {
-  return {.normal = Vector<>::Zero(face.normal.size()) - face.normal,
+  return {.normal = detail::scaled(-1.0, detail::numbers(face.normal)),
           .offset = 0.0 - face.offset,
           .strict = !face.strict,
           .spread = face.spread};
@@ -42,28 +46,26 @@ using Polytope = std::vector<Face>;
 [[nodiscard]] inline Vector<> heights(const Vector<>& normal, const Matrix<>& rows) {
   require(normal.size() == rows.cols(), "the rows have ", rows.cols(), " measures, and the face ",
           normal.size());
-  Vector<> sums = Vector<>::Zero(rows.rows());
-  for (Index j = 0; j < normal.size(); ++j)
-    if (normal[j] != 0) sums += normal[j] * rows.col(j);
-  return sums;
+  return detail::combination(rows, detail::numbers(normal));
 }
 
 [[nodiscard]] inline Polytope intersection(Polytope a, const Polytope& b) {
-  a.insert(a.end(), b.begin(), b.end());
+  for (const Face& face : b) a.push_back(face);
   return a;
 }
 
 /// Whether some point lies inside every face by more than 1e-9 of its spread.
 [[nodiscard]] inline bool has_interior(const Polytope& region) {
   if (region.empty()) return true;
-  Matrix<> normals(std::ssize(region), region.front().normal.size());
+  Matrix<> normals = detail::zeros(std::ssize(region), region.front().normal.size());
   Vector<> offsets(normals.rows());
+  double rounding = 0.0;  // which grows with the distance from the origin
   for (Index i = 0; const Face& face : region) {
     require(face.normal.size() == normals.cols(), "the faces differ in their number of measures");
-    normals.row(i) = face.normal / face.spread;
-    offsets[i++] = face.offset / face.spread;
+    for (Index j = 0; j < normals.cols(); ++j) normals(i, j) = face.normal[j] / face.spread;
+    offsets[i] = face.offset / face.spread;
+    rounding = std::max(rounding, -1e-14 * offsets[i++]);
   }
-  const double rounding = 1e-14 * std::max(0.0, -offsets.minCoeff());  // far from the origin
   return detail::greatest_slack(normals, offsets) > 1e-9 + rounding;
 }
 

@@ -13,13 +13,13 @@ namespace sojourn::egps {
 /// The measures that a face uses, those that move it most first.
 [[nodiscard]] inline std::vector<Index> measures_of(const Configuration& configuration,
                                                     const Face& face) {
-  require(face.normal.size() == configuration.scales().size() && !face.normal.isZero(0.0),
+  const Index used = detail::nonzeros(detail::numbers(face.normal));
+  require(face.normal.size() == configuration.scales().size() && used > 0,
           "the face is not over these states' measures");
-  std::vector<Index> used =
-      indices_where(face.normal.size(), [&](Index j) { return face.normal[j] != 0; });
-  std::ranges::stable_sort(
-      used, {}, [&](Index j) { return -std::abs(face.normal[j] * configuration.scales()[j]); });
-  return used;
+  Vector<> effects = face.normal;
+  for (Index j = 0; j < effects.size(); ++j)
+    if (configuration.scales()[j] > 0) effects[j] *= configuration.scales()[j];
+  return detail::largest_entries(detail::numbers(effects), used);
 }
 
 /// A face in the user's names and units, rounded to about a thousandth of its spread:

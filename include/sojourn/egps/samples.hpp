@@ -12,7 +12,7 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/stats/scatter.hpp>
+#include <sojourn/egps/search/algebra.hpp>
 
 namespace sojourn::egps {
 
@@ -82,7 +82,7 @@ class Samples {
   [[nodiscard]] const Matrix<>& values() const { return values_; }
   [[nodiscard]] const std::vector<Status>& status() const { return status_; }
   [[nodiscard]] Status status(Index row) const { return status_[to_size(row)]; }
-  [[nodiscard]] bool is_complete(Index row) const { return complete_[to_size(row)]; }
+  [[nodiscard]] bool is_complete(Index row) const { return complete_[to_size(row)] != 0; }
 
   /// Whether the learner can use a row: it has a status and every measure.
   [[nodiscard]] bool is_usable(Index row) const {
@@ -97,13 +97,13 @@ class Samples {
  private:
   void check_values() {
     constexpr double largest = 1e100;
-    complete_.assign(status_.size(), true);
+    complete_.assign(status_.size(), 1);
     for (Index j = 0; j < values_.cols(); ++j) {
       for (Index i = 0; i < size(); ++i) {
         if (std::abs(values_(i, j)) <= largest) continue;
         require(std::isnan(values_(i, j)), "row ", i + 1, ": '", measures_[to_size(j)].label(),
                 "' is ", values_(i, j), "; a measure must be at most 1e100 in size");
-        complete_[to_size(i)] = false;
+        complete_[to_size(i)] = 0;
       }
     }
   }
@@ -122,7 +122,7 @@ class Samples {
   Matrix<> values_;
   std::vector<Status> status_;
   std::vector<Index> subjects_;
-  std::vector<bool> complete_;
+  std::vector<std::uint8_t> complete_;
   Index subject_count_ = 0;
 };
 
@@ -194,13 +194,14 @@ struct Omissions {
     else if (!samples.is_complete(row))
       ++result.incomplete;
   }
-  for (Index j = 0; const Measure& measure : samples.measures()) {
-    const Index count = samples.values().col(j++).array().isNaN().count();
-    if (count > 0 && (result.missing.empty() || result.missing.back().first != measure.name))
-      result.missing.emplace_back(measure.name, count);
-  }
-  std::ranges::stable_sort(result.missing,
-                           [](const auto& a, const auto& b) { return a.second > b.second; });
+  const std::vector<Measure>& measures = samples.measures();
+  std::vector<double> counts(measures.size());
+  for (std::size_t j = 0; j < measures.size(); ++j)
+    if (j == 0 || measures[j].name != measures[j - 1].name)
+      for (const double value : detail::column(samples.values(), to_index(j)))
+        counts[j] += std::isnan(value) ? 1 : 0;
+  for (const Index j : detail::largest_entries(counts, detail::nonzeros(counts)))
+    result.missing.emplace_back(measures[to_size(j)].name, static_cast<Index>(counts[to_size(j)]));
   return result;
 }
 

@@ -25,7 +25,7 @@ namespace sojourn::egps {
   for (std::vector<Index>& rows : visits) {
     for (const Index row : rows)
       require(std::isfinite(when(row)), "row ", row + 1, ": the time of the visit is ", when(row));
-    std::ranges::stable_sort(rows, {}, when);
+    std::ranges::sort(rows, {}, [&](Index row) { return std::pair(when(row), row); });
     const auto twin = std::ranges::adjacent_find(rows, {}, when);
     if (twin != rows.end())
       refuse("rows ", twin[0] + 1, " and ", twin[1] + 1, " are one subject's visits at one time");
@@ -51,11 +51,9 @@ struct Staging {
                                      const Outcomes& outcomes) {
   detail::check_states(configuration, states, samples.size());
   require(!outcomes.visit.empty(), "staging needs the time of each visit");
-  Staging result{.stages = indices_where(configuration.size(), [&](Index state) {
-                   return std::ranges::find(states, state) != states.end();
-                 })};
-  const Vector<> risks = state_risks(configuration);
-  std::ranges::stable_sort(result.stages, {}, [&](Index state) { return risks[state]; });
+  Staging result{.stages = detail::ascending(detail::numbers(state_risks(configuration)))};
+  std::erase_if(result.stages,
+                [&](Index state) { return std::ranges::find(states, state) == states.end(); });
   const Labels names = configuration.names();
   Labels& chain_states = result.sequences.states;
   for (const Index state : result.stages) chain_states.add(names[state]);

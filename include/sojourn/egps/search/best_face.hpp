@@ -35,9 +35,9 @@ struct Direction {
 };
 
 [[nodiscard]] inline Vector<> heights(const Direction& direction, const Matrix<>& table) {
-  Vector<> sums = Vector<>::Zero(table.rows());
-  for (Index k = 0; const Index column : direction.columns)
-    sums += direction.weights[k++] * table.col(column);
+  Vector<> sums = zeros(table.rows());
+  for (Index k = 0; const Index j : direction.columns)
+    add_to(numbers(sums), direction.weights[k++], column(table, j));
   return sums;
 }
 
@@ -48,21 +48,22 @@ struct Direction {
   std::vector<Direction> directions;
   std::vector<Index> chosen;
   Matrix<> left = scatter;  // what the chosen columns leave unexplained
-  left.diagonal().array() += ridge;
+  for (Index j = 0; j < left.cols(); ++j) left(j, j) += ridge;
   Vector<> residual = pull;
   while (std::ssize(chosen) < std::min(most_sparse, pull.size() - 1)) {
-    Vector<> gains = residual.array().square() / left.diagonal().array();
-    for (const Index column : chosen) gains[column] = -1.0;
-    Index next = 0;
-    if (gains.maxCoeff(&next) <= 0) break;
+    Vector<> gains(pull.size());
+    for (Index j = 0; j < gains.size(); ++j) gains[j] = residual[j] * residual[j] / left(j, j);
+    for (const Index j : chosen) gains[j] = 0.0;
+    const Index next = largest_entries(numbers(gains), 1).front();
+    if (gains[next] == 0) break;
     chosen.push_back(next);
-    const Vector<> share = left.col(next) / left(next, next);
-    residual -= residual[next] * share;
-    for (Index j = 0; j < left.cols(); ++j) left.col(j) -= left(next, j) * share;
+    const Vector<> share = scaled(1 / left(next, next), column(left, next));
+    add_to(numbers(residual), -residual[next], numbers(share));
+    for (Index j = 0; j < left.cols(); ++j) add_to(column(left, j), -left(next, j), numbers(share));
     if (chosen.size() == 1) continue;
-    const Vector<> right = submatrix(pull, chosen, std::vector<Index>{0});
     directions.push_back({.columns = chosen,
-                          .weights = ridge_solve(submatrix(scatter, chosen, chosen), ridge, right),
+                          .weights = ridge_solve(submatrix(scatter, chosen, chosen), ridge,
+                                                 gathered(numbers(pull), chosen)),
                           .cost = face_cost(std::ssize(chosen), design)});
   }
   return directions;
@@ -70,23 +71,23 @@ struct Direction {
 
 /// A linear SVM with squared hinge loss, from Fisher's weights. Each Newton step is the ridge
 /// regression of the signs on the rows that are inside the margin.
-[[nodiscard]] inline Vector<> svm_weights(const Matrix<>& table, const Vector<>& signs,
-                                          Vector<> weights) {
+[[nodiscard]] inline Vector<> svm_weights(const Matrix<>& table, Numbers signs, Vector<> weights) {
   constexpr int steps = 8;
   const std::vector<Index> columns = indices_below(table.cols());
-  double intercept = signs.mean();
+  double intercept = mean(signs);
   Index previous = table.rows();
   for (int step = 0; step < steps; ++step) {
-    const Vector<> fitted = egps::heights(weights, table);
+    const Vector<> fitted = combination(table, numbers(weights));
     const std::vector<Index> active = indices_where(
-        table.rows(), [&](Index i) { return signs[i] * (fitted[i] + intercept) < 1; });
+        table.rows(), [&](Index i) { return signs[to_size(i)] * (fitted[i] + intercept) < 1; });
     if (active.empty() || 200 * std::abs(std::ssize(active) - previous) <= previous) break;
     previous = std::ssize(active);
     Matrix<> part = submatrix(table, active, columns);
-    const Vector<> part_signs = submatrix(signs, active, std::vector<Index>{0});
+    const Vector<> part_signs = gathered(signs, active);
     const Vector<> means = centre(part);
-    weights = ridge_solve(inner_products(part, part), ridge, inner_products(part, part_signs));
-    intercept = part_signs.mean() - means.dot(weights);
+    weights =
+        ridge_solve(inner_products(part, part), ridge, inner_products(part, numbers(part_signs)));
+    intercept = mean(numbers(part_signs)) - dot(numbers(means), numbers(weights));
   }
   return weights;
 }
@@ -94,7 +95,7 @@ struct Direction {
 /// The oblique directions for a centred table, where hits have the sign -1 and misses +1.
 [[nodiscard]] inline std::vector<Direction> oblique_directions(const Training& training,
                                                                const Matrix<>& table,
-                                                               const Vector<>& signs) {
+                                                               Numbers signs) {
   const Design& design = training.design();
   if (training.options().cuts == Cuts::axis || table.cols() < 2) return {};
   const Matrix<> scatter = inner_products(table, table);
@@ -102,13 +103,15 @@ struct Direction {
   std::vector<Direction> directions = sparse_directions(scatter, pull, design);
   if (design.is_wide()) return directions;
 
+  const Matrix<> inverse = ridge_inverse(scatter, ridge);
+  const double parameters = static_cast<double>(table.cols()) - ridge * trace(inverse);
   Direction dense{.columns = indices_below(table.cols()),
-                  .weights = ridge_solve(scatter, ridge, pull),
-                  .cost = threshold_cost + 2 * effective_parameters(scatter, ridge)};
+                  .weights = combination(inverse, numbers(pull)),
+                  .cost = threshold_cost + 2 * parameters};
   directions.push_back(dense);
   if (training.options().cuts == Cuts::svm) {
-    Vector<> weights = svm_weights(table, signs, dense.weights);
-    if (weights != std::exchange(dense.weights, weights)) directions.push_back(std::move(dense));
+    dense.weights = svm_weights(table, signs, dense.weights);
+    if (!is_multiple(dense.weights, 1.0, directions.back().weights)) directions.push_back(dense);
   }
   return directions;
 }
@@ -117,24 +120,25 @@ struct Direction {
 /// with the status among these rows.
 [[nodiscard]] inline std::vector<Index> screened_columns(const Design& design,
                                                          std::span<const Index> rows,
-                                                         const Vector<>& signs) {
+                                                         Numbers signs) {
   constexpr Index by_value = 20;
   constexpr Index by_square = 4;
   if (!design.is_wide() || design.measures() <= by_value + by_square)
     return indices_below(design.measures());
-  Vector<> response = Vector<>::Zero(design.rows());
-  const double mean = signs.mean();
-  for (Index k = 0; const Index row : rows) response[row] = signs[k++] - mean;
+  Vector<> response = zeros(design.rows());
+  const double middle = mean(signs);
+  for (std::size_t k = 0; k < rows.size(); ++k) response[rows[k]] = signs[k] - middle;
 
   Vector<> linear(design.measures());
   Vector<> quadratic(design.measures());
   for (Index j = 0; j < design.measures(); ++j) {
-    linear[j] = design.standard().col(j).dot(response);
-    quadratic[j] = design.standard().col(j).cwiseAbs2().dot(response);
+    const Numbers values = column(design.standard(), j);
+    linear[j] = dot(values, numbers(response));
+    quadratic[j] = (mapped(values).square() * mapped(numbers(response))).sum();
   }
-  std::vector<Index> columns = largest_entries(linear, by_value);
-  for (const Index column : largest_entries(quadratic, by_square))
-    if (std::ranges::find(columns, column) == columns.end()) columns.push_back(column);
+  std::vector<Index> columns = largest_entries(numbers(linear), by_value);
+  for (const Index j : largest_entries(numbers(quadratic), by_square))
+    if (std::ranges::find(columns, j) == columns.end()) columns.push_back(j);
   return columns;
 }
 
@@ -145,27 +149,29 @@ struct Direction {
   const Design& design = training.design();
   Vector<> signs(std::ssize(rows));
   for (Index k = 0; const std::uint8_t hit : search.hits()) signs[k++] = 1.0 - 2.0 * hit;
-  const std::vector<Index> columns = screened_columns(design, rows, signs);
+  const std::vector<Index> columns = screened_columns(design, rows, numbers(signs));
   Matrix<> table = submatrix(design.standard(), rows, columns);
   centre(table);
 
   std::optional<Direction> best;
   const auto consider = [&](const Direction& direction) {
-    if (const auto found = search.best(heights(direction, table), floor + direction.cost)) {
+    const Vector<> height = heights(direction, table);
+    if (const auto found = search.best(numbers(height), floor + direction.cost)) {
       floor = found->evidence - direction.cost + 1e-9;
       best = direction;
     }
   };
-  for (const Direction& direction : oblique_directions(training, table, signs)) consider(direction);
+  for (const Direction& direction : oblique_directions(training, table, numbers(signs)))
+    consider(direction);
   Direction axis{.columns = {0}, .weights = Vector<>(1), .cost = face_cost(1, design)};
-  for (Index& column = axis.columns[0]; column < table.cols(); ++column) {
+  for (Index& j = axis.columns[0]; j < table.cols(); ++j) {
     for (const double way : {1.0, -1.0}) {
       axis.weights[0] = way;
       consider(axis);
     }
   }
   if (!best) return std::nullopt;
-  for (Index& column : best->columns) column = columns[to_size(column)];
+  for (Index& j : best->columns) j = columns[to_size(j)];
   return Face{.normal = design.normal(best->columns, best->weights), .cost = best->cost};
 }
 

@@ -7,70 +7,14 @@
 #include <utility>
 #include <vector>
 
-#include <Eigen/Cholesky>
-
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/configuration.hpp>
 #include <sojourn/egps/samples.hpp>
+#include <sojourn/egps/search/algebra.hpp>
 
 namespace sojourn::egps::detail {
-
-// The search does its dense algebra through these few functions, to be quick to compile.
-
-[[nodiscard]] inline Matrix<> inner_products(const Matrix<>& a, const Matrix<>& b) {
-  return a.transpose() * b;
-}
-[[nodiscard]] inline Vector<> inner_products(const Matrix<>& a, const Vector<>& b) {
-  Vector<> products(a.cols());
-  for (Index j = 0; j < a.cols(); ++j) products[j] = a.col(j).dot(b);
-  return products;
-}
-
-/// (matrix + ridge I)^-1 right, for a positive semidefinite matrix.
-[[nodiscard]] inline Vector<> ridge_solve(Matrix<> matrix, double ridge, const Vector<>& right) {
-  matrix.diagonal().array() += ridge;
-  return Eigen::LDLT<Matrix<>>(matrix).solve(right);
-}
-
-/// The trace of (scatter + ridge I)^-1 scatter.
-[[nodiscard]] inline double effective_parameters(const Matrix<>& scatter, double ridge) {
-  Matrix<> penalised = scatter;
-  penalised.diagonal().array() += ridge;
-  const Eigen::LDLT<Matrix<>> factors(penalised);
-  double trace = 0.0;
-  for (Index j = 0; j < scatter.cols(); ++j)
-    trace += Vector<>(factors.solve(Vector<>(scatter.col(j))))[j];
-  return trace;
-}
-
-/// Subtracts each column's mean, and returns the means.
-inline Vector<> centre(Matrix<>& columns) {
-  Vector<> means(columns.cols());
-  for (Index j = 0; j < columns.cols(); ++j) {
-    means[j] = columns.col(j).mean();
-    columns.col(j).array() -= means[j];
-  }
-  return means;
-}
-
-[[nodiscard]] inline double deviation(const Vector<>& values) {
-  const double range = values.maxCoeff() - values.minCoeff();
-  if (!(range > 1e-150)) return 0.0;
-  return range * std::sqrt(((values.array() - values.mean()) / range).square().mean());
-}
-
-/// The indices of the `count` entries of greatest size, the greatest first.
-[[nodiscard]] inline std::vector<Index> largest_entries(const Vector<>& values, Index count) {
-  std::vector<Index> order = indices_below(values.size());
-  count = std::min(count, values.size());
-  std::partial_sort(order.begin(), order.begin() + count, order.end(), [&](Index a, Index b) {
-    return std::pair(-std::abs(values[a]), a) < std::pair(-std::abs(values[b]), b);
-  });
-  order.resize(to_size(count));
-  return order;
-}
 
 /// The tally of the usable rows, which must hold both types.
 [[nodiscard]] inline Tally usable_tally(const Samples& samples) {
@@ -105,9 +49,12 @@ class Design {
     Random(seed, 0).shuffle(order);
     for (Index row = 0; row < rows(); ++row)
       fold_.push_back(order[to_size(samples_->subject(row))] % folds);
-    transposed_ = standard_.transpose();
-    if (rows() <= std::min<Index>(2 * measures(), 2000))
-      kernel_ = inner_products(transposed_, transposed_);
+    transposed_ = zeros(measures(), rows());
+    for (Index j = 0; j < measures(); ++j)
+      for (Index i = 0; i < rows(); ++i) transposed_(j, i) = standard_(i, j);
+    if (rows() > std::min<Index>(2 * measures(), 1000)) return;
+    kernel_ = inner_products(transposed_, transposed_);
+    transposed_ = Matrix<>();
   }
   Design(const Design&) = delete;
   Design& operator=(const Design&) = delete;
@@ -140,12 +87,12 @@ class Design {
   /// The normal, in the measures' own units, of weights on some columns of Z. The measure that
   /// weighs most gets 1 or -1.
   [[nodiscard]] Vector<> normal(std::span<const Index> columns, const Vector<>& weights) const {
-    Index lead = 0;
-    const double unit = weights.cwiseAbs().maxCoeff(&lead);
+    const Index lead = largest_entries(numbers(weights), 1).front();
+    const double unit = std::abs(weights[lead]);
     const double lead_scale = scales_[varying_[to_size(columns[to_size(lead)])]];
-    Vector<> result = Vector<>::Zero(scales_.size());
-    for (Index k = 0; const Index column : columns) {
-      const Index j = varying_[to_size(column)];
+    Vector<> result = zeros(scales_.size());
+    for (Index k = 0; const Index place : columns) {
+      const Index j = varying_[to_size(place)];
       result[j] = weights[k++] / unit * (lead_scale / scales_[j]);
     }
     return result;
@@ -162,10 +109,11 @@ class Design {
   void standardise() {
     const Matrix<>& values = samples_->values();
     scales_.resize(values.cols());
-    for (Index j = 0; j < values.cols(); ++j) scales_[j] = deviation(values.col(j));
+    for (Index j = 0; j < values.cols(); ++j) scales_[j] = deviation(column(values, j));
     varying_ = indices_where(values.cols(), [&](Index j) { return scales_[j] > 0; });
-    standard_.resize(values.rows(), std::ssize(varying_));
-    for (Index k = 0; const Index j : varying_) standard_.col(k++) = values.col(j) / scales_[j];
+    standard_ = zeros(values.rows(), std::ssize(varying_));
+    for (Index k = 0; const Index j : varying_)
+      add_to(column(standard_, k++), 1 / scales_[j], column(values, j));
     centre(standard_);
   }
 

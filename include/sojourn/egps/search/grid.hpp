@@ -17,12 +17,10 @@ namespace sojourn::egps::detail {
                       lines.thresholds.size(), " thresholds on '", lines.measure,
                       "'; the limit is ", most_thresholds);
   const Labels measures = labels(training.design().samples().measures());
-  Vector<> axis = Vector<>::Zero(measures.size());
+  Vector<> axis = zeros(measures.size());
   axis[measures.index(lines.measure, "measure")] = 1.0;
-  std::vector<double> thresholds = lines.thresholds;
-  for (const double threshold : thresholds)
+  for (const double threshold : lines.thresholds)
     require(std::isfinite(threshold), "a threshold on '", lines.measure, "' is ", threshold);
-  std::ranges::sort(thresholds);
 
   Drafts slices;
   const auto keep = [&](Draft slice) {
@@ -31,8 +29,8 @@ namespace sojourn::egps::detail {
   };
   for (const Draft& cell : cells) {
     Draft above = cell;
-    for (const double threshold : thresholds) {
-      const Side below = training.side({.normal = axis, .offset = threshold});
+    for (const Index k : ascending(lines.thresholds)) {
+      const Side below = training.side({.normal = axis, .offset = lines.thresholds[to_size(k)]});
       keep(above.with(below));
       above = cell.with(other_side(training, below));
     }

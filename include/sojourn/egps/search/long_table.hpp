@@ -47,7 +47,8 @@ inline void fit_to_all_rows(const Training& training, const Drafts& neighbours, 
     // A face borrowed from an earlier state is borrowed anew, as that face has moved.
     std::erase_if(draft.sides, [&](const Side& side) {
       return side.face.cost == 0 && std::ranges::any_of(earlier_faces, [&](const Face& face) {
-               return face.offset == -side.face.offset && face.normal == -side.face.normal;
+               return face.offset == -side.face.offset &&
+                      is_multiple(face.normal, -1.0, side.face.normal);
              });
     });
     earlier_faces = intersection(earlier_faces, draft.region());

@@ -92,7 +92,7 @@ inline bool drop_idle_faces(const Training& training, Draft& draft, const Drafts
   const Draft first = a.without(shared->first);
   const Draft second = b.without(shared->second);
   Draft both = first;
-  both.sides.insert(both.sides.end(), second.sides.begin(), second.sides.end());
+  for (const Side& side : second.sides) both.sides.push_back(side);
   const Polisher polisher(training, others, training.goal(a.type));
   std::optional<Draft> best;
   double best_score = training.score(a) + training.score(b);
@@ -116,11 +116,11 @@ inline bool drop_idle_faces(const Training& training, Draft& draft, const Drafts
 inline bool merge_once(const Training& training, Drafts& drafts, std::size_t first_new) {
   for (std::size_t later = first_new; later < drafts.size(); ++later) {
     for (std::size_t earlier = 0; earlier < later; ++earlier) {
-      Drafts others = without_draft(without_draft(drafts, later), earlier);
+      const Drafts others = without_draft(without_draft(drafts, later), earlier);
       auto merged = merger(training, drafts[earlier], drafts[later], others);
       if (!merged) continue;
-      others.insert(others.begin() + to_index(earlier), std::move(*merged));
-      drafts = std::move(others);
+      drafts[earlier] = std::move(*merged);
+      drafts = without_draft(std::move(drafts), later);
       return true;
     }
   }

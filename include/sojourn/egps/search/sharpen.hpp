@@ -53,11 +53,9 @@ class Sharpener {
         best = band->threshold.evidence;
         direction.weights = weights;
       }
-      if (band->hits.size() < rows_per_weight * (table.cols() + 1)) break;
-      Vector<> plane(weights.size() + 1);
-      plane << weights, band->threshold.value;
-      for (int step = 0; step < steps; ++step) score_step(*band, width, plane);
-      weights = plane.head(weights.size());
+      if (std::ssize(band->places) < rows_per_weight * (table.cols() + 1)) break;
+      double offset = band->threshold.value;
+      for (int step = 0; step < steps; ++step) score_step(*band, width, weights, offset);
     }
     return best;
   }
@@ -66,17 +64,16 @@ class Sharpener {
   [[nodiscard]] Index most_wanted(Direction direction) {
     const auto band = band_around(submatrix(design_.standard(), rows_, direction.columns),
                                   direction.weights, first_width / 4);
-    Vector<> response = Vector<>::Zero(design_.rows());
+    Vector<> response = zeros(design_.rows());
     if (band && !band->places.empty()) {
-      const double mean = band->hits.mean();
+      const double middle = mean(numbers(band->hits));
       for (Index k = 0; const Index place : band->places)
-        response[rows_[to_size(place)]] = band->hits[k++] - mean;
+        response[rows_[to_size(place)]] = band->hits[k++] - middle;
     }
-    Vector<> pull = inner_products(design_.standard(), response).cwiseAbs();
-    for (const Index column : direction.columns) pull[column] = -1.0;
-    Index wanted = 0;
-    pull.maxCoeff(&wanted);
-    return wanted;
+    const Vector<> pull = inner_products(design_.standard(), numbers(response));
+    const std::vector<Index> wanted = largest_entries(numbers(pull), direction.weights.size() + 1);
+    return *std::ranges::find_if(
+        wanted, [&](Index j) { return std::ranges::count(direction.columns, j) == 0; });
   }
 
  private:
@@ -84,48 +81,53 @@ class Sharpener {
   struct Band {
     Threshold threshold{};
     std::vector<Index> places{};
-    Matrix<> table{};  ///< With a last column of -1, for the threshold.
+    Matrix<> table{};
     Vector<> hits{};
   };
 
   /// Also scales the weights, so that the heights have variance 1.
   std::optional<Band> band_around(const Matrix<>& table, Vector<>& weights, double width) {
-    Vector<> height = egps::heights(weights, table);
-    const double spread = deviation(height);
+    const Vector<> unscaled = combination(table, numbers(weights));
+    const double spread = deviation(numbers(unscaled));
     if (!(spread > 0) || !std::isfinite(spread)) return std::nullopt;
-    weights /= spread;
-    height /= spread;
-    const auto threshold = search_.best(height, -infinity);
+    weights = scaled(1 / spread, numbers(weights));
+    const Vector<> height = scaled(1 / spread, numbers(unscaled));
+    const auto threshold = search_.best(numbers(height), -infinity);
     if (!threshold) return std::nullopt;
 
-    Band band{.threshold = *threshold, .places = indices_where(height.size(), [&](Index i) {
-                                         return std::abs(height[i] - threshold->value) < 5 * width;
-                                       })};
+    Band band{.threshold = *threshold};
+    band.places = indices_where(
+        height.size(), [&](Index i) { return std::abs(height[i] - threshold->value) < 5 * width; });
     band.table = submatrix(table, band.places, indices_below(table.cols()));
-    band.table.conservativeResize(Eigen::NoChange, table.cols() + 1);
-    band.table.col(table.cols()).setConstant(-1.0);
-    band.hits.resize(band.table.rows());
+    band.hits = zeros(band.table.rows());
     for (Index k = 0; const Index place : band.places)
       band.hits[k++] = search_.hits()[to_size(place)];
     return band;
   }
 
-  void score_step(const Band& band, double width, Vector<>& plane) const {
-    const Array<> inside = 1 / (1 + (egps::heights(plane, band.table).array() / width).exp());
-    const Array<> chance = outer_ + (inner_ - outer_) * inside;
-    const Array<> noise = (chance * (1 - chance)).sqrt();
-    const Vector<> slope = (outer_ - inner_) * inside * (1 - inside) / noise;
-    const Vector<> surprise = (band.hits.array() - chance) / noise;
-    Matrix<> gradients = band.table;
-    for (Index j = 0; j < gradients.cols(); ++j) gradients.col(j).array() *= slope.array();
+  void score_step(const Band& band, double width, Vector<>& weights, double& offset) const {
+    const Index last = weights.size();  // the offset's place among the parameters
+    const Vector<> height = combination(band.table, numbers(weights));
+    Matrix<> gradients = zeros(height.size(), last + 1);
+    Vector<> surprise(height.size());
+    for (Index i = 0; i < height.size(); ++i) {
+      const double inside = 1 / (1 + std::exp((height[i] - offset) / width));
+      const double chance = outer_ + (inner_ - outer_) * inside;
+      const double precision = 1 / std::sqrt(chance * (1 - chance));
+      gradients(i, last) = (inner_ - outer_) * inside * (1 - inside) * precision;
+      for (Index j = 0; j < last; ++j) gradients(i, j) = -gradients(i, last) * band.table(i, j);
+      surprise[i] = (band.hits[i] - chance) * precision;
+    }
 
     // A stiff penalty along the weights keeps their length, which the width stands for.
     Matrix<> information = inner_products(gradients, gradients);
-    Vector<> along = plane;
-    along[along.size() - 1] = 0.0;
-    const double stiffness = 100 * information.trace() / along.squaredNorm();
-    for (Index j = 0; j < along.size(); ++j) information.col(j) += stiffness * along[j] * along;
-    plane += width * ridge_solve(information, 0.1, inner_products(gradients, surprise));
+    const double stiffness = 100 * trace(information) / dot(numbers(weights), numbers(weights));
+    for (Index j = 0; j < last; ++j)
+      add_to(column(information, j).first(to_size(last)), stiffness * weights[j], numbers(weights));
+    const Vector<> step =
+        ridge_solve(information, 0.1, inner_products(gradients, numbers(surprise)));
+    add_to(numbers(weights), width, numbers(step).first(to_size(last)));
+    offset += width * step[last];
   }
 
   const Design& design_;
@@ -138,9 +140,9 @@ class Sharpener {
 /// A face's measures as a direction, the heaviest first.
 [[nodiscard]] inline Direction direction_of(const Design& design, const Face& face) {
   const Vector<> weights = design.weights(face.normal);
-  Direction direction{.columns = largest_entries(weights, (weights.array() != 0).count()),
+  Direction direction{.columns = largest_entries(numbers(weights), nonzeros(numbers(weights))),
                       .cost = face.cost};
-  direction.weights = submatrix(weights, direction.columns, std::vector<Index>{0});
+  direction.weights = gathered(numbers(weights), direction.columns);
   return direction;
 }
 
@@ -155,8 +157,7 @@ class Sharpener {
   Sharpener sharpener(training, among, goal, side);
   if (std::ssize(whole.columns) < std::min(most_sparse, design.measures())) {
     whole.columns.push_back(sharpener.most_wanted(whole));
-    whole.weights.conservativeResize(whole.weights.size() + 1);
-    whole.weights[whole.weights.size() - 1] = 0.0;
+    whole.weights = gathered(numbers(design.weights(side.face.normal)), whole.columns);
   }
 
   std::optional<Direction> best;
@@ -165,7 +166,7 @@ class Sharpener {
     if (used > most_sparse && (used < whole.weights.size() || design.is_wide())) continue;
     Direction direction{
         .columns = {whole.columns.begin(), whole.columns.begin() + used},
-        .weights = whole.weights.head(used),
+        .weights = gathered(numbers(whole.weights), indices_below(used)),
         .cost = face_cost(used, design) + turning_cost * static_cast<double>(used - 1)};
     if (const double score = sharpener.turn(direction, first_width) - direction.cost;
         score > to_beat) {

@@ -26,35 +26,41 @@ class FoldFits {
  public:
   static constexpr Index fits = Design::folds + 1;
 
-  FoldFits(const Design& design, const Vector<>& response)
-      : design_(design), masks_(design.rows(), fits), responses_(design.rows(), fits) {
+  FoldFits(const Design& design, Numbers response)
+      : design_(design), masks_(zeros(design.rows(), fits)), responses_(masks_) {
     for (Index f = 0; f < fits; ++f) {
       for (Index i = 0; i < design.rows(); ++i) masks_(i, f) = design.fold(i) == f ? 0.0 : 1.0;
-      responses_.col(f) = restricted(response, f);
+      add_to(column(responses_, f), 1.0, response);
+      confine(column(responses_, f), f);
     }
   }
 
   /// Ridge regression within the Krylov space of Z Z', which serves every penalty at once.
   [[nodiscard]] PenaltyPath ridge() const {
     constexpr std::array penalties{25.0, 6.0, 1.5, 0.4, 0.1};  // times the number of measures
-    std::vector<Matrix<>> bases(fits, Matrix<>::Zero(design_.rows(), krylov_steps));
-    std::vector<Matrix<>> images = bases;
+    std::array<Matrix<>, fits> bases;
+    bases.fill(zeros(design_.rows(), krylov_steps));
+    std::array<Matrix<>, fits> images = bases;
     span_krylov_spaces(bases, images);
 
     PenaltyPath path = empty_path(std::ssize(penalties));
     for (Index f = 0; f < fits; ++f) {
-      const Matrix<>& basis = bases[to_size(f)];
-      const Matrix<>& image = images[to_size(f)];
-      Matrix<> seen = image;
-      for (Index t = 0; t < krylov_steps; ++t) seen.col(t) = restricted(image.col(t), f);
+      const Matrix<> seen = confined(images[to_size(f)], f);
       const Matrix<> scatter = inner_products(seen, seen);
-      const Matrix<> norms = inner_products(basis, seen) * static_cast<double>(design_.measures());
-      const Vector<> right = inner_products(seen, Vector<>(responses_.col(f)));
+      const Matrix<> norms = inner_products(bases[to_size(f)], seen);
+      const Vector<> right = inner_products(seen, column(responses_, f));
       for (Index k = 0; const double penalty : penalties) {
-        const Vector<> mix = ridge_solve(scatter + penalty * norms, 1e-12 * scatter.trace(), right);
-        record(path, f, k, heights(mix, image));
-        if (f == Design::folds)
-          path.weights.col(k) = inner_products(design_.standard(), heights(mix, basis));
+        Matrix<> system = scatter;
+        for (Index t = 0; t < krylov_steps; ++t)
+          add_to(column(system, t), penalty * static_cast<double>(design_.measures()),
+                 column(norms, t));
+        const Vector<> mix = ridge_solve(system, 1e-12 * trace(scatter), right);
+        record(path, f, k, combination(images[to_size(f)], numbers(mix)));
+        if (f == Design::folds) {
+          const Vector<> dual = combination(bases[to_size(f)], numbers(mix));
+          add_to(column(path.weights, k), 1.0,
+                 numbers(inner_products(design_.standard(), numbers(dual))));
+        }
         ++k;
       }
     }
@@ -70,15 +76,14 @@ class FoldFits {
 
     PenaltyPath path = empty_path(std::ssize(penalties));
     for (Index f = 0; f < fits; ++f) {
-      const std::vector<Index> chosen = largest_entries(covariances.col(f), screened);
-      const Matrix<> columns = submatrix(design_.standard(), every_row, chosen);
-      Matrix<> seen = columns;
-      for (Index j = 0; j < seen.cols(); ++j) seen.col(j) = restricted(columns.col(j), f);
-      Vector<> weights = Vector<>::Zero(seen.cols());
-      Vector<> residual = responses_.col(f);
+      const std::vector<Index> chosen = largest_entries(column(covariances, f), screened);
+      const Matrix<> table = submatrix(design_.standard(), every_row, chosen);
+      const Matrix<> seen = confined(table, f);
+      Vector<> weights = zeros(seen.cols());
+      Vector<> residual = scaled(1.0, column(responses_, f));
       for (Index k = 0; const double penalty : penalties) {
         descend(seen, penalty * std::abs(covariances(chosen.front(), f)), weights, residual);
-        record(path, f, k, heights(weights, columns));
+        record(path, f, k, combination(table, numbers(weights)));
         for (Index j = 0; f == Design::folds && j < weights.size(); ++j)
           path.weights(chosen[to_size(j)], k) = weights[j];
         ++k;
@@ -90,15 +95,21 @@ class FoldFits {
  private:
   static constexpr Index krylov_steps = 10;
 
-  /// Centred over the rows that a fit learns from, and zero elsewhere.
-  [[nodiscard]] Vector<> restricted(const Vector<>& values, Index fit) const {
-    const auto mask = masks_.col(fit);
-    return mask.array() * (values.array() - mask.dot(values) / std::max(1.0, mask.sum()));
+  /// Centres values over the rows that a fit learns from, and makes the others zero.
+  void confine(std::span<double> values, Index fit) const {
+    const Numbers mask = column(masks_, fit);
+    const double middle = dot(mask, values) / std::max(1.0, dot(mask, mask));
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = mask[i] * (values[i] - middle);
+  }
+
+  [[nodiscard]] Matrix<> confined(Matrix<> table, Index fit) const {
+    for (Index j = 0; j < table.cols(); ++j) confine(column(table, j), fit);
+    return table;
   }
 
   [[nodiscard]] PenaltyPath empty_path(Index penalties) const {
-    return {.out_of_fold = Matrix<>::Zero(design_.rows(), penalties),
-            .weights = Matrix<>::Zero(design_.measures(), penalties)};
+    return {.out_of_fold = zeros(design_.rows(), penalties),
+            .weights = zeros(design_.measures(), penalties)};
   }
 
   void record(PenaltyPath& path, Index fit, Index penalty, const Vector<>& predictions) const {
@@ -107,35 +118,39 @@ class FoldFits {
   }
 
   /// Lanczos's process for all fits at once: orthonormal bases, and their images under Z Z'.
-  void span_krylov_spaces(std::vector<Matrix<>>& bases, std::vector<Matrix<>>& images) const {
+  void span_krylov_spaces(std::span<Matrix<>> bases, std::span<Matrix<>> images) const {
     Matrix<> next = responses_;
     for (Index t = 0; t < krylov_steps; ++t) {
       for (Index f = 0; f < fits; ++f) {
         Matrix<>& basis = bases[to_size(f)];
-        Vector<> fresh = restricted(next.col(f), f);
-        const double before = fresh.norm();
-        fresh -= heights(inner_products(basis, fresh), basis);
-        if (fresh.norm() > 1e-6 * before) basis.col(t) = fresh / fresh.norm();
-        next.col(f) = basis.col(t);
+        const std::span<double> fresh = column(next, f);
+        confine(fresh, f);
+        const double before = dot(fresh, fresh);
+        for (Index s = 0; s < t; ++s)
+          add_to(fresh, -dot(column(basis, s), fresh), column(basis, s));
+        if (const double after = dot(fresh, fresh); after > 1e-12 * before)
+          add_to(column(basis, t), 1 / std::sqrt(after), fresh);
+        std::ranges::copy(column(basis, t), fresh.begin());
       }
       next = design_.kernel_times(next);
-      for (Index f = 0; f < fits; ++f) images[to_size(f)].col(t) = next.col(f);
+      for (Index f = 0; f < fits; ++f) add_to(column(images[to_size(f)], t), 1.0, column(next, f));
     }
   }
 
-  static void descend(const Matrix<>& columns, double penalty, Vector<>& weights,
+  static void descend(const Matrix<>& table, double penalty, Vector<>& weights,
                       Vector<>& residual) {
     constexpr int sweeps = 4;
-    const auto rows = static_cast<double>(columns.rows());
+    const double ridge = 0.2 * static_cast<double>(table.rows());
     for (int sweep = 0; sweep < sweeps; ++sweep) {
-      for (Index j = 0; j < columns.cols(); ++j) {
-        const double slope = columns.col(j).dot(residual);
+      for (Index j = 0; j < table.cols(); ++j) {
+        const Numbers values = column(table, j);
+        const double slope = dot(values, numbers(residual));
         if (weights[j] == 0 && std::abs(slope) <= penalty) continue;
-        const double curvature = columns.col(j).squaredNorm();
+        const double curvature = dot(values, values);
         const double pull = slope + curvature * weights[j];
         const double weight =
-            std::copysign(std::max(0.0, std::abs(pull) - penalty), pull) / (curvature + 0.2 * rows);
-        residual -= (weight - std::exchange(weights[j], weight)) * columns.col(j);
+            std::copysign(std::max(0.0, std::abs(pull) - penalty), pull) / (curvature + ridge);
+        add_to(numbers(residual), std::exchange(weights[j], weight) - weight, values);
       }
     }
   }
@@ -152,32 +167,36 @@ struct Signature {
 
 /// The ridge or elastic-net fit that correlates best with the response out of fold.
 [[nodiscard]] inline std::optional<Signature> fit_signature(const Design& design,
-                                                            const Vector<>& response) {
+                                                            Numbers response) {
   const FoldFits fits(design, response);
-  const Vector<> centred = response.array() - response.mean();
+  const Vector<> centred = scaled(1.0, response, -mean(response));
+  const double length = std::sqrt(dot(numbers(centred), numbers(centred)));
   Vector<> weights;
   Vector<> predictions;
   double best = -infinity;
   const auto consider = [&](const PenaltyPath& path, double least) {
     for (Index k = 0; k < path.weights.cols(); ++k) {
       // The correlation, times the root of the number of rows.
-      const double z = path.out_of_fold.col(k).dot(centred) /
-                       (deviation(path.out_of_fold.col(k)) * centred.norm());
-      const bool oblique = (path.weights.col(k).array() != 0).count() > 1;
-      if (!oblique || !std::isfinite(z) || z <= std::max(best, least)) continue;
+      const Numbers predicted = column(path.out_of_fold, k);
+      const double z = dot(predicted, numbers(centred)) / (deviation(predicted) * length);
+      if (nonzeros(column(path.weights, k)) < 2 || !std::isfinite(z) || z <= std::max(best, least))
+        continue;
       best = z;
-      weights = path.weights.col(k);
-      predictions = path.out_of_fold.col(k);
+      weights = scaled(1.0, column(path.weights, k));
+      predictions = scaled(1.0, predicted);
     }
   };
   consider(fits.ridge(), -infinity);
-  consider(fits.elastic_net(), 4.5);  // a weak sparse fit is more often luck
+  // A sparse fit that is neither strong nor well ahead is more often luck.
+  consider(fits.elastic_net(), std::min(4.5, best + 2.0));
   if (best == -infinity) return std::nullopt;
 
   Vector<> normal = design.normal(indices_below(design.measures()), weights);
-  const double stretch = design.weights(normal).norm() / weights.norm();
-  const double middle = heights(normal, design.samples().values()).mean();
-  return Signature{.normal = std::move(normal), .heights = middle + stretch * predictions.array()};
+  const double stretch = dot(numbers(design.weights(normal)), numbers(weights)) /
+                         dot(numbers(weights), numbers(weights));
+  const double middle = mean(numbers(heights(normal, design.samples().values())));
+  return Signature{.normal = std::move(normal),
+                   .heights = scaled(stretch, numbers(predictions), middle)};
 }
 
 }  // namespace sojourn::egps::detail

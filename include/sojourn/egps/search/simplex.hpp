@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <sojourn/core/types.hpp>
+#include <sojourn/egps/search/algebra.hpp>
 
 namespace sojourn::egps::detail {
 
@@ -21,24 +22,23 @@ class Tableau {
   }
 
   /// Makes a variable of either sign basic. Its row then constrains nothing, and is cleared.
-  void eliminate_free(Index column) {
-    Index largest = 0;
-    if (entries_.col(column).cwiseAbs().maxCoeff(&largest) <= negligible) {
-      entries_.col(column).setZero();
-      return;
-    }
-    if (entries_(largest, column) < 0) entries_.col(column) *= -1.0;
-    const Index row = leaving(column);
-    pivot(row, column);
-    entries_.row(row).setZero();
+  void eliminate_free(Index variable) {
+    const auto [least, greatest] = extremes(column(entries_, variable));
+    const bool absent = std::max(-least, greatest) <= negligible;
+    if (absent || -least > greatest)
+      for (double& entry : column(entries_, variable)) entry = absent ? 0.0 : -entry;
+    if (absent) return;
+    const Index row = leaving(variable);
+    pivot(row, variable);
+    for (Index j = 0; j < entries_.cols(); ++j) entries_(row, j) = 0.0;
   }
 
   /// The maximum of a bounded objective, by Bland's rule, which cannot cycle.
   double maximise() {
-    for (Index column = entering(); column >= 0; column = entering()) {
-      const Index row = leaving(column);
+    for (Index variable = entering(); variable >= 0; variable = entering()) {
+      const Index row = leaving(variable);
       if (row < 0) break;
-      pivot(row, column);
+      pivot(row, variable);
     }
     return entries_(objective(), constants());
   }
@@ -46,7 +46,7 @@ class Tableau {
  private:
   [[nodiscard]] Index objective() const { return entries_.rows() - 1; }
   [[nodiscard]] Index constants() const { return entries_.cols() - 1; }
-  Index& nonbasic(Index column) { return names_[to_size(column)]; }
+  Index& nonbasic(Index variable) { return names_[to_size(variable)]; }
   Index& basic(Index row) { return names_[to_size(entries_.cols() + row)]; }
 
   Index entering() {
@@ -57,12 +57,12 @@ class Tableau {
     return best;
   }
 
-  Index leaving(Index column) {
+  Index leaving(Index variable) {
     Index best = -1;
     double least = infinity;
     for (Index i = 0; i < objective(); ++i) {
-      if (entries_(i, column) <= negligible) continue;
-      const double ratio = std::max(0.0, entries_(i, constants())) / entries_(i, column);
+      if (entries_(i, variable) <= negligible) continue;
+      const double ratio = std::max(0.0, entries_(i, constants())) / entries_(i, variable);
       if (best < 0 || ratio < least || (ratio == least && basic(i) < basic(best))) {
         least = ratio;
         best = i;
@@ -71,16 +71,16 @@ class Tableau {
     return best;
   }
 
-  void pivot(Index row, Index column) {
-    Vector<> factors = entries_.col(column);
+  void pivot(Index row, Index variable) {
+    Vector<> factors = scaled(1.0, column(entries_, variable));
     const double element = std::exchange(factors[row], 0.0);
-    entries_.col(column).setZero();
-    entries_(row, column) = 1.0;
+    std::ranges::fill(column(entries_, variable), 0.0);
+    entries_(row, variable) = 1.0;
     for (Index j = 0; j < entries_.cols(); ++j) {
       entries_(row, j) /= element;
-      entries_.col(j) -= entries_(row, j) * factors;
+      add_to(column(entries_, j), -entries_(row, j), numbers(factors));
     }
-    std::swap(basic(row), nonbasic(column));
+    std::swap(basic(row), nonbasic(variable));
   }
 
   Matrix<> entries_;
@@ -90,13 +90,16 @@ class Tableau {
 /// The linear programme: maximise t <= 1 over x, subject to normals x + t <= offsets.
 [[nodiscard]] inline double greatest_slack(const Matrix<>& normals, const Vector<>& offsets) {
   const Index faces = normals.rows();
-  const Vector<> sizes = normals.cwiseAbs().colwise().maxCoeff();
-  const Index free = (sizes.array() > 0).count();
-  const double start = std::min(1.0, offsets.minCoeff());  // x = 0 is feasible with this t
+  Vector<> sizes = zeros(normals.cols());
+  for (Index j = 0; j < normals.cols(); ++j)
+    for (const double entry : column(normals, j)) sizes[j] = std::max(sizes[j], std::abs(entry));
+  const Index free = nonzeros(numbers(sizes));
+  const double start = std::min(1.0, extremes(numbers(offsets)).first);  // feasible with x = 0
 
-  Matrix<> entries = Matrix<>::Zero(faces + 2, free + 2);
-  for (Index j = 0, column = 0; j < normals.cols(); ++j)
-    if (sizes[j] > 0) entries.col(column++).head(faces) = normals.col(j) / sizes[j];
+  Matrix<> entries = zeros(faces + 2, free + 2);
+  for (Index j = 0, k = 0; j < normals.cols(); ++j)
+    if (sizes[j] > 0)
+      add_to(column(entries, k++).first(to_size(faces)), 1 / sizes[j], column(normals, j));
   for (Index i = 0; i <= faces; ++i) {
     entries(i, free) = 1.0;
     entries(i, free + 1) = (i < faces ? offsets[i] : 1.0) - start;

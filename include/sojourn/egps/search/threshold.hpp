@@ -9,6 +9,7 @@
 
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/samples.hpp>
+#include <sojourn/egps/search/algebra.hpp>
 
 namespace sojourn::egps::detail {
 
@@ -74,13 +75,13 @@ class ThresholdSearch {
   [[nodiscard]] const std::vector<std::uint8_t>& hits() const { return hits_; }
 
   /// The midpoint between distinct heights below which the evidence is greatest, if above `floor`.
-  [[nodiscard]] std::optional<Threshold> best(const Vector<>& height, double floor) {
-    if (height.size() <= goal_.least_rows() || !fill_bins(height) || !open_bins(floor))
+  [[nodiscard]] std::optional<Threshold> best(Numbers height, double floor) {
+    if (std::ssize(height) <= goal_.least_rows() || !fill_bins(height) || !open_bins(floor))
       return std::nullopt;
     opened_.clear();
     for (std::size_t i = 0; i < hits_.size(); ++i)
-      if (bins_[bin_of_[i]].open) opened_.emplace_back(height[to_index(i)], i);
-    std::sort(opened_.begin(), opened_.end());
+      if (bins_[bin_of_[i]].open) opened_.emplace_back(height[i], to_index(i));
+    rank(opened_);
 
     std::optional<Threshold> found = sweep(floor);
     if (!found) return found;
@@ -101,13 +102,13 @@ class ThresholdSearch {
     bool open = false;
   };
 
-  bool fill_bins(const Vector<>& height) {
-    const double lowest = height.minCoeff();
-    const double density = (static_cast<double>(bins_.size()) - 0.5) / (height.maxCoeff() - lowest);
+  bool fill_bins(Numbers height) {
+    const auto [lowest, highest] = extremes(height);
+    const double density = (static_cast<double>(bins_.size()) - 0.5) / (highest - lowest);
     if (!std::isfinite(density)) return false;
     std::ranges::fill(bins_, Bin{});
     for (std::size_t i = 0; i < hits_.size(); ++i) {
-      const auto bin = static_cast<std::uint32_t>((height[to_index(i)] - lowest) * density);
+      const auto bin = static_cast<std::uint32_t>((height[i] - lowest) * density);
       bin_of_[i] = bin;
       bins_[bin].own.rows += 1;
       bins_[bin].own.hits += hits_[i];
@@ -138,8 +139,9 @@ class ThresholdSearch {
     std::optional<Threshold> found;
     Count taken;
     for (std::size_t k = 0; k < opened_.size(); ++k) {
-      const auto [value, row] = opened_[k];
-      if (k == 0 || bin_of_[row] != bin_of_[opened_[k - 1].second])
+      const double value = opened_[k].first;
+      const std::size_t row = to_size(opened_[k].second);
+      if (k == 0 || bin_of_[row] != bin_of_[to_size(opened_[k - 1].second)])
         taken = bins_[bin_of_[row]].below;
       taken = {.rows = taken.rows + 1, .hits = taken.hits + hits_[row]};
       const bool tied =
@@ -157,7 +159,7 @@ class ThresholdSearch {
   std::vector<std::uint8_t> hits_;
   std::vector<std::uint32_t> bin_of_;
   std::vector<Bin> bins_;
-  std::vector<std::pair<double, std::size_t>> opened_;
+  Ranking opened_;
 };
 
 }  // namespace sojourn::egps::detail

@@ -79,7 +79,7 @@ class Training {
     if (!design.is_wide() || options.cuts == Cuts::axis) return;
     Vector<> response(design.rows());
     for (Index i = 0; i < design.rows(); ++i) response[i] = positives_.contains(i) ? 1.0 : 0.0;
-    signature_ = fit_signature(design, response);
+    signature_ = fit_signature(design, numbers(response));
   }
   Training(const Design& design, const SearchOptions& options)
       : Training(design, design.samples().status(), options) {}
@@ -156,8 +156,9 @@ class Training {
 
   /// normal . x for every row; out of fold along the signature.
   [[nodiscard]] Vector<> heights(const Vector<>& normal) const {
-    if (signature_ && normal == signature_->normal) return signature_->heights;
-    if (signature_ && normal == -signature_->normal) return -signature_->heights;
+    for (const double way : {1.0, -1.0})
+      if (signature_ && is_multiple(normal, way, signature_->normal))
+        return scaled(way, numbers(signature_->heights));
     return egps::heights(normal, design_.samples().values());
   }
 
@@ -169,9 +170,9 @@ class Training {
                                           std::span<const Index> rows, ThresholdSearch& search,
                                           double floor, double least_offset = -infinity) const {
     const Vector<> everywhere = heights(normal);
-    Vector<> among(std::ssize(rows));
-    for (Index k = 0; const Index row : rows) among[k++] = std::max(everywhere[row], least_offset);
-    const auto threshold = search.best(among, floor + cost);
+    Vector<> among = gathered(numbers(everywhere), rows);
+    for (double& height : numbers(among)) height = std::max(height, least_offset);
+    const auto threshold = search.best(numbers(among), floor + cost);
     if (!threshold) return std::nullopt;
     return side({.normal = normal, .offset = threshold->value, .cost = cost}, everywhere);
   }
@@ -202,7 +203,7 @@ class Training {
 
  private:
   [[nodiscard]] Side side(Face face, const Vector<>& height) const {
-    if (const double spread = deviation(height); spread > 0) face.spread = spread;
+    if (const double spread = deviation(numbers(height)); spread > 0) face.spread = spread;
     RowSet inside(design_.rows(), [&](Index i) { return face.admits(height[i]); });
     return {.face = std::move(face), .inside = std::move(inside)};
   }
