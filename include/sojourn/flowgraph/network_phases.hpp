@@ -23,29 +23,35 @@ template <RealNumber Real>
   return count;
 }
 
-/// Row i is the first phase entered after node i is, with the target as the last row and the last
-/// column. A law with an atom at 0 can pass a subject on at once, and so this is a linear system.
+/// Entry [j][i] is the chance that phase j is the first to be entered after node i is. The target
+/// is the last phase and the last node. An atom at 0 passes a subject on at once, so this is a
+/// system.
 template <RealNumber Real>
-[[nodiscard]] Matrix<Real> first_phases(const Network<Real>& network, const EliminationPlan& plan,
-                                        const std::vector<PhaseType<Real>>& laws, Index phases) {
-  const Index nodes = std::ssize(network);
-  Matrix<Real> entered = Matrix<Real>::Zero(nodes + 1, phases + 1);
-  entered(nodes, phases) = 1;
-  std::vector<Real> at_once, leaks;
+[[nodiscard]] std::vector<std::vector<Real>> first_phases(const Network<Real>& network,
+                                                          const EliminationPlan& plan,
+                                                          const std::vector<PhaseType<Real>>& laws,
+                                                          Index phases) {
+  const std::size_t target = network.size();
+  std::vector<std::vector<Real>> entered(to_size(phases + 1), std::vector<Real>(target + 1));
+  entered.back().back() = 1;
+  std::vector<Real> at_once, leaks(target);
   auto law = laws.begin();
-  for (Index node = 0, offset = 0; node < nodes; ++node) {
-    for (const auto& exit : network[to_size(node)].exits) {
-      entered.row(node).segment(offset, law->phases()) =
-          exit.probability * law->start().transpose();
-      if (exit.to < nodes) at_once.push_back(exit.probability * law->atom());
-      if (exit.to == nodes) entered(node, phases) += exit.probability * law->atom();
-      offset += law++->phases();
+  auto phase = entered.begin();
+  for (std::size_t node = 0; node < target; ++node)
+    for (const auto& exit : network[node].exits) {
+      for (const Real& chance : law->start())
+        leaks[node] += (*phase++)[node] = exit.probability * chance;
+      const Real passed = exit.probability * law++->atom();
+      if (to_size(exit.to) != target) {
+        at_once.push_back(passed);
+      } else {
+        entered.back()[node] += passed;
+        leaks[node] += passed;
+      }
     }
-    leaks.push_back(entered.row(node).sum());
-  }
   SparseElimination<Real> elimination(plan);
   elimination.factor(at_once, leaks);
-  for (Index j = 0; j <= phases; ++j) elimination.solve(std::span(&entered(0, j), to_size(nodes)));
+  for (std::vector<Real>& chances : entered) elimination.solve(std::span(chances).first(target));
   return entered;
 }
 
@@ -56,26 +62,31 @@ template <RealNumber Real>
   const Index phases = count_phases(network);
   require_phases(phases);
   std::vector<PhaseType<Real>> laws;
-  std::vector<Index> next;
+  for (const auto& junction : network)
+    for (const auto& exit : junction.exits) laws.push_back(exit.law.phase_type());
+  const auto entered = first_phases(network, plan, laws, phases);
+
+  Vector<Real> alpha(phases), exit_rates(phases);
+  Matrix<Real> generator(phases, phases);
+  // The law's phase i is the chain's phase offset + i.
+  const auto fill_row = [&](const PhaseType<Real>& law, Index i, Index offset, std::size_t next) {
+    const Index row = offset + i;
+    for (Index j = 0; j < phases; ++j)
+      generator(row, j) = law.exit_rates()[i] * entered[to_size(j)][next];
+    for (Index j = 0; j < law.phases(); ++j) generator(row, offset + j) += law.generator()(i, j);
+    alpha[row] = entered[to_size(row)].front();
+    exit_rates[row] = law.exit_rates()[i] * entered.back()[next];
+    generator(row, row) = 0;
+    generator(row, row) = -row_total(generator, row) - exit_rates[row];
+  };
+  auto law = laws.begin();
+  Index offset = 0;
   for (const auto& junction : network)
     for (const auto& exit : junction.exits) {
-      laws.push_back(exit.law.phase_type());
-      next.push_back(exit.to);
+      for (Index i = 0; i < law->phases(); ++i) fill_row(*law, i, offset, to_size(exit.to));
+      offset += law++->phases();
     }
-  const Matrix<Real> entered = first_phases(network, plan, laws, phases);
-
-  Matrix<Real> rates(phases, phases + 1);  // the last column is the exit
-  for (Index e = 0, offset = 0; e < std::ssize(laws); offset += laws[to_size(e++)].phases()) {
-    const PhaseType<Real>& law = laws[to_size(e)];
-    for (Index i = 0; i < law.phases(); ++i) {
-      auto row = rates.row(offset + i);
-      row = law.exit_rates()[i] * entered.row(next[to_size(e)]);
-      row.segment(offset, law.phases()) += law.generator().row(i);
-      row[offset + i] = 0;
-      row[offset + i] = -row.sum();
-    }
-  }
-  return {entered.row(0).head(phases).transpose(), rates.leftCols(phases), rates.col(phases)};
+  return {std::move(alpha), std::move(generator), std::move(exit_rates)};
 }
 
 }  // namespace sojourn::detail

@@ -116,17 +116,14 @@ class RenewalTally {
     return entries;
   }
 
-  [[nodiscard]] Matrix<Complex<Real>> transforms(const BromwichLine<Real>& line) {
-    Matrix<Complex<Real>> table(line.count, std::ssize(network_));
-    Index k = 0;
+  [[nodiscard]] Row transforms(const BromwichLine<Real>& line) {
+    Row table;
+    table.reserve(to_size(line.count) * network_.size());
     for_each_point(
         network_, line, [&](const Complex<Real>& s, std::span<const Transform<Real>> laws) {
-          const Row row = solve(laws);
           const Complex<Real> inverse = reciprocal(s);
           const Complex<Real> factor = tally_ == Tally::time ? inverse * inverse : inverse;
-          for (Index node = 0; node < table.cols(); ++node)
-            table(k, node) = row[to_size(node)] * factor;
-          ++k;
+          for (const Complex<Real>& entry : solve(laws)) table.push_back(entry * factor);
         });
     return table;
   }

@@ -8,7 +8,7 @@
 #include <sojourn/core/random.hpp>
 #include <sojourn/laws/erlang_mixture.hpp>
 #include <sojourn/laws/law.hpp>
-#include <sojourn/laws/law_model.hpp>
+#include <sojourn/laws/law_holder.hpp>
 #include <sojourn/laws/phase_type.hpp>
 
 namespace sojourn {
@@ -45,9 +45,10 @@ class AnyLaw {
     return {chance * reach_, model_};
   }
 
-  [[nodiscard]] LawValues<Real> at(const Real& t) const { return evaluator(1)(t); }
+  [[nodiscard]] LawValues<Real> at(const Real& t) const {
+    return detail::with_reach(model_->at(t), reach_);
+  }
   [[nodiscard]] Evaluator<Real> evaluator(Index calls) const {
-    if (reach_ == 1) return model_->evaluator(calls);
     return [given = model_->evaluator(calls), reach = reach_](const Real& t) {
       return detail::with_reach(given(t), reach);
     };

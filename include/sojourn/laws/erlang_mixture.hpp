@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <map>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -54,19 +53,21 @@ class ErlangMixture {
   /// Those of positive weight, rescaled to sum to 1.
   [[nodiscard]] const std::vector<Component>& components() const { return components_; }
 
-  /// For each rate, the largest shape that has it. Components of one rate share a chain of phases.
-  [[nodiscard]] std::map<Real, Index> chains() const {
-    std::map<Real, Index> longest;
-    for (const auto& [weight, law] : components_)
-      longest[law.rate()] = std::max(longest[law.rate()], law.phases());
-    return longest;
+  /// For each component, where its chain of phases ends. Neighbours of one rate share a chain.
+  [[nodiscard]] std::vector<Index> chain_ends() const {
+    std::vector<Index> ends;
+    for (Index start = 0; ends.size() < components_.size(); start = ends.back()) {
+      const Real& rate = components_[ends.size()].law.rate();
+      Index length = 0;
+      std::size_t next = ends.size();
+      for (; next < components_.size() && components_[next].law.rate() == rate; ++next)
+        length = std::max(length, components_[next].law.phases());
+      ends.resize(next, start + length);
+    }
+    return ends;
   }
 
-  [[nodiscard]] Index phases() const {
-    Index count = 0;
-    for (const auto& [rate, length] : chains()) count += length;
-    return count;
-  }
+  [[nodiscard]] Index phases() const { return chain_ends().back(); }
 
   [[nodiscard]] LawValues<Real> at(const Real& t) const {
     using std::exp;
@@ -109,15 +110,9 @@ class ErlangMixture {
   }
 
   [[nodiscard]] std::vector<Transform<Real>> laplace_along(const BromwichLine<Real>& line) const {
-    return line.map([this](const Complex<Real>& s) {
-      Transform<Real> sum{Real(0), Real(0)};
-      for (const auto& [weight, law] : components_) {
-        const Transform<Real> part = law.transform(s);
-        sum.value += weight * part.value;
-        sum.complement += weight * part.complement;
-      }
-      return sum;
-    });
+    std::vector<Transform<Real>> sums(to_size(line.count), {Real(0), Real(0)});
+    for (const auto& [weight, law] : components_) law.add_transforms(weight, line, sums);
+    return sums;
   }
 
   [[nodiscard]] Peakedness<Real> peakedness() const {
@@ -133,7 +128,8 @@ class ErlangMixture {
     using std::exp, std::log;
     std::vector<Real> weights, rates;
     std::vector<int> shapes;
-    const Real slowest = chains().begin()->first;
+    Real slowest = detail::endless<Real>();
+    for (const auto& [weight, law] : components_) slowest = std::min(slowest, law.rate());
     for (const auto& [weight, law] : components_) {
       const Real x = law.rate() * elapsed;
       Real log_weight = log(weight) - (law.rate() - slowest) * elapsed;

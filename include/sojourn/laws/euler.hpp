@@ -10,6 +10,7 @@
 #include <boost/math/constants/constants.hpp>
 
 #include <sojourn/core/error.hpp>
+#include <sojourn/core/packet.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/transform.hpp>
 
@@ -34,8 +35,8 @@ struct Approximation {
 template <RealNumber Real = double>
 class EulerSeries {
  public:
-  /// Gives several transforms on a line: a row for each point, and a column for each function.
-  using Sampler = std::function<Matrix<Complex<Real>>(const BromwichLine<Real>&)>;
+  /// Gives several transforms on a line: all of them at the first point, then at the next, ...
+  using Sampler = std::function<std::vector<Complex<Real>>(const BromwichLine<Real>&)>;
 
   EulerSeries(Sampler sampler, const Real& horizon)
       : sampler_(std::move(sampler)),
@@ -47,15 +48,13 @@ class EulerSeries {
     return t <= Real(1.1) * horizon_ && 3 * t >= horizon_;
   }
 
-  /// How many points of the transforms have been asked for.
-  [[nodiscard]] Index evaluations() const { return real_.rows(); }
-
   /// Each function at t, with its errors of truncation and rounding. The terms reach at least the
   /// angular frequency `bandwidth`, since a series can rest between the harmonics of a peaked loop.
   [[nodiscard]] std::vector<Approximation<Real>> at(const Real& t,
                                                     const Real& bandwidth = Real(0)) {
     using std::abs, std::exp;
-    const Real least = std::max<Real>(bandwidth * t / pi(), Real(detail::precision<Real> / 4));
+    const Real least =
+        std::max<Real>(bandwidth * t / (Real(1.5) * pi()), Real(detail::precision<Real> / 4));
     auto blocks = static_cast<Index>(std::min<Real>(least, Real(most_blocks)));
     const Rotation rotation(step_ * t);
     extend(rotation.terms(blocks + blocks / 2));
@@ -88,7 +87,7 @@ class EulerSeries {
   /// The factors exp(i k angle) of one time. From one block to the next they turn by z, near -1.
   struct Rotation {
     explicit Rotation(const Real& angle)
-        : within(static_cast<Index>(pi() / angle + Real(0.5))), taper(averaged) {
+        : within(static_cast<std::size_t>(pi() / angle + Real(0.5))), taper(averaged) {
       const Complex<Real> one = std::polar(Real(1), angle);
       z = Real(1);
       for (Complex<Real>& factor : within) factor = std::exchange(z, z * one);
@@ -97,60 +96,77 @@ class EulerSeries {
       // remainder like z^block cancels. A block is in every partial sum that comes after it.
       Complex<Real> weight = Real(1), total = Real(0);
       for (Index j = averaged; j > 0; --j) {
-        taper[j - 1] = total += weight;
+        taper[to_size(j - 1)] = total += weight;
         weight *= z * Real(Real(-j) / Real(averaged - j + 1));
       }
       const Complex<Real> normaliser = detail::reciprocal<Real>(total + weight);
       for (Complex<Real>& factor : taper) factor *= normaliser;
     }
 
-    [[nodiscard]] Index terms(Index blocks) const { return (blocks + averaged) * within.size(); }
+    [[nodiscard]] Index terms(Index blocks) const {
+      return (blocks + averaged) * std::ssize(within);
+    }
 
-    Array<Complex<Real>> within;
-    Array<Complex<Real>> taper;
+    std::vector<Complex<Real>> within;
+    std::vector<Complex<Real>> taper;
     Complex<Real> z;
   };
 
   void extend(Index needed) {
-    const Index known = evaluations();
-    if (needed <= known) return;
-    const Index count = std::max(needed - known, known / 2);
-    const Matrix<Complex<Real>> values = sampler_({{damping_, Real(known) * step_}, step_, count});
-    real_.conservativeResize(known + count, values.cols());
-    imaginary_.conservativeResize(known + count, values.cols());
-    real_.bottomRows(count) = values.real() * Real(step_ / pi());
-    imaginary_.bottomRows(count) = values.imag() * Real(step_ / pi());
+    if (needed <= points_) return;
+    const Index count = std::max(needed - points_, points_ / 2);
+    const auto values = sampler_({{damping_, Real(points_) * step_}, step_, count});
+    tables_.resize(values.size() / to_size(count));
+    const Real scale = step_ / pi();
+    for (std::size_t j = 0; j < tables_.size(); ++j) {
+      tables_[j].resize(to_size(detail::in_packets<Real>(2 * (points_ + count))));
+      Real* entry = &tables_[j][to_size(2 * points_)];
+      for (std::size_t i = j; i < values.size(); i += tables_.size()) {
+        *entry++ = scale * values[i].real();
+        *entry++ = scale * values[i].imag();
+      }
+    }
+    points_ += count;
   }
 
   /// Euler's average of the partial sums from `blocks` on, with its rounding error.
   [[nodiscard]] std::vector<Approximation<Real>> average(const Rotation& rotation,
                                                          Index blocks) const {
-    const Index terms = rotation.terms(blocks);
-    Array<Real> cosines(terms), sines(terms);
+    std::vector<Real> weights(to_size(detail::in_packets<Real>(2 * rotation.terms(blocks))));
+    Real* weight = weights.data();
     Complex<Real> turn = Real(1);
-    for (Index block = 0, k = 0; k < terms; ++block, turn *= rotation.z) {
-      const Complex<Real> lead = block < blocks ? turn : turn * rotation.taper[block - blocks];
-      for (const Complex<Real>& factor : rotation.within) {
-        cosines[k] = lead.real() * factor.real() - lead.imag() * factor.imag();
-        sines[k++] = lead.real() * factor.imag() + lead.imag() * factor.real();
+    for (Index block = 0; block < blocks + averaged; ++block, turn *= rotation.z) {
+      const Complex<Real> lead =
+          block < blocks ? turn : turn * rotation.taper[to_size(block - blocks)];
+      for (const Complex<Real>& factor : rotation.within) {  // the conjugate of lead times factor
+        *weight++ = lead.real() * factor.real() - lead.imag() * factor.imag();
+        *weight++ = -lead.real() * factor.imag() - lead.imag() * factor.real();
       }
     }
-    cosines[0] /= 2;
+    weights.front() /= 2;
 
-    std::vector<Approximation<Real>> sums(to_size(real_.cols()));
-    for (Index j = 0; j < real_.cols(); ++j) {
-      const auto series = real_.col(j).head(terms).array() * cosines -
-                          imaginary_.col(j).head(terms).array() * sines;
-      sums[to_size(j)] = {series.sum(), 2 * detail::epsilon<Real>() * series.abs().sum()};
+    std::vector<Approximation<Real>> sums(tables_.size());
+    for (std::size_t j = 0; j < sums.size(); ++j) {
+      detail::Packet<Real> sum{}, size{};
+      for (std::size_t i = 0; i < weights.size(); i += detail::packet_size<Real>) {
+        const detail::Packet<Real> term =
+            detail::load_packet(&tables_[j][i]) * detail::load_packet(&weights[i]);
+        sum += term;
+        size += detail::packet_max<Real>(term, -term);
+      }
+      sums[j] = {detail::packet_sum<Real>(sum),
+                 3 * detail::epsilon<Real>() * detail::packet_sum<Real>(size)};
     }
     return sums;
   }
 
   Sampler sampler_;
   Real horizon_;
-  Real step_;                      ///< h.
-  Real damping_;                   ///< c.
-  Matrix<Real> real_, imaginary_;  ///< Of (h / pi) F(c + i k h).
+  Real step_;     ///< h.
+  Real damping_;  ///< c.
+  Index points_ = 0;
+  /// For each function, the real and the imaginary part of (h / pi) F(c + i k h), by turns.
+  std::vector<std::vector<Real>> tables_;
 };
 
 /// f(t) from its transform F(s), which must converge for Re s > 0. f should be smooth near t, and
@@ -161,8 +177,8 @@ template <class Function, class Time, RealNumber Real = std::common_type_t<doubl
   require(t > 0 && Real(t) < detail::endless<Real>(), "the time must be positive and finite, not ",
           t);
   const auto sampler = [&](const BromwichLine<Real>& line) {
-    Matrix<Complex<Real>> values(line.count, 1);
-    for (Index k = 0; k < line.count; ++k) values(k, 0) = transform(line[k]);
+    std::vector<Complex<Real>> values(to_size(line.count));
+    for (Index k = 0; k < line.count; ++k) values[to_size(k)] = transform(line[k]);
     return values;
   };
   return EulerSeries<Real>(sampler, Real(t)).at(Real(t)).front();

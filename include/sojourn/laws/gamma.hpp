@@ -1,8 +1,8 @@
 #pragma once
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <limits>
+#include <span>
 #include <type_traits>
 #include <vector>
 
@@ -11,6 +11,7 @@
 
 #include <sojourn/core/math_policy.hpp>
 #include <sojourn/core/random.hpp>
+#include <sojourn/laws/erlang_transform.hpp>
 #include <sojourn/laws/law.hpp>
 
 namespace sojourn {
@@ -98,27 +99,27 @@ class Gamma {
     return detail::sample_gamma(static_cast<double>(shape_), random) / rate_;
   }
 
-  /// (rate / (rate + s))^shape.
-  [[nodiscard]] Transform<Real> transform(const Complex<Real>& s) const {
-    if (s.real() <= -rate_) return Transform<Real>::divergent();
-    if (phases_ == 0 || phases_ > 32) {
-      const Complex<Real> exponent = -shape_ * detail::complex_log1p<Real>(s / rate_);
-      const Complex<Real> value = exp(exponent);
-      return {value, value.real() < Real(0.5) ? Real(1) - value : -detail::complex_expm1(exponent)};
-    }
-    const Complex<Real> inverse = detail::reciprocal<Real>(rate_ + s);
-    const Complex<Real> value = rate_ * inverse;
-    const Transform<Real> phase{value, {(s * inverse).real(), -value.imag()}};
-    Transform<Real> power = phase;
-    for (unsigned bit = std::bit_floor(static_cast<unsigned>(phases_)) / 2; bit > 0; bit /= 2) {
-      power = power * power;
-      if ((static_cast<unsigned>(phases_) & bit) != 0) power = power * phase;
-    }
-    return power;
+  [[nodiscard]] std::vector<Transform<Real>> laplace_along(const BromwichLine<Real>& line) const {
+    std::vector<Transform<Real>> values(to_size(line.count), {Real(0), Real(0)});
+    add_transforms(1, line, values);
+    return values;
   }
 
-  [[nodiscard]] std::vector<Transform<Real>> laplace_along(const BromwichLine<Real>& line) const {
-    return line.map([this](const Complex<Real>& s) { return transform(s); });
+  /// Adds weight (rate / (rate + s))^shape to the sum at each point, as a mixture needs.
+  void add_transforms(const Real& weight, const BromwichLine<Real>& line,
+                      std::span<Transform<Real>> sums) const {
+    if (line.first.real() <= -rate_) {
+      std::fill(sums.begin(), sums.end(), Transform<Real>::divergent());
+    } else if (phases_ > 0 && phases_ <= 32) {  // higher powers would gather too much rounding
+      detail::add_erlang_transforms(weight, static_cast<unsigned>(phases_), rate_, line, sums);
+    } else {
+      for (Index k = 0; k < line.count; ++k) {
+        const auto part =
+            Transform<Real>::from_log(-shape_ * detail::complex_log1p<Real>(line[k] / rate_));
+        sums[to_size(k)].value += weight * part.value;
+        sums[to_size(k)].complement += weight * part.complement;
+      }
+    }
   }
 
   // What `detail::SmoothLaw` asks for.

@@ -58,10 +58,10 @@ class Inversion {
     const Real t = std::clamp<Real>(horizon, 1 / Real(extreme_time), Real(extreme_time));
     const auto sampler = [&](const BromwichLine<Real>& line) {
       const std::vector<Transform<Real>> values = transform_(line);
-      Matrix<Complex<Real>> table(line.count, 1);
+      std::vector<Complex<Real>> table(values.size());
       for (Index k = 0; k < line.count; ++k) {
         const Complex<Real> inverse = reciprocal(line[k]);
-        table(k, 0) = values[to_size(k)].complement * (inverse / t) * inverse;
+        table[to_size(k)] = values[to_size(k)].complement * (inverse / t) * inverse;
       }
       return table;
     };
@@ -102,15 +102,16 @@ class Inversion {
                           scale = Real(1 / at_tilt_.value.real())](BromwichLine<Real> line) {
       line.first += tilt;
       const std::vector<Transform<Real>> values = transform(line);
-      Matrix<Complex<Real>> table(line.count, Index{columns});
+      std::vector<Complex<Real>> table(values.size() * columns);
       for (Index k = 0; k < line.count; ++k) {
         const Complex<Real> inverse = reciprocal(line[k]);
         const Complex<Real> value = scale * values[to_size(k)].value;
         const Complex<Real> complement = scale * values[to_size(k)].complement;
-        table(k, Index{from_value}) = value;
-        table(k, Index{from_complement}) = -complement;
-        table(k, Index{lower_tail}) = tilt >= 0 ? value * inverse : Complex<Real>();
-        table(k, Index{upper_tail}) = complement * inverse;
+        Complex<Real>* row = &table[to_size(k) * columns];
+        row[from_value] = value;
+        row[from_complement] = -complement;
+        row[lower_tail] = tilt >= 0 ? value * inverse : Complex<Real>();
+        row[upper_tail] = complement * inverse;
       }
       return table;
     };

@@ -11,7 +11,7 @@
 #include <sojourn/core/random.hpp>
 #include <sojourn/laws/gamma.hpp>
 #include <sojourn/laws/law.hpp>
-#include <sojourn/laws/smooth_density.hpp>
+#include <sojourn/laws/ray_quadrature.hpp>
 
 namespace sojourn {
 
@@ -65,7 +65,7 @@ class Lognormal {
   }
 
   [[nodiscard]] std::vector<Transform<Real>> laplace_along(const BromwichLine<Real>& line) const {
-    return detail::smooth_transforms(*this, Real(0), line);
+    return detail::smooth_transforms(detail::smooth_density(*this, Real(0)), line);
   }
 
   // What `detail::SmoothLaw` asks for.

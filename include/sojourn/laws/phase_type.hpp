@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -29,12 +30,22 @@ inline void require_phases(Index phases) {
                       " phases, not ", phases);
 }
 
+template <RealNumber Real>
+[[nodiscard]] Real row_total(const Matrix<Real>& matrix, Index row) {
+  Real sum = 0;
+  for (Index j = 0; j < matrix.cols(); ++j) sum += matrix(row, j);
+  return sum;
+}
+
 /// -T 1. A row that sums to 0 but for rounding has no exit.
 template <RealNumber Real>
 [[nodiscard]] Vector<Real> exit_rates_of(const Matrix<Real>& generator) {
-  Vector<Real> exits = -generator.rowwise().sum();
-  for (Index i = 0; i < std::min(generator.rows(), generator.cols()); ++i)
-    if (!(exits[i] > -2 * Real(epsilon<double>()) * generator(i, i))) exits[i] = 0;
+  Vector<Real> exits(generator.rows());
+  for (Index i = 0; i < generator.rows(); ++i) {
+    exits[i] = -row_total(generator, i);
+    if (i >= generator.cols() || !(exits[i] > -2 * Real(epsilon<double>()) * generator(i, i)))
+      exits[i] = 0;
+  }
   return exits;
 }
 
@@ -63,7 +74,7 @@ class PhaseType {
   [[nodiscard]] const Matrix<Real>& generator() const { return generator_; }
   [[nodiscard]] const Vector<Real>& exit_rates() const { return exits_; }
   /// alpha, rescaled if it missed 1 by rounding.
-  [[nodiscard]] const Vector<Real>& start() const { return start_; }
+  [[nodiscard]] const std::vector<Real>& start() const { return start_; }
   [[nodiscard]] const Real& atom() const { return atom_; }
   [[nodiscard]] Index phases() const { return alpha_.size(); }
 
@@ -71,7 +82,9 @@ class PhaseType {
   [[nodiscard]] Evaluator<Real> evaluator() const {
     return [chain = chain_from(start_), atom = atom_, exits = exits_](const Real& t) mutable {
       const PhaseOccupancy<Real> now = chain.at(t);
-      return detail::law_values<Real>(atom + now.absorbed, now.phases.sum(), now.phases.dot(exits),
+      const Real density =
+          std::inner_product(now.phases.begin(), now.phases.end(), exits.data(), Real(0));
+      return detail::law_values<Real>(atom + now.absorbed, total(now.phases), density,
                                       now.log_scale);
     };
   }
@@ -80,7 +93,7 @@ class PhaseType {
   [[nodiscard]] Real variance() const { return moment(2) - mean() * mean(); }
 
   /// order! alpha (-T)^-order 1.
-  [[nodiscard]] Real moment(int order) const { return time_in_phases(order).sum(); }
+  [[nodiscard]] Real moment(int order) const { return total(time_in_phases(order)); }
 
   /// Over the mean, this is the distribution function of the chain started from its time in phases.
   [[nodiscard]] Real restricted_mean(const Real& horizon) const {
@@ -89,10 +102,10 @@ class PhaseType {
 
   [[nodiscard]] Real sample(Random& random) const {
     // No walk can expect more jumps than the fastest phase would make in the mean time.
-    if (cyclic_ && mean() * -generator_.diagonal().minCoeff() > detail::longest_walk)
+    if (cyclic_ && mean() * fastest_ > detail::longest_walk)
       return sojourn::quantile(*this, random.uniform());
     Real time = 0;
-    Index phase = choose([&](Index i) { return start_[i]; }, Real(random.uniform()));
+    Index phase = choose([&](Index i) { return start_[to_size(i)]; }, Real(random.uniform()));
     while (phase < phases()) {
       const Real rate = -generator_(phase, phase);
       time += random.exponential() / rate;
@@ -111,7 +124,7 @@ class PhaseType {
     return line.map([&](const Complex<Real>& s) {
       for (Index i = 0; i < phases(); ++i) {
         leaks[to_size(i)] = exits_[i] + s;
-        visits[to_size(i)] = start_[i];
+        visits[to_size(i)] = start_[to_size(i)];
       }
       elimination.factor(weights, leaks);
       elimination.solve_left(visits);
@@ -129,18 +142,25 @@ class PhaseType {
 
   /// No phase-type law is more peaked than the Erlang law of its order.
   [[nodiscard]] Peakedness<Real> peakedness() const {
-    const Peakedness<Real> once{Real(phases()), -generator_.diagonal().minCoeff()};
+    const Peakedness<Real> once{Real(phases()), fastest_};
     return cyclic_ ? once.repeated() : once;
   }
 
   /// The law of T - elapsed given T > elapsed.
   [[nodiscard]] PhaseType after(const Real& elapsed) const {
-    const Vector<Real> present = chain_from(start_).at(elapsed).phases;
-    require(present.sum() > 0, "no stay under this phase-type law lasts for ", elapsed);
-    return {present / present.sum(), generator_, exits_};
+    const std::vector<Real> present = chain_from(start_).at(elapsed).phases;
+    const Real left = total(present);
+    require(left > 0, "no stay under this phase-type law lasts for ", elapsed);
+    Vector<Real> alpha(phases());
+    for (Index i = 0; i < phases(); ++i) alpha[i] = present[to_size(i)] / left;
+    return {std::move(alpha), generator_, exits_};
   }
 
  private:
+  [[nodiscard]] static Real total(const std::vector<Real>& values) {
+    return std::accumulate(values.begin(), values.end(), Real(0));
+  }
+
   void check_start() {
     require(phases() > 0, "a phase-type law needs at least one phase");
     detail::require_phases(phases());
@@ -150,11 +170,12 @@ class PhaseType {
         generator_.cols());
     for (Index i = 0; i < phases(); ++i)
       require(alpha_[i] >= 0, "entry ", i + 1, " of alpha must be 0 or more, not ", alpha_[i]);
-    const Real total = alpha_.sum();
-    require(total <= Real(1 + 1.001 * detail::rounded_sum), "alpha must sum to at most 1, not ",
-            total);
-    atom_ = detail::shortfall(total, phases());
-    start_ = atom_ > 0 ? alpha_ : Vector<Real>(alpha_ / total);
+    start_.assign(alpha_.data(), alpha_.data() + phases());
+    const Real sum = total(start_);
+    require(sum <= Real(1 + 1.001 * detail::rounded_sum), "alpha must sum to at most 1, not ", sum);
+    atom_ = detail::shortfall(sum, phases());
+    if (atom_ == 0)
+      for (Real& chance : start_) chance /= sum;
   }
 
   void check_row(Index i) const {
@@ -165,7 +186,7 @@ class PhaseType {
         refuse("row ", i + 1, ", column ", j + 1, " of the generator must be finite and ",
                i == j ? "negative" : "0 or more", ", not ", rate);
     }
-    const Real sum = generator_.row(i).sum();
+    const Real sum = detail::row_total(generator_, i);
     const Real slack = -Real(detail::rounded_sum) * generator_(i, i);
     require(sum <= slack, "row ", i + 1, " of the generator must sum to 0 or less, not ", sum);
     require(exits_[i] >= 0 && abs(sum + exits_[i]) <= slack, "exit rate ", i + 1, " is ", exits_[i],
@@ -176,6 +197,7 @@ class PhaseType {
     std::vector<Index> exiting;
     for (Index i = 0; i < phases(); ++i) {
       check_row(i);
+      fastest_ = std::max<Real>(fastest_, -generator_(i, i));
       if (exits_[i] > 0) exiting.push_back(i);
       for (Index j = 0; j < phases(); ++j) {
         if (i == j || generator_(i, j) == 0) continue;
@@ -190,19 +212,19 @@ class PhaseType {
     cyclic_ = detail::has_cycle(phases(), arcs_);
   }
 
-  [[nodiscard]] Uniformisation<Real> chain_from(const Vector<Real>& start) const {
+  [[nodiscard]] Uniformisation<Real> chain_from(const std::vector<Real>& start) const {
     return {start, generator_, exits_};
   }
 
   /// order! alpha (-T)^-order.
-  [[nodiscard]] Vector<Real> time_in_phases(int order) const {
+  [[nodiscard]] std::vector<Real> time_in_phases(int order) const {
     const EliminationPlan plan(phases(), arcs_);
     SparseElimination<Real> elimination(plan);
     elimination.factor(rates_, std::span(exits_.data(), to_size(phases())));
-    Vector<Real> time = start_;
+    std::vector<Real> time = start_;
     for (int k = 1; k <= order; ++k) {
-      elimination.solve_left(std::span(time.data(), to_size(phases())));
-      time *= Real(k);
+      elimination.solve_left(time);
+      for (Real& entry : time) entry *= k;
     }
     return time;
   }
@@ -218,10 +240,11 @@ class PhaseType {
   Vector<Real> alpha_;
   Matrix<Real> generator_;
   Vector<Real> exits_;
-  Vector<Real> start_;
+  std::vector<Real> start_;
   Real atom_ = 0;
   std::vector<Arc> arcs_;  ///< The generator's positive entries, with `rates_`.
   std::vector<Real> rates_;
+  Real fastest_ = 0;
   bool cyclic_ = false;
 };
 
@@ -234,21 +257,22 @@ template <RealNumber Real>
   return law;
 }
 
-/// A chain of phases for each rate, which each component enters as many phases from the end as its
-/// shape.
+/// Each component enters a chain of phases as many from its end as its shape.
 template <RealNumber Real>
 [[nodiscard]] PhaseType<Real> to_phase_type(const ErlangMixture<Real>& mixture) {
-  const Index phases = mixture.phases();
-  detail::require_phases(phases);
-  Vector<Real> alpha = Vector<Real>::Zero(phases);
-  Matrix<Real> generator = Matrix<Real>::Zero(phases, phases);
-  Index end = 0;
-  for (const auto& [rate, length] : mixture.chains()) {
-    generator.diagonal().segment(end, length).setConstant(-rate);
-    for (Index i = end + 1; i < end + length; ++i) generator(i - 1, i) = rate;
-    end += length;
-    for (const auto& [weight, law] : mixture.components())
-      if (law.rate() == rate) alpha[end - law.phases()] += weight;
+  const std::vector<Index> ends = mixture.chain_ends();
+  detail::require_phases(ends.back());
+  Vector<Real> alpha(ends.back());
+  Matrix<Real> generator(ends.back(), ends.back());
+  std::fill_n(alpha.data(), alpha.size(), Real(0));
+  std::fill_n(generator.data(), generator.size(), Real(0));
+  for (std::size_t c = 0; c < ends.size(); ++c) {
+    const auto& [weight, law] = mixture.components()[c];
+    alpha[ends[c] - law.phases()] += weight;
+    for (Index i = ends[c] - law.phases(); i < ends[c]; ++i) {
+      generator(i, i) = -law.rate();
+      if (i + 1 < ends[c]) generator(i, i + 1) = law.rate();
+    }
   }
   return {std::move(alpha), generator};
 }

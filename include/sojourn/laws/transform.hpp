@@ -76,9 +76,14 @@ struct Transform {
     return {detail::endless<Real>(), -detail::endless<Real>()};
   }
 
-  /// Of the sum of two independent times.
-  friend Transform operator*(const Transform& a, const Transform& b) {
-    return {a.value * b.value, a.complement + a.value * b.complement};
+  [[nodiscard]] static Transform from_log(const Complex<Real>& logarithm) {
+    using std::abs;
+    if (abs(logarithm.real()) < Real(0.5)) {
+      const Complex<Real> excess = detail::complex_expm1(logarithm);
+      return {Real(1) + excess, -excess};
+    }
+    const Complex<Real> value = exp(logarithm);
+    return {value, Real(1) - value};
   }
 };
 

@@ -10,7 +10,7 @@
 #include <sojourn/core/math_policy.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/laws/law.hpp>
-#include <sojourn/laws/smooth_density.hpp>
+#include <sojourn/laws/ray_quadrature.hpp>
 
 namespace sojourn {
 
@@ -60,7 +60,7 @@ class Weibull {
   }
 
   [[nodiscard]] std::vector<Transform<Real>> laplace_along(const BromwichLine<Real>& line) const {
-    return detail::smooth_transforms(*this, Real(0), line);
+    return detail::smooth_transforms(detail::smooth_density(*this, Real(0)), line);
   }
 
   // What `detail::SmoothLaw` asks for.

@@ -1,0 +1,83 @@
+#pragma once
+#include <cstring>
+
+#include <sojourn/core/types.hpp>
+
+// Arithmetic on a vector register of doubles, or on one number of any other type. It serves the
+// inner loops that every user of a flowgraph compiles, where each Eigen expression would cost tens
+// of milliseconds of compile time.
+namespace sojourn::detail {
+
+template <RealNumber Real>
+struct PacketOf {
+  using Type = Real;
+};
+
+#if defined(__GNUC__) && EIGEN_MAX_STATIC_ALIGN_BYTES >= 16
+template <>
+struct PacketOf<double> {
+  using Type [[gnu::vector_size(EIGEN_MAX_STATIC_ALIGN_BYTES)]] = double;
+};
+#endif
+
+/// Has the arithmetic of `Real`, also with a `Real` on one side, and `Packet{}` is 0.
+template <RealNumber Real>
+using Packet = typename PacketOf<Real>::Type;
+
+template <RealNumber Real>
+inline constexpr Index packet_size = sizeof(Packet<Real>) / sizeof(Real);
+
+/// The least whole number of packets that holds `count` numbers, in numbers.
+template <RealNumber Real>
+[[nodiscard]] constexpr Index in_packets(Index count) {
+  return (count + packet_size<Real> - 1) / packet_size<Real> * packet_size<Real>;
+}
+
+template <RealNumber Real>
+[[nodiscard]] Packet<Real> load_packet(const Real* from) {
+  if constexpr (packet_size<Real> == 1) {
+    return *from;
+  } else {
+    Packet<Real> packet;
+    std::memcpy(&packet, from, sizeof packet);
+    return packet;
+  }
+}
+
+template <RealNumber Real>
+void store_packet(Real* to, const Packet<Real>& packet) {
+  if constexpr (packet_size<Real> == 1)
+    *to = packet;
+  else
+    std::memcpy(to, &packet, sizeof packet);
+}
+
+template <RealNumber Real>
+[[nodiscard]] Real packet_entry(const Packet<Real>& packet, [[maybe_unused]] Index i) {
+  if constexpr (packet_size<Real> == 1)
+    return packet;
+  else
+    return packet[i];
+}
+
+template <RealNumber Real>
+[[nodiscard]] Real packet_sum(const Packet<Real>& packet) {
+  Real sum = 0;
+  for (Index i = 0; i < packet_size<Real>; ++i) sum += packet_entry<Real>(packet, i);
+  return sum;
+}
+
+template <RealNumber Real>
+[[nodiscard]] Packet<Real> packet_max(const Packet<Real>& a, const Packet<Real>& b) {
+  return a > b ? a : b;
+}
+
+/// to += factor from, over a whole number of packets.
+template <RealNumber Real>
+void add_scaled(Real* to, const Real& factor, const Real* from, Index count) {
+  const Packet<Real> factors = Packet<Real>{} + factor;
+  for (Index i = 0; i < count; i += packet_size<Real>)
+    store_packet(to + i, load_packet(to + i) + factors * load_packet(from + i));
+}
+
+}  // namespace sojourn::detail
