@@ -94,3 +94,13 @@ TEST_CASE("the plan removes the spokes of a star before its hub, and adds no edg
   CHECK(plan.steps().back().end() == arcs.size() + 100);
   CHECK_THROWS_WITH(EliminationPlan(99, arcs), mentions("from 0 to 99"));
 }
+
+TEST_CASE("a pivot may be given directly, where huge weights would cancel") {
+  const std::vector<Arc> arcs{{0, 1}, {1, 0}};
+  const EliminationPlan plan(2, arcs, 0);
+  SparseElimination<double> elimination(plan);
+  elimination.factor(std::vector{1e90, 0.75e-90}, std::vector{-1e90, 1.0},
+                     [](Index, double, double loops) { return std::optional(1 - loops); });
+  std::vector b{1.0, 0.0};
+  CHECK_THAT(elimination.solve_last(b), WithinRel(4.0, 1e-15));
+}

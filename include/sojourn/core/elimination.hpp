@@ -33,20 +33,27 @@ struct Pivot {
   Scalar inverse = Scalar(1);
 };
 
-/// The elimination step: turns a node's exits, of which the last is its leak, into shares.
+/// Turns a node's exits, of which the last is its leak, into shares of `pivot`.
+template <Weight Scalar>
+inline Pivot<Scalar> share_out(std::span<Scalar> exits, const Scalar& pivot) {
+  const Scalar inverse = Scalar(1) / pivot;
+  if constexpr (std::is_floating_point_v<Scalar>) {
+    Eigen::Map<Array<Scalar>>(exits.data(), std::ssize(exits)) /= pivot;
+  } else {
+    for (Scalar& exit : exits) exit = exit * inverse;
+  }
+  return {pivot, inverse};
+}
+
+/// The elimination step, whose pivot is the sum of the exits.
 template <Weight Scalar>
 inline Pivot<Scalar> share_out(std::span<Scalar> exits) {
   if constexpr (std::is_floating_point_v<Scalar>) {
-    Eigen::Map<Array<Scalar>> row(exits.data(), std::ssize(exits));
-    const Scalar sum = row.sum();
-    row /= sum;
-    return {sum, 1 / sum};
+    return share_out(exits, Eigen::Map<Array<Scalar>>(exits.data(), std::ssize(exits)).sum());
   } else {
     Scalar sum = exits.back();
     for (const Scalar& exit : exits.first(exits.size() - 1)) sum = sum + exit;
-    const Scalar inverse = Scalar(1) / sum;
-    for (Scalar& exit : exits) exit = exit * inverse;
-    return {sum, inverse};
+    return share_out(exits, sum);
   }
 }
 

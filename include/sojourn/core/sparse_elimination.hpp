@@ -1,5 +1,7 @@
 #pragma once
+#include <concepts>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -25,6 +27,16 @@ class SparseElimination {
 
   /// Eliminates every node. `leaks[i]` is 1 less the weights of all the plan's arcs from i.
   void factor(std::span<const Scalar> weights, std::span<const Scalar> leaks) {
+    factor(weights, leaks,
+           [](Index, const Scalar&, const Scalar&) { return std::optional<Scalar>(); });
+  }
+
+  /// Where weights are far above 1, leak and exits cancel, and 1 less the loops is the better
+  /// pivot. `direct(node, leak, loops)` may return one; `loops` leaves out arcs from the node to
+  /// itself.
+  template <std::invocable<Index, const Scalar&, const Scalar&> Direct>
+  void factor(std::span<const Scalar> weights, std::span<const Scalar> leaks,
+              const Direct& direct) {
     require(weights.size() == plan_->arcs() && leaks.size() == row_.size(),
             "elimination needs a weight for each arc and a leak for each node");
     const Scalar zero(0);
@@ -41,9 +53,10 @@ class SparseElimination {
       }
       for (const auto to : step.later) *out++ = std::exchange(row_[to], zero);
       *out = leak;
-      row_[step.node] = zero;
-      pivots_[step.node] =
-          detail::share_out(std::span(values_).subspan(step.exits(), step.later.size() + 1));
+      const Scalar loops = std::exchange(row_[step.node], zero);
+      const std::optional<Scalar> pivot = direct(Index{step.node}, leak, loops);
+      const auto exits = std::span(values_).subspan(step.exits(), step.later.size() + 1);
+      pivots_[step.node] = pivot ? detail::share_out(exits, *pivot) : detail::share_out(exits);
     }
   }
 
