@@ -95,7 +95,8 @@ plot::Report lung_report() {
           "Two statements do not reproduce. The paper has seven second-order sites, where its rule "
           "gives six on the estimated generic shares. And it gives pleura to adrenal as 1.02 "
           "steps, "
-          "where its own matrix gives 10.50.");
+          "where its own matrix gives 10.50. The last row is of one random run, of whose values "
+          "about two in three can be expected within one SD.");
   plot::add_spread_sections(report, analysis, "Liver");
   return report;
 }

@@ -73,6 +73,11 @@ class ChainOutput {
              "% intervals; a step is ", plot::number(observed.spacing),
              std::ssize(table.rows) < estimate.counts.nonZeros() ? " (--json has the rest)" : ""),
         table);
+    Labels rare;
+    for (Index i = 0; i < chain_.size(); ++i)
+      if (!estimate.declared[i] && estimate.counts.row(i).sum() == 1) rare.add(states_[i]);
+    if (rare.size() > 0)
+      warn("only one step is seen from " + rare.listed() + "; check the spelling");
     if (observed.gaps > 0)
       warn(text(observed.gaps, " gaps skip a step or more; no transition is counted across them"));
   }
@@ -103,13 +108,14 @@ class ChainOutput {
     add_matrix("mean_first_passage", pairs.mean);
     add_matrix("sd_first_passage", pairs.sd);
     if (chain_.size() <= 10)
-      add_table("Mean steps from each row to each column (to return, on the diagonal)",
-                plot::state_table(states_, shown_, states_.names(), pairs.mean));
-    else if (output.report && pairs.mean(shown_, shown_).array().isFinite().any())
-      output.report->heading("Passage times")
-          .figure(svg(plot::state_heat_map(states_, shown_, pairs.mean.array().log10(),
-                                           "log₁₀ of mean steps")),
-                  "Mean first passage. A blank is infinite: that state may be missed.");
+      return add_table("Mean steps from each row to each column (to return, on the diagonal)",
+                       plot::state_table(states_, shown_, states_.names(), pairs.mean));
+    if (!output.report) return;
+    const Matrix<> logs =
+        (pairs.mean.array() < infinity).select(pairs.mean.array().log10(), undefined);
+    output.report->heading("Passage times")
+        .figure(svg(plot::state_heat_map(states_, shown_, logs, "log₁₀ of mean steps")),
+                "Mean first passage. Cells off the scale are infinite: that state may be missed.");
   }
 
   void add_start(const ChainArguments& arguments, const PassageMoments<>& pairs) {
@@ -125,7 +131,7 @@ class ChainOutput {
       options.progress = context_.progress;
       const SimulatedPassage walks = simulate_first_passage(chain_, arguments.from, options);
       output.json["simulated"] = simulated_json(walks);
-      header.insert(header.end(), {"walks arrived", "their mean", "its error", "cut short"});
+      header.insert(header.end(), {"walks arrived", "their mean", "standard error", "cut short"});
       values.rightCols(4) << walks.arrived.cast<double>().matrix(), walks.mean,
           walks.standard_error, walks.cut_short.cast<double>().matrix();
       if (const auto warning = cut_short_warning(walks)) warn(*warning);

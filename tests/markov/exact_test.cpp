@@ -91,3 +91,43 @@ TEST_CASE("a sparse chain of 100,000 states is solved exactly") {
   check_close(passage_times(chain, {"99999"}).mean[0], static_cast<double>(n * (n - 1)), 1e-10);
   CHECK_THROWS_AS(mean_first_passage(chain), LimitError);
 }
+
+TEST_CASE("states whose chance of arriving underflows spoil no other") {
+  SparseRows<> matrix = ladder(2000, 0.001, 0.0).matrix();
+  for (Index i = 1; i + 1 < 2000; ++i)
+    matrix.coeffRef(i, 0) = std::exchange(matrix.coeffRef(i, i), 0);
+  matrix.coeffRef(0, 1) = 0;
+  const PassageTimes<> times =
+      passage_times(Chain<>(numbered(2000), matrix, {.rescale = true}), {"1999"});
+  check_close(times.reach[1989], 1e-30);
+  check_close(times.mean[1989], 10);
+  CHECK(times.reach[1] == 0);
+}
+
+TEST_CASE("sparse elimination gives way to dense where it would fill in") {
+  std::vector<Arc> arcs;
+  for (Index k = 0; k < 900; ++k) arcs.push_back({k / 30, k % 30});
+  CHECK(EliminationPlan::within(9000, 30, arcs).has_value());
+  CHECK_FALSE(EliminationPlan::within(7000, 30, arcs).has_value());
+}
+
+TEST_CASE("the series for chains that mix quickly agrees with elimination") {
+  Random random(12);
+  const Index n = 200;
+  for (const double leak : {0.3, 1e-3, 1e-14}) {
+    std::vector<Arc> arcs;
+    for (Index k = 4; k < 4 * n; ++k) arcs.push_back({k / 4, 1 + random.below(n - 1)});
+    const std::vector<double> weights(arcs.size(), (1 - leak) / 4);
+    std::vector<double> leaks(to_size(n), leak);
+    leaks[0] = 1;  // a state apart from the rest
+
+    Vector<> series = Vector<>::LinSpaced(n, 1, 2), exact = series;
+    const EliminationPlan plan(n, arcs);
+    SparseElimination<double> elimination(plan);
+    elimination.factor(weights, leaks);
+    elimination.solve({exact.data(), to_size(n)});
+    CHECK_FALSE(detail::sum_series<double>(arcs, weights, leaks, series, 1e4));
+    REQUIRE(detail::sum_series<double>(arcs, weights, leaks, series, 1e7));
+    CHECK((series.array() / exact.array() - 1).abs().maxCoeff() < 1e-12);
+  }
+}

@@ -10,9 +10,8 @@ namespace sojourn {
 namespace detail {
 
 // These work in place, on a grid with a row for each node and a column for each node and the leak.
-// Removing the first nodes leaves their pivots on the diagonal, their shares U to the right of it,
-// L below it, and the graph that remains in the far corner. Each halves its range, so that nearly
-// all the work is in matrix products.
+// Removing nodes leaves their pivots on the diagonal, their shares U to the right of it, and L
+// below it. Each halves its range, so that nearly all the work is in matrix products.
 
 /// About half, in whole vector registers where that is possible.
 constexpr Index first_half(Index count) { return count > 8 ? (count + 8) / 16 * 8 : count / 2; }
@@ -34,20 +33,18 @@ void pass_through(Grid<Real> a, Grid<Real> u, Index rows, Index count) {
   pass_through(a.at(0, half), u.at(half, half), rows, count - half);
 }
 
-/// Removes the first `count` of `rows` nodes.
+/// Removes the first `count` nodes, reading and writing only their rows.
 template <class Real>
-void eliminate(Grid<Real> w, Index count, Index rows, Index columns) {
+void eliminate(Grid<Real> w, Index count, Index columns) {
   if (count == 1) {
     w(0, 0) = share_out(std::span(w.data + 1, to_size(columns - 1))).value;
-  } else {
-    const Index half = first_half(count);
-    eliminate(w, half, count, columns);
-    eliminate(w.at(half, half), count - half, count - half, columns - half);
+    return;
   }
-  if (rows == count) return;
-  pass_through(w.at(count, 0), w, rows - count, count);
-  add_product(w.at(count, count), w.at(count, 0), w.at(0, count), rows - count, count,
-              columns - count);
+  const Index half = first_half(count), rest = count - half;
+  eliminate(w, half, columns);
+  pass_through(w.at(half, 0), w, rest, half);
+  add_product(w.at(half, half), w.at(half, 0), w.at(0, half), rest, half, columns - half);
+  eliminate(w.at(half, half), rest, columns - half);
 }
 
 /// X <- (D - L)^-1 X.
@@ -85,7 +82,7 @@ class DenseElimination {
       : factors_(RowMatrix<Real>::Zero(nodes, detail::padded<Real>(nodes + 1))) {
     require(nodes > 0, "there are no nodes to eliminate");
     for (Index i = 0; i < nodes; ++i) fill(i, grid().row(i));
-    detail::eliminate(grid(), nodes, nodes, factors_.cols());
+    detail::eliminate(grid(), nodes, factors_.cols());
   }
 
   /// Replaces B with the X of (I - W) X = B.

@@ -1,6 +1,8 @@
 #pragma once
 #include <algorithm>
+#include <array>
 #include <type_traits>
+#include <utility>
 
 #include <sojourn/core/types.hpp>
 
@@ -39,45 +41,54 @@ constexpr Index padded(Index columns) {
   return length % 64 == 0 ? length + 8 : length;
 }
 
-/// C += A B for `Width` columns at a time, in registers; then for the rest, at half the width.
+/// C += A B for a tile of C that stays in registers.
+template <std::size_t Rows, int Width, class Real>
+[[gnu::always_inline]] inline void add_tile(Grid<Real> c, Grid<Real> a, Grid<Real> b, Index depth) {
+  using Strip = Eigen::Array<Real, Width, 1>;
+  [&]<std::size_t... I>(std::index_sequence<I...>) {
+    std::array<Strip, Rows> sums{Strip::Map(c.row(I))...};
+    for (Index k = 0; k < depth; ++k) {
+      const Strip below = Strip::Map(b.row(k));
+      ((sums[I] += a(I, k) * below), ...);
+    }
+    ((Strip::Map(c.row(I)) = sums[I]), ...);
+  }(std::make_index_sequence<Rows>());
+}
+
+/// A block of A and a strip of B of this depth stay in cache.
+inline constexpr Index product_block = 128;
+
+/// C += A B for `Width` columns at a time; then for the rest, at half the width.
 template <int Width, class Real>
 [[gnu::flatten]] void add_strips(Grid<Real> c, Grid<Real> a, Grid<Real> b, Index rows, Index depth,
                                  Index columns) {
-  using Strip = Eigen::Array<Real, Width, 1>;
-  using At = Eigen::Map<Strip>;
+  constexpr Index height = Width > 2 * lanes<Real> ? 2 : 4;  // eight registers of sums
   Index j = 0;
   for (; j + Width <= columns; j += Width) {
+    Grid<Real> strip = b.at(0, j);
+    // Each row of a large matrix lies on a page of its own, so a strip that is reused is gathered.
+    Eigen::Array<Real, Width, Width == 1 ? 1 : product_block> gathered;
+    if (Width > 1 && rows > 32) {
+      for (Index k = 0; k < depth; ++k)
+        gathered.col(k) = Eigen::Array<Real, Width, 1>::Map(strip.row(k));
+      strip = {gathered.data(), Width};
+    }
     Index i = 0;
-    for (; i + 4 <= rows; i += 4) {
-      Strip s0 = At(&c(i, j)), s1 = At(&c(i + 1, j)), s2 = At(&c(i + 2, j)), s3 = At(&c(i + 3, j));
-      for (Index k = 0; k < depth; ++k) {
-        const Strip below = At(&b(k, j));
-        s0 += a(i, k) * below;
-        s1 += a(i + 1, k) * below;
-        s2 += a(i + 2, k) * below;
-        s3 += a(i + 3, k) * below;
-      }
-      At(&c(i, j)) = s0;
-      At(&c(i + 1, j)) = s1;
-      At(&c(i + 2, j)) = s2;
-      At(&c(i + 3, j)) = s3;
-    }
-    for (; i < rows; ++i) {
-      Strip sum = At(&c(i, j));
-      for (Index k = 0; k < depth; ++k) sum += a(i, k) * At(&b(k, j));
-      At(&c(i, j)) = sum;
-    }
+    for (; i + height <= rows; i += height)
+      add_tile<height, Width>(c.at(i, j), a.at(i, 0), strip, depth);
+    for (; i < rows; ++i) add_tile<1, Width>(c.at(i, j), a.at(i, 0), strip, depth);
   }
   if constexpr (Width > 1)
     if (j < columns) add_strips<Width / 2>(c.at(0, j), a, b.at(0, j), rows, depth, columns - j);
 }
 
 /// C += A B, where A is rows x depth. Recursive elimination makes mostly tiny products, for which
-/// Eigen's packing of the operands would cost more than the arithmetic.
+/// the set-up of Eigen's would cost more than the arithmetic.
 template <class Real>
 void add_product(Grid<Real> c, Grid<Real> a, Grid<Real> b, Index rows, Index depth, Index columns) {
-  constexpr int width = lanes<Real> > 1 ? 2 * lanes<Real> : 1;
-  constexpr Index block = 128;  // a block of A and a strip of B stay in cache
+  // SSE2 has no broadcasting load, so there a wider tile spreads the cost of each entry of A.
+  constexpr int width = lanes<Real> > 1 ? std::max(2 * lanes<Real>, 8) : 1;
+  constexpr Index block = product_block;
   for (Index i = 0; i < rows; i += block)
     for (Index k = 0; k < depth; k += block)
       add_strips<width>(c.at(i, 0), a.at(i, k), b.at(k, 0), std::min(block, rows - i),

@@ -49,10 +49,12 @@ inline void sort_numeric_levels(Categories& column) {
   std::vector<std::vector<Index>> subjects(to_size(ids.levels.size()));
   for (Index row = 0; row < steps.size(); ++row)
     subjects[to_size(ids.codes[to_size(row)])].push_back(row);
-  const auto earlier = [&](Index a, Index b) { return steps[a] < steps[b]; };
+  const auto earlier = [&](Index a, Index b) {
+    return std::pair(steps[a], a) < std::pair(steps[b], b);
+  };
   for (auto& rows : subjects)
     if (!std::is_sorted(rows.begin(), rows.end(), earlier))
-      std::stable_sort(rows.begin(), rows.end(), earlier);
+      std::sort(rows.begin(), rows.end(), earlier);
   return subjects;
 }
 

@@ -45,13 +45,20 @@ class Chain {
     check_shape(matrix.rows(), matrix.cols());
     const auto& values = matrix.eval();
     matrix_.resize(size(), size());
-    matrix_.reserve((values.array() != 0).count());
-    for (Index i = 0; i < size(); ++i) {
-      matrix_.startVec(i);
-      for (Index j = 0; j < size(); ++j)
-        if (values(i, j) != 0) matrix_.insertBack(i, j) = Real(values(i, j));
+    const Index entries = (values.array() != 0).count();
+    require<LimitError>(entries < std::numeric_limits<int>::max(),
+                        "a chain is limited to 2^31 transitions");
+    matrix_.resizeNonZeros(entries + 1);
+    int stored = 0;
+    for (int i = 0; i < size(); ++i) {
+      for (int j = 0; j < size(); ++j) {  // without a branch: a zero is written over by the next
+        matrix_.innerIndexPtr()[stored] = j;
+        matrix_.valuePtr()[stored] = Real(values(i, j));
+        stored += values(i, j) != 0 ? 1 : 0;
+      }
+      matrix_.outerIndexPtr()[i + 1] = stored;
     }
-    matrix_.finalize();
+    matrix_.resizeNonZeros(entries);
     complete(options);
   }
 

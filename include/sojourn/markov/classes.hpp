@@ -51,6 +51,15 @@ using StateSet = Array<bool>;
   return states;
 }
 
+/// The members of `set` by falling score, and in their own order where scores tie.
+[[nodiscard]] inline std::vector<Index> ranked(const StateSet& set, const Vector<>& scores) {
+  std::vector<Index> states = members(set);
+  std::sort(states.begin(), states.end(), [&](Index a, Index b) {
+    return scores[a] != scores[b] ? scores[a] > scores[b] : a < b;
+  });
+  return states;
+}
+
 /// `set` and the states that edges lead to from it, by way of states that are `allowed`.
 [[nodiscard]] inline StateSet spread(const Pattern& edges, StateSet set, const StateSet& allowed) {
   std::vector<Index> waiting = members(set);

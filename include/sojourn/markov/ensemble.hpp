@@ -57,19 +57,22 @@ struct Ensemble {
   require(options.size > 0, "the size of an ensemble must be positive, not ", options.size);
   require<LimitError>(options.size <= 1'000'000'000, "an ensemble is limited to 10^9 members");
   const Trainer trainer(start, target, options.training);
-  std::vector<Arc> edges;
-  for (const NamedEdge& edge : options.edges)
-    edges.push_back({start.states().index(edge.from), start.states().index(edge.to)});
+  const std::vector<Index>& columns = trainer.columns();
+  std::vector<std::pair<Index, Index>> edges;  // a row, and a place among the columns or past them
+  for (const NamedEdge& edge : options.edges) {
+    const auto column = std::find(columns.begin(), columns.end(), start.states().index(edge.to));
+    edges.emplace_back(start.states().index(edge.from), column - columns.begin());
+  }
 
   struct Member {
-    TrainedChain trained;
-    Matrix<> columns;
+    TrainingRecord trained;
+    Matrix<> matrix;
     Vector<> singular_values;
   };
   const auto make = [&](Index i) {
-    auto [trained, columns] = trainer.run(Random(options.seed, static_cast<std::uint64_t>(i)));
-    Vector<> values = options.singular_values ? singular_values(columns) : Vector<>();
-    return Member{std::move(trained), std::move(columns), std::move(values)};
+    auto [trained, matrix] = trainer.run(Random(options.seed, static_cast<std::uint64_t>(i)));
+    Vector<> values = options.singular_values ? singular_values(matrix) : Vector<>();
+    return Member{std::move(trained), std::move(matrix), std::move(values)};
   };
 
   Ensemble result{.mean = start, .size = options.size};
@@ -78,25 +81,26 @@ struct Ensemble {
   std::vector<RunningHistogram> histograms(edges.size());
   Vector<> trace(result.levels.size());
   const auto merge = [&](Member&& member) {
-    TrainedChain& trained = member.trained;
+    TrainingRecord& trained = member.trained;
     for (Index k = 0; k < trace.size(); ++k)
       trace[k] = static_cast<double>(trained.trace[to_size(k)].step);
     steps.add(trace);
-    entries.add(member.columns);
+    entries.add(member.matrix);
     spectrum.add(member.singular_values);
-    for (std::size_t e = 0; e < edges.size(); ++e)
-      histograms[e].add(trained.chain.matrix().coeff(edges[e].from, edges[e].to));
+    for (auto histogram = histograms.begin(); const auto& [row, column] : edges)
+      histogram++->add(column < member.matrix.cols() ? member.matrix(row, column) : 0);
     result.unconverged += trained.converged ? 0 : 1;
     result.strayed += trained.reaches_target ? 0 : 1;
     result.largest_residual = std::max(result.largest_residual, trained.residual);
-    if (options.keep_members) result.members.push_back(std::move(trained));
+    if (options.keep_members)
+      result.members.push_back({std::move(trained), trainer.to_chain(member.matrix)});
   };
   fold_in_order(options.size, make, merge, {options.threads, options.progress});
 
   result.mean = trainer.to_chain(entries.mean());
   result.sd = trainer.widened(entries.sd());
-  result.outside =
-      members(target.array() == 0 && start.dense().colwise().sum().transpose().array() > 0);
+  for (const Index state : columns)
+    if (target[state] == 0) result.outside.push_back(state);
   result.steps_mean = steps.mean();
   result.steps_sd = steps.sd();
   result.singular_mean = spectrum.mean();

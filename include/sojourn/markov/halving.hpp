@@ -8,7 +8,7 @@ namespace sojourn::detail {
 /// For every pair (i, j) of a subchain, the reward collected from i until j is entered or the
 /// subchain is left. Removing half of the states leaves a chain on the others whose steps carry the
 /// rewards of their detours; solving that, and substituting back, gives half of the targets. The
-/// two halves together take about 1.3 n^3 products.
+/// two halves together take about 1.1 n^3 products.
 template <RealNumber Real>
 class Halving {
  public:
@@ -40,9 +40,15 @@ class Halving {
         std::fill(&w(i, n) + 1, w.row(i + 1), Real(0));
         copy(&rewards(source, shared_ ? 0 : first_kept), columns, r.row(i));
       }
-      eliminate(w, removed, n, w.stride);
+      // For each removed state: where it first meets the kept ones, and the reward until then.
+      const Grid<Real> meets = w.at(0, removed), enters = w.at(removed, 0);
+      const Index exits = w.stride - removed;
+      eliminate(w, removed, w.stride);
+      solve_upper(w, meets, removed, exits);
       solve_lower(w, r, removed, columns);
-      add_product(r.at(removed, 0), w.at(removed, 0), r, kept, removed, columns);
+      solve_upper(w, r, removed, columns);
+      add_product(w.at(removed, removed), enters, meets, kept, removed, exits);
+      add_product(r.at(removed, 0), enters, r, kept, removed, columns);
 
       const Grid<Real> among_kept = totals.at(first_kept, first_kept);
       solve(w.at(removed, removed), r.at(removed, 0), among_kept, returns + first_kept, kept,
@@ -54,8 +60,7 @@ class Halving {
           std::fill_n(from_removed.row(i), kept, r(i, 0));
         else
           copy(r.row(i), kept, from_removed.row(i));
-      add_product(from_removed, w.at(0, removed), among_kept, removed, kept, kept);
-      solve_upper(w, from_removed, removed, kept);
+      add_product(from_removed, meets, among_kept, removed, kept, kept);
     }
   }
 

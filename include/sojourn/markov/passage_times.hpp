@@ -62,7 +62,7 @@ class PassageSolver {
 
     mean_ = given_arrival(reach_);
     scale_ = moment_scale<Work>(mean_.maxCoeff());
-    const Array<Work> second = given_arrival(reach_ * ((2 * mean_ - 1) / scale_));
+    const Array<Work> second = given_arrival(reach_ * ((2 * mean_ - 1).max(Work(0)) / scale_));
     if (!all_finite(second) || !all_finite(mean_)) return false;
 
     Array<Work> careful;
@@ -72,6 +72,8 @@ class PassageSolver {
       const Index state = part_.state(i);
       times.reach[state] = Real(ends(i, 0));
       times.never[state] = Real(ends(i, 1));
+      if (reach_[i] * Limits::epsilon() * Limits::epsilon() < Limits::min())
+        continue;  // beyond range
       times.mean[state] = Real(mean_[i]);
       times.sd[state] = Real(sqrt(variance ? *variance : careful[i]) * sqrt(scale_));
     }
@@ -79,8 +81,11 @@ class PassageSolver {
   }
 
  private:
-  [[nodiscard]] Array<Work> given_arrival(const Array<Work>& b) const {
-    return solver_.solve(b.matrix()).col(0).array() / reach_;
+  using Limits = std::numeric_limits<Work>;
+
+  [[nodiscard]] Array<Work> given_arrival(const Array<Work>& b) {
+    const Array<Work> sums = solver_.solve(b.matrix()).col(0);
+    return (reach_ >= Limits::min()).select(sums / reach_, Work(0));
   }
 
   [[nodiscard]] Array<Work> step_variances() const {

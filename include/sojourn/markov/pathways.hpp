@@ -80,25 +80,21 @@ struct SiteOrder {
   const Index from = chain.states().index(primary);
   const Matrix<> a = chain.dense();
   std::vector<SiteOrder> orders;
-  for (Index site = 0; site < chain.size(); ++site) {
+  const detail::StateSet every = detail::StateSet::Constant(chain.size(), true);
+  for (const Index site : detail::ranked(every, a.row(from))) {
     SiteOrder order{.site = site, .direct = a(from, site), .sd = sd(from, site)};
     order.two_step = a.row(from).transpose().cwiseProduct(a.col(site)).maxCoeff(&order.via);
     order.second_order =
         order.two_step > 0 && order.two_step >= order.direct - (order.sd > 0 ? order.sd : 0);
     if (order.direct > 0 || order.two_step > 0) orders.push_back(order);
   }
-  std::stable_sort(orders.begin(), orders.end(),
-                   [](const SiteOrder& x, const SiteOrder& y) { return x.direct > y.direct; });
   return orders;
 }
 
 /// The states that have an edge to themselves, strongest first.
 [[nodiscard]] inline std::vector<Index> self_seeding(const Chain<>& chain) {
   const Vector<> loops = chain.matrix().diagonal();
-  std::vector<Index> states = detail::members(loops.array() > 0);
-  std::stable_sort(states.begin(), states.end(),
-                   [&](Index i, Index j) { return loops[i] > loops[j]; });
-  return states;
+  return detail::ranked(loops.array() > 0, loops);
 }
 
 }  // namespace sojourn

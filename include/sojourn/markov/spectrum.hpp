@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include <Eigen/Eigenvalues>
 
@@ -11,13 +12,42 @@
 namespace sojourn {
 namespace detail {
 
+/// Of a symmetric matrix, smallest first. Householder's reduction is written out because Eigen's
+/// adds a third to the time that a user's file takes to compile; the QR iteration is Eigen's.
+[[nodiscard]] inline Vector<> symmetric_eigenvalues(RowMatrix<> s) {
+  const Index n = s.rows();
+  Vector<> diagonal(n), beside(n - 1);
+  RowMatrix<> left(n, 2), right(2, n);
+  for (Index m = n - 1; m > 0; --m) {
+    // The reflection I - u u^T clears row m but for one entry, and S becomes S - u w^T - w u^T.
+    diagonal[m] = s(m, m);
+    Eigen::Map<Vector<>> u(&right(0, 0), m), w(&right(1, 0), m);
+    u = Eigen::Map<Vector<>>(&s(m, 0), m);
+    const double length = beside[m - 1] = std::copysign(u.norm(), u[m - 1]);
+    if (std::abs(length) < 1e-100) continue;
+    u[m - 1] += length;
+    u /= std::sqrt(length * u[m - 1]);
+    for (Index i = 0; i < m; ++i) w[i] = Eigen::Map<Vector<>>(&s(i, 0), m).dot(u);
+    w -= w.dot(u) / 2 * u;
+    for (Index i = 0; i < m; ++i) {
+      left(i, 0) = -w[i];
+      left(i, 1) = -u[i];
+    }
+    add_product(Grid(s), Grid(left), Grid(right), m, 2, m);
+  }
+  diagonal[0] = s(0, 0);
+  return Eigen::SelfAdjointEigenSolver<Matrix<>>()
+      .computeFromTridiagonal(diagonal, beside, Eigen::EigenvaluesOnly)
+      .eigenvalues();
+}
+
 /// The roots of the eigenvalues of A^T A, largest first and padded with zeros to one for each row.
 [[nodiscard]] inline Vector<> singular_values(const Matrix<>& a) {
   const Index n = a.cols();
   RowMatrix<> left = a.transpose(), right = a, gram = RowMatrix<>::Zero(n, n);
   add_product(Grid(gram), Grid(left), Grid(right), n, a.rows(), n);
-  const Array<> squares =
-      Eigen::SelfAdjointEigenSolver<Matrix<>>(gram, Eigen::EigenvaluesOnly).eigenvalues().reverse();
+  Vector<> squares = symmetric_eigenvalues(std::move(gram));
+  std::reverse(squares.data(), squares.data() + n);
   const double noise = static_cast<double>(a.rows()) * std::numeric_limits<double>::epsilon();
   Vector<> values = Vector<>::Zero(a.rows());
   for (Index k = 0; k < n && squares[k] > noise * squares[0]; ++k)

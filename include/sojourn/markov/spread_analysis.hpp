@@ -39,8 +39,10 @@ struct SpreadAnalysis {
   Vector<> perturbed_singular_values;  ///< Of one run from a start with 5% noise.
 };
 
-[[nodiscard]] inline SpreadAnalysis analyse_spread(const SpreadProblem& problem,
-                                                   const SpreadOptions& options = {}) {
+/// A template only so that files which do not call it need not compile all that it uses.
+template <class = void>
+[[nodiscard]] SpreadAnalysis analyse_spread(const SpreadProblem& problem,
+                                            const SpreadOptions& options = {}) {
   const auto stage = [&](double from, double to) -> Progress {
     if (!options.progress) return {};
     return [&, from, to](double share) { return options.progress(std::lerp(from, to, share)); };
@@ -97,10 +99,8 @@ struct SpreadAnalysis {
 
 /// The target's sites, from the soonest reached to the latest.
 [[nodiscard]] inline std::vector<Index> sites_by_passage(const SpreadAnalysis& analysis) {
-  std::vector<Index> sites = detail::members(analysis.problem.target.array() > 0);
-  const auto mean = analysis.passage.mean.row(analysis.primary);
-  std::stable_sort(sites.begin(), sites.end(), [&](Index a, Index b) { return mean[a] < mean[b]; });
-  return sites;
+  return detail::ranked(analysis.problem.target.array() > 0,
+                        -analysis.passage.mean.row(analysis.primary));
 }
 
 /// What a reader of the results must be told.

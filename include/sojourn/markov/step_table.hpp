@@ -61,8 +61,7 @@ class StepTable {
     for (const Index state : order) {
       const std::span<const int> targets = Pattern(matrix)[state];
       const AliasTable table({matrix.valuePtr() + matrix.outerIndexPtr()[state], targets.size()});
-      rows_.push_back(
-          {static_cast<std::uint32_t>(cells_.size()), static_cast<std::uint32_t>(targets.size())});
+      rows_.push_back({std::uint64_t{cells_.size()} << 32, targets.size()});
       for (std::size_t k = 0; k < targets.size(); ++k) {
         const AliasTable::Cell cell = table.cells()[k];
         cells_.push_back(
@@ -72,16 +71,20 @@ class StepTable {
     }
   }
 
-  [[nodiscard]] std::uint32_t next(std::uint32_t state, std::uint32_t bits) const {
-    const Row& row = rows_[state];
-    const std::uint64_t position = std::uint64_t{bits} * row.length;
-    const Cell& cell = cells_[row.start + (position >> 32)];
+  /// A random point in the row of `state`: a cell, and 32 bits of a fraction of it.
+  [[nodiscard]] std::uint64_t locate(std::uint32_t state, std::uint32_t bits) const {
+    return rows_[state].start + bits * rows_[state].length;
+  }
+
+  /// The next state.
+  [[nodiscard]] std::uint32_t pick(std::uint64_t position) const {
+    const Cell& cell = cells_[position >> 32];
     return cell.next[static_cast<std::uint32_t>(position) < cell.keep ? 1 : 0];
   }
 
  private:
   struct Row {
-    std::uint32_t start, length;
+    std::uint64_t start, length;
   };
   struct Cell {
     std::uint32_t keep;

@@ -11,6 +11,7 @@
 #include <sojourn/core/dense_elimination.hpp>
 #include <sojourn/core/sparse_elimination.hpp>
 #include <sojourn/markov/chain.hpp>
+#include <sojourn/markov/series.hpp>
 
 namespace sojourn::detail {
 
@@ -65,60 +66,76 @@ class Subchain {
   Array<Index> place_;
 };
 
-/// The elimination of a subchain's states: sparse if that is less work, and else dense.
+/// Solves on a subchain by sparse elimination where that is little work, and else by dense
+/// elimination. A large chain that would fill in is first tried with a series.
 template <RealNumber Work>
 class SubchainSolver {
  public:
   template <RealNumber Real>
-  explicit SubchainSolver(const Subchain<Real>& part) {
-    const Index n = part.size();
-    if (n > most_dense_states || (n > 64 && 16 * part.transitions() < n * n)) try_sparse(part);
-    if (!sparse_) dense_.emplace(n, [&](Index i, Work* row) { part.fill(i, row); });
+  explicit SubchainSolver(const Subchain<Real>& part) : size_(part.size()) {
+    if (size_ <= 64 || (size_ <= most_dense_states && 16 * part.transitions() >= size_ * size_)) {
+      dense_.emplace(size_, [&](Index i, Work* row) { part.fill(i, row); });
+      return;
+    }
+    leaks_.assign(to_size(size_), Work(0));
+    for (Index i = 0; i < size_; ++i)
+      part.for_each_exit(i, [&](Index to, const Real& chance) {
+        if (part.place(to) == size_) {
+          leaks_[to_size(i)] += chance;
+        } else {
+          arcs_.push_back({i, part.place(to)});
+          weights_.emplace_back(chance);
+        }
+      });
+    plan_ = EliminationPlan::within(sparse_budget(), size_, arcs_);
+    if (plan_) sparse_.emplace(*plan_).factor(weights_, leaks_);
   }
   SubchainSolver(const SubchainSolver&) = delete;
   SubchainSolver& operator=(const SubchainSolver&) = delete;
 
-  /// N B, where N = (I - Q)^-1 counts the visits before the subchain is left.
-  [[nodiscard]] RowMatrix<Work> solve(RowMatrix<Work> b) const {
-    if (dense_) {
-      dense_->solve(b);
-      return b;
+  /// N B for B >= 0, where N = (I - Q)^-1 counts the visits before the subchain is left.
+  [[nodiscard]] RowMatrix<Work> solve(RowMatrix<Work> b) {
+    if (!dense_) {
+      RowMatrix<Work> x(b.rows(), b.cols());
+      Index j = 0;
+      for (Vector<Work> column; j < b.cols() && solve_sparse(column = b.col(j), b.cols()); ++j)
+        x.col(j) = column;
+      if (j == b.cols()) return x;
     }
-    Vector<Work> column;
-    for (Index j = 0; j < b.cols(); ++j) {
-      column = b.col(j);
-      sparse_->solve(std::span(column.data(), to_size(column.size())));
-      b.col(j) = column;
-    }
+    dense().solve(b);
     return b;
   }
 
-  [[nodiscard]] Vector<Work> balance() const {
-    return dense_ ? dense_->balance() : sparse_->balance();
-  }
+  [[nodiscard]] Vector<Work> balance() { return sparse_ ? sparse_->balance() : dense().balance(); }
 
  private:
-  template <RealNumber Real>
-  void try_sparse(const Subchain<Real>& part) {
-    const Index n = part.size();
-    std::vector<Arc> arcs;
-    std::vector<Work> weights, leaks(to_size(n), Work(0));
-    for (Index i = 0; i < n; ++i)
-      part.for_each_exit(i, [&](Index to, const Real& chance) {
-        if (part.place(to) == n) {
-          leaks[to_size(i)] += chance;
-        } else {
-          arcs.push_back({i, part.place(to)});
-          weights.emplace_back(chance);
-        }
-      });
-    // A sparse product, planned and replayed, costs about 100 of the n^3 / 3 dense ones.
-    const auto size = static_cast<double>(n);
-    plan_ = n > most_dense_states ? EliminationPlan(n, arcs)
-                                  : EliminationPlan::within(size * size * size / 300, n, arcs);
-    if (plan_) sparse_.emplace(*plan_).factor(weights, leaks);
+  /// A sparse product costs about 100 of the n^3 / 3 dense ones.
+  [[nodiscard]] double sparse_budget() const {
+    const auto n = static_cast<double>(std::min(size_, most_dense_states));
+    return n * n * n / 300;
   }
 
+  bool solve_sparse(Vector<Work>& b, Index columns) const {
+    if (!sparse_)
+      return size_ > 1000 && sum_series<Work>(arcs_, weights_, leaks_, b,
+                                              sparse_budget() / static_cast<double>(columns));
+    sparse_->solve(std::span(b.data(), to_size(size_)));
+    return true;
+  }
+
+  const DenseElimination<Work>& dense() {
+    if (dense_) return *dense_;
+    require_dense_size(size_, "solving a chain whose elimination fills its matrix in");
+    std::size_t a = 0;
+    return dense_.emplace(size_, [&](Index i, Work* row) {
+      for (; a < arcs_.size() && arcs_[a].from == i; ++a) row[arcs_[a].to] = weights_[a];
+      row[size_] = leaks_[to_size(i)];
+    });
+  }
+
+  Index size_;
+  std::vector<Arc> arcs_;
+  std::vector<Work> weights_, leaks_;
   std::optional<DenseElimination<Work>> dense_;
   std::optional<EliminationPlan> plan_;
   std::optional<SparseElimination<Work>> sparse_;

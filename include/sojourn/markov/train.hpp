@@ -1,15 +1,15 @@
 #pragma once
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/dense_elimination.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/markov/chain.hpp>
-#include <sojourn/markov/long_run.hpp>
+#include <sojourn/markov/search.hpp>
 #include <sojourn/markov/sites.hpp>
 
 namespace sojourn {
@@ -17,7 +17,9 @@ namespace sojourn {
 struct TrainOptions {
   std::string primary{};    ///< Where the long run is checked from. Empty for an even start.
   double step_size = 0.28;  ///< A step moves this many times the residual's norm.
-  double tolerance = 1e-5;  ///< On the Euclidean norm of the residual v (A - I).
+  /// On the Euclidean norm of the residual v (A - I). It is lowered to 1% of the target's smallest
+  /// share if that is less, so that the rarest site's share and passage time are right too.
+  double tolerance = 1e-5;
   Index max_steps = 100'000'000;
   std::uint64_t seed = 1;
 };
@@ -28,8 +30,8 @@ struct TracePoint {
   Index step = 0;
 };
 
-struct TrainedChain {
-  Chain<> chain;
+/// How one search went.
+struct TrainingRecord {
   Index steps = 0;
   double residual = 0;  ///< The norm of v (A - I), computed afresh.
   bool converged = false;
@@ -38,42 +40,13 @@ struct TrainedChain {
   std::vector<TracePoint> trace{};  ///< The start, then four levels for each power of ten.
 };
 
-namespace detail {
-
-/// The places of the largest and smallest of some numbers that change one at a time. It is a
-/// tournament on the pairs (x, -x), with each index in the lowest bits of its x, so that one vector
-/// maximum at each level finds both winners, without a branch.
-class Extremes {
- public:
-  explicit Extremes(Index size)
-      : leaves_(std::bit_ceil(to_size(size))), tree_(2 * leaves_, Pair::Constant(-infinity)) {}
-
-  [[gnu::always_inline]] void set(Index index, double value) {
-    const double key = std::bit_cast<double>(
-        (std::bit_cast<std::uint64_t>(value) & ~(leaves_ - 1)) | to_size(index));
-    Pair best = key * Pair(1, -1);
-    std::size_t node = leaves_ + to_size(index);
-    for (Pair* const tree = tree_.data();; best = best.max(tree[node ^ 1]), node /= 2) {
-      tree[node] = best;
-      if (node == 1) break;
-    }
-  }
-
-  [[nodiscard]] Index largest() const { return index_in(tree_[1][0]); }
-  [[nodiscard]] Index smallest() const { return index_in(tree_[1][1]); }
-
- private:
-  using Pair = Eigen::Array2d;
-
-  [[nodiscard]] Index index_in(double key) const {
-    return to_index(std::bit_cast<std::uint64_t>(key) & (leaves_ - 1));
-  }
-
-  std::size_t leaves_;
-  std::vector<Pair> tree_;
+struct TrainedChain : TrainingRecord {
+  Chain<> chain;
 };
 
-/// The randomised search of Newton and others (2012), for one start and target.
+namespace detail {
+
+/// What all the searches from one start to one target share.
 class Trainer {
  public:
   Trainer(const Chain<>& start, const Vector<>& target, const TrainOptions& options)
@@ -83,46 +56,59 @@ class Trainer {
     require(options.tolerance >= 1e-14 && options.tolerance < 1,
             "the tolerance must be from 1e-14 to 1, not ", options.tolerance);
     require(options.max_steps >= 0, "max_steps must be 0 or more, not ", options.max_steps);
+    const double rarest = (target_.array() > 0).select(target_, 1).minCoeff();
+    const double tolerance = options_.tolerance =
+        std::clamp(rarest / 100, 1e-14, options.tolerance);
     from_ = options.primary.empty()
                 ? Vector<>::Constant(start.size(), 1 / static_cast<double>(start.size()))
                 : point_mass(start, options.primary);
 
     // A column that is zero in both the start and the target stays zero.
     const Matrix<> dense = start.dense();
-    columns_ = members(target_.array() > 0 || dense.colwise().sum().transpose().array() > 0);
-    start_ = dense(Eigen::indexing::all, columns_);
-    wanted_ = target_(columns_);
+    for (Index j = 0; j < start.size(); ++j)
+      if (target_[j] > 0 || dense.col(j).sum() > 0) columns_.push_back(j);
+    start_.resize(start.size(), std::ssize(columns_));
+    wanted_.resize(start_.cols());
+    for (Index k = 0; k < start_.cols(); ++k) {
+      start_.col(k) = dense.col(columns_[to_size(k)]);
+      wanted_[k] = target_[columns_[to_size(k)]];
+    }
 
-    levels_.push_back(residual(start_).norm());
-    for (int quarter = 0; levels_.back() > options.tolerance; --quarter)
+    levels_.push_back((start_.transpose().lazyProduct(target_) - wanted_).norm());
+    for (int quarter = 0; levels_.back() > tolerance; --quarter)
       if (const double level = std::pow(10.0, quarter / 4.0); level < levels_.back())
-        levels_.push_back(level < 1.01 * options.tolerance ? options.tolerance : level);
+        levels_.push_back(level < 1.01 * tolerance ? tolerance : level);
   }
 
   /// The norms that a trace records.
   [[nodiscard]] const std::vector<double>& levels() const { return levels_; }
 
-  /// The result, and the columns of its matrix that can be nonzero.
-  [[nodiscard]] std::pair<TrainedChain, Matrix<>> run(Random random) const {
-    Matrix<> a = start_;
-    Index steps = 0;
-    std::vector<TracePoint> trace;
-    for (const double level : levels_) {
-      descend(a, level, random, steps);
-      if (level == levels_.back() && drop_remnants(a))
-        descend(a, options_.tolerance, random, steps);
-      trace.push_back({level, steps});
+  /// The states whose columns can be nonzero, in order.
+  [[nodiscard]] const std::vector<Index>& columns() const { return columns_; }
+
+  /// The record, and the columns of the matrix that can be nonzero.
+  [[nodiscard]] std::pair<TrainingRecord, Matrix<>> run(Random random) const {
+    Search search(start_, target_, wanted_, options_.step_size, random);
+    std::vector<TracePoint> trace{{levels_[0], 0}};
+    for (std::size_t k = 1; k < levels_.size(); ++k) {
+      search.descend(levels_[k], options_.max_steps);
+      trace.push_back({levels_[k], search.steps()});
     }
-    const double norm = residual(a).norm();
-    Chain<> chain = to_chain(a);
-    const double error = (long_run_law(chain, from_) - target_).cwiseAbs().maxCoeff();
-    return {TrainedChain{.chain = std::move(chain),
-                         .steps = steps,
-                         .residual = norm,
-                         .converged = norm <= options_.tolerance,
-                         .long_run_error = error,
-                         .reaches_target = error <= 100 * options_.tolerance,
-                         .trace = std::move(trace)},
+    Matrix<>& a = search.matrix();
+    double norm = search.converge(options_.tolerance, options_.max_steps);
+    if (norm <= options_.tolerance && wanted_.minCoeff() == 0) {
+      drop_remnants(a);
+      norm = search.converge(options_.tolerance, options_.max_steps);
+    }
+    trace.back().step = search.steps();
+
+    const double error = long_run_error(a);
+    return {TrainingRecord{.steps = search.steps(),
+                           .residual = norm,
+                           .converged = norm <= options_.tolerance,
+                           .long_run_error = error,
+                           .reaches_target = error <= 100 * options_.tolerance,
+                           .trace = std::move(trace)},
             std::move(a)};
   }
 
@@ -136,47 +122,30 @@ class Trainer {
   [[nodiscard]] Chain<> to_chain(const Matrix<>& a) const { return {states_, widened(a)}; }
 
  private:
-  [[nodiscard]] Vector<> residual(const Matrix<>& a) const {
-    return a.transpose().lazyProduct(target_) - wanted_;
-  }
-
-  /// Steps until the true residual is down to `level`. A step changes only two of its entries.
-  void descend(Matrix<>& a, double level, Random& stream, Index& steps) const {
-    Random random = stream;
-    Extremes extremes(a.cols());
-    const double step_size = options_.step_size;
-    for (Vector<> r = residual(a); r.norm() > level && steps < options_.max_steps;
-         r = residual(a)) {
-      for (Index j = 0; j < r.size(); ++j) extremes.set(j, r[j]);
-      double square = r.squaredNorm();
-      Index left = options_.max_steps - steps;
-      do {
-        const Index high = extremes.largest(), low = extremes.smallest();
-        const Index row = random.below(a.rows());
-        const double delta = std::min(step_size * std::sqrt(square), a(row, high));
-        a(row, high) -= delta;
-        a(row, low) += delta;
-        const double shift = target_[row] * delta;
-        square += 2 * shift * (shift + (r[low] - r[high]));
-        extremes.set(high, r[high] -= shift);
-        extremes.set(low, r[low] += shift);
-      } while (--left > 0 && square > level * level);
-      steps = options_.max_steps - left;
-    }
-    stream = random;
+  /// The long run from `from_` is the stationary law of a chain that restarts there very rarely.
+  [[nodiscard]] double long_run_error(const Matrix<>& a) const {
+    const Index n = a.rows();
+    const Vector<> law = DenseElimination<>(n + 1, [&](Index i, double* row) {
+                           if (i == n) {
+                             std::copy_n(from_.data(), n, row);
+                             return;
+                           }
+                           for (Index k = 0; k < a.cols(); ++k) row[columns_[to_size(k)]] = a(i, k);
+                           row[n] = 1e-100;
+                         }).balance();
+    return (law.head(n) / law.sum() - target_).cwiseAbs().maxCoeff();
   }
 
   /// Columns outside the target drain slowly. What is left of them would give huge finite passage
   /// times to sites that are never reached, so it is removed from the rows that the target visits.
-  bool drop_remnants(Matrix<>& a) const {
-    const Array<> inside = (wanted_.array() > 0).cast<double>();
-    if (inside.minCoeff() > 0 || residual(a).norm() > options_.tolerance) return false;
-    for (const Index i : members(target_.array() > 0)) {
-      a.row(i).array() *= inside.transpose();
-      if (a.row(i).sum() == 0) a.row(i) = wanted_;
-      a.row(i) /= a.row(i).sum();
-    }
-    return true;
+  void drop_remnants(Matrix<>& a) const {
+    Vector<> sums = Vector<>::Zero(a.rows());
+    for (Index k = 0; k < a.cols(); ++k)
+      if (wanted_[k] > 0) sums += a.col(k);
+    for (Index k = 0; k < a.cols(); ++k)
+      for (Index i = 0; i < a.rows(); ++i)
+        if (target_[i] > 0)
+          a(i, k) = wanted_[k] > 0 && sums[i] > 0 ? a(i, k) / sums[i] : wanted_[k];
   }
 
   const Labels& states_;
@@ -195,7 +164,9 @@ class Trainer {
 /// too little. The result is member 0 of the ensemble with the same seed.
 [[nodiscard]] inline TrainedChain train(const Chain<>& start, const Vector<>& target,
                                         const TrainOptions& options = {}) {
-  return detail::Trainer(start, target, options).run(Random(options.seed)).first;
+  const detail::Trainer trainer(start, target, options);
+  auto [record, columns] = trainer.run(Random(options.seed));
+  return {std::move(record), trainer.to_chain(columns)};
 }
 
 }  // namespace sojourn

@@ -1,5 +1,7 @@
 #pragma once
 #include <algorithm>
+#include <functional>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -26,9 +28,7 @@ inline constexpr Index most_drawn_states = 80;
 /// The states with a positive weight, or the heaviest of them if there are too many to draw.
 [[nodiscard]] inline std::vector<Index> heaviest_states(const Vector<>& weights,
                                                         Index most = most_drawn_states) {
-  std::vector<Index> states = sojourn::detail::members(weights.array() > 0);
-  std::stable_sort(states.begin(), states.end(),
-                   [&](Index a, Index b) { return weights[a] > weights[b]; });
+  std::vector<Index> states = sojourn::detail::ranked(weights.array() > 0, weights);
   states.resize(std::min(states.size(), to_size(most)));
   std::sort(states.begin(), states.end());
   return states;
@@ -36,9 +36,9 @@ inline constexpr Index most_drawn_states = 80;
 
 /// The chain on `states`, in that order, with the `most_arrows` edges of most `flow` times chance.
 [[nodiscard]] inline Diagram chain_diagram(const Chain<>& chain, const std::vector<Index>& states,
-                                           const Vector<>& flow, std::size_t most_arrows = 200) {
+                                           const Vector<>& flow, std::size_t most_arrows = 120) {
   Diagram diagram;
-  std::vector<std::pair<double, Arrow>> arrows;
+  std::multimap<double, Arrow, std::greater<>> arrows;
   const bool small = states.size() <= 8;
   for (Index i = 0; i < std::ssize(states); ++i) {
     const Index from = states[to_size(i)];
@@ -48,14 +48,13 @@ inline constexpr Index most_drawn_states = 80;
     for (Index j = 0; j < std::ssize(states); ++j) {
       const double chance = chain.matrix().coeff(from, states[to_size(j)]);
       if (chance > 0 && flow[from] > 0 && i != j)
-        arrows.emplace_back(flow[from] * chance, Arrow{i, j, small ? number(chance, 2) : "",
-                                                       small ? undefined : chance});
+        arrows.emplace(flow[from] * chance,
+                       Arrow{i, j, small ? number(chance, 2) : "", small ? undefined : chance,
+                             false, small ? Colour::black : Colour::blue});
     }
   }
-  std::stable_sort(arrows.begin(), arrows.end(),
-                   [](const auto& a, const auto& b) { return a.first > b.first; });
-  for (std::size_t k = std::min(arrows.size(), most_arrows); k-- > 0;)
-    diagram.arrows.push_back(std::move(arrows[k].second));
+  for (auto& entry : arrows)
+    if (diagram.arrows.size() < most_arrows) diagram.arrows.push_back(std::move(entry.second));
   if (diagram.arrows.size() > 3 * states.size()) diagram.layout = Layout::circle;
   return diagram;
 }
@@ -108,12 +107,16 @@ inline constexpr Index most_drawn_states = 80;
 /// The first `most` communicating classes, with the closed ones numbered as results number them.
 [[nodiscard]] inline Table class_table(const Chain<>& chain, std::size_t most) {
   Table table{.header = {"class", "period", "states"}};
+  Labels passed;
   for (Index closed = 0; const auto& group : chain.classes()) {
-    if (table.rows.size() == most) break;
-    table.add({group.closed ? text("closed ", ++closed) : "transient",
-               group.period > 0 ? Cell(group.period) : Cell(""),
-               Labels(names_of(chain.states(), group.states)).listed()});
+    if (group.period == 0) {
+      passed.add(chain.states()[group.states[0]]);
+    } else if (table.rows.size() < most) {
+      table.add({group.closed ? text("closed ", ++closed) : "transient", group.period,
+                 Labels(names_of(chain.states(), group.states)).listed()});
+    }
   }
+  if (passed.size() > 0) table.add({"never revisited", "", passed.listed()});
   return table;
 }
 

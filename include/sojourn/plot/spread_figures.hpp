@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <string>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include <sojourn/markov/evolve.hpp>
+#include <sojourn/markov/long_run.hpp>
 #include <sojourn/markov/spread_analysis.hpp>
 #include <sojourn/plot/chain_figures.hpp>
 
@@ -39,12 +41,15 @@ namespace detail {
   std::rotate(sites.begin(), std::find(sites.begin(), sites.end(), analysis.primary), sites.end());
   Vector<> flow = problem.target;
   flow[analysis.primary] = 1e9;
-  Diagram diagram = chain_diagram(analysis.ensemble.mean, sites, flow, 750);
+  Diagram diagram = chain_diagram(analysis.ensemble.mean, sites, flow, 250);
   diagram.layout = Layout::circle;
   for (std::size_t k = 0; k < sites.size(); ++k)
     if (problem.target[sites[k]] == 0) diagram.nodes[k].colour = Colour::grey;
   diagram.nodes[0].colour = colour(1);
-  for (Arrow& arrow : diagram.arrows) arrow.colour = arrow.from == 0 ? colour(1) : Colour::grey;
+  for (Arrow& arrow : diagram.arrows) {
+    arrow.colour = arrow.from == 0 ? colour(1) : Colour::grey;
+    if (arrow.from != 0) arrow.weight *= flow[sites[to_size(arrow.from)]];
+  }
   return diagram;
 }
 
@@ -58,6 +63,15 @@ namespace detail {
                 .upper = mean + sd,
                 .label = "Trained edge from " + analysis.problem.primary})
       .add(Bars{.y = analysis.problem.target(sites), .label = "Target share"});
+}
+
+/// The two kinds of spread in the primary's edges, side by side.
+[[nodiscard]] inline Chart uncertainty_chart(const SpreadAnalysis& analysis,
+                                             const ResampledEdges& resampled) {
+  const auto sites = detail::drawn_sites(analysis.problem);
+  return state_chart(analysis.problem.start.states(), sites, "SD of the primary's edge")
+      .add(Bars{.y = analysis.ensemble.sd(analysis.primary, sites), .label = "From the search"})
+      .add(Bars{.y = resampled.sd(analysis.primary, sites), .label = "From resampling the counts"});
 }
 
 /// The primary's edge to `site` over the ensemble, with a normal curve and its value at the start.
@@ -114,8 +128,9 @@ namespace detail {
                             {.label = names[site], .colour = colour(2), .x = 4}},
                   .layout = Layout::given};
   double row = 0;
+  std::array room{11, 3};  // for routes by way of first-order and of second-order sites
   for (const Pathway& path :
-       pathways(chain, analysis.problem.primary, names[site], {.count = 30})) {
+       pathways(chain, analysis.problem.primary, names[site], {.count = 10'000})) {
     if (path.states.size() == 2) {
       diagram.arrows.push_back({.from = 0,
                                 .to = 1,
@@ -127,6 +142,7 @@ namespace detail {
     const Index via = path.states[1], node = std::ssize(diagram.nodes);
     const bool second = std::any_of(analysis.orders.begin(), analysis.orders.end(),
                                     [&](const auto& o) { return o.site == via && o.second_order; });
+    if (room[second ? 1 : 0]-- <= 0) continue;
     row = row > 0 ? -row : 0.5 - row;  // the likeliest lie nearest to the direct edge
     diagram.nodes.push_back({.label = names[via] + "  " + number(path.probability, 2),
                              .dashed = second,

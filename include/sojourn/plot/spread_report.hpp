@@ -42,7 +42,8 @@ namespace sojourn::plot {
   const std::vector<Index> sites = sites_by_passage(analysis);
   const auto mean = analysis.passage.mean.row(analysis.primary);
   Table table{.header = {"site", "mean steps", "SD", "relative"}};
-  if (analysis.simulated) table.header.insert(table.header.end(), {"walkers' mean", "its error"});
+  if (analysis.simulated)
+    table.header.insert(table.header.end(), {"walkers' mean", "standard error"});
   for (const Index site : sites) {
     table.add({names[site] + (site == analysis.primary ? " (return)" : ""), fixed(mean[site], 3),
                fixed(analysis.passage.sd(analysis.primary, site), 3),
@@ -98,8 +99,8 @@ inline void add_spread_sections(Report& report, const SpreadAnalysis& analysis,
               "shares")
       .figure(svg(network_diagram(analysis)),
               text("Figure 3. The mean of ", analysis.ensemble.size,
-                   " trained networks. Thicker edges are likelier, and the primary's are coloured. "
-                   "Grey sites have no metastases."),
+                   " trained networks: the primary's edges in colour, and the busiest of the rest "
+                   "in grey. Grey sites have no metastases."),
               "network")
       .figure(svg(primary_row_chart(analysis)),
               "Figure 4. The primary's edges, with the SD of the search, beside the target, which "
@@ -148,6 +149,9 @@ inline void add_spread_sections(Report& report, const SpreadAnalysis& analysis,
                         analysis.resampled->replicates,
                         " resamples of the counts, each solved without a random search.")
                  : "The primary's edges. Only whole counts can be resampled.");
+  if (analysis.resampled)
+    report.figure(svg(uncertainty_chart(analysis, *analysis.resampled)),
+                  "The spread of the search is not the uncertainty of the data.", "uncertainty");
   report.heading("The data").table(site_table(problem), "Table 1. The sites.");
 }
 

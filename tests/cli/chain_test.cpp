@@ -1,0 +1,40 @@
+#include <string>
+
+#include "support/catch.hpp"
+#include "support/cli.hpp"
+#include "support/files.hpp"
+
+TEST_CASE("chain gives exact and simulated passages, with infinity where a state may be missed") {
+  const auto json = run_sojourn({"chain", in_repository("tests/data/models/chain_v1.json"),
+                                 "--from", "well", "--to", "dead", "--walkers", "20000", "--json"})
+                        .json();
+  CHECK(json["stationary"] == nlohmann::json{{0, 0, 1}});
+  CHECK_THAT(json["mean_first_passage"][0][2].get<double>(), WithinRel(20.0, 1e-13));
+  CHECK(json["mean_first_passage"][1][0] == "inf");
+  CHECK_THAT(json["simulated"]["mean"][1].get<double>(), WithinAbs(8, 0.3));
+  CHECK_THAT(json["simulated"]["steps"].get<double>(), WithinRel(400'000.0, 0.03));
+  CHECK_THAT(json["passage"]["cdf"][2].get<double>(), WithinRel(1.0 / 32, 1e-13));
+}
+
+TEST_CASE("chain estimates from sequences, once a state never left is declared") {
+  const Scratch folder;
+  const std::string file =
+      folder.write("s.csv", "id,step,state\n1,0,well\n1,1,well\n1,2,dead\n2,0,well\n2,1,dead\n");
+  const ProgramRun refused = run_sojourn({"chain", "--sequences", file});
+  CHECK(refused.status == 2);
+  CHECK_THAT(refused.err, mentions("no sequence has a step from 'dead'"));
+  const auto json =
+      run_sojourn({"chain", "--sequences", file, "--absorbing", "dead", "--json"}).json();
+  CHECK(json["counts"] == nlohmann::json{{1, 2}, {0, 0}});
+  CHECK(json["lower"][0][1] < json["matrix"][0][1]);
+}
+
+TEST_CASE("chain rescales rows only on request, and its report keeps names as text") {
+  const Scratch folder;
+  const std::string file = folder.write("m.csv", "<script>,=1+1\n3,1\n1,1\n");
+  CHECK_THAT(run_sojourn({"chain", file}).err, mentions("line 2: row '<script>' sums to 4"));
+  const ProgramRun run = run_sojourn({"chain", file, "--rescale", "--from", "<script>", "--to",
+                                      "=1+1", "--report", folder.path("r.html")});
+  CHECK(run.status == 0);
+  CHECK_THAT(folder.read("r.html"), mentions("&lt;script&gt;") && !mentions("<script>"));
+}
