@@ -114,6 +114,7 @@ target_compile_options(sojourn_own INTERFACE
   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>  # false alarms in its own AVX-512 headers
   $<$<CXX_COMPILER_ID:GNU>:-Wno-init-self>
   $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-sign-conversion>  # as g++ reads -Wconversion
+  $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>  # within libstdc++ 12's stable_sort
   $<$<BOOL:${SOJOURN_WERROR}>:-Werror>
   $<$<AND:$<BOOL:${SOJOURN_NATIVE}>,$<BOOL:${SOJOURN_HAS_NATIVE}>>:-march=native>)
 

@@ -3,9 +3,12 @@
 #include <cstdint>
 #include <string>
 
-#include <sojourn/io/columns.hpp>
+#include <sojourn/io/biomarkers.hpp>
+#include <sojourn/io/chain.hpp>
 #include <sojourn/io/histories.hpp>
 #include <sojourn/io/sample.hpp>
+#include <sojourn/io/sequences.hpp>
+#include <sojourn/io/sites.hpp>
 
 #include "fuzz.hpp"
 
@@ -18,8 +21,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   may_refuse([&] {
     const Csv csv(content, "fuzz");
     may_refuse([&] { return read_sample(csv); });
-    may_refuse([&] { return square_matrix(csv); });
-    if (csv.columns() > 0) may_refuse([&] { return categories(csv, 0); });
+    may_refuse([&] { return read_chain(csv); });
+    may_refuse([&] { return read_sequences(csv); });
+    may_refuse([&] { return read_sites(csv, {.target = "target", .generic = "generic"}); });
+    may_refuse([&] { return read_biomarkers(csv, {.time = "time", .event = "event"}); });
   });
   return 0;
 }

@@ -1,0 +1,3 @@
+#include <sojourn/egps.hpp>
+
+auto use_egps(const sojourn::egps::Samples& samples) { return learn_states(samples); }
