@@ -36,8 +36,8 @@ TEST_CASE("a replayed plan solves random graphs with loops and repeated arcs") {
   using Complex = std::complex<double>;
   Random random(1);
   for (const Index n : {1, 2, 3, 10, 60}) {
-    std::vector<Arc> arcs;
-    for (Index a = 0; a < 3 * n; ++a) arcs.push_back({a / 3, random.below(n)});
+    std::vector<Arc> arcs(to_size(3 * n));
+    for (Index a = 0; Arc & arc : arcs) arc = {a++ / 3, random.below(n)};
     const Index last = random.below(n);
     const EliminationPlan plan(n, arcs, last);
     SparseElimination<Complex> elimination(plan);

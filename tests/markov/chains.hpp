@@ -26,7 +26,7 @@ inline sojourn::Chain<> random_chain(sojourn::Index n, sojourn::Index exits,
 
 /// Goes up with chance `up` and down with chance `down`, and else stays.
 template <class Real = double>
-sojourn::Chain<Real> ladder(sojourn::Index n, Real up, Real down) {
+sojourn::Chain<Real> ladder(sojourn::Index n, const Real& up, const Real& down) {
   sojourn::SparseRows<Real> matrix(n, n);
   matrix.reserve(Eigen::VectorXi::Constant(n, 3));
   for (sojourn::Index i = 0; i < n; ++i) {

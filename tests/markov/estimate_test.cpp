@@ -40,6 +40,7 @@ TEST_CASE("a state never left is reported, and may be declared absorbing") {
 TEST_CASE("intervals cover the true chances") {
   const Matrix<> truth{{0.7, 0.28, 0.02}, {0.1, 0.5, 0.4}, {0.3, 0.3, 0.4}};
   std::vector<AliasTable> rows;
+  rows.reserve(3);
   for (Index i = 0; i < 3; ++i)
     rows.emplace_back(std::vector{truth(i, 0), truth(i, 1), truth(i, 2)});
   Random random(7);

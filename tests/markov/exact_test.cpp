@@ -105,8 +105,8 @@ TEST_CASE("states whose chance of arriving underflows spoil no other") {
 }
 
 TEST_CASE("sparse elimination gives way to dense where it would fill in") {
-  std::vector<Arc> arcs;
-  for (Index k = 0; k < 900; ++k) arcs.push_back({k / 30, k % 30});
+  std::vector<Arc> arcs(900);
+  for (Index k = 0; k < 900; ++k) arcs[to_size(k)] = {k / 30, k % 30};
   CHECK(EliminationPlan::within(9000, 30, arcs).has_value());
   CHECK_FALSE(EliminationPlan::within(7000, 30, arcs).has_value());
 }

@@ -21,10 +21,8 @@ template <class Real>
 void pass_through(Grid<Real> a, Grid<Real> u, Index rows, Index count) {
   if (count <= 4) {
     for (Index k = 0; k + 1 < count; ++k)
-      for (Index j = k + 1; j < count; ++j) {
-        const Real share = u(k, j);
-        for (Index i = 0; i < rows; ++i) a(i, j) += a(i, k) * share;
-      }
+      for (Index j = k + 1; j < count; ++j)
+        for (Index i = 0; i < rows; ++i) a(i, j) += a(i, k) * u(k, j);
     return;
   }
   const Index half = first_half(count);

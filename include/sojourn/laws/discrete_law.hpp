@@ -51,8 +51,8 @@ inline constexpr Index most_steps = Index{1} << 61;
 template <DiscreteLaw L>
 StepTerm<StepReal<L>> term_at(const L& law, const StepReal<L>& t) {
   using Real = StepReal<L>;
-  using std::abs, std::floor;
-  require(t >= 0 || t < 0, "the time is not a number");
+  using std::abs, std::floor, std::isnan;
+  require(!isnan(t), "the time is not a number");
   if (t < 0) return {.pending = law.reach()};
   if (t == std::numeric_limits<Real>::infinity()) return {.cdf = law.reach()};
 

@@ -33,7 +33,7 @@ template <RealNumber Real>
 template <RealNumber Real>
 [[nodiscard]] std::optional<Real> scaled_variance(const Real& second, const Real& mean,
                                                   const Real& scale) {
-  const Real variance = second - mean * (mean / scale);
+  Real variance = second - mean * (mean / scale);
   if (variance < second / 100) return std::nullopt;
   return variance;
 }

@@ -45,10 +45,11 @@ class Extremes {
 
 /// One run of the randomised search of Newton and others (2012), which brings the residual
 /// r = v A - wanted down. A step changes only two entries of r, so r is updated and not recomputed.
-class Search {
+class ResidualSearch {
  public:
   /// `a` may lack columns that stay zero; `wanted` is v without them.
-  Search(Matrix<> a, const Vector<>& v, const Vector<>& wanted, double step_size, Random random)
+  ResidualSearch(Matrix<> a, const Vector<>& v, const Vector<>& wanted, double step_size,
+                 Random random)
       : a_(std::move(a)),
         v_(v),
         wanted_(wanted),

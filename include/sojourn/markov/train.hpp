@@ -88,7 +88,7 @@ class Trainer {
 
   /// The record, and the columns of the matrix that can be nonzero.
   [[nodiscard]] std::pair<TrainingRecord, Matrix<>> run(Random random) const {
-    Search search(start_, target_, wanted_, options_.step_size, random);
+    ResidualSearch search(start_, target_, wanted_, options_.step_size, random);
     std::vector<TracePoint> trace{{levels_[0], 0}};
     for (std::size_t k = 1; k < levels_.size(); ++k) {
       search.descend(levels_[k], options_.max_steps);
