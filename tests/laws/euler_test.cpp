@@ -97,6 +97,12 @@ TEST_CASE("a far heavy tail is reported as unknown, never as noise") {
   CHECK(std::isnan(upper_quantile(law, 1e-30)));
 }
 
+TEST_CASE("the widest laws allowed are still inverted") {
+  for (const AnyLaw<>& law : {AnyLaw<>(Lognormal(0, 20)), AnyLaw<>(Weibull(0.02, 1))})
+    for (const double t : {1e-9, 1.0, 1e9, 1e40})
+      CHECK_THAT(cdf(by_euler(law), t), WithinAbs(cdf(law, t), 1e-11));
+}
+
 TEST_CASE("a light tail keeps its hazard past underflow") {
   CHECK_THAT(hazard(by_euler(Gamma(2.5, 1)), 5000), WithinRel(hazard(Gamma(2.5, 1), 5000), 1e-8));
   CHECK_THAT(hazard(by_euler(Weibull(2, 1)), 15), WithinRel(30.0, 1e-10));

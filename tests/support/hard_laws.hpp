@@ -1,7 +1,8 @@
 #pragma once
+#include <cmath>
 #include <vector>
 
-#include <sojourn/laws/any_law.hpp>
+#include <sojourn/flowgraph/passage.hpp>
 #include <sojourn/laws/lognormal.hpp>
 #include <sojourn/laws/weibull.hpp>
 
@@ -21,4 +22,12 @@ inline sojourn::AnyLaw<> hard_case_law(const nlohmann::json& law, double unit = 
     rates.push_back(law[i][2].get<double>() / unit);
   }
   return sojourn::ErlangMixture(weights, shapes, rates);
+}
+
+/// The passage of one of its flowgraphs.
+inline sojourn::Passage<> hard_case_passage(const nlohmann::json& hard, double unit = 1) {
+  std::vector<sojourn::Branch<>> branches;
+  for (const auto& edge : hard["edges"])
+    branches.push_back({edge[0].dump(), edge[1].dump(), edge[2], hard_case_law(edge[3], unit)});
+  return first_passage(sojourn::Flowgraph(branches), "0", hard["target"].dump());
 }

@@ -80,4 +80,33 @@ void add_scaled(Real* to, const Real& factor, const Real* from, Index count) {
     store_packet(to + i, load_packet(to + i) + factors * load_packet(from + i));
 }
 
+/// to = the sum of weights[k] times row k, for rows of `width` numbers that follow each other. The
+/// weights are 0 or more, and those that are 0 cost nothing. Four packets at a time stay in
+/// registers.
+template <RealNumber Real>
+void combine_rows(Real* to, const Real* weights, const Real* rows, Index count, Index width) {
+  constexpr Index size = packet_size<Real>;
+  Index j = 0;
+  for (; j + 4 * size <= width; j += 4 * size) {
+    Packet<Real> a{}, b{}, c{}, d{};
+    for (Index k = 0; k < count; ++k) {
+      if (!(weights[k] > 0)) continue;
+      const Real* row = rows + k * width + j;
+      a += weights[k] * load_packet(row);
+      b += weights[k] * load_packet(row + size);
+      c += weights[k] * load_packet(row + 2 * size);
+      d += weights[k] * load_packet(row + 3 * size);
+    }
+    store_packet(to + j, a);
+    store_packet(to + j + size, b);
+    store_packet(to + j + 2 * size, c);
+    store_packet(to + j + 3 * size, d);
+  }
+  for (; j < width; j += size) {
+    Packet<Real> sum{};
+    for (Index k = 0; k < count; ++k) sum += weights[k] * load_packet(rows + k * width + j);
+    store_packet(to + j, sum);
+  }
+}
+
 }  // namespace sojourn::detail

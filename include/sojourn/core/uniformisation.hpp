@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -37,6 +38,8 @@ class Uniformisation {
             "uniformisation needs a row, a column and an exit rate for each phase");
     list_jumps(generator, exit_rates);
     const Index terms = lay_first_rung();
+    now_ = next_ = zeros(1);
+    poisson_.resize(to_size(terms));
     powers_ = zeros(terms);
     std::copy(start.begin(), start.end(), powers_.mass.begin());
     for (Index k = 1; k < terms; ++k)
@@ -45,23 +48,30 @@ class Uniformisation {
   }
 
   [[nodiscard]] PhaseOccupancy<Real> at(const Real& t) {
-    using std::floor;
+    using std::floor, std::frexp, std::ldexp;
     require(t >= 0, "the time must be 0 or more, not ", t);
     const Real ticks = std::min<Real>(rate_ * t, std::numeric_limits<Real>::max());
-    Real whole = floor(ticks);
-    Block now = within_tick(ticks - whole);
-    for (std::size_t level = 0; whole > 0; ++level) {
-      const Block& rung = climb_to(level);
-      // So far out, only the slowest decay is left, and more time changes nothing but the scale.
-      const bool settled = rung.log_scale < Real(-1e12);
-      const Real half = settled ? Real(0) : Real(floor(whole / 2));
-      if (whole > 2 * half) now = follow(now, rung);
-      if (settled && whole > 1) now.log_scale += (whole - 1) * rung.log_scale;
-      whole = half;
+    const Real whole = floor(ticks);
+    start_within_tick(ticks - whole);
+
+    // whole = digits 2^level. A double has no more than 53 binary digits, however large it is.
+    int level = 0;
+    frexp(whole, &level);
+    level = std::max(level - 63, 0);
+    auto digits = static_cast<std::uint64_t>(level > 0 ? Real(ldexp(whole, -level)) : whole);
+    for (; digits > 0; digits /= 2, ++level) {
+      const int top = climb_to(level);
+      const Block& rung = ladder_[to_size(top)];
+      if (digits % 2 == 1 || settled(rung)) {
+        follow(now_, rung, next_);
+        std::swap(now_, next_);
+      }
+      if (!settled(rung)) continue;
+      const Real more = ldexp(Real(digits), level - top) - 1;
+      if (more > 0) now_.log_scale += more * rung.log_scale;
+      break;
     }
-    const Real absorbed = now[0][phases_];
-    now.mass.resize(to_size(phases_));
-    return {std::move(now.mass), now.log_scale, absorbed};
+    return {{now_[0], now_[0] + phases_}, now_.log_scale, now_[0][phases_]};
   }
 
  private:
@@ -99,6 +109,9 @@ class Uniformisation {
     int exponent = 0;
     frexp(*std::max_element(leaving.begin(), leaving.end()), &exponent);
     rate_ = ldexp(Real(1), exponent);  // a power of two scales without rounding
+    for (const Real& rate : leaving)
+      require<LimitError>(rate == 0 || rate / rate_ > Real(1e-200),
+                          "the rates of a chain's phases may differ by a factor of at most 1e200");
     for (Jump& jump : jumps_) jump.chance /= rate_;
     for (Index i = 0; i <= phases_; ++i) jumps_.push_back({i, i, 1 - leaving[to_size(i)] / rate_});
   }
@@ -107,17 +120,17 @@ class Uniformisation {
   Index lay_first_rung() {
     Block term = zeros(phases_ + 1);
     for (Index i = 0; i <= phases_; ++i) term[i][i] = 1;
-    Block sum = term;
+    Block sum = term, next = term;
     const auto negligible = [](const Real& added, const Real& total) {
       return added <= std::numeric_limits<Real>::epsilon() * total;
     };
     Index terms = 1;
     for (; !std::equal(term.mass.begin(), term.mass.end(), sum.mass.begin(), negligible); ++terms) {
-      Block next = zeros(phases_ + 1);
+      std::fill(next.mass.begin(), next.mass.end(), Real(0));
       const Real share = 1 / Real(terms);
       for (const Jump& jump : jumps_)
         detail::add_scaled<Real>(next[jump.from], share * jump.chance, term[jump.to], width_);
-      term = std::move(next);
+      std::swap(term, next);
       detail::add_scaled<Real>(sum[0], 1, term[0], sum.rows * width_);
     }
     sum.rows = phases_;
@@ -135,40 +148,45 @@ class Uniformisation {
     ladder_.push_back(std::move(rung));
   }
 
-  [[nodiscard]] const Block& climb_to(std::size_t level) {
-    while (ladder_.size() <= level) add_rung(follow(ladder_.back(), ladder_.back()));
-    return ladder_[level];
+  /// So far out, only the slowest decay is left, and more time changes nothing but the scale.
+  [[nodiscard]] static bool settled(const Block& rung) { return rung.log_scale < Real(-1e12); }
+
+  /// Returns `level`, or the lower one at which the ladder has settled.
+  [[nodiscard]] int climb_to(int level) {
+    while (std::ssize(ladder_) <= level && !settled(ladder_.back())) {
+      Block square = zeros(phases_);
+      follow(ladder_.back(), ladder_.back(), square);
+      add_rung(std::move(square));
+    }
+    return std::min(level, static_cast<int>(ladder_.size()) - 1);
   }
 
-  /// The occupancy after `share` / r, for a share below 1.
-  [[nodiscard]] Block within_tick(const Real& share) const {
+  /// Sets `now_` to the occupancy after `share` / r, for a share below 1.
+  void start_within_tick(const Real& share) {
     using std::exp;
-    Block now = zeros(1);
-    Real poisson = exp(-share);
-    for (Index k = 0; k < powers_.rows; ++k, poisson *= share / Real(k))
-      detail::add_scaled(now[0], poisson, powers_[k], width_);
-    return now;
+    const std::size_t terms = share > 0 ? poisson_.size() : 1;
+    poisson_.front() = exp(-share);
+    for (std::size_t k = 1; k < terms; ++k) poisson_[k] = poisson_[k - 1] * (share / Real(k));
+    detail::combine_rows(now_[0], poisson_.data(), powers_[0], to_index(terms), width_);
+    now_.log_scale = 0;
   }
 
-  /// The span of `first` and then that of `rung`. Most entries of an acyclic chain's rungs are 0.
-  [[nodiscard]] Block follow(const Block& first, const Block& rung) const {
+  /// The span of `first` and then that of `rung`.
+  void follow(const Block& first, const Block& rung, Block& both) const {
     using std::exp, std::log;
-    Block both = zeros(first.rows);
+
     both.log_scale = first.log_scale + rung.log_scale;
     const Real scale = first.log_scale == 0 ? Real(1) : Real(exp(first.log_scale));
     Real largest = 0;
     for (Index i = 0; i < first.rows; ++i) {
-      for (Index k = 0; k < phases_; ++k)
-        if (first[i][k] > 0) detail::add_scaled(both[i], first[i][k], rung[k], width_);
+      detail::combine_rows(both[i], first[i], rung[0], phases_, width_);
       both[i][phases_] = first[i][phases_] + scale * both[i][phases_];
-      if (largest <= Real(1e-10) || both.log_scale != 0)
-        largest = std::max(largest, *std::max_element(both[i], both[i] + phases_));
+      for (Index j = 0; j < phases_; ++j) largest = std::max(largest, both[i][j]);
     }
-    if (largest > Real(1e-10) && largest < Real(1e10)) return both;
+    if (largest > Real(1e-10) && largest < Real(1e10)) return;
     both.log_scale += log(largest);
     for (Index i = 0; i < both.rows && largest > 0; ++i)
       for (Index j = 0; j < phases_; ++j) both[i][j] /= largest;
-    return both;
   }
 
   Index phases_;
@@ -177,6 +195,8 @@ class Uniformisation {
   std::vector<Jump> jumps_;    ///< The entries of P.
   Block powers_;               ///< Row k is start P^k.
   std::vector<Block> ladder_;  ///< Rung j is exp(2^j T / r).
+  Block now_, next_;           ///< Room for one time's work, as is `poisson_`.
+  std::vector<Real> poisson_;
 };
 
 }  // namespace sojourn

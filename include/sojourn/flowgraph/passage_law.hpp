@@ -105,51 +105,51 @@ class NetworkPassage {
    public:
     explicit Solver(const NetworkPassage& passage)
         : network_(passage.network_),
-          elimination_(passage.plan_),
-          weights_(passage.plan_.arcs()),
-          leaks_(network_.size()),
-          diagonal_(network_.size()),
-          arrived_(network_.size()),
-          discounted_(network_.size()) {}
+          system_(passage.plan_),
+          direct_(network_.size()),
+          sums_(network_.size()) {}
 
     Transform<Real> operator()(const Complex<Real>& s, std::span<const Transform<Real>> laws) {
       fill(laws);
-      elimination_.factor(weights_, leaks_);
-      const Transform<Real> result{elimination_.solve_last(arrived_),
-                                   elimination_.solve_last(discounted_)};
-      return diverges(elimination_, std::ssize(network_), s, result) ? Transform<Real>::divergent()
-                                                                     : result;
+      return system_.transform(s, [this](const SparseElimination<Complex<Real>>& elimination) {
+        const auto gather = [&](Complex<Real> Transform<Real>::* part) {
+          for (std::size_t node = 0; node < sums_.size(); ++node) sums_[node] = direct_[node].*part;
+          return elimination.solve_last(sums_);
+        };
+        return Transform<Real>{gather(&Transform<Real>::value),
+                               gather(&Transform<Real>::complement)};
+      });
     }
 
    private:
     void fill(std::span<const Transform<Real>> laws) {
       auto law = laws.begin();
-      auto weight = weights_.begin();
+      auto weight = system_.weights.begin();
       for (std::size_t node = 0; node < network_.size(); ++node) {
-        Complex<Real> leak, loops, arrived, discounted;
+        Complex<Real> leak, diagonal, arrived, discounted;
         for (const auto& exit : network_[node].exits) {
           const Complex<Real> value = exit.probability * law->value;
           const Complex<Real> complement = exit.probability * law++->complement;
           discounted += complement;
+          diagonal += to_size(exit.to) == node ? complement : Complex<Real>(exit.probability);
           if (to_size(exit.to) == network_.size()) {
             arrived += value;
             leak += exit.probability;
           } else {
             *weight++ = value;
             leak += complement;
-            if (to_size(exit.to) == node) loops += value;
           }
         }
-        leaks_[node] = leak;
-        diagonal_[node] = Real(1) - loops;
-        arrived_[node] = arrived;
-        discounted_[node] = discounted;
+        system_.leaks[node] = leak;
+        system_.diagonal[node] = diagonal;
+        direct_[node] = {arrived, discounted};
       }
     }
 
     const Network<Real>& network_;
-    SparseElimination<Complex<Real>> elimination_;
-    std::vector<Complex<Real>> weights_, leaks_, diagonal_, arrived_, discounted_;
+    TiltedElimination<Real> system_;
+    std::vector<Transform<Real>> direct_;  ///< What each node's own exits add to L and to 1 - L.
+    std::vector<Complex<Real>> sums_;
   };
 
   [[nodiscard]] Index target() const { return std::ssize(network_); }

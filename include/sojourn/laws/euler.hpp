@@ -61,7 +61,7 @@ class EulerSeries {
 
     std::vector<Approximation<Real>> sums = average(rotation, blocks), previous;
     const auto agree = [](const Approximation<Real>& a, const Approximation<Real>& b) {
-      return !(abs(a.value - b.value) > 2 * a.error);
+      return !(abs(a.value - b.value) > 32 * a.error);  // a large graph is noisier
     };
     do {
       blocks += blocks / 2;
@@ -155,7 +155,7 @@ class EulerSeries {
         size += detail::packet_max<Real>(term, -term);
       }
       sums[j] = {detail::packet_sum<Real>(sum),
-                 3 * detail::epsilon<Real>() * detail::packet_sum<Real>(size)};
+                 4 * detail::epsilon<Real>() * detail::packet_sum<Real>(size)};
     }
     return sums;
   }

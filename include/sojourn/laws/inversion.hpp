@@ -137,8 +137,11 @@ class Inversion {
     sums[upper_tail].error += epsilon<Real>() * later;
     sums[from_value].error += epsilon<Real>() * later * steepness;
     sums[from_complement].error += epsilon<Real>() * later * steepness;
-    // A tilted transform is only as well conditioned as exp(a t).
-    for (auto& sum : sums) sum.error *= 1 + abs(tilt_ * t) / 4;
+    // A tilted transform is only as well conditioned as exp(a t), and in the right tail each phase
+    // on the way may add a rounding.
+    const Real phases = tilt_ < 0 ? std::min<Real>(peakedness_.phases_by(t), 100'000) : Real(0);
+    for (auto& [value, error] : sums)
+      error = error * (1 + abs(tilt_ * t) / 4) + epsilon<Real>() * phases * abs(value);
     return sums;
   }
 

@@ -14,6 +14,7 @@
 #include <sojourn/core/uniformisation.hpp>
 #include <sojourn/laws/erlang_mixture.hpp>
 #include <sojourn/laws/law.hpp>
+#include <sojourn/laws/tilted_elimination.hpp>
 
 namespace sojourn {
 
@@ -117,26 +118,26 @@ class PhaseType {
 
   /// atom + alpha (sI - T)^-1 exits. In the elimination, each phase leaks its exit rate plus s.
   [[nodiscard]] std::vector<Transform<Real>> laplace_along(const BromwichLine<Real>& line) const {
-    const std::vector<Complex<Real>> weights(rates_.begin(), rates_.end());
     const EliminationPlan plan(phases(), arcs_);
-    SparseElimination<Complex<Real>> elimination(plan);
-    std::vector<Complex<Real>> leaks(to_size(phases())), visits(leaks.size());
+    detail::TiltedElimination<Real> system(plan);
+    std::copy(rates_.begin(), rates_.end(), system.weights.begin());
+    std::vector<Complex<Real>> visits(start_.size());
     return line.map([&](const Complex<Real>& s) {
       for (Index i = 0; i < phases(); ++i) {
-        leaks[to_size(i)] = exits_[i] + s;
-        visits[to_size(i)] = start_[to_size(i)];
+        system.leaks[to_size(i)] = s + exits_[i];
+        system.diagonal[to_size(i)] = s - generator_(i, i);
       }
-      elimination.factor(weights, leaks);
-      elimination.solve_left(visits);
-      Transform<Real> sum{atom_, Real(0)};
-      for (Index i = 0; i < phases(); ++i) {
-        if (s.imag() == 0 && !(elimination.pivot(i).real() > 0))
-          return Transform<Real>::divergent();
-        sum.value += visits[to_size(i)] * exits_[i];
-        sum.complement += visits[to_size(i)] * s;
-      }
-      sum.complement.imag(-sum.value.imag());  // which, for large s, has not cancelled
-      return sum;
+      return system.transform(s, [&](const SparseElimination<Complex<Real>>& elimination) {
+        std::copy(start_.begin(), start_.end(), visits.begin());
+        elimination.solve_left(visits);
+        Transform<Real> sum{atom_, Real(0)};
+        for (Index i = 0; i < phases(); ++i) {
+          sum.value += visits[to_size(i)] * exits_[i];
+          sum.complement += visits[to_size(i)] * s;
+        }
+        sum.complement.imag(-sum.value.imag());  // which, for large s, has not cancelled
+        return sum;
+      });
     });
   }
 

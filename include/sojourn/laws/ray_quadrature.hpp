@@ -87,6 +87,7 @@ class RayQuadrature {
   void walk(int direction) {
     using std::abs, std::exp, std::log;
     const Real cut = -Real(precision<Real>) - 3;
+    const Real saturated = std::max<Real>(mode_.x, -log(abs(line_.first)));
     const Real offset = exp(flat_ - mode_.x);
     const Complex<Real> turn = std::polar(Real(1), -angle_);
     for (int j = direction > 0 ? 0 : -1;; j += direction) {
@@ -98,9 +99,10 @@ class RayQuadrature {
       const Real width = step_ * (1 + squeeze);
       const Real height = log_weight.real() + mode_.value;
       const bool counts = height - line_.first.real() * x.real() > cut;
-      // The complement weighs the right tail by about x, which exp(-s x) does not.
-      const bool counts_in_complement = near_one_ && direction > 0 && height + y - mode_.x > cut;
-      if (!counts && !counts_in_complement) return;
+      // The complement weighs the right tail by min(|s| x, 1), where exp(-s x) may be nothing.
+      const bool counts_in_complement =
+          near_one_ && direction > 0 && height + std::min(y, saturated) - mode_.x > cut;
+      if ((!counts && !counts_in_complement) || !(x.real() < endless<Real>())) return;
 
       const Complex<Real> exponent = -line_.first * x;
       const Complex<Real> term = width * exp(log_weight + exponent);

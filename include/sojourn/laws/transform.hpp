@@ -129,10 +129,13 @@ struct Peakedness {
     return {Real(detail::precision<Real> / 18) * shape * std::max(shape, Real(1)), rate};
   }
 
+  /// The most phases that can make up a time near t.
+  [[nodiscard]] Real phases_by(const Real& t) const { return std::min<Real>(shape, rate * t); }
+
   /// The angular frequency above which the density near t has nothing that rounding would leave.
   [[nodiscard]] Real bandwidth(const Real& t) const {
     using std::sqrt;
-    return sqrt(Real(2 * detail::precision<Real>) * std::min<Real>(shape, rate * t)) / t;
+    return sqrt(Real(2 * detail::precision<Real>) * phases_by(t)) / t;
   }
 };
 
