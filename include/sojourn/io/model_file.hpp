@@ -15,7 +15,7 @@
 namespace sojourn {
 
 inline constexpr std::size_t largest_model_file = 100'000'000;  ///< In bytes.
-inline constexpr std::size_t deepest_model_nesting = 32;
+inline constexpr std::size_t deepest_model_nesting = 32, most_model_values = 5'000'000;
 
 struct ModelFormat {
   std::string_view name;  ///< Such as "sojourn.flowgraph".
@@ -24,18 +24,18 @@ struct ModelFormat {
 
 namespace detail {
 
-/// Refuses bad syntax, deep nesting and repeated keys before any value is built.
+/// Refuses bad syntax, repeated keys, and too deep or too many values before any is built.
 class JsonChecker : public nlohmann::json_sax<Json> {
  public:
   explicit JsonChecker(std::string_view source) : source_(source) {}
 
-  bool null() override { return true; }
-  bool boolean(bool) override { return true; }
-  bool number_integer(number_integer_t) override { return true; }
-  bool number_unsigned(number_unsigned_t) override { return true; }
-  bool number_float(number_float_t, const string_t&) override { return true; }
-  bool string(string_t&) override { return true; }
-  bool binary(binary_t&) override { return true; }
+  bool null() override { return count(); }
+  bool boolean(bool) override { return count(); }
+  bool number_integer(number_integer_t) override { return count(); }
+  bool number_unsigned(number_unsigned_t) override { return count(); }
+  bool number_float(number_float_t, const string_t&) override { return count(); }
+  bool string(string_t&) override { return count(); }
+  bool binary(binary_t&) override { return count(); }
   bool start_array(std::size_t size) override { return start_object(size); }
   bool end_array() override { return end_object(); }
 
@@ -43,7 +43,7 @@ class JsonChecker : public nlohmann::json_sax<Json> {
     require<LimitError>(keys_.size() < deepest_model_nesting, source_,
                         ": the JSON is nested deeper than the limit of ", deepest_model_nesting);
     keys_.emplace_back();
-    return true;
+    return count();
   }
   bool end_object() override {
     keys_.pop_back();
@@ -60,6 +60,13 @@ class JsonChecker : public nlohmann::json_sax<Json> {
   }
 
  private:
+  bool count() {
+    require<LimitError>(++values_ <= most_model_values, source_,
+                        ": the JSON holds more values than the limit of ", most_model_values);
+    return true;
+  }
+
+  std::size_t values_ = 0;
   std::string_view source_;
   std::vector<std::set<std::string>> keys_;
 };
