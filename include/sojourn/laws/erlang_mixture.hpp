@@ -131,7 +131,11 @@ class ErlangMixture {
     Real slowest = detail::endless<Real>();
     for (const auto& [weight, law] : components_) slowest = std::min(slowest, law.rate());
     for (const auto& [weight, law] : components_) {
-      const Real x = law.rate() * elapsed;
+      require<LimitError>(
+          std::ssize(shapes) + law.phases() <= most_shape,
+          "time already spent can only be taken off a mixture whose shapes sum to at most ",
+          most_shape);
+      const Real x = std::min<Real>(law.rate() * elapsed, std::numeric_limits<Real>::max());
       Real log_weight = log(weight) - (law.rate() - slowest) * elapsed;
       for (int done = 0; done < law.phases(); ++done, log_weight += log(x / done)) {
         weights.push_back(log_weight);
