@@ -15,6 +15,19 @@ double g_statistic(double hits, double rows, double share) {
   return 2 * (term(hits, rows * share) + term(rows - hits, rows * (1 - share)));
 }
 
+/// Against a share of 0.45, for at least 10 rows.
+double evidence_below(double threshold, const Vector<>& height, std::span<const std::uint8_t> hits,
+                      double purity) {
+  double rows = 0.0;
+  double count = 0.0;
+  for (std::size_t i = 0; i < hits.size(); ++i) {
+    if (height[to_index(i)] > threshold) continue;
+    rows += 1;
+    count += hits[i];
+  }
+  return rows >= 10 && count >= purity * rows ? g_statistic(count, rows, 0.45) : -infinity;
+}
+
 /// Every d-state is big and pure enough, and its counts and score are those of the rows in it.
 void check_states(const Configuration& found, const Samples& samples) {
   std::vector<Tally> tallies(to_size(found.size()));
@@ -49,23 +62,16 @@ TEST_CASE("the histogram search finds the threshold that trying them all does") 
       hits.push_back(random.uniform() < 1 / (1 + std::exp(z)) ? 1 : 0);
     }
     const double purity = seed % 2 == 0 ? 0.75 : 0.5;
-    const auto evidence_below = [&](double threshold) {
-      double rows = 0.0;
-      double count = 0.0;
-      for (std::size_t i = 0; i < hits.size(); ++i) {
-        rows += height[to_index(i)] <= threshold ? 1 : 0;
-        count += height[to_index(i)] <= threshold ? hits[i] : 0;
-      }
-      return rows >= 10 && count >= purity * rows ? g_statistic(count, rows, 0.45) : -infinity;
-    };
     double best = -infinity;
     for (const double value : height)
-      if (value < height.maxCoeff()) best = std::max(best, evidence_below(value));
+      if (value < height.maxCoeff())
+        best = std::max(best, evidence_below(value, height, hits, purity));
 
     egps::detail::ThresholdSearch search({Status::positive, 0.45, purity, 10, x_log_x}, hits);
     const auto found = search.best(egps::detail::numbers(height), -infinity);
     REQUIRE(found.has_value() == (best > -infinity));
-    if (found) CHECK_THAT(evidence_below(found->value), WithinAbs(best, 1e-9));
+    if (found)
+      CHECK_THAT(evidence_below(found->value, height, hits, purity), WithinAbs(best, 1e-9));
   }
 }
 

@@ -1,6 +1,7 @@
 // The accuracy of E-GPS: on real tables, on planted states, on wide tables and with no signal.
 // Usage: egps_study real|planted|wide|null|long [SEED]
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <exception>

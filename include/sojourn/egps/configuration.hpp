@@ -138,9 +138,9 @@ class Configuration {
 /// The pairs of states that touch along a face, the lower index first.
 [[nodiscard]] inline std::vector<std::pair<Index, Index>> adjoining(
     const Configuration& configuration) {
-  std::vector<Polytope> regions;
-  for (Index s = 0; s < configuration.d_states(); ++s)
-    regions.push_back(without_redundant_faces(configuration[s].faces));
+  std::vector<Polytope> regions(to_size(configuration.d_states()));
+  for (Index s = 0; Polytope & region : regions)
+    region = without_redundant_faces(configuration[s++].faces);
 
   std::vector<std::pair<Index, Index>> pairs;
   for (std::size_t s = 0; s < regions.size(); ++s) {
