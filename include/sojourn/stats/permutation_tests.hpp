@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <cstdint>
 #include <functional>
 #include <vector>
@@ -88,10 +89,10 @@ inline constexpr double covariance_ridge = 1e-3;
 }
 
 /// S^(-1/2) d, with the symmetric root of the pooled covariance.
-[[nodiscard]] inline Vector<> whitened_difference(const TwoGroups& groups,
-                                                  const Vector<>& labelling) {
+template <std::same_as<Matrix<>> Dense>
+[[nodiscard]] Vector<> whitened_difference(const TwoGroups& groups, const Vector<>& labelling) {
   const Vector<> difference = groups.difference(labelling);
-  const Eigen::SelfAdjointEigenSolver<Matrix<>> spectrum(groups.pooled_covariance(difference));
+  const Eigen::SelfAdjointEigenSolver<Dense> spectrum(groups.pooled_covariance(difference));
   Vector<> rotated = spectrum.eigenvectors().transpose() * difference;
   // Collinear measures leave eigenvalues of zero, along which the difference is zero too.
   rotated.array() /= spectrum.eigenvalues().array().max(1e-12).sqrt();
@@ -147,12 +148,14 @@ inline constexpr double covariance_ridge = 1e-3;
 
 /// Level j sums the j largest squares of the whitened mean difference. The least p-value over the
 /// levels is calibrated on the same shuffles, so a difference in few measures is not diluted.
-[[nodiscard]] inline PropertyTest property_test(const Matrix<>& first, const Matrix<>& second,
-                                                const PermutationOptions& options = {}) {
+/// It is a template so that only its callers compile an eigensolver.
+template <std::same_as<Matrix<>> Dense = Matrix<>>
+[[nodiscard]] PropertyTest property_test(const Matrix<>& first, const Matrix<>& second,
+                                         const PermutationOptions& options = {}) {
   const detail::TwoGroups groups(first, second, "property_test");
   Matrix<> levels =
       detail::shuffled_statistics(groups, first.cols(), options, [&](const Vector<>& labelling) {
-        Vector<> sums = detail::whitened_difference(groups, labelling).cwiseAbs2();
+        Vector<> sums = detail::whitened_difference<Dense>(groups, labelling).cwiseAbs2();
         std::sort(sums.data(), sums.data() + sums.size(), std::greater<>());
         std::partial_sum(sums.begin(), sums.end(), sums.begin());
         return sums;
@@ -162,7 +165,7 @@ inline constexpr double covariance_ridge = 1e-3;
 
   PropertyTest test{detail::permutation_result(least[0], -least), 1,
                     detail::indices_below(first.cols()),
-                    detail::whitened_difference(groups, groups.labels)};
+                    detail::whitened_difference<Dense>(groups, groups.labels)};
   while (levels(0, test.level - 1) > least[0]) ++test.level;
   std::stable_sort(test.components.begin(), test.components.end(), [&](Index i, Index j) {
     return std::abs(test.whitened_difference[i]) > std::abs(test.whitened_difference[j]);
