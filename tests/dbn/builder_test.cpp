@@ -52,6 +52,8 @@ TEST_CASE("a network is checked when it is built, and each fault is named") {
                     mentions("twice"));
   CHECK_THROWS_WITH(NetworkBuilder().node("A", {"a\n"}, {1}).build(),
                     mentions("control character"));
+  CHECK_THROWS_WITH(NetworkBuilder().node("A\u00A0", {"a"}, {1}).build(),
+                    mentions("end with a space"));
   CHECK_THROWS_WITH(NetworkBuilder().build(), mentions("at least one node"));
 
   SECTION("NaN, infinity and negative numbers name their cell") {

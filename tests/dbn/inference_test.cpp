@@ -189,7 +189,7 @@ TEST_CASE("a condition may be too rare for a double") {
 }
 
 TEST_CASE("smoothing with checkpoints gives what smoothing without them does") {
-  const Network network = coupled_chains(8, 2);  // 8,000 beliefs of it fill the tape
+  const Network network = coupled_chains(8, 2);  // 5,000 beliefs of it fill the tape
   Random random(3);
   Evidence whole(network), end(network);
   for (Index t = 0; t <= 9000; ++t) {

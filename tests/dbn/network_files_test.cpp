@@ -56,6 +56,7 @@ TEST_CASE("BIF is read with its defaults, whole tables, quotes and comments") {
           .build();
   CHECK(read_network(in_repository(bif_file)) == lawn);
   CHECK(edited(bif_file, "\n", "\r\n") == lawn);
+  CHECK(edited(bif_file, "1/2", "1/2\u00A0") == lawn);  // such a name could not be saved exactly
   CHECK(edited(bif_file, "network", "\uFEFFNETWORK") == lawn);
 
   CHECK_THROWS_WITH(edited(bif_file, "0.99,", "0.9x,"),
@@ -207,8 +208,11 @@ TEST_CASE("evidence is read in the long form and the wide") {
                     mentions("line 3") && mentions("both 'no' and 'yes'"));
   CHECK_THROWS_WITH(evidence_in("slice,node,state,likelihood\n0,Rain,no,1\n"),
                     mentions("has none for 'yes'"));
-  CHECK_THROWS_WITH(evidence_in("slice,Rian\n0,no\n"),
+  CHECK_THROWS_WITH(evidence_in("slice,Coat,Rian\n0,no,no\n"),
                     mentions("column 'Rian': this is not a node"));
+  CHECK(evidence_in("slice,Rain,Remarks\n0,no,by phone\n")(0, "Rain") == "no");
+  CHECK_THROWS_WITH(evidence_in("who,slice,Rain\na,0,no\na,1,no\nb,2,no\n"),
+                    mentions("column 'who': this may tell subjects apart"));
   CHECK_THROWS_WITH(evidence_in("id,slice,Rain\na,0,no\nb,1,no\n"),
                     mentions("one subject, but there are 2"));
 }

@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <cmath>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,7 +21,7 @@ enum class Route {
 
 struct EngineOptions {
   std::optional<Route> route{};  ///< By default, whichever is less work.
-  double memory_limit = 2e9;     ///< In bytes, for crossing one slice.
+  double memory_limit = 2e9;     ///< In bytes: for crossing a slice, and again for the slices kept.
 };
 
 /// A network that is too large for exact inference. Sampling can still answer.
@@ -38,12 +39,14 @@ class Engine {
   explicit Engine(Network network, const EngineOptions& options = {}) {
     require(options.memory_limit > 0, "the memory limit must be positive");
     Plan plan = choose(network, options);
-    data_ = std::make_shared<const Data>(Data{std::move(network), std::move(plan)});
+    data_ = std::make_shared<const Data>(
+        Data{std::move(network), std::move(plan), options.memory_limit});
   }
 
   [[nodiscard]] const Network& network() const { return data_->network; }
   [[nodiscard]] const Nodes& nodes() const { return network().nodes(); }
   [[nodiscard]] const Plan& plan() const { return data_->plan; }
+  [[nodiscard]] double memory_limit() const { return data_->memory_limit; }
   [[nodiscard]] Route route() const {
     return plan().index() == 0 ? Route::sparse : Route::factored;
   }
@@ -58,10 +61,11 @@ class Engine {
   struct Data {
     Network network;
     Plan plan;
+    double memory_limit;
   };
 
   // An entry of a product and its derivative, and a transition while it is found and then stored.
-  static constexpr double bytes_per_entry = 16, bytes_per_transition = 100;
+  static constexpr double bytes_per_entry = 16, bytes_per_transition = 128;
 
   static Plan choose(const Network& network, const EngineOptions& options) {
     const double most_products = std::min(options.memory_limit / bytes_per_entry, 4e9);
@@ -86,7 +90,9 @@ class Engine {
         return detail::SparseRoute(network, *reachable);
     }
     if (!fits) refuse_size(work, options);
-    return detail::FactoredRoute(network, orderings);
+    detail::FactoredRoute route(network, orderings);
+    if (route.entries() > most_products) refuse_size(route.entries(), options);
+    return route;
   }
 
   [[noreturn]] static void refuse_size(double work, const EngineOptions& options) {

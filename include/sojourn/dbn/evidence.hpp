@@ -18,14 +18,18 @@ namespace sojourn::dbn {
 /// Evidence that has probability 0.
 class ImpossibleEvidence : public InputError {
  public:
-  ImpossibleEvidence(Index slice, const std::string& message)
-      : InputError(message), slice_(slice) {}
+  ImpossibleEvidence(Index slice, const std::string& message, std::size_t record = 0)
+      : InputError(message), slice_(slice), record_(record) {}
+
+  /// Which of many sequences or patients it is, counting from 0.
+  [[nodiscard]] std::size_t record() const { return record_; }
 
   /// The first slice whose findings cannot follow those before them.
   [[nodiscard]] Index slice() const { return slice_; }
 
  private:
   Index slice_;
+  std::size_t record_;
 };
 
 struct Finding {
@@ -226,7 +230,7 @@ void naming_record(const char* kind, std::size_t index, const Work& work) {
   try {
     work();
   } catch (const ImpossibleEvidence& error) {
-    throw ImpossibleEvidence(error.slice(), text(kind, " ", index + 1, ": ", error.what()));
+    throw ImpossibleEvidence(error.slice(), text(kind, " ", index + 1, ": ", error.what()), index);
   }
 }
 

@@ -71,8 +71,11 @@ class Nodes {
 
   /// Any other name comes back unchanged from a file.
   static void check_name(const std::string& name, const std::string& owner = {}) {
+    const auto is_padded = [&](const char* space) {
+      return name.starts_with(space) || name.ends_with(space);
+    };
     const auto is_control = [](unsigned char c) { return c < ' '; };
-    if (name.empty() || name.front() == ' ' || name.back() == ' ' ||
+    if (name.empty() || is_padded(" ") || is_padded("\u00A0") ||
         std::any_of(name.begin(), name.end(), is_control))
       refuse(owner.empty() ? "a node" : "a state of '" + owner + "'", " is named '", name,
              "'; a name must not be empty, begin or end with a space, or hold a control character");

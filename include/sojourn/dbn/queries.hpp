@@ -136,7 +136,7 @@ namespace detail {
     const auto& mass =
         (own == last ? questions.forward().now() : questions.forward().before()).mass;
     std::vector<std::pair<std::size_t, double>> possible;
-    for_each_with_mass(
+    for_each_with_mass<S>(
         mass, [&](std::size_t state) { possible.emplace_back(state, to_double(mass[state])); });
     for (Index t = own + 1; t <= steps; ++t) {
       double sum = 0;

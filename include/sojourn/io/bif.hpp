@@ -32,9 +32,9 @@ class BifTokens {
   std::string_view word() {
     std::string_view found = peek();
     if (at_end() || is_mark(found.front())) refuse_next("a name or a number");
-    if (found.front() == '"') found = trimmed(found.substr(1, found.size() - 2));
+    if (found.front() == '"') found = found.substr(1, found.size() - 2);
     advance();
-    return found;
+    return trimmed(found);
   }
 
   /// A property is any text up to a semicolon.

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -24,7 +25,7 @@ struct EvidenceColumns {
   std::string node = "node";
   std::string state = "state";
   std::string likelihood = "likelihood";  ///< Where it is filled in, the evidence is soft.
-  std::vector<std::string> ignore{};      ///< Columns that have no role and are not nodes.
+  std::vector<std::string> ignore{};      ///< Columns to leave unread.
 
   [[nodiscard]] CsvOptions csv(const dbn::Network& network) const {
     CsvOptions options{.expected = {id, slice, node, state}};
@@ -70,16 +71,19 @@ class EvidenceReader {
     }
     std::vector<std::optional<Index>> taken{id_, slice_, node_, state_, likelihood_};
     for (const auto& name : columns.ignore) taken.emplace_back(csv.column(name));
+    std::vector<Index> unread;
     for (Index j = 0; j < csv.columns(); ++j) {
       if (std::find(taken.begin(), taken.end(), j) != taken.end()) continue;
       const auto node = node_ ? std::nullopt : find_loosely(nodes_.names(), csv.name(j));
-      if (!node)
-        refuse(csv.place(-1, j),
-               node_ ? ": this column has no role"
-                     : ": this is not a node, and there is no column " + in_quotes(columns.node),
-               "; rename it, give it a role, or ask to ignore it");
-      node_columns_.emplace_back(j, *node);
+      if (node)
+        node_columns_.emplace_back(j, *node);
+      else
+        unread.push_back(j);
     }
+    if (!node_ && node_columns_.empty())
+      static_cast<void>(
+          csv.column(columns.node, "name the column of nodes, or have a column for each node"));
+    for (const Index j : unread) check_unread(j);
   }
 
   /// With `row_by_row`, and no column of subjects or of slices, each row is a subject.
@@ -109,6 +113,33 @@ class EvidenceReader {
     Index row;
     std::vector<double> values;
   };
+
+  /// A column without a role is taken for remarks, unless it could change the result.
+  void check_unread(Index column) const {
+    std::set<std::string_view> values;
+    Index filled = 0;
+    for (Index row = 0; row < csv_.rows(); ++row)
+      if (!is_missing(csv_.cell(row, column))) {
+        values.insert(csv_.cell(row, column));
+        ++filled;
+      }
+    require(
+        id_ || !(slice_ || node_) || filled < csv_.rows() || values.size() < 2 ||
+            std::ssize(values) == filled,
+        csv_.place(-1, column),
+        ": this may tell subjects apart; name it as the column of subjects, or ask to ignore it");
+    for (std::size_t node = 0; node < nodes_.size() && !node_ && filled > 0; ++node) {
+      const auto is_state = [&](std::string_view word) {
+        return find_loosely(nodes_.states(node), word).has_value();
+      };
+      if (std::all_of(values.begin(), values.end(), is_state) &&
+          std::none_of(node_columns_.begin(), node_columns_.end(),
+                       [&](const auto& taken) { return taken.second == node; }))
+        refuse(csv_.place(-1, column),
+               ": this is not a node, but holds the states of one, such as ",
+               in_quotes(nodes_.name(node)), "; rename it, or ask to ignore it");
+    }
+  }
 
   void read_row(Index row, std::size_t subject) {
     const Index slice = slice_of(row);

@@ -25,20 +25,31 @@ struct SliceClock {
   }
 };
 
-/// The nodes of one slice. An arrow from the previous slice is dashed; a node that depends on its
-/// own past is green, in place of a loop.
+/// The nodes of one slice, and in dashes their parents in the slice before. A node that depends on
+/// its own past is green, in place of such a parent.
 [[nodiscard]] inline Diagram network_diagram(const dbn::Network& network) {
   Diagram diagram{.layout = Layout::layered};
+  for (const auto& name : network.nodes().names()) diagram.nodes.push_back({.label = name});
   const auto& tables = network.is_dynamic() ? network.tables().later : network.tables().first;
-  for (std::size_t node = 0; node < tables.size(); ++node) {
-    diagram.nodes.push_back({.label = network.nodes().name(node)});
-    for (const dbn::Parent& parent : tables[node].parents)
-      if (parent.node == node)
-        diagram.nodes.back().colour = Colour::green;
-      else
-        diagram.arrows.push_back(
-            {.from = to_index(parent.node), .to = to_index(node), .dashed = parent.previous});
-  }
+  std::vector<Index> earlier(tables.size());  // the place of each node's previous self, once drawn
+  for (std::size_t node = 0; node < tables.size(); ++node)
+    for (const dbn::Parent& parent : tables[node].parents) {
+      if (parent.node == node) {
+        diagram.nodes[node].colour = Colour::green;
+        continue;
+      }
+      if (parent.previous && earlier[parent.node] == 0) {
+        earlier[parent.node] = std::ssize(diagram.nodes);
+        diagram.nodes.push_back({.label = network.nodes().name(parent.node),
+                                 .detail = "previous slice",
+                                 .colour = Colour::black,
+                                 .dashed = true});
+      }
+      diagram.arrows.push_back(
+          {.from = parent.previous ? earlier[parent.node] : to_index(parent.node),
+           .to = to_index(node),
+           .dashed = parent.previous});
+    }
   return diagram;
 }
 

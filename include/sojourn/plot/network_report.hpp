@@ -1,6 +1,8 @@
 #pragma once
 #include <algorithm>
 #include <string>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include <sojourn/dbn/event_time.hpp>
@@ -11,22 +13,27 @@
 // The sections of a report on a Bayesian network.
 namespace sojourn::plot {
 
-inline void add_structure(Report& report, const dbn::Network& network) {
+/// `places` may give the column and row of each of the nodes of `network_diagram`.
+inline void add_structure(Report& report, const dbn::Network& network,
+                          const std::vector<std::pair<double, double>>& places = {}) {
   constexpr std::size_t most_nodes = 80, most_arrows = 240;
-  const Diagram diagram = network_diagram(network);
+  Diagram diagram = network_diagram(network);
+  require(places.empty() || places.size() == diagram.nodes.size(), "the diagram has ",
+          diagram.nodes.size(), " nodes to place");
+  if (!places.empty()) diagram.layout = Layout::given;
+  for (std::size_t i = 0; i < places.size(); ++i)
+    std::tie(diagram.nodes[i].x, diagram.nodes[i].y) = places[i];
   if (diagram.nodes.size() > most_nodes || diagram.arrows.size() > most_arrows) {
     report.note(
-        text("With ", diagram.nodes.size(), " nodes, the network is too large to draw here."));
+        text("With ", network.nodes().size(), " nodes, the network is too large to draw here."));
     return;
   }
-  report.figure(
-      svg(diagram),
-      network.is_dynamic()
-          ? "The nodes of a slice after the first. Solid arrows stay within the slice, and "
-            "dashed ones come from the slice before. Green nodes also depend on their own "
-            "previous state."
-          : "The network. Each arrow runs from a parent to its child.",
-      "network");
+  report.figure(svg(diagram),
+                network.is_dynamic() ? "The nodes of a slice after the first, and in dashes their "
+                                       "parents in the slice before. "
+                                       "Green nodes also depend on their own previous state."
+                                     : "The network. Each arrow runs from a parent to its child.",
+                "network");
 }
 
 /// The first findings, as a table.

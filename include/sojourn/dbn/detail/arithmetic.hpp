@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <limits>
 #include <numbers>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include <sojourn/core/types.hpp>
@@ -108,6 +110,13 @@ using Numbers = std::vector<S, Eigen::aligned_allocator<S>>;
 template <std::size_t N>
 using Lanes = Eigen::Array<double, static_cast<int>(N), 1>;
 
+/// Makes `numbers` so many zeros. For doubles, `assign` would store them one at a time.
+template <Scalar S>
+void set_zeros(Numbers<S>& numbers, std::size_t count) {
+  numbers.resize(count);
+  std::fill_n(numbers.data(), count, S());
+}
+
 /// y += a x, over N numbers.
 template <std::size_t N, Scalar S, class X>
 [[gnu::always_inline]] inline void add_scaled(S* y, const X* x, S a) {
@@ -159,7 +168,7 @@ template <Scalar S>
 
 /// Calls visit(i) for the numbers that are not 0.
 template <Scalar S, class Visit>
-void for_each_with_mass(const Numbers<S>& numbers, const Visit& visit) {
+void for_each_with_mass(std::span<const S> numbers, const Visit& visit) {
   const std::size_t count = numbers.size();
   const S* const mass = numbers.data();
   const auto scan = [&](std::size_t begin, std::size_t end) {

@@ -20,7 +20,7 @@ template <Scalar S>
 struct Belief {
   Numbers<S> mass{S(1.0)};
   S scale{1.0};                           ///< P(evidence at t | evidence before t).
-  std::vector<std::uint32_t> support{0};  ///< On the sparse route: no other states have mass.
+  std::vector<std::uint32_t> support{0};  ///< On the sparse route: in order; no others have mass.
 };
 
 /// What to compute from a slice's `future`: P(evidence after t | joint state at t), over

@@ -52,11 +52,15 @@ class Questions {
     S chance(1.0);
     if (looks_back(event)) {
       if (t == 0) return S();
-      chance = cross(t - 1, event, true, forward_.earlier(), before_).scale / from_->scale;
+      if (!worker_.narrow(event, true, *from_, before_))
+        worker_.advance(masked(t - 1, event, true), forward_.earlier(), before_);
+      chance = before_.scale / from_->scale;
       from_ = &before_;
     }
-    return chance * chance_with(cross(t, event, false, *from_, after_), *future_) /
-           chance_with(forward_.now(), *future_);
+    const Weights& weights = masked(t, event, false);
+    if (looks_back(event) || !worker_.narrow(event, false, forward_.now(), after_))
+      worker_.advance(weights, *from_, after_);
+    return chance * chance_with(after_, *future_) / chance_with(forward_.now(), *future_);
   }
 
   /// The same, for an event that answers will be conditional on.
@@ -99,12 +103,10 @@ class Questions {
   [[nodiscard]] const Forward<S>& forward() const { return forward_; }
 
  private:
-  const Belief<S>& cross(Index t, const Masks& event, bool previous, const Belief<S>& from,
-                         Belief<S>& to) {
+  const Weights& masked(Index t, const Masks& event, bool previous) {
     weights_.load(forward_.evidence(), t);
     apply_masks(event, previous, weights_);
-    worker_.advance(weights_, from, to);
-    return to;
+    return weights_;
   }
 
   Worker<S>& worker_;

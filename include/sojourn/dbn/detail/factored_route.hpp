@@ -23,6 +23,12 @@ struct FactoredRoute {
 
   [[nodiscard]] std::size_t size() const { return circuits.first->values.back().size; }
 
+  /// The numbers that a worker holds.
+  [[nodiscard]] double entries() const {
+    return static_cast<double>(circuits.first->memory +
+                               (circuits.later ? circuits.later->memory : 0));
+  }
+
   BySlice<std::optional<Circuit>> circuits;
 };
 

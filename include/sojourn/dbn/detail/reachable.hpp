@@ -218,6 +218,7 @@ class KeyNumbers {
 
   // A state costs as much to keep and to visit as several transitions.
   const double most_states = most / std::max(fewest, 4.0);
+  found.arcs.reserve(static_cast<std::size_t>(std::min(most, 1e6)));
   KeyNumbers numbers;
   const auto add_row = [&](Successors& successors, Key from) {
     const auto arcs = successors.of(from, static_cast<std::size_t>(most_states));

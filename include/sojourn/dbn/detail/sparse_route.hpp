@@ -5,57 +5,10 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/dbn/detail/arithmetic.hpp>
+#include <sojourn/dbn/detail/block_matrix.hpp>
 #include <sojourn/dbn/detail/reachable.hpp>
 
 namespace sojourn::dbn::detail {
-
-/// A sparse matrix of transitions, stored by rows in blocks of neighbouring columns, so that a
-/// product with it is vector arithmetic.
-struct BlockRows {
-  static constexpr std::size_t width = 4;
-
-  BlockRows() = default;
-  BlockRows(const Reachable& reachable, Slice slice) {
-    const std::size_t rows = slice == Slice::first ? 1 : reachable.keys.size();
-    std::vector<Reachable::Arc> sorted;
-    const auto by_state = [](const auto& a, const auto& b) { return a.to < b.to; };
-    if (slice == Slice::later) chances.reserve(reachable.arcs.size() * 3 / 2);
-    for (std::size_t row = 0; row < rows; ++row) {
-      auto arcs = reachable.exits(slice, row);
-      if (slice == Slice::first) {  // its nodes may branch in another order than that of the keys
-        sorted.assign(arcs.begin(), arcs.end());
-        std::sort(sorted.begin(), sorted.end(), by_state);
-        arcs = sorted;
-      }
-      const std::size_t begin = columns.size();
-      for (const auto& arc : arcs) {
-        const auto column = static_cast<std::uint32_t>(arc.to / width * width);
-        if (columns.size() == begin || columns.back() != column) columns.push_back(column);
-      }
-      chances.resize(columns.size() * width);
-      std::size_t block = begin;
-      for (const auto& arc : arcs) {
-        block += arc.to - columns[block] >= width ? 1 : 0;
-        chances[block * width + arc.to % width] = arc.chance;
-      }
-      starts.push_back(static_cast<std::uint32_t>(columns.size()));
-    }
-  }
-
-  [[nodiscard]] std::size_t rows() const { return starts.size() - 1; }
-
-  [[nodiscard]] double operator()(std::size_t row, std::size_t column) const {
-    const auto end = columns.begin() + starts[row + 1];
-    const auto block = std::lower_bound(columns.begin() + starts[row], end, column / width * width);
-    if (block == end || *block > column) return 0;
-    return chances[to_size(block - columns.begin()) * width + column % width];
-  }
-
-  std::vector<std::uint32_t> starts{0};  ///< The first block of each row.
-  std::vector<std::uint32_t> columns;    ///< The first column of each block.
-  Numbers<double> chances;
-};
 
 /// A few nodes, and the settings of them that occur. Weighing or adding up joint states costs a
 /// pass for each group, and not for each node.
@@ -69,6 +22,8 @@ struct NodeGroup {
   std::vector<Member> members{};
   std::vector<std::uint32_t> settings{};  ///< That of each joint state.
   std::size_t size = 1;
+  /// Setting by setting, the states of the members other than sensors, among all nodes' states.
+  std::vector<std::uint32_t> places{};
 };
 
 /// The route that carries the joint states that can occur, and takes a slice as one sparse matrix.
@@ -78,6 +33,7 @@ struct SparseRoute {
     for (const Slice slice : both_slices) {
       if (network.tables()[slice].empty()) continue;
       transitions[slice] = BlockRows(reachable, slice);
+      if (slice == Slice::later) later_columns = BlockColumns(transitions.later);
       const auto same_sensors = [&](std::size_t node) {
         return layout.holds(node) ||
                network.table(Slice::first, node).parents == network.table(slice, node).parents;
@@ -86,7 +42,7 @@ struct SparseRoute {
       if (slice == Slice::later && std::all_of(order.begin(), order.end(), same_sensors))
         groups.later = groups.first;
       else
-        for (const std::size_t node : order) add_to_groups(network, slice, node);
+        find_groups(network, slice, order);
     }
   }
 
@@ -98,9 +54,20 @@ struct SparseRoute {
   KeyLayout layout;
   std::vector<Key> keys;
   BySlice<BlockRows> transitions;
+  BlockColumns later_columns;
   BySlice<std::vector<NodeGroup>> groups;
 
  private:
+  void find_groups(const Network& network, Slice slice, const std::vector<std::size_t>& order) {
+    for (const std::size_t node : order) add_to_groups(network, slice, node);
+    for (NodeGroup& group : groups[slice])
+      for (std::size_t setting = 0; setting < group.size; ++setting)
+        for (const auto& [node, values] : group.members)
+          if (layout.holds(node))
+            group.places.push_back(static_cast<std::uint32_t>(network.nodes().offset(node)) +
+                                   values[setting]);
+  }
+
   /// A node joins the last group unless that would give it too many settings.
   void add_to_groups(const Network& network, Slice slice, std::size_t node) {
     const Table& table = network.table(slice, node);

@@ -6,7 +6,7 @@
 
 #include <sojourn/dbn/detail/belief.hpp>
 #include <sojourn/dbn/detail/sparse_route.hpp>
-#include <sojourn/dbn/evidence.hpp>
+#include <sojourn/dbn/event.hpp>
 
 namespace sojourn::dbn::detail {
 
@@ -21,22 +21,32 @@ class SparseWorker {
       : network_(network), nodes_(network.nodes()), route_(route) {}
 
   void advance(const Weights& weights, const Belief<S>& before, Belief<S>& after) {
-    const BlockRows& matrix = route_.transitions[weights.slice()];
-    after.mass.assign(route_.size(), S());
+    clear(after);
     S* const mass = after.mass.data();
-    const std::uint32_t* const columns = matrix.columns.data();
-    const double* const chances = matrix.chances.data();
-    for (const std::size_t row : before.support) {
-      const S from = before.mass[row];
-      for (std::size_t b = matrix.starts[row], end = matrix.starts[row + 1]; b < end; ++b)
-        add_scaled<width>(mass + columns[b], chances + b * width, from);
-    }
-    find_support(after);
+    if (!before.support.empty()) multiply(weights.slice(), before, after);
     if (weights.any() || !adds_up<S>) {
       weigh(weights, after.support, mass);
       std::erase_if(after.support, [&](std::size_t state) { return is_zero(mass[state]); });
     }
-    after.scale = normalise(mass, after.mass.size());
+    after.scale = normalise_support(after);
+  }
+
+  /// The belief had the masks on one slice been among its weights. It cannot be had without
+  /// crossing the slice again if one is on a sensor, and then this returns false.
+  bool narrow(const Masks& masks, bool previous, const Belief<S>& whole, Belief<S>& part) const {
+    clear(part);
+    part.support = whole.support;
+    for (const Mask& mask : masks) {
+      if (mask.on.previous != previous) continue;
+      if (!route_.layout.holds(mask.on.node)) return false;
+      std::erase_if(part.support, [&](std::size_t state) {
+        return mask.allowed[route_.layout.state(route_.keys[state], mask.on.node)] == 0;
+      });
+    }
+
+    for (const std::size_t state : part.support) part.mass[state] = whole.mass[state];
+    part.scale = whole.scale * normalise_support(part);
+    return true;
   }
 
   void revisit(const Weights& /*weights*/, const Belief<S>& /*before*/) {}
@@ -48,7 +58,7 @@ class SparseWorker {
       read_nodes(weights, states, after, future, wanted);
     if (wanted.earlier_future == nullptr && !wanted.counts) return;
 
-    arrival_.assign(route_.size(), S());
+    set_zeros(arrival_, route_.size());
     const S inverse = S(1.0) / after.scale;
     for (const std::size_t state : states)
       arrival_[state] = future.empty() ? inverse : future[state] * inverse;
@@ -56,8 +66,8 @@ class SparseWorker {
     const BlockRows& matrix = route_.transitions[weights.slice()];
     const States rows = before.support;
     if (wanted.earlier_future != nullptr) {
-      wanted.earlier_future->assign(before.mass.size(), S());
-      pull(matrix, rows, wanted.earlier_future->data());
+      set_zeros(*wanted.earlier_future, before.mass.size());
+      matrix.pull(arrival_.data(), rows, wanted.earlier_future->data());
     }
     if (!wanted.counts) return;
     Numbers<S>& flows = flows_[weights.slice()];
@@ -119,32 +129,49 @@ class SparseWorker {
     return {network_.table(weights.slice(), node).probabilities.data(), weights.of(node)};
   }
 
-  /// Neighbouring states add to the same sums, and would wait for each other. So the list deals the
-  /// states out from four parts in turn.
-  void find_support(Belief<S>& belief) {
-    listed_.resize(route_.size());
-    std::uint32_t* end = listed_.data();
-    for_each_with_mass(belief.mass, [&](std::size_t i) { *end++ = static_cast<std::uint32_t>(i); });
-    belief.support.assign(listed_.data(), end);
-    const std::size_t part = belief.support.size() / 4;
-    for (std::size_t k = 0; k < 4; ++k)
-      for (std::size_t i = 0; i < part; ++i) belief.support[4 * i + k] = listed_[k * part + i];
+  void clear(Belief<S>& belief) const {
+    belief.mass.resize(route_.size());
+    if (!belief.support.empty())
+      std::fill(&belief.mass[belief.support.front()], &belief.mass[belief.support.back()] + 1, S());
+    belief.support.clear();
   }
 
-  void pull(const BlockRows& matrix, States rows, S* out) const {
-    const std::uint32_t* const columns = matrix.columns.data();
-    const double* const chances = matrix.chances.data();
-    for (const std::size_t row : rows) {
-      SumOfProducts<S, width> sum;
-      for (std::size_t b = matrix.starts[row], end = matrix.starts[row + 1]; b < end; ++b)
-        sum.add(arrival_.data() + columns[b], chances + b * width);
-      out[row] = sum.total();
+  /// By columns if most of the blocks that this reads have mass behind them, and otherwise by rows.
+  void multiply(Slice slice, const Belief<S>& before, Belief<S>& after) const {
+    const BlockRows& matrix = route_.transitions[slice];
+    const std::size_t first = before.support.front(), last = before.support.back();
+    const std::size_t begin = matrix.lowest[first], end = matrix.highest[last] + width;
+    if constexpr (std::same_as<S, double>) {
+      const std::size_t needed = (matrix.starts[last + 1] - matrix.starts[first]) *
+                                 before.support.size() / (last + 1 - first);
+      if (slice == Slice::later && 2 * route_.later_columns.blocks(begin, end) < 3 * needed) {
+        route_.later_columns.multiply(before.mass.data(), begin, end, after.mass.data());
+        return find_support(after, begin, end);
+      }
     }
+    matrix.push(before.mass.data(), before.support, after.mass.data());
+    find_support(after, begin, end);
+  }
+
+  /// Lists the states with mass, which lie from `begin` to before `end`.
+  static void find_support(Belief<S>& belief, std::size_t begin, std::size_t end) {
+    belief.support.resize(end - begin);
+    std::uint32_t* out = belief.support.data();
+    for_each_with_mass(std::span<const S>(belief.mass).subspan(begin, end - begin),
+                       [&](std::size_t i) { *out++ = static_cast<std::uint32_t>(begin + i); });
+    belief.support.resize(to_size(out - belief.support.data()));
+  }
+
+  /// Returns the sum that it divides by.
+  static S normalise_support(Belief<S>& belief) {
+    if (belief.support.empty()) return S();
+    const std::size_t begin = std::size_t{belief.support.front()} / 8 * 8;
+    return normalise(&belief.mass[begin], belief.support.back() + 1 - begin);
   }
 
   /// Leaves in `likelihood_` that of a sensor's evidence in each setting of its group.
   void find_likelihood(const Sensor& sensor, const NodeGroup::Member& member) {
-    likelihood_.assign(member.values.size(), S());
+    set_zeros(likelihood_, member.values.size());
     for (std::size_t k = 0; k < sensor.weights.size(); ++k)
       if (sensor.weights[k] > 0)
         for (std::size_t i = 0; i < likelihood_.size(); ++i)
@@ -177,29 +204,41 @@ class SparseWorker {
     if (wanted.counts && sensor_counts_.first.empty()) sensor_counts_ = zero_counts(network_);
     for (const NodeGroup& group : route_.groups[weights.slice()]) {
       add_up(group, states, after.mass, future);
-      for (const NodeGroup::Member& member : group.members) {
-        if (!route_.layout.holds(member.node)) {
-          read_sensor(weights, member, wanted);
-        } else if (!wanted.marginals.empty()) {
-          S* const own = &wanted.marginals[nodes_.offset(member.node)];
-          for (std::size_t i = 0; i < group.size; ++i)
-            own[member.values[i]] = own[member.values[i]] + by_setting_[i];
-        }
-      }
+      for (const NodeGroup::Member& member : group.members)
+        if (!route_.layout.holds(member.node)) read_sensor(weights, member, wanted);
+      if (wanted.marginals.empty()) continue;
+      const std::size_t held = group.places.size() / group.size;
+      S* const sums = wanted.marginals.data();
+      for_each_with_mass<S>(by_setting_, [&](std::size_t setting) {
+        const S chance = by_setting_[setting];
+        for (const std::size_t place : std::span(group.places).subspan(setting * held, held))
+          sums[place] = sums[place] + chance;
+      });
     }
   }
 
   /// Leaves in `by_setting_` the chance of each setting of a group.
   void add_up(const NodeGroup& group, States states, const Numbers<S>& mass,
               const Numbers<S>& future) {
-    by_setting_.assign(group.size, S());
+    set_zeros(by_setting_, group.size);
     S* const sums = by_setting_.data();
     const std::uint32_t* const settings = group.settings.data();
+    // Neighbouring states add to the same sum, and would wait for each other: take four far apart.
+    const auto add_all = [&](const auto& chance) {
+      const auto add = [&](std::size_t i) { sums[settings[i]] = sums[settings[i]] + chance(i); };
+      const std::size_t part = states.size() / 4;
+      for (std::size_t i = 0; i < part; ++i) {
+        add(states[i]);
+        add(states[i + part]);
+        add(states[i + 2 * part]);
+        add(states[i + 3 * part]);
+      }
+      for (const std::size_t state : states.subspan(4 * part)) add(state);
+    };
     if (future.empty())
-      for (const std::size_t i : states) sums[settings[i]] = sums[settings[i]] + mass[i];
+      add_all([&](std::size_t i) { return mass[i]; });
     else
-      for (const std::size_t i : states)
-        sums[settings[i]] = sums[settings[i]] + mass[i] * future[i];
+      add_all([&](std::size_t i) { return mass[i] * future[i]; });
   }
 
   void read_sensor(const Weights& weights, const NodeGroup::Member& member,
@@ -237,10 +276,10 @@ class SparseWorker {
   const Network& network_;
   const Nodes& nodes_;
   const SparseRoute& route_;
-  std::vector<std::uint32_t> listed_;
+
   Numbers<S> arrival_;  // the future times the weights, over the slice's scale
-  std::vector<S> by_setting_;
-  std::vector<S> likelihood_;
+  Numbers<S> by_setting_;
+  Numbers<S> likelihood_;
   BySlice<Numbers<S>> flows_;  // each transition's expected count, over its chance
   Counts sensor_counts_;
 };

@@ -24,12 +24,30 @@ class Worker {
       : worker_(std::visit([&](const auto& route) { return make(engine.network(), route); },
                            engine.plan())),
         size_(std::visit([](const auto& route) { return route.size(); }, engine.plan())),
-        joint_states_(engine.joint_states()) {}
+        joint_states_(engine.joint_states()),
+        memory_limit_(engine.memory_limit()) {}
 
   [[nodiscard]] std::size_t size() const { return size_; }
 
+  /// How many of `count` beliefs a `Tape` should hold at once: all that fit in 16 MB, or the root.
+  [[nodiscard]] Index stride(Index count) const {
+    const auto bytes =
+        static_cast<double>(size_ * (sizeof(S) + sizeof(std::uint32_t)) + sizeof(Belief<S>));
+    const auto all = static_cast<double>(count);
+    const double held = std::min(all, std::ceil(std::max(16e6 / bytes, std::sqrt(all))));
+    require<TooLarge>((held + all / held) * bytes <= memory_limit_, "looking back over ", count,
+                      " slices of ", joint_states_, " joint states would pass the limit of ",
+                      memory_limit_ / 1e9, " GB");
+    return static_cast<Index>(held);
+  }
+
   void advance(const Weights& weights, const Belief<S>& before, Belief<S>& after) {
     std::visit([&](auto& worker) { worker.advance(weights, before, after); }, worker_);
+  }
+  /// A short cut that only the sparse route has.
+  bool narrow(const Masks& masks, bool previous, const Belief<S>& whole, Belief<S>& part) const {
+    const auto* sparse = std::get_if<SparseWorker<S>>(&worker_);
+    return sparse != nullptr && sparse->narrow(masks, previous, whole, part);
   }
   void revisit(const Weights& weights, const Belief<S>& before) {
     std::visit([&](auto& worker) { worker.revisit(weights, before); }, worker_);
@@ -71,6 +89,7 @@ class Worker {
 
   Either worker_;
   std::size_t size_, joint_states_;
+  double memory_limit_;
   Belief<S> everywhere_;
 };
 
@@ -79,12 +98,9 @@ class Worker {
 template <class Value>
 class Tape {
  public:
-  /// `next(i, value i - 1, value i)` recomputes one; `bytes` is the size of each.
-  Tape(Index count, std::size_t bytes, std::function<void(Index, const Value&, Value&)> next)
-      : next_(std::move(next)),
-        stride_(std::min(count, std::max(to_index((std::size_t{16} << 20) / (bytes + 64)),
-                                         static_cast<Index>(std::sqrt(count)) + 1))),
-        block_(to_size(stride_) + 1) {}
+  /// `next(i, value i - 1, value i)` recomputes one.
+  Tape(Index stride, std::function<void(Index, const Value&, Value&)> next)
+      : next_(std::move(next)), stride_(stride), block_(to_size(stride) + 1) {}
 
   /// Values come in order, from value 0.
   void record(const Value& value) {
@@ -137,7 +153,7 @@ class Forward {
   /// each when it is the one that the worker last advanced.
   template <class Visit>
   void there_and_back(Index last, const Progress& progress, const Visit& visit) {
-    Tape<Belief<S>> tape(last + 2, worker_.size() * sizeof(S),
+    Tape<Belief<S>> tape(worker_.stride(last + 2),
                          [this](Index i, const Belief<S>& before, Belief<S>& after) {
                            weights_.load(evidence_, i - 1);
                            cross(i - 1, before, after);
@@ -216,7 +232,7 @@ class Future {
           worker.pull_back(weights_, later, earlier);
           normalise(earlier.data(), earlier.size());
         }),
-        tape_(last + 1, worker.size() * sizeof(S), step_) {
+        tape_(worker.stride(last + 1), step_) {
     Numbers<S> later, earlier;
     tape_.record(later);
     for (Index i = 1; i <= last; ++i, later.swap(earlier)) {

@@ -1,0 +1,215 @@
+// The dbnBIAL network for chronic lymphocytic leukaemia: its calibration, and a 25-year prognosis.
+//
+//   leukaemia FOLDER [NODE=STATE]... [NODE@SLICE=STATE]...
+//
+// Without findings, the patient is a man over 65 in stage 0 at diagnosis.
+#include <numeric>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sojourn/dbn/time_to_event.hpp>
+#include <sojourn/io/fields.hpp>
+#include <sojourn/plot/network_report.hpp>
+
+#include "calibration.hpp"
+#include "example.hpp"
+
+namespace leukaemia {
+namespace {
+
+using namespace sojourn;
+
+plot::SliceClock in_years() { return {years_per_slice, "Year"}; }
+
+Evidence read_patient(const dbn::Network& network, examples::Arguments findings) {
+  if (findings.empty()) findings = {"Sex=male", "Age=over65", "Stage=rai_0"};
+  Evidence patient(network);
+  for (const std::string& finding : findings) {
+    const std::size_t equals = finding.find('=');
+    const std::string place = finding.substr(0, equals);
+    const std::size_t at = place.find('@');
+    const auto slice = at == std::string::npos ? 0 : parse_number<Index>(place.substr(at + 1));
+    require(equals != std::string::npos && slice, in_quotes(finding),
+            " is not NODE=STATE or NODE@SLICE=STATE");
+    patient.observe(*slice, place.substr(0, at), finding.substr(equals + 1));
+  }
+  return patient;
+}
+
+dbn::EventTime lifetime(const Engine& engine, const Evidence& patient) {
+  return time_to_event(engine, is("Survival", "no"), patient, {.step = years_per_slice});
+}
+
+void add_origins(plot::Report& report) {
+  report.table(
+      {.header = {"Numbers", "Origin"},
+       .rows = {{"Arcs, logical zeros and ones, half-year slices, the 25-year horizon", "stated"},
+                {"At diagnosis: infections 15%, other cancers 20%, stages 5, 56 and 39%", "stated"},
+                {"Onset of the three complications, and the risk of death from each", "calibrated"},
+                {"Death from other causes, by sex and age at diagnosis (Polish mortality)",
+                 "assumed"},
+                {"Changes of stage and performance, autoimmune onset, persistence of complications",
+                 "assumed"},
+                {"At diagnosis: sex, age, prognosis, performance and autoimmune disease",
+                 "assumed"}}},
+      "Where the numbers come from. The stated shares of the stages look reversed; they are kept "
+      "as printed.");
+}
+
+void add_calibration(plot::Report& report, const dbn::Calibration& fit) {
+  report.heading("Calibration")
+      .paragraph(
+          "Six risks are fitted to the six stated population figures, with the assumed numbers "
+          "held fixed. "
+          "The description does not say whom its 25-year shares count. Only among survivors do "
+          "they agree "
+          "with plausible risks. Other assumptions meet the same figures with other risks.");
+  plot::Table figures{.header = {"Figure", "Stated", "Network"}};
+  for (Index k = 0; const auto& target : targets())
+    figures.add({target.name, target.value, fit.figures[k++]});
+  plot::Table risks{.header = {"Risk in half a year", "First guess", "Calibrated"}};
+  for (const auto& parameter : free_parameters())
+    risks.add({parameter.name, plot::fixed(parameter.start, 5),
+               plot::fixed(fit.parameters[parameter.name], 5)});
+  report.table(figures, "The stated figures, which are approximate, and the calibrated network's.")
+      .table(risks,
+             "Each onset is first guessed from its 25-year share by P(m) = 1 - (1 - P(n))^(m/n), "
+             "which "
+             "supposes that nobody starts with the condition, recovers or dies.");
+}
+
+/// Survival curves and their table, for subjects with a name each.
+void add_survival(plot::Report& report, const Engine& engine,
+                  const std::vector<std::string>& labels, const std::vector<Evidence>& subjects,
+                  const std::string& caption, const std::string& name) {
+  const Matrix<> curves = forecast(engine, alive(), subjects, horizon);
+  plot::Chart chart{.x = in_years().axis(horizon),
+                    .y = {.label = "Chance of being alive", .min = 0, .max = 1}};
+  chart.x.label = "Years since diagnosis";
+  plot::Table table{
+      .header = {"Alive after", "5 years", "10 years", "15 years", "25 years", "Median, years"}};
+  for (std::size_t i = 0; i < subjects.size(); ++i) {
+    const Vector<> curve = curves.row(to_index(i));
+    chart.add(plot::Line{.x = in_years().times(horizon), .y = curve, .label = labels[i]});
+    table.add({labels[i], plot::percent(curve[10]), plot::percent(curve[20]),
+               plot::percent(curve[30]), plot::percent(curve[50]),
+               plot::fixed(median(lifetime(engine, subjects[i])), 1)});
+  }
+  report.figure(svg(chart), caption, name).table(table);
+}
+
+void add_patient(plot::Report& report, const Engine& engine, const Evidence& patient) {
+  plot::add_evidence(report.heading("One patient"), patient);
+  add_survival(report, engine, {"This patient", "All patients"},
+               {patient, Evidence(engine.network())},
+               "Survival over 25 years. A median is the end of the half-year in which it falls.",
+               "survival");
+  plot::add_marginals(report, smooth(engine, patient, {.steps = horizon, .given = alive()}),
+                      {.nodes = {"Stage", "Performance", "Infections", "OtherCancers",
+                                 "Transformation", "Autoimmune"},
+                       .clock = in_years(),
+                       .caption = "The patient's condition, given that they are alive then",
+                       .name = "prognosis"});
+}
+
+void add_prognosis_groups(plot::Report& report, const Engine& engine) {
+  std::vector<std::string> labels;
+  std::vector<Evidence> groups;
+  for (const std::string group : {"good", "medium", "poor"}) {
+    labels.push_back("Prognosis " + group);
+    groups.push_back(Evidence(engine.network()).observe(0, "Prognosis", group));
+  }
+  add_survival(report.heading("Survival by prognosis group"), engine, labels, groups,
+               "All patients, by prognosis group. The differences follow from assumed numbers.",
+               "groups");
+}
+
+void add_causes(plot::Report& report, const Engine& engine, const Evidence& patient) {
+  const std::vector<std::pair<std::string, std::string>> flags{
+      {"Infection", "DeathInfections"},
+      {"Another cancer", "DeathOtherCancers"},
+      {"Other causes", "DeathOtherCauses"},
+      {"Transformation", "DeathTransformation"}};
+  std::vector<std::pair<std::string, Event>> causes;
+  causes.reserve(flags.size() + 1);
+  for (const auto& [label, flag] : flags) causes.emplace_back(label, is(flag, "yes"));
+  causes.emplace_back("Leukaemia itself (no flag)", is("Endurance", "yes"));
+
+  plot::Chart chart{.x = in_years().axis(horizon),
+                    .y = {.label = "Chance of having died of it", .min = 0}};
+  chart.x.label = "Years since diagnosis";
+  plot::Table table{.header = {"Cause", "This patient", "All patients"}};
+  const auto in_patient = [&](const Event& event) {
+    return probability(engine, event, patient, {.steps = horizon});
+  };
+  for (const auto& [label, cause] : causes) {
+    Vector<> deaths = in_patient(dies() && cause);
+    std::partial_sum(deaths.begin(), deaths.end(), deaths.begin());
+    chart.add(plot::Line{.x = in_years().times(horizon), .y = deaths, .label = label});
+    table.add({label, plot::percent(deaths[horizon] / in_patient(dies()).sum()),
+               plot::percent(in_population(engine, dies() && cause).sum() /
+                             in_population(engine, dies()).sum())});
+  }
+  report.heading("Causes of death")
+      .paragraph(
+          "The four Death flags keep coming on after a death from another cause, so their "
+          "marginals are "
+          "not shares of deaths. Here a cause counts only if its flag is on in the slice of death.")
+      .figure(svg(chart), "This patient's chance of having died of each cause.", "causes")
+      .table(table,
+             "Shares of the deaths within 25 years. A few have two causes, so they add up to over "
+             "100%.");
+}
+
+plot::Report make_report(const examples::Arguments& findings) {
+  const Evidence patient = read_patient(network(), findings);
+  const dbn::Calibration fit = calibration();
+  require(fit.converged, "the calibration did not converge");
+  const Engine engine(fit.network);
+
+  plot::Report report("Chronic lymphocytic leukaemia over 25 years",
+                      "A dynamic Bayesian network with the structure of dbnBIAL");
+  report.warning(
+      "This is not the dbnBIAL program's own output. Its description gives the structure and a few "
+      "population figures, but no table of probabilities, so most numbers here are calibrated or "
+      "assumed. No patient's data were used, and the effect of stage on survival is far weaker "
+      "than in life.");
+  report.heading("The network")
+      .paragraph(text("There are ", engine.nodes().size(),
+                      " nodes in each half-year. Inference is exact, on the ",
+                      engine.joint_states(), " joint states that can occur."));
+  // In the order of the nodes, and then the previous Survival and Prognosis.
+  plot::add_structure(report, engine.network(),
+                      {{-0.2, 1},
+                       {0.2, 1},
+                       {3.2, 3},
+                       {3.2, 4},
+                       {2.4, 1},
+                       {1.6, 1},
+                       {0.8, 1},
+                       {2.5, 2},
+                       {1.55, 2},
+                       {0.8, 2},
+                       {0, 2},
+                       {1.1, 3},
+                       {3.2, 2},
+                       {2.2, 4},
+                       {1.3, 4},
+                       {0.6, 4},
+                       {1.6, 0},
+                       {3.2, 0}});
+  add_origins(report);
+  add_calibration(report, fit);
+  add_patient(report, engine, patient);
+  add_prognosis_groups(report, engine);
+  add_causes(report, engine, patient);
+  return report;
+}
+
+}  // namespace
+}  // namespace leukaemia
+
+int main(int argc, char** argv) {
+  return sojourn::examples::run_example(argc, argv, "leukaemia", leukaemia::make_report);
+}

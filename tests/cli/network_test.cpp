@@ -1,0 +1,85 @@
+#include <cmath>
+#include <string>
+
+#include "support/catch.hpp"
+#include "support/cli.hpp"
+#include "support/files.hpp"
+
+namespace {
+
+std::string relapse_network() { return in_repository("tests/data/models/network_1.bifxml"); }
+
+}  // namespace
+
+TEST_CASE("network gives the leukaemia prognosis that pyAgrum does") {
+  const Scratch dir;
+  const auto expected = reference("dbn.json")["dynamic"]["cll.bifxml"][1];
+  const auto evidence =
+      dir.write("patient.csv", "slice,node,state\n0,Sex,male\n0,Age,over65\n0,Stage,rai_0\n");
+  const auto json =
+      run_sojourn({"network", in_repository("tests/data/networks/cll.bif"), "--steps", "50",
+                   "--evidence", evidence, "--event", "Survival=no", "--slice-length", "0.5",
+                   "--report", dir.path("report.html"), "--json"})
+          .json();
+  const double alive = expected["smoothed"]["Survival"][50][1];
+  CHECK(json["marginals"].size() == 16);
+  CHECK(json["marginals"]["Survival"].size() == 51);
+  CHECK_THAT(json["marginals"]["Survival"][50][1].get<double>(), WithinAbs(alive, 1e-9));
+  CHECK_THAT(json["event"]["cdf"][50].get<double>(), WithinAbs(1 - alive, 1e-9));
+  CHECK_THAT(json["log_evidence"].get<double>(),
+             WithinAbs(expected["log_evidence"].get<double>(), 1e-9));
+  CHECK_THAT(dir.read("report.html"), mentions("<svg") && mentions("Time until Survival=no"));
+}
+
+TEST_CASE("network smooths, filters, conditions, samples and finds the likeliest path") {
+  const Scratch dir;
+  const auto evidence = dir.write("seen.csv", "visit;Ill\n1;yes\n");
+  const auto ask = [&](std::vector<std::string> words) {
+    words.insert(words.begin(), {"network", relapse_network(), "--evidence", evidence,
+                                 "--slice-column", "visit", "--json"});
+    return run_sojourn(words).json();
+  };
+  const auto ill_at_first = [&](const std::vector<std::string>& words) {
+    return ask(words)["marginals"]["Ill"][0][1].get<double>();
+  };
+  CHECK_THAT(ill_at_first({}), WithinRel(0.15 / 0.225, 1e-14));
+  CHECK_THAT(ill_at_first({"--filter"}), WithinRel(0.25, 1e-14));
+  CHECK_THAT(ill_at_first({"--particles", "20000"}), WithinAbs(0.15 / 0.225, 0.02));
+  CHECK(ill_at_first({"--given", "Ill=yes"}) == 1);
+  CHECK(ask({"--path"})["path"]["Ill"] == nlohmann::json::array({"yes", "yes"}));
+}
+
+TEST_CASE("network learns tables and saves them") {
+  const Scratch dir;
+  const auto sequences = dir.write("cohort.csv", "id,slice,Ill\na,0,no\na,1,yes\nb,0,no\nb,1,no\n");
+  const auto json =
+      run_sojourn({"network", relapse_network(), "--learn", sequences, "--save",
+                   dir.path("learned.bifxml"), "--dot", dir.path("graph.dot"), "--json"})
+          .json();
+  CHECK(json["learning"]["unseen_rows"] == 1);
+  CHECK(json["marginals"] ==
+        run_sojourn({"network", dir.path("learned.bifxml"), "--json"}).json()["marginals"]);
+  CHECK_THAT(dir.read("learned.bifxml"), mentions("0.5 0.5"));
+  CHECK_THAT(dir.read("graph.dot"), mentions("p0 -> n0"));
+}
+
+TEST_CASE("network refuses bad input with its place, and large input quickly") {
+  const Scratch dir;
+  const auto refusal = [](const std::vector<std::string>& words) {
+    const ProgramRun run = run_sojourn(words);
+    CHECK(run.status == 2);
+    return run.err;
+  };
+  const std::string cll = in_repository("tests/data/networks/cll.xdsl");
+  CHECK_THAT(refusal({"network", cll, "--evidence",
+                      dir.write("a.csv", "slice,node,state\n2,Death,yes\n5,Death,no\n")}),
+             mentions("a.csv: the evidence is impossible at slice 5"));
+  CHECK_THAT(
+      refusal({"network", cll, "--evidence", dir.write("b.csv", "slice,node,state\n0,Sex,M\n")}),
+      mentions("b.csv, line 2, column 'state'"));
+  CHECK_THAT(refusal({"network", cll, "--given", "Survival=alive"}),
+             mentions("--given: node 'Survival' has no state"));
+  CHECK_THAT(refusal({"network", cll, "--steps", "2000000000"}), mentions("too many"));
+  CHECK_THAT(refusal({"network", cll, "--memory", "0.001"}),
+             mentions("entries") && mentions("--particles"));
+}
