@@ -115,7 +115,7 @@ class ChainOutput {
         (pairs.mean.array() < infinity).select(pairs.mean.array().log10(), undefined);
     output.report->heading("Passage times")
         .figure(svg(plot::state_heat_map(states_, shown_, logs, "log₁₀ of mean steps")),
-                "Mean first passage. Cells off the scale are infinite: that state may be missed.");
+                "Mean first passage. Grey cells are infinite: that state may be missed.");
   }
 
   void add_start(const ChainArguments& arguments, const PassageMoments<>& pairs) {

@@ -11,7 +11,6 @@ def rows(bench):
         return f"relative error {timing['error']:.0e}"
 
     quantecon, markovchain = bench.python_version("quantecon"), bench.r_version("markovchain")
-    walks = {}
     for states, pairs_ratio in ((50, 2), (500, 5)):
         matrix = bench.scratch(f"chain_{states}.csv")
         law = ours(f"stationary/{states}", OUTPUT=matrix)
@@ -21,7 +20,7 @@ def rows(bench):
         pairs = ours(f"all_pairs/{states}")
         yield bench.row(f"Mean passage between all pairs, {states} states", pairs, error(pairs), peer=markovchain,
                         seconds=r["all_pairs_first_passage_s"], ratio=pairs_ratio)
-        walk = walks[states] = ours(f"walkers/{states}/1", clock="real_time")
+        walk = ours(f"walkers/{states}/1")
         yield bench.row(f"A walker's step, first visits recorded, {states} states", walk / walk["steps"],
                         f"means within {walk['errors']:.1f} standard errors", peer=quantecon,
                         seconds=python["quantecon_ns_per_step"] * 1e-9, ratio=10)
@@ -31,13 +30,12 @@ def rows(bench):
         timing = ours(name)
         yield bench.row(work, timing, error(timing))
 
-    plain, direct = ours("ensemble/1/0", clock="real_time"), ours("transcription")
+    plain, direct = ours("ensemble/1/0"), ours("transcription")
     yield bench.row("Train 1,000 lung matrices", plain, f"residual {plain['residual']:.0e}",
                     peer="the paper's steps on Eigen, with the faster flags", seconds=min(direct.default, direct.native), ratio=10)
-    trained = ours("ensemble/1/1", clock="real_time")
-    yield bench.row("The same, with each one's singular values", trained)
+    yield bench.row("The same, with each one's singular values", ours("ensemble/1/1"))
 
-    for work, name, alone in (("500,000 walkers", "walkers/50/2", walks[50]), ("1,000 lung matrices and singular values", "ensemble/2/1", trained)):
-        both = ours(name, clock="real_time")
+    for work, name in (("500,000 walkers", "walkers/50/{}"), ("1,000 lung matrices and singular values", "ensemble/{}/1")):
+        alone, both = (ours(name.format(threads), clock="real_time") for threads in (1, 2))
         yield bench.row(f"{work}, two threads", both,
-                        f"identical; {alone.default / both.default:.2f}× / {alone.native / both.native:.2f}× one thread (target 1.8×)")
+                        f"{alone.default / both.default:.2f}× / {alone.native / both.native:.2f}× one thread (target 1.8×)")
