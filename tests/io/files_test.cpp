@@ -82,8 +82,8 @@ TEST_CASE("a faulty model file is refused with its place") {
        {R"("version": 1, "parts": [{"table": [[1], []]}])", "row 2 has 0 entries"},
        {R"("version": 1, "parts": [{"table": [[2]]}])", "m.json: parts[0]: the sum is not 1"}}));
   CHECK_THROWS_WITH(read(members), mentions(message));
-  std::string zeros(10'000'001, '0');
-  for (std::size_t i = 1; i < zeros.size(); i += 2) zeros[i] = ',';
+  std::string zeros = "0";
+  for (std::size_t i = 0; i < most_model_values; ++i) zeros += ",0";
   CHECK_THROWS_AS(read("\"parts\": [" + zeros + "]"), LimitError);
   CHECK_THROWS_AS(read("\"parts\": " + std::string(100'000, '[')), LimitError);
   CHECK_THROWS_WITH(ModelFile(R"({"format": "other"})", "m.json", {"sojourn.test"}),
