@@ -11,12 +11,14 @@ namespace sojourn::detail {
 template <RealNumber Real>
 struct PacketOf {
   using Type = Real;
+  static constexpr Index size = 1;
 };
 
 #if defined(__GNUC__) && EIGEN_MAX_STATIC_ALIGN_BYTES >= 16
 template <>
 struct PacketOf<double> {
   using Type [[gnu::vector_size(EIGEN_MAX_STATIC_ALIGN_BYTES)]] = double;
+  static constexpr Index size = EIGEN_MAX_STATIC_ALIGN_BYTES / sizeof(double);
 };
 #endif
 
@@ -25,7 +27,7 @@ template <RealNumber Real>
 using Packet = typename PacketOf<Real>::Type;
 
 template <RealNumber Real>
-inline constexpr Index packet_size = sizeof(Packet<Real>) / sizeof(Real);
+inline constexpr Index packet_size = PacketOf<Real>::size;
 
 /// The least whole number of packets that holds `count` numbers, in numbers.
 template <RealNumber Real>

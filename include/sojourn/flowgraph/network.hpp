@@ -72,8 +72,10 @@ struct Junction {
   /// The exit that a subject takes, or null for one who never leaves.
   [[nodiscard]] const Outlet<Real>* draw(Random& random) const {
     Real left = random.uniform();
-    for (const auto& exit : exits)
-      if ((left -= exit.probability) < 0) return &exit;
+    for (const auto& exit : exits) {
+      if (left < exit.probability) return &exit;
+      left -= exit.probability;
+    }
     return never > 0 ? nullptr : &exits.back();
   }
 };
@@ -102,8 +104,10 @@ template <RealNumber Real>
   Network<Real> part;
   for (const Index node : kept) {
     auto& [exits, never] = part.emplace_back(std::move(network[to_size(node)]));
-    for (auto& exit : exits)
-      if ((exit.to = renumbered[to_size(exit.to)]) < 0) never += exit.probability;
+    for (auto& exit : exits) {
+      exit.to = renumbered[to_size(exit.to)];
+      if (exit.to < 0) never += exit.probability;
+    }
     std::erase_if(exits, [](const Outlet<Real>& exit) { return exit.to < 0; });
   }
   return part;

@@ -24,7 +24,7 @@ concept LawLike =
 /// The exit to a node that a transmittance stands for.
 template <BranchLaw L>
 [[nodiscard]] Outlet<RealOf<L>> outlet(Index to, const L& law) {
-  const AnyLaw<RealOf<L>> any = law;
+  const AnyLaw<RealOf<L>>& any = law;
   return {to, any.reach(), any.reach() > 0 ? any.given_arrival() : any};
 }
 

@@ -1,12 +1,15 @@
 #pragma once
 #include <filesystem>
+#include <map>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
 #include <sojourn/flowgraph/graph.hpp>
+#include <sojourn/io/fields.hpp>
 #include <sojourn/io/files.hpp>
 #include <sojourn/io/json.hpp>
 #include <sojourn/io/law.hpp>
@@ -19,11 +22,30 @@ inline constexpr ModelFormat flowgraph_format{.name = "sojourn.flowgraph", .vers
 
 namespace detail {
 
-/// If the file lists its states, a name that is not among them is a slip of the pen.
-[[nodiscard]] inline std::string read_state_name(const JsonNode& node, const Labels& listed) {
-  if (listed.size() > 0) node.build([&] { return listed.index(node.string()); });
-  return node.string();
-}
+/// Reads the names at the ends of branches, where a slip of the pen would make a new state.
+class StateNameReader {
+ public:
+  explicit StateNameReader(const Labels& listed) : listed_(&listed) {}
+
+  /// If the file lists its states, any other name is a slip; if not, one much like another is.
+  [[nodiscard]] std::string read(const JsonNode& node) {
+    const std::string& name = node.string();
+    if (listed_->size() > 0) return (*listed_)[node.build([&] { return listed_->index(name); })];
+    const std::string_view bare = trimmed(name);
+    require(!bare.empty(), node.place(), ": the name is empty");
+    const auto key = lower_case(bare.substr(0, bare.find_last_not_of('.') + 1));
+    const std::string& first = spellings_.try_emplace(key, name).first->second;
+    if (first != name)
+      refuse(node.place(), ": ", in_quotes(name), " and ", in_quotes(first),
+             " differ only in letter case, spaces or a full stop; spell them alike, or list both ",
+             "under 'states'");
+    return name;
+  }
+
+ private:
+  const Labels* listed_;
+  std::map<std::string, std::string> spellings_;
+};
 
 }  // namespace detail
 
@@ -34,12 +56,12 @@ namespace detail {
   const Labels states =
       listed ? listed->build([&] { return Labels(listed->strings()); }) : Labels();
 
+  detail::StateNameReader names(states);
   std::vector<Branch<>> branches;
   for (const JsonNode& node : root["branches"].items()) {
     node.allow_only({"from", "to", "probability", "law"});
-    branches.push_back({detail::read_state_name(node["from"], states),
-                        detail::read_state_name(node["to"], states), node["probability"].number(),
-                        read_law(node["law"])});
+    branches.push_back({names.read(node["from"]), names.read(node["to"]),
+                        node["probability"].number(), read_law(node["law"])});
   }
   return root.build([&] { return Flowgraph<>(std::move(branches), states); });
 }

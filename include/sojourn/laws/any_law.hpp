@@ -119,7 +119,7 @@ template <RealNumber Real>
 template <BranchLaw L>
 [[nodiscard]] AnyLaw<RealOf<L>> remaining_time(const L& law, const RealOf<L>& elapsed) {
   detail::require_elapsed(elapsed);
-  const AnyLaw<RealOf<L>> any = law;
+  const AnyLaw<RealOf<L>>& any = law;
   return elapsed == 0 ? any : any.after(elapsed);
 }
 

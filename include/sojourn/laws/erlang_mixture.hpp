@@ -104,8 +104,10 @@ class ErlangMixture {
 
   [[nodiscard]] Real sample(Random& random) const {
     Real left = random.uniform();
-    for (const auto& [weight, law] : components_)
-      if ((left -= weight) < 0) return law.sample(random);
+    for (const auto& [weight, law] : components_) {
+      if (left < weight) return law.sample(random);
+      left -= weight;
+    }
     return components_.back().law.sample(random);
   }
 

@@ -44,7 +44,7 @@ class Inversion {
     if (time < 1 / Real(extreme_time)) return at_zero();
     const Real t = std::min(time, Real(extreme_time));
     if (!series_ || !series_->covers(t)) lay_contour(t, 0);
-    const LawValues<Real> values = invert(t);
+    LawValues<Real> values = invert(t);
     if (meets_goal(values)) return values;
 
     const Probe<Real> saddle = find_saddle(t);

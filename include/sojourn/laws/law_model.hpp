@@ -57,7 +57,7 @@ class LawModel {
     if (order > 0 && order <= 64 && order * order <= 60 * calls) return phase_type().evaluator();
     return [this, affordable = order > 0 && order <= 200, euler = inversion(),
             exact = Evaluator<Real>()](const Real& t) mutable {
-      const LawValues<Real> values = euler(t);
+      LawValues<Real> values = euler(t);
       if (!affordable || values.accurate(Real(1e-8))) return values;
       if (!exact) exact = phase_type().evaluator();
       return exact(t);

@@ -84,7 +84,8 @@ template <RealNumber Real>
 /// The indices of `times` in the order that suits an `Evaluator`.
 template <RealNumber Real>
 [[nodiscard]] std::vector<std::size_t> latest_first(const std::vector<Real>& times) {
-  for (const Real& t : times) require(t >= 0 || t < 0, "the time is not a number");
+  using std::isnan;
+  for (const Real& t : times) require(!isnan(t), "the time is not a number");
   std::vector<std::size_t> order(times.size());
   std::iota(order.begin(), order.end(), std::size_t{0});
   std::sort(order.begin(), order.end(),

@@ -29,7 +29,7 @@ class TiltedElimination {
     // The growth is that of the point before, or at first, that of a rough pass.
     for (bool rough = s.real() < 0 && growth_ == 0;; rough = false) {
       factor(s.real() >= 0 ? Real(0) : rough ? Real(1e8) : growth_);
-      const Transform<Real> result = solve(elimination_);
+      Transform<Real> result = solve(elimination_);
       if (s.real() >= 0) return result;
       growth_ = std::max<Real>(30, size(result.value));
       if (!rough) return s.imag() == 0 && diverges(result) ? Transform<Real>::divergent() : result;
