@@ -87,7 +87,7 @@ class Bench:
     @staticmethod
     def build(flags, targets):
         script = """source tests/support/setup.sh; need "${build_packages[@]}" libbenchmark-dev
-                    configure "$1" "$2" -DSOJOURN_BUILD_BENCHMARKS=ON -DSOJOURN_BUILD_TESTS=OFF
+                    configure "$1" "$2" -DSOJOURN_BUILD_BENCHMARKS=ON -DSOJOURN_BUILD_TESTS=OFF -DCMAKE_UNITY_BUILD=ON
                     cmake --build "$1" --target "${@:3}" """
         subprocess.run(["bash", "-ec", script, "build", WORK / flags, FLAGS[flags], *sorted(targets)], cwd=ROOT, check=True)
 

@@ -48,7 +48,8 @@ namespace sojourn {
 
 /// The number that all of `field` spells, in no locale. "inf" is one, and "nan" is not.
 template <class Number = double>
-[[nodiscard]] std::optional<Number> parse_number(std::string_view field) {
+[[nodiscard, gnu::always_inline]] inline std::optional<Number> parse_number(
+    std::string_view field) {
   if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
   Number value{};
   const auto [end, error] = std::from_chars(field.data(), field.data() + field.size(), value);
@@ -67,15 +68,21 @@ template <class Number = double>
 
 namespace detail {
 
-/// A number with a decimal point or a decimal comma.
-[[nodiscard]] inline std::optional<double> parse_decimal(std::string_view field) {
-  if (const auto value = parse_number(field)) return value;
+[[nodiscard]] inline std::optional<double> parse_with_comma(std::string_view field) {
   const std::size_t comma = field.find(',');
   std::array<char, 64> copy;
   if (comma == std::string_view::npos || field.size() > copy.size()) return {};
   field.copy(copy.data(), field.size());
   copy[comma] = '.';
   return parse_number({copy.data(), field.size()});
+}
+
+/// A number with a decimal point or a decimal comma. Inlined, since returning an optional double
+/// from a call costs as much as parsing it.
+[[nodiscard, gnu::always_inline]] inline std::optional<double> parse_decimal(
+    std::string_view field) {
+  if (const auto value = parse_number(field)) return *value;
+  return parse_with_comma(field);
 }
 
 /// The mark in a number such as 1.234 or 12,345, where it might separate thousands; otherwise 0.

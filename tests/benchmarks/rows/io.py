@@ -29,7 +29,7 @@ def rows(bench):
     for work, name, path in (("Read 1,000,000 rows of 11 numbers (95 MB)", "read_numbers", numbers),
                              ("Read, sort and check 1,000,000 histories with 6 covariates (116 MB)", "read_cohort", cohort)):
         yield bench.row(work, bench.ours("io_benchmark", name, INPUT=path), "correctly rounded",
-                        peer=bench.python_version("pandas") + ", reading alone",
+                        peer=bench.python_version("pandas"),
                         seconds=bench.python("pandas", "read_time.py", path)["seconds"])
     curve = bench.ours("io_benchmark", "draw_curve")
     yield bench.row("Draw a curve of 1,000,000 points", curve, f"to half a pixel, in {curve['bytes'] / 1000:.0f} kB")
