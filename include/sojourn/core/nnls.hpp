@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include <Eigen/Core>
-#include <Eigen/Jacobi>
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
@@ -21,17 +21,15 @@ struct NnlsSolution {
 
 namespace detail {
 
-/// Lawson and Hanson's active-set method. [A b] is kept rotated so that the free columns, those
+/// Lawson and Hanson's active-set method. [A b] is kept reflected so that the free columns, those
 /// allowed to be positive, form an upper triangle.
 template <RealNumber Real>
 class ActiveSet {
  public:
   explicit ActiveSet(Matrix<Real> system)
-      : system_(std::move(system)),
-        b_(system_.cols() - 1),
-        norms_(system_.colwise().norm().transpose()),
-        x_(Vector<Real>::Zero(b_)),
-        trial_(x_) {}
+      : system_(std::move(system)), b_(system_.cols() - 1), x_(Vector<Real>::Zero(b_)), trial_(x_) {
+    for (Index j = 0; j <= b_; ++j) norms_.push_back(norm(j, 0));
+  }
 
   [[nodiscard]] NnlsSolution<Real> solve() && {
     bool converged = false;
@@ -39,13 +37,21 @@ class ActiveSet {
       converged = !free_a_column();
       while (!converged && !step_towards_trial()) solve_triangle();
     }
-    return {std::move(x_), residual_part(b_).norm(), converged};
+    return {std::move(x_), norm(b_, rank()), converged};
   }
 
  private:
   [[nodiscard]] Index rank() const { return std::ssize(free_); }
-  [[nodiscard]] auto residual_part(Index j) const {
-    return system_.col(j).tail(system_.rows() - rank());
+
+  /// Of two columns, from row `first` down.
+  [[nodiscard]] Real dot(Index j, Index k, Index first) const {
+    Real sum = 0;
+    for (Index i = first; i < system_.rows(); ++i) sum += system_(i, j) * system_(i, k);
+    return sum;
+  }
+  [[nodiscard]] Real norm(Index j, Index first) const {
+    using std::sqrt;
+    return sqrt(dot(j, j, first));
   }
 
   /// Frees the column along which the residual falls fastest, if that is more than rounding.
@@ -54,11 +60,12 @@ class ActiveSet {
     Index best = -1;
     Real steepest = 0;
     for (Index j = 0; j < b_; ++j) {
-      const Real length = residual_part(j).norm();
-      const Real slope = residual_part(j).dot(residual_part(b_));
-      const bool counts = length > noise * norms_(j) && slope > noise * length * norms_(b_);
-      if (counts && slope > steepest * norms_(j)) {
-        steepest = slope / norms_(j);
+      const Real length = norm(j, rank());
+      const Real slope = dot(j, b_, rank());
+      const Real& size = norms_[to_size(j)];
+      if (length > noise * size && slope > noise * length * norms_.back() &&
+          slope > steepest * size) {
+        steepest = slope / size;
         best = j;
       }
     }
@@ -68,22 +75,27 @@ class ActiveSet {
     return true;
   }
 
-  /// Restores the triangle by Givens rotations, and solves least squares in the free columns.
-  void solve_triangle() {
-    for (Index k = 0; k < rank(); ++k) {
-      const Index j = free_[to_size(k)];
-      for (Index i = k + 1; i < system_.rows(); ++i) {
-        if (system_(i, j) == 0) continue;
-        Eigen::JacobiRotation<Real> rotation;
-        rotation.makeGivens(system_(k, j), system_(i, j));
-        system_.applyOnTheLeft(k, i, rotation.adjoint());
-        system_(i, j) = 0;
-      }
+  /// Householder's reflection that clears column j below row k.
+  void reflect(Index j, Index k) {
+    if (dot(j, j, k + 1) == 0) return;
+    const Real diagonal = system_(k, j) > 0 ? Real(-norm(j, k)) : norm(j, k);
+    system_(k, j) -= diagonal;
+    for (Index other = 0; other <= b_; ++other) {
+      if (other == j) continue;
+      const Real share = dot(j, other, k) / (diagonal * system_(k, j));
+      for (Index i = k; i < system_.rows(); ++i) system_(i, other) += share * system_(i, j);
     }
+    for (Index i = k; i < system_.rows(); ++i) system_(i, j) = i == k ? diagonal : Real(0);
+  }
+
+  /// Restores the triangle, and solves least squares in the free columns.
+  void solve_triangle() {
+    for (Index k = 0; k < rank(); ++k) reflect(free_[to_size(k)], k);
     trial_.setZero();
     for (Index k = rank() - 1; k >= 0; --k) {
-      const Index j = free_[to_size(k)];
-      trial_(j) = (system_(k, b_) - system_.row(k).head(b_).dot(trial_)) / system_(k, j);
+      Real rest = system_(k, b_);
+      for (const Index j : free_) rest -= system_(k, j) * trial_(j);
+      trial_(free_[to_size(k)]) = rest / system_(k, free_[to_size(k)]);
     }
   }
 
@@ -101,7 +113,7 @@ class ActiveSet {
       x_ = trial_;
       return true;
     }
-    x_ = (x_ + share * (trial_ - x_)).cwiseMax(Real(0));
+    for (const Index j : free_) x_(j) = std::max<Real>(0, x_(j) + share * (trial_(j) - x_(j)));
     x_(blocking) = 0;
     std::erase(free_, blocking);
     return false;
@@ -109,9 +121,9 @@ class ActiveSet {
 
   Matrix<Real> system_;
   Index b_;
-  Vector<Real> norms_;
   Vector<Real> x_;
   Vector<Real> trial_;
+  std::vector<Real> norms_;
   std::vector<Index> free_;
 };
 
@@ -123,11 +135,17 @@ template <class Left, class Right>
 [[nodiscard]] NnlsSolution<typename Left::Scalar> nnls(const Eigen::MatrixBase<Left>& a,
                                                        const Eigen::MatrixBase<Right>& b) {
   using Real = typename Left::Scalar;
+  using std::isfinite;
   require(a.rows() == b.size(), "nnls: A has ", a.rows(), " rows and b has ", b.size());
+  const auto& left = a.eval();
+  const auto& right = b.eval();
   Matrix<Real> system(a.rows(), a.cols() + 1);
-  system.leftCols(a.cols()) = a;
-  system.col(a.cols()) = b;
-  require(system.allFinite(), "nnls: A and b must be finite");
+  for (Index j = 0; j <= a.cols(); ++j) {
+    for (Index i = 0; i < a.rows(); ++i) {
+      system(i, j) = j < a.cols() ? left(i, j) : right(i);
+      require(isfinite(system(i, j)), "nnls: A and b must be finite, but row ", i + 1, " is not");
+    }
+  }
   return detail::ActiveSet<Real>(std::move(system)).solve();
 }
 

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cmath>
 #include <exception>
 #include <functional>
@@ -53,10 +54,10 @@ struct Search {
   static double evaluate(unsigned size, const double* point, double* slope, void* self) {
     auto& search = *static_cast<Search*>(self);
     try {
-      search.x = Eigen::Map<const Vector<>>(point, size);
+      std::copy_n(point, size, search.x.data());
       auto& gradient = slope != nullptr ? search.gradient : search.no_gradient;
       const double value = (*search.objective)(search.x, gradient);
-      if (slope != nullptr) Eigen::Map<Vector<>>(slope, size) = gradient;
+      if (slope != nullptr) std::copy_n(gradient.data(), size, slope);
       ++search.best.evaluations;
       if (value < search.best.value) {
         search.best.value = value;
@@ -86,19 +87,22 @@ struct Search {
       options.lower.size() > 0 ? options.lower : Vector<>::Constant(size, -infinity);
   const Vector<> upper =
       options.upper.size() > 0 ? options.upper : Vector<>::Constant(size, infinity);
-  require(size > 0 && start.allFinite(), "minimise: the start must be finite and not empty");
-  require(lower.size() == size && upper.size() == size && (lower.array() <= upper.array()).all(),
-          "minimise: each of the ", size, " variables needs bounds with lower <= upper");
-  start = start.cwiseMax(lower).cwiseMin(upper);
+  require(size > 0 && lower.size() == size && upper.size() == size,
+          "minimise: the start must not be empty, and the bounds must have its size");
+  for (Index i = 0; i < size; ++i) {
+    require(std::isfinite(start(i)) && lower(i) <= upper(i), "minimise: variable ", i,
+            " needs a finite start, and lower <= upper");
+    start(i) = std::clamp(start(i), lower(i), upper(i));
+  }
 
   const std::unique_ptr<nlopt_opt_s, decltype(&nlopt_destroy)> optimiser(
       nlopt_create(detail::nlopt_name(options.algorithm), static_cast<unsigned>(size)),
       nlopt_destroy);
   if (!optimiser) throw std::bad_alloc();
-  detail::Search search{.objective = &objective,
-                        .optimiser = optimiser.get(),
-                        .best = {.x = start},
-                        .gradient = Vector<>::Zero(size)};
+  detail::Search search;
+  search.objective = &objective;
+  search.optimiser = optimiser.get();
+  search.x = search.best.x = search.gradient = start;
   nlopt_set_min_objective(optimiser.get(), detail::Search::evaluate, &search);
   nlopt_set_lower_bounds(optimiser.get(), lower.data());
   nlopt_set_upper_bounds(optimiser.get(), upper.data());

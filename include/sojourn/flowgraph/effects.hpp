@@ -34,12 +34,10 @@ namespace sojourn::detail {
   return partial_inverse(information, free, 1e-7).matrix;
 }
 
-/// A state's effects in the covariates' own units. Those of a covariate that is the same in all its
-/// stays are left out.
+/// A state's effects in the covariates' own units. A covariate with no name is left out.
 [[nodiscard]] inline std::vector<Effect> effects_of(const StateModel& model,
                                                     MixtureLikelihood& data,
-                                                    const std::vector<std::string>& names,
-                                                    const Matrix<>& covariates) {
+                                                    const std::vector<std::string>& names) {
   using Role = MixtureProblem::Role;
   MixtureProblem problem(data, model.fit.mixture);
   const Vector<> x = problem.point();
@@ -48,11 +46,11 @@ namespace sojourn::detail {
   for (const Role role : {Role::odds, Role::time}) {
     for (Index i = 0; i < x.size(); ++i) {
       const MixtureProblem::Variable& v = problem.variables()[to_size(i)];
-      const Index k = to_index(v.component) % covariates.rows();
-      if (v.role != role || covariates.row(k).isZero(0)) continue;
+      const Index k = to_index(v.component) % std::ssize(names);
+      if (v.role != role || names[to_size(k)].empty()) continue;
       const double unit = v.stretch * model.covariates.scale(k);
       const double error = covariance(i, i) > 0 ? std::sqrt(covariance(i, i)) : undefined;
-      const Index exit = to_index(v.component) / covariates.rows();
+      const Index exit = to_index(v.component) / std::ssize(names);
       effects.push_back(
           {.from = model.name,
            .to = exit < model.exits.size() ? model.exits[exit] : "",

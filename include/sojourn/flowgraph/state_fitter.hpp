@@ -68,7 +68,7 @@ class StateFitter {
     if (has_covariates()) model.fit = with_effects(model.fit.mixture, likelihood, exact);
     model.searched = model.fit.mixture;
     if (!is_rubio()) drop_unused(model.fit.mixture, likelihood);
-    if (has_covariates()) result.effects = effects_of(model, exact, names_, covariates_);
+    if (has_covariates()) result.effects = effects_of(model, exact, names_);
     result.summary.log_likelihood = exact.user_value(model.fit.mixture);
     result.summary.parameters =
         model.fit.mixture.parameters() + static_cast<int>(result.effects.size());
@@ -134,19 +134,22 @@ class StateFitter {
       ++k;
     }
     names_.emplace_back("entry time");
-    Index donor = -1;
-    for (Index i = 0; const Stay* stay : stays_.stays) {
-      if (options_->entry_effect)
-        rows(i, rows.cols() - 1) = without_noise(blank_.entry_covariate(stay->began()));
-      is_complete_.push_back(!std::isnan(rows.row(i).sum()));
-      if (is_complete_.back()) donor = i;
-      ++i;
-    }
-    require(donor >= 0 || rows.rows() == 0, "every stay in '", blank_.name, "' lacks a covariate");
-    for (Index i = 0; i < rows.rows(); ++i)
-      if (!is_complete_[to_size(i)]) rows.row(i) = rows.row(donor);
+    for (Index i = 0; i < rows.rows() && options_->entry_effect; ++i)
+      rows(i, rows.cols() - 1) = blank_.entry_covariate(stays_.stays[to_size(i)]->began());
+    is_complete_.assign(stays_.stays.size(), true);
+    for (Index i = 0; i < rows.size(); ++i)
+      if (std::isnan(rows(i))) is_complete_[to_size(i % rows.rows())] = false;
+    const Index donor =
+        std::find(is_complete_.begin(), is_complete_.end(), true) - is_complete_.begin();
+    require<NoEstimate>(donor < rows.rows(), "every stay in '", blank_.name, "' lacks a covariate");
+    for (Index i = 0; i < rows.size(); ++i)
+      if (!is_complete_[to_size(i % rows.rows())]) rows(i) = rows(donor, i / rows.rows());
+
     blank_.covariates = standardise(rows);
-    if (!regressors.empty() || !rows.isZero(0)) covariates_ = rows.transpose();
+    for (Index k = 0; k < rows.cols(); ++k)
+      if (std::all_of(&rows(0, k), &rows(0, k) + rows.rows(), [](double x) { return x == 0; }))
+        names_[to_size(k)].clear();
+    if (!regressors.empty() || !names_.back().empty()) covariates_ = std::move(rows);
   }
 
   [[nodiscard]] std::vector<Observation> weighted(std::span<const double> copies) const {
@@ -206,7 +209,7 @@ class StateFitter {
   /// never leaves is too weakly identified to be a yardstick.
   [[nodiscard]] MixtureFit with_effects(Mixture start, const Likelihood& pooled,
                                         MixtureLikelihood& data) const {
-    start.odds = start.times = Matrix<>::Zero(covariates_.rows(), stays_.exits.size() + 1);
+    start.odds = start.times = Matrix<>::Zero(covariates_.cols(), stays_.exits.size() + 1);
     start.reference =
         std::max_element(pooled.events.begin(), pooled.events.end()) - pooled.events.begin();
     revive(start);
@@ -217,8 +220,8 @@ class StateFitter {
   const FlowgraphOptions* options_;
   double shortest_;
   StateModel blank_;
-  Matrix<> covariates_;  ///< Standardised, with a column for each stay.
-  std::vector<std::string> names_;
+  Matrix<> covariates_;             ///< Standardised, with a row for each stay.
+  std::vector<std::string> names_;  ///< Empty for a covariate that is the same in all these stays.
   std::vector<bool> is_complete_;
 };
 

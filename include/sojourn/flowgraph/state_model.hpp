@@ -35,9 +35,13 @@ struct StateModel {
     Mixture mixture{fit.mixture.components};
     if (fit.mixture.odds.size() == 0) return mixture;
     x(x.size() - 1) = entry_covariate(entry);
-    x = (x - covariates.centre).cwiseQuotient(covariates.scale);
+
     const auto factor = [&](const Matrix<>& effects, const Component& c) {
-      return std::exp(std::clamp(effects.col(fit.mixture.column(c)).dot(x), -200.0, 200.0));
+      double sum = 0.0;
+      for (Index k = 0; k < x.size(); ++k)
+        sum +=
+            effects(k, fit.mixture.column(c)) * (x(k) - covariates.centre(k)) / covariates.scale(k);
+      return std::exp(std::clamp(sum, -200.0, 200.0));
     };
     for (Component& c : mixture.components) {
       c.weight *= factor(fit.mixture.odds, c);

@@ -3,12 +3,12 @@
 #include <cmath>
 #include <numbers>
 
-#include <Eigen/Core>
 #include <boost/math/special_functions/gamma.hpp>
 
 #include <sojourn/core/math_policy.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/likelihood.hpp>
+#include <sojourn/laws/pack.hpp>
 
 namespace sojourn {
 
@@ -37,13 +37,6 @@ struct Component {
   /// About 1 over the standard deviation of log time.
   [[nodiscard]] double sharpness() const { return is_gamma(family) ? std::sqrt(shape) : shape; }
 };
-
-/// Terms are evaluated eight at a time, in vector registers.
-using Pack = Eigen::Array<double, 8, 1>;
-
-/// Eigen's vector exponential gives subnormal numbers, which are slow, where it should give 0.
-[[nodiscard]] inline Pack bounded_exp(const Pack& x) { return x.max(-600.0).min(600.0).exp(); }
-[[nodiscard]] inline Pack pack_log(const Pack& x) { return x.max(1e-300).log(); }
 
 /// Times over a component's scale, and their logarithms.
 struct ScaledTimes {
@@ -85,7 +78,7 @@ class StandardLaw {
     }
     const LogValue f = density(t);
     LogValue s;
-    for (Index i = 0; i < Pack::SizeAtCompileTime; ++i) {
+    for (Index i = 0; i < Pack::size; ++i) {
       const double tail = probability(t.x(i), t.log(i), true);
       // Past underflow, S = t f(t) / -(d log t f(t) / d log t) to first order.
       s.value(i) = tail > 1e-290 ? std::log(tail) : f.value(i) - std::log(f.slope(i));
@@ -97,8 +90,8 @@ class StandardLaw {
   [[nodiscard]] LogValue interval(const ScaledTimes& from, const ScaledTimes& to) const {
     const Pack before = survival(from).value;
     const Pack after = survival(to).value;
-    Pack value = before + pack_log(1 - bounded_exp(after - before));
-    for (Index i = 0; i < Pack::SizeAtCompileTime; ++i) {
+    Pack value = before + bounded_log(1 - bounded_exp(after - before));
+    for (Index i = 0; i < Pack::size; ++i) {
       if (after(i) < -1e-4) continue;  // otherwise both survivals are too near 1 to subtract
       const double mass =
           probability(to.x(i), to.log(i), false) - probability(from.x(i), from.log(i), false);
@@ -120,13 +113,13 @@ class StandardLaw {
     const Pack x = shape_ * t.x;
     if (shape_ == 1) return {-x, x};
     const Pack capped = x.min(1e9);
-    Pack last = Pack::Ones();
+    Pack last = 1.0;
     Pack sum = last;
     for (int j = 1; j < static_cast<int>(shape_); ++j) {
       last *= capped * (1.0 / j);
       sum += last;
     }
-    return {pack_log(sum) - x, x * last / sum};
+    return {bounded_log(sum) - x, x * last / sum};
   }
 
   [[nodiscard]] double probability(double x, double log_x, bool upper_tail) const {

@@ -26,7 +26,7 @@ class CoxianLikelihood {
     for (const Terms& terms : likelihood.terms) {
       if (terms.kind == Terms::Kind::start) continue;
       has_intervals_ = has_intervals_ || terms.kind == Terms::Kind::interval;
-      for (std::size_t first = 0; first < terms.time.size(); first += Pack::SizeAtCompileTime)
+      for (std::size_t first = 0; first < terms.time.size(); first += Pack::size)
         blocks_.push_back(block_of(terms, first));
     }
   }
@@ -35,13 +35,13 @@ class CoxianLikelihood {
   /// derivatives in the logarithms of the rates and in the weights, taken as free.
   double operator()(const CoxianForm& form, CoxianForm* gradient = nullptr) {
     prepare(form);
-    Pack sum = Pack::Zero();
+    Pack sum = 0.0;
     for (const Block& block : blocks_) {
       const bool interval = block.kind == Terms::Kind::interval;
       lift_ = (form.rates[form.order() - 1] * block.time - 200).max(0.0);
       const Pack chance = interval ? interval_chance(block) : point_chance(block);
-      if (!(chance.minCoeff() > 1e-250 && chance.sum() < 1e250)) return -infinity;
-      sum += block.weight * (chance.log() - lift_);
+      if (!(chance.least() > 1e-250 && chance.sum() < 1e250)) return -infinity;
+      sum += block.weight * (bounded_log(chance) - lift_);
       if (gradient == nullptr) continue;
       interval ? add_interval_slopes(block.weight / chance)
                : add_point_slopes(block.kind, block.weight / chance);
@@ -66,12 +66,12 @@ class CoxianLikelihood {
 
   /// The last block is filled out with copies of its last term, of no weight.
   static Block block_of(const Terms& terms, std::size_t first) {
-    Block block{Pack::Zero(), Pack::Zero(), Pack::Zero(), terms.kind};
-    for (Index lane = 0; lane < block.time.size(); ++lane) {
+    Block block{0.0, 0.0, 0.0, terms.kind};
+    for (Index lane = 0; lane < Pack::size; ++lane) {
       const std::size_t i = std::min(first + to_size(lane), terms.time.size() - 1);
-      block.time[lane] = terms.time[i];
-      if (!terms.upper.empty()) block.upper[lane] = terms.upper[i];
-      if (i == first + to_size(lane)) block.weight[lane] = terms.weight[i];
+      block.time(lane) = terms.time[i];
+      if (!terms.upper.empty()) block.upper(lane) = terms.upper[i];
+      if (i == first + to_size(lane)) block.weight(lane) = terms.weight[i];
     }
     return block;
   }
@@ -86,7 +86,7 @@ class CoxianLikelihood {
     if (has_intervals_) at_upper_.set_rates(rates_);
     for (Readout* readout : {&density_, &survival_, &distribution_}) {
       readout->value.setZero(phases);
-      readout->slope.assign(to_size(phases), Pack::Zero());
+      readout->slope.assign(to_size(phases), 0.0);
     }
     double later = 0.0;
     for (Index j = order - 1; j >= 0; --j) {
@@ -95,12 +95,12 @@ class CoxianLikelihood {
     }
     for (Index j = 1; j < phases; ++j)
       distribution_.value[j] = distribution_.value[j - 1] + form.weights[j - 1];
-    rate_slopes_.assign(to_size(phases), Pack::Zero());
+    rate_slopes_.assign(to_size(phases), 0.0);
     adjoint_.resize(to_size(phases));
   }
 
   static Pack read(const Readout& readout, std::span<const Pack> occupation) {
-    Pack sum = Pack::Zero();
+    Pack sum = 0.0;
     for (Index j = 0; const Pack& chance : occupation) sum += readout.value[j++] * chance;
     return sum;
   }
@@ -124,7 +124,8 @@ class CoxianLikelihood {
     occupation_ = at_time_.occupation(block.time, lift_);
     upper_occupation_ = at_upper_.occupation(block.upper, lift_);
     const Pack before = read(distribution_, occupation_);
-    early_ = (before < 0.5 && lift_ == 0).cast<double>();
+    for (Index lane = 0; lane < Pack::size; ++lane)
+      early_(lane) = before(lane) < 0.5 && lift_(lane) == 0 ? 1 : 0;
     return early_ * (read(distribution_, upper_occupation_) - before) +
            (1 - early_) * (read(survival_, occupation_) - read(survival_, upper_occupation_));
   }
@@ -160,8 +161,8 @@ class CoxianLikelihood {
       gradient.weights[j - 1] += of_distribution += distribution_.slope[to_size(j)].sum();
   }
 
-  Pack early_ = Pack::Zero();  ///< 1 where the last intervals were read from F.
-  Pack lift_ = Pack::Zero();
+  Pack early_ = 0.0;  ///< 1 where the last intervals were read from F.
+  Pack lift_ = 0.0;
   SeriesOfPhases at_time_;
   SeriesOfPhases at_upper_;
   std::vector<Block> blocks_;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <sojourn/core/types.hpp>
-#include <sojourn/laws/component.hpp>
+#include <sojourn/laws/pack.hpp>
 
 namespace sojourn::detail {
 
@@ -46,7 +46,7 @@ class SeriesOfPhases {
   /// multiplied by exp(lift); that spoils, but leaves finite, any last phase whose rate is below
   /// lift / time.
   std::span<const Pack> occupation(const Pack& times, const Pack& lift) {
-    std::frexp(std::max(rates_[0] * times.maxCoeff() / 2, 0.5), &squarings_);
+    std::frexp(std::max(rates_[0] * times.greatest() / 2, 0.5), &squarings_);
     step_ = times * std::ldexp(1.0, -squarings_);
     lift_ = lift * std::ldexp(1.0, -squarings_);
     rows_.resize(std::max(rows_.size(), to_size(squarings_ + 1) * size_));
@@ -62,10 +62,10 @@ class SeriesOfPhases {
     for (int level = squarings_ - 1; level >= 0; --level)
       unsquare(level, adjoint.data(), slopes.data());
     std::array<Pack, idle_jumps> onward;  // the adjoint of paths_[j + 1]
-    onward.fill(Pack::Zero());
+    onward.fill(0.0);
     for (std::size_t j = size_; j-- > 0;) {
-      Pack idle = Pack::Zero();  // that of paths_[j][k + 1]
-      Pack slope = Pack::Zero();
+      Pack idle = 0.0;  // that of paths_[j][k + 1]
+      Pack slope = 0.0;
       for (std::size_t k = idle_jumps; k-- > 0;) {
         slope += paths_[j][k] * (onward[k] - idle);
         idle = poisson_[j + k] * adjoint[j] + ratios_[j] * onward[k] + gaps_[j] * idle;
@@ -89,11 +89,11 @@ class SeriesOfPhases {
 
   [[gnu::flatten]] void uniformise() {
     const Pack mean = rates_[0] * step_;
-    poisson_[0] = (lift_ - mean).exp();
+    poisson_[0] = bounded_exp(lift_ - mean);
     for (std::size_t m = 1; m < poisson_.size(); ++m)
       poisson_[m] = poisson_[m - 1] * (mean * (1 / static_cast<double>(m)));
     for (std::size_t j = 0; j < size_; ++j) {
-      Pack sum = Pack::Zero();
+      Pack sum = 0.0;
       for (std::size_t k = 0; k < idle_jumps; ++k) sum += paths_[j][k] * poisson_[j + k];
       rows_[j] = sum;
     }
@@ -109,7 +109,7 @@ class SeriesOfPhases {
       if (level % 8 == 0) {
         stay = bounded_exp((lift_ - rates_[i] * step_).min(0.0) * std::ldexp(1.0, level));
       } else {
-        stay = table(level - 1, i)[i].square();
+        stay = table(level - 1, i)[i] * table(level - 1, i)[i];
       }
       result[i] = first[i] * stay;
     }
@@ -134,7 +134,7 @@ class SeriesOfPhases {
     const Pack time = step_ * std::ldexp(1.0, level);
     Pack* const direct = spare_.data();  // through the row's own factor in each product
     Pack* const below = direct + size;   // the adjoint of P(i + 1, j), and then of P(i, j)
-    below[size].setZero();
+    below[size] = 0.0;
     for (std::size_t i = size; i-- > 0;) {
       const Pack* const entries = table(level, i);
       const double* const ratios = &ratios_[i * size];
@@ -142,7 +142,7 @@ class SeriesOfPhases {
       const Pack start = row(level)[i];
       Pack sum = entries[i] * adjoint[i];
       Pack loss = rates_[i] * time * start * sum;
-      below[i].setZero();
+      below[i] = 0.0;
       for (std::size_t j = i + 1; j < size; ++j) {
         const Pack flow = ratios[j] * entries[j] * (below[j + 1] - below[j]);
         sum += entries[j] * adjoint[j];
@@ -164,8 +164,8 @@ class SeriesOfPhases {
 
   // What the last call of `occupation` leaves for `add_slopes`.
   int squarings_ = 0;
-  Pack step_ = Pack::Zero();
-  Pack lift_ = Pack::Zero();
+  Pack step_ = 0.0;
+  Pack lift_ = 0.0;
   std::vector<Pack> poisson_;
   std::vector<Pack> rows_;
   std::vector<Pack> tables_;

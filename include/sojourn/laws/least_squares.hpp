@@ -1,7 +1,6 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -25,8 +24,8 @@ class CurveDistance {
     for (const int shape : shapes) laws_.emplace_back(Family::erlang_mixture, shape);
     const std::size_t run = (times.size() + most - 1) / most;
     for (std::size_t first = 0; first < times.size(); first += run, ++points_) {
-      const Index lane = points_ % Pack::SizeAtCompileTime;
-      if (lane == 0) blocks_.push_back({{Pack::Ones(), Pack::Zero()}, Pack::Zero(), Pack::Zero()});
+      const Index lane = points_ % Pack::size;
+      if (lane == 0) blocks_.push_back({{1.0, 0.0}, 0.0, 0.0});
       const std::size_t last = std::min(first + run, times.size());
       const auto mean = [&](const std::vector<double>& x) {
         return std::accumulate(x.data() + first, x.data() + last, 0.0) /
@@ -36,18 +35,18 @@ class CurveDistance {
       blocks_.back().survival(lane) = mean(survival);
       blocks_.back().weight(lane) = static_cast<double>(last - first);
     }
-    for (Block& block : blocks_) block.time.log = pack_log(block.time.x);
+    for (Block& block : blocks_) block.time.log = bounded_log(block.time.x);
   }
 
   /// A column of the linear problem in the weights, with "they sum to 1" as its last equation.
   /// With no component given, it is the right-hand side.
   [[nodiscard]] Vector<> column(Index component = -1, double log_mean = 0.0) const {
     Vector<> cdf = Vector<>::Ones(points_ + 1);
-    for (Index i = 0; i < points_; i += Pack::SizeAtCompileTime) {
-      const Block& block = blocks_[to_size(i / Pack::SizeAtCompileTime)];
+    for (Index i = 0; i < points_; i += Pack::size) {
+      const Block& block = blocks_[to_size(i / Pack::size)];
       const Pack survival =
           component < 0 ? block.survival : survival_of(component, log_mean, block).value;
-      for (Index lane = 0; lane < Pack::SizeAtCompileTime && i + lane < points_; ++lane)
+      for (Index lane = 0; lane < Pack::size && i + lane < points_; ++lane)
         cdf(i + lane) = 1 - survival(lane);
     }
     return cdf;
@@ -55,12 +54,12 @@ class CurveDistance {
 
   double operator()(const Vector<>& x, Vector<>& gradient) {
     const Index count = std::ssize(laws_);
-    const double total = x.head(count).squaredNorm();
+    const double total = std::inner_product(x.data(), x.data() + count, x.data(), 0.0);
     parts_.resize(laws_.size());
     gradient.setZero(x.size());
     double sum = 0.0;
     for (const Block& block : blocks_) {
-      Pack model = Pack::Zero();
+      Pack model = 0.0;
       for (Index c = 0; c < count; ++c) {
         parts_[to_size(c)] = survival_of(c, x(count + c), block);
         model += x(c) * x(c) / total * parts_[to_size(c)].value;
@@ -97,47 +96,52 @@ class CurveDistance {
   std::vector<LogValue> parts_;
 };
 
+/// The distance at which the weights, scaled to sum to 1, leave the target.
+[[nodiscard]] inline double miss_of(const Matrix<>& basis, const Vector<>& weights,
+                                    const Vector<>& target) {
+  double squares = 0.0;
+  for (Index i = 0; i < basis.rows(); ++i) {
+    double miss = 0.0;
+    for (Index c = 0; c < basis.cols(); ++c) miss += weights(c) * (basis(i, c) - target(i));
+    squares += miss * miss;
+  }
+  return std::sqrt(squares) / weights.sum();
+}
+
 /// Tries means on a grid, with the weights by non-negative least squares. Returns the best start
 /// for each order that the means can take, since the local minima differ mostly in that.
-[[nodiscard]] inline std::vector<Vector<>> nnls_starts(const CurveDistance& distance, Index count,
-                                                       double least_mean) {
+[[nodiscard]] inline std::vector<Minimum> nnls_starts(const CurveDistance& distance, Index count,
+                                                      double least_mean) {
   constexpr Index grid = 7;
-  constexpr Index most_tries = grid * grid * grid;
+  constexpr Index ordered = 4;
   const auto log_mean = [&](Index step) {
     return std::lerp(std::log(least_mean), std::log(20.0), static_cast<double>(step) / (grid - 1));
   };
-  std::vector<Vector<>> columns;
+  std::vector<Vector<>> columns(to_size(count * grid));
   for (Index i = 0; i < count * grid; ++i)
-    columns.push_back(distance.column(i / grid, log_mean(i % grid)));
+    columns[to_size(i)] = distance.column(i / grid, log_mean(i % grid));
   const Vector<> target = distance.column();
 
-  std::map<std::vector<bool>, std::pair<double, Vector<>>> best;
+  std::vector<Minimum> best(1U << ordered);
   Matrix<> basis(target.size(), count);
   Vector<> x(2 * count);
   Random random(1);
-  const bool tries_all = count <= 3;
-  const Index tries = tries_all ? std::lround(std::pow(grid, count)) : most_tries;
+  const Index tries = std::lround(std::pow(grid, std::min<Index>(count, 3)));
   for (Index attempt = 0; attempt < tries; ++attempt) {
     for (Index c = 0, digits = attempt; c < count; ++c, digits /= grid) {
-      const Index step = tries_all ? digits % grid : random.below(grid);
-      basis.col(c) = columns[to_size(c * grid + step)];
+      const Index step = count <= 3 ? digits % grid : random.below(grid);
+      std::copy_n(columns[to_size(c * grid + step)].data(), target.size(), &basis(0, c));
       x(count + c) = log_mean(step);
     }
-    const Vector<> solved = nnls(basis, target).x;
-    Vector<> miss = -target;
-    for (Index c = 0; c < count; ++c) {
-      x(c) = std::sqrt(solved(c) / solved.sum() + 1e-3);
-      miss += solved(c) / solved.sum() * basis.col(c);
-    }
-    std::vector<bool> order;
-    for (Index c = 0; c < std::min<Index>(count, 4); ++c)
-      order.push_back(x(count + c) < x(count + (c + 1) % count));
-    auto& [least, start] = best.try_emplace(order, infinity, x).first->second;
-    if (miss.squaredNorm() < least) std::tie(least, start) = std::pair(miss.squaredNorm(), x);
+    const Vector<> weights = nnls(basis, target).x;
+    for (Index c = 0; c < count; ++c) x(c) = std::sqrt(weights(c) / weights.sum() + 1e-3);
+    std::size_t order = 0;
+    for (Index c = 0; c < std::min(count, ordered); ++c)
+      order = 2 * order + (x(count + c) < x(count + (c + 1) % count) ? 1 : 0);
+    if (const double miss = miss_of(basis, weights, target); miss < best[order].value)
+      best[order] = {x, miss};
   }
-  std::vector<Vector<>> starts;
-  for (auto& entry : best) starts.push_back(std::move(entry.second.second));
-  return starts;
+  return best;
 }
 
 /// Rubio and others' fit: the mixture nearest to Kaplan-Meier at its event times. Times are over
@@ -155,14 +159,13 @@ class CurveDistance {
   const Index count = std::ssize(shapes);
   MinimiseOptions options{.lower = Vector<>::Constant(2 * count, -infinity),
                           .upper = Vector<>::Constant(2 * count, infinity)};
-  options.lower.tail(count).setConstant(-30);
-  options.upper.tail(count).setConstant(30);
+  for (Index c = count; c < 2 * count; ++c) options.lower(c) = -(options.upper(c) = 30);
   // The logarithm makes the tolerance relative, and the steps of a size with the variables.
   const auto descend = [&](CurveDistance& distance, const Vector<>& start, double tolerance) {
     options.value_tolerance = tolerance;
     const auto log_distance = [&](const Vector<>& x, Vector<>& gradient) {
       const double sum = distance(x, gradient) + 1e-16;
-      gradient /= 100 * sum;
+      for (Index i = 0; i < x.size(); ++i) gradient(i) /= 100 * sum;
       return std::log(sum) / 100;
     };
     return minimise(log_distance, start, options);
@@ -170,20 +173,23 @@ class CurveDistance {
 
   const double early = std::max(times[times.size() / 20], 1e-6);
   CurveDistance thinned(times, survival, shapes, 64);
-  std::vector<Minimum> minima;
-  for (const Vector<>& start :
-       nnls_starts(CurveDistance(times, survival, shapes, 15), count, early))
-    minima.push_back(descend(thinned, start, 1e-7));
-  std::stable_sort(minima.begin(), minima.end(),
-                   [](const Minimum& a, const Minimum& b) { return a.value < b.value; });
+  std::vector<Minimum> minima =
+      nnls_starts(CurveDistance(times, survival, shapes, 15), count, early);
+  double least = infinity;
+  for (Minimum& minimum : minima) {
+    if (minimum.x.size() > 0) minimum = descend(thinned, minimum.x, 1e-7);
+    least = std::min(least, minimum.value);
+  }
 
+  // Thinning may rank close minima wrongly, so each distinct one is finished on all the points.
   CurveDistance exact(times, survival, shapes, times.size());
-  Minimum best = descend(exact, minima[0].x, 1e-13);
-  for (std::size_t i = 1; i < minima.size(); ++i) {
-    const bool is_rival =
-        minima[i].value < minima[0].value + 2e-3 && minima[i].value > minima[i - 1].value + 1e-5;
-    if (!is_rival) continue;
-    if (Minimum rival = descend(exact, minima[i].x, 1e-13); rival.value < best.value)
+  Minimum best;
+  for (auto minimum = minima.begin(); minimum != minima.end(); ++minimum) {
+    const auto same = [&](const Minimum& other) {
+      return std::abs(other.value - minimum->value) < 1e-5;
+    };
+    if (minimum->value > least + 2e-3 || std::any_of(minima.begin(), minimum, same)) continue;
+    if (Minimum rival = descend(exact, minimum->x, 1e-13); rival.value < best.value)
       best = std::move(rival);
   }
 

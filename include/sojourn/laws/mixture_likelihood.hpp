@@ -52,11 +52,11 @@ struct MixtureGradient {
 /// needs its own.
 class MixtureLikelihood {
  public:
-  /// `covariates` has a column for each observation; the likelihood must then have kept its rows.
+  /// `covariates` has a row for each observation; the likelihood must then have kept its rows.
   explicit MixtureLikelihood(Likelihood likelihood, const Matrix<>& covariates = {})
-      : likelihood_(std::move(likelihood)), covariate_count_(covariates.rows()) {
+      : likelihood_(std::move(likelihood)), covariate_count_(covariates.cols()) {
     for (const Terms& terms : likelihood_.terms)
-      for (std::size_t first = 0; first < terms.time.size(); first += Pack::SizeAtCompileTime)
+      for (std::size_t first = 0; first < terms.time.size(); first += Pack::size)
         append_block(terms, first, covariates);
   }
 
@@ -73,7 +73,7 @@ class MixtureLikelihood {
   /// The log-likelihood of the logarithms of the times, which no unit affects.
   double evaluate(const Mixture& mixture) {
     prepare(mixture);
-    Pack sum = Pack::Zero();
+    Pack sum = 0.0;
     for (std::size_t b = 0; b < blocks_.size(); ++b) sum += evaluate_block(mixture, b);
     for (std::size_t c = 0; c < parts_.size(); ++c) {
       gradient_.weight[c] = parts_[c].by_weight.sum();
@@ -113,19 +113,19 @@ class MixtureLikelihood {
 
   /// A short block repeats its last term with no weight.
   void append_block(const Terms& terms, std::size_t first, const Matrix<>& covariates) {
-    Block block{{}, {Pack::Ones(), Pack::Zero()}, {}, terms.kind, terms.exit};
+    Block block{{}, {1.0, 0.0}, {}, terms.kind, terms.exit};
     const std::size_t offset = covariates_.size();
     covariates_.resize(offset + to_size(covariate_count_));
-    for (Index lane = 0; lane < Pack::SizeAtCompileTime; ++lane) {
+    for (Index lane = 0; lane < Pack::size; ++lane) {
       const std::size_t i = std::min(first + to_size(lane), terms.time.size() - 1);
       block.time.x(lane) = terms.time[i];
       block.weight(lane) = i == first + to_size(lane) ? terms.weight[i] : 0.0;
       if (!terms.upper.empty()) block.upper.x(lane) = terms.upper[i];
       for (Index k = 0; k < covariate_count_; ++k)
-        covariates_[offset + to_size(k)](lane) = covariates(k, terms.rows[i]);
+        covariates_[offset + to_size(k)](lane) = covariates(terms.rows[i], k);
     }
-    block.time.log = pack_log(block.time.x);
-    block.upper.log = pack_log(block.upper.x);
+    block.time.log = bounded_log(block.time.x);
+    block.upper.log = bounded_log(block.upper.x);
     if (terms.kind == Terms::Kind::event) log_jacobian_ -= (block.weight * block.time.log).sum();
     blocks_.push_back(block);
   }
@@ -149,7 +149,7 @@ class MixtureLikelihood {
       part.shape = component.has_free_shape() ? 0.0 : component.shape;
       part.log_weight = std::log(std::max(component.weight, 1e-300));
       part.log_scale = std::log(component.scale);
-      part.shape_slope = part.by_weight = part.by_scale = part.by_shape = Pack::Zero();
+      part.shape_slope = part.by_weight = part.by_scale = part.by_shape = 0.0;
     }
   }
 
@@ -159,14 +159,14 @@ class MixtureLikelihood {
     const Pack* covariates = covariates_.data() + b * to_size(covariate_count_);
     const bool any_exit = block.kind == Terms::Kind::survival || block.kind == Terms::Kind::start;
     active_.clear();
-    Pack largest = Pack::Constant(-infinity);
+    Pack largest = -infinity;
     for (std::size_t c = 0; c < parts_.size(); ++c) {
       if (!any_exit && mixture.components[c].exit != block.exit) continue;
       active_.push_back(c);
       evaluate_part(mixture, c, block, covariates);
       largest = largest.max(parts_[c].term.value);
     }
-    Pack total = Pack::Zero();
+    Pack total = 0.0;
     for (const std::size_t c : active_)
       total += parts_[c].term.value = bounded_exp(parts_[c].term.value - largest);
 
@@ -184,25 +184,25 @@ class MixtureLikelihood {
         gradient_.times(k, column) += (by_scale * covariates[k]).sum();
       }
     }
-    return block.weight * (largest + pack_log(total));
+    return block.weight * (largest + bounded_log(total));
   }
 
   void evaluate_part(const Mixture& mixture, std::size_t c, const Block& block,
                      const Pack* covariates) {
     const Component& component = mixture.components[c];
     Part& part = parts_[c];
-    Pack log_weight = Pack::Constant(part.log_weight);
-    Pack log_scale = Pack::Constant(part.log_scale);
+    Pack log_weight = part.log_weight;
+    Pack log_scale = part.log_scale;
     for (Index k = 0; k < covariate_count_; ++k) {
       log_weight += mixture.odds(k, mixture.column(component)) * covariates[k];
       log_scale += mixture.times(k, mixture.column(component)) * covariates[k];
     }
     if (!component.leaves() || block.kind == Terms::Kind::start) {
-      part.term = {log_weight, Pack::Zero()};
-      part.shape_slope.setZero();
+      part.term = {log_weight, 0.0};
+      part.shape_slope = 0.0;
       return;
     }
-    Pack rate = Pack::Constant(1 / component.scale);
+    Pack rate = 1 / component.scale;
     if (covariate_count_ > 0) rate = bounded_exp(-log_scale);
     const ScaledTimes time{block.time.x * rate, block.time.log - log_scale};
     const ScaledTimes upper{block.upper.x * rate, block.upper.log - log_scale};

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include <sojourn/core/error.hpp>
@@ -37,9 +38,11 @@ class OrderedRecords {
     require(!records.empty(), "there are no histories");
     std::iota(order_.begin(), order_.end(), 0);
     for (const Index i : order_) check_alone(i);
-    const auto earlier = [&](Index a, Index b) { return key(a) < key(b); };
+    const auto earlier = [&](Index a, Index b) {
+      return std::pair(key(a), a) < std::pair(key(b), b);
+    };
     if (!std::is_sorted(order_.begin(), order_.end(), earlier))
-      std::stable_sort(order_.begin(), order_.end(), earlier);
+      std::sort(order_.begin(), order_.end(), earlier);
     for (std::size_t k = 0; k < order_.size(); ++k) {
       const bool follows = k > 0 && (*this)[order_[k - 1]].id == (*this)[order_[k]].id;
       untangle(k, follows ? (*this)[order_[k - 1]].to : std::string_view());

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <concepts>
 #include <numeric>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -72,12 +73,14 @@ struct Standardisation {
 inline Standardisation standardise(Matrix<>& rows) {
   Standardisation map{.centre = Vector<>::Zero(rows.cols()), .scale = Vector<>::Ones(rows.cols())};
   for (Index j = 0; j < rows.cols() && rows.rows() > 0; ++j) {
-    auto column = rows.col(j).array();
-    const double range = column.maxCoeff() - column.minCoeff();
-    map.centre[j] = range > 0 ? column.mean() : column[0];
-    column -= map.centre[j];
-    if (range > 0) map.scale[j] = range * std::sqrt((column * (1 / range)).square().mean());
-    column *= 1 / map.scale[j];
+    const std::span column(&rows(0, j), to_size(rows.rows()));
+    const auto [least, greatest] = std::ranges::minmax(column);
+    const auto count = static_cast<double>(rows.rows());
+    map.centre[j] = least < greatest ? std::reduce(column.begin(), column.end()) / count : least;
+    double squares = 0.0;  // of shares of the range, so that none overflows
+    for (double& x : column) squares += std::pow((x -= map.centre[j]) / (greatest - least), 2);
+    if (least < greatest) map.scale[j] = (greatest - least) * std::sqrt(squares / count);
+    for (double& x : column) x /= map.scale[j];
   }
   return map;
 }
