@@ -64,15 +64,12 @@ plot::Report make_report() {
   report.table(table, "Ever reaching it, and the times given arrival, extrapolate past follow-up.");
   report.heading("What this assumes about the visits");
   report.list(
-      {"The next state depends only on the present one, in the same way for all patients and "
-       "years.",
-       "A step is one visit. Years are steps times the mean gap, " + plot::fixed(step, 2) +
-           " years, though the gaps vary.",
-       "A state is seen only at visits. One entered and left between two, or just before death, "
-       "is missed, so the chance of reaching the worst state is understated.",
+      {"The next state depends only on the present one, alike for all patients and years.",
+       "A step is one visit, counted as the mean gap of " + plot::fixed(step, 2) + " years.",
+       "A state entered and left between visits is missed, which understates the chances above.",
        "Death or a transplant is one step after the last visit, however long it took.",
-       "Censoring, and visits that lack a measure, say nothing of the state. In truth visits "
-       "shortly before death lack measures more often."});
+       "Censoring and missing measures say nothing of the state.",
+       "That last is doubtful: visits shortly before death lack measures more often."});
   return report;
 }
 

@@ -40,6 +40,6 @@ void certify_simulated(benchmark::State& state) {
     found = learn_states(samples, {.threads = 1}).configuration;
   state.counters["auc"] = performance(*found, design.draw(200, random)).auc;
 }
-BENCHMARK(certify_simulated)->Args({5000, 20})->Args({200, 2000})->Args({200, 20'000});
+BENCHMARK(certify_simulated)->Args({5000, 20})->Args({200, 2000})->Args({300, 20'000});
 
 }  // namespace egps_bench

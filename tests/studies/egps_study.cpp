@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include <Eigen/Cholesky>
+
 #include <sojourn/egps/cross_validation.hpp>
 #include <sojourn/plot/table.hpp>
 

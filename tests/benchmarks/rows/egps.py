@@ -15,6 +15,6 @@ def rows(bench):
                     peer=peer + ", without reading", seconds=seconds, megabytes=500)
     ours = bench.ours("egps_benchmark", "certify_gbsg")
     yield bench.row("Learn gbsg with 99 permutations", ours, f"p = {ours['p']:.2f}", under=1.0)
-    for size, measures in ((5000, 20), (200, 2000), (200, 20_000)):
+    for size, measures in ((5000, 20), (200, 2000), (300, 20_000)):
         ours = bench.ours("egps_benchmark", f"certify_simulated/{size}/{measures}")
         yield bench.row(f"The same for {size:,} rows of {measures:,} measures", ours, f"AUC {ours['auc']:.2f} on new rows")
