@@ -47,20 +47,23 @@ template <std::invocable<const PassageSummary&> Pick>
 }  // namespace detail
 
 /// The risk and hazard at each time asked; with `empirical`, beside Aalen-Johansen's estimate.
+/// A row says so if it is beyond follow-up, or so far in a tail that its digits are few.
 [[nodiscard]] inline Table risk_table(const PassageAnswer& answer,
                                       const StepCurve* empirical = nullptr) {
   Table table{.header = {"time", "risk", "hazard"}};
-  if (empirical != nullptr)
-    table.header.insert(table.header.end(), {"Aalen-Johansen", "at risk", ""});
-  for (std::size_t i = 0; const double t : answer.question.times) {
+  if (empirical != nullptr) table.header.insert(table.header.end(), {"Aalen-Johansen", "at risk"});
+  for (std::size_t i = 0; i < answer.question.times.size(); ++i) {
+    const double t = answer.question.times[i];
+    const bool beyond = empirical != nullptr && t > empirical->end();
     table.add({t, detail::with_limits(answer, [&](const PassageSummary& s) { return s.cdf[i]; }),
                detail::with_limits(answer, [&](const PassageSummary& s) { return s.hazard[i]; })});
-    ++i;
-    if (empirical == nullptr) continue;
-    const bool beyond = t > empirical->end();
     auto& row = table.rows.back();
-    row.insert(row.end(), {fixed(beyond ? undefined : empirical->at(t), 3),
-                           std::lround(empirical->at_risk_at(t)), beyond ? "extrapolated" : ""});
+    if (empirical != nullptr)
+      row.insert(row.end(), {fixed(beyond ? undefined : empirical->at(t), 3),
+                             std::lround(empirical->at_risk_at(t))});
+    if (beyond || !answer.estimate.accurate[i])
+      row.emplace_back(beyond ? "extrapolated" : "approximate");
+    table.header.resize(std::max(table.header.size(), row.size()));
   }
   return table;
 }
