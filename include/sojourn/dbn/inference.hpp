@@ -129,8 +129,8 @@ struct Path {
 
 /// The likeliest states of all the nodes together, by Viterbi's algorithm, in slices 0 to `steps`
 /// or to the last evidence if that is later.
-[[nodiscard]] inline Path likeliest_path(const Engine& engine, const Evidence& evidence,
-                                         Index steps = 0) {
+template <class = void>  // so that only its callers compile it
+[[nodiscard]] Path likeliest_path(const Engine& engine, const Evidence& evidence, Index steps = 0) {
   using namespace detail;
   const std::size_t count = engine.nodes().size();
   const Index last =

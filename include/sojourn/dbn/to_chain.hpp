@@ -38,7 +38,8 @@ struct JointChain {
 
 inline constexpr double most_transitions = 2e7;
 
-[[nodiscard]] inline JointChain to_chain(const Network& network) {
+template <std::same_as<double> Real = double>  // so that only its callers compile it
+[[nodiscard]] JointChain to_chain(const Network& network) {
   require(network.is_dynamic(), "the network is static, so it is not a chain");
   const auto reachable = detail::find_reachable(network, most_transitions);
   require<LimitError>(reachable.has_value(), "too many joint states can occur: a network's chain ",
@@ -47,7 +48,7 @@ inline constexpr double most_transitions = 2e7;
   const Index size = std::ssize(reachable->keys);
   std::vector<std::string> names;
   Eigen::ArrayXXi node_states = Eigen::ArrayXXi::Constant(size, to_index(nodes.size()), -1);
-  SparseRows<double> matrix(size, size);
+  SparseRows<Real> matrix(size, size);
   matrix.reserve(std::ssize(reachable->arcs));
   for (Index i = 0; i < size; ++i) {
     std::string& name = names.emplace_back();
@@ -65,7 +66,7 @@ inline constexpr double most_transitions = 2e7;
   matrix.finalize();
   Vector<> start = Vector<>::Zero(size);
   for (const auto& arc : reachable->exits(Slice::first, 0)) start[to_index(arc.to)] = arc.chance;
-  return {Chain<>(Labels(names), matrix), std::move(start), nodes, std::move(node_states)};
+  return {Chain<Real>(Labels(names), matrix), std::move(start), nodes, std::move(node_states)};
 }
 
 }  // namespace sojourn::dbn

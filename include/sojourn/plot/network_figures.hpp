@@ -62,8 +62,9 @@ struct SliceClock {
   const Array<> totals = chances.array().isNaN().select(0, chances.array()).colwise().sum();
   std::vector<Index> shown(to_size(states.size()));
   std::iota(shown.begin(), shown.end(), 0);
-  std::stable_sort(shown.begin(), shown.end(),
-                   [&](Index a, Index b) { return totals[a] > totals[b]; });
+  std::sort(shown.begin(), shown.end(), [&](Index a, Index b) {
+    return totals[a] != totals[b] ? totals[a] > totals[b] : a < b;
+  });
   shown.resize(std::min(shown.size(), most));
   std::sort(shown.begin(), shown.end());
 

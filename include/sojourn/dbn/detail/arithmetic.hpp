@@ -21,7 +21,7 @@ namespace sojourn::dbn::detail {
 class Wide {
  public:
   Wide() = default;
-  explicit Wide(double value) : Wide(value, 0) { *this = Wide(fraction_, exponent_); }
+  explicit Wide(double value) : Wide(value, 0) {}
 
   friend Wide operator*(Wide a, Wide b) {
     return {a.fraction_ * b.fraction_, a.exponent_ + b.exponent_};
@@ -30,10 +30,8 @@ class Wide {
     return {a.fraction_ / b.fraction_, a.exponent_ - b.exponent_};
   }
   friend Wide operator+(Wide a, Wide b) {
-    if (a.exponent_ == b.exponent_) return {a.fraction_ + b.fraction_, a.exponent_};
-    if (a.exponent_ < b.exponent_) std::swap(a, b);
-    if (a.exponent_ > b.exponent_ + 1) return a;
-    return {a.fraction_ + b.fraction_ * 0x1p-512, a.exponent_};
+    if (a.exponent_ != b.exponent_ && !is_zero(a) && !is_zero(b)) return unequal_sum(a, b);
+    return {a.fraction_ + b.fraction_, std::max(a.exponent_, b.exponent_)};
   }
   friend bool operator<(Wide a, Wide b) {
     return a.exponent_ != b.exponent_ ? a.exponent_ < b.exponent_ : a.fraction_ < b.fraction_;
@@ -51,14 +49,22 @@ class Wide {
  private:
   static constexpr std::int64_t exponent_of_zero = -(std::int64_t{1} << 60);
 
-  Wide(double fraction, std::int64_t exponent) : fraction_(fraction), exponent_(exponent) {
-    if (fraction < 0x1p-256) {
-      fraction_ *= 0x1p512;
-      exponent_ = fraction == 0 ? exponent_of_zero : exponent - 1;
-    } else if (fraction >= 0x1p256) {
-      fraction_ *= 0x1p-512;
-      ++exponent_;
-    }
+  Wide(double fraction, std::int64_t exponent)
+      : fraction_(fraction), exponent_(fraction == 0 ? exponent_of_zero : exponent) {
+    if (fraction != 0 && (fraction < 0x1p-256 || fraction >= 0x1p256)) *this = rescaled(*this);
+  }
+
+  // The rare cases stay out of line, which keeps every loop that uses this type small.
+  [[gnu::noinline]] static Wide rescaled(Wide a) {
+    for (; a.fraction_ < 0x1p-256; --a.exponent_) a.fraction_ *= 0x1p512;
+    for (; a.fraction_ >= 0x1p256 && a.fraction_ < infinity; ++a.exponent_) a.fraction_ *= 0x1p-512;
+    return a;
+  }
+
+  [[gnu::noinline]] static Wide unequal_sum(Wide a, Wide b) {
+    if (a.exponent_ < b.exponent_) std::swap(a, b);
+    if (a.exponent_ > b.exponent_ + 1) return a;
+    return {a.fraction_ + b.fraction_ * 0x1p-512, a.exponent_};
   }
 
   double fraction_ = 0;
@@ -130,7 +136,8 @@ template <std::size_t N, Scalar S, class X>
 template <Scalar S>
 [[gnu::always_inline]] inline void add_scaled(S* y, const S* x, S a, std::size_t count) {
   std::size_t i = 0;
-  for (; i + 8 <= count; i += 8) add_scaled<8>(y + i, x + i, a);
+  if constexpr (std::same_as<S, double>)
+    for (; i + 8 <= count; i += 8) add_scaled<8>(y + i, x + i, a);
   for (; i < count; ++i) y[i] = y[i] + a * x[i];
 }
 
@@ -148,7 +155,8 @@ class SumOfProducts {
 
   [[gnu::always_inline]] void add(const S* x, const S* y, std::size_t count) {
     std::size_t i = 0;
-    for (; i + N <= count; i += N) add(x + i, y + i);
+    if constexpr (std::same_as<S, double>)
+      for (; i + N <= count; i += N) add(x + i, y + i);
     for (; i < count; ++i) rest_ = rest_ + x[i] * y[i];
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cstdint>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -49,12 +50,13 @@ class Contraction {
     looped.insert(looped.end(), result.begin(), result.end() - to_index(in_run));
     std::size_t remaining = 1;
     for (const std::size_t variable : looped) remaining *= sizes[variable];
-    for (auto it = looped.rbegin(); it != looped.rend(); ++it) {
+    for (; !looped.empty(); looped.pop_back()) {
+      const std::size_t variable = looped.back();
       const bool is_inner = inner_.size() * inner_.size() < remaining || inner_.size() < 16;
       const auto stride = [&](const Scope& scope) {
-        return static_cast<std::uint32_t>(stride_of(*it, scope, sizes));
+        return static_cast<std::uint32_t>(stride_of(variable, scope, sizes));
       };
-      repeat(is_inner ? inner_ : outer_, sizes[*it],
+      repeat(is_inner ? inner_ : outer_, sizes[variable],
              {stride(result), stride(large), stride(small)});
     }
   }

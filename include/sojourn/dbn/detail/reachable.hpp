@@ -100,10 +100,10 @@ class Successors {
       if (!layout.holds(node) || nodes.state_count(node) == 1) continue;
       const Table& table = network.table(slice, node);
       Branching branching{table.probabilities, nodes.state_count(node), layout.unit(node)};
-      std::size_t stride = branching.states;
-      for (auto parent = table.parents.rbegin(); parent != table.parents.rend(); ++parent) {
-        branching.parents[parent->previous ? 1 : 0].push_back({layout.field(parent->node), stride});
-        stride *= nodes.state_count(parent->node);
+      std::size_t stride = table.probabilities.size();
+      for (const Parent& parent : table.parents) {
+        stride /= nodes.state_count(parent.node);
+        branching.parents[parent.previous ? 1 : 0].emplace_back(layout.field(parent.node), stride);
       }
       branchings_.push_back(std::move(branching));
     }
