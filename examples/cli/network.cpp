@@ -179,10 +179,11 @@ class NetworkRun {
       output_.json["condition"] = json_array(marginals.condition);
     }
     output_.json["log_evidence"] = marginals.log_evidence;
-    say("The log of the probability of the evidence is " + plot::number(marginals.log_evidence, 8) +
-        ".");
-    output_.text +=
-        "\n" + caption + ":\n" + to_text(plot::marginal_table(marginals, nodes_, clock_));
+    if (!arguments_.evidence.empty())
+      say("The log of the probability of the evidence is " +
+          plot::number(marginals.log_evidence, 8) + ".");
+    output_.text += (output_.text.empty() ? "" : "\n") + caption + ":\n" +
+                    to_text(plot::marginal_table(marginals, nodes_, clock_));
     if (context_.report) plot::add_marginals(*output_.report, marginals, {nodes_, clock_, caption});
     if (!context_.json) return;
     for (const auto& node : nodes_) {
