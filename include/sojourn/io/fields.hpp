@@ -81,7 +81,7 @@ namespace detail {
 /// from a call costs as much as parsing it.
 [[nodiscard, gnu::always_inline]] inline std::optional<double> parse_decimal(
     std::string_view field) {
-  if (const auto value = parse_number(field)) return *value;
+  if (const auto value = parse_number(field)) return value;
   return parse_with_comma(field);
 }
 

@@ -50,7 +50,7 @@ class Plot {
   explicit Plot(Chart chart)
       : chart_(std::move(chart)),
         survey_(survey(chart_)),
-        x_(chart_.x, survey_.x, chart_.width / 75, survey_.scattered),
+        x_(chart_.x, survey_.x, std::max(chart_.width / 75, 5.0), survey_.scattered),
         y_(chart_.y, survey_.y, chart_.height / 36, heat_map() == nullptr) {}
 
   /// The room needed to the left of the frame.

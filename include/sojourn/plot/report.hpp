@@ -74,6 +74,7 @@ h1, h2, h3, caption { break-after: avoid }
 figure { margin: 1.5em 0; break-inside: avoid }
 figure > svg { display: block; margin: auto; max-width: 100%; height: auto }
 figcaption, caption { padding: .4em 0; font-size: 13.5px; color: #444; text-align: left }
+figcaption { width: fit-content; margin: auto }
 .table { margin: 1.2em 0; overflow-x: auto }
 table { min-width: 60%; margin: auto; border-collapse: collapse; font-size: 13.5px;
         border-top: 1.5px solid; border-bottom: 1.5px solid; font-variant-numeric: tabular-nums }
