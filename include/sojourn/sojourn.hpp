@@ -8,4 +8,11 @@
 #include <sojourn/laws.hpp>
 #include <sojourn/markov.hpp>
 #include <sojourn/plot.hpp>
+#include <sojourn/plot/chain_figures.hpp>
+#include <sojourn/plot/discrete_law_figure.hpp>
+#include <sojourn/plot/fit_report.hpp>
+#include <sojourn/plot/network_report.hpp>
+#include <sojourn/plot/passage_report.hpp>
+#include <sojourn/plot/spread_report.hpp>
+#include <sojourn/plot/states_report.hpp>
 #include <sojourn/stats.hpp>
