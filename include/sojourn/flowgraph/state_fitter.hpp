@@ -115,6 +115,7 @@ class StateFitter {
 
   void find_typical_entry() {
     std::vector<double> entries;
+    entries.reserve(stays_.stays.size());
     for (const Stay* stay : stays_.stays) entries.push_back(stay->began());
     if (entries.empty()) return;
     std::sort(entries.begin(), entries.end());

@@ -138,8 +138,10 @@ class MixtureSearch {
     }
     std::sort(events.begin(), events.end());
     double left = share * likelihood.events[to_size(exit)];
-    for (const auto& [time, weight] : events)
-      if ((left -= weight) < 0) return time;
+    for (const auto& [time, weight] : events) {
+      left -= weight;
+      if (left < 0) return time;
+    }
     return events.back().first;
   }
 

@@ -23,9 +23,9 @@ namespace detail {
 
 template <class Curve>
   requires requires(const Curve& curve) { curve.at_risk_at(0.0); }
-void add_at_risk(Chart& chart, const Curve& curve, std::string label, Colour colour) {
+void add_at_risk(Chart& chart, const Curve& curve, const std::string& label, Colour colour) {
   const auto kept = std::make_shared<const Curve>(curve);
-  chart.at_risk.push_back({.label = std::move(label),
+  chart.at_risk.push_back({.label = label,
                            .count = [kept](double t) { return std::round(kept->at_risk_at(t)); },
                            .colour = colour == Colour::automatic ? Colour::black : colour});
 }
