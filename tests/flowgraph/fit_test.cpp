@@ -78,7 +78,7 @@ TEST_CASE("the rubio fit is at least as close as the recipe in R, on every trans
     REQUIRE(fit.branches.size() == cohort.value().size());
     for (const auto& expected : cohort.value()) {
       const auto ours = std::ranges::find_if(fit.branches, [&](const BranchSummary& b) {
-        return b.from == expected["from"] && b.to == expected["to"];
+        return b.from == expected.value("from", "") && b.to == expected.value("to", "");
       });
       REQUIRE(ours != fit.branches.end());
       CHECK(ours->sum_of_squares <= expected["sum_of_squares"].get<double>());

@@ -38,9 +38,9 @@ inline Histories draw(const Flowgraph<>& truth, Index subjects, std::uint64_t se
 
 /// 100 even times up to the 95th percentile of follow-up (R's default quantile).
 inline std::vector<double> judging_times(const Histories& cohort) {
-  std::vector<double> ends;
+  std::vector<double> ends(to_size(cohort.subjects()));
   for (Index subject = 0; subject < cohort.subjects(); ++subject)
-    ends.push_back(cohort.stays(subject).back().exit);
+    ends[to_size(subject)] = cohort.stays(subject).back().exit;
   std::sort(ends.begin(), ends.end());
   const double place = 0.95 * static_cast<double>(ends.size() - 1);
   const auto below = static_cast<std::size_t>(place);
@@ -69,8 +69,8 @@ inline std::vector<double> presented_risk(const FlowgraphFit& fit,
 inline double gap_to_aalen_johansen(const Histories& cohort, const FlowgraphFit& fit) {
   const PassageQuestion question{cohort.states()[0], {"death"}, judging_times(cohort)};
   const StepCurve empirical = empirical_passage(cohort, question.from, question.to);
-  std::vector<double> observed;
-  for (const double t : question.times) observed.push_back(empirical.at(t));
+  std::vector<double> observed = question.times;
+  for (double& value : observed) value = empirical.at(value);
   return largest_gap(presented_risk(fit, question), observed);
 }
 

@@ -87,7 +87,7 @@ class SparseElimination {
   void solve_left(std::span<Scalar> b) const {
     check_size(b);
     for (const Step& step : steps()) {
-      const Scalar inflow = b[step.node];
+      const Scalar& inflow = b[step.node];
       const Scalar* share = values_.data() + step.exits();
       for (const auto to : step.later) b[to] = b[to] + inflow * *share++;
     }
