@@ -25,6 +25,17 @@ TEST_CASE("records in any order give the same histories, moves at one instant in
   }
 }
 
+TEST_CASE("moves at one instant are ordered even when they pass through a state twice") {
+  std::vector<Record> records{{"1", "a", "b", 0, 0}, {"1", "b", "a", 0, 0}, {"1", "a", "c", 0, 0},
+                              {"1", "c", "b", 0, 0}, {"1", "b", "c", 0, 0}, {"1", "c", "", 0, 1}};
+  Random random(3);
+  for (int trial = 0; trial < 50; ++trial, random.shuffle(records)) {
+    const Histories histories(records);
+    CHECK(histories.states()[histories.stays().front().from] == "a");
+    CHECK(histories.states()[histories.stays().back().from] == "c");
+  }
+}
+
 TEST_CASE("histories that contradict themselves are refused, by subject and record") {
   const Record first{"a", "well", "ill", 0, 2};
   const auto after_first = [&](const Record& second) { return Histories{first, second}; };

@@ -52,22 +52,23 @@ class CsvScanner {
   }
 
  private:
-  void read_field(CsvRecord& record) {
+  /// Apart from `read_field`, which would otherwise build this grammar for every bare field too.
+  [[gnu::noinline]] bool pass_quoted_field() {
     namespace x3 = boost::spirit::x3;
-    const auto stop = x3::lit(separator_) | '\n' | '\r';
+    const auto stop = x3::lit(separator_) | '\n' | '\r' | x3::eoi;
     const auto padding = *((x3::lit(' ') | '\t') - separator_);
-    const auto quoted =
-        padding >> '"' >> *(~x3::lit('"') | "\"\"") >> '"' >> padding >> &(stop | x3::eoi);
-    const auto bare = *(x3::char_ - stop);
+    return x3::parse(next_, end_,
+                     padding >> '"' >> *(~x3::lit('"') | "\"\"") >> '"' >> padding >> &stop);
+  }
 
+  void read_field(CsvRecord& record) {
     const char* start = next_;
-    const bool closed = next_ != end_ && *next_ <= '"' && x3::parse(next_, end_, quoted);
+    const bool closed = next_ != end_ && *next_ <= '"' && pass_quoted_field();
     if (closed) {
       line_ += static_cast<std::size_t>(std::count(start, next_, '\n'));
     } else {
-      const char* position = start;  // a local, which can stay in a register
-      x3::parse(position, end_, bare);
-      next_ = position;
+      next_ = std::find_if(
+          start, end_, [stop = separator_](char c) { return c == stop || c == '\n' || c == '\r'; });
     }
     const std::string_view field = record.fields.emplace_back(trimmed({start, next_}));
     if (!(closed ? unwrapped(field) : field).empty()) record.used = record.fields.size();

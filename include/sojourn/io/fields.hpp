@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include <sojourn/core/types.hpp>
 #include <sojourn/plot/text.hpp>
 
 // What one field of a text file means.
@@ -68,21 +69,23 @@ template <class Number = double>
 
 namespace detail {
 
-[[nodiscard]] inline std::optional<double> parse_with_comma(std::string_view field) {
+[[nodiscard]] inline double parse_with_comma(std::string_view field) {
   const std::size_t comma = field.find(',');
   std::array<char, 64> copy;
-  if (comma == std::string_view::npos || field.size() > copy.size()) return {};
+  if (comma == std::string_view::npos || field.size() > copy.size()) return undefined;
   field.copy(copy.data(), field.size());
   copy[comma] = '.';
-  return parse_number({copy.data(), field.size()});
+  return parse_number({copy.data(), field.size()}).value_or(undefined);
 }
 
 /// A number with a decimal point or a decimal comma. Inlined, since returning an optional double
 /// from a call costs as much as parsing it.
 [[nodiscard, gnu::always_inline]] inline std::optional<double> parse_decimal(
     std::string_view field) {
-  if (const auto value = parse_number(field)) return value;
-  return parse_with_comma(field);
+  double value = parse_number(field).value_or(undefined);
+  if (std::isnan(value)) value = parse_with_comma(field);
+  if (std::isnan(value)) return {};
+  return value;
 }
 
 /// The mark in a number such as 1.234 or 12,345, where it might separate thousands; otherwise 0.

@@ -18,7 +18,7 @@ namespace sojourn::detail {
     const bool same_upper = terms.upper.empty() || terms.upper.front() == terms.upper.back();
     distinct += same_upper && terms.time.front() == terms.time.back() ? 1U : 2U;
   }
-  return distinct > 1 ? 1e4 : 1.0;
+  return distinct > 1 ? 9900.0 : 1.0;
 }
 
 /// The standard deviation of a weak normal prior on each effect of a standardised covariate.
@@ -113,7 +113,9 @@ class MixtureProblem {
     variables_.push_back({Role::scale, c, stretch, std::log(least_scale(component)),
                           std::log(greatest_scale(component))});
     if (!component.has_free_shape()) return;
-    variables_.push_back({Role::shape, c, std::sqrt(1 + count_ * component.weight), std::log(0.02),
+    // The bounds lie just within those of the laws themselves.
+    variables_.push_back({Role::shape, c, std::sqrt(1 + count_ * component.weight),
+                          std::log(component.family == Family::lognormal ? 0.051 : 0.021),
                           std::log(greatest_shape(data_->likelihood(), component.exit))});
   }
 

@@ -43,10 +43,11 @@ class OrderedRecords {
     };
     if (!std::is_sorted(order_.begin(), order_.end(), earlier))
       std::sort(order_.begin(), order_.end(), earlier);
-    for (std::size_t k = 0; k < order_.size(); ++k) {
-      const bool follows = k > 0 && (*this)[order_[k - 1]].id == (*this)[order_[k]].id;
-      untangle(k, follows ? (*this)[order_[k - 1]].to : std::string_view());
-      if (follows) check_follows(order_[k - 1], order_[k]);
+    for (std::size_t first = 0, end = 0; first < order_.size(); first = end) {
+      while (end < order_.size() && key(order_[end]) == key(order_[first])) ++end;
+      if (end - first > 1) untangle(first, end);
+      for (std::size_t k = first; k < end; ++k)
+        if (continues(k)) check_follows(order_[k - 1], order_[k]);
     }
   }
 
@@ -79,30 +80,52 @@ class OrderedRecords {
                 record.entry);
   }
 
-  /// Time does not order stays of zero length at one instant, so their states must. Brings to
-  /// place k the one that starts in `state`, or with no state given, where no other ends.
-  void untangle(std::size_t k, std::string_view state) {
-    constexpr std::size_t most = 100;
-    std::size_t end = k + 1;
-    while (end < std::min(order_.size(), k + most) && key(order_[end]) == key(order_[k])) ++end;
-    if (end == k + 1) return;
-    const std::span tied(order_.data() + k, end - k);
-    const auto arrivals = [&](std::string_view at) {
-      return std::count_if(tied.begin(), tied.end(), [&](Index i) { return (*this)[i].to == at; });
-    };
-    const auto departures = [&](std::string_view at) {
-      return std::count_if(tied.begin(), tied.end(),
-                           [&](Index i) { return (*this)[i].from == at; });
-    };
-    const auto rank = [&](Index i) {
-      const Record& record = (*this)[i];
-      const bool fits =
-          state.empty() ? departures(record.from) > arrivals(record.from) : record.from == state;
-      return std::tuple(!fits, record.to != record.from, departures(record.to) == 0);
-    };
-    const auto next = std::min_element(tied.begin(), tied.end(),
-                                       [&](Index a, Index b) { return rank(a) < rank(b); });
-    std::rotate(tied.begin(), next, next + 1);
+  /// Whether the record at place k has the same subject as the one before.
+  [[nodiscard]] bool continues(std::size_t k) const {
+    return k > 0 && k < order_.size() && (*this)[order_[k - 1]].id == (*this)[order_[k]].id;
+  }
+
+  /// The state that a subject is in before the moves at places first .. end - 1.
+  [[nodiscard]] std::string_view state_before(std::size_t first, std::size_t end) const {
+    if (continues(first)) {
+      const Record& before = (*this)[order_[first - 1]];
+      return before.to.empty() ? before.from : before.to;
+    }
+    for (std::size_t k = first; k < end; ++k) {
+      const std::string_view state = (*this)[order_[k]].from;
+      int surplus = 0;
+      for (std::size_t other = first; other < end; ++other)
+        surplus += static_cast<int>((*this)[order_[other]].from == state) -
+                   static_cast<int>((*this)[order_[other]].to == state);
+      if (surplus > 0) return state;
+    }
+    return (*this)[order_[continues(end) ? end : first]].from;  // they end where they began
+  }
+
+  /// Time does not order stays of zero length at one instant, so their states must: they are put
+  /// on an Eulerian trail, by Hierholzer's method. If there is none, they stay as given.
+  void untangle(std::size_t first, std::size_t end) {
+    constexpr std::size_t most = 1000;
+    if (end - first > most) return;
+    const std::string_view start = state_before(first, end);
+    std::vector<Index> unused(&order_[first], order_.data() + end);
+    std::vector<Index> path;
+    std::vector<Index> trail;  // backwards
+    while (true) {
+      const std::string_view state = path.empty() ? start : (*this)[path.back()].to;
+      const auto next = std::find_if(unused.begin(), unused.end(),
+                                     [&](Index i) { return (*this)[i].from == state; });
+      if (next != unused.end()) {
+        path.push_back(*next);
+        unused.erase(next);
+      } else if (!path.empty()) {
+        trail.push_back(path.back());
+        path.pop_back();
+      } else {
+        break;
+      }
+    }
+    if (unused.empty()) std::reverse_copy(trail.begin(), trail.end(), &order_[first]);
   }
 
   void check_follows(Index previous, Index i) const {

@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <cmath>
 #include <concepts>
+#include <functional>
+#include <limits>
 #include <numeric>
 #include <span>
 #include <utility>
@@ -74,13 +76,24 @@ inline Standardisation standardise(Matrix<>& rows) {
   Standardisation map{.centre = Vector<>::Zero(rows.cols()), .scale = Vector<>::Ones(rows.cols())};
   for (Index j = 0; j < rows.cols() && rows.rows() > 0; ++j) {
     const std::span column(&rows(0, j), to_size(rows.rows()));
-    const auto [least, greatest] = std::ranges::minmax(column);
+    const double first = column.front();
+    const auto farther = [](double a, double b) { return std::max(a, b); };
+    const double reach = std::transform_reduce(column.begin(), column.end(), 0.0, farther,
+                                               [&](double x) { return std::abs(x - first); });
     const auto count = static_cast<double>(rows.rows());
-    map.centre[j] = least < greatest ? std::reduce(column.begin(), column.end()) / count : least;
-    double squares = 0.0;  // of shares of the range, so that none overflows
-    for (double& x : column) squares += std::pow((x -= map.centre[j]) / (greatest - least), 2);
-    if (least < greatest) map.scale[j] = (greatest - least) * std::sqrt(squares / count);
-    for (double& x : column) x /= map.scale[j];
+    const double centre = map.centre[j] =
+        reach > 0 ? std::reduce(column.begin(), column.end()) / count : first;
+    const double unit =
+        std::max(reach, std::numeric_limits<double>::min());  // so that no square overflows
+    const auto square = [centre, over = 1 / unit](double x) {
+      return std::pow((x - centre) * over, 2);
+    };
+    if (reach > 0)
+      map.scale[j] = unit * std::sqrt(std::transform_reduce(column.begin(), column.end(), 0.0,
+                                                            std::plus(), square) /
+                                      count);
+    const double over = 1 / map.scale[j];
+    for (double& x : column) x = (x - centre) * over;
   }
   return map;
 }
