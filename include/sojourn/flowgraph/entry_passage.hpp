@@ -15,6 +15,10 @@ namespace sojourn::detail {
 /// middle. Cells widen with time, and the error falls as the square of their number.
 class EntryPassage {
  public:
+  static constexpr const char* too_quick =
+      "the stays are too short beside these times for the grid of an entry effect; ask for earlier "
+      "times";
+
   EntryPassage(const FlowgraphFit& fit, const PassageQuestion& question, double end, Index cells)
       : fit_(&fit),
         patient_(coded_patient(fit.regressors, question.patient)),
@@ -104,19 +108,40 @@ class EntryPassage {
     }
   }
 
-  /// Moves on all who entered a state in this cell; some do so again within it.
+  /// Moves on all who enter a state in this cell. Some do so again within it, so the entries are
+  /// first summed over those rounds.
   void empty(Index cell) {
-    for (bool moved = true; std::exchange(moved, false);) {
-      for (const StateModel& model : fit_->models) {
-        double& mass = entering_(cell, fit_->graph.states().index(model.name));
-        if (mass < 1e-12) continue;
-        require<LimitError>(++passes_ < 200 * entering_.size(),
-                            "a loop is too quick for times this long, with an entry effect");
-        spread(model.branches_for(patient_, now_ + middle(cell)), middle(cell), cell,
-               std::exchange(mass, 0.0));
-        moved = true;
+    struct Move {
+      Index from;
+      Index to;
+      double share;
+    };
+    const Labels& states = fit_->graph.states();
+    std::vector<std::vector<Branch<>>> branches;
+    std::vector<Move> moves;
+    for (const StateModel& model : fit_->models) {
+      for (const Branch<>& branch :
+           branches.emplace_back(model.branches_for(patient_, now_ + middle(cell)))) {
+        const Index to = states.index(branch.to);
+        if (is_target_[to_size(to)]) continue;
+        moves.push_back(
+            {states.index(model.name), to,
+             branch.probability * sojourn::cdf(branch.law, edge(cell + 1) - middle(cell))});
       }
     }
+    Vector<> round(targets());
+    for (Index state = 0; state < targets(); ++state) round(state) = entering_(cell, state);
+    Vector<> entries = round;
+    for (int count = 0; round.sum() > 1e-12; ++count) {
+      require<LimitError>(count < 10'000, too_quick);
+      Vector<> next = Vector<>::Zero(targets());
+      for (const Move& move : moves) next(move.to) += move.share * round(move.from);
+      round.swap(next);
+      for (Index state = 0; state < targets(); ++state) entries(state) += round(state);
+    }
+    for (std::size_t i = 0; i < branches.size(); ++i)
+      if (const double mass = entries(states.index(fit_->models[i].name)); mass > 1e-12)
+        spread(branches[i], middle(cell), cell, mass);
   }
 
   const FlowgraphFit* fit_;
@@ -127,13 +152,12 @@ class EntryPassage {
       entering_;  ///< The mass that enters each state in each cell; the last column is the targets.
   std::vector<bool> is_target_;
   std::vector<double> arrived_;
-  Index passes_ = 0;
 };
 
 /// What rests on all later time, such as the reach, stays undefined.
 [[nodiscard]] inline PassageSummary summarise_with_entry_effect(const FlowgraphFit& fit,
                                                                 const PassageQuestion& question) {
-  constexpr Index cells = 200;
+  constexpr Index most_work = 10'000'000;
   const double horizon = checked_horizon(question);
   const double end =
       std::max(horizon, *std::max_element(question.times.begin(), question.times.end()));
@@ -141,8 +165,15 @@ class EntryPassage {
   require(end > 0, "with an entry effect, a time must be positive");
   require(!(question.entered < 0) && !std::isinf(question.entered),
           "the entry time must be finite and not negative");
-  const EntryPassage passage(fit, question, end, cells);
-  const EntryPassage coarse(fit, question, end, cells / 2);
+  EntryPassage coarse(fit, question, end, 100);
+  EntryPassage passage(fit, question, end, 200);
+  const auto disagree = [&](double t) { return std::abs(passage.cdf(t) - coarse.cdf(t)) > 2e-3; };
+  for (Index cells = 400; std::any_of(question.times.begin(), question.times.end(), disagree);
+       cells *= 2) {
+    require<LimitError>(cells * cells * std::ssize(fit.graph.branches()) <= most_work,
+                        EntryPassage::too_quick);
+    coarse = std::exchange(passage, EntryPassage(fit, question, end, cells));
+  }
   PassageSummary summary{.horizon = horizon,
                          .restricted_mean = passage.restricted_mean(horizon),
                          .median = passage.median()};
