@@ -69,10 +69,6 @@ inline void add_assumption(Report& report, const PassageAnalysis& analysis) {
 
 }  // namespace detail
 
-inline void add_warnings(Report& report, const std::vector<std::string>& warnings) {
-  for (const std::string& warning : warnings) report.warning("Note: " + warning + ".");
-}
-
 /// The risk, the hazard, the fitted model and its checks.
 inline void add_analysis(Report& report, const Histories& histories,
                          const PassageAnalysis& analysis) {
@@ -91,7 +87,7 @@ inline void add_analysis(Report& report, const Histories& histories,
                     : "by maximum likelihood",
            ". Follow-up for this passage ends at ", number(analysis.empirical.end()),
            ". Times are in the unit of the data. ", patient_sentence(fit, curve.question.patient)));
-  add_warnings(report, analysis.warnings);
+  for (const std::string& warning : analysis.warnings) report.warning("Note: " + warning + ".");
 
   Chart hazard = hazard_chart(curve);
   mark_follow_up(hazard, analysis.empirical.end());
@@ -110,7 +106,8 @@ inline void add_analysis(Report& report, const Histories& histories,
 
   report.heading("The model")
       .figure(svg(flowgraph_diagram(fit.graph, fit.branches)),
-              "Each branch's probability, and in brackets how often it was seen.")
+              text("Each branch's probability", fit.effects.empty() ? "" : " for a typical patient",
+                   ", and in brackets how often it was seen."))
       .table(branch_table(fit.graph, fit.branches),
              "A state's probabilities may sum to less than 1, and the rest never leaves. Censored "
              "data barely identify that mass, so it is not a cure rate.");
@@ -129,12 +126,14 @@ inline void add_analysis(Report& report, const Histories& histories,
 inline void add_groups(Report& report, const GroupComparison& comparison,
                        const PassageQuestion& grid) {
   report.heading("By " + comparison.covariate).paragraph(log_rank_sentence(comparison));
-  add_warnings(report, comparison.warnings);
+
   report
       .figure(svg(groups_chart(comparison, grid)),
               "A flowgraph fitted to each group, over its Aalen-Johansen steps.")
       .table(group_table(comparison),
              "Risk by group. A star marks a time beyond that group's follow-up.");
+  if (!comparison.warnings.empty())
+    report.subheading("Notes on the groups").list(comparison.warnings);
 }
 
 /// The same for a model that comes with no data.

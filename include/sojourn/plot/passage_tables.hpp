@@ -140,13 +140,13 @@ template <std::invocable<const PassageSummary&> Pick>
   Table table{.header = {"branch", "covariate", "effect on", "ratio (95% limits)", "p"}};
   for (const Effect& effect : effects) {
     const auto ratio = [&](double z) {
-      return number(std::exp(effect.estimate + z * effect.standard_error), 3);
+      const double value = std::exp(effect.estimate + (z == 0 ? 0 : z * effect.standard_error));
+      return value > 0.01 && value < 100 ? fixed(value, 3) : number(value, 3);
     };
-    table.add(
-        {effect.to.empty() ? effect.from + ", never left" : arrow(effect.from, effect.to),
-         effect.regressor, effect.kind == Effect::Kind::odds ? "odds vs " + effect.versus : "time",
-         text(number(std::exp(effect.estimate), 3), " (", ratio(-1.96), " to ", ratio(1.96), ")"),
-         number(effect.p, 2)});
+    table.add({effect.to.empty() ? effect.from + ", never left" : arrow(effect.from, effect.to),
+               effect.regressor,
+               effect.kind == Effect::Kind::odds ? "odds vs " + effect.versus : "time",
+               text(ratio(0), " (", ratio(-1.96), " to ", ratio(1.96), ")"), number(effect.p, 2)});
   }
   return table;
 }

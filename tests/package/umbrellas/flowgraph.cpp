@@ -1,5 +1,3 @@
 #include <sojourn/flowgraph.hpp>
 
-double use_flowgraph(const sojourn::Histories& cohort) {
-  return cdf(first_passage(fit_flowgraph(cohort).graph, "well", "dead"), 5.0);
-}
+auto use_flowgraph(const sojourn::Histories& cohort) { return fit_flowgraph(cohort); }
