@@ -1,3 +1,5 @@
 #include <sojourn/flowgraph.hpp>
 
-auto use_flowgraph(const sojourn::Histories& cohort) { return fit_flowgraph(cohort); }
+double use_flowgraph(const sojourn::Histories& cohort) {
+  return cdf(first_passage(fit_flowgraph(cohort).graph, "well", "dead"), 5.0);
+}
