@@ -40,15 +40,16 @@ std::string answer_text(const PassageAnswer& answer, const PassageAnalysis* anal
   return lines;
 }
 
-std::string analysis_text(const PassageAnalysis& analysis, const Flowgraph<>& graph) {
+std::string analysis_text(const PassageAnalysis& analysis) {
   const FlowgraphFit& fit = analysis.fit;
   const std::string heading =
       text(passage_title(analysis.answer.question), ": ", fit.subjects,
            " subjects, followed up to ", plot::number(analysis.empirical.end()), ". ",
            plot::patient_sentence(fit, analysis.answer.question.patient));
-  std::string lines =
-      plot::printable(trimmed(heading)) + "\n\n" + answer_text(analysis.answer, &analysis) + '\n' +
-      to_text(plot::branch_table(graph, fit.branches)) + '\n' + to_text(plot::stays_table(fit));
+  std::string lines = plot::printable(trimmed(heading)) + "\n\n" +
+                      answer_text(analysis.answer, &analysis) + '\n' +
+                      to_text(plot::branch_table(analysis.graph, fit.branches)) + '\n' +
+                      to_text(plot::stays_table(fit));
   if (!fit.effects.empty()) lines += '\n' + to_text(plot::effect_table(fit.effects));
   return lines;
 }
@@ -64,8 +65,7 @@ Output passage_of_model(const Flowgraph<>& graph, PassageArguments arguments,
   PassageQuestion& question = arguments.question;
   if (question.times.empty()) {
     const auto passage = first_passage(graph, question.from, question.to, {question.elapsed});
-    question.times =
-        plot::round_times(reach(passage) > 0 ? quantile(given_arrival(passage), 0.95) : 1.0);
+    question.times = round_times(reach(passage) > 0 ? quantile(given_arrival(passage), 0.95) : 1.0);
   }
   const PassageAnswer answer{question, summarise_passage(graph, question)};
   Output output{.text = plot::printable(passage_title(question)) + "\n\n" + answer_text(answer),
@@ -100,11 +100,7 @@ Patient parse_patient(const std::vector<std::string>& words, const Histories& hi
 
 Output passage_of_cohort(const Histories& histories, PassageArguments arguments,
                          const Context& context) {
-  PassageQuestion& question = arguments.question;
-  question.patient = parse_patient(arguments.patient, histories);
-  if (question.times.empty())
-    question.times = plot::round_times(
-        empirical_passage(histories, question.from, question.to, question.elapsed).end());
+  arguments.question.patient = parse_patient(arguments.patient, histories);
   AnalysisOptions& options = arguments.analysis;
   options.curve = context.report;
   options.fit.seed = options.bootstrap.seed = context.seed;
@@ -112,16 +108,16 @@ Output passage_of_cohort(const Histories& histories, PassageArguments arguments,
   (options.bootstrap.replicates > 0 ? options.bootstrap.progress : options.fit.progress) =
       context.progress;
 
-  const PassageAnalysis analysis = analyse_passage(histories, question, options);
-  const Flowgraph<> graph = graph_for(analysis.fit, question.patient);
-  Output output{.text = analysis_text(analysis, graph),
+  const PassageAnalysis analysis = analyse_passage(histories, arguments.question, options);
+  const PassageQuestion& question = analysis.answer.question;
+  Output output{.text = analysis_text(analysis),
                 .json = analysis_json(analysis),
                 .warnings = analysis.warnings};
   if (context.report)
     plot::add_analysis(
         output.report.emplace(passage_title(question), arguments.input.filename().string()),
         histories, analysis);
-  if (!arguments.save.empty()) output.files.push_back({arguments.save, model_text(graph)});
+  if (!arguments.save.empty()) output.files.push_back({arguments.save, model_text(analysis.graph)});
   if (arguments.by.empty()) return output;
 
   const GroupComparison groups = compare_groups(histories, arguments.by, question, options);
@@ -228,8 +224,7 @@ Command passage_command() {
               "Whom to answer for; by default the covariates' means")
       .value("COLUMN=VALUE,...")
       .needs("--covariates");
-  command.flag("--entry-effect", fit.entry_effect, "Let a stay depend on when it began")
-      .excludes("--occupation");
+  command.flag("--entry-effect", fit.entry_effect, "Let a stay depend on when it began");
   command
       .option("--entered", question.entered,
               "When the present state was entered; by default the median")

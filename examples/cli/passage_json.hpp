@@ -46,12 +46,12 @@ inline Json answer_json(const PassageAnswer& answer) {
 }
 
 /// The branches are those of the patient asked about.
-inline Json fit_json(const FlowgraphFit& fit, const Patient& patient) {
+inline Json fit_json(const FlowgraphFit& fit, const Flowgraph<>& graph) {
   Json json{{"subjects", fit.subjects},
             {"log_likelihood", fit.log_likelihood},
             {"parameters", fit.parameters},
             {"converged", fit.converged}};
-  const Flowgraph<> graph = graph_for(fit, patient);
+
   for (std::size_t i = 0; const Branch<>& branch : graph.branches()) {
     const BranchSummary& seen = fit.branches[i++];
     json["branches"].push_back({{"from", branch.from},
@@ -83,7 +83,7 @@ inline Json fit_json(const FlowgraphFit& fit, const Patient& patient) {
 
 inline Json analysis_json(const PassageAnalysis& analysis) {
   Json json = answer_json(analysis.answer);
-  json.update(fit_json(analysis.fit, analysis.answer.question.patient));
+  json.update(fit_json(analysis.fit, analysis.graph));
   json.update({{"extrapolated", analysis.extrapolated},
                {"follow_up", analysis.empirical.end()},
                {"semi_markov", Json::array()}});

@@ -81,8 +81,35 @@ TEST_CASE("the semi-Markov check finds the dependence in colon, and none in a tr
 TEST_CASE("an entry effect follows a cohort that no flowgraph can") {
   const Histories cohort = cohorts::with_effects({0, 0, 0, 1.2}, 20000, 2);
   CHECK(cohorts::gap_to_aalen_johansen(cohort, fit_flowgraph(cohort)) > 0.02);
-  CHECK(cohorts::gap_to_aalen_johansen(cohort, fit_flowgraph(cohort, {.entry_effect = true})) <
-        0.007);
+  const FlowgraphFit fit = fit_flowgraph(cohort, {.entry_effect = true});
+  CHECK(cohorts::gap_to_aalen_johansen(cohort, fit) < 0.007);
+
+  // Nobody is censored before time 4, so those who are ill at time 3 can be counted.
+  const Index ill = cohort.states().index("ill");
+  const auto count = std::ranges::count_if(cohort.stays(), [&](const Stay& stay) {
+    return stay.from == ill && stay.entry <= 3 && stay.exit > 3;
+  });
+  const auto summary =
+      summarise_passage(fit, {.from = "well", .to = {"death"}, .times = {3}, .occupation = true});
+  CHECK_THAT(summary.states[to_size(ill)].occupation[0],
+             WithinAbs(static_cast<double>(count) / 20000, 0.007));
+}
+
+TEST_CASE("an analysis chooses round times, and says when the patient is unlike the cohort") {
+  const Histories cohort = read_histories(in_repository("examples/data/colon.csv"));
+  const auto for_age = [&](double age) {
+    return analyse_passage(cohort,
+                           {.from = "recurrence", .to = {"death"}, .patient = {{"age", age}}},
+                           {.fit = {.covariates = {"age"}}});
+  };
+  const PassageAnalysis usual = for_age(60);
+  CHECK(usual.answer.question.times == std::vector<double>{1, 2, 3, 4, 5, 6, 7});
+  CHECK_THAT(cdf(first_passage(usual.graph, "recurrence", "death"), 1),
+             WithinRel(usual.answer.estimate.cdf[0], 1e-9));
+  const PassageAnalysis in_months = for_age(720);
+  REQUIRE(in_months.warnings.size() == usual.warnings.size() + 1);
+  CHECK_THAT(in_months.warnings.back(), mentions("'age' is 720") && mentions("18 to 85"));
+  CHECK(round_times(0.34) == std::vector{0.05, 0.1, 0.15, 0.2, 0.25, 0.3});
 }
 
 TEST_CASE("with no effect, the grid for entry effects agrees with the transform") {
@@ -91,7 +118,9 @@ TEST_CASE("with no effect, the grid for entry effects agrees with the transform"
   const PassageQuestion question{.from = "disease_free",
                                  .to = {"death"},
                                  .times = {0.3, 1, 4, 12},
-                                 .elapsed = GENERATE(0.0, 0.5)};
+                                 .elapsed = GENERATE(0.0, 0.5),
+                                 .horizon = 10,
+                                 .occupation = true};
   const PassageSummary exact = summarise_passage(fit, question);
   fit.options.entry_effect = true;
   const PassageSummary grid = summarise_passage(fit, question);
@@ -99,6 +128,12 @@ TEST_CASE("with no effect, the grid for entry effects agrees with the transform"
   CHECK(cohorts::largest_gap(grid.hazard, exact.hazard) < 1e-3);
   CHECK_THAT(grid.restricted_mean, WithinRel(exact.restricted_mean, 1e-4));
   CHECK_THAT(grid.median, WithinRel(exact.median, 1e-3));
+  REQUIRE(grid.states.size() == exact.states.size());
+  for (std::size_t i = 0; i < exact.states.size(); ++i) {
+    CHECK(cohorts::largest_gap(grid.states[i].occupation, exact.states[i].occupation) < 2e-4);
+    CHECK_THAT(grid.states[i].restricted_time, WithinAbs(exact.states[i].restricted_time, 1e-3));
+    CHECK_THAT(grid.states[i].visits, WithinRel(exact.states[i].visits, 1e-3));
+  }
 }
 
 TEST_CASE("bootstrap limits of a share are binomial, on any number of threads", "[threads]") {

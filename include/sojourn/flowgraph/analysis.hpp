@@ -30,6 +30,7 @@ struct AnalysisOptions {
 /// From a cohort to a first passage, with what is needed to judge it.
 struct PassageAnalysis {
   FlowgraphFit fit;
+  Flowgraph<> graph;  ///< Of the patient who was asked about.
   PassageAnswer answer{};
   std::optional<PassageAnswer> curve{};
   StepCurve empirical{};  ///< Aalen-Johansen's estimate of the same passage, in the whole cohort.
@@ -45,7 +46,7 @@ struct PassageAnalysis {
 [[nodiscard]] inline PassageQuestion on_a_grid(PassageQuestion question, double end = 0.0) {
   constexpr int points = 160;
   question.horizon = detail::checked_horizon(question);
-  end = std::max(end, *std::max_element(question.times.begin(), question.times.end()));
+  end = std::max(end, detail::last_time(question));
   question.times.clear();
   for (int i = 0; i <= points; ++i)
     question.times.push_back(end * std::pow(static_cast<double>(i) / points, 1.5));
@@ -63,8 +64,7 @@ inline void require_an_estimate(const FlowgraphFit& fit, const std::string& from
 [[nodiscard]] inline std::vector<std::string> extrapolated_fields(const PassageAnswer& answer,
                                                                   double follow_up) {
   std::vector<std::string> names;
-  const std::vector<double>& times = answer.question.times;
-  if (*std::max_element(times.begin(), times.end()) > follow_up) {
+  if (last_time(answer.question) > follow_up) {
     names = {"cdf", "density", "hazard"};
     if (answer.lower) names.insert(names.end(), {"lower", "upper"});
     if (answer.question.occupation) names.emplace_back("occupation");
@@ -73,6 +73,25 @@ inline void require_an_estimate(const FlowgraphFit& fit, const std::string& from
   if (!(answer.estimate.median <= follow_up)) names.emplace_back("median");
   names.insert(names.end(), {"pending", "reach", "mean", "median_given_arrival"});
   return names;
+}
+
+/// The fit's warnings, and where the answer rests on more than the cohort shows.
+[[nodiscard]] inline std::vector<std::string> warnings_of(const PassageAnalysis& analysis,
+                                                          const Patient& patient) {
+  std::vector<std::string> warnings = analysis.fit.warnings;
+  for (const EntryTimeTest& test : analysis.semi_markov)
+    if (test.rejects() && !analysis.fit.options.entry_effect)
+      warnings.push_back(
+          text("the time of entering '", test.from, "' predicts the move to '", test.to,
+               "', which a flowgraph assumes it does not; an entry effect models that"));
+  for (const Regressor& regressor : analysis.fit.regressors) {
+    const double value = regressor.of(patient);
+    if (regressor.levels.size() == 0 && (value < regressor.least || value > regressor.greatest))
+      warnings.push_back(text("the patient's '", regressor.covariate, "' is ", value,
+                              ", but the cohort's runs only from ", regressor.least, " to ",
+                              regressor.greatest));
+  }
+  return warnings;
 }
 
 /// One set of replicates serves all the answers.
@@ -105,26 +124,26 @@ inline void add_limits(const Histories& histories, PassageAnalysis& analysis,
 
 }  // namespace detail
 
+/// A question with no times is answered at round ones within follow-up.
 [[nodiscard]] inline PassageAnalysis analyse_passage(const Histories& histories,
-                                                     const PassageQuestion& question,
+                                                     PassageQuestion question,
                                                      const AnalysisOptions& options = {}) {
-  static_cast<void>(detail::checked_horizon(question));
   StepCurve empirical = empirical_passage(histories, question.from, question.to, question.elapsed);
-  PassageAnalysis analysis{.fit = fit_flowgraph(histories, options.fit),
+  if (question.times.empty()) question.times = round_times(empirical.end());
+  static_cast<void>(detail::checked_horizon(question));  // before the fit, which may be long
+  FlowgraphFit fit = fit_flowgraph(histories, options.fit);
+  detail::require_an_estimate(fit, question.from);
+  Flowgraph<> graph = graph_for(fit, question.patient);
+  PassageAnalysis analysis{.fit = std::move(fit),
+                           .graph = std::move(graph),
                            .empirical = std::move(empirical),
                            .semi_markov = check_semi_markov(histories)};
-  detail::require_an_estimate(analysis.fit, question.from);
-  analysis.warnings = analysis.fit.warnings;
-  for (const EntryTimeTest& test : analysis.semi_markov)
-    if (test.rejects() && !options.fit.entry_effect)
-      analysis.warnings.push_back(
-          text("the time of entering '", test.from, "' predicts the move to '", test.to,
-               "', which a flowgraph assumes it does not; an entry effect models that"));
-
+  analysis.warnings = detail::warnings_of(analysis, question.patient);
   analysis.answer = {question, summarise_passage(analysis.fit, question)};
   if (options.curve) {
     PassageQuestion grid = on_a_grid(question, 1.08 * analysis.empirical.end());
-    grid.occupation = !options.fit.entry_effect;
+    // With an entry effect, occupation needs a grid of its own, which may be refused.
+    grid.occupation |= !options.fit.entry_effect;
     analysis.curve = {grid, summarise_passage(analysis.fit, grid)};
   }
   if (options.bootstrap.replicates != 0) detail::add_limits(histories, analysis, options.bootstrap);

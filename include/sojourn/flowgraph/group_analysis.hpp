@@ -22,9 +22,10 @@ struct GroupComparison {
   std::vector<std::string> warnings{};
 };
 
+/// A question with no times is answered at round ones within the whole cohort's follow-up.
 [[nodiscard]] inline GroupComparison compare_groups(const Histories& histories,
                                                     std::string_view covariate,
-                                                    const PassageQuestion& question,
+                                                    PassageQuestion question,
                                                     const AnalysisOptions& options = {}) {
   const Grouping grouping = split_by(histories, covariate);
   GroupComparison comparison{
@@ -32,6 +33,9 @@ struct GroupComparison {
       .log_rank = compare_passage(grouping.groups, question.from, question.to, question.elapsed)};
   require(std::count(options.fit.covariates.begin(), options.fit.covariates.end(), covariate) == 0,
           "'", covariate, "' cannot both make the groups and be a covariate within them");
+  if (question.times.empty())
+    question.times = round_times(
+        empirical_passage(histories, question.from, question.to, question.elapsed).end());
   if (grouping.missing > 0)
     comparison.warnings.push_back(
         text(grouping.missing, " subjects have no '", covariate, "', and are in no group"));

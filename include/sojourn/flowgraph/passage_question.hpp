@@ -5,8 +5,10 @@
 #include <vector>
 
 #include <sojourn/core/error.hpp>
+#include <sojourn/core/round_step.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/flowgraph/regressors.hpp>
+#include <sojourn/laws/law.hpp>
 
 namespace sojourn {
 
@@ -19,8 +21,8 @@ struct PassageQuestion {
   double horizon = undefined;  ///< Of the restricted means; by default the last of `times`.
   bool occupation = false;     ///< Also answer for every state.
   Patient patient{};
-  double entered =
-      undefined;  ///< With an entry effect, when `from` was entered; by default the median.
+  /// With an entry effect, when `from` was entered; by default the median.
+  double entered = undefined;
 };
 
 /// The use of one state by a patient who moves on through the whole graph, past the targets too.
@@ -44,9 +46,8 @@ struct PassageSummary {
   double mean_given_arrival = undefined;
   double median_given_arrival = undefined;
   std::vector<StateUse> states{};
-  std::vector<double>
-      cdf_error{};               ///< An estimate of the numerical error, not the statistical one.
-  std::vector<bool> accurate{};  ///< Whether all four values at a time have six good digits.
+  std::vector<double> cdf_error{};  ///< The numerical error, not the statistical one.
+  std::vector<bool> accurate{};     ///< Whether all four values at a time have six good digits.
 
   /// Every estimate, in a fixed order.
   [[nodiscard]] std::vector<double*> estimates() {
@@ -64,7 +65,23 @@ struct PassageSummary {
   }
 };
 
+/// Up to ten round times, evenly spaced, that end at or before `limit`.
+[[nodiscard]] inline std::vector<double> round_times(double limit) {
+  if (!(limit > 0 && limit < infinity)) return {1.0};
+  const double step = detail::round_step(limit / 10);
+  // Dividing a whole number by this gives 0.3, where 3 times 0.1 does not.
+  const double scale = std::pow(10.0, std::max(0.0, -std::floor(std::log10(step))));
+  std::vector<double> times;
+  for (int i = 1; i * step <= limit * (1 + 1e-12); ++i)
+    times.push_back(std::round(i * step * scale) / scale);
+  return times;
+}
+
 namespace detail {
+
+[[nodiscard]] inline double last_time(const PassageQuestion& question) {
+  return *std::max_element(question.times.begin(), question.times.end());
+}
 
 /// Checks a question, and returns its horizon.
 [[nodiscard]] inline double checked_horizon(const PassageQuestion& question) {
@@ -74,10 +91,8 @@ namespace detail {
                       most_times, " times");
   for (const double t : question.times)
     require(t >= 0 && t < infinity, "a time must be finite and not negative, not ", t);
-  require(question.elapsed >= 0 && question.elapsed < infinity,
-          "the elapsed time must be finite and not negative, not ", question.elapsed);
-  if (std::isnan(question.horizon))
-    return *std::max_element(question.times.begin(), question.times.end());
+  require_elapsed(question.elapsed);
+  if (std::isnan(question.horizon)) return last_time(question);
   require(question.horizon >= 0 && question.horizon < infinity,
           "the horizon must be finite and not negative, not ", question.horizon);
   return question.horizon;

@@ -22,6 +22,8 @@ struct Regressor {
   Labels levels{};
   Index level = 0;
   double mean = 0.0;  ///< Over the subjects, at their start.
+  double least = infinity;
+  double greatest = -infinity;
 
   [[nodiscard]] std::string name() const {
     return levels.size() == 0 ? covariate : text(covariate, ": ", levels[level], " vs ", levels[0]);
@@ -62,8 +64,6 @@ namespace detail {
     for (Index level = 1; level <= columns; ++level) {
       Regressor regressor{name, covariate.levels, level};
       double count = 0.0;
-      double least = infinity;
-      double greatest = -infinity;
       for (Index subject = 0; subject < histories.subjects(); ++subject) {
         const double value =
             regressor.coded(covariate.values[to_size(histories.stays(subject).front().record)]);
@@ -71,10 +71,10 @@ namespace detail {
       }
       for (const double value : covariate.values) {
         require(!std::isinf(value), "covariate '", name, "' has an infinite value");
-        least = std::fmin(least, value);
-        greatest = std::fmax(greatest, value);
+        regressor.least = std::fmin(regressor.least, value);
+        regressor.greatest = std::fmax(regressor.greatest, value);
       }
-      require(least < greatest, "covariate '", name,
+      require(regressor.least < regressor.greatest, "covariate '", name,
               "' does not vary, so it has no effect to estimate");
       regressors.push_back(std::move(regressor));
     }

@@ -13,18 +13,6 @@
 
 namespace sojourn::plot {
 
-/// About six round times that end at or before `limit`.
-[[nodiscard]] inline std::vector<double> round_times(double limit) {
-  if (!(limit > 0 && limit < infinity)) return {1.0};
-  const double step = detail::round_step(limit / 10);
-  const double scale =
-      std::pow(10.0, std::max(0.0, -std::floor(std::log10(step))));  // 0.3, not 3 x 0.1
-  std::vector<double> times;
-  for (int i = 1; i * step <= limit * (1 + 1e-12); ++i)
-    times.push_back(std::round(i * step * scale) / scale);
-  return times;
-}
-
 /// "a", "a or b".
 [[nodiscard]] inline std::string any_of(const std::vector<std::string>& names) {
   std::string list;

@@ -52,8 +52,8 @@ inline void add_assumption(Report& report, const PassageAnalysis& analysis) {
   report.heading("The semi-Markov assumption")
       .paragraph(
           "A flowgraph assumes that a stay does not depend on when it began. A Cox model of each "
-          "move on the "
-          "time of entry tests that; a subject's repeated stays count as independent in it.");
+          "move on the time of entry tests that; a subject's repeated stays count as independent "
+          "in it.");
   if (analysis.semi_markov.empty()) {
     report.note(
         "There is nothing to test: no move was seen five times from a state entered at varying "
