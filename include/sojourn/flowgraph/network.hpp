@@ -146,17 +146,18 @@ void for_each_point(const Network<Real>& network, const BromwichLine<Real>& line
   for (const auto& junction : network) exits += junction.exits.size();
   const Index length = std::clamp<Index>(1'000'000 / to_index(exits + 1), 16, longest);
 
-  std::vector<std::vector<Transform<Real>>> tables(exits);
-  std::vector<Transform<Real>> point(exits);
+  std::vector<Transform<Real>> table(exits * to_size(std::min(length, line.count)));  // by point
   for (Index first = 0; first < line.count; first += length) {
     const BromwichLine<Real> stretch{line[first], line.step, std::min(length, line.count - first)};
-    auto table = tables.begin();
+    std::size_t column = 0;
     for (const auto& junction : network)
-      for (const auto& exit : junction.exits) *table++ = exit.law.laplace_along(stretch);
-    for (Index k = 0; k < stretch.count; ++k) {
-      for (std::size_t e = 0; e < exits; ++e) point[e] = tables[e][to_size(k)];
-      visit(stretch[k], std::span<const Transform<Real>>(point));
-    }
+      for (const auto& exit : junction.exits) {
+        const std::vector<Transform<Real>> values = exit.law.laplace_along(stretch);
+        for (std::size_t k = 0; k < values.size(); ++k) table[k * exits + column] = values[k];
+        ++column;
+      }
+    for (Index k = 0; k < stretch.count; ++k)
+      visit(stretch[k], std::span<const Transform<Real>>(table).subspan(to_size(k) * exits, exits));
   }
 }
 
