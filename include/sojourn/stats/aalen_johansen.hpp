@@ -1,18 +1,20 @@
 #pragma once
 #include <algorithm>
-#include <cmath>
+#include <numeric>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
 #include <sojourn/stats/histories.hpp>
 #include <sojourn/stats/risk_sets.hpp>
 #include <sojourn/stats/sample.hpp>
 #include <sojourn/stats/scatter.hpp>
+#include <sojourn/stats/ties.hpp>
 
 namespace sojourn {
 
@@ -36,49 +38,62 @@ struct StepCurve {
 namespace detail {
 
 /// The chance of being in `state`: p(t) = p(0) times the product of (I + dA) over event times.
-[[nodiscard]] inline StepCurve product_integral(std::vector<Spell> spells, Index states,
-                                                Index state) {
-  double start = infinity;
-  for (const Spell& spell : spells)
-    start = std::min(start, spell.from_the_start ? -1 : spell.entry);
-  Vector<> occupied = Vector<>::Zero(states);
-  for (const Spell& spell : spells)
-    if ((spell.from_the_start ? -1 : spell.entry) == start) occupied(spell.from) += spell.weight;
-  occupied /= occupied.sum();
+[[nodiscard]] inline StepCurve product_integral(Buffer<Change> changes, Index states, Index state) {
+  require(!changes.empty(), "there is no time at risk");
+  const std::size_t count = distinct_times(changes);
+  StepCurve curve{0.0, std::vector<double>(count), std::vector<double>(count),
+                  std::vector<double>(count)};
+  // Going back in time, each event's weight becomes its share of those at risk in its state.
+  Buffer<RiskSet> at_risk(to_size(states));
+  RiskSet all;
+  for (std::size_t i = changes.size(), end = i, k = count; i-- > 0;) {
+    at_risk[to_size(changes[i].from)].undo(changes[i]);
+    all.undo(changes[i]);
+    if (!opens_time(changes, i)) continue;
+    curve.times[--k] = changes[i].time;
+    curve.at_risk[k] = all.weight;
+    for (std::size_t j = i; j < end && changes[j].is_event(); ++j)
+      changes[j].weight /= at_risk[to_size(changes[j].from)].weight;
+    end = i;
+  }
 
-  StepCurve curve{.initial = occupied(state)};
-  std::vector<double> flows;
-  const auto step = [&](double time, const Vector<>& at_risk, std::span<const Spell> ending) {
-    flows.clear();
-    for (const Spell& spell : ending)
-      flows.push_back(occupied(spell.from) * spell.weight / at_risk(spell.from));
-    for (std::size_t i = 0; i < ending.size(); ++i) {
-      if (ending[i].from == ending[i].to) continue;
-      occupied(ending[i].from) -= flows[i];
-      occupied(ending[i].to) += flows[i];
+  // p(0) is the share in each state at the start, or else among the first to enter.
+  std::vector<double> occupied(to_size(states));
+  for (std::size_t s = 0; s < occupied.size(); ++s) occupied[s] = at_risk[s].weight;
+  for (std::size_t i = 0; all.spells == 0 && changes[i].time == curve.times[0]; ++i)
+    occupied[to_size(changes[i].from)] -= changes[i].weight;
+  const double total = std::accumulate(occupied.begin(), occupied.end(), 0.0);
+  for (double& share : occupied) share /= total;
+  curve.initial = occupied[to_size(state)];
+
+  for (std::size_t k = 0, end = 0; k < count; ++k) {
+    const std::size_t first = end;
+    for (; end < changes.size() && changes[end].time == curve.times[k]; ++end)
+      changes[end].weight = changes[end].event_weight() * occupied[to_size(changes[end].from)];
+    for (std::size_t i = first; i < end; ++i) {  // tied moves all flow from p just before
+      occupied[to_size(changes[i].from)] -= changes[i].weight;
+      occupied[to_size(changes[i].to)] += changes[i].weight;
     }
-    curve.times.push_back(time);
-    curve.values.push_back(std::clamp(occupied(state), 0.0, 1.0));
-    curve.at_risk.push_back(at_risk.sum());
-  };
-  sweep_risk_sets(std::move(spells), states, step);
+    curve.values[k] = std::clamp(occupied[to_size(state)], 0.0, 1.0);
+  }
   return curve;
 }
 
 /// Appends a subject's stays as spells, on a clock that starts at `origin`. Moves made at one
 /// instant count as one move, to the last state. A move to state j is recorded as one to
 /// `destinations[j]`.
-inline void append_spells(std::vector<Spell>& spells, std::span<const Stay> stays, double origin,
+inline void append_spells(Buffer<Spell>& spells, std::span<const Stay> stays, double origin,
                           std::span<const Index> destinations) {
   const std::size_t before = spells.size();
   for (const Stay& stay : stays) {
     const bool continues = spells.size() > before;
-    const double entry = std::max(0.0, stay.entry - origin);
+    const bool late = continues || stay.entry > origin;
+    const double entry = late ? std::max(0.0, stay.entry - origin) : before_the_start;
     const double exit = std::max(0.0, stay.exit - origin);
     const bool moves = stay.to != Stay::censored;
     const Index to = moves ? destinations[to_size(stay.to)] : stay.from;
-    if (exit > entry || (!continues && entry == 0)) {
-      spells.push_back({entry, exit, 1.0, stay.from, to, !continues && entry == 0});
+    if (exit > entry) {
+      spells.push_back({entry, exit, 1.0, stay.from, to});
     } else if (continues && moves) {
       spells.back().to = to;
     }
@@ -87,7 +102,7 @@ inline void append_spells(std::vector<Spell>& spells, std::span<const Stay> stay
 }
 
 /// Mends the ties that moving the clocks has split.
-inline void mend_ties(std::vector<Spell>& spells, const std::vector<double>& origins) {
+inline void mend_ties(Buffer<Spell>& spells, const std::vector<double>& origins) {
   std::vector<Difference> times;
   for (std::size_t i = 0; i < spells.size(); ++i) {
     times.emplace_back(origins[i], origins[i] + spells[i].exit, spells[i].exit);
@@ -95,21 +110,19 @@ inline void mend_ties(std::vector<Spell>& spells, const std::vector<double>& ori
       times.emplace_back(origins[i], origins[i] + spells[i].entry, spells[i].entry);
   }
   subtract_keeping_ties(std::move(times));
-  std::erase_if(spells, [](const Spell& s) { return s.exit <= s.entry && !s.from_the_start; });
 }
 
 /// Each subject's way from `from` to the targets, which become one state after all the others.
-[[nodiscard]] inline std::vector<Spell> passage_spells(const Histories& histories,
-                                                       std::string_view from,
-                                                       const std::vector<std::string>& targets,
-                                                       double elapsed) {
+[[nodiscard]] inline Buffer<Spell> passage_spells(const Histories& histories, std::string_view from,
+                                                  const std::vector<std::string>& targets,
+                                                  double elapsed) {
   const Index source = histories.states().index(from);
   const Index arrived = histories.states().size();
   std::vector<Index> destinations = indices_below(histories.states().size());
   for (const std::string& name : targets)
     destinations[to_size(histories.states().index(name))] = arrived;
 
-  std::vector<Spell> spells;
+  Buffer<Spell> spells;
   std::vector<double> origins;
   for (Index subject = 0; subject < histories.subjects(); ++subject) {
     const auto stays = histories.stays(subject);
@@ -118,7 +131,7 @@ inline void mend_ties(std::vector<Spell>& spells, const std::vector<double>& ori
     if (first == stays.end() || (elapsed > 0 && first->duration <= elapsed)) continue;
     const double origin = first->began() + elapsed;
     append_spells(spells, {first, stays.end()}, origin, destinations);
-    origins.resize(spells.size(), origin);
+    while (origins.size() < spells.size()) origins.push_back(origin);
   }
   if (std::any_of(origins.begin(), origins.end(), [](double origin) { return origin > 0; }))
     mend_ties(spells, origins);
@@ -130,20 +143,22 @@ inline void mend_ties(std::vector<Spell>& spells, const std::vector<double>& ori
 /// The chance of having left by `exit`, with the other exits competing.
 [[nodiscard]] inline StepCurve cumulative_incidence(const Sample& sample, Index exit) {
   require(exit >= 0, "the exit is negative");
-  Index exits = exit + 1;
-  for (const Observation& wait : sample) exits = std::max(exits, wait.exit + 1);
-  return detail::product_integral(detail::spells_of(sample), exits + 1, exit + 1);
+  const auto spell_at = [&](Index row) {
+    detail::Spell spell = detail::exact_spell(sample, row, "cumulative_incidence");
+    spell.to *= sample[row].exit == exit ? 1 : 2;  // the other exits share a state
+    return spell;
+  };
+  return detail::product_integral(detail::changes_in_order(sample.size(), spell_at), 3, 1);
 }
 
 /// The chance of being in `state`, by the time since the start.
 [[nodiscard]] inline StepCurve aalen_johansen(const Histories& histories, std::string_view state) {
   const std::vector<Index> destinations = detail::indices_below(histories.states().size());
-  std::vector<detail::Spell> spells;
+  detail::Buffer<detail::Spell> spells;
   spells.reserve(histories.stays().size());
   for (Index subject = 0; subject < histories.subjects(); ++subject)
     detail::append_spells(spells, histories.stays(subject), 0.0, destinations);
-  require(!spells.empty(), "the histories have no time at risk");
-  return detail::product_integral(std::move(spells), histories.states().size(),
+  return detail::product_integral(detail::changes_in_order(spells), histories.states().size(),
                                   histories.states().index(state));
 }
 
@@ -152,10 +167,11 @@ inline void mend_ties(std::vector<Spell>& spells, const std::vector<double>& ori
 [[nodiscard]] inline StepCurve empirical_passage(const Histories& histories, std::string_view from,
                                                  const std::vector<std::string>& targets,
                                                  double elapsed = 0.0) {
-  auto spells = detail::passage_spells(histories, from, targets, elapsed);
-  if (spells.empty()) return {};
+  auto changes =
+      detail::changes_in_order(detail::passage_spells(histories, from, targets, elapsed));
+  if (changes.empty()) return {};
   const Index arrived = histories.states().size();
-  return detail::product_integral(std::move(spells), arrived + 1, arrived);
+  return detail::product_integral(std::move(changes), arrived + 1, arrived);
 }
 
 }  // namespace sojourn

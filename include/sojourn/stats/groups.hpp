@@ -1,16 +1,16 @@
 #pragma once
-#include <algorithm>
 #include <cmath>
-#include <limits>
-#include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/stats/aalen_johansen.hpp>
 #include <sojourn/stats/histories.hpp>
 #include <sojourn/stats/log_rank.hpp>
+#include <sojourn/stats/sorting.hpp>
 
 namespace sojourn {
 
@@ -28,23 +28,25 @@ struct Grouping {
 [[nodiscard]] inline Grouping split_by(const Histories& histories, std::string_view name) {
   constexpr std::size_t most = 50;
   const Covariate& covariate = histories.covariate(name);
-  Grouping grouping;
-  std::map<double, std::vector<Index>> members;
+  detail::Buffer<detail::Ranked> ranked;
   for (Index subject = 0; subject < histories.subjects(); ++subject) {
     const double value = covariate.values[to_size(histories.stays(subject).front().record)];
-    if (std::isnan(value)) {
-      ++grouping.missing;
-      continue;
-    }
-    members[value].push_back(subject);
-    require<LimitError>(members.size() <= most, "'", name, "' has more than ", most,
-                        " values, too many for groups; bin it, or use it as a covariate");
+    if (!std::isnan(value)) ranked.push_back({value, to_size(subject)});
   }
-  require(!members.empty(), "'", name, "' is missing for every subject");
-  for (const auto& [value, subjects] : members)
+  require(!ranked.empty(), "'", name, "' is missing for every subject");
+  ranked = detail::sorted_by<&detail::Ranked::value>(std::move(ranked));
+  Grouping grouping{.missing = histories.subjects() - std::ssize(ranked)};
+  for (std::size_t i = 0; i < ranked.size();) {
+    require<LimitError>(grouping.groups.size() < most, "'", name, "' has more than ", most,
+                        " values, too many for groups; bin it, or use it as a covariate");
+    const double value = ranked[i].value;
+    std::vector<Index> subjects;
+    for (; i < ranked.size() && ranked[i].value == value; ++i)
+      subjects.push_back(to_index(ranked[i].place));
     grouping.groups.push_back(
         {covariate.levels.size() > 0 ? covariate.levels[static_cast<Index>(value)] : text(value),
          histories.subset(subjects)});
+  }
   return grouping;
 }
 
@@ -54,21 +56,17 @@ struct Grouping {
                                                  std::string_view from,
                                                  const std::vector<std::string>& targets,
                                                  double elapsed = 0.0) {
-  std::vector<Observation> waits;
-  std::vector<Index> group_of;
+  require<LimitError>(std::ssize(groups) <= detail::most_groups, "compare_passage: the limit is ",
+                      detail::most_groups, " groups");
+  detail::Buffer<detail::Spell> spells;
   for (Index g = 0; const Group& group : groups) {
     const Index arrived = group.histories.states().size();
     for (const detail::Spell& spell :
-         detail::passage_spells(group.histories, from, targets, elapsed)) {
-      // A spell that follows a move at time 0 must not be at risk at that instant too.
-      const double entry =
-          spell.from_the_start ? 0.0 : std::max(spell.entry, std::numeric_limits<double>::min());
-      waits.push_back({.time = spell.exit, .event = spell.to == arrived, .entry = entry});
-      group_of.push_back(g);
-    }
+         detail::passage_spells(group.histories, from, targets, elapsed))
+      spells.push_back({spell.entry, spell.exit, spell.weight, g, spell.to == arrived ? g + 1 : g});
     ++g;
   }
-  return log_rank_test(Sample(std::move(waits)), group_of);
+  return detail::log_rank_of(detail::changes_in_order(spells), std::ssize(groups));
 }
 
 }  // namespace sojourn

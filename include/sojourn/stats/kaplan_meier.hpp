@@ -1,12 +1,12 @@
 #pragma once
-#include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <numbers>
-#include <span>
 #include <vector>
 
 #include <boost/math/special_functions/erf.hpp>
 
+#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/math_policy.hpp>
 #include <sojourn/stats/risk_sets.hpp>
@@ -53,35 +53,60 @@ struct KaplanMeierOptions {
   double confidence = 0.95;
 };
 
+namespace detail {
+
+/// Kaplan and Meier's curve with its standard errors, but with no limits yet.
+[[nodiscard]] inline KaplanMeier product_limit(const Sample& sample) {
+  const Buffer<Change> changes = changes_in_order(
+      sample.size(), [&](Index row) { return exact_spell(sample, row, "kaplan_meier"); });
+  require(!changes.empty(), "the sample has no time at risk");
+  const std::size_t count = distinct_times(changes);
+  KaplanMeier curve{std::vector<double>(count), std::vector<double>(count),
+                    std::vector<double>(count), std::vector<SurvivalEstimate>(count)};
+  RiskSet at_risk;
+  for (std::size_t i = changes.size(), k = count - 1; i-- > 0;) {
+    at_risk.undo(changes[i]);
+    curve.times[k] = changes[i].time;
+    curve.at_risk[k] = at_risk.weight;
+    curve.events[k] += changes[i].event_weight();
+    k -= opens_time(changes, i) ? 1 : 0;
+  }
+  double survival = 1.0;
+  double greenwood = 0.0;  // the variance of log S: sum of d / (n (n - d))
+  for (std::size_t k = 0; k < count; ++k) {
+    const double n = curve.at_risk[k];
+    const double events = curve.events[k];
+    if (events > 0) {
+      survival *= events < n * (1 - 1e-12) ? 1 - events / n : 0.0;
+      greenwood += events / n / (n - events);
+    }
+    const double error = survival > 0 ? survival * std::sqrt(greenwood) : undefined;
+    curve.estimates[k] = {survival, error, undefined, undefined};
+  }
+  return curve;
+}
+
+}  // namespace detail
+
 /// The product-limit estimate of the wait for any event. At a tie, events precede censoring.
-[[nodiscard]] inline KaplanMeier kaplan_meier(const Sample& sample,
-                                              const KaplanMeierOptions& options = {}) {
+/// It is a template so that only its callers compile the normal quantile.
+template <std::same_as<MathPolicy> Policy = MathPolicy>
+[[nodiscard]] KaplanMeier kaplan_meier(const Sample& sample,
+                                       const KaplanMeierOptions& options = {}) {
   require(options.confidence > 0 && options.confidence < 1,
           "the confidence must lie between 0 and 1, not ", options.confidence);
-  const double z = std::numbers::sqrt2 * boost::math::erf_inv(options.confidence, MathPolicy());
-  KaplanMeier curve;
-  SurvivalEstimate now;
-  double greenwood = 0.0;  // the variance of log S: sum of d / (n (n - d))
-  const auto step = [&](double time, const Vector<>& at_risk,
-                        std::span<const detail::Spell> ending) {
-    double events = 0.0;
-    for (const detail::Spell& spell : ending) events += spell.to > 0 ? spell.weight : 0.0;
-    const double n = at_risk(0);
-    if (events > 0 && (now.survival == 0 || events >= n * (1 - 1e-12))) {
-      now = {0.0, undefined, undefined, undefined};
-    } else if (events > 0) {
-      const double survival = now.survival * (1 - events / n);
-      greenwood += events / (n * (n - events));
-      const double power = std::exp(-z * std::sqrt(greenwood) / std::log(survival));
-      now = {survival, survival * std::sqrt(greenwood), std::pow(survival, power),
-             std::pow(survival, 1 / power)};
+  const double z = std::numbers::sqrt2 * boost::math::erf_inv(options.confidence, Policy());
+  KaplanMeier curve = detail::product_limit(sample);
+  SurvivalEstimate last;
+  for (SurvivalEstimate& now : curve.estimates) {
+    if (now.survival < last.survival) {
+      const double log_survival = std::log(now.survival);
+      const double power = std::exp(-z * now.standard_error / (now.survival * log_survival));
+      last = {now.survival, now.standard_error, std::exp(log_survival * power),
+              std::exp(log_survival / power)};
     }
-    curve.times.push_back(time);
-    curve.at_risk.push_back(n);
-    curve.events.push_back(events);
-    curve.estimates.push_back(now);
-  };
-  detail::sweep_risk_sets(detail::spells_of(sample), 1, step);
+    now = last;
+  }
   return curve;
 }
 

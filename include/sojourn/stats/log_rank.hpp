@@ -2,13 +2,13 @@
 #include <algorithm>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
-#include <boost/sort/pdqsort/pdqsort.hpp>
-
+#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/stats/indexed_risk_sets.hpp>
+#include <sojourn/stats/risk_sets.hpp>
 #include <sojourn/stats/sample.hpp>
 #include <sojourn/stats/scatter.hpp>
 #include <sojourn/stats/significance.hpp>
@@ -26,44 +26,89 @@ struct LogRankTest : TestResult {
 
 namespace detail {
 
-/// The sum over event times k of factor[k] * n n', where n counts each group's members at risk.
-/// Going back in time, a member who comes or goes changes one row and one column of n n' for all
-/// the times that remain, so the cost is members x groups, not times x groups^2.
-[[nodiscard]] inline Matrix<> summed_risk_products(const IndexedRiskSets& sets,
-                                                   std::span<const Index> groups, Index group_count,
-                                                   const Vector<>& factor) {
-  struct Change {
-    int before;  ///< It holds at the event times before this one.
-    int group;
-    double weight;
-  };
-  const auto group_of = [&](const auto& member) {
-    return static_cast<int>(groups[to_size(member.row)]);
-  };
-  std::vector<Change> changes;
-  changes.reserve(sets.members().size());
-  for (const auto& member : sets.members())
-    changes.push_back({member.end, group_of(member), member.weight});
-  const Index ends = std::ssize(changes);
-  for (const auto& member : sets.members())
-    if (member.first > 0) changes.push_back({member.first, group_of(member), -member.weight});
-  const auto earlier = [](const Change& a, const Change& b) { return a.before < b.before; };
-  if (std::ssize(changes) > ends)
-    boost::sort::pdqsort_branchless(changes.begin(), changes.end(), earlier);
-
-  Vector<> remaining = Vector<>::Zero(sets.size() + 1);
-  for (Index k = 0; k < sets.size(); ++k) remaining[k + 1] = remaining[k] + factor[k];
-  Matrix<> half = Matrix<>::Zero(group_count, group_count);
-  Vector<> at_risk = Vector<>::Zero(group_count);
-  std::reverse(changes.begin(), changes.end());
-  for (const Change& change : changes) {
-    const double scale = change.weight * remaining[change.before];
-    half.col(change.group) += scale * at_risk;
-    half(change.group, change.group) += scale * change.weight / 2;
-    at_risk[change.group] += change.weight;
+/// The log-rank sums, gathered going back in time. With n at risk and d events, a group expects
+/// n_g d / n, and two groups have the covariance -n_g n_h d (n - d) / (n^2 (n - 1)).
+///
+/// A group's terms wait until its size changes, so the cost is rows x groups, not times x groups^2.
+class LogRankSums {
+ public:
+  LogRankSums(const Buffer<Change>& changes, Index groups)
+      : observed(Vector<>::Zero(groups)),
+        expected(Vector<>::Zero(groups)),
+        covariance(Matrix<>::Zero(groups, groups)),
+        groups_(to_size(groups)) {
+    RiskSet all;
+    double events = 0.0;
+    for (std::size_t i = changes.size(); i-- > 0;) {
+      const Change& change = changes[i];
+      settle(change.from);
+      groups_[to_size(change.from)].at_risk.undo(change);
+      all.undo(change);
+      observed[change.from] += change.event_weight();
+      events += change.event_weight();
+      if (opens_time(changes, i) && events > 0) add_time(std::exchange(events, 0.0), all.weight);
+    }
+    for (Index g = 0; g < groups; ++g) settle(g);
+    for (Index g = 0; g < groups; ++g) {
+      covariance(g, g) = 0.0;
+      for (Index h = 0; h < g; ++h) {
+        const double both = covariance(g, h) + covariance(h, g);
+        covariance(g, h) = covariance(h, g) = -both;
+        covariance(g, g) += both;
+        covariance(h, h) += both;
+      }
+    }
   }
-  return half + half.transpose();
+
+  Vector<> observed;
+  Vector<> expected;
+  Matrix<> covariance;
+
+ private:
+  struct Group {
+    RiskSet at_risk;
+    double hazard = 0.0;    ///< The sum of d / n since its size last changed.
+    double variance = 0.0;  ///< That of d (n - d) / (n^2 (n - 1)).
+  };
+
+  void add_time(double events, double at_risk) {
+    const double hazard = events / at_risk;
+    const double ties = events > 1 ? (at_risk - events) / (at_risk - 1) : 1.0;
+    const double variance = std::max(ties, 0.0) * hazard / at_risk;
+    for (Group& group : groups_) {
+      group.hazard += hazard;
+      group.variance += variance;
+    }
+  }
+
+  /// A pair's terms have waited since either changed, which is the lesser of their sums.
+  void settle(Index g) {
+    Group& group = groups_[to_size(g)];
+    const double size = group.at_risk.weight;
+    expected[g] += size * group.hazard;
+    for (Index h = 0; const Group& other : groups_)
+      covariance(h++, g) += size * other.at_risk.weight * std::min(group.variance, other.variance);
+    group.hazard = group.variance = 0.0;
+  }
+
+  Buffer<Group> groups_;
+};
+
+/// The test for spells whose state is their group.
+[[nodiscard]] inline LogRankTest log_rank_of(const Buffer<Change>& changes, Index groups) {
+  LogRankSums sums(changes, groups);
+  Vector<> excess(groups);
+  double events = 0.0;
+  for (Index g = 0; g < groups; ++g) {
+    excess[g] = sums.observed[g] - sums.expected[g];
+    events += sums.observed[g];
+  }
+  const auto inverse = partial_inverse(sums.covariance, indices_below(groups), 1e-13 * events);
+  return {chi_square_tail(inverse.quadratic_form(excess), static_cast<double>(inverse.rank())),
+          std::move(sums.observed), std::move(sums.expected)};
 }
+
+inline constexpr Index most_groups = 1000;
 
 }  // namespace detail
 
@@ -71,46 +116,22 @@ namespace detail {
 /// truncation is honoured. A group never at risk beside another adds no degree of freedom.
 [[nodiscard]] inline LogRankTest log_rank_test(const Sample& sample, std::span<const Index> groups,
                                                const LogRankOptions& options = {}) {
-  constexpr Index most_groups = 1000;
   require(std::ssize(groups) == sample.size(), "log_rank_test: there are ", sample.size(),
           " observations but ", groups.size(), " group numbers");
   Index group_count = 0;
   for (Index row = 1; const Index group : groups) {
     require(group >= 0, "log_rank_test: the group of observation ", row++, " is negative");
-    require<LimitError>(group < most_groups, "log_rank_test: the limit is ", most_groups,
-                        " groups");
+    require<LimitError>(group < detail::most_groups, "log_rank_test: the limit is ",
+                        detail::most_groups, " groups");
     group_count = std::max(group_count, group + 1);
   }
-
-  const detail::IndexedRiskSets sets(sample, detail::indices_below(sample.size()), options.exit,
-                                     "log_rank_test");
-  const Vector<> weights = sets.weights();
-  const Vector<> at_risk = sets.sum_at_risk(weights);
-  const Vector<> events = sets.sum_of_events(weights);
-  Vector<> factor(sets.size());  // the hypergeometric variance, over n_g n_h
-  for (Index k = 0; k < sets.size(); ++k) {
-    const double ties = events[k] > 1 ? (at_risk[k] - events[k]) / (at_risk[k] - 1) : 1.0;
-    factor[k] = ties * events[k] / (at_risk[k] * at_risk[k]);
-  }
-
-  LogRankTest test{{}, Vector<>::Zero(group_count), Vector<>::Zero(group_count)};
-  const Vector<> hazards = sets.sum_while_at_risk(events.cwiseQuotient(at_risk));
-  for (Index i = 0; const auto& member : sets.members()) {
-    const Index group = groups[to_size(member.row)];
-    test.observed[group] += member.event ? member.weight : 0.0;
-    test.expected[group] += member.weight * hazards[i++];
-  }
-
-  Matrix<> covariance = -detail::summed_risk_products(sets, groups, group_count, factor);
-  for (Index g = 0; g < group_count; ++g) {
-    covariance(g, g) = 0.0;
-    covariance(g, g) = -covariance.col(g).sum();
-  }
-  const auto inverse =
-      detail::partial_inverse(covariance, detail::indices_below(group_count), 1e-13 * events.sum());
-  static_cast<TestResult&>(test) = chi_square_tail(
-      inverse.quadratic_form(test.observed - test.expected), static_cast<double>(inverse.rank()));
-  return test;
+  const auto spell_at = [&](Index row) {
+    detail::Spell spell = detail::exact_spell(sample, row, "log_rank_test", options.exit);
+    spell.from += groups[to_size(row)];
+    spell.to += groups[to_size(row)];
+    return spell;
+  };
+  return detail::log_rank_of(detail::changes_in_order(sample.size(), spell_at), group_count);
 }
 
 }  // namespace sojourn

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -19,13 +20,23 @@ namespace detail {
 /// overflows or cancels.
 [[nodiscard]] inline Curvature logistic_curvature(const Array<>& signs, const Matrix<>& design,
                                                   const Vector<>& predictor) {
-  const Array<> margins = signs * predictor.array();
-  const Array<> odds = (-margins.abs()).exp();
-  const Array<> likelier = (1 + odds).inverse();
-  const Vector<> residuals = signs * likelier * (margins > 0).select(odds, 1.0);
-  return {.log_likelihood = (likelier.log() + margins.min(0.0)).sum(),
-          .score = design.transpose() * residuals,
-          .information = scatter(design, odds * likelier.square())};
+  constexpr Index block = 512;
+  Curvature result(design.cols());
+  Array<> margins, odds, likelier, residuals, weights;
+  for (Index first = 0; first < design.rows(); first += block) {
+    const Index count = std::min(block, design.rows() - first);
+    margins = signs.segment(first, count) * predictor.segment(first, count).array();
+    odds = (-margins.abs()).exp();
+    likelier = (1 + odds).inverse();
+    residuals = signs.segment(first, count) * likelier;
+    for (Index i = 0; i < count; ++i)  // times the odds if the status seen is the likelier one
+      residuals[i] *= std::max(odds[i], std::copysign(1.0, -margins[i]));
+    weights = odds * likelier.square();
+    result.log_likelihood += (likelier.log() + margins.min(0.0)).sum();
+    result.add_rows(design, first, residuals.data(), weights.data(), count);
+  }
+  mirror_lower_half(result.information);
+  return result;
 }
 
 }  // namespace detail
@@ -34,8 +45,9 @@ namespace detail {
 /// status or covariate are left out and counted.
 [[nodiscard]] inline RegressionFit fit_logistic(const Vector<>& status, const Matrix<>& covariates,
                                                 const LogisticOptions& options = {}) {
-  std::vector<Index> rows = detail::complete_rows(covariates, status.size(), "fit_logistic");
-  std::erase_if(rows, [&](Index row) { return std::isnan(status[row]); });
+  const auto incomplete = detail::incomplete_rows(covariates, status.size(), "fit_logistic");
+  std::vector<Index> rows = detail::indices_below(status.size());
+  std::erase_if(rows, [&](Index i) { return incomplete[to_size(i)] || std::isnan(status[i]); });
   Array<> signs(rows.size());
   for (Index i = 0; const Index row : rows) {
     require(status[row] == 0 || status[row] == 1, "fit_logistic: the status in row ", row + 1,
@@ -47,10 +59,8 @@ namespace detail {
   const bool varies = ones > 0 && zeros > 0;
 
   const auto model = [&](const Matrix<>& design, const Vector<>& predictor) {
-    detail::Curvature curvature = detail::logistic_curvature(signs, design, predictor);
-    if (varies) return curvature;
-    return detail::Curvature{.score = 0 * curvature.score,
-                             .information = 0 * curvature.information};
+    return varies ? detail::logistic_curvature(signs, design, predictor)
+                  : detail::Curvature(design.cols());
   };
   // With one status the intercept is infinite, the likelihood 1, and no column has information.
   RegressionFit fit =

@@ -3,10 +3,13 @@
 #include <cmath>
 #include <concepts>
 #include <span>
+#include <utility>
 #include <vector>
 
+#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/stats/sorting.hpp>
 
 namespace sojourn {
 
@@ -22,24 +25,26 @@ namespace detail {
 template <std::invocable<double, double> Inflate>
 [[nodiscard]] std::vector<double> adjust(std::span<const double> values, Adjustment method,
                                          Inflate inflate) {
-  std::vector<double> adjusted(values.begin(), values.end());
-  std::vector<double*> ranked;
-  for (double& value : adjusted)
-    if (!std::isnan(value)) ranked.push_back(&value);
-  std::sort(ranked.begin(), ranked.end(), [](double* a, double* b) { return *a < *b; });
+  Buffer<Ranked> ranked;
+  ranked.reserve(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i)
+    if (!std::isnan(values[i])) ranked.push_back({values[i], i});
+  ranked = sorted_by<&Ranked::value>(std::move(ranked));
+  std::vector<double> adjusted(values.size(), undefined);
 
   const auto count = static_cast<double>(ranked.size());
   if (method == Adjustment::benjamini_hochberg) {
     double least = infinity;
     for (std::size_t rank = ranked.size(); rank > 0; --rank) {
-      double& value = *ranked[rank - 1];
-      value = least = std::min(least, inflate(value, count / static_cast<double>(rank)));
+      const auto& [value, place] = ranked[rank - 1];
+      adjusted[place] = least = std::min(least, inflate(value, count / static_cast<double>(rank)));
     }
     return adjusted;
   }
   double most = -infinity;
-  for (double left = count; double* value : ranked)
-    *value = most = std::max(most, inflate(*value, method == Adjustment::holm ? left-- : count));
+  for (double left = count; const auto& [value, place] : ranked)
+    adjusted[place] = most =
+        std::max(most, inflate(value, method == Adjustment::holm ? left-- : count));
   return adjusted;
 }
 

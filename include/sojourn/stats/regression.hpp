@@ -1,10 +1,11 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
-#include <functional>
+#include <concepts>
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/scatter.hpp>
@@ -48,64 +49,78 @@ struct RegressionFit {
 
 namespace detail {
 
-/// The rows with no missing value. An infinite one is refused.
-[[nodiscard]] inline std::vector<Index> complete_rows(const Matrix<>& covariates,
-                                                      Index observations, const char* method) {
+/// Whether each row has a missing value. An infinite one is refused.
+[[nodiscard]] inline Buffer<bool> incomplete_rows(const Matrix<>& covariates, Index observations,
+                                                  const char* method) {
   constexpr Index most_columns = 5000;
   require(covariates.rows() == observations, method, ": there are ", observations,
           " observations but ", covariates.rows(), " rows of covariates");
   require<LimitError>(covariates.cols() <= most_columns, method, ": the limit is ", most_columns,
                       " covariates, and there are ", covariates.cols());
-  if (std::isfinite(covariates.sum())) return indices_below(observations);
-  std::vector<Index> rows;
-  for (Index i = 0; i < observations; ++i) {
-    bool complete = true;
-    for (Index j = 0; j < covariates.cols(); ++j) {
-      if (std::isfinite(covariates(i, j))) continue;
-      require(std::isnan(covariates(i, j)), method, ": the covariate in row ", i + 1, ", column ",
-              j + 1, " is infinite");
-      complete = false;
+  Buffer<bool> incomplete(to_size(observations));
+  for (Index j = 0; j < covariates.cols(); ++j) {
+    const double* column = covariates.data() + j * observations;
+    if (std::isfinite(dot_product(column, column, observations))) continue;
+    for (Index i = 0; i < observations; ++i) {
+      require(!std::isinf(column[i]), method, ": the covariate in row ", i + 1, ", column ", j + 1,
+              " is infinite");
+      if (std::isnan(column[i])) incomplete[to_size(i)] = true;
     }
-    if (complete) rows.push_back(i);
   }
-  return rows;
+  return incomplete;
 }
 
 /// A log-likelihood with its gradient and its negated Hessian.
 struct Curvature {
-  double log_likelihood = 0.0;
-  Vector<> score{};
-  Matrix<> information{};
-};
+  /// All zero.
+  explicit Curvature(Index size = 0)
+      : score(Vector<>::Zero(size)), information(Matrix<>::Zero(size, size)) {}
 
-/// A concave log-likelihood of the linear predictor, design * coefficients.
-class Regression {
- public:
-  using Model = std::function<Curvature(const Matrix<>& design, const Vector<>& predictor)>;
-
-  /// An intercept comes after the columns; `null_intercept` is its estimate without them.
-  Regression(const Matrix<>& covariates, const std::vector<Index>& rows, Model model,
-             double null_intercept = undefined)
-      : model_(std::move(model)), columns_(covariates.cols()) {
-    const bool has_intercept = !std::isnan(null_intercept);
-    design_.resize(std::ssize(rows), columns_ + (has_intercept ? 1 : 0));
-    for (Index j = 0; j < columns_; ++j)
-      for (Index i = 0; const Index row : rows) design_(i++, j) = covariates(row, j);
-    if (has_intercept) design_.col(columns_).setZero();
-    units_ = standardise(design_);
-    null_.coefficients.setZero(design_.cols());
-    if (has_intercept) {
-      design_.col(columns_).setOnes();
-      null_.coefficients[columns_] = null_intercept;
-    }
-    null_.at = model_(design_, null_predictor());
+  /// Adds residual * x to the score and weight * x x' to the lower half of the information, for
+  /// `count` rows of the design from the `first`.
+  void add_rows(const Matrix<>& design, Index first, const double* residuals, const double* weights,
+                Index count) {
+    add_scatter(information, design, first, weights, count);  // first, as it hides the fetching
+    for (Index j = 0; j < design.cols(); ++j)
+      score[j] += dot_product(residuals, &design(first, j), count);
   }
 
-  [[nodiscard]] RegressionFit fit(const ColumnBlocks& blocks) const {
+  double log_likelihood = 0.0;
+  Vector<> score;
+  Matrix<> information;
+};
+
+/// Maximises model(design, predictor), a concave log-likelihood of design * coefficients.
+template <std::invocable<const Matrix<>&, const Vector<>&> Model>
+class Regression {
+ public:
+  /// An intercept comes after the columns; `null_intercept` is its estimate without them.
+  Regression(const Matrix<>& covariates, const std::vector<Index>& rows, Model& model,
+             double null_intercept = undefined)
+      : model_(model),
+        columns_(covariates.cols()),
+        design_(std::ssize(rows), columns_ + (std::isnan(null_intercept) ? 0 : 1)),
+        predictor_(Vector<>::Zero(design_.rows())),
+        units_(to_size(columns_)) {
+    for (Index j = 0; j < columns_; ++j) {
+      for (Index i = 0; const Index row : rows) design_(i++, j) = covariates(row, j);
+      units_[to_size(j)] = standardise(design_.data() + j * design_.rows(), design_.rows());
+    }
+    null_.coefficients = Vector<>::Zero(design_.cols());
+    if (design_.cols() > columns_) {
+      for (Index i = 0; i < design_.rows(); ++i) design_(i, columns_) = 1.0;
+      null_.coefficients[columns_] = null_intercept;
+      predict(null_.coefficients);
+    }
+    null_.at = model_(design_, predictor_);
+  }
+
+  [[nodiscard]] RegressionFit fit(const ColumnBlocks& blocks) {
     const Maximum full = maximise(estimable(indices_below(columns_)));
     RegressionFit fit = in_original_units(full);
     fit.overall = test(indices_below(columns_), full);
-    for (const auto& block : blocks) fit.blocks.push_back(test(block, full));
+    fit.blocks = std::vector<BlockTests>(blocks.size());
+    for (std::size_t b = 0; b < blocks.size(); ++b) fit.blocks[b] = test(blocks[b], full);
     return fit;
   }
 
@@ -118,70 +133,86 @@ class Regression {
   };
 
   /// Any intercept, then each of `columns` that the earlier ones do not explain.
-  [[nodiscard]] std::vector<Index> estimable(std::vector<Index> columns) const {
-    if (design_.cols() > columns_) columns.insert(columns.begin(), columns_);
+  [[nodiscard]] std::vector<Index> estimable(const std::vector<Index>& columns) const {
+    std::vector<Index> order;
+    if (design_.cols() > columns_) order.push_back(columns_);
+    for (const Index column : columns) order.push_back(column);
     const double noise = 1e-13 * std::abs(null_.at.log_likelihood);
-    return partial_inverse(null_.at.information, columns, noise).columns;
+    return partial_inverse(null_.at.information, order, noise).columns;
+  }
+
+  /// Sets the predictor to design * coefficients, and gives the most that any row's moved.
+  double predict(const Vector<>& coefficients) {
+    constexpr Index block = 512;
+    double moved = 0.0;
+    for (Index first = 0; first < design_.rows(); first += block) {
+      const Index count = std::min(block, design_.rows() - first);
+      double next[block]{};
+      for (Index j = 0; j < design_.cols(); ++j)
+        if (coefficients[j] != 0) add_multiple(next, coefficients[j], &design_(first, j), count);
+      for (Index i = 0; i < count; ++i)
+        moved = std::max(moved, std::abs(next[i] - std::exchange(predictor_[first + i], next[i])));
+    }
+    return moved;
   }
 
   /// Moves along `step`, halved until the likelihood does not fall. False if it always does.
-  bool advance(Maximum& point, Vector<> step, Vector<>& predictor, Vector<>& change,
-               double rounding) const {
+  /// `moved` becomes the most that the whole step changes any predictor.
+  bool advance(Maximum& point, const Vector<>& step, double rounding, double& moved) {
     for (int halving = 0; halving < 30; ++halving) {
-      predictor += change;
-      Curvature at = model_(design_, predictor);
+      Vector<> next = point.coefficients;
+      add_multiple(next.data(), std::ldexp(1.0, -halving), step.data(), step.size());
+      const double change = predict(next);
+      if (halving == 0) moved = change;
+      Curvature at = model_(design_, predictor_);
       if (at.log_likelihood >= point.at.log_likelihood - rounding) {
-        point.coefficients += step;
+        point.coefficients = std::move(next);
         point.at = std::move(at);
         return true;
       }
-      predictor.noalias() = design_ * point.coefficients;
-      step /= 2;
-      change /= 2;
     }
     return false;
   }
 
   /// Newton's method. Near a finite maximum its steps vanish quadratically; under separation each
   /// one still moves some predictor by about 1 when the likelihood has nothing left to gain.
-  [[nodiscard]] Maximum maximise(std::vector<Index> free) const {
+  [[nodiscard]] Maximum maximise(std::vector<Index> free) {
     Maximum point = null_;
     point.free = std::move(free);
     if (std::ssize(point.free) <= design_.cols() - columns_) return point;
     const double negligible = 1e-11 * (1 + std::abs(null_.at.log_likelihood));
-    Vector<> predictor = null_predictor();
-    Vector<> change;
+    predict(point.coefficients);
     double moved = infinity;
     for (int iteration = 0, flat = 0; iteration < 100 && flat < 3 && moved > 2e-5; ++iteration) {
       const PartialInverse inverse = partial_inverse(point.at.information, point.free);
-      if (inverse.columns != point.free) break;
-      const Vector<> step = inverse.times(point.at.score);
-      change.noalias() = design_ * step;
-      moved = change.cwiseAbs().maxCoeff();
-      if (step.dot(point.at.score) < negligible) ++flat;
-      if (!advance(point, step, predictor, change, negligible)) break;
+      if (inverse.columns.size() < point.free.size()) break;
+      if (inverse.quadratic_form(point.at.score) < negligible) ++flat;
+      if (!advance(point, inverse.times(point.at.score), negligible, moved)) break;
     }
     point.separated = moved > 1e-2;
     return point;
   }
 
-  [[nodiscard]] Vector<> null_predictor() const {
-    return Vector<>::Constant(design_.rows(), null_.coefficients.sum());
-  }
-
-  [[nodiscard]] BlockTests test(const std::vector<Index>& block, const Maximum& full) const {
-    std::vector<Index> order = indices_below(columns_);
+  [[nodiscard]] BlockTests test(const std::vector<Index>& block, const Maximum& full) {
+    Buffer<bool> in_block(to_size(columns_));
     for (const Index column : block) {
-      require(std::erase(order, column) == 1, "a block names column ", column,
-              ", which is repeated or is not among the ", columns_, " (counted from 0)");
+      require(column >= 0 && column < columns_ && !std::exchange(in_block[to_size(column)], true),
+              "a block names column ", column, ", which is repeated or is not among the ", columns_,
+              " (counted from 0)");
     }
+    std::vector<Index> order;
+    for (Index column = 0; column < columns_; ++column)
+      if (!in_block[to_size(column)]) order.push_back(column);
     const Maximum without = maximise(estimable(order));
     // With the block last, it loses a degree of freedom for each column that the others explain.
-    order.insert(order.end(), block.begin(), block.end());
+    for (const Index column : block) order.push_back(column);
     const std::vector<Index> free = estimable(order);
-    const std::vector<Index> tested(free.begin() + std::ssize(without.free), free.end());
-    const bool same =
-        std::is_permutation(free.begin(), free.end(), full.free.begin(), full.free.end());
+    std::vector<Index> tested;
+    bool same = free.size() == full.free.size();
+    for (const Index column : free) {
+      if (column < columns_ && in_block[to_size(column)]) tested.push_back(column);
+      same = same && std::count(full.free.begin(), full.free.end(), column) > 0;
+    }
     const Maximum with = same ? full : maximise(free);
 
     const Matrix<> covariance = partial_inverse(with.at.information, free).matrix;
@@ -197,11 +228,14 @@ class Regression {
 
   [[nodiscard]] RegressionFit in_original_units(const Maximum& full) const {
     const Index size = design_.cols();
-    Matrix<> map = Matrix<>::Identity(size, size);  // column j gives coefficient j
-    for (Index j = 0; j < columns_; ++j) {
-      map(j, j) = 1 / units_.scale[j];
-      if (size > columns_) map(j, columns_) = -units_.centre[j] / units_.scale[j];
-    }
+    // Coefficient j of the given columns, from any vector on the standardised ones.
+    const auto original = [&](Index j, const double* standard) {
+      if (j < columns_) return standard[j] / units_[to_size(j)].scale;
+      double intercept = standard[j];
+      for (Index i = 0; i < columns_; ++i)
+        intercept -= standard[i] * units_[to_size(i)].centre / units_[to_size(i)].scale;
+      return intercept;
+    };
     RegressionFit fit{.coefficients = std::vector<Coefficient>(to_size(size), {.aliased = true}),
                       .covariance = Matrix<>::Constant(size, size, undefined),
                       .log_likelihood = full.at.log_likelihood,
@@ -209,24 +243,28 @@ class Regression {
                       .converged = !full.separated,
                       .separated = full.separated};
     const PartialInverse inverse = partial_inverse(full.at.information, full.free);
+    Vector<> spread(size);
     for (const Index j : full.free) {
-      const Vector<> spread = inverse.times(map.col(j));
+      for (Index i = 0; i < size; ++i) spread[i] = original(j, &inverse.matrix(0, i));
       for (const Index i : full.free)
-        fit.covariance(i, j) = full.separated ? undefined : map.col(i).dot(spread);
-      const double estimate = map.col(j).dot(full.coefficients);
+        fit.covariance(i, j) = full.separated ? undefined : original(i, spread.data());
+      const double estimate = original(j, full.coefficients.data());
       const double error = std::sqrt(fit.covariance(j, j));
       const TestResult wald = chi_square_tail(std::pow(estimate / error, 2), 1);
       fit.coefficients[to_size(j)] = {estimate, error, estimate / error, wald.p, wald.log_p};
     }
-    if (size > columns_) fit.intercept = fit.coefficients.back();
-    fit.coefficients.resize(to_size(columns_));
+    if (size > columns_) {
+      fit.intercept = fit.coefficients.back();
+      fit.coefficients.pop_back();
+    }
     return fit;
   }
 
-  Model model_;
+  Model& model_;
   Index columns_;
   Matrix<> design_;  ///< Standardised, so that no tolerance depends on the units.
-  Standardisation units_;
+  Vector<> predictor_;
+  Buffer<ColumnUnit> units_;
   Maximum null_;
 };
 

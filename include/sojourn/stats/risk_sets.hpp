@@ -1,73 +1,118 @@
 #pragma once
 #include <algorithm>
 #include <concepts>
-#include <span>
+#include <cstdint>
+#include <limits>
+#include <optional>
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/sample.hpp>
+#include <sojourn/stats/sorting.hpp>
 
+// Who is at risk when: the one rule of the step curves, the log-rank test and Cox regression.
 namespace sojourn::detail {
 
-/// Time at risk in one state, over (entry, exit]. An entry of 0 includes the instant 0 itself,
-/// unless the spell follows a move made then.
+/// The entry of those who are there from the start, and so are at risk at the instant 0 too.
+inline constexpr double before_the_start = -infinity;
+
+/// Time at risk in one state, over (entry, exit].
 struct Spell {
-  double entry = 0.0;
+  double entry = before_the_start;
   double exit = 0.0;
   double weight = 1.0;
   Index from = 0;
   Index to = 0;  ///< The same as `from` if it ends in no move.
-  bool from_the_start = false;
+
+  [[nodiscard]] bool is_ever_at_risk() const { return weight > 0 && exit > entry; }
 };
 
-/// A sample's waits as spells in state 0, from which exit j leads to state j + 1.
-[[nodiscard]] inline std::vector<Spell> spells_of(const Sample& sample) {
-  std::vector<Spell> spells;
-  spells.reserve(to_size(sample.size()));
-  for (Index row = 1; const Observation& wait : sample) {
-    require(!wait.is_interval(), "observation ", row++,
-            " is interval-censored, and a step curve needs exact or right-censored times");
-    if (wait.weight > 0 && (wait.time > wait.entry || wait.entry == 0))
-      spells.push_back(
-          {wait.entry, wait.time, wait.weight, 0, wait.event ? wait.exit + 1 : 0, wait.entry == 0});
-  }
-  require(!spells.empty(), "the sample has no time at risk");
-  return spells;
+/// A wait as a spell in state 0, which its event leaves for state 1.
+[[nodiscard]] inline Spell spell_of(const Observation& wait) {
+  return {.entry = wait.entry > 0 ? wait.entry : before_the_start,
+          .exit = wait.is_interval() ? wait.upper : wait.time,
+          .weight = wait.weight,
+          .to = wait.event ? 1 : 0};
 }
 
-/// Calls visit(time, at_risk, ending) at each time when a spell begins or ends, in order:
-/// `at_risk` holds the weight in each state just before, and `ending` the spells that end then.
-template <std::invocable<double, const Vector<>&, std::span<const Spell>> Visit>
-void sweep_risk_sets(std::vector<Spell> spells, Index states, Visit visit) {
-  Vector<> at_risk = Vector<>::Zero(states);
-  std::vector<Index> heads(to_size(states));  // counted too, so that an empty set weighs exactly 0
-  const auto change = [&](const Spell& spell, Index sign) {
-    const bool empty = (heads[to_size(spell.from)] += sign) == 0;
-    at_risk(spell.from) =
-        empty ? 0 : at_risk(spell.from) + static_cast<double>(sign) * spell.weight;
-  };
-  std::vector<Spell> late;
-  for (const Spell& spell : spells) {
-    if (spell.from_the_start) change(spell, +1);
-    if (!spell.from_the_start) late.push_back(spell);
-  }
-  std::sort(late.begin(), late.end(),
-            [](const Spell& a, const Spell& b) { return a.entry < b.entry; });
-  std::sort(spells.begin(), spells.end(),
-            [](const Spell& a, const Spell& b) { return a.exit < b.exit; });
-
-  auto entering = late.begin();
-  for (auto first = spells.begin(); first != spells.end();) {
-    const double time = std::min(first->exit, entering == late.end() ? infinity : entering->entry);
-    const auto last =
-        std::find_if(first, spells.end(), [&](const Spell& s) { return s.exit > time; });
-    visit(time, at_risk, std::span<const Spell>(first, last));
-    for (; first != last; ++first) change(*first, -1);
-    for (; entering != late.end() && entering->entry == time; ++entering) change(*entering, +1);
-  }
+/// The same for a method that takes no intervals. With an `exit`, the others count as censoring.
+[[nodiscard]] inline Spell exact_spell(const Sample& sample, Index row, const char* method,
+                                       std::optional<Index> exit = {}) {
+  const Observation& wait = sample[row];
+  require(!wait.is_interval(), method, ": observation ", row + 1,
+          " is interval-censored, and this method needs exact or right-censored times");
+  Spell spell = spell_of(wait);
+  if (exit && wait.exit != *exit) spell.to = 0;
+  return spell;
 }
+
+/// The end of a spell, or its late entry.
+struct Change {
+  double time;
+  double weight;  ///< What the risk set loses, so negative for an entry.
+  int spell;
+  std::int16_t from;  ///< The limits on states and groups are far below this type's.
+  std::int16_t to;
+
+  [[nodiscard]] bool is_event() const { return to != from; }
+  [[nodiscard]] bool is_entry() const { return weight < 0; }
+  [[nodiscard]] double event_weight() const { return static_cast<double>(is_event()) * weight; }
+};
+
+/// The changes that spells 0 .. count - 1 make, in order of time. At a tie events come first, and
+/// entries last. Those at risk at a time are what the changes from then on add up to.
+template <std::invocable<Index> SpellOf>
+[[nodiscard]] Buffer<Change> changes_in_order(Index count, const SpellOf& spell_at) {
+  constexpr Index most = std::numeric_limits<int>::max() / 2;
+  require<LimitError>(count <= most, "the limit is ", most, " observations, not ", count);
+  Buffer<Change> changes(to_size(count));
+  std::size_t events = 0;               // fill from the front,
+  std::size_t others = to_size(count);  // these from the back, and entries follow
+  for (int i = 0; i < count; ++i) {
+    const Spell spell = spell_at(i);
+    if (!spell.is_ever_at_risk()) continue;
+    const auto from = static_cast<std::int16_t>(spell.from);
+    const Change end{spell.exit, spell.weight, i, from, static_cast<std::int16_t>(spell.to)};
+    changes[events] = changes[others - 1] = end;  // both are free, and this spares a branch
+    events += end.is_event() ? 1 : 0;
+    others -= end.is_event() ? 0 : 1;
+    if (spell.entry > before_the_start)
+      changes.push_back({spell.entry, -spell.weight, i, from, from});
+  }
+  for (std::size_t i = others; events < others && i < changes.size(); ++i)
+    changes[i - (others - events)] = changes[i];  // closes the gap left by those never at risk
+  changes.resize(changes.size() - (others - events));
+  return sorted_by<&Change::time>(std::move(changes));
+}
+
+[[nodiscard]] inline Buffer<Change> changes_in_order(const Buffer<Spell>& spells) {
+  return changes_in_order(std::ssize(spells), [&](Index i) { return spells[to_size(i)]; });
+}
+
+/// Whether change i is the first at its time.
+[[nodiscard]] inline bool opens_time(const Buffer<Change>& changes, std::size_t i) {
+  return i == 0 || changes[i - 1].time < changes[i].time;
+}
+
+[[nodiscard]] inline std::size_t distinct_times(const Buffer<Change>& changes) {
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < changes.size(); ++i) count += opens_time(changes, i) ? 1 : 0;
+  return count;
+}
+
+/// Those at risk, found by going back in time, so that only late entries are ever subtracted.
+struct RiskSet {
+  double weight = 0.0;
+  Index spells = 0;  ///< Counted too, so that an empty set weighs exactly 0.
+
+  void undo(const Change& change) {
+    spells += change.is_entry() ? -1 : 1;
+    weight = spells == 0 ? 0.0 : weight + change.weight;
+  }
+};
 
 /// How many of the ordered `times` are at most t.
 [[nodiscard]] inline Index steps_by(const std::vector<double>& times, double t) {

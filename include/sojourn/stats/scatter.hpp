@@ -1,17 +1,15 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
-#include <concepts>
-#include <functional>
 #include <limits>
 #include <numeric>
-#include <span>
-#include <utility>
 #include <vector>
 
+#include <sojourn/core/packet.hpp>
 #include <sojourn/core/types.hpp>
 
 // Scatter matrices and their inverses, for tests and regressions whose columns may be collinear.
+// Nearly every module includes this, so it has loops where Eigen expressions would compile slowly.
 namespace sojourn::detail {
 
 /// 0, 1, .., count - 1.
@@ -21,79 +19,135 @@ namespace sojourn::detail {
   return columns;
 }
 
-/// The sum over rows of weight * row' row, by blocks of rows that stay in the cache.
-[[nodiscard]] inline Matrix<> scatter(const Matrix<>& rows, const Vector<>& weights) {
-  constexpr Index block = 512;
-  Matrix<> sum = Matrix<>::Zero(rows.cols(), rows.cols());
-  Vector<> weighted;
-  for (Index first = 0; first < rows.rows(); first += block) {
-    const Index count = std::min(block, rows.rows() - first);
-    for (Index j = 0; j < rows.cols(); ++j) {
-      weighted = rows.col(j).segment(first, count).cwiseProduct(weights.segment(first, count));
-      for (Index i = 0; i <= j; ++i)
-        sum(j, i) = sum(i, j) += weighted.dot(rows.col(i).segment(first, count));
-    }
+[[nodiscard]] inline double dot_product(const double* a, const double* b, Index count) {
+  constexpr Index size = packet_size<double>;
+  Packet<double> even{}, odd{};
+  Index i = 0;
+  for (; i + 2 * size <= count; i += 2 * size) {
+    even += load_packet(a + i) * load_packet(b + i);
+    odd += load_packet(a + i + size) * load_packet(b + i + size);
   }
+  double sum = i > 0 ? packet_sum<double>(even + odd) : 0.0;
+  for (; i < count; ++i) sum += a[i] * b[i];
   return sum;
 }
 
-/// The same for rows that come one at a time.
-class ScatterSum {
- public:
-  explicit ScatterSum(Index columns)
-      : sum_(Matrix<>::Zero(columns, columns)),
-        rows_(Matrix<>::Zero(block, columns)),
-        weights_(block) {}
+/// to += factor from, for any count.
+inline void add_multiple(double* to, double factor, const double* from, Index count) {
+  const Index whole = count - count % packet_size<double>;
+  add_scaled(to, factor, from, whole);
+  for (Index i = whole; i < count; ++i) to[i] += factor * from[i];
+}
 
-  template <std::invocable<Index> Entry>
-  void add(double weight, const Entry& entry) {
-    for (Index j = 0; j < rows_.cols(); ++j) rows_(count_, j) = entry(j);
-    weights_[count_] = weight;
-    if (++count_ == block) total();
+/// Adds to the tile of `sum` that is `height` x 2 from (i, j), as far as it exists. The tile stays
+/// in registers over the `count` rows, which fill whole packets.
+template <int height>
+void add_scatter_tile(Matrix<>& sum, Index i, Index j, const Matrix<>& rows, Index first,
+                      const double* weights, Index count) {
+  const auto column = [&](Index c) { return &rows(first, std::min(c, rows.cols() - 1)); };
+  const double* across[] = {column(j), column(j + 1)};
+  const double* down[] = {column(i), column(i + 1), column(i + 2), column(i + 3)};
+  Packet<double> tile[height][2]{};
+  for (Index r = 0; r < count; r += packet_size<double>) {
+    const Packet<double> left = load_packet(weights + r) * load_packet(across[0] + r);
+    const Packet<double> right = load_packet(weights + r) * load_packet(across[1] + r);
+#pragma GCC unroll 4
+    for (int t = 0; t < height; ++t) {
+      const Packet<double> values = load_packet(down[t] + r);
+      tile[t][0] += left * values;
+      tile[t][1] += right * values;
+    }
   }
+#pragma GCC unroll 8
+  for (int t = 0; t < 2 * height; ++t)
+    if (i + t / 2 < sum.rows() && j + t % 2 < sum.cols())
+      sum(i + t / 2, j + t % 2) += packet_sum<double>(tile[t / 2][t % 2]);
+}
 
-  const Matrix<>& total() {
-    weights_.tail(block - std::exchange(count_, 0)).setZero();
-    return sum_ += scatter(rows_, weights_);
+/// Adds weight * row' row to the lower half of `sum`, for `count` rows from the `first`, which
+/// should fit in the cache.
+inline void add_scatter(Matrix<>& sum, const Matrix<>& rows, Index first, const double* weights,
+                        Index count) {
+  const Index columns = rows.cols();
+  const Index whole = count - count % packet_size<double>;
+  for (Index j = 0; j < columns; j += 2) {
+    Index i = j;
+    for (; i + 2 < columns; i += 4) add_scatter_tile<4>(sum, i, j, rows, first, weights, whole);
+    if (i < columns) add_scatter_tile<2>(sum, i, j, rows, first, weights, whole);
   }
+  for (Index r = whole; r < count; ++r)
+    for (Index j = 0; j < columns; ++j)
+      for (Index i = j; i < columns; ++i)
+        sum(i, j) += weights[r] * rows(first + r, j) * rows(first + r, i);
+}
 
- private:
-  static constexpr Index block = 264;  // no power of two, which would crowd the cache
+inline void mirror_lower_half(Matrix<>& square) {
+  for (Index j = 0; j < square.cols(); ++j)
+    for (Index i = 0; i < j; ++i) square(i, j) = square(j, i);
+}
 
-  Matrix<> sum_;
-  Matrix<> rows_;
-  Vector<> weights_;
-  Index count_ = 0;
+/// The sum over rows of weight * row' row.
+[[nodiscard]] inline Matrix<> scatter(const Matrix<>& rows, const Vector<>& weights) {
+  constexpr Index block = 512;
+  Matrix<> sum = Matrix<>::Zero(rows.cols(), rows.cols());
+  for (Index first = 0; first < rows.rows(); first += block)
+    add_scatter(sum, rows, first, &weights[first], std::min(block, rows.rows() - first));
+  mirror_lower_half(sum);
+  return sum;
+}
+
+/// A standardised value is (x - centre) / scale.
+struct ColumnUnit {
+  double centre = 0.0;
+  double scale = 1.0;
 };
+
+/// Gives the values mean 0 and mean square 1, in place. Constant ones become exactly 0.
+inline ColumnUnit standardise(double* values, Index count) {
+  constexpr Index size = packet_size<double>;
+  const Index whole = count - count % size;
+  const double first = count > 0 ? values[0] : 0.0;
+  Packet<double> excesses{}, reaches{};
+  for (Index i = 0; i < whole; i += size) {
+    const Packet<double> excess = load_packet(values + i) - first;
+    excesses += excess;
+    reaches += packet_max<double>(excess, -excess);
+  }
+  double excess = packet_sum<double>(excesses);
+  double reach = packet_sum<double>(reaches);  // a unit in which no square overflows
+  for (Index i = whole; i < count; ++i) {
+    excess += values[i] - first;
+    reach += std::abs(values[i] - first);
+  }
+  const auto rescale = [=](double centre, double scale) {
+    const double over = 1 / scale;
+    for (Index i = 0; i < whole; i += size)
+      store_packet(values + i, (load_packet(values + i) - centre) * over);
+    for (Index i = whole; i < count; ++i) values[i] = (values[i] - centre) * over;
+  };
+  if (reach < std::numeric_limits<double>::min()) {
+    std::fill_n(values, count, 0.0);
+    return {.centre = first};
+  }
+  const double centre = first + excess / static_cast<double>(count);
+  rescale(centre, reach);
+  const double spread = std::sqrt(dot_product(values, values, count) / static_cast<double>(count));
+  rescale(0.0, spread);
+  return {centre, reach * spread};
+}
 
 struct Standardisation {
   Vector<> centre{};
   Vector<> scale{};
 };
 
-/// Gives each column mean 0 and mean square 1, in place. A constant one becomes exactly 0.
+/// The same for each column.
 inline Standardisation standardise(Matrix<>& rows) {
-  Standardisation map{.centre = Vector<>::Zero(rows.cols()), .scale = Vector<>::Ones(rows.cols())};
-  for (Index j = 0; j < rows.cols() && rows.rows() > 0; ++j) {
-    const std::span column(&rows(0, j), to_size(rows.rows()));
-    const double first = column.front();
-    const auto farther = [](double a, double b) { return std::max(a, b); };
-    const double reach = std::transform_reduce(column.begin(), column.end(), 0.0, farther,
-                                               [&](double x) { return std::abs(x - first); });
-    const auto count = static_cast<double>(rows.rows());
-    const double centre = map.centre[j] =
-        reach > 0 ? std::reduce(column.begin(), column.end()) / count : first;
-    const double unit =
-        std::max(reach, std::numeric_limits<double>::min());  // so that no square overflows
-    const auto square = [centre, over = 1 / unit](double x) {
-      return std::pow((x - centre) * over, 2);
-    };
-    if (reach > 0)
-      map.scale[j] = unit * std::sqrt(std::transform_reduce(column.begin(), column.end(), 0.0,
-                                                            std::plus(), square) /
-                                      count);
-    const double over = 1 / map.scale[j];
-    for (double& x : column) x = (x - centre) * over;
+  Standardisation map{.centre = Vector<>(rows.cols()), .scale = Vector<>(rows.cols())};
+  for (Index j = 0; j < rows.cols(); ++j) {
+    const ColumnUnit unit = standardise(rows.data() + j * rows.rows(), rows.rows());
+    map.centre[j] = unit.centre;
+    map.scale[j] = unit.scale;
   }
   return map;
 }
@@ -104,8 +158,15 @@ struct PartialInverse {
   std::vector<Index> columns{};
 
   [[nodiscard]] Index rank() const { return std::ssize(columns); }
-  [[nodiscard]] Vector<> times(const Vector<>& v) const { return matrix * v; }
-  [[nodiscard]] double quadratic_form(const Vector<>& v) const { return v.dot(times(v)); }
+  [[nodiscard]] Vector<> times(const Vector<>& v) const {
+    Vector<> product(v.size());
+    for (Index j = 0; j < v.size(); ++j)
+      product[j] = dot_product(&matrix(0, j), v.data(), v.size());
+    return product;
+  }
+  [[nodiscard]] double quadratic_form(const Vector<>& v) const {
+    return dot_product(v.data(), times(v).data(), v.size());
+  }
 };
 
 /// Inverts a positive semidefinite matrix within `columns` by the sweep operator (Goodnight, 1979).
@@ -117,13 +178,15 @@ struct PartialInverse {
   constexpr double unexplained_share = 1e-11;
   PartialInverse inverse{.matrix = Matrix<>::Zero(symmetric.rows(), symmetric.cols())};
   Matrix<> swept = symmetric;
-  Vector<> column;
+  const Index size = swept.cols();
+  Vector<> column(size);
   for (const Index k : columns) {
     const double pivot = swept(k, k);
     if (!(pivot > unexplained_share * std::abs(symmetric(k, k)) + noise)) continue;
-    column = swept.col(k);
-    for (Index j = 0; j < swept.cols(); ++j) swept.col(j) -= column * (column[j] / pivot);
-    for (Index j = 0; j < swept.cols(); ++j) swept(j, k) = swept(k, j) = column[j] / pivot;
+    for (Index j = 0; j < size; ++j) column[j] = swept(j, k);
+    for (Index j = 0; j < size; ++j)
+      add_multiple(&swept(0, j), -column[j] / pivot, column.data(), size);
+    for (Index j = 0; j < size; ++j) swept(j, k) = swept(k, j) = column[j] / pivot;
     swept(k, k) = -1 / pivot;
     inverse.columns.push_back(k);
   }
