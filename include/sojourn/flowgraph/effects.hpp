@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cmath>
 #include <string>
 #include <vector>
@@ -28,9 +29,10 @@ namespace sojourn::detail {
     for (Index j = 0; j <= i; ++j)
       information(i, j) = information(j, i) = (above(j) - below(j)) / (2 * step);
     const MixtureProblem::Variable& v = problem.variables()[to_size(i)];
-    if (x(i) > v.stretch * v.lower + step && x(i) < v.stretch * v.upper - step)
-      free.insert(free.begin(), i);
+    if (x(i) > v.stretch * v.lower + step && x(i) < v.stretch * v.upper - step) free.push_back(i);
   }
+  std::reverse(free.begin(),
+               free.end());  // the effects come last, and must not be the redundant ones
   return partial_inverse(information, free, 1e-7).matrix;
 }
 

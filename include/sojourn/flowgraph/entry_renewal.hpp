@@ -33,7 +33,8 @@ class EntryRenewal {
     const std::string& from = states()[states().index(question.from)];
     for (const StateModel& model : fit.models) {
       if (model.name != from) continue;
-      const double entered = std::isnan(question.entered) ? model.typical_entry : question.entered;
+      const double entered =
+          std::isnan(question.entered) ? model.entries.typical : question.entered;
       now_ = entered + question.elapsed;
       send_on(model.branches_for(patient_, entered), -question.elapsed, 0, 1.0);
     }

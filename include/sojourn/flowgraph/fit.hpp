@@ -56,6 +56,16 @@ inline void warn_of(const StateFit& state, const FlowgraphOptions& options,
   }
 }
 
+inline void add_summaries(StateFit&& state, FlowgraphFit& fit) {
+  warn_of(state, fit.options, fit.warnings);
+  fit.log_likelihood += state.summary.log_likelihood;
+  fit.parameters += state.summary.parameters;
+  fit.converged &= state.summary.converged;
+  fit.states.push_back(std::move(state.summary));
+  for (BranchSummary& branch : state.branches) fit.branches.push_back(std::move(branch));
+  for (Effect& effect : state.effects) fit.effects.push_back(std::move(effect));
+}
+
 }  // namespace detail
 
 /// A semi-Markov model of a cohort: a branch for each move that was seen. By likelihood, an exit to
@@ -79,9 +89,8 @@ inline void warn_of(const StateFit& state, const FlowgraphOptions& options,
   };
   parallel_for(std::ssize(names), fit_state, {options.threads, options.progress});
 
-  std::vector<detail::StateModel> models;
-  models.reserve(states.size());
-  for (detail::StateFit& state : states) models.push_back(std::move(state.model));
+  std::vector<detail::StateModel> models(states.size());
+  for (std::size_t i = 0; i < states.size(); ++i) models[i] = std::move(states[i].model);
   FlowgraphFit fit{
       .graph = detail::assemble(models, detail::coded_patient(regressors, {}), histories.states()),
       .subjects = histories.subjects(),
@@ -89,15 +98,7 @@ inline void warn_of(const StateFit& state, const FlowgraphOptions& options,
       .regressors = std::move(regressors),
       .models = std::move(models)};
   fit.options.progress = {};
-  for (const detail::StateFit& state : states) {
-    fit.states.push_back(state.summary);
-    fit.branches.insert(fit.branches.end(), state.branches.begin(), state.branches.end());
-    fit.effects.insert(fit.effects.end(), state.effects.begin(), state.effects.end());
-    fit.log_likelihood += state.summary.log_likelihood;
-    fit.parameters += state.summary.parameters;
-    fit.converged &= state.summary.converged;
-    detail::warn_of(state, options, fit.warnings);
-  }
+  for (detail::StateFit& state : states) detail::add_summaries(std::move(state), fit);
   return fit;
 }
 

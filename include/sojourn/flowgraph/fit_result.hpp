@@ -86,7 +86,7 @@ namespace detail {
                                           const Labels& states) {
   std::vector<Branch<>> branches;
   for (const StateModel& model : models)
-    for (Branch<>& branch : model.branches_for(x, model.typical_entry))
+    for (Branch<>& branch : model.branches_for(x, model.entries.typical))
       branches.push_back(std::move(branch));
   return Flowgraph<>(std::move(branches), states);
 }

@@ -8,7 +8,8 @@
 
 #include <sojourn/flowgraph/effects.hpp>
 #include <sojourn/flowgraph/fit_result.hpp>
-#include <sojourn/laws/least_squares.hpp>
+#include <sojourn/flowgraph/recipe.hpp>
+#include <sojourn/flowgraph/stay_covariates.hpp>
 #include <sojourn/laws/mixture_search.hpp>
 #include <sojourn/stats/stays.hpp>
 
@@ -43,8 +44,11 @@ class StateFitter {
         options_(&options),
         shortest_(shortest),
         blank_{.name = state, .exits = stays_.exits} {
-    if (options.entry_effect) find_typical_entry();
-    if (options.entry_effect || !regressors.empty()) code_covariates(histories, regressors);
+    if (options.entry_effect) blank_.entries = entry_times(stays_);
+    if (!options.entry_effect && regressors.empty()) return;
+    covariates_ = covariates_of(histories, state, stays_, regressors,
+                                options.entry_effect ? &blank_.entries : nullptr);
+    blank_.covariates = covariates_.scales;
   }
 
   [[nodiscard]] StateFit fit() const {
@@ -60,15 +64,22 @@ class StateFitter {
     StateModel& model = result.model;
     const Likelihood likelihood = likelihood_of(sample, {.shortest = shortest_});
     model.unit = likelihood.unit;
-    model.fit = is_rubio() ? by_recipe(sample, model.unit, &result.branches) : search(likelihood);
+    if (is_rubio()) {
+      RecipeFit recipe = by_recipe(sample, model.unit);
+      model.fit = std::move(recipe.fit);
+      for (std::size_t exit = 0; exit < result.branches.size(); ++exit)
+        result.branches[exit].sum_of_squares = recipe.sums_of_squares[exit];
+    } else {
+      model.fit = search(likelihood);
+    }
     MixtureLikelihood exact(has_covariates()
                                 ? likelihood_of(sample, {.keep_rows = true, .shortest = shortest_})
                                 : likelihood,
-                            covariates_);
+                            covariates_.rows);
     if (has_covariates()) model.fit = with_effects(model.fit.mixture, likelihood, exact);
     model.searched = model.fit.mixture;
     if (!is_rubio()) drop_unused(model.fit.mixture, likelihood);
-    if (has_covariates()) result.effects = effects_of(model, exact, names_);
+    if (has_covariates()) result.effects = effects_of(model, exact, covariates_.names);
     result.summary.log_likelihood = exact.user_value(model.fit.mixture);
     result.summary.parameters =
         model.fit.mixture.parameters() + static_cast<int>(result.effects.size());
@@ -89,8 +100,7 @@ class StateFitter {
     std::erase_if(start.components, [&](const Component& c) {
       return c.leaves() && likelihood.events[to_size(c.exit)] == 0;
     });
-    for (Component& c : start.components)
-      c.scale = without_noise(c.scale * fitted.unit / model.unit);
+    for (Component& c : start.components) c.scale = to_30_bits(c.scale * fitted.unit / model.unit);
     revive(start);
 
     constexpr double tolerance = 1e-6;
@@ -98,9 +108,9 @@ class StateFitter {
                      std::mem_fn(&Component::leaves))) {
       model.fit = {.converged = true};
     } else if (is_rubio()) {
-      model.fit = by_recipe(sample, model.unit);
+      model.fit = by_recipe(sample, model.unit).fit;
     } else if (has_covariates()) {
-      MixtureLikelihood data(likelihood, covariates_);
+      MixtureLikelihood data(likelihood, covariates_.rows);
       model.fit = climb_to_top(data, std::move(start), {tolerance});
     } else {
       model.fit = polish(likelihood, std::move(start), tolerance);
@@ -110,72 +120,34 @@ class StateFitter {
   }
 
  private:
-  [[nodiscard]] bool has_covariates() const { return covariates_.size() > 0; }
+  [[nodiscard]] bool has_covariates() const { return covariates_.rows.size() > 0; }
   [[nodiscard]] bool is_rubio() const { return options_->method == FlowgraphMethod::rubio; }
-
-  void find_typical_entry() {
-    std::vector<double> entries;
-    entries.reserve(stays_.stays.size());
-    for (const Stay* stay : stays_.stays) entries.push_back(stay->began());
-    if (entries.empty()) return;
-    std::sort(entries.begin(), entries.end());
-    blank_.typical_entry = entries[entries.size() / 2];
-    const auto positive = std::upper_bound(entries.begin(), entries.end(), 0.0);
-    if (positive != entries.end()) blank_.entry_unit = positive[(entries.end() - positive) / 2];
-  }
-
-  /// A stay with a missing value gets another's, and no weight.
-  void code_covariates(const Histories& histories, const std::vector<Regressor>& regressors) {
-    Matrix<> rows = Matrix<>::Zero(stays_.sample.size(), std::ssize(regressors) + 1);
-    for (Index k = 0; const Regressor& regressor : regressors) {
-      const std::vector<double>& values = histories.covariate(regressor.covariate).values;
-      for (Index i = 0; const Stay* stay : stays_.stays)
-        rows(i++, k) = regressor.coded(values[to_size(stay->record)]);
-      names_.push_back(regressor.name());
-      ++k;
-    }
-    names_.emplace_back("entry time");
-    for (Index i = 0; i < rows.rows() && options_->entry_effect; ++i)
-      rows(i, rows.cols() - 1) = blank_.entry_covariate(stays_.stays[to_size(i)]->began());
-    is_complete_.assign(stays_.stays.size(), true);
-    for (Index i = 0; i < rows.size(); ++i)
-      if (std::isnan(rows(i))) is_complete_[to_size(i % rows.rows())] = false;
-    const Index donor =
-        std::find(is_complete_.begin(), is_complete_.end(), true) - is_complete_.begin();
-    require<NoEstimate>(donor < rows.rows(), "every stay in '", blank_.name, "' lacks a covariate");
-    for (Index i = 0; i < rows.size(); ++i)
-      if (!is_complete_[to_size(i % rows.rows())]) rows(i) = rows(donor, i / rows.rows());
-
-    blank_.covariates = standardise(rows);
-    for (Index k = 0; k < rows.cols(); ++k)
-      if (std::all_of(&rows(0, k), &rows(0, k) + rows.rows(), [](double x) { return x == 0; }))
-        names_[to_size(k)].clear();
-    if (!regressors.empty() || !names_.back().empty()) covariates_ = std::move(rows);
-  }
 
   [[nodiscard]] std::vector<Observation> weighted(std::span<const double> copies) const {
     std::vector<Observation> observations(stays_.sample.begin(), stays_.sample.end());
     for (std::size_t i = 0; i < observations.size(); ++i) {
       if (!copies.empty()) observations[i].weight = copies[to_size(stays_.subjects[i])];
-      if (has_covariates() && !is_complete_[i]) observations[i].weight = 0;
+      if (has_covariates() && !covariates_.is_complete[i]) observations[i].weight = 0;
     }
     return observations;
   }
 
+  /// An exit that only stays with a missing covariate took gets no branch.
   void count(const Sample& sample, StateFit& result) const {
-    for (const std::string& exit : stays_.exits)
-      result.branches.push_back({.from = blank_.name, .to = exit});
+    std::vector<Index> events(to_size(stays_.exits.size()));
     for (const Observation& wait : sample) {
       if (wait.weight == 0) {
         ++result.summary.incomplete;
       } else if (wait.event) {
-        ++result.branches[to_size(wait.exit)].events;
+        ++events[to_size(wait.exit)];
         result.summary.zero_length += wait.time == 0 ? 1 : 0;
       } else {
         ++result.summary.censored;
       }
     }
-    std::erase_if(result.branches, [](const BranchSummary& branch) { return branch.events == 0; });
+    for (std::size_t exit = 0; exit < events.size(); ++exit)
+      if (events[exit] > 0)
+        result.branches.push_back({blank_.name, stays_.exits[to_index(exit)], events[exit]});
   }
 
   [[nodiscard]] MixtureFit search(const Likelihood& likelihood) const {
@@ -183,34 +155,15 @@ class StateFitter {
                                        options_->starts, options_->seed});
   }
 
-  /// Each branch has its share of the stays, and the mixture nearest to its own Kaplan-Meier curve.
-  [[nodiscard]] MixtureFit by_recipe(const Sample& sample, double unit,
-                                     std::vector<BranchSummary>* branches = nullptr) const {
-    std::vector<double> counts(to_size(stays_.exits.size()) + 1);
-    for (const Observation& wait : sample)
-      (wait.event ? counts[to_size(wait.exit)] : counts.back()) += wait.weight;
-    MixtureFit fit{.converged = true};
-    for (Index exit = 0; exit < stays_.exits.size(); ++exit) {
-      if (counts[to_size(exit)] == 0) continue;
-      const MixtureFit branch =
-          least_squares_mixture(kaplan_meier(with_only_exit(sample, exit)), options_->shapes, unit);
-      for (const Component& c : branch.mixture.components)
-        fit.mixture.components.push_back(
-            {exit, c.family, c.weight * counts[to_size(exit)], c.shape, c.scale});
-      fit.converged &= branch.converged;
-      if (branches != nullptr) (*branches)[to_size(exit)].sum_of_squares = -branch.score;
-    }
-    if (counts.back() > 0)
-      fit.mixture.components.push_back({.exit = Component::never, .weight = counts.back()});
-    normalise(fit.mixture);
-    return fit;
+  [[nodiscard]] RecipeFit by_recipe(const Sample& sample, double unit) const {
+    return fit_by_recipe(sample, stays_.exits.size(), options_->shapes, unit);
   }
 
   /// Climbs from the fit without effects. Odds are against the commonest exit, since the mass that
   /// never leaves is too weakly identified to be a yardstick.
   [[nodiscard]] MixtureFit with_effects(Mixture start, const Likelihood& pooled,
                                         MixtureLikelihood& data) const {
-    start.odds = start.times = Matrix<>::Zero(covariates_.cols(), stays_.exits.size() + 1);
+    start.odds = start.times = Matrix<>::Zero(covariates_.rows.cols(), stays_.exits.size() + 1);
     start.reference =
         std::max_element(pooled.events.begin(), pooled.events.end()) - pooled.events.begin();
     revive(start);
@@ -221,9 +174,7 @@ class StateFitter {
   const FlowgraphOptions* options_;
   double shortest_;
   StateModel blank_;
-  Matrix<> covariates_;             ///< Standardised, with a row for each stay.
-  std::vector<std::string> names_;  ///< Empty for a covariate that is the same in all these stays.
-  std::vector<bool> is_complete_;
+  StayCovariates covariates_;
 };
 
 }  // namespace sojourn::detail

@@ -7,6 +7,7 @@
 
 #include <sojourn/core/labels.hpp>
 #include <sojourn/flowgraph/graph.hpp>
+#include <sojourn/flowgraph/stay_covariates.hpp>
 #include <sojourn/laws/any_law.hpp>
 #include <sojourn/laws/fit_erlang_mixture.hpp>
 #include <sojourn/laws/fit_parametric.hpp>
@@ -22,19 +23,13 @@ struct StateModel {
   Mixture searched{};  ///< The same before unused components were dropped: a warm start.
   double unit = 1.0;
   Standardisation covariates{};  ///< The last is the entry time's.
-  double typical_entry = 0.0;    ///< The median time at which the state was entered.
-  double entry_unit = 1.0;       ///< The same among the positive ones.
-
-  /// The entry time as a covariate: linear at first, and logarithmic for late entries.
-  [[nodiscard]] double entry_covariate(double entry) const {
-    return std::log2(1 + entry / entry_unit);
-  }
+  EntryTimes entries{};
 
   /// The mixture of a patient whose coded covariates are `x`.
   [[nodiscard]] Mixture mixture_for(Vector<> x, double entry) const {
     Mixture mixture{fit.mixture.components};
     if (fit.mixture.odds.size() == 0) return mixture;
-    x(x.size() - 1) = entry_covariate(entry);
+    x(x.size() - 1) = entries.coded(entry);
 
     const auto factor = [&](const Matrix<>& effects, const Component& c) {
       double sum = 0.0;
