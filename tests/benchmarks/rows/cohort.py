@@ -42,6 +42,13 @@ def rows(bench):
                     peer=f"{flexsurv}, scaled from {draws} draws", seconds=peer["curve_seconds"] / (draws + 1) * 1000)
     yield bench.row("Fit rotterdam with 4 covariates, and their errors", bench.ours("cohort_benchmark", "covariates_on_rotterdam"))
 
+    colon = ("passage", bench.path("examples/data/colon.csv"), "--from", "disease_free", "--to", "death")
+    for work, options in (("with three groups and their log-rank test", ("--by", "treatment")),
+                          ("with an entry effect", ("--entry-effect", "--occupation")),
+                          ("with 2 covariates and 200 replicates", ("--covariates", "nodes,treatment", "--bootstrap", "200")),
+                          ("with a report and 200 replicates", ("--report", bench.scratch("colon.html"), "--bootstrap", "200"))):
+        yield bench.row(f"`sojourn passage` on colon, {work}", bench.command(*colon, *options))
+
     for subjects in (100_000, 1_000_000):
         path = bench.scratch(f"cohort_{subjects}.csv")
         simulate(path, subjects)
