@@ -1,5 +1,5 @@
 // sojourn fit: one law for a sample of waiting times.
-#include <algorithm>
+#include <cmath>
 #include <memory>
 #include <optional>
 #include <string>
@@ -42,7 +42,7 @@ struct NamedFit : OrderedFit<AnyLaw<>> {
   template <class Fit>
   NamedFit(std::string family, const Fit& fit)
       : OrderedFit{{fit.law, fit.log_likelihood, fit.parameters, fit.observations, fit.zero_length,
-                    fit.converged, fit.warnings}},
+                    fit.converged, fit.warnings, fit.events, fit.follow_up}},
         name(std::move(family)) {
     if constexpr (requires { fit.sum_of_squares; }) sum_of_squares = fit.sum_of_squares;
     if constexpr (requires { fit.orders; }) {
@@ -76,14 +76,16 @@ NamedFit fit_as_asked(const Sample& sample, const FitArguments& arguments, const
 
   ErlangMixtureOptions mixture = arguments.mixture;
   mixture.seed = context.seed;
-  if (arguments.sets_order()) {
-    const auto searched = fit_erlang_shapes(sample, order);
-    if (mixture.method == FitMethod::likelihood) return {"Erlang mixture", searched};
-    mixture.shapes = searched.law.shapes();
-  }
-  return {mixture.method == FitMethod::likelihood ? "Erlang mixture"
-                                                  : "Erlang mixture by least squares",
-          fit_erlang_mixture(sample, mixture)};
+  const bool by_likelihood = mixture.method == FitMethod::likelihood;
+  const char* name = by_likelihood ? "Erlang mixture" : "Erlang mixture by least squares";
+  if (!arguments.sets_order()) return {name, fit_erlang_mixture(sample, mixture)};
+
+  const auto searched = fit_erlang_shapes(sample, order);
+  if (by_likelihood) return {name, searched};
+  mixture.shapes = searched.law.shapes();
+  ErlangMixtureFit fit = fit_erlang_mixture(sample, mixture);
+  fit.parameters = searched.parameters;  // the data chose these shapes too
+  return {name, fit};
 }
 
 Json fit_json(const NamedFit& fit) {
@@ -94,7 +96,10 @@ Json fit_json(const NamedFit& fit) {
             {"aic", fit.aic()},
             {"bic", fit.bic()},
             {"observations", fit.observations},
+            {"events", fit.events},
             {"zero_length", fit.zero_length},
+            {"follow_up", fit.follow_up},
+            {"restricted_mean", restricted_mean(fit.law, fit.follow_up)},
             {"mean", mean(fit.law)},
             {"median", median(fit.law)}};
   if (!std::isnan(fit.sum_of_squares)) json["sum_of_squares"] = fit.sum_of_squares;
@@ -122,47 +127,20 @@ plot::Table add_fitted_values(const AnyLaw<>& law, const std::vector<double>& ti
   return table;
 }
 
-/// Says what the sample holds, and warns where the fit goes beyond it.
-std::string describe_sample(const Sample& sample, const NamedFit& fit, Output& output) {
-  double events = 0.0, first_entry = infinity, last_time = 0.0;
-  for (const Observation& wait : sample) {
-    if (wait.weight == 0) continue;
-    events += wait.event ? wait.weight : 0.0;
-    first_entry = std::min(first_entry, wait.entry);
-    last_time = std::max(last_time, wait.is_interval() ? wait.upper : wait.time);
-  }
-  output.json["events"] = events;
-  output.json["follow_up"] = last_time;
-  const double within = restricted_mean(fit.law, last_time);
-  output.json["restricted_mean"] = within;
-  if (fit.zero_length > 0)
-    output.warnings.push_back(text("events at time 0 (", fit.zero_length,
-                                   ") are taken to precede the shortest positive time"));
-  if (mean(fit.law) > 1.1 * within)
-    output.warnings.push_back(text(plot::percent(survival(fit.law, last_time)),
-                                   " of the law lies beyond the last time seen (",
-                                   plot::number(last_time), "), so the mean is extrapolated"));
-  if (const double before = cdf(fit.law, first_entry); before > 0.05)
-    output.warnings.push_back(text(plot::percent(before),
-                                   " of the law lies before the first entry (",
-                                   plot::number(first_entry), "), where the data say nothing"));
-  return text(plot::number(fit.observations, 7), " observations, ", plot::number(events, 7),
-              " events");
-}
-
 Output run_fit(const FitArguments& arguments, const Context& context) {
   check_fit_options(arguments);
   const Sample sample = read_sample(arguments.input, arguments.columns);
   const NamedFit fit = fit_as_asked(sample, arguments, context);
 
   Output output{.json = fit_json(fit), .warnings = fit.warnings};
-  const std::string counts = describe_sample(sample, fit, output);
+  const std::string counts = text(plot::number(fit.observations, 7), " observations, ",
+                                  plot::number(fit.events, 7), " events");
   plot::ScoreTable scores;
   scores.add_fit(fit.name, fit);
   const plot::Table parameters = plot::fitted_parameter_table(fit.law);
   const plot::Table summary{
-      {"median", "mean", "mean up to " + plot::number(output.json["follow_up"])},
-      {{median(fit.law), mean(fit.law), output.json["restricted_mean"].get<double>()}}};
+      {"median", "mean", "mean up to " + plot::number(fit.follow_up)},
+      {{median(fit.law), mean(fit.law), restricted_mean(fit.law, fit.follow_up)}}};
   const plot::Table values = add_fitted_values(fit.law, arguments.times, output.json);
   output.text =
       text(counts, ".\n\n", to_text(scores), '\n', to_text(parameters), '\n', to_text(summary));

@@ -1,7 +1,10 @@
 #include <cmath>
+#include <string>
 #include <vector>
 
+#include <sojourn/laws/fit_coxian.hpp>
 #include <sojourn/laws/fit_erlang_mixture.hpp>
+#include <sojourn/laws/fit_erlang_shapes.hpp>
 #include <sojourn/laws/fit_parametric.hpp>
 
 #include "support/catch.hpp"
@@ -83,6 +86,9 @@ TEST_CASE("an exponential fit is events over exposure, even with an outlier past
   const double rate = 5000 / 105000.0;
   CHECK_THAT(fit.law.rates()[0], WithinRel(rate, 1e-6));
   CHECK_THAT(fit.log_likelihood, WithinRel(5000 * (std::log(rate) - 1), 1e-10));
+  CHECK_THAT(log_likelihood(fit.law, Sample(waits)), WithinRel(fit.log_likelihood, 1e-10));
+  CHECK_THAT(log_likelihood(Gamma(1, 1), {{.time = 900}, {.time = 900, .upper = 901}}),
+             WithinRel(std::log(1 - std::exp(-1.0)) - 1800, 1e-12));
 }
 
 TEST_CASE("gamma, Weibull and lognormal fits are maxima, near the truth") {
@@ -126,6 +132,34 @@ TEST_CASE("the shapes move to a sharp peak, but not onto a tie") {
   for (std::size_t i = 200; i < heaped.size(); ++i) heaped[i] = random.exponential();
   const auto fit = fit_erlang_mixture(Sample::of_events(heaped));
   CHECK(std::ranges::max(fit.law.shapes()) <= 5);
+}
+
+TEST_CASE("a shape counts as a parameter exactly when the data chose it") {
+  const Sample peaked = mixed_sample(Gamma(50, 20), 500, 4);
+  const auto chosen = fit_erlang_mixture(peaked);
+  const auto given = fit_erlang_mixture(peaked, {.shapes = chosen.law.shapes()});
+  CHECK(given.parameters == 2 * std::ssize(chosen.law.shapes()) - 1);
+  CHECK(chosen.parameters > given.parameters);
+
+  // The exponential law has one score, by whichever family it is fitted.
+  const double exponential = fit_erlang_mixture(peaked, {.shapes = {1}}).bic();
+  CHECK_THAT(fit_erlang_shapes(peaked, {.phases = 1}).bic(), WithinAbs(exponential, 1e-4));
+  CHECK_THAT(fit_coxian(peaked, {.phases = 1}).bic(), WithinAbs(exponential, 1e-4));
+}
+
+TEST_CASE("every fit warns where its law goes beyond the data") {
+  const Sample cut_short{{.time = 1.2, .weight = 10, .entry = 1},
+                         {.time = 1.9, .weight = 10, .entry = 1},
+                         {.time = 2, .event = false, .weight = 80, .entry = 1}};
+  // 20 events in 91 at risk: exp(-2 rate) = 0.64 of the mean is later, and 1 - exp(-rate) = 0.20.
+  const std::vector<std::string> expected{
+      "the mean is extrapolated: 64% of it comes after the last time seen (2)",
+      "20% of the law lies before the first entry (1), where the data say nothing"};
+  CHECK(fit_erlang_mixture(cut_short, {.shapes = {1}}).warnings == expected);
+  CHECK(fit_erlang_shapes(cut_short, {.phases = 1}).warnings == expected);
+  CHECK(fit_coxian(cut_short, {.phases = 1}).warnings == expected);
+  CHECK_THAT(fit_weibull(cut_short).warnings.at(0), mentions("extrapolated"));
+  CHECK(fit_weibull(mixed_sample(Weibull(2, 1), 200, 1)).warnings.empty());
 }
 
 TEST_CASE("one event gives a capped shape and a warning, and none gives no estimate") {

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <limits>
 #include <utility>
-#include <vector>
 
 #include <Eigen/Core>
 
+#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 
@@ -27,7 +27,7 @@ template <RealNumber Real>
 class ActiveSet {
  public:
   explicit ActiveSet(Matrix<Real> system)
-      : system_(std::move(system)), b_(system_.cols() - 1), x_(Vector<Real>::Zero(b_)), trial_(x_) {
+      : system_(std::move(system)), b_(system_.cols() - 1), x_(to_size(b_)), trial_(x_) {
     for (Index j = 0; j <= b_; ++j) norms_.push_back(norm(j, 0));
   }
 
@@ -37,11 +37,15 @@ class ActiveSet {
       converged = !free_a_column();
       while (!converged && !step_towards_trial()) solve_triangle();
     }
-    return {std::move(x_), norm(b_, rank()), converged};
+    NnlsSolution<Real> solution{Vector<Real>(b_), norm(b_, rank()), converged};
+    std::copy(x_.begin(), x_.end(), solution.x.data());
+    return solution;
   }
 
  private:
-  [[nodiscard]] Index rank() const { return std::ssize(free_); }
+  [[nodiscard]] Index rank() const { return to_index(free_.size()); }
+  Real& x(Index j) { return x_[to_size(j)]; }
+  Real& trial(Index j) { return trial_[to_size(j)]; }
 
   /// Of two columns, from row `first` down.
   [[nodiscard]] Real dot(Index j, Index k, Index first) const {
@@ -91,11 +95,11 @@ class ActiveSet {
   /// Restores the triangle, and solves least squares in the free columns.
   void solve_triangle() {
     for (Index k = 0; k < rank(); ++k) reflect(free_[to_size(k)], k);
-    trial_.setZero();
+    for (Real& entry : trial_) entry = 0;
     for (Index k = rank() - 1; k >= 0; --k) {
       Real rest = system_(k, b_);
-      for (const Index j : free_) rest -= system_(k, j) * trial_(j);
-      trial_(free_[to_size(k)]) = rest / system_(k, free_[to_size(k)]);
+      for (const Index j : free_) rest -= system_(k, j) * trial(j);
+      trial(free_[to_size(k)]) = rest / system_(k, free_[to_size(k)]);
     }
   }
 
@@ -104,8 +108,8 @@ class ActiveSet {
     Real share = 1;
     Index blocking = -1;
     for (const Index j : free_) {
-      if (trial_(j) < 0 && x_(j) <= share * (x_(j) - trial_(j))) {
-        share = x_(j) / (x_(j) - trial_(j));
+      if (trial(j) < 0 && x(j) <= share * (x(j) - trial(j))) {
+        share = x(j) / (x(j) - trial(j));
         blocking = j;
       }
     }
@@ -113,18 +117,18 @@ class ActiveSet {
       x_ = trial_;
       return true;
     }
-    for (const Index j : free_) x_(j) = std::max<Real>(0, x_(j) + share * (trial_(j) - x_(j)));
-    x_(blocking) = 0;
-    std::erase(free_, blocking);
+    for (const Index j : free_) x(j) = std::max<Real>(0, x(j) + share * (trial(j) - x(j)));
+    x(blocking) = 0;
+    erase_if(free_, [&](Index j) { return j == blocking; });
     return false;
   }
 
   Matrix<Real> system_;
   Index b_;
-  Vector<Real> x_;
-  Vector<Real> trial_;
-  std::vector<Real> norms_;
-  std::vector<Index> free_;
+  Buffer<Real> x_;
+  Buffer<Real> trial_;
+  Buffer<Real> norms_;
+  Buffer<Index> free_;
 };
 
 }  // namespace detail

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <exception>
 #include <functional>
-#include <memory>
 #include <new>
 #include <utility>
 
@@ -61,7 +60,7 @@ struct Search {
       ++search.best.evaluations;
       if (value < search.best.value) {
         search.best.value = value;
-        search.best.x = search.x;
+        std::copy_n(point, size, search.best.x.data());
       }
       if (!std::isnan(value)) return value;
     } catch (...) {
@@ -72,10 +71,27 @@ struct Search {
   }
 };
 
-[[nodiscard]] inline nlopt_algorithm nlopt_name(Algorithm algorithm) {
-  if (algorithm == Algorithm::slsqp) return NLOPT_LD_SLSQP;
-  return algorithm == Algorithm::lbfgs ? NLOPT_LD_LBFGS : NLOPT_LN_BOBYQA;
-}
+/// Owns one of NLopt's.
+class Optimiser {
+ public:
+  Optimiser(Algorithm algorithm, Index size)
+      : handle_(nlopt_create(name_of(algorithm), static_cast<unsigned>(size))) {
+    if (handle_ == nullptr) throw std::bad_alloc();
+  }
+  Optimiser(const Optimiser&) = delete;
+  Optimiser& operator=(const Optimiser&) = delete;
+  ~Optimiser() { nlopt_destroy(handle_); }
+
+  [[nodiscard]] nlopt_opt get() const { return handle_; }
+
+ private:
+  [[nodiscard]] static nlopt_algorithm name_of(Algorithm algorithm) {
+    if (algorithm == Algorithm::slsqp) return NLOPT_LD_SLSQP;
+    return algorithm == Algorithm::lbfgs ? NLOPT_LD_LBFGS : NLOPT_LN_BOBYQA;
+  }
+
+  nlopt_opt handle_;
+};
 
 }  // namespace detail
 
@@ -83,29 +99,23 @@ struct Search {
 [[nodiscard]] inline Minimum minimise(const Objective& objective, Vector<> start,
                                       const MinimiseOptions& options = {}) {
   const Index size = start.size();
-  const Vector<> lower =
-      options.lower.size() > 0 ? options.lower : Vector<>::Constant(size, -infinity);
-  const Vector<> upper =
-      options.upper.size() > 0 ? options.upper : Vector<>::Constant(size, infinity);
-  require(size > 0 && lower.size() == size && upper.size() == size,
+  const bool has_lower = options.lower.size() > 0, has_upper = options.upper.size() > 0;
+  require(size > 0 && (!has_lower || options.lower.size() == size) &&
+              (!has_upper || options.upper.size() == size),
           "minimise: the start must not be empty, and the bounds must have its size");
   for (Index i = 0; i < size; ++i) {
-    require(std::isfinite(start(i)) && lower(i) <= upper(i), "minimise: variable ", i,
+    const double lower = has_lower ? options.lower(i) : -infinity;
+    const double upper = has_upper ? options.upper(i) : infinity;
+    require(std::isfinite(start(i)) && lower <= upper, "minimise: variable ", i,
             " needs a finite start, and lower <= upper");
-    start(i) = std::clamp(start(i), lower(i), upper(i));
+    start(i) = std::clamp(start(i), lower, upper);
   }
 
-  const std::unique_ptr<nlopt_opt_s, decltype(&nlopt_destroy)> optimiser(
-      nlopt_create(detail::nlopt_name(options.algorithm), static_cast<unsigned>(size)),
-      nlopt_destroy);
-  if (!optimiser) throw std::bad_alloc();
-  detail::Search search;
-  search.objective = &objective;
-  search.optimiser = optimiser.get();
-  search.x = search.best.x = search.gradient = start;
+  const detail::Optimiser optimiser(options.algorithm, size);
+  detail::Search search{&objective, optimiser.get(), {start}, start, start};
   nlopt_set_min_objective(optimiser.get(), detail::Search::evaluate, &search);
-  nlopt_set_lower_bounds(optimiser.get(), lower.data());
-  nlopt_set_upper_bounds(optimiser.get(), upper.data());
+  if (has_lower) nlopt_set_lower_bounds(optimiser.get(), options.lower.data());
+  if (has_upper) nlopt_set_upper_bounds(optimiser.get(), options.upper.data());
   nlopt_set_ftol_abs(optimiser.get(), options.value_tolerance);
   nlopt_set_xtol_abs1(optimiser.get(), options.step_tolerance);
   nlopt_set_maxeval(optimiser.get(), options.max_evaluations);

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/packet.hpp>
 #include <sojourn/core/types.hpp>
@@ -38,7 +39,8 @@ class Uniformisation {
             "uniformisation needs a row, a column and an exit rate for each phase");
     list_jumps(generator, exit_rates);
     const Index terms = lay_first_rung();
-    now_ = next_ = zeros(1);
+    now_ = zeros(1);
+    next_ = zeros(1);
     poisson_.resize(to_size(terms));
     powers_ = zeros(terms);
     std::copy(start.begin(), start.end(), powers_.mass.begin());
@@ -88,17 +90,17 @@ class Uniformisation {
 
     Index rows = 0;
     Index width = 0;
-    std::vector<Real> mass{};
+    detail::Buffer<Real> mass{};
     Real log_scale = 0;
   };
 
   [[nodiscard]] Block zeros(Index rows) const {
-    return {rows, width_, std::vector<Real>(to_size(rows * width_))};
+    return {rows, width_, detail::Buffer<Real>(to_size(rows * width_))};
   }
 
   void list_jumps(const Matrix<Real>& generator, const Vector<Real>& exit_rates) {
     using std::frexp, std::ldexp;
-    std::vector<Real> leaving(to_size(phases_ + 1));
+    detail::Buffer<Real> leaving(to_size(phases_ + 1));
     for (Index i = 0; i < phases_; ++i)
       for (Index j = 0; j <= phases_; ++j) {
         const Real& rate = j < phases_ ? generator(i, j) : exit_rates[i];
@@ -153,7 +155,7 @@ class Uniformisation {
 
   /// Returns `level`, or the lower one at which the ladder has settled.
   [[nodiscard]] int climb_to(int level) {
-    while (std::ssize(ladder_) <= level && !settled(ladder_.back())) {
+    while (to_index(ladder_.size()) <= level && !settled(ladder_.back())) {
       Block square = zeros(phases_);
       follow(ladder_.back(), ladder_.back(), square);
       add_rung(std::move(square));
@@ -192,11 +194,11 @@ class Uniformisation {
   Index phases_;
   Index width_;
   Real rate_ = 1;
-  std::vector<Jump> jumps_;    ///< The entries of P.
-  Block powers_;               ///< Row k is start P^k.
-  std::vector<Block> ladder_;  ///< Rung j is exp(2^j T / r).
-  Block now_, next_;           ///< Room for one time's work, as is `poisson_`.
-  std::vector<Real> poisson_;
+  detail::Buffer<Jump> jumps_;    ///< The entries of P.
+  Block powers_;                  ///< Row k is start P^k.
+  detail::Buffer<Block> ladder_;  ///< Rung j is exp(2^j T / r).
+  Block now_, next_;              ///< Room for one time's work, as is `poisson_`.
+  detail::Buffer<Real> poisson_;
 };
 
 }  // namespace sojourn

@@ -53,9 +53,10 @@ inline constexpr double least_order_gain = 1e-5;
 
 /// `next` fits one more phase at each call. It knows nothing of where the climb will end, so every
 /// order has the same fit whether it is asked for or passed on the way.
-template <std::copyable Fitted>
+template <Law Fitted>
 [[nodiscard]] OrderedFit<Fitted> climb_orders(const std::function<LawFit<Fitted>()>& next,
-                                              double events, const OrderOptions& options) {
+                                              const Likelihood& likelihood,
+                                              const OrderOptions& options) {
   const int last = options.phases.value_or(options.max_phases);
   require(last >= 1, "a law needs at least 1 phase, not ", last);
   require<LimitError>(last <= most_fitted_phases, "a fit may have at most ", most_fitted_phases,
@@ -67,7 +68,7 @@ template <std::copyable Fitted>
     LawFit<Fitted> fit = next();
     orders.push_back({phases, fit.log_likelihood, fit.parameters, fit.aic(), fit.bic()});
     // The criteria hold in large samples; in a tiny one they would choose any order on offer.
-    const bool supported = events >= 3 * fit.parameters;
+    const bool supported = fit.events >= 3 * fit.parameters;
     if (options.phases || chosen == 0 ||
         (supported &&
          orders.back().by(options.criterion) < orders[to_size(chosen - 1)].by(options.criterion))) {
@@ -78,6 +79,7 @@ template <std::copyable Fitted>
   }
   report_progress(options.progress, 1.0);
 
+  add_warnings(*best, likelihood);
   const auto enough = std::find_if(orders.begin(), orders.end(), [&](const OrderScore& order) {
     return order.log_likelihood >= best->log_likelihood;
   });

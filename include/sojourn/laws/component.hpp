@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <vector>
 
 #include <boost/math/special_functions/gamma.hpp>
 
@@ -17,6 +18,13 @@ enum class Family { erlang_mixture, gamma, weibull, lognormal };
 
 namespace detail {
 
+/// 1, 3 and 5, as in Rubio and others (2014), from which a fit starts unless it is given others.
+[[nodiscard]] inline std::vector<int> usual_shapes(std::size_t count = 3) {
+  std::vector<int> shapes(count);
+  for (std::size_t i = 0; i < count; ++i) shapes[i] = 2 * static_cast<int>(i) + 1;
+  return shapes;
+}
+
 [[nodiscard]] constexpr bool is_gamma(Family family) {
   return family == Family::erlang_mixture || family == Family::gamma;
 }
@@ -30,6 +38,7 @@ struct Component {
   double weight = 1.0;
   double shape = 1.0;  ///< For a lognormal law, 1 / sigma.
   double scale = 1.0;  ///< The mean of an Erlang or gamma law, or the median of a lognormal one.
+  bool shape_was_chosen = false;  ///< By the data, for an Erlang law.
 
   [[nodiscard]] bool leaves() const { return exit != never; }
   [[nodiscard]] bool has_free_shape() const { return leaves() && family != Family::erlang_mixture; }

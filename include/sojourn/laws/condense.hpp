@@ -3,9 +3,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
-#include <span>
 #include <utility>
-#include <vector>
 
 #include <sojourn/laws/condense_intervals.hpp>
 #include <sojourn/laws/likelihood.hpp>
@@ -15,17 +13,17 @@ namespace detail {
 
 /// Rounds to 30 bits. A search amplifies noise in the last digits, which a change of unit brings;
 /// without them it takes the very same steps in seconds as in years.
-[[nodiscard]] inline double without_noise(double x) {
+[[nodiscard]] inline double to_30_bits(double x) {
   const double shifted = x * 0x1p23;  // exact, so a fused multiply-add changes nothing
   return (x + shifted) - shifted;
 }
 
 /// Appends the three-point Gauss rule of a discrete measure, which has its first five moments.
 /// Returns false if the measure has next to no third point.
-inline bool append_gauss_rule(Terms& rule, std::span<const double> time,
-                              std::span<const double> weight) {
-  const double centre = (time.front() + time.back()) / 2;
-  const double radius = (time.back() - time.front()) / 2;
+inline bool append_gauss_rule(Terms& rule, const double* time, const double* weight,
+                              std::size_t count) {
+  const double centre = (time[0] + time[count - 1]) / 2;
+  const double radius = (time[count - 1] - time[0]) / 2;
   // Stieltjes: p[k + 1] = (x - a[k]) p[k] - b[k] p[k - 1] are orthogonal, with squared norms
   // norm[k].
   std::array<double, 3> a{};
@@ -36,7 +34,7 @@ inline bool append_gauss_rule(Terms& rule, std::span<const double> time,
   };
   for (std::size_t k = 0; k < 3; ++k) {
     double moment = 0.0;
-    for (std::size_t i = 0; i < time.size(); ++i) {
+    for (std::size_t i = 0; i < count; ++i) {
       const double x = (time[i] - centre) / radius;
       const double value = polynomials(x)[k];
       norm[k] += weight[i] * value * value;
@@ -62,24 +60,20 @@ inline bool append_gauss_rule(Terms& rule, std::span<const double> time,
 }
 
 [[nodiscard]] inline Terms condensed(Terms terms, double width) {
-  for (double& time : terms.time) time = without_noise(time);
+  for (double& time : terms.time) time = to_30_bits(time);
   for (std::size_t i = 0; i < terms.upper.size(); ++i)
-    terms.upper[i] = std::max(without_noise(terms.upper[i]), terms.time[i] * (1 + 0x1p-30));
+    terms.upper[i] = std::max(to_30_bits(terms.upper[i]), terms.time[i] * (1 + 0x1p-30));
 
   if (terms.kind == Terms::Kind::interval) return condensed_intervals(std::move(terms), width);
 
   Terms rule{.kind = terms.kind, .exit = terms.exit};
   const double ratio = std::exp(width);
-  for (auto first = terms.time.begin(); first != terms.time.end();) {
-    const auto last = std::upper_bound(first, terms.time.end(), *first * ratio);
-    const std::span<const double> time(first, last);
-    const std::span<const double> weight(terms.weight.begin() + (first - terms.time.begin()),
-                                         time.size());
-    if (time.size() <= 3 || !append_gauss_rule(rule, time, weight)) {
-      rule.time.insert(rule.time.end(), time.begin(), time.end());
-      rule.weight.insert(rule.weight.end(), weight.begin(), weight.end());
-    }
-    first = last;
+  for (std::size_t first = 0, last = 0; first < terms.time.size(); first = last) {
+    while (last < terms.time.size() && terms.time[last] <= terms.time[first] * ratio) ++last;
+    const std::size_t count = last - first;
+    if (count > 3 && append_gauss_rule(rule, &terms.time[first], &terms.weight[first], count))
+      continue;
+    for (std::size_t i = first; i < last; ++i) rule.append(terms, i);
   }
   return rule;
 }
@@ -91,7 +85,7 @@ inline bool append_gauss_rule(Terms& rule, std::span<const double> time,
 /// rule. The error falls as width^6: search at about 0.7, and finish at about 0.2.
 [[nodiscard]] inline Likelihood condensed(Likelihood likelihood, double width) {
   for (Terms& terms : likelihood.terms) terms = detail::condensed(std::move(terms), width);
-  likelihood.shortest = detail::without_noise(likelihood.shortest);
+  likelihood.shortest = detail::to_30_bits(likelihood.shortest);
   return likelihood;
 }
 

@@ -1,10 +1,8 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <utility>
-#include <vector>
 
+#include <sojourn/core/buffer.hpp>
 #include <sojourn/laws/likelihood.hpp>
 
 namespace sojourn::detail {
@@ -12,7 +10,7 @@ namespace sojourn::detail {
 /// Appends four intervals that have the weight, mean and covariance of `members`, as points
 /// (log start, log length). Those that start at 0 vary in length alone.
 inline void append_like_intervals(Terms& rule, const Terms& terms,
-                                  const std::vector<std::size_t>& members) {
+                                  const Buffer<std::size_t>& members) {
   const double start = terms.time[members.front()];
   const double length = terms.upper[members.front()] - start;
   double total = 0.0, x = 0.0, y = 0.0, xx = 0.0, xy = 0.0, yy = 0.0;
@@ -44,21 +42,29 @@ inline void append_like_intervals(Terms& rule, const Terms& terms,
 [[nodiscard]] inline Terms condensed_intervals(Terms terms, double width) {
   constexpr std::size_t most_kept = 1000;
   if (terms.time.size() <= most_kept) return terms;
-  const auto cell = [&](double value) { return std::floor(std::log(value) / width); };
-  std::map<std::pair<double, double>, std::vector<std::size_t>> cells;
-  for (std::size_t i = 0; i < terms.time.size(); ++i)
-    cells[{cell(terms.time[i]), cell(terms.upper[i] - terms.time[i])}].push_back(i);
+  const auto level = [&](double value) { return std::floor(std::log(value) / width); };
+  const auto length = [&](std::size_t i) {
+    return std::max(terms.upper[i] - terms.time[i], 1e-300);
+  };
+  double longest = 0.0;
+  for (std::size_t i = 0; i < terms.time.size(); ++i) longest = std::max(longest, length(i));
+  const double top = level(longest);
 
   Terms rule{.kind = terms.kind, .exit = terms.exit};
-  for (const auto& [corner, members] : cells) {
-    if (members.size() > 4) {
-      append_like_intervals(rule, terms, members);
-      continue;
+  for (std::size_t i = 0; i < terms.time.size();) {
+    Buffer<Buffer<std::size_t>> cells;  // of one level of start, from the longest down
+    for (const double start = level(terms.time[i]);
+         i < terms.time.size() && level(terms.time[i]) <= start; ++i) {
+      const auto cell = static_cast<std::size_t>(top - level(length(i)));
+      if (cell >= cells.size()) cells.resize(cell + 1);
+      cells[cell].push_back(i);
     }
-    for (const std::size_t i : members) {
-      rule.time.push_back(terms.time[i]);
-      rule.upper.push_back(terms.upper[i]);
-      rule.weight.push_back(terms.weight[i]);
+    for (const Buffer<std::size_t>& members : cells) {
+      if (members.size() > 4) {
+        append_like_intervals(rule, terms, members);
+      } else {
+        for (const std::size_t member : members) rule.append(terms, member);
+      }
     }
   }
   return rule;

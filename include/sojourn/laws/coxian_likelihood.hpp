@@ -7,6 +7,7 @@
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/coxian_phases.hpp>
 #include <sojourn/laws/likelihood.hpp>
+#include <sojourn/laws/term_pack.hpp>
 
 namespace sojourn::detail {
 
@@ -27,7 +28,7 @@ class CoxianLikelihood {
       if (terms.kind == Terms::Kind::start) continue;
       has_intervals_ = has_intervals_ || terms.kind == Terms::Kind::interval;
       for (std::size_t first = 0; first < terms.time.size(); first += Pack::size)
-        blocks_.push_back(block_of(terms, first));
+        blocks_.push_back(pack_of(terms, first));
     }
   }
 
@@ -36,7 +37,7 @@ class CoxianLikelihood {
   double operator()(const CoxianForm& form, CoxianForm* gradient = nullptr) {
     prepare(form);
     Pack sum = 0.0;
-    for (const Block& block : blocks_) {
+    for (const TermPack& block : blocks_) {
       const bool interval = block.kind == Terms::Kind::interval;
       lift_ = (form.rates[form.order() - 1] * block.time - 200).max(0.0);
       const Pack chance = interval ? interval_chance(block) : point_chance(block);
@@ -51,30 +52,11 @@ class CoxianLikelihood {
   }
 
  private:
-  struct Block {
-    Pack time;
-    Pack upper;
-    Pack weight;
-    Terms::Kind kind;
-  };
-
   /// f, S and F are each the sum over phases of a `value` times the occupation.
   struct Readout {
     Vector<> value{};
     std::vector<Pack> slope{};  ///< Of the log-likelihood, in that value.
   };
-
-  /// The last block is filled out with copies of its last term, of no weight.
-  static Block block_of(const Terms& terms, std::size_t first) {
-    Block block{0.0, 0.0, 0.0, terms.kind};
-    for (Index lane = 0; lane < Pack::size; ++lane) {
-      const std::size_t i = std::min(first + to_size(lane), terms.time.size() - 1);
-      block.time(lane) = terms.time[i];
-      if (!terms.upper.empty()) block.upper(lane) = terms.upper[i];
-      if (i == first + to_size(lane)) block.weight(lane) = terms.weight[i];
-    }
-    return block;
-  }
 
   void prepare(const CoxianForm& form) {
     // One more phase, never left, gives a small F without taking S from 1.
@@ -105,7 +87,7 @@ class CoxianLikelihood {
     return sum;
   }
 
-  Pack point_chance(const Block& block) {
+  Pack point_chance(const TermPack& block) {
     occupation_ = at_time_.occupation(block.time, lift_);
     return read(block.kind == Terms::Kind::event ? density_ : survival_, occupation_);
   }
@@ -120,7 +102,7 @@ class CoxianLikelihood {
   }
 
   /// The difference of F early on and of S later, so that it is never one of two numbers near 1.
-  Pack interval_chance(const Block& block) {
+  Pack interval_chance(const TermPack& block) {
     occupation_ = at_time_.occupation(block.time, lift_);
     upper_occupation_ = at_upper_.occupation(block.upper, lift_);
     const Pack before = read(distribution_, occupation_);
@@ -165,7 +147,7 @@ class CoxianLikelihood {
   Pack lift_ = 0.0;
   SeriesOfPhases at_time_;
   SeriesOfPhases at_upper_;
-  std::vector<Block> blocks_;
+  std::vector<TermPack> blocks_;
   bool has_intervals_ = false;
   Vector<> rates_;
   std::span<const Pack> occupation_;

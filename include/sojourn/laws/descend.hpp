@@ -1,6 +1,6 @@
 #pragma once
 #include <algorithm>
-#include <functional>
+#include <concepts>
 
 #include <sojourn/core/types.hpp>
 
@@ -15,9 +15,9 @@ struct Probe {
 /// A rough minimum of a unimodal f: steps that double from `start`, then golden sections until the
 /// bracket is within `slack` of level, or no wider than `width`. Unlike Brent's method it needs no
 /// bracket, and f may be infinite outside an unknown interval.
-template <RealNumber Real>
-[[nodiscard]] Probe<Real> descend(const std::function<Real(const Real&)>& f, const Real& start,
-                                  Real step, const Real& slack, const Real& width) {
+template <RealNumber Real, std::invocable<Real> Function>
+[[nodiscard]] Probe<Real> descend(const Function& f, const Real& start, Real step,
+                                  const Real& slack, const Real& width) {
   const auto probe = [&](const Real& x) { return Probe<Real>{x, f(x)}; };
   Probe<Real> left = probe(start - step), best = probe(start), right = probe(start + step);
   while (std::min(left.value, right.value) < best.value) {

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/laws/gamma.hpp>
@@ -51,7 +52,7 @@ class ErlangMixture {
   [[nodiscard]] const std::vector<Real>& rates() const { return rates_; }
 
   /// Those of positive weight, rescaled to sum to 1.
-  [[nodiscard]] const std::vector<Component>& components() const { return components_; }
+  [[nodiscard]] const detail::Buffer<Component>& components() const { return components_; }
 
   /// For each component, where its chain of phases ends. Neighbours of one rate share a chain.
   [[nodiscard]] std::vector<Index> chain_ends() const {
@@ -62,7 +63,7 @@ class ErlangMixture {
       std::size_t next = ends.size();
       for (; next < components_.size() && components_[next].law.rate() == rate; ++next)
         length = std::max(length, components_[next].law.phases());
-      ends.resize(next, start + length);
+      while (ends.size() < next) ends.push_back(start + length);
     }
     return ends;
   }
@@ -163,7 +164,7 @@ class ErlangMixture {
   std::vector<Real> weights_;
   std::vector<int> shapes_;
   std::vector<Real> rates_;
-  std::vector<Component> components_;
+  detail::Buffer<Component> components_;
 };
 
 /// For a whole shape.

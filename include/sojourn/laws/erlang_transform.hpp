@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <span>
+#include <vector>
 
 #include <sojourn/core/packet.hpp>
 #include <sojourn/core/types.hpp>
@@ -37,7 +37,7 @@ struct TransformPacket {
 /// Adds weight (rate / (rate + s))^shape to the sum at each point of a line right of -rate.
 template <RealNumber Real>
 void add_erlang_transforms(const Real& weight, unsigned shape, const Real& rate,
-                           const BromwichLine<Real>& line, std::span<Transform<Real>> sums) {
+                           const BromwichLine<Real>& line, std::vector<Transform<Real>>& sums) {
   constexpr Index size = packet_size<Real>;
   std::array<Real, size> counts{};
   for (Index i = 0; i < size; ++i) counts[to_size(i)] = Real(i);

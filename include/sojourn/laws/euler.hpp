@@ -9,6 +9,7 @@
 
 #include <boost/math/constants/constants.hpp>
 
+#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/packet.hpp>
 #include <sojourn/core/types.hpp>
@@ -104,11 +105,11 @@ class EulerSeries {
     }
 
     [[nodiscard]] Index terms(Index blocks) const {
-      return (blocks + averaged) * std::ssize(within);
+      return (blocks + averaged) * to_index(within.size());
     }
 
-    std::vector<Complex<Real>> within;
-    std::vector<Complex<Real>> taper;
+    detail::Buffer<Complex<Real>> within;
+    detail::Buffer<Complex<Real>> taper;
     Complex<Real> z;
   };
 
@@ -132,7 +133,7 @@ class EulerSeries {
   /// Euler's average of the partial sums from `blocks` on, with its rounding error.
   [[nodiscard]] std::vector<Approximation<Real>> average(const Rotation& rotation,
                                                          Index blocks) const {
-    std::vector<Real> weights(to_size(detail::in_packets<Real>(2 * rotation.terms(blocks))));
+    detail::Buffer<Real> weights(to_size(detail::in_packets<Real>(2 * rotation.terms(blocks))));
     Real* weight = weights.data();
     Complex<Real> turn = Real(1);
     for (Index block = 0; block < blocks + averaged; ++block, turn *= rotation.z) {
@@ -166,7 +167,7 @@ class EulerSeries {
   Real damping_;  ///< c.
   Index points_ = 0;
   /// For each function, the real and the imaginary part of (h / pi) F(c + i k h), by turns.
-  std::vector<std::vector<Real>> tables_;
+  detail::Buffer<detail::Buffer<Real>> tables_;
 };
 
 /// f(t) from its transform F(s), which must converge for Re s > 0. f should be smooth near t, and

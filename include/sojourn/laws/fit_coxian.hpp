@@ -38,7 +38,7 @@ namespace detail {
                            peak.score + likelihood.to_user_unit,
                            2 * static_cast<int>(peak.form.order()) - 1, peak.converged);
   };
-  return detail::climb_orders<PhaseType<>>(next, likelihood.events[0], options);
+  return detail::climb_orders<PhaseType<>>(next, likelihood, options);
 }
 
 }  // namespace sojourn

@@ -1,6 +1,5 @@
 #pragma once
 #include <cstdint>
-#include <span>
 #include <utility>
 #include <vector>
 
@@ -15,8 +14,7 @@ namespace sojourn {
 
 enum class FitMethod {
   likelihood,
-  least_squares,  ///< Rubio and others (2014): the least distance to Kaplan-Meier at its event
-                  ///< times.
+  least_squares,  ///< To Kaplan-Meier at its event times, as in Rubio and others (2014).
 };
 
 struct ErlangMixtureOptions {
@@ -52,9 +50,11 @@ namespace detail {
 /// The result for a mixture with one exit, with its exact log-likelihood.
 [[nodiscard]] inline ErlangMixtureFit erlang_fit(const MixtureFit& fit,
                                                  const Likelihood& likelihood) {
-  return {law_fit(erlang_law(fit.mixture, 0, likelihood.unit), likelihood,
-                  MixtureLikelihood(likelihood).user_value(fit.mixture), fit.mixture.parameters(),
-                  fit.converged)};
+  ErlangMixtureFit result{law_fit(erlang_law(fit.mixture, 0, likelihood.unit), likelihood,
+                                  MixtureLikelihood(likelihood).user_value(fit.mixture),
+                                  fit.mixture.parameters(), fit.converged)};
+  add_warnings(result, likelihood);
+  return result;
 }
 
 }  // namespace detail
@@ -64,8 +64,8 @@ namespace detail {
   const Likelihood likelihood = detail::single_law_likelihood(sample);
   if (options.method == FitMethod::least_squares) {
     detail::check_shapes(options.shapes);
-    const auto fit =
-        detail::least_squares_mixture(kaplan_meier(sample), options.shapes, likelihood.unit);
+    const auto fit = detail::least_squares_mixture(detail::product_limit(sample), options.shapes,
+                                                   likelihood.unit);
     ErlangMixtureFit result = detail::erlang_fit(fit, likelihood);
     result.sum_of_squares = -fit.score;
     return result;

@@ -1,6 +1,5 @@
 #pragma once
 #include <cmath>
-#include <concepts>
 
 #include <sojourn/laws/gamma.hpp>
 #include <sojourn/laws/law_fit.hpp>
@@ -23,7 +22,7 @@ namespace detail {
   return {std::log(c.scale * unit), 1 / c.shape};
 }
 
-template <std::copyable Fitted>
+template <Law Fitted>
 [[nodiscard]] LawFit<Fitted> fit_family(const Sample& sample, Family family,
                                         Fitted (*as_law)(const Component&, double)) {
   const Likelihood likelihood = single_law_likelihood(sample);
@@ -31,6 +30,7 @@ template <std::copyable Fitted>
   const Component& component = fit.mixture.components.front();
   auto result = law_fit(as_law(component, likelihood.unit), likelihood,
                         MixtureLikelihood(likelihood).user_value(fit.mixture), 2, fit.converged);
+  add_warnings(result, likelihood);
   if (component.shape > 0.999 * greatest_shape(likelihood, 0))
     result.warnings.emplace_back("the event times hardly differ, so the shape is capped");
   return result;

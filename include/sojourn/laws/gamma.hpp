@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <span>
 #include <type_traits>
 #include <vector>
 
@@ -107,9 +106,9 @@ class Gamma {
 
   /// Adds weight (rate / (rate + s))^shape to the sum at each point, as a mixture needs.
   void add_transforms(const Real& weight, const BromwichLine<Real>& line,
-                      std::span<Transform<Real>> sums) const {
+                      std::vector<Transform<Real>>& sums) const {
     if (line.first.real() <= -rate_) {
-      std::fill(sums.begin(), sums.end(), Transform<Real>::divergent());
+      for (Transform<Real>& sum : sums) sum = Transform<Real>::divergent();
     } else if (phases_ > 0 && phases_ <= 32) {  // higher powers would gather too much rounding
       detail::add_erlang_transforms(weight, static_cast<unsigned>(phases_), rate_, line, sums);
     } else {

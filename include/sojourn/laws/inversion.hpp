@@ -82,22 +82,28 @@ class Inversion {
 
   /// The a t that roughly minimises log(exp(a t) L(a)), and that minimum.
   [[nodiscard]] Probe<Real> find_saddle(const Real& t) const {
+    return descend<Real>([&](const Real& u) { return log_bound_at(u, t); }, 0, 1, Real(0.5), 2);
+  }
+
+  /// log(exp(u) L(u / t)), or infinity where that is out of range.
+  [[nodiscard, gnu::noinline]] Real log_bound_at(const Real& u, const Real& t) const {
     using std::abs, std::log, std::pow;
+    if (u == 0) return 0;
     const Real smallest = pow(std::numeric_limits<Real>::min(), Real(0.9));
-    const auto bound = [&](const Real& u) -> Real {
-      if (u == 0) return 0;
-      const Real value = transform_({Complex<Real>(u / t)}).front().value.real();
-      const bool usable = value > smallest && value < 1 / smallest && abs(u) < Real(1e9);
-      return usable ? Real(u + log(value)) : endless<Real>();
-    };
-    return descend<Real>(bound, 0, 1, Real(0.5), 2);
+    const Real value = transform_at(Real(u / t)).value.real();
+    const bool usable = value > smallest && value < 1 / smallest && abs(u) < Real(1e9);
+    return usable ? Real(u + log(value)) : endless<Real>();
+  }
+
+  [[nodiscard, gnu::noinline]] Transform<Real> transform_at(const Complex<Real>& s) const {
+    return transform_({s}).front();
   }
 
   void lay_contour(const Real& t, const Real& tilt) {
     using std::abs;
     // The line lies A / 6t to the right of the tilt, and should not pass through s = 0.
     tilt_ = abs(tilt * t + Real(precision<Real> / 6)) < Real(0.5) ? Real(tilt + 1 / t) : tilt;
-    at_tilt_ = tilt_ == 0 ? Transform<Real>() : transform_({Complex<Real>(tilt_)}).front();
+    at_tilt_ = tilt_ == 0 ? Transform<Real>() : transform_at(tilt_);
     const auto sampler = [transform = transform_, tilt = tilt_,
                           scale = Real(1 / at_tilt_.value.real())](BromwichLine<Real> line) {
       line.first += tilt;
@@ -182,8 +188,8 @@ class Inversion {
   [[nodiscard]] LawValues<Real> at_zero() const {
     using std::abs;
     const Real large = 1e200, larger = 1e250;
-    const Complex<Real> near = transform_({{large, large}}).front().value;
-    const Complex<Real> far = transform_({{larger, larger}}).front().value;
+    const Complex<Real> near = transform_at({large, large}).value;
+    const Complex<Real> far = transform_at({larger, larger}).value;
     const Real before = -2 * large * near.imag();
     Real density = -2 * larger * far.imag();
     if (density > before * Real(1.000001)) density = endless<Real>();

@@ -1,5 +1,4 @@
 #pragma once
-#include <algorithm>
 #include <cmath>
 #include <concepts>
 #include <string>
@@ -7,6 +6,7 @@
 #include <vector>
 
 #include <sojourn/core/error.hpp>
+#include <sojourn/laws/law.hpp>
 #include <sojourn/laws/likelihood.hpp>
 
 namespace sojourn {
@@ -16,11 +16,13 @@ template <std::copyable Fitted>
 struct LawFit {
   Fitted law;
   double log_likelihood = undefined;
-  int parameters = 0;         ///< Free continuous ones.
+  int parameters = 0;         ///< With any Erlang shape that the data chose.
   double observations = 0.0;  ///< Their total weight.
   double zero_length = 0.0;   ///< Events at time 0, taken to precede the shortest positive time.
   bool converged = false;
   std::vector<std::string> warnings{};
+  double events = 0.0;     ///< Their total weight.
+  double follow_up = 0.0;  ///< The last time seen.
 
   [[nodiscard]] double aic() const { return 2 * (parameters - log_likelihood); }
   [[nodiscard]] double bic() const {
@@ -44,16 +46,36 @@ namespace detail {
 template <std::copyable Fitted>
 [[nodiscard]] LawFit<Fitted> law_fit(Fitted law, const Likelihood& likelihood,
                                      double log_likelihood, int parameters, bool converged) {
-  LawFit<Fitted> fit{std::move(law),          log_likelihood,         parameters,
-                     likelihood.observations, likelihood.zero_length, converged};
-  if (likelihood.events[0] < 2) {
-    fit.warnings.emplace_back("one event gives a rough time scale and says nothing of the shape");
-  } else if (likelihood.events[0] < 3 * parameters) {
-    fit.warnings.push_back(
-        text(likelihood.events[0], " events are few for ", parameters, " parameters"));
+  return {.law = std::move(law),
+          .log_likelihood = log_likelihood,
+          .parameters = parameters,
+          .observations = likelihood.observations,
+          .zero_length = likelihood.zero_length,
+          .converged = converged,
+          .events = likelihood.events[0],
+          .follow_up = likelihood.unit};
+}
+
+/// Says where a finished fit rests on little, or goes beyond the data.
+template <Law Fitted>
+void add_warnings(LawFit<Fitted>& fit, const Likelihood& likelihood) {
+  const auto warn = [&](const auto&... parts) { fit.warnings.push_back(text(parts...)); };
+  if (fit.events < 2) {
+    warn("one event gives a rough time scale and says nothing of the shape");
+  } else if (fit.events < 3 * fit.parameters) {
+    warn(fit.events, " events are few for ", fit.parameters, " parameters");
   }
-  if (!converged) fit.warnings.emplace_back("the optimiser did not converge");
-  return fit;
+  if (!fit.converged) warn("the optimiser did not converge");
+  if (fit.zero_length > 0)
+    warn("events at time 0 (", fit.zero_length,
+         ") are taken to precede the shortest positive time");
+  if (const double seen = restricted_mean(fit.law, fit.follow_up) / mean(fit.law); seen < 0.9)
+    warn("the mean is extrapolated: ", std::round(100 * (1 - seen)),
+         "% of it comes after the last time seen (", fit.follow_up, ")");
+  const double first_entry = likelihood.first_entry * likelihood.unit;
+  if (const double before = cdf(fit.law, first_entry); before > 0.05)
+    warn(std::round(100 * before), "% of the law lies before the first entry (", first_entry,
+         "), where the data say nothing");
 }
 
 }  // namespace detail

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/nnls.hpp>
 #include <sojourn/core/optimise.hpp>
 #include <sojourn/core/random.hpp>
@@ -19,15 +20,16 @@ namespace sojourn::detail {
 class CurveDistance {
  public:
   /// Uses at most about `most` points, each the mean of a run of neighbours.
-  CurveDistance(const std::vector<double>& times, const std::vector<double>& survival,
+  CurveDistance(const Buffer<double>& times, const Buffer<double>& survival,
                 const std::vector<int>& shapes, std::size_t most) {
-    for (const int shape : shapes) laws_.emplace_back(Family::erlang_mixture, shape);
+    for (const int shape : shapes)
+      laws_.push_back({Family::erlang_mixture, static_cast<double>(shape)});
     const std::size_t run = (times.size() + most - 1) / most;
     for (std::size_t first = 0; first < times.size(); first += run, ++points_) {
       const Index lane = points_ % Pack::size;
       if (lane == 0) blocks_.push_back({{1.0, 0.0}, 0.0, 0.0});
       const std::size_t last = std::min(first + run, times.size());
-      const auto mean = [&](const std::vector<double>& x) {
+      const auto mean = [&](const Buffer<double>& x) {
         return std::accumulate(x.data() + first, x.data() + last, 0.0) /
                static_cast<double>(last - first);
       };
@@ -41,7 +43,8 @@ class CurveDistance {
   /// A column of the linear problem in the weights, with "they sum to 1" as its last equation.
   /// With no component given, it is the right-hand side.
   [[nodiscard]] Vector<> column(Index component = -1, double log_mean = 0.0) const {
-    Vector<> cdf = Vector<>::Ones(points_ + 1);
+    Vector<> cdf(points_ + 1);
+    cdf(points_) = 1;
     for (Index i = 0; i < points_; i += Pack::size) {
       const Block& block = blocks_[to_size(i / Pack::size)];
       const Pack survival =
@@ -53,10 +56,11 @@ class CurveDistance {
   }
 
   double operator()(const Vector<>& x, Vector<>& gradient) {
-    const Index count = std::ssize(laws_);
+    const Index count = to_index(laws_.size());
     const double total = std::inner_product(x.data(), x.data() + count, x.data(), 0.0);
     parts_.resize(laws_.size());
-    gradient.setZero(x.size());
+    gradient.resize(x.size());
+    std::fill_n(gradient.data(), x.size(), 0.0);
     double sum = 0.0;
     for (const Block& block : blocks_) {
       Pack model = 0.0;
@@ -90,11 +94,15 @@ class CurveDistance {
     return {survival, survival * log.slope};
   }
 
-  std::vector<StandardLaw> laws_;
-  std::vector<Block> blocks_;
+  Buffer<StandardLaw> laws_;
+  Buffer<Block> blocks_;
   Index points_ = 0;
-  std::vector<LogValue> parts_;
+  Buffer<LogValue> parts_;
 };
+
+[[nodiscard]] inline double total_of(const Vector<>& weights) {
+  return std::accumulate(weights.data(), weights.data() + weights.size(), 0.0);
+}
 
 /// The distance at which the weights, scaled to sum to 1, leave the target.
 [[nodiscard]] inline double miss_of(const Matrix<>& basis, const Vector<>& weights,
@@ -105,24 +113,24 @@ class CurveDistance {
     for (Index c = 0; c < basis.cols(); ++c) miss += weights(c) * (basis(i, c) - target(i));
     squares += miss * miss;
   }
-  return std::sqrt(squares) / weights.sum();
+  return std::sqrt(squares) / total_of(weights);
 }
 
 /// Tries means on a grid, with the weights by non-negative least squares. Returns the best start
 /// for each order that the means can take, since the local minima differ mostly in that.
-[[nodiscard]] inline std::vector<Minimum> nnls_starts(const CurveDistance& distance, Index count,
-                                                      double least_mean) {
+[[nodiscard]] inline Buffer<Minimum> nnls_starts(const CurveDistance& distance, Index count,
+                                                 double least_mean) {
   constexpr Index grid = 7;
   constexpr Index ordered = 4;
   const auto log_mean = [&](Index step) {
     return std::lerp(std::log(least_mean), std::log(20.0), static_cast<double>(step) / (grid - 1));
   };
-  std::vector<Vector<>> columns(to_size(count * grid));
+  Buffer<Vector<>> columns(to_size(count * grid));
   for (Index i = 0; i < count * grid; ++i)
     columns[to_size(i)] = distance.column(i / grid, log_mean(i % grid));
   const Vector<> target = distance.column();
 
-  std::vector<Minimum> best(1U << ordered);
+  Buffer<Minimum> best(1U << ordered);
   Matrix<> basis(target.size(), count);
   Vector<> x(2 * count);
   Random random(1);
@@ -134,7 +142,7 @@ class CurveDistance {
       x(count + c) = log_mean(step);
     }
     const Vector<> weights = nnls(basis, target).x;
-    for (Index c = 0; c < count; ++c) x(c) = std::sqrt(weights(c) / weights.sum() + 1e-3);
+    for (Index c = 0; c < count; ++c) x(c) = std::sqrt(weights(c) / total_of(weights) + 1e-3);
     std::size_t order = 0;
     for (Index c = 0; c < std::min(count, ordered); ++c)
       order = 2 * order + (x(count + c) < x(count + (c + 1) % count) ? 1 : 0);
@@ -147,19 +155,19 @@ class CurveDistance {
 /// Rubio and others' fit: the mixture nearest to Kaplan-Meier at its event times. Times are over
 /// `unit`, and the score is minus the sum of squares.
 [[nodiscard]] inline MixtureFit least_squares_mixture(const KaplanMeier& curve,
-                                                      std::vector<int> shapes, double unit) {
-  if (shapes.empty()) shapes = {1, 3, 5};
-  std::vector<double> times;
-  std::vector<double> survival;
+                                                      const std::vector<int>& given, double unit) {
+  const std::vector<int> shapes = given.empty() ? usual_shapes() : given;
+  Buffer<double> times;
+  Buffer<double> survival;
   for (std::size_t i = 0; i < curve.times.size(); ++i) {
     if (curve.events[i] == 0) continue;
-    times.push_back(without_noise(curve.times[i] / unit));
+    times.push_back(to_30_bits(curve.times[i] / unit));
     survival.push_back(curve.estimates[i].survival);
   }
   const Index count = std::ssize(shapes);
-  MinimiseOptions options{.lower = Vector<>::Constant(2 * count, -infinity),
-                          .upper = Vector<>::Constant(2 * count, infinity)};
-  for (Index c = count; c < 2 * count; ++c) options.lower(c) = -(options.upper(c) = 30);
+  MinimiseOptions options{.lower = Vector<>(2 * count), .upper = Vector<>(2 * count)};
+  for (Index i = 0; i < 2 * count; ++i)
+    options.lower(i) = -(options.upper(i) = i < count ? infinity : 30);
   // The logarithm makes the tolerance relative, and the steps of a size with the variables.
   const auto descend = [&](CurveDistance& distance, const Vector<>& start, double tolerance) {
     options.value_tolerance = tolerance;
@@ -173,8 +181,7 @@ class CurveDistance {
 
   const double early = std::max(times[times.size() / 20], 1e-6);
   CurveDistance thinned(times, survival, shapes, 64);
-  std::vector<Minimum> minima =
-      nnls_starts(CurveDistance(times, survival, shapes, 15), count, early);
+  Buffer<Minimum> minima = nnls_starts(CurveDistance(times, survival, shapes, 15), count, early);
   double least = infinity;
   for (Minimum& minimum : minima) {
     if (minimum.x.size() > 0) minimum = descend(thinned, minimum.x, 1e-7);
@@ -184,11 +191,11 @@ class CurveDistance {
   // Thinning may rank close minima wrongly, so each distinct one is finished on all the points.
   CurveDistance exact(times, survival, shapes, times.size());
   Minimum best;
-  for (auto minimum = minima.begin(); minimum != minima.end(); ++minimum) {
-    const auto same = [&](const Minimum& other) {
-      return std::abs(other.value - minimum->value) < 1e-5;
-    };
-    if (minimum->value > least + 2e-3 || std::any_of(minima.begin(), minimum, same)) continue;
+  for (const Minimum* minimum = minima.begin(); minimum != minima.end(); ++minimum) {
+    bool is_new = minimum->value <= least + 2e-3;
+    for (const Minimum* other = minima.begin(); other != minimum; ++other)
+      is_new = is_new && !(std::abs(other->value - minimum->value) < 1e-5);
+    if (!is_new) continue;
     if (Minimum rival = descend(exact, minimum->x, 1e-13); rival.value < best.value)
       best = std::move(rival);
   }

@@ -5,9 +5,12 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/laws/law.hpp>
 #include <sojourn/stats/sample.hpp>
+#include <sojourn/stats/sorting.hpp>
 
 namespace sojourn {
 
@@ -22,10 +25,16 @@ struct Terms {
 
   Kind kind = Kind::event;
   Index exit = 0;
-  std::vector<double> time{};
-  std::vector<double> upper{};  ///< For intervals only.
-  std::vector<double> weight{};
-  std::vector<Index> rows{};  ///< Each term's observation, if ties were kept apart.
+  detail::Buffer<double> time{};
+  detail::Buffer<double> upper{};  ///< For intervals only.
+  detail::Buffer<double> weight{};
+  detail::Buffer<Index> rows{};  ///< Each term's observation, if ties were kept apart.
+
+  void append(const Terms& other, std::size_t i) {
+    time.push_back(other.time[i]);
+    weight.push_back(other.weight[i]);
+    if (kind == Kind::interval) upper.push_back(other.upper[i]);
+  }
 
   [[nodiscard]] bool are_events_of(Index wanted) const {
     return exit == wanted && (kind == Kind::event || kind == Kind::interval);
@@ -35,16 +44,17 @@ struct Terms {
 /// The log-likelihood of a sample, as the terms that every fit works from. Times are divided by
 /// `unit`, so that no fit depends on the user's own; `to_user_unit` makes up for that.
 struct Likelihood {
-  std::vector<Terms> terms{};
-  double unit = 1.0;             ///< The longest time recorded.
-  double shortest = 1.0;         ///< The shortest positive time recorded, over `unit`.
-  double resolution = 1.0;       ///< The least gap between distinct times, over `unit`.
-  double observations = 0.0;     ///< Their total weight.
-  std::vector<double> events{};  ///< The weight of each exit's events, exact or in intervals.
-  double zero_length = 0.0;      ///< That of the events at time 0, which ended before `shortest`.
-  double to_user_unit = 0.0;     ///< Add this to the sum of the terms.
+  detail::Buffer<Terms> terms{};
+  double unit = 1.0;                ///< The longest time recorded.
+  double shortest = 1.0;            ///< The shortest positive time recorded, over `unit`.
+  double resolution = 1.0;          ///< The least gap between distinct times, over `unit`.
+  double first_entry = infinity;    ///< When the first wait came under observation, over `unit`.
+  double observations = 0.0;        ///< Their total weight.
+  detail::Buffer<double> events{};  ///< The weight of each exit's events, exact or in intervals.
+  double zero_length = 0.0;   ///< That of the events at time 0, which ended before `shortest`.
+  double to_user_unit = 0.0;  ///< Add this to the sum of the terms.
 
-  [[nodiscard]] Index exits() const { return std::ssize(events); }
+  [[nodiscard]] Index exits() const { return to_index(events.size()); }
 };
 
 struct LikelihoodOptions {
@@ -61,15 +71,13 @@ struct Term {
   Index row = 0;
 };
 
-inline void append_terms(Likelihood& likelihood, Terms terms, std::vector<Term>& list,
-                         bool keep_rows) {
+inline void append_terms(Likelihood& likelihood, Terms terms, Buffer<Term> list, bool keep_rows) {
   if (list.empty()) return;
-  const auto earlier = [](const Term& a, const Term& b) {
-    return a.time < b.time || (a.time == b.time && a.upper < b.upper);
-  };
-  if (terms.kind != Terms::Kind::start) std::sort(list.begin(), list.end(), earlier);
+  if (terms.kind == Terms::Kind::interval) list = sorted_by<&Term::upper>(std::move(list));
+  if (terms.kind != Terms::Kind::start) list = sorted_by<&Term::time>(std::move(list));
   for (std::size_t i = 0; i < list.size(); ++i) {
-    if (!keep_rows && i > 0 && !earlier(list[i - 1], list[i])) {
+    if (!keep_rows && i > 0 && list[i].time == list[i - 1].time &&
+        list[i].upper == list[i - 1].upper) {
       terms.weight.back() += list[i].weight;
       continue;
     }
@@ -113,11 +121,11 @@ inline void append_terms(Likelihood& likelihood, Terms terms, std::vector<Term>&
   longest = std::max(longest, shortest);
   Likelihood likelihood{.unit = longest, .shortest = shortest / longest};
 
-  std::vector<std::vector<detail::Term>> events;
-  std::vector<std::vector<detail::Term>> intervals;
-  std::vector<detail::Term> survivors;
-  std::vector<detail::Term> entries;
-  std::vector<detail::Term> starts;
+  detail::Buffer<detail::Buffer<detail::Term>> events;
+  detail::Buffer<detail::Buffer<detail::Term>> intervals;
+  detail::Buffer<detail::Term> survivors;
+  detail::Buffer<detail::Term> entries;
+  detail::Buffer<detail::Term> starts;
   for (Index row = 0; row < sample.size(); ++row) {
     const Observation& wait = sample[row];
     const std::size_t exit = to_size(wait.exit);
@@ -128,6 +136,7 @@ inline void append_terms(Likelihood& likelihood, Terms terms, std::vector<Term>&
     }
     if (wait.weight == 0 || (!wait.event && wait.time == wait.entry)) continue;
     likelihood.observations += wait.weight;
+    likelihood.first_entry = std::min(likelihood.first_entry, wait.entry / longest);
     if (wait.entry == 0 && !options.keep_rows && !starts.empty()) {
       starts.back().weight -= wait.weight;
     } else {
@@ -151,8 +160,8 @@ inline void append_terms(Likelihood& likelihood, Terms terms, std::vector<Term>&
   likelihood.to_user_unit *= std::log(longest);
 
   using Kind = Terms::Kind;
-  const auto append = [&](Terms::Kind kind, std::size_t exit, std::vector<detail::Term>& list) {
-    detail::append_terms(likelihood, {.kind = kind, .exit = to_index(exit)}, list,
+  const auto append = [&](Terms::Kind kind, std::size_t exit, detail::Buffer<detail::Term>& list) {
+    detail::append_terms(likelihood, {.kind = kind, .exit = to_index(exit)}, std::move(list),
                          options.keep_rows);
   };
   for (std::size_t exit = 0; exit < events.size(); ++exit) {
@@ -166,28 +175,64 @@ inline void append_terms(Likelihood& likelihood, Terms terms, std::vector<Term>&
   return likelihood;
 }
 
+namespace detail {
+
+struct LogValues {
+  double density;
+  double survival;
+  double cdf;  ///< Not a logarithm.
+};
+
+/// The times are multiples of `unit`. A continuous law's share their work, and do not underflow.
+template <class L>
+[[nodiscard]] Buffer<LogValues> log_values(const L& law, const Buffer<double>& times, double unit) {
+  Buffer<LogValues> logs;
+  if constexpr (Law<L>) {
+    using std::log;
+    std::vector<RealOf<L>> user_times;
+    for (const double time : times) user_times.emplace_back(time * unit);
+    for (const auto& at : values_over(law, user_times)) {
+      const RealOf<L> density = at.density < 1e-300 && at.hazard > 0
+                                    ? RealOf<L>(log(at.hazard) - at.cumulative_hazard)
+                                    : RealOf<L>(log(at.density));
+      logs.push_back({static_cast<double>(density), -static_cast<double>(at.cumulative_hazard),
+                      static_cast<double>(at.cdf)});
+    }
+  } else {
+    for (const double time : times)
+      logs.push_back({std::log(pdf(law, time * unit)), std::log(survival(law, time * unit)),
+                      cdf(law, time * unit)});
+  }
+  return logs;
+}
+
+/// log P(from < T <= to), from the smaller tail.
+[[nodiscard]] inline double log_between(const LogValues& from, const LogValues& to) {
+  if (from.cdf < 0.5) return std::log(to.cdf - from.cdf);
+  return from.survival + std::log(-std::expm1(to.survival - from.survival));
+}
+
+}  // namespace detail
+
 /// The log-likelihood of any law, with every exit counted as its event.
-template <class Law>
-  requires requires(const Law& law) {
+template <class L>
+  requires requires(const L& law) {
     { pdf(law, 1.0) } -> std::convertible_to<double>;
     { survival(law, 1.0) } -> std::convertible_to<double>;
   }
-[[nodiscard]] double log_likelihood(const Law& law, const Sample& sample) {
+[[nodiscard]] double log_likelihood(const L& law, const Sample& sample) {
   const Likelihood likelihood = likelihood_of(sample);
   double sum = 0.0;
   for (const Terms& terms : likelihood.terms) {
-    for (std::size_t i = 0; i < terms.time.size(); ++i) {
-      const double time = terms.time[i] * likelihood.unit;
-      double chance = 1.0;
-      if (terms.kind == Terms::Kind::event) chance = pdf(law, time);
-      if (terms.kind == Terms::Kind::survival) chance = survival(law, time);
-      if (terms.kind == Terms::Kind::interval) {
-        const double upper = terms.upper[i] * likelihood.unit;
-        const double before = time > 0 ? cdf(law, time) : 0.0;
-        chance =
-            before < 0.5 ? cdf(law, upper) - before : survival(law, time) - survival(law, upper);
-      }
-      sum += terms.weight[i] * std::log(chance);
+    if (terms.kind == Terms::Kind::start) continue;
+    auto at = detail::log_values(law, terms.time, likelihood.unit);
+    const auto upper = detail::log_values(law, terms.upper, likelihood.unit);
+    for (std::size_t i = 0; i < at.size(); ++i) {
+      if (terms.time[i] == 0) at[i].cdf = 0;  // the interval takes in any atom at 0
+      sum += terms.weight[i] * (terms.kind == Terms::Kind::event ? at[i].density
+                                : terms.kind == Terms::Kind::survival
+                                    ? at[i].survival
+                                    : detail::log_between(at[i], upper[i]));
     }
   }
   return sum;

@@ -4,9 +4,11 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/component.hpp>
 #include <sojourn/laws/likelihood.hpp>
+#include <sojourn/laws/term_pack.hpp>
 
 namespace sojourn::detail {
 
@@ -29,11 +31,17 @@ struct Mixture {
     return weight;
   }
 
-  /// The free continuous parameters, effects apart.
+  [[nodiscard]] int count_of(Index exit) const {
+    int count = 0;
+    for (const Component& c : components) count += c.exit == exit ? 1 : 0;
+    return count;
+  }
+
+  /// How many numbers the data chose, effects apart.
   [[nodiscard]] int parameters() const {
     int count = -1;
     for (const Component& c : components)
-      count += 1 + (c.leaves() ? 1 : 0) + (c.has_free_shape() ? 1 : 0);
+      count += 1 + (c.leaves() ? 1 : 0) + (c.has_free_shape() || c.shape_was_chosen ? 1 : 0);
     return count;
   }
 };
@@ -41,9 +49,9 @@ struct Mixture {
 /// The derivatives of the log-likelihood: by the logarithms of each component's numbers, and by
 /// the effects.
 struct MixtureGradient {
-  std::vector<double> weight{};
-  std::vector<double> scale{};
-  std::vector<double> shape{};
+  Buffer<double> weight{};
+  Buffer<double> scale{};
+  Buffer<double> shape{};
   Matrix<> odds{};
   Matrix<> times{};
 };
@@ -88,12 +96,9 @@ class MixtureLikelihood {
   /// difference.
   static constexpr double shape_step = 1e-5;
 
-  struct Block {
-    ScaledTimes time;
-    ScaledTimes upper;
-    Pack weight;
-    Terms::Kind kind;
-    Index exit;
+  struct Block : TermPack {
+    Pack log_time;
+    Pack log_upper;
   };
 
   /// A component's constants, its values on the present block, and its running derivatives.
@@ -111,23 +116,17 @@ class MixtureLikelihood {
     double log_scale = 0.0;
   };
 
-  /// A short block repeats its last term with no weight.
   void append_block(const Terms& terms, std::size_t first, const Matrix<>& covariates) {
-    Block block{{}, {1.0, 0.0}, {}, terms.kind, terms.exit};
-    const std::size_t offset = covariates_.size();
-    covariates_.resize(offset + to_size(covariate_count_));
-    for (Index lane = 0; lane < Pack::size; ++lane) {
-      const std::size_t i = std::min(first + to_size(lane), terms.time.size() - 1);
-      block.time.x(lane) = terms.time[i];
-      block.weight(lane) = i == first + to_size(lane) ? terms.weight[i] : 0.0;
-      if (!terms.upper.empty()) block.upper.x(lane) = terms.upper[i];
-      for (Index k = 0; k < covariate_count_; ++k)
-        covariates_[offset + to_size(k)](lane) = covariates(terms.rows[i], k);
+    const TermPack pack = pack_of(terms, first);
+    blocks_.push_back({pack, bounded_log(pack.time), bounded_log(pack.upper)});
+    if (terms.kind == Terms::Kind::event)
+      log_jacobian_ -= (pack.weight * blocks_.back().log_time).sum();
+    for (Index k = 0; k < covariate_count_; ++k) {
+      Pack values;
+      for (Index lane = 0; lane < Pack::size; ++lane)
+        values(lane) = covariates(terms.rows[term_in_lane(terms, first, lane)], k);
+      covariates_.push_back(values);
     }
-    block.time.log = bounded_log(block.time.x);
-    block.upper.log = bounded_log(block.upper.x);
-    if (terms.kind == Terms::Kind::event) log_jacobian_ -= (block.weight * block.time.log).sum();
-    blocks_.push_back(block);
   }
 
   void prepare(const Mixture& mixture) {
@@ -135,8 +134,10 @@ class MixtureLikelihood {
     parts_.resize(count);
     for (auto* slopes : {&gradient_.weight, &gradient_.scale, &gradient_.shape})
       slopes->resize(count);
-    gradient_.odds.setZero(mixture.odds.rows(), mixture.odds.cols());
-    gradient_.times.setZero(mixture.odds.rows(), mixture.odds.cols());
+    for (Matrix<>* slopes : {&gradient_.odds, &gradient_.times}) {
+      slopes->resize(mixture.odds.rows(), mixture.odds.cols());
+      std::fill_n(slopes->data(), slopes->size(), 0.0);
+    }
     for (std::size_t c = 0; c < count; ++c) {
       const Component& component = mixture.components[c];
       Part& part = parts_[c];
@@ -204,8 +205,8 @@ class MixtureLikelihood {
     }
     Pack rate = 1 / component.scale;
     if (covariate_count_ > 0) rate = bounded_exp(-log_scale);
-    const ScaledTimes time{block.time.x * rate, block.time.log - log_scale};
-    const ScaledTimes upper{block.upper.x * rate, block.upper.log - log_scale};
+    const ScaledTimes time{block.time * rate, block.log_time - log_scale};
+    const ScaledTimes upper{block.upper * rate, block.log_upper - log_scale};
     part.term = part.law.term(block.kind, time, upper);
     part.term.value += log_weight;
     if (component.has_free_shape())
@@ -216,11 +217,11 @@ class MixtureLikelihood {
 
   Likelihood likelihood_;
   Index covariate_count_;
-  std::vector<Block> blocks_;
-  std::vector<Pack> covariates_;
+  Buffer<Block> blocks_;
+  Buffer<Pack> covariates_;
   double log_jacobian_ = 0.0;
-  std::vector<Part> parts_;
-  std::vector<std::size_t> active_;
+  Buffer<Part> parts_;
+  Buffer<std::size_t> active_;
   MixtureGradient gradient_;
 };
 

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 #include <utility>
-#include <vector>
 
+#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/optimise.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/mixture_likelihood.hpp>
@@ -47,10 +47,10 @@ class MixtureProblem {
     for (Index column = 0; column < mixture_.odds.cols(); ++column) add_effects(column);
   }
 
-  [[nodiscard]] const std::vector<Variable>& variables() const { return variables_; }
+  [[nodiscard]] const Buffer<Variable>& variables() const { return variables_; }
 
   [[nodiscard]] Vector<> point() const {
-    Vector<> x(std::ssize(variables_));
+    Vector<> x(to_index(variables_.size()));
     for (Index i = 0; const Variable& v : variables_) x(i++) = v.stretch * unstretched(v);
     return x;
   }
@@ -141,32 +141,27 @@ class MixtureProblem {
   /// it would gain by collapsing onto a tie.
   [[nodiscard]] double least_scale(const Component& component) const {
     const Likelihood& likelihood = data_->likelihood();
-    const auto siblings =
-        std::count_if(mixture_.components.begin(), mixture_.components.end(),
-                      [&](const Component& c) { return c.exit == component.exit; });
-    if (siblings == 1) return likelihood.shortest / 1000;
+    if (mixture_.count_of(component.exit) == 1) return likelihood.shortest / 1000;
     return std::max(likelihood.shortest / 20,
                     std::sqrt(component.shape) * likelihood.resolution / 2);
   }
 
   /// An Erlang law far beyond follow-up would only imitate the mass that never leaves.
   [[nodiscard]] double greatest_scale(const Component& component) const {
-    const bool some_stay = std::any_of(mixture_.components.begin(), mixture_.components.end(),
-                                       [](const Component& c) { return !c.leaves(); });
+    const bool some_stay = mixture_.count_of(Component::never) > 0;
     return some_stay && !component.has_free_shape() ? 20.0 : 1e9;
   }
 
   MixtureLikelihood* data_;
   Mixture mixture_;
   double count_;
-  std::vector<Variable> variables_;
+  Buffer<Variable> variables_;
 };
 
 struct MixtureFit {
   Mixture mixture{};
-  double score =
-      -infinity;  ///< The log-likelihood up to a constant: compare on the same data only.
-  int evaluations = 0;
+  /// The log-likelihood up to a constant: compare on the same data only.
+  double score = -infinity;
   bool converged = false;
 };
 
@@ -192,7 +187,7 @@ inline void revive(Mixture& mixture) {
                                       const ClimbOptions& options = {}) {
   normalise(start);
   MixtureProblem problem(data, std::move(start));
-  const Index size = std::ssize(problem.variables());
+  const Index size = to_index(problem.variables().size());
   MinimiseOptions search{.algorithm = Algorithm::lbfgs,
                          .lower = Vector<>(size),
                          .upper = Vector<>(size),
@@ -201,9 +196,10 @@ inline void revive(Mixture& mixture) {
     search.lower(i) = v.stretch * std::min(v.lower, v.upper);
     search.upper(i++) = v.stretch * v.upper;
   }
-  const Minimum minimum = minimise(std::ref(problem), problem.point(), search);
-  MixtureFit fit{problem.move_to(minimum.x), -minimum.value, minimum.evaluations,
-                 minimum.converged};
+  const Minimum minimum =
+      minimise([&](const Vector<>& x, Vector<>& gradient) { return problem(x, gradient); },
+               problem.point(), search);
+  MixtureFit fit{problem.move_to(minimum.x), -minimum.value, minimum.converged};
   normalise(fit.mixture);
   return fit;
 }

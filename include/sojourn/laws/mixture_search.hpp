@@ -3,14 +3,15 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
-#include <span>
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/laws/condense.hpp>
 #include <sojourn/laws/mixture_optimiser.hpp>
+#include <sojourn/stats/sorting.hpp>
 
 namespace sojourn::detail {
 
@@ -32,12 +33,6 @@ inline void check_shapes(const std::vector<int>& shapes) {
   for (const int shape : shapes)
     require(shape >= 1 && shape <= largest_shape, "an Erlang shape must be from 1 to ",
             largest_shape, ", not ", shape);
-}
-
-/// Shapes 1, 3 and 5, or fewer of them where events are few.
-[[nodiscard]] inline std::vector<int> shapes_for(double events) {
-  if (events < 10) return {1};
-  return events < 30 ? std::vector{1, 3} : std::vector{1, 3, 5};
 }
 
 /// How finely times must be kept for the sharpest component.
@@ -96,59 +91,59 @@ class MixtureSearch {
   static constexpr ClimbOptions rough{.tolerance = 2e-3};
   static constexpr std::array ladder{1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 120, 200};
 
+  /// Unless they are given, the usual ones, or fewer of them where events are few.
+  [[nodiscard]] std::vector<int> first_shapes(double events) const {
+    if (events == 0) return {};
+    if (plan_->family != Family::erlang_mixture || events < plan_->rare) return usual_shapes(1);
+    if (!plan_->shapes.empty()) return plan_->shapes;
+    return usual_shapes(events < 10 ? 1 : events < 30 ? 2 : 3);
+  }
+
   [[nodiscard]] Mixture unplaced() const {
     Mixture mixture;
     double censored = likelihood_->observations;
     for (Index exit = 0; const double events : likelihood_->events) {
-      std::vector<int> shapes = plan_->shapes.empty() ? shapes_for(events) : plan_->shapes;
       const Family family = events < plan_->rare ? Family::erlang_mixture : plan_->family;
-      if (family != Family::erlang_mixture || events < plan_->rare) shapes = {1};
-      for (const int shape : events > 0 ? shapes : std::vector<int>())
+      for (const int shape : first_shapes(events))
         mixture.components.push_back({exit, family, events, static_cast<double>(shape)});
       censored -= events;
       ++exit;
     }
     require<NoEstimate>(!mixture.components.empty(), "every observation is censored");
     const double leaving = likelihood_->observations - censored;
-    for (Component& c : mixture.components)
-      c.weight /= leaving * static_cast<double>(of_exit(mixture, c.exit).size());
+    for (Component& c : mixture.components) c.weight /= leaving * mixture.count_of(c.exit);
     if (plan_->may_never_leave && censored > 1e-9 * leaving)
       mixture.components.push_back(
           {.exit = Component::never, .weight = censored / (censored + 2 * leaving)});
     return mixture;
   }
 
-  [[nodiscard]] static std::vector<Component*> of_exit(Mixture& mixture, Index exit) {
-    std::vector<Component*> components;
-    for (Component& c : mixture.components)
-      if (c.exit == exit) components.push_back(&c);
-    return components;
-  }
-
   /// The time by which this share of an exit's events had happened.
   [[nodiscard]] static double event_quantile(const Likelihood& likelihood, Index exit,
                                              double share) {
-    std::vector<std::pair<double, double>> events;
+    Buffer<Term> events;
     for (const Terms& terms : likelihood.terms) {
       if (!terms.are_events_of(exit)) continue;
       for (std::size_t i = 0; i < terms.time.size(); ++i)
-        events.emplace_back(
-            terms.upper.empty() ? terms.time[i] : (terms.time[i] + terms.upper[i]) / 2,
-            terms.weight[i]);
+        events.push_back(
+            {.time = terms.upper.empty() ? terms.time[i] : (terms.time[i] + terms.upper[i]) / 2,
+             .weight = terms.weight[i]});
     }
-    std::sort(events.begin(), events.end());
+    events = sorted_by<&Term::time>(std::move(events));
     double left = share * likelihood.events[to_size(exit)];
-    for (const auto& [time, weight] : events) {
-      left -= weight;
-      if (left < 0) return time;
+    for (const Term& event : events) {
+      left -= event.weight;
+      if (left < 0) return event.time;
     }
-    return events.back().first;
+    return events.back().time;
   }
 
   /// Spreads an exit's components over its event times, in order or at random. A random start may
   /// give one to the few earliest events, or put one beyond them all, where censoring hides more.
   void place(Mixture& mixture, Index exit, const Likelihood& likelihood, bool at_random) {
-    std::vector<Component*> components = of_exit(mixture, exit);
+    Buffer<Component*> components;
+    for (Component& c : mixture.components)
+      if (c.exit == exit) components.push_back(&c);
     const auto count = static_cast<double>(components.size());
     const double weight = mixture.weight_of(exit);
     if (at_random) random_.shuffle(components);
@@ -168,7 +163,7 @@ class MixtureSearch {
 
   void restart(Index exit, int start, MixtureLikelihood& data) {
     Mixture mixture = best_.mixture;
-    const std::size_t count = of_exit(mixture, exit).size();
+    const int count = mixture.count_of(exit);
     if (count == 0 || (count == 1 && start > 3)) return;
     place(mixture, exit, data.likelihood(), true);
     revive(mixture);
@@ -202,10 +197,12 @@ class MixtureSearch {
     const Component& component = best_.mixture.components[c];
     if (!component.leaves() || likelihood_->events[to_size(component.exit)] < plan_->rare)
       return fit;
-    auto rung = std::find(ladder.begin(), ladder.end(), component.shape) - ladder.begin();
+    Index rung = 0;
+    while (ladder[to_size(rung)] < component.shape) ++rung;
     while ((rung += direction) >= 0 && rung < std::ssize(ladder)) {
       Mixture mixture = fit.mixture;
       mixture.components[c].shape = ladder[to_size(rung)];
+      mixture.components[c].shape_was_chosen = true;
       revive(mixture);
       MixtureFit next = climb(data, std::move(mixture), rough);
       if (next.score < fit.score + 0.2 || rests_on_a_tie(next.mixture.components[c])) break;

@@ -171,7 +171,7 @@ class PhaseType {
         generator_.cols());
     for (Index i = 0; i < phases(); ++i)
       require(alpha_[i] >= 0, "entry ", i + 1, " of alpha must be 0 or more, not ", alpha_[i]);
-    start_.assign(alpha_.data(), alpha_.data() + phases());
+    start_ = std::vector<Real>(alpha_.data(), alpha_.data() + phases());
     const Real sum = total(start_);
     require(sum <= Real(1 + 1.001 * detail::rounded_sum), "alpha must sum to at most 1, not ", sum);
     atom_ = detail::shortfall(sum, phases());

@@ -6,6 +6,7 @@
 
 #include <boost/math/constants/constants.hpp>
 
+#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/packet.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/descend.hpp>
@@ -52,7 +53,7 @@ class RayQuadrature {
   };
 
   /// -log of the integrand at real y and at the line's real part.
-  [[nodiscard]] Real depth(const Real& y) const {
+  [[nodiscard, gnu::noinline]] Real depth(const Real& y) const {
     using std::exp, std::isfinite;
     const Real value = line_.first.real() * exp(y) - density_.log_density(y).real();
     return isfinite(value) ? value : endless<Real>();
@@ -122,8 +123,8 @@ class RayQuadrature {
     if (!near_one_) values[0].complement = Real(1) - first_.value;
     if (line_.count == 1) return values;
 
-    const std::size_t count = to_size(in_packets<Real>(std::ssize(nodes_)));
-    std::vector<Real> real(count), imag(count), share_real(count), share_imag(count);
+    const std::size_t count = to_size(in_packets<Real>(to_index(nodes_.size())));
+    Buffer<Real> real(count), imag(count), share_real(count), share_imag(count);
     for (std::size_t j = 0; j < nodes_.size(); ++j) {
       const Complex<Real> share = -complex_expm1<Real>(Complex<Real>(0, -line_.step) * nodes_[j].x);
       real[j] = nodes_[j].term.real();
@@ -159,7 +160,7 @@ class RayQuadrature {
   Real angle_ = 0;
   Real step_ = 0;
   Real flat_ = 0;
-  std::vector<Node> nodes_;
+  Buffer<Node> nodes_;
   Transform<Real> first_{Real(0), Real(0)};
 };
 
@@ -173,11 +174,8 @@ template <RealNumber Real>
 /// The integral of x^order f(x) is that function's transform at 0.
 template <RealNumber Real>
 [[nodiscard]] Real smooth_moment(const SmoothDensity<Real>& density, int order) {
-  using std::log;
   SmoothDensity<Real> weighted = density;
-  weighted.log_density = [&, log_unit = Real(log(density.unit))](const Complex<Real>& y) {
-    return density.log_density(y) + Real(order) * (y + log_unit);
-  };
+  weighted.multiply_by_power(order);
   return RayQuadrature<Real>(weighted, {}).transforms().front().value.real();
 }
 
