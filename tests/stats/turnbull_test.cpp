@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include <sojourn/core/random.hpp>
@@ -60,4 +62,48 @@ TEST_CASE("binned hazards and densities allow for censoring and truncation") {
     CHECK_THAT(bin.mass, WithinRel(std::exp(-2 * bin.from) - std::exp(-2 * bin.to), 0.06));
     CHECK((bin.from < bin.at && bin.at < bin.to));
   }
+}
+
+TEST_CASE("Turnbull's curve meets the conditions of a maximum, in few iterations") {
+  // Visits at random times; some enter late, and some events are seen exactly.
+  Random random(5);
+  std::vector<Observation> waits;
+  for (int i = 0; i < 600; ++i) {
+    const double entry = i % 3 == 0 ? random.uniform() : 0.0;
+    const double time = entry + random.exponential();
+    Observation wait{.time = entry, .weight = 1.0 + i % 2, .entry = entry, .upper = entry};
+    while (wait.upper < time) wait.time = std::exchange(wait.upper, wait.upper + random.uniform());
+    if (wait.upper > 3) wait.upper = infinity;
+    waits.push_back(i % 20 == 0 ? Observation{.time = time, .entry = entry} : wait);
+  }
+  const Turnbull curve = turnbull(Sample(waits), {.tolerance = 1e-11, .max_iterations = 500});
+  REQUIRE(curve.converged);
+
+  // No extra mass at any time raises the likelihood: the sum of P(t in the set) / P(set) over the
+  // sets that were seen is at most that over the conditions of entry.
+  const auto after = [&](double t) { return t == infinity ? 0.0 : curve.at(t).survival; };
+  double steepest = -infinity;
+  for (const double t : curve.times) {
+    double slope = 0.0;
+    for (const Observation& wait : waits) {
+      const double lower = wait.is_interval() ? wait.time : std::nextafter(wait.time, 0.0);
+      const double upper = wait.is_interval() ? wait.upper : wait.time;
+      if (lower < t && t <= upper) slope += wait.weight / (after(lower) - after(upper));
+      if (wait.entry < t) slope -= wait.weight / after(wait.entry);
+    }
+    steepest = std::max(steepest, slope);
+  }
+  CHECK_THAT(steepest, WithinAbs(0.0, 1e-5));
+}
+
+TEST_CASE("those who enter after Turnbull's curve has ended do not change it") {
+  std::vector<Observation> waits{{.time = 0, .upper = 2}, {.time = 1, .upper = 3}, {.time = 2.5}};
+  const Turnbull alone = turnbull(Sample(waits));
+  waits.push_back({.time = 5, .entry = 4, .upper = 7});
+  waits.push_back({.time = 6, .entry = 4, .upper = 8});
+  const Turnbull joined = turnbull(Sample(waits));
+  CHECK_THAT(alone.at(2).survival, WithinAbs(0.5, 1e-6));
+  CHECK_THAT(joined.at(2).survival, WithinAbs(0.5, 1e-6));
+  CHECK(joined.at(3).survival == 0);
+  CHECK_THAT(joined.at_risk_at(1.5), WithinAbs(3.0, 1e-6));
 }

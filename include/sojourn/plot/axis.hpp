@@ -1,10 +1,12 @@
 #pragma once
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <span>
 #include <string>
 #include <vector>
 
+#include <sojourn/core/round_step.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/plot/svg.hpp>
 
@@ -41,13 +43,7 @@ struct Tick {
   std::string label;
 };
 
-/// The least of 1, 2, 5, 10, 20... times a power of ten that reaches `least`.
-[[nodiscard]] inline double round_step(double least) {
-  const double decade = std::pow(10.0, std::floor(std::log10(least)));
-  for (const double multiple : {1.0, 2.0, 5.0})
-    if (multiple * decade >= least * (1 - 1e-9)) return multiple * decade;
-  return 10 * decade;
-}
+using sojourn::detail::round_step;
 
 [[nodiscard]] inline std::string power_of_ten(int exponent) {
   constexpr std::array raised{"⁰", "¹", "²", "³", "⁴", "⁵", "⁶", "⁷", "⁸", "⁹"};

@@ -3,7 +3,6 @@
 
 #include <boost/math/special_functions/beta.hpp>
 
-#include <sojourn/core/error.hpp>
 #include <sojourn/core/math_policy.hpp>
 #include <sojourn/stats/significance.hpp>
 
@@ -36,12 +35,6 @@ namespace sojourn::detail {
     term *= (a + b + k) * x / (a + 1 + k);
   }
   return log_beta_density(a, b, x) + std::log(x) + std::log(rest * sum / a);
-}
-
-/// The probability that an interval of this level leaves out on each side.
-[[nodiscard]] inline double tail_beyond(double level) {
-  require(level > 0 && level < 1, "a confidence level must lie between 0 and 1, not ", level);
-  return (1 - level) / 2;
 }
 
 }  // namespace sojourn::detail

@@ -14,11 +14,16 @@ struct ChiSquareOptions {
 
 namespace detail {
 
-inline void check_counts(const Matrix<>& counts, const char* what) {
-  for (Index j = 0; j < counts.cols(); ++j)
-    for (Index i = 0; i < counts.rows(); ++i)
-      require(std::isfinite(counts(i, j)) && counts(i, j) >= 0, what, " in row ", i + 1,
-              ", column ", j + 1, " is ", counts(i, j), "; it must be finite and not negative");
+/// The sum of counts or shares, each of which is checked.
+[[nodiscard]] inline double checked_sum(const double* counts, Index rows, Index column,
+                                        const char* what) {
+  double sum = 0.0;
+  for (Index i = 0; i < rows; ++i) {
+    require(std::isfinite(counts[i]) && counts[i] >= 0, what, " in row ", i + 1, ", column ",
+            column + 1, " is ", counts[i], "; it must be finite and not negative");
+    sum += counts[i];
+  }
+  return sum;
 }
 
 }  // namespace detail
@@ -26,12 +31,20 @@ inline void check_counts(const Matrix<>& counts, const char* what) {
 /// Pearson's test that rows and columns are independent. Empty ones add no degrees of freedom.
 [[nodiscard]] inline TestResult chi_square_test(const Matrix<>& table,
                                                 const ChiSquareOptions& options = {}) {
-  detail::check_counts(table, "chi_square_test: the count");
-  const Vector<> rows = table.rowwise().sum();
-  const Vector<> columns = table.colwise().sum().transpose();
-  const double total = rows.sum();
+  Vector<> rows = Vector<>::Zero(table.rows());
+  Vector<> columns(table.cols());
+  double total = 0.0;
+  for (Index j = 0; j < table.cols(); ++j) {
+    const double* column = table.data() + j * table.rows();
+    total += columns[j] =
+        detail::checked_sum(column, table.rows(), j, "chi_square_test: the count");
+    for (Index i = 0; i < table.rows(); ++i) rows[i] += column[i];
+  }
   if (total == 0) return {};
-  const Index df = ((rows.array() > 0).count() - 1) * ((columns.array() > 0).count() - 1);
+  const auto freedom = [](const Vector<>& sums) {
+    return sums.size() - std::count(sums.data(), sums.data() + sums.size(), 0.0) - 1;
+  };
+  const Index df = freedom(rows) * freedom(columns);
   const double correction = options.yates && df == 1 ? 0.5 : 0.0;
   double statistic = 0.0;
   for (Index j = 0; j < table.cols(); ++j) {
@@ -49,11 +62,13 @@ inline void check_counts(const Matrix<>& counts, const char* what) {
                                                      const Vector<>& shares) {
   require(counts.size() == shares.size(), "goodness_of_fit_test: there are ", counts.size(),
           " counts but ", shares.size(), " shares");
-  detail::check_counts(counts, "goodness_of_fit_test: the count");
-  detail::check_counts(shares, "goodness_of_fit_test: the share");
-  require(std::abs(shares.sum() - 1) <= 1e-6, "goodness_of_fit_test: the shares sum to ",
-          shares.sum(), ", not 1");
-  const double scale = counts.sum() / shares.sum();
+  const double total =
+      detail::checked_sum(counts.data(), counts.size(), 0, "goodness_of_fit_test: the count");
+  const double whole =
+      detail::checked_sum(shares.data(), shares.size(), 0, "goodness_of_fit_test: the share");
+  require(std::abs(whole - 1) <= 1e-6, "goodness_of_fit_test: the shares sum to ", whole,
+          ", not 1");
+  const double scale = total / whole;
   if (scale == 0) return {};
   double statistic = 0.0;
   double df = -1.0;

@@ -3,12 +3,10 @@
 #include <cmath>
 #include <functional>
 
-#include <boost/math/special_functions/beta.hpp>
-
 #include <sojourn/core/error.hpp>
-#include <sojourn/core/math_policy.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/beta_tail.hpp>
+#include <sojourn/stats/clopper_pearson.hpp>
 #include <sojourn/stats/significance.hpp>
 
 namespace sojourn {
@@ -36,9 +34,6 @@ struct Enrichment {
 };
 
 namespace detail {
-
-/// Tails are summed over some standard deviations, which this keeps below a second.
-inline constexpr Index most_exact_count = 1'000'000'000'000;
 
 /// A law on the whole numbers from `least` to `most` whose masses rise to `mode` and then fall.
 struct UnimodalLaw {
@@ -91,13 +86,6 @@ struct UnimodalLaw {
   return log_beta_density(k + 1, n - k + 1, p) - std::log1p(n);
 }
 
-inline void check_trials(Index successes, Index trials) {
-  require(successes >= 0 && successes <= trials, "there cannot be ", successes, " successes in ",
-          trials, " trials");
-  require<LimitError>(trials <= most_exact_count, "an exact test takes at most ", most_exact_count,
-                      " trials, not ", trials);
-}
-
 }  // namespace detail
 
 /// The exact test that each trial succeeds with this probability. The statistic is the share seen.
@@ -122,17 +110,6 @@ inline void check_trials(Index successes, Index trials) {
       .log_mass = [=](double j) { return detail::log_binomial_mass(j, n, probability); },
       .ratio = [=](double j) { return odds * (n - j) / (j + 1); }};
   return detail::test_result(k / n, 0, law.log_p(k, alternative));
-}
-
-/// Clopper and Pearson's exact interval for the probability of success.
-[[nodiscard]] inline ConfidenceInterval clopper_pearson(Index successes, Index trials,
-                                                        double level = 0.95) {
-  detail::check_trials(successes, trials);
-  const double tail = detail::tail_beyond(level);
-  const auto k = static_cast<double>(successes);
-  const auto rest = static_cast<double>(trials - successes);
-  return {.lower = k == 0 ? 0.0 : boost::math::ibeta_inv(k, rest + 1, tail, MathPolicy()),
-          .upper = rest == 0 ? 1.0 : boost::math::ibetac_inv(k + 1, rest, tail, MathPolicy())};
 }
 
 /// Fisher's exact test; `greater` means that `a` is large. The statistic is the odds ratio ad / bc.

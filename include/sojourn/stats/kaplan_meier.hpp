@@ -9,6 +9,7 @@
 #include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/math_policy.hpp>
+#include <sojourn/stats/confidence.hpp>
 #include <sojourn/stats/risk_sets.hpp>
 #include <sojourn/stats/sample.hpp>
 
@@ -93,9 +94,8 @@ namespace detail {
 template <std::same_as<MathPolicy> Policy = MathPolicy>
 [[nodiscard]] KaplanMeier kaplan_meier(const Sample& sample,
                                        const KaplanMeierOptions& options = {}) {
-  require(options.confidence > 0 && options.confidence < 1,
-          "the confidence must lie between 0 and 1, not ", options.confidence);
-  const double z = std::numbers::sqrt2 * boost::math::erf_inv(options.confidence, Policy());
+  const double tail = detail::tail_beyond(options.confidence);
+  const double z = std::numbers::sqrt2 * boost::math::erfc_inv(2 * tail, Policy());
   KaplanMeier curve = detail::product_limit(sample);
   SurvivalEstimate last;
   for (SurvivalEstimate& now : curve.estimates) {

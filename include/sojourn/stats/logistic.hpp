@@ -7,6 +7,7 @@
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/regression.hpp>
 #include <sojourn/stats/scatter.hpp>
+#include <sojourn/stats/sums.hpp>
 
 namespace sojourn {
 
@@ -18,23 +19,30 @@ namespace detail {
 
 /// `signs` is 1 for a status of 1 and -1 for 0. Each term comes from exp(-|margin|), so none
 /// overflows or cancels.
-[[nodiscard]] inline Curvature logistic_curvature(const Array<>& signs, const Matrix<>& design,
+[[nodiscard]] inline Curvature logistic_curvature(const Vector<>& signs, const Matrix<>& design,
                                                   const Vector<>& predictor) {
   constexpr Index block = 512;
   Curvature result(design.cols());
-  Array<> margins, odds, likelier, residuals, weights;
+  SumOfLogs totals;
+  double weights[block];
+  double residuals[block];
   for (Index first = 0; first < design.rows(); first += block) {
     const Index count = std::min(block, design.rows() - first);
-    margins = signs.segment(first, count) * predictor.segment(first, count).array();
-    odds = (-margins.abs()).exp();
-    likelier = (1 + odds).inverse();
-    residuals = signs.segment(first, count) * likelier;
-    for (Index i = 0; i < count; ++i)  // times the odds if the status seen is the likelier one
-      residuals[i] *= std::max(odds[i], std::copysign(1.0, -margins[i]));
-    weights = odds * likelier.square();
-    result.log_likelihood += (likelier.log() + margins.min(0.0)).sum();
-    result.add_rows(design, first, residuals.data(), weights.data(), count);
+    for (Index i = 0; i < count; ++i) weights[i] = std::exp(-std::abs(predictor[first + i]));
+    for (Index i = 0; i < count; ++i) {
+      const double margin = signs[first + i] * predictor[first + i];
+      const double odds = weights[i];  // of the rarer status
+      const double likelier = 1 / (1 + odds);
+      totals.add(1, 1 + odds);
+      // The chance of the status not seen, without a branch that would be mispredicted.
+      const double unseen = likelier * (odds + (1 - odds) * (1 - std::copysign(1.0, margin)) / 2);
+      result.log_likelihood += (margin - std::abs(margin)) / 2;
+      residuals[i] = signs[first + i] * unseen;
+      weights[i] = odds * likelier * likelier;
+    }
+    result.add_rows(design, first, residuals, weights, count);
   }
+  result.log_likelihood -= totals.total();
   mirror_lower_half(result.information);
   return result;
 }
@@ -48,13 +56,14 @@ namespace detail {
   const auto incomplete = detail::incomplete_rows(covariates, status.size(), "fit_logistic");
   std::vector<Index> rows = detail::indices_below(status.size());
   std::erase_if(rows, [&](Index i) { return incomplete[to_size(i)] || std::isnan(status[i]); });
-  Array<> signs(rows.size());
+  Vector<> signs(rows.size());
+  double ones = 0.0;
   for (Index i = 0; const Index row : rows) {
     require(status[row] == 0 || status[row] == 1, "fit_logistic: the status in row ", row + 1,
             " is ", status[row], "; it must be 0 or 1");
+    ones += status[row];
     signs[i++] = 2 * status[row] - 1;
   }
-  const auto ones = static_cast<double>((signs > 0).count());
   const auto zeros = static_cast<double>(signs.size()) - ones;
   const bool varies = ones > 0 && zeros > 0;
 

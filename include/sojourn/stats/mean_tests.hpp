@@ -1,5 +1,6 @@
 #pragma once
 #include <cmath>
+#include <concepts>
 
 #include <boost/math/special_functions/beta.hpp>
 
@@ -28,31 +29,48 @@ struct HotellingTest : TestResult {
   double denominator_df = 0.0;
 };
 
+namespace detail {
+
+/// The mean, and the sum of squares about it, which is exactly 0 for a constant.
+struct MeanAndSquares {
+  explicit MeanAndSquares(const Vector<>& x) {
+    for (Index i = 0; i < x.size(); ++i) mean += x[i] - x[0];
+    mean = x[0] + mean / static_cast<double>(x.size());
+    for (Index i = 0; i < x.size(); ++i) squares += (x[i] - mean) * (x[i] - mean);
+  }
+
+  double mean = 0.0;
+  double squares = 0.0;
+};
+
+}  // namespace detail
+
 /// The two-sided test of equal means. It is undefined when neither group varies.
-[[nodiscard]] inline TTest t_test(const Vector<>& first, const Vector<>& second,
-                                  const TTestOptions& options = {}) {
+/// It is a template so that only its callers compile the beta quantile.
+template <std::same_as<MathPolicy> Policy = MathPolicy>
+[[nodiscard]] TTest t_test(const Vector<>& first, const Vector<>& second,
+                           const TTestOptions& options = {}) {
   const double tail = detail::tail_beyond(options.level);
   detail::check_group(first, "t_test", "first");
   detail::check_group(second, "t_test", "second");
-  const auto squares = [](const Vector<>& x) {
-    return x.minCoeff() == x.maxCoeff() ? 0.0 : (x.array() - x.mean()).square().sum();
-  };
+  const detail::MeanAndSquares x(first);
+  const detail::MeanAndSquares y(second);
   const auto m = static_cast<double>(first.size());
   const auto n = static_cast<double>(second.size());
-  const double difference = first.mean() - second.mean();
+  const double difference = x.mean - y.mean;
 
-  double variance = (squares(first) + squares(second)) / (m + n - 2) * (1 / m + 1 / n);
+  double variance = (x.squares + y.squares) / (m + n - 2) * (1 / m + 1 / n);
   double df = m + n - 2;
   if (variance == 0) return {{}, difference};
   if (!options.pooled) {
-    const double of_first = squares(first) / (m * (m - 1));
-    variance = of_first + squares(second) / (n * (n - 1));
+    const double of_first = x.squares / (m * (m - 1));
+    variance = of_first + y.squares / (n * (n - 1));
     const double share = of_first / variance;
     df = 1 / (share * share / (m - 1) + (1 - share) * (1 - share) / (n - 1));
   }
   const double t = difference / std::sqrt(variance);
   // t^2 / (df + t^2) follows the beta(1/2, df/2) law.
-  const double critical = boost::math::ibetac_inv(0.5, df / 2, 2 * tail, MathPolicy());
+  const double critical = boost::math::ibetac_inv(0.5, df / 2, 2 * tail, Policy());
   const double margin = std::sqrt(variance * df * critical / (1 - critical));
   return {detail::test_result(t, df, detail::log_f_tail(t * t, 1, df)),
           difference,

@@ -3,11 +3,13 @@
 #include <cmath>
 #include <concepts>
 #include <cstdint>
-#include <functional>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include <Eigen/Eigenvalues>
 
+#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/parallel.hpp>
 #include <sojourn/core/progress.hpp>
@@ -15,6 +17,7 @@
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/scatter.hpp>
 #include <sojourn/stats/significance.hpp>
+#include <sojourn/stats/sorting.hpp>
 #include <sojourn/stats/two_groups.hpp>
 
 // The boundary-based, model-based and property-oriented tests that Xu (2016) names. They are this
@@ -41,14 +44,16 @@ namespace detail {
 inline constexpr double covariance_ridge = 1e-3;
 
 [[nodiscard]] inline Matrix<> ridged_inverse(Matrix<> covariance) {
-  covariance.diagonal().array() += covariance_ridge;
+  for (Index j = 0; j < covariance.cols(); ++j) covariance(j, j) += covariance_ridge;
   return partial_inverse(covariance, indices_below(covariance.cols())).matrix;
 }
 
 /// Row 0 holds the `count` statistics of the observed labels, and each other row a shuffle's.
-[[nodiscard]] inline Matrix<> shuffled_statistics(
-    const TwoGroups& groups, Index count, const PermutationOptions& options,
-    const std::function<Vector<>(const Vector<>& labelling)>& statistics) {
+/// measure(labelling, statistics) writes them.
+template <std::invocable<const Vector<>&, double*> Measure>
+[[nodiscard]] Matrix<> shuffled_statistics(const TwoGroups& groups, Index count,
+                                           const PermutationOptions& options,
+                                           const Measure& measure) {
   constexpr Index most = 10'000'000;
   require(options.permutations > 0, "permutations must be positive, not ", options.permutations);
   require<LimitError>(options.permutations <= most, "a test takes at most ", most,
@@ -56,43 +61,55 @@ inline constexpr double covariance_ridge = 1e-3;
   Matrix<> values(options.permutations + 1, count);
   const auto shuffle = [&](Index run) {
     Vector<> labelling = groups.labels;
-    if (run > 0) Random(options.seed, static_cast<std::uint64_t>(run)).shuffle(labelling);
-    values.row(run) = statistics(labelling).transpose();
+    std::span labels(labelling.data(), to_size(labelling.size()));
+    if (run > 0) Random(options.seed, static_cast<std::uint64_t>(run)).shuffle(labels);
+    Vector<> statistics(count);
+    measure(labelling, statistics.data());
+    for (Index j = 0; j < count; ++j) values(run, j) = statistics[j];
   };
   parallel_for(values.rows(), shuffle, {.threads = options.threads, .progress = options.progress});
   return values;
 }
 
-/// For each value, the share of all that are as large; those equal but for rounding count.
-[[nodiscard]] inline Vector<> shares_as_large(const Vector<>& values) {
-  std::vector<double> sorted(values.begin(), values.end());
-  std::sort(sorted.begin(), sorted.end());
-  return values.unaryExpr([&](double value) {
-    const auto first =
-        std::lower_bound(sorted.begin(), sorted.end(), value - 1e-9 * std::abs(value));
-    return static_cast<double>(sorted.end() - first) / static_cast<double>(sorted.size());
-  });
+/// The least value that counts as being as large as this one: rounding may part equal ones.
+[[nodiscard]] inline double as_large_as(double value) { return value - 1e-9 * std::abs(value); }
+
+/// Replaces each value by the share of all that are as large.
+inline void to_shares_as_large(double* values, std::size_t count) {
+  Buffer<Ranked> ranked(count);
+  for (std::size_t i = 0; i < count; ++i) ranked[i] = {values[i], i};
+  ranked = sorted_by<&Ranked::value>(std::move(ranked));
+  for (std::size_t smaller = 0; const auto& [value, place] : ranked) {
+    while (ranked[smaller].value < as_large_as(value)) ++smaller;
+    values[place] = static_cast<double>(count - smaller) / static_cast<double>(count);
+  }
 }
 
-[[nodiscard]] inline TestResult permutation_result(double statistic, const Vector<>& values) {
-  const double p = shares_as_large(values)[0];
+/// The first of the values is the one observed.
+[[nodiscard]] inline TestResult permutation_result(double statistic, const double* values,
+                                                   Index count) {
+  double as_large = 0.0;
+  for (Index i = 0; i < count; ++i) as_large += values[i] < as_large_as(values[0]) ? 0 : 1;
+  const double p = as_large / static_cast<double>(count);
   return {.statistic = statistic, .p = p, .log_p = std::log(p)};
 }
 
-[[nodiscard]] inline TestResult permutation_test(
-    const TwoGroups& groups, const PermutationOptions& options,
-    const std::function<double(const Vector<>& labelling)>& statistic) {
-  const Vector<> values = shuffled_statistics(groups, 1, options, [&](const Vector<>& labelling) {
-    return Vector<>::Constant(1, statistic(labelling));
-  });
-  return permutation_result(values[0], values);
+template <std::invocable<const Vector<>&> Statistic>
+[[nodiscard]] TestResult permutation_test(const TwoGroups& groups,
+                                          const PermutationOptions& options,
+                                          const Statistic& statistic) {
+  const Matrix<> values = shuffled_statistics(
+      groups, 1, options,
+      [&](const Vector<>& labelling, double* value) { *value = statistic(labelling); });
+  return permutation_result(values(0, 0), values.data(), values.rows());
 }
 
 /// S^(-1/2) d, with the symmetric root of the pooled covariance.
 template <std::same_as<Matrix<>> Dense>
 [[nodiscard]] Vector<> whitened_difference(const TwoGroups& groups, const Vector<>& labelling) {
   const Vector<> difference = groups.difference(labelling);
-  const Eigen::SelfAdjointEigenSolver<Dense> spectrum(groups.pooled_covariance(difference));
+  const Eigen::SelfAdjointEigenSolver<Dense> spectrum(covariance_within(
+      groups.total_scatter, groups.contrast_weight(), difference, groups.size() - 2));
   Vector<> rotated = spectrum.eigenvectors().transpose() * difference;
   // Collinear measures leave eigenvalues of zero, along which the difference is zero too.
   rotated.array() /= spectrum.eigenvalues().array().max(1e-12).sqrt();
@@ -112,8 +129,10 @@ template <std::same_as<Matrix<>> Dense>
   return detail::permutation_test(groups, options, [&](const Vector<>& labelling) {
     const Vector<> difference = groups.difference(labelling);
     const Vector<> direction = inverse.times(difference);
-    const Vector<> scores = groups.rows * direction;
-    const double boundary = midpoint * direction.dot(difference);
+    Vector<> scores = Vector<>::Zero(labelling.size());
+    for (Index j = 0; j < direction.size(); ++j)
+      detail::add_multiple(scores.data(), direction[j], &groups.rows(0, j), scores.size());
+    const double boundary = midpoint * inverse.quadratic_form(difference);
     double above = 0.0;
     double first_above = 0.0;
     for (Index i = 0; i < scores.size(); ++i) {
@@ -131,18 +150,24 @@ template <std::same_as<Matrix<>> Dense>
                                            const PermutationOptions& options = {}) {
   const detail::TwoGroups groups(first, second, "model_test");
   return detail::permutation_test(groups, options, [&](const Vector<>& labelling) {
-    const Vector<> difference = groups.difference(labelling);
-    const Matrix<> outer = difference.lazyProduct(difference.transpose());
-    const auto covariance = [&](const Matrix<>& scatter, double size) -> Matrix<> {
-      return (scatter - std::pow(groups.contrast_weight(), 2) / size * outer) / (size - 1);
+    const Vector<> d = groups.difference(labelling);
+    const auto covariance = [&](const Matrix<>& scatter, double size) {
+      return detail::covariance_within(scatter, std::pow(groups.contrast_weight(), 2) / size, d,
+                                       size - 1);
     };
-    const Matrix<> scatter = detail::scatter(groups.rows, labelling);
-    const Matrix<> a = covariance(scatter, groups.first_size);
-    const Matrix<> b = covariance(groups.total_scatter - scatter, groups.second_size);
-    // tr(A^-1 (B - A + d d')) + tr(B^-1 (A - B + d d')), halved.
-    return (detail::ridged_inverse(a).cwiseProduct(b - a + outer).sum() +
-            detail::ridged_inverse(b).cwiseProduct(a - b + outer).sum()) /
-           2;
+    const Matrix<> of_first = detail::scatter(groups.rows, labelling);
+    Matrix<> of_second = groups.total_scatter;
+    detail::add_multiple(of_second.data(), -1, of_first.data(), of_first.size());
+    const Matrix<> a = covariance(of_first, groups.first_size);
+    const Matrix<> b = covariance(of_second, groups.second_size);
+    const Matrix<> over_a = detail::ridged_inverse(a);
+    const Matrix<> over_b = detail::ridged_inverse(b);
+    double sum = 0.0;  // tr(A^-1 (B - A + d d')) + tr(B^-1 (A - B + d d'))
+    for (Index j = 0; j < d.size(); ++j)
+      for (Index i = 0; i < d.size(); ++i)
+        sum += (over_a(i, j) - over_b(i, j)) * (b(i, j) - a(i, j)) +
+               (over_a(i, j) + over_b(i, j)) * d[i] * d[j];
+    return sum / 2;
   });
 }
 
@@ -153,20 +178,24 @@ template <std::same_as<Matrix<>> Dense = Matrix<>>
 [[nodiscard]] PropertyTest property_test(const Matrix<>& first, const Matrix<>& second,
                                          const PermutationOptions& options = {}) {
   const detail::TwoGroups groups(first, second, "property_test");
-  Matrix<> levels =
-      detail::shuffled_statistics(groups, first.cols(), options, [&](const Vector<>& labelling) {
-        Vector<> sums = detail::whitened_difference<Dense>(groups, labelling).cwiseAbs2();
-        std::sort(sums.data(), sums.data() + sums.size(), std::greater<>());
-        std::partial_sum(sums.begin(), sums.end(), sums.begin());
-        return sums;
-      });
-  for (Index j = 0; j < levels.cols(); ++j) levels.col(j) = detail::shares_as_large(levels.col(j));
-  const Vector<> least = levels.rowwise().minCoeff();
+  const auto measure = [&](const Vector<>& labelling, double* sums) {
+    Vector<> squares = detail::whitened_difference<Dense>(groups, labelling).cwiseAbs2();
+    std::sort(squares.data(), squares.data() + squares.size());
+    double sum = 0.0;
+    for (Index j = squares.size(); j-- > 0;) *sums++ = sum += squares[j];
+  };
+  Matrix<> levels = detail::shuffled_statistics(groups, first.cols(), options, measure);
+  Vector<> evidence = Vector<>::Constant(levels.rows(), -1.0);  // minus the least p-value
+  for (Index j = 0; j < levels.cols(); ++j) {
+    detail::to_shares_as_large(&levels(0, j), to_size(levels.rows()));
+    for (Index i = 0; i < levels.rows(); ++i) evidence[i] = std::max(evidence[i], -levels(i, j));
+  }
+  const double least = -evidence[0];
 
-  PropertyTest test{detail::permutation_result(least[0], -least), 1,
+  PropertyTest test{detail::permutation_result(least, evidence.data(), evidence.size()), 1,
                     detail::indices_below(first.cols()),
                     detail::whitened_difference<Dense>(groups, groups.labels)};
-  while (levels(0, test.level - 1) > least[0]) ++test.level;
+  while (levels(0, test.level - 1) > least) ++test.level;
   std::stable_sort(test.components.begin(), test.components.end(), [&](Index i, Index j) {
     return std::abs(test.whitened_difference[i]) > std::abs(test.whitened_difference[j]);
   });

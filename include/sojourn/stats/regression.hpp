@@ -137,7 +137,7 @@ class Regression {
     std::vector<Index> order;
     if (design_.cols() > columns_) order.push_back(columns_);
     for (const Index column : columns) order.push_back(column);
-    const double noise = 1e-13 * std::abs(null_.at.log_likelihood);
+    const double noise = 1e-13 * (1 + std::abs(null_.at.log_likelihood));
     return partial_inverse(null_.at.information, order, noise).columns;
   }
 

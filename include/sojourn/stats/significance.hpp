@@ -1,11 +1,12 @@
 #pragma once
+#include <algorithm>
 #include <cmath>
 
 #include <boost/math/special_functions/gamma.hpp>
 
-#include <sojourn/core/error.hpp>
 #include <sojourn/core/math_policy.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/stats/confidence.hpp>
 
 namespace sojourn {
 
@@ -17,11 +18,6 @@ struct TestResult {
   double df = 0.0;           ///< Degrees of freedom; 0 for exact and permutation tests.
   double p = undefined;      ///< Underflows to 0 below about 1e-308.
   double log_p = undefined;  ///< Its natural logarithm, which does not.
-};
-
-struct ConfidenceInterval {
-  double lower = undefined;
-  double upper = undefined;
 };
 
 namespace detail {

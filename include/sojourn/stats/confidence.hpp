@@ -1,0 +1,22 @@
+#pragma once
+
+#include <sojourn/core/error.hpp>
+#include <sojourn/core/types.hpp>
+
+namespace sojourn {
+
+struct ConfidenceInterval {
+  double lower = undefined;
+  double upper = undefined;
+};
+
+namespace detail {
+
+/// The probability that an interval of this level leaves out on each side.
+[[nodiscard]] inline double tail_beyond(double level) {
+  require(level > 0 && level < 1, "a confidence level must lie between 0 and 1, not ", level);
+  return (1 - level) / 2;
+}
+
+}  // namespace detail
+}  // namespace sojourn
