@@ -35,9 +35,10 @@ std::span<Scalar> entries_of(Vector<Scalar>& vector) {
 TEST_CASE("a replayed plan solves random graphs with loops and repeated arcs") {
   using Complex = std::complex<double>;
   Random random(1);
-  for (const Index n : {1, 2, 3, 10, 60}) {
+  for (const Index n : {1, 2, 3, 10, 60, 150}) {
     std::vector<Arc> arcs(to_size(3 * n));
     for (Index a = 0; Arc & arc : arcs) arc = {a++ / 3, random.below(n)};
+    for (Index spoke = 100; spoke < n; ++spoke) arcs.push_back({0, spoke});  // a hub
     const Index last = random.below(n);
     const EliminationPlan plan(n, arcs, last);
     SparseElimination<Complex> elimination(plan);
@@ -46,7 +47,8 @@ TEST_CASE("a replayed plan solves random graphs with loops and repeated arcs") {
       Matrix<Complex> system = Matrix<Complex>::Identity(n, n);
       std::vector<Complex> weights;
       for (const Arc& arc : arcs) {
-        weights.push_back(std::polar(0.33 * random.uniform(), random.normal()));
+        const double most = arc.from == 0 && n > 100 ? 0.018 : 0.33;
+        weights.push_back(std::polar(most * random.uniform(), random.normal()));
         system(arc.from, arc.to) -= weights.back();
       }
       Vector<Complex> leaks = system.rowwise().sum();
@@ -91,7 +93,7 @@ TEST_CASE("the plan removes the spokes of a star before its hub, and adds no edg
   std::vector<Arc> arcs;
   for (Index spoke = 1; spoke < 100; ++spoke) arcs.insert(arcs.end(), {{0, spoke}, {spoke, 0}});
   const EliminationPlan plan(100, arcs);
-  CHECK(plan.steps().back().end() == arcs.size() + 100);
+  CHECK(plan.columns().size() == arcs.size() + 100);
   CHECK_THROWS_WITH(EliminationPlan(99, arcs), mentions("from 0 to 99"));
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 #include <concepts>
-#include <span>
 
 #include <sojourn/core/elimination.hpp>
 #include <sojourn/core/error.hpp>
@@ -35,7 +34,7 @@ void pass_through(Grid<Real> a, Grid<Real> u, Index rows, Index count) {
 template <class Real>
 void eliminate(Grid<Real> w, Index count, Index columns) {
   if (count == 1) {
-    w(0, 0) = share_out(std::span(w.data + 1, to_size(columns - 1))).value;
+    w(0, 0) = normalise_entries(w.data + 1, columns - 1);
     return;
   }
   const Index half = first_half(count), rest = count - half;
@@ -49,7 +48,7 @@ void eliminate(Grid<Real> w, Index count, Index columns) {
 template <class Real>
 void solve_lower(Grid<Real> w, Grid<Real> x, Index count, Index columns) {
   if (count == 1) {
-    Eigen::Map<Array<Real>>(x.data, columns) /= w(0, 0);
+    divide_entries(x.data, columns, w(0, 0));
     return;
   }
   const Index half = first_half(count);
@@ -76,9 +75,9 @@ class DenseElimination {
  public:
   /// `fill(i, row)` writes node i's weights and then its leak into `row`, which holds zeros.
   template <std::invocable<Index, Real*> Fill>
-  DenseElimination(Index nodes, const Fill& fill)
-      : factors_(RowMatrix<Real>::Zero(nodes, detail::padded<Real>(nodes + 1))) {
+  DenseElimination(Index nodes, const Fill& fill) {
     require(nodes > 0, "there are no nodes to eliminate");
+    factors_.setZero(nodes, detail::padded<Real>(nodes + 1));
     for (Index i = 0; i < nodes; ++i) fill(i, grid().row(i));
     detail::eliminate(grid(), nodes, factors_.cols());
   }
@@ -93,11 +92,12 @@ class DenseElimination {
   /// For a strongly connected graph without leaks, an x = x W.
   [[nodiscard]] Vector<Real> balance() const {
     const Index last = factors_.rows() - 1;
-    Vector<Real> x = Vector<Real>::Zero(last + 1);
+    Vector<Real> x;
+    x.setZero(last + 1);
     for (Index k = last; k >= 0; --k) {
       x[k] = k == last ? Real(1) : Real(x[k] / factors_(k, k));
       detail::keep_in_range(x, k);
-      x.head(k) += Real(x[k]) * factors_.row(k).head(k).transpose();
+      detail::add_entries(x.data(), k, x[k], grid().row(k));
     }
     return x;
   }

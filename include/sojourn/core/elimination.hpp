@@ -1,8 +1,7 @@
 #pragma once
 #include <concepts>
-#include <span>
-#include <type_traits>
 
+#include <sojourn/core/entries.hpp>
 #include <sojourn/core/types.hpp>
 
 // State elimination without subtraction (Grassmann, Taksar and Heyman, 1985).
@@ -27,40 +26,10 @@ concept Weight = std::copyable<T> && requires(const T& a) {
 
 namespace detail {
 
-template <Weight Scalar>
-struct Pivot {
-  Scalar value = Scalar(1);
-  Scalar inverse = Scalar(1);
-};
-
-/// Turns a node's exits, of which the last is its leak, into shares of `pivot`.
-template <Weight Scalar>
-inline Pivot<Scalar> share_out(std::span<Scalar> exits, const Scalar& pivot) {
-  const Scalar inverse = Scalar(1) / pivot;
-  if constexpr (std::is_floating_point_v<Scalar>) {
-    Eigen::Map<Array<Scalar>>(exits.data(), std::ssize(exits)) /= pivot;
-  } else {
-    for (Scalar& exit : exits) exit = exit * inverse;
-  }
-  return {pivot, inverse};
-}
-
-/// The elimination step, whose pivot is the sum of the exits.
-template <Weight Scalar>
-inline Pivot<Scalar> share_out(std::span<Scalar> exits) {
-  if constexpr (std::is_floating_point_v<Scalar>) {
-    return share_out(exits, Eigen::Map<Array<Scalar>>(exits.data(), std::ssize(exits)).sum());
-  } else {
-    Scalar sum = exits.back();
-    for (const Scalar& exit : exits.first(exits.size() - 1)) sum = sum + exit;
-    return share_out(exits, sum);
-  }
-}
-
 /// Rescales a vector that is only known up to a factor, before its entry k can overflow.
 template <RealNumber Real>
 void keep_in_range(Vector<Real>& x, Index k) {
-  if (x[k] > Real(1e30)) x /= Real(x[k]);
+  if (x[k] > Real(1e30)) divide_entries(x.data(), x.size(), x[k]);
 }
 
 }  // namespace detail

@@ -1,79 +1,61 @@
 #pragma once
 #include <algorithm>
 #include <cstdint>
-#include <functional>
-#include <limits>
 #include <optional>
-#include <queue>
 #include <span>
-#include <utility>
 #include <vector>
 
+#include <sojourn/core/arcs.hpp>
 #include <sojourn/core/error.hpp>
+#include <sojourn/core/shrinking_graph.hpp>
 #include <sojourn/core/types.hpp>
 
 namespace sojourn {
-
-/// An edge between numbered nodes.
-struct Arc {
-  Index from = 0;
-  Index to = 0;
-};
-
 namespace detail {
 
-using Node = std::uint32_t;
-
-/// The pattern of a graph whose nodes are being removed. Lists are pruned when next read.
-class ShrinkingGraph {
+/// Hands out the nodes of a shrinking graph, always the cheapest to remove, and `last` at the end.
+class CheapestFirst {
  public:
-  ShrinkingGraph(std::size_t nodes, std::span<const Arc> arcs)
-      : in_(nodes), out_(nodes), in_degree_(nodes), removed_(nodes), mark_(nodes) {
-    std::vector<std::vector<Node>> targets(nodes);
-    for (const Arc& arc : arcs) targets[to_size(arc.from)].push_back(static_cast<Node>(arc.to));
-    for (Node node = 0; node < nodes; ++node) join(node, targets[node]);
+  CheapestFirst(const ShrinkingGraph& graph, Node nodes, Index last)
+      : graph_(graph), last_(last), queued_(nodes) {
+    for (Node node = 0; node < nodes; ++node) enqueue(node);
   }
 
-  /// Markowitz's count: the products that removing `node` takes.
-  [[nodiscard]] std::size_t cost(Node node) const { return in_degree_[node] * out_[node].size(); }
-  [[nodiscard]] bool removed(Node node) const { return removed_[node] != 0; }
-  /// How many edges there have been.
-  [[nodiscard]] std::size_t edges() const { return edges_; }
+  /// To be called when a node's cost may have fallen. A rise is noticed when its turn comes.
+  void update(Node node) {
+    if (key(node) > queued_[node]) enqueue(node);
+  }
 
-  /// Removes `node`, and returns the remaining nodes that led to it and that it led to.
-  std::pair<std::vector<Node>, std::vector<Node>> remove(Node node) {
-    removed_[node] = 1;
-    std::vector<Node> sources = std::move(in_[node]);
-    std::vector<Node> targets = std::move(out_[node]);
-    std::erase_if(sources, [&](Node source) { return removed(source); });
-    for (const Node target : targets) --in_degree_[target];
-    for (const Node source : sources) {
-      std::erase(out_[source], node);
-      join(source, targets);
+  [[nodiscard]] Node pop() {
+    for (;;) {
+      const std::uint64_t top = heap_.front();
+      std::pop_heap(heap_.data(), heap_.data() + heap_.size());
+      heap_.pop_back();
+      const auto node = static_cast<Node>(~top);
+      if (graph_.removed(node) || top != queued_[node]) continue;
+      if (key(node) >= top) return node;
+      enqueue(node);
     }
-    return {std::move(sources), std::move(targets)};
   }
 
  private:
-  void join(Node source, const std::vector<Node>& targets) {
-    const std::size_t stamp = mark_[source] = ++stamp_;
-    for (const Node target : out_[source]) mark_[target] = stamp;
-    for (const Node target : targets) {
-      if (mark_[target] == stamp) continue;
-      mark_[target] = stamp;
-      out_[source].push_back(target);
-      in_[target].push_back(source);
-      ++in_degree_[target];
-      ++edges_;
-    }
+  /// The cost and then the node, complemented so that the cheapest is the largest.
+  [[nodiscard]] std::uint64_t key(Node node) const {
+    constexpr std::uint64_t most = 0xffff'ffff;
+    const std::uint64_t cost =
+        node == last_ ? most : std::min<std::uint64_t>(graph_.cost(node), most - 1);
+    return ~(cost << 32 | node);
   }
 
-  std::vector<std::vector<Node>> in_, out_;
-  std::vector<std::size_t> in_degree_;
-  std::vector<char> removed_;
-  std::vector<std::size_t> mark_;
-  std::size_t stamp_ = 0;
-  std::size_t edges_ = 0;
+  void enqueue(Node node) {
+    heap_.push_back(queued_[node] = key(node));
+    std::push_heap(heap_.data(), heap_.data() + heap_.size());
+  }
+
+  const ShrinkingGraph& graph_;
+  Index last_;
+  std::vector<std::uint64_t> heap_;
+  std::vector<std::uint64_t> queued_;  ///< Each node's largest key in the heap.
 };
 
 }  // namespace detail
@@ -84,7 +66,9 @@ class EliminationPlan {
  public:
   /// Arcs may repeat and may be loops. The node `last`, if given, is removed after all the others.
   EliminationPlan(Index nodes, std::span<const Arc> arcs, std::optional<Index> last = {}) {
-    require<LimitError>(plan(nodes, arcs, last, infinity), "eliminating these ", nodes,
+    require(!last || (*last >= 0 && *last < nodes),
+            "the last node to eliminate is not in the graph");
+    require<LimitError>(plan(nodes, arcs, last.value_or(-1), infinity), "eliminating these ", nodes,
                         " states needs more than the limit of ", most_edges, " edges");
   }
 
@@ -92,94 +76,75 @@ class EliminationPlan {
   [[nodiscard]] static std::optional<EliminationPlan> within(double products, Index nodes,
                                                              std::span<const Arc> arcs) {
     EliminationPlan result;
-    if (!result.plan(nodes, arcs, {}, products)) return std::nullopt;
+    if (!result.plan(nodes, arcs, -1, products)) return std::nullopt;
     return result;
   }
 
   /// The limit on a graph's arcs and the edges that elimination adds.
   static constexpr std::size_t most_edges = 20'000'000;
 
-  [[nodiscard]] Index size() const { return std::ssize(steps_); }
-  [[nodiscard]] std::size_t arcs() const { return arcs_; }
+  [[nodiscard]] Index size() const { return to_index(steps_.size()); }
+  [[nodiscard]] std::size_t arcs() const { return arcs_.size(); }
+  [[nodiscard]] detail::ArcsByNode::Links arcs_from(Index node) const { return arcs_[node]; }
 
-  /// What the removal of one node reads and writes.
+  /// The removal of one node, and where its entries are: its row of L from `start`, its row of U
+  /// from `exits`, and then its leak.
   struct Step {
-    struct Given {
-      std::size_t arc;
-      detail::Node to;
-    };
     detail::Node node = 0;
-    std::vector<Given> given;           ///< Its own arcs, loops apart.
-    std::vector<detail::Node> earlier;  ///< Steps whose nodes it leads to, in order: its row of L.
-    std::vector<detail::Node> later;    ///< Nodes that remain and that it leads to: its row of U.
-    std::size_t start = 0;              ///< Where its rows are stored: L, U, then the leak.
-
-    [[nodiscard]] std::size_t exits() const { return start + earlier.size(); }
-    [[nodiscard]] std::size_t end() const { return exits() + later.size() + 1; }
+    std::size_t start = 0, exits = 0, leak = 0;
   };
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
+
+  /// For an entry of L, the earlier step whose node it leads to; for one of U, the node itself.
+  [[nodiscard]] const std::vector<detail::Node>& columns() const { return columns_; }
 
  private:
   EliminationPlan() = default;
 
-  bool plan(Index nodes, std::span<const Arc> arcs, std::optional<Index> last, double products) {
-    const auto is_node = [&](Index node) { return node >= 0 && node < nodes; };
-    require(!last || is_node(*last), "the last node to eliminate is not in the graph");
-    for (const Arc& arc : arcs)
-      require(is_node(arc.from) && is_node(arc.to), "the arc from ", arc.from, " to ", arc.to,
-              " is not within a graph of ", nodes, " nodes");
-    arcs_ = arcs.size();
-    steps_.reserve(to_size(nodes));
-    return choose_order(to_size(nodes), arcs, last, products);
-  }
-
-  bool choose_order(std::size_t nodes, std::span<const Arc> arcs, std::optional<Index> last,
-                    double products) {
+  bool plan(Index nodes, std::span<const Arc> arcs, Index last, double products) {
     using detail::Node;
-    detail::ShrinkingGraph graph(nodes, arcs);
-    const auto cost = [&](Node node) {
-      return last == Index{node} ? std::numeric_limits<std::size_t>::max() : graph.cost(node);
-    };
-    using Candidate = std::pair<std::size_t, Node>;
-    std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> cheapest;
-    std::vector<std::size_t> queued(nodes);  // each node's lowest cost in the queue
-    const auto enqueue = [&](Node node) { cheapest.emplace(queued[node] = cost(node), node); };
-    for (Node node = 0; node < nodes; ++node) enqueue(node);
+    for (const Arc& arc : arcs)
+      require(arc.from >= 0 && arc.from < nodes && arc.to >= 0 && arc.to < nodes, "the arc from ",
+              arc.from, " to ", arc.to, " is not within a graph of ", nodes, " nodes");
+    arcs_ = {nodes, arcs, detail::Direction::forward};
+    detail::ShrinkingGraph graph(to_size(nodes));
+    std::vector<Node> sources, targets;
+    for (Node node = 0; node < nodes; ++node) {
+      targets.clear();
+      for (const auto& link : arcs_[node]) targets.push_back(static_cast<Node>(link.to));
+      graph.join(node, targets);
+    }
 
-    std::vector<Step> waiting(nodes);
-    for (std::size_t a = 0; a < arcs.size(); ++a)
-      if (arcs[a].from != arcs[a].to)
-        waiting[to_size(arcs[a].from)].given.push_back({a, static_cast<Node>(arcs[a].to)});
-
-    while (steps_.size() < nodes) {
-      const Candidate next = cheapest.top();
-      const Node node = next.second;
-      cheapest.pop();
-      if (graph.removed(node) || next.first != queued[node]) continue;
-      if (cost(node) > next.first) {
-        enqueue(node);
-        continue;
-      }
+    detail::CheapestFirst queue(graph, static_cast<Node>(nodes), last);
+    std::vector<std::vector<Node>> earlier(to_size(nodes));
+    steps_ = std::vector<Step>(to_size(nodes));
+    for (Node step = 0; step < nodes; ++step) {
+      const Node node = queue.pop();
       products -= static_cast<double>(graph.cost(node));
       if (products < 0 || graph.edges() > most_edges) return false;
-      auto [sources, targets] = graph.remove(node);
-      for (const Node source : sources)
-        waiting[source].earlier.push_back(static_cast<Node>(steps_.size()));
-      for (const auto* neighbours : {&sources, &targets})
-        for (const Node neighbour : *neighbours)
-          if (cost(neighbour) < queued[neighbour]) enqueue(neighbour);
-
-      Step& step = waiting[node];
-      step.node = node;
-      step.later = std::move(targets);
-      step.start = steps_.empty() ? 0 : steps_.back().end();
-      steps_.push_back(std::move(step));
+      graph.remove(node, sources, targets);
+      for (const Node source : sources) {
+        earlier[source].push_back(step);
+        queue.update(source);
+      }
+      for (const Node target : targets) queue.update(target);
+      steps_[step] = lay_out(node, earlier[node], targets);
     }
     return true;
   }
 
+  Step lay_out(detail::Node node, const std::vector<detail::Node>& earlier,
+               const std::vector<detail::Node>& later) {
+    const std::size_t start = columns_.size(), exits = start + earlier.size();
+    for (const detail::Node step : earlier) columns_.push_back(step);
+    for (const detail::Node target : later) columns_.push_back(target);
+    columns_.push_back(node);  // the leak's place
+    return {node, start, exits, exits + later.size()};
+  }
+
+  detail::ArcsByNode arcs_;
   std::vector<Step> steps_;
-  std::size_t arcs_ = 0;
+  std::vector<detail::Node> columns_;
 };
 
 }  // namespace sojourn

@@ -1,9 +1,8 @@
 #pragma once
 #include <algorithm>
-#include <array>
-#include <type_traits>
-#include <utility>
+#include <cstring>
 
+#include <sojourn/core/packet.hpp>
 #include <sojourn/core/types.hpp>
 
 namespace sojourn {
@@ -29,30 +28,51 @@ struct Grid {
   Index stride;
 };
 
-/// The numbers in one vector register.
-template <class Real>
-inline constexpr int lanes =
-    std::is_same_v<Real, double> ? std::max(1, EIGEN_MAX_STATIC_ALIGN_BYTES / 8) : 1;
-
 /// A row length that keeps rows aligned, and that is no power of two, which would crowd the cache.
 template <class Real>
 constexpr Index padded(Index columns) {
-  const Index length = (columns + lanes<Real> - 1) / lanes<Real> * lanes<Real>;
+  const Index length = in_packets<Real>(columns);
   return length % 64 == 0 ? length + 8 : length;
 }
 
+/// `Width` numbers in one vector register.
+template <class Real, int Width>
+struct RegisterOf {
+  using Type [[gnu::vector_size(Width * sizeof(Real))]] = Real;
+};
+template <class Real>
+struct RegisterOf<Real, 1> {
+  using Type = Real;
+};
+
 /// C += A B for a tile of C that stays in registers.
-template <std::size_t Rows, int Width, class Real>
+template <int Rows, int Width, class Real>
 [[gnu::always_inline]] inline void add_tile(Grid<Real> c, Grid<Real> a, Grid<Real> b, Index depth) {
-  using Strip = Eigen::Array<Real, Width, 1>;
-  [&]<std::size_t... I>(std::index_sequence<I...>) {
-    std::array<Strip, Rows> sums{Strip::Map(c.row(I))...};
-    for (Index k = 0; k < depth; ++k) {
-      const Strip below = Strip::Map(b.row(k));
-      ((sums[I] += a(I, k) * below), ...);
+  constexpr Index size = Width < packet_size<Real> ? Width : packet_size<Real>;
+  constexpr int across = Width / size;
+  using Register = typename RegisterOf<Real, size>::Type;
+  const auto load = [](const Real& first) {
+    if constexpr (size == 1) {
+      return first;
+    } else {
+      Register numbers;
+      std::memcpy(&numbers, &first, sizeof numbers);
+      return numbers;
     }
-    ((Strip::Map(c.row(I)) = sums[I]), ...);
-  }(std::make_index_sequence<Rows>());
+  };
+  Register sums[Rows * across];
+#pragma GCC unroll 8
+  for (int r = 0; r < Rows * across; ++r) sums[r] = load(c(r / across, r % across * size));
+  for (Index k = 0; k < depth; ++k)
+#pragma GCC unroll 8
+    for (int r = 0; r < Rows * across; ++r)
+      sums[r] += a(r / across, k) * load(b(k, r % across * size));
+#pragma GCC unroll 8
+  for (int r = 0; r < Rows * across; ++r)
+    if constexpr (size == 1)
+      c(r / across, r % across) = sums[r];
+    else
+      std::memcpy(&c(r / across, r % across * size), &sums[r], sizeof(Register));
 }
 
 /// A block of A and a strip of B of this depth stay in cache.
@@ -62,17 +82,18 @@ inline constexpr Index product_block = 128;
 template <int Width, class Real>
 [[gnu::flatten]] void add_strips(Grid<Real> c, Grid<Real> a, Grid<Real> b, Index rows, Index depth,
                                  Index columns) {
-  constexpr Index height = Width > 2 * lanes<Real> ? 2 : 4;  // eight registers of sums
+  constexpr int height = Width > 2 * packet_size<Real> ? 2 : 4;  // eight registers of sums
   Index j = 0;
   for (; j + Width <= columns; j += Width) {
     Grid<Real> strip = b.at(0, j);
     // Each row of a large matrix lies on a page of its own, so a strip that is reused is gathered.
-    Eigen::Array<Real, Width, Width == 1 ? 1 : product_block> gathered;
-    if (Width > 1 && rows > 32) {
-      for (Index k = 0; k < depth; ++k)
-        gathered.col(k) = Eigen::Array<Real, Width, 1>::Map(strip.row(k));
-      strip = {gathered.data(), Width};
-    }
+    alignas(64) Real gathered[Width == 1 ? 1 : Width * product_block];
+    if constexpr (Width > 1)
+      if (rows > 32) {
+        for (Index k = 0; k < depth; ++k)
+          std::memcpy(gathered + k * Width, strip.row(k), Width * sizeof(Real));
+        strip = {gathered, Width};
+      }
     Index i = 0;
     for (; i + height <= rows; i += height)
       add_tile<height, Width>(c.at(i, j), a.at(i, 0), strip, depth);
@@ -87,7 +108,7 @@ template <int Width, class Real>
 template <class Real>
 void add_product(Grid<Real> c, Grid<Real> a, Grid<Real> b, Index rows, Index depth, Index columns) {
   // SSE2 has no broadcasting load, so there a wider tile spreads the cost of each entry of A.
-  constexpr int width = lanes<Real> > 1 ? std::max(2 * lanes<Real>, 8) : 1;
+  constexpr int width = packet_size<Real> > 1 ? std::max<Index>(2 * packet_size<Real>, 8) : 1;
   constexpr Index block = product_block;
   for (Index i = 0; i < rows; i += block)
     for (Index k = 0; k < depth; k += block)

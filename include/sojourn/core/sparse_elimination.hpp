@@ -3,12 +3,13 @@
 #include <cstddef>
 #include <optional>
 #include <span>
-#include <utility>
+#include <type_traits>
 #include <vector>
 
 #include <sojourn/core/elimination.hpp>
 #include <sojourn/core/elimination_plan.hpp>
 #include <sojourn/core/error.hpp>
+#include <sojourn/core/quick_complex.hpp>
 
 namespace sojourn {
 
@@ -20,9 +21,10 @@ class SparseElimination {
   /// Until `factor` is called, the graph has no weight on any arc.
   explicit SparseElimination(const EliminationPlan& plan)
       : plan_(&plan),
-        values_(plan.size() > 0 ? plan.steps().back().end() : 0, Scalar(0)),
-        pivots_(to_size(plan.size())),
-        row_(to_size(plan.size()), Scalar(0)) {}
+        values_(plan.columns().size(), Scalar(0)),
+        pivots_(plan.steps().size(), Scalar(1)),
+        inverses_(plan.steps().size(), Scalar(1)),
+        row_(plan.steps().size(), Scalar(0)) {}
   explicit SparseElimination(EliminationPlan&&) = delete;
 
   /// Eliminates every node. `leaks[i]` is 1 less the weights of all the plan's arcs from i.
@@ -39,30 +41,29 @@ class SparseElimination {
               const Direct& direct) {
     require(weights.size() == plan_->arcs() && leaks.size() == row_.size(),
             "elimination needs a weight for each arc and a leak for each node");
-    const Scalar zero(0);
     for (const Step& step : steps()) {
-      for (const auto& given : step.given) row_[given.to] = row_[given.to] + weights[given.arc];
+      for (const auto& link : plan_->arcs_from(step.node))
+        if (link.to != step.node)
+          row_[to_size(link.to)] = row_[to_size(link.to)] + weights[link.arc];
       Scalar leak = leaks[step.node];
-      Scalar* out = values_.data() + step.start;
-      for (const auto earlier : step.earlier) {
-        const Step& removed = steps()[earlier];
-        const Scalar weight = *out++ = std::exchange(row_[removed.node], zero);
-        const Scalar* share = values_.data() + removed.exits();
-        for (const auto to : removed.later) row_[to] = row_[to] + weight * *share++;
-        leak = leak + weight * *share;
+      for (std::size_t l = step.start; l < step.exits; ++l) {
+        const Step& removed = steps()[column(l)];
+        const Scalar weight = values_[l] = take(removed.node);
+        for (std::size_t u = removed.exits; u < removed.leak; ++u)
+          add(row_[column(u)], weight, values_[u]);
+        add(leak, weight, values_[removed.leak]);
       }
-      for (const auto to : step.later) *out++ = std::exchange(row_[to], zero);
-      *out = leak;
-      const Scalar loops = std::exchange(row_[step.node], zero);
-      const std::optional<Scalar> pivot = direct(Index{step.node}, leak, loops);
-      const auto exits = std::span(values_).subspan(step.exits(), step.later.size() + 1);
-      pivots_[step.node] = pivot ? detail::share_out(exits, *pivot) : detail::share_out(exits);
+      Scalar sum = values_[step.leak] = leak;
+      for (std::size_t u = step.exits; u < step.leak; ++u)
+        sum = sum + (values_[u] = take(column(u)));
+      const std::optional<Scalar> pivot = direct(Index{step.node}, leak, take(step.node));
+      share_out(step, pivot ? *pivot : sum);
     }
   }
 
   /// 1 less the weight of the loops at `node` through nodes removed before it. The product of the
   /// pivots is det(I - W); for positive weights, the sum of W^k converges if all are positive.
-  [[nodiscard]] const Scalar& pivot(Index node) const { return pivots_[to_size(node)].value; }
+  [[nodiscard]] const Scalar& pivot(Index node) const { return pivots_[to_size(node)]; }
 
   /// The entry of (I - W)^-1 b at the plan's last node, for half the work of `solve`; overwrites b.
   /// If b holds the weights of edges to a target outside the graph, this is the transmittance.
@@ -75,25 +76,24 @@ class SparseElimination {
   /// Replaces b with the x of (I - W) x = b.
   void solve(std::span<Scalar> b) const {
     substitute_forward(b);
-    for (auto step = steps().rbegin(); step != steps().rend(); ++step) {
-      Scalar sum = b[step->node];
-      const Scalar* share = values_.data() + step->exits();
-      for (const auto to : step->later) sum = sum + *share++ * b[to];
-      b[step->node] = sum;
+    for (std::size_t k = steps().size(); k-- > 0;) {
+      const Step& step = steps()[k];
+      Scalar sum = b[step.node];
+      for (std::size_t u = step.exits; u < step.leak; ++u) add(sum, values_[u], b[column(u)]);
+      b[step.node] = sum;
     }
   }
 
   /// Replaces b with the x of x (I - W) = b.
   void solve_left(std::span<Scalar> b) const {
     check_size(b);
-    for (const Step& step : steps()) {
-      const Scalar& inflow = b[step.node];
-      const Scalar* share = values_.data() + step.exits();
-      for (const auto to : step.later) b[to] = b[to] + inflow * *share++;
-    }
-    for (auto step = steps().rbegin(); step != steps().rend(); ++step) {
-      b[step->node] = b[step->node] * pivots_[step->node].inverse;
-      pass_back(*step, b);
+    for (const Step& step : steps())
+      for (std::size_t u = step.exits; u < step.leak; ++u)
+        add(b[column(u)], b[step.node], values_[u]);
+    for (std::size_t k = steps().size(); k-- > 0;) {
+      const Step& step = steps()[k];
+      b[step.node] = detail::times(b[step.node], inverses_[step.node]);
+      pass_back(step, b.data());
     }
   }
 
@@ -101,12 +101,13 @@ class SparseElimination {
   [[nodiscard]] Vector<Scalar> balance() const
     requires RealNumber<Scalar>
   {
-    Vector<Scalar> x = Vector<Scalar>::Zero(plan_->size());
-    for (auto step = steps().rbegin(); step != steps().rend(); ++step) {
-      Scalar& entry = x[step->node];
-      entry = step == steps().rbegin() ? Scalar(1) : Scalar(entry / pivots_[step->node].value);
-      detail::keep_in_range(x, step->node);
-      pass_back(*step, std::span(x.data(), row_.size()));
+    Vector<Scalar> x;
+    x.setZero(plan_->size());
+    for (std::size_t k = steps().size(); k-- > 0;) {
+      const Step& step = steps()[k];
+      x[step.node] = k + 1 == steps().size() ? Scalar(1) : Scalar(x[step.node] / pivot(step.node));
+      detail::keep_in_range(x, step.node);
+      pass_back(step, x.data());
     }
     return x;
   }
@@ -114,6 +115,29 @@ class SparseElimination {
  private:
   using Step = EliminationPlan::Step;
   [[nodiscard]] const std::vector<Step>& steps() const { return plan_->steps(); }
+  [[nodiscard]] detail::Node column(std::size_t entry) const { return plan_->columns()[entry]; }
+
+  static void add(Scalar& sum, const Scalar& a, const Scalar& b) {
+    sum = sum + detail::times(a, b);
+  }
+
+  /// An entry of the row that is being gathered, which is left at 0 for the next.
+  Scalar take(detail::Node node) {
+    Scalar entry = row_[node];
+    row_[node] = Scalar(0);
+    return entry;
+  }
+
+  /// Turns a node's exits and its leak into shares of `pivot`.
+  void share_out(const Step& step, const Scalar& pivot) {
+    pivots_[step.node] = pivot;
+    const Scalar inverse = inverses_[step.node] = detail::inverse_of(pivot);
+    for (std::size_t u = step.exits; u <= step.leak; ++u)
+      if constexpr (std::is_floating_point_v<Scalar>)
+        values_[u] /= pivot;  // the inverse of a subnormal pivot overflows
+      else
+        values_[u] = detail::times(values_[u], inverse);
+  }
 
   void check_size(std::span<Scalar> b) const {
     require(b.size() == row_.size(), "the right-hand side needs an entry for each node");
@@ -123,24 +147,20 @@ class SparseElimination {
     check_size(b);
     for (const Step& step : steps()) {
       Scalar sum = b[step.node];
-      const Scalar* weight = values_.data() + step.start;
-      for (const auto earlier : step.earlier) sum = sum + *weight++ * b[steps()[earlier].node];
-      b[step.node] = sum * pivots_[step.node].inverse;
+      for (std::size_t l = step.start; l < step.exits; ++l)
+        add(sum, values_[l], b[steps()[column(l)].node]);
+      b[step.node] = detail::times(sum, inverses_[step.node]);
     }
   }
 
-  void pass_back(const Step& step, std::span<Scalar> x) const {
-    const Scalar* weight = values_.data() + step.start;
-    for (const auto earlier : step.earlier) {
-      Scalar& entry = x[steps()[earlier].node];
-      entry = entry + x[step.node] * *weight++;
-    }
+  void pass_back(const Step& step, Scalar* x) const {
+    for (std::size_t l = step.start; l < step.exits; ++l)
+      add(x[steps()[column(l)].node], x[step.node], values_[l]);
   }
 
   const EliminationPlan* plan_;
-  std::vector<Scalar> values_;
-  std::vector<detail::Pivot<Scalar>> pivots_;
-  std::vector<Scalar> row_;
+  std::vector<Scalar> values_;  ///< The plan's entries.
+  std::vector<Scalar> pivots_, inverses_, row_;
 };
 
 }  // namespace sojourn
