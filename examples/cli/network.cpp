@@ -141,7 +141,8 @@ class NetworkRun {
   void infer_exactly() {
     const dbn::Event given = parse_event(network_.nodes(), arguments_.given, "--given");
     const dbn::Event event = parse_event(network_.nodes(), arguments_.event, "--event");
-    const dbn::Engine engine(network_, arguments_.engine());
+    const dbn::Engine engine(dbn::detail::without_observed_arcs(network_, evidence_),
+                             arguments_.engine());
     output_.json["method"] = engine.route() == dbn::Route::sparse ? "sparse" : "factored";
     const dbn::QueryOptions options{.steps = steps_, .given = given, .progress = context_.progress};
     add_marginals((arguments_.filter ? dbn::filter : dbn::smooth)(engine, evidence_, options));

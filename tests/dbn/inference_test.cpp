@@ -120,25 +120,63 @@ TEST_CASE("both routes, the unrolled network and brute force agree on random net
       CHECK(largest_gap(flat.table.reshaped(truth.marginals.rows(), 3),
                         truth.marginals / truth.total) < 1e-12);
       CHECK_THAT(flat.log_evidence + evidence.log_scale(), WithinAbs(std::log(truth.total), 1e-12));
+      CHECK(largest_gap(
+                posterior(unrolled, unrolled_evidence(unrolled, evidence), {.route = route}).table,
+                flat.table) < 1e-12);
     }
   }
 }
 
-TEST_CASE("the routes agree on networks large enough for vector arithmetic") {
-  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+TEST_CASE("the routes agree on networks large enough for vector arithmetic and for stages") {
+  std::size_t most_stages = 0;
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
     CAPTURE(seed);
     Random random(seed);
-    const Network network = random_network(random, 6, 4, 0.25);
+    const Network network = random_network(random, seed < 20 ? 6 : 8, seed < 20 ? 4 : 3, 0.25);
     const Evidence evidence =
         random_evidence(network, sample_trajectory(network, 6, random), random);
     const Engine sparse(network, {.route = Route::sparse}),
         factored(network, {.route = Route::factored});
-    CHECK(largest_gap(smooth(sparse, evidence).table, smooth(factored, evidence).table) < 1e-12);
+    most_stages = std::max(most_stages, std::get<0>(sparse.plan()).stages.later.size());
+    const auto gap = [&](const auto& ask) { return largest_gap(ask(sparse), ask(factored)); };
+    const Event event = was("N1", "s0") && is("N2", "s0");
+    CHECK(gap([&](const Engine& e) { return smooth(e, evidence, {.steps = 9}).table; }) < 1e-12);
+    CHECK(gap([&](const Engine& e) { return predict(e, 4).table; }) < 1e-12);
+    CHECK(gap([&](const Engine& e) { return forecast(e, event, {&evidence, 1}, 9); }) < 1e-12);
+    CHECK(gap([&](const Engine& e) {
+            const LearnOptions once{.max_iterations = 1, .engine = {.route = e.route()}};
+            return predict(Engine(learn(network, {&evidence, 1}, once).network), 2).table;
+          }) < 1e-12);
     CHECK_THAT(likeliest_path(sparse, evidence).log_probability,
                WithinAbs(likeliest_path(factored, evidence).log_probability, 1e-11));
     CHECK_THAT(log_evidence(sparse, likeliest_path(sparse, evidence).states),
                WithinAbs(log_evidence(sparse, likeliest_path(factored, evidence).states), 1e-11));
   }
+  CHECK(most_stages >= 3);
+}
+
+TEST_CASE("observed nodes bring a static network within reach") {
+  const Network chains = coupled_chains(12, 2), unrolled = unroll(chains, 12);
+  Random random(2);
+  Evidence seen = sample_trajectory(chains, 12, random);
+  for (Index t = 0; t <= 12; ++t)
+    for (std::size_t node = 0; node < 24; ++node)
+      if (random.uniform() < 0.4) seen.forget(t, node);
+  const Evidence flat = unrolled_evidence(unrolled, seen);
+  const Engine stepped(chains);
+  const Marginals truth = smooth(stepped, seen);
+
+  constexpr EngineOptions small{.memory_limit = 1e6};
+  CHECK_THROWS_AS(Engine(unrolled, small), TooLarge);
+  const Marginals found = posterior(unrolled, flat, small);
+  CHECK(largest_gap(found.table, truth.table.reshaped()) < 1e-12);
+  CHECK_THAT(found.log_evidence, WithinRel(truth.log_evidence, 1e-13));
+
+  const Engine whole(unrolled);  // which is large enough to be compiled again for each query
+  CHECK(largest_gap(smooth(whole, flat).table, found.table) < 1e-12);
+  CHECK_THAT(log_evidence(whole, flat), WithinRel(truth.log_evidence, 1e-13));
+  CHECK_THAT(likeliest_path(whole, flat).log_probability,
+             WithinRel(likeliest_path(stepped, seen).log_probability, 1e-13));
 }
 
 TEST_CASE("100,000 slices of evidence give the exact log-evidence") {

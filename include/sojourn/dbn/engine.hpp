@@ -15,7 +15,7 @@ namespace sojourn::dbn {
 
 /// How exact inference crosses a slice.
 enum class Route {
-  sparse,    ///< One sparse matrix on the joint states that can occur.
+  sparse,    ///< Sparse matrices on the joint states that can occur.
   factored,  ///< Variable elimination on full tables.
 };
 
@@ -86,8 +86,8 @@ class Engine {
       double most = std::min(options.memory_limit / bytes_per_transition, 4e9);
       if (fits)
         most = std::min(most, per_slice < 1e4 ? 2 * per_slice : std::max(2e4, per_slice / 2));
-      if (const auto reachable = detail::find_reachable(network, most))
-        return detail::SparseRoute(network, *reachable);
+      if (auto reachable = detail::find_reachable(network, most, detail::Crossing::in_stages))
+        return detail::SparseRoute(network, std::move(*reachable));
     }
     if (!fits) refuse_size(work, options);
     detail::FactoredRoute route(network, orderings);

@@ -7,6 +7,7 @@
 
 #include <sojourn/core/progress.hpp>
 #include <sojourn/dbn/detail/conditioning.hpp>
+#include <sojourn/dbn/detail/observed_arcs.hpp>
 #include <sojourn/dbn/engine.hpp>
 #include <sojourn/dbn/event.hpp>
 #include <sojourn/dbn/marginals.hpp>
@@ -32,8 +33,9 @@ inline void report_slice(const Progress& progress, Index t, Index steps) {
 template <class Visit>
 double ask_each_slice(const Engine& engine, const Evidence& evidence, Index steps, bool hindsight,
                       const Progress& progress, const Visit& visit) {
+  const Engine fitted = engine_for(engine, evidence);
   return with_enough_range([&]<Scalar S>(S) {
-    Worker<S> worker(engine);
+    Worker<S> worker(fitted);
     Questions<S> questions(engine, worker, evidence, hindsight);
     for (Index t = 0; t <= steps; ++t) {
       questions.next();
@@ -89,8 +91,9 @@ inline double filter_each(const Engine& engine, const Evidence& evidence,
   using namespace detail;
   if (!options.given.conditions.empty()) return marginals_given(engine, evidence, options, true);
   Marginals result = blank_marginals(engine.network(), evidence, options.steps);
+  const Engine fitted = engine_for(engine, evidence);
   result.log_evidence = with_enough_range([&]<Scalar S>(S) {
-    Worker<S> worker(engine);
+    Worker<S> worker(fitted);
     Forward<S> forward(worker, evidence);
     std::vector<S> numbers(engine.nodes().total_states());
     const auto write = [&](Index t) {
@@ -109,6 +112,13 @@ inline double filter_each(const Engine& engine, const Evidence& evidence,
     return forward.log_probability() + evidence.log_scale();
   });
   return result;
+}
+
+/// `smooth` for one case of a static network. It is compiled for this evidence alone, which can
+/// bring within reach a network that is too large for an `Engine`.
+[[nodiscard]] inline Marginals posterior(const Network& network, const Evidence& evidence,
+                                         const EngineOptions& options = {}) {
+  return smooth(Engine(detail::without_observed_arcs(network, evidence), options), evidence);
 }
 
 /// Slices 0 to `steps` for a subject of whom nothing is known: the whole population.
@@ -135,9 +145,10 @@ template <class = void>  // so that only its callers compile it
   const std::size_t count = engine.nodes().size();
   const Index last =
       std::max(checked_steps(engine.network(), evidence, steps, count), evidence.last_slice());
+  const Engine fitted = engine_for(engine, evidence);
   return with_enough_range([&]<Scalar Number>(Number) {
     using S = Largest<Number>;
-    Worker<S> worker(engine);
+    Worker<S> worker(fitted);
     Forward<S> forward(worker, evidence);
     Path path{Evidence(engine.nodes())};
     std::vector<std::size_t> states(count);

@@ -135,13 +135,12 @@ namespace detail {
     if (own == steps) return;
     const auto& mass =
         (own == last ? questions.forward().now() : questions.forward().before()).mass;
-    std::vector<std::pair<std::size_t, double>> possible;
-    for_each_with_mass<S>(
-        mass, [&](std::size_t state) { possible.emplace_back(state, to_double(mass[state])); });
+    std::vector<std::uint32_t> possible(mass.size());
+    possible.resize(list_with_mass(mass.data(), 0, mass.size(), possible.data()));
     for (Index t = own + 1; t <= steps; ++t) {
       double sum = 0;
-      for (const auto& [state, chance] : possible)
-        sum += chance * chances[to_size(t - last)][state];
+      for (const std::size_t state : possible)
+        sum += to_double(mass[state]) * chances[to_size(t - last)][state];
       result(row, t) = std::min(sum, 1.0);
     }
   };

@@ -41,15 +41,17 @@ inline constexpr double most_transitions = 2e7;
 template <std::same_as<double> Real = double>  // so that only its callers compile it
 [[nodiscard]] JointChain to_chain(const Network& network) {
   require(network.is_dynamic(), "the network is static, so it is not a chain");
-  const auto reachable = detail::find_reachable(network, most_transitions);
+  const auto reachable =
+      detail::find_reachable(network, most_transitions, detail::Crossing::at_once);
   require<LimitError>(reachable.has_value(), "too many joint states can occur: a network's chain ",
                       "is limited to ", most_transitions, " transitions");
   const Nodes& nodes = network.nodes();
   const Index size = std::ssize(reachable->keys);
   std::vector<std::string> names;
   Eigen::ArrayXXi node_states = Eigen::ArrayXXi::Constant(size, to_index(nodes.size()), -1);
+  const detail::Stage& later = reachable->stages.later.front();
   SparseRows<Real> matrix(size, size);
-  matrix.reserve(std::ssize(reachable->arcs));
+  matrix.reserve(std::ssize(later.arcs));
   for (Index i = 0; i < size; ++i) {
     std::string& name = names.emplace_back();
     for (std::size_t node = 0; node < nodes.size(); ++node) {
@@ -60,12 +62,12 @@ template <std::same_as<double> Real = double>  // so that only its callers compi
       name += (name.empty() ? "" : ", ") + nodes.name(node) + "=" + nodes.states(node)[state];
     }
     matrix.startVec(i);
-    for (const auto& arc : reachable->exits(Slice::later, to_size(i)))
+    for (const auto& arc : later.exits(to_size(i)))
       matrix.insertBack(i, to_index(arc.to)) = arc.chance;
   }
   matrix.finalize();
   Vector<> start = Vector<>::Zero(size);
-  for (const auto& arc : reachable->exits(Slice::first, 0)) start[to_index(arc.to)] = arc.chance;
+  for (const auto& arc : reachable->stages.first.front().arcs) start[to_index(arc.to)] = arc.chance;
   return {Chain<Real>(Labels(names), matrix), std::move(start), nodes, std::move(node_states)};
 }
 

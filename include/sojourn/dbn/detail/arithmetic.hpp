@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <bit>
 #include <cfenv>
 #include <cmath>
 #include <concepts>
@@ -174,41 +175,56 @@ template <Scalar S>
   return sum.total();
 }
 
-/// Calls visit(i) for the numbers that are not 0.
-template <Scalar S, class Visit>
-void for_each_with_mass(std::span<const S> numbers, const Visit& visit) {
-  const std::size_t count = numbers.size();
-  const S* const mass = numbers.data();
-  const auto scan = [&](std::size_t begin, std::size_t end) {
-    for (std::size_t i = begin; i < end; ++i)
-      if (!is_zero(mass[i])) visit(i);
-  };
+template <Scalar S>
+[[nodiscard]] S sum_of(const S* x, std::size_t count) {
+  S sum{};
   std::size_t i = 0;
+  if constexpr (std::same_as<S, double>) {
+    Lanes<8> parts = Lanes<8>::Zero();
+    for (; i + 8 <= count; i += 8) parts += Lanes<8>::Map(x + i);
+    sum = parts.sum();
+  }
+  for (; i < count; ++i) sum = sum + x[i];
+  return sum;
+}
+
+/// Lists the places from `begin` to before `end` whose numbers are not 0, and returns how many.
+/// `listed` has room for them all.
+template <Scalar S>
+std::size_t list_with_mass(const S* mass, std::size_t begin, std::size_t end,
+                           std::uint32_t* listed) {
+  std::size_t count = 0;
+  const auto look_at = [&](std::size_t i) {  // with no branch to mispredict
+    listed[count] = static_cast<std::uint32_t>(i);
+    if constexpr (std::same_as<S, double>)
+      count += std::bit_cast<std::uint64_t>(mass[i]) << 1 != 0 ? 1 : 0;
+    else
+      count += is_zero(mass[i]) ? 0 : 1;
+  };
   if constexpr (std::same_as<S, double>)
-    for (; i + 32 <= count; i += 32)
-      if (Lanes<32>::Map(mass + i).sum() != 0) scan(i, i + 32);
-  scan(i, count);
+    for (; begin + 16 <= end; begin += 16) {
+      if (mass[begin] == 0 && sum_of(mass + begin, 16) == 0) continue;
+#pragma GCC unroll 16
+      for (std::size_t i = 0; i < 16; ++i) look_at(begin + i);
+    }
+  for (; begin < end; ++begin) look_at(begin);
+  return count;
 }
 
 /// Divides `count` numbers by their sum, unless that is 0, and returns it.
 template <Scalar S>
 S normalise(S* x, std::size_t count) {
+  const S sum = sum_of(x, count);
+  if (is_zero(sum)) return sum;
+  const S inverse = S(1.0) / sum;
+  std::size_t i = 0;
   if constexpr (std::same_as<S, double>) {
-    auto values = Array<>::Map(x, to_index(count));
-    const double sum = values.sum();
-    if (sum > std::numeric_limits<double>::min())
-      values *= 1 / sum;
-    else if (sum > 0)
-      values /= sum;
-    return sum;
-  } else {
-    S sum{};
-    for (std::size_t i = 0; i < count; ++i) sum = sum + x[i];
-    if (is_zero(sum)) return sum;
-    const S inverse = S(1.0) / sum;
-    for (std::size_t i = 0; i < count; ++i) x[i] = x[i] * inverse;
-    return sum;
+    if (inverse == infinity)
+      for (; i < count; ++i) x[i] /= sum;
+    for (; i + 8 <= count; i += 8) Lanes<8>::Map(x + i) *= inverse;
   }
+  for (; i < count; ++i) x[i] = x[i] * inverse;
+  return sum;
 }
 
 /// Clears subnormal numbers, which are slow and may never decay to 0, and flags the underflow.

@@ -15,29 +15,13 @@ namespace sojourn::dbn::detail {
 struct BlockRows {
   static constexpr std::size_t width = 4;
 
-  BlockRows() = default;
-  BlockRows(const Reachable& reachable, Slice slice) {
-    const std::size_t rows = slice == Slice::first ? 1 : reachable.keys.size();
-    std::vector<Reachable::Arc> sorted;
-    const auto by_state = [](const auto& a, const auto& b) { return a.to < b.to; };
-    if (slice == Slice::later) chances.reserve(reachable.arcs.size() * 3 / 2);
+  explicit BlockRows(const Stage& stage) {
+    const std::size_t rows = stage.sources.size();
     for (std::size_t row = 0; row < rows; ++row) {
-      auto arcs = reachable.exits(slice, row);
-      if (slice == Slice::first) {  // its nodes may branch in another order than that of the keys
-        sorted.assign(arcs.begin(), arcs.end());
-        std::sort(sorted.begin(), sorted.end(), by_state);
-        arcs = sorted;
-      }
       const std::size_t begin = columns.size();
-      for (const auto& arc : arcs) {
+      for (const Arc& arc : stage.exits(row)) {
         const auto column = static_cast<std::uint32_t>(arc.to / width * width);
         if (columns.size() == begin || columns.back() != column) columns.push_back(column);
-      }
-      chances.resize(columns.size() * width);
-      std::size_t block = begin;
-      for (const auto& arc : arcs) {
-        block += arc.to - columns[block] >= width ? 1 : 0;
-        chances[block * width + arc.to % width] = arc.chance;
       }
       starts.push_back(static_cast<std::uint32_t>(columns.size()));
       lowest.push_back(columns[begin]);
@@ -45,9 +29,21 @@ struct BlockRows {
     }
     for (std::size_t row = rows - 1; row > 0; --row)
       lowest[row - 1] = std::min(lowest[row - 1], lowest[row]);
+
+    chances.resize(columns.size() * width);
+    for (std::size_t row = 0; row < rows; ++row) {
+      std::size_t block = starts[row];
+      for (const Arc& arc : stage.exits(row)) {
+        block += arc.to - columns[block] >= width ? 1 : 0;
+        chances[block * width + arc.to % width] = arc.chance;
+      }
+    }
   }
 
   [[nodiscard]] std::size_t rows() const { return starts.size() - 1; }
+
+  /// The columns, and empty ones to fill the last block.
+  [[nodiscard]] std::size_t padded_columns() const { return highest.back() + width; }
 
   /// out += x M, where only the `listed` rows of x have mass.
   template <Scalar S>
@@ -73,13 +69,6 @@ struct BlockRows {
     }
   }
 
-  [[nodiscard]] double operator()(std::size_t row, std::size_t column) const {
-    const auto end = columns.begin() + starts[row + 1];
-    const auto block = std::lower_bound(columns.begin() + starts[row], end, column / width * width);
-    if (block == end || *block > column) return 0;
-    return chances[to_size(block - columns.begin()) * width + column % width];
-  }
-
   std::vector<std::uint32_t> starts{0};  ///< The first block of each row.
   std::vector<std::uint32_t> columns;    ///< The first column of each block.
   Numbers<double> chances;
@@ -87,13 +76,12 @@ struct BlockRows {
   std::vector<std::uint32_t> highest;  ///< The greatest in each row and those before it.
 };
 
-/// The same blocks by columns. A product then keeps its sums in registers, and takes two thirds of
-/// the time; but it cannot skip the rows without mass.
+/// The same blocks by columns. A product then keeps its sums in registers, and takes half the
+/// time; but it cannot skip the rows without mass.
 struct BlockColumns {
   static constexpr std::size_t width = BlockRows::width;
 
-  BlockColumns() = default;
-  explicit BlockColumns(const BlockRows& matrix) : starts(matrix.highest.back() / width + 2) {
+  explicit BlockColumns(const BlockRows& matrix) : starts(matrix.padded_columns() / width + 1) {
     for (const std::size_t column : matrix.columns) ++starts[column / width + 1];
     for (std::uint32_t& count : starts) count += count % 2;  // blocks go in pairs
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
@@ -116,11 +104,16 @@ struct BlockColumns {
   /// out = x M, in those columns.
   void multiply(const double* x, std::size_t begin, std::size_t end, double* out) const {
     using Block = Lanes<width>;
-    for (std::size_t j = begin / width; j < end / width; ++j) {
+    using Aligned = Eigen::Map<const Block, std::min(EIGEN_MAX_ALIGN_BYTES, 16)>;
+    const std::uint32_t *const first = rows.data(), *const ends = starts.data() + 1;
+    const std::uint32_t* row = first + starts[begin / width];
+    const double* block = chances.data() + starts[begin / width] * width;
+    for (std::size_t j = begin / width; j * width < end; ++j) {
       Block even = Block::Zero(), odd = Block::Zero();
-      for (std::size_t b = starts[j]; b < starts[j + 1]; b += 2) {
-        even += x[rows[b]] * Block::Map(&chances[b * width]);
-        odd += x[rows[b + 1]] * Block::Map(&chances[(b + 1) * width]);
+      for (const std::uint32_t* const last = first + ends[j]; row != last;
+           row += 2, block += 2 * width) {
+        even += x[row[0]] * Aligned(block);
+        odd += x[row[1]] * Aligned(block + width);
       }
       Block::Map(out + j * width) = even + odd;
     }

@@ -1,251 +1,178 @@
 #pragma once
 #include <algorithm>
-#include <array>
-#include <bit>
-#include <cstdint>
 #include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include <sojourn/dbn/network.hpp>
+#include <sojourn/dbn/detail/stages.hpp>
 
 namespace sojourn::dbn::detail {
 
-/// A joint state: the states of the nodes, each in a field of bits.
-using Key = std::uint64_t;
-
-/// Parents first; and otherwise, nodes with fewer possible states in an average row.
-[[nodiscard]] inline std::vector<std::size_t> branching_order(const Network& network, Slice slice) {
-  return parents_first(network.tables()[slice], [&](std::size_t node) {
-    const auto& table = network.table(slice, node).probabilities;
-    const auto possible = std::count_if(table.begin(), table.end(), [](double p) { return p > 0; });
-    return static_cast<double>(to_size(possible) * network.nodes().state_count(node)) /
-           static_cast<double>(table.size());
-  });
-}
-
-/// Which nodes a joint state holds, and where. It leaves out the sensors: nodes with no child and
-/// no parent in the previous slice, which the rest of their slice explains.
-class KeyLayout {
- public:
-  explicit KeyLayout(const Network& network) : fields_(network.nodes().size()) {
-    for (const Slice slice : both_slices)
-      for (std::size_t node = 0; node < network.tables()[slice].size(); ++node)
-        for (const Parent& parent : network.table(slice, node).parents) {
-          fields_[parent.node].held = true;
-          if (parent.previous) fields_[node].held = true;
-        }
-    // Steady nodes take the high bits, so states that follow from the same one lie close together.
-    const auto order = branching_order(network, network.is_dynamic() ? Slice::later : Slice::first);
-    for (auto node = order.rbegin(); node != order.rend() && fits(); ++node) {
-      const auto width = static_cast<int>(std::bit_width(network.nodes().state_count(*node) - 1));
-      if (!holds(*node) || width == 0) continue;
-      fields_[*node] = {.held = true, .shift = bits_, .mask = (Key{1} << width) - 1};
-      bits_ += width;
-    }
+/// The arcs of one stage. They lead to the sources of the next, or from the last to joint states.
+struct Stage {
+  [[nodiscard]] std::span<const Arc> exits(std::size_t source) const {
+    return {arcs.data() + starts[source], arcs.data() + starts[source + 1]};
   }
 
-  [[nodiscard]] bool fits() const { return bits_ < 64; }
-  [[nodiscard]] bool holds(std::size_t node) const { return fields_[node].held; }
-  [[nodiscard]] Key unit(std::size_t node) const { return Key{1} << fields_[node].shift; }
-  [[nodiscard]] std::size_t state(Key key, std::size_t node) const {
-    return key >> fields_[node].shift & fields_[node].mask;
-  }
-
-  /// The row of a table that applies on the way from one joint state to another.
-  [[nodiscard]] std::size_t row(const Nodes& nodes, const Table& table, Key from, Key to) const {
-    return row_index(nodes, table,
-                     [&](const Parent& p) { return state(p.previous ? from : to, p.node); });
-  }
-
-  struct Field {
-    bool held = false;
-    int shift = 0;
-    Key mask = 0;
-  };
-  [[nodiscard]] const Field& field(std::size_t node) const { return fields_[node]; }
-
- private:
-  std::vector<Field> fields_;
-  int bits_ = 0;
-};
-
-/// The joint states that can occur, in order of key, and the transitions between them.
-struct Reachable {
-  struct Arc {
-    Key to;  ///< The number of a state.
-    double chance;
-  };
-
-  /// The arcs out of one state; into slice 0, they leave from a state 0 of its own.
-  [[nodiscard]] std::span<const Arc> exits(Slice slice, std::size_t state) const {
-    const std::size_t row = slice == Slice::first ? 0 : rows[state];
-    return {arcs.data() + starts[row], arcs.data() + starts[row + 1]};
-  }
-
-  KeyLayout layout;
-  std::vector<Key> keys{};
-  std::vector<std::size_t> rows{};
+  NodeList nodes{};
+  std::vector<KeyPair> sources{};
   std::vector<std::size_t> starts{0};
   std::vector<Arc> arcs{};
 };
 
-/// Lists the joint states that follow one, by branching on a node at a time.
-class Successors {
+/// The joint states that can occur, in order of key, and the stages that lead to them. Slice 0 is
+/// one stage with one source. The arcs out of a source are in order of their ends.
+struct Reachable {
+  KeyLayout layout;
+  std::vector<Key> keys{};
+  BySlice<std::vector<Stage>> stages{};
+};
+
+/// A breadth-first search from slice 0.
+class ReachableSearch {
  public:
-  Successors(const Network& network, const KeyLayout& layout, Slice slice) {
-    const Nodes& nodes = network.nodes();
-    for (const std::size_t node : branching_order(network, slice)) {
-      if (!layout.holds(node) || nodes.state_count(node) == 1) continue;
-      const Table& table = network.table(slice, node);
-      Branching branching{table.probabilities, nodes.state_count(node), layout.unit(node)};
-      std::size_t stride = table.probabilities.size();
-      for (const Parent& parent : table.parents) {
-        stride /= nodes.state_count(parent.node);
-        branching.parents[parent.previous ? 1 : 0].emplace_back(layout.field(parent.node), stride);
-      }
-      branchings_.push_back(std::move(branching));
-    }
+  ReachableSearch(const Network& network, const KeyLayout& layout, std::vector<NodeList> later,
+                  double most)
+      : most_(most) {
+    const auto add = [&](Slice slice, NodeList& nodes) {
+      Successors successors(network, layout, slice, nodes);
+      levels_.push_back({std::move(successors), {.nodes = std::move(nodes)}});
+    };
+    NodeList first = drawn_nodes(network, layout, Slice::first);
+    add(Slice::first, first);
+    levels_.front().sources({});
+    for (NodeList& nodes : later) add(Slice::later, nodes);
+    for (std::size_t k = levels_.size() - 1; k > 1; --k)
+      levels_[k - 1].kept =
+          levels_[k].kept | previous_bits(network, layout, levels_[k].stage.nodes);
   }
 
-  /// No state has fewer successors.
-  [[nodiscard]] double fewest() const {
-    double product = 1;
-    for (const Branching& branching : branchings_) {
-      auto least = to_index(branching.states);
-      for (auto row = branching.table.begin(); row != branching.table.end();) {
-        const auto begin = std::exchange(row, row + to_index(branching.states));
-        least = std::min(least, std::count_if(begin, row, [](double p) { return p > 0; }));
-      }
-      product *= static_cast<double>(least);
+  /// It gives up past `most` arcs, or once it is plainly heading there, or if the chance of an arc
+  /// underflows.
+  [[nodiscard]] bool run() {
+    double least_states = 1, least_arcs = 0;  // the latter for each state
+    for (std::size_t k = 1; k < levels_.size(); ++k) {
+      const double fewest = levels_[k].successors.fewest();
+      least_states *= fewest;
+      least_arcs += fewest;
     }
-    return product;
+    // A state costs as much to keep and to visit as several arcs.
+    most_sources_ = static_cast<std::size_t>(most_ / std::max(least_arcs, 4.0));
+    least_states = std::max(least_states, levels_.front().successors.fewest());
+    if (least_states > static_cast<double>(most_sources_) || !follow(0)) return false;
+
+    const auto stages = static_cast<double>(levels_.size() - 1);
+    for (std::size_t done = 1; stages > 0 && done <= states_.pairs.size(); ++done) {
+      if (!follow(1)) return false;
+      for (std::size_t k = 2; k < levels_.size(); ++k)
+        while (levels_[k].stage.starts.size() <= levels_[k].sources.pairs.size())
+          if (!follow(k)) return false;
+      const auto per_state =
+          stages * static_cast<double>(levels_[1].stage.arcs.size()) / static_cast<double>(done);
+      if (done >= 8 && per_state * static_cast<double>(states_.pairs.size()) > 4 * most_)
+        return false;
+    }
+    return true;
   }
 
-  /// The arcs out of `from`, which lead to keys. None, if there are more than `most`.
-  std::span<const Reachable::Arc> of(Key from, std::size_t most) {
-    std::size_t count = 1;
-    found_[0] = {0, 1.0};
-    for (const Branching& branching : branchings_) {
-      const double* const table = &branching.table[offset(branching.parents[1], from)];
-      const std::size_t states = branching.states;
-      const Key unit = branching.unit;
+  /// Numbers the joint states by key, and the points between stages as the sources before them
+  /// first lead to them. Either way, the ends of one source's arcs lie close together.
+  void sort_into(Reachable& found) {
+    for (const KeyPair pair : states_.pairs) found.keys.push_back(pair.before);
+    std::sort(found.keys.begin(), found.keys.end());
+    Renumbering states(found.keys.size());
+    for (const Key key : found.keys) states(states_({.before = key}));
 
-      const std::size_t room = std::min(count * states, most + states) + 1;
-      if (next_.size() < room) next_.resize(room);
-      const Reachable::Arc* const in = found_.data();
-      Reachable::Arc* const out = next_.data();
-      const std::span parents = branching.parents[0];
-      std::size_t made = 0;
-      for (std::size_t i = 0; i < count && made <= most; ++i) {
-        auto [key, chance] = in[i];
-        const double* const row = table + offset(parents, key);
-        for (std::size_t state = 0; state < states; ++state, key += unit)
-          if (row[state] > 0) out[made++] = {key, chance * row[state]};
-      }
-      if (made > most) return {};
-      count = made;
-      found_.swap(next_);
+    found.stages.first.push_back(sorted(0, {0}, states));
+    std::vector<std::size_t> sources = states.order;
+    for (std::size_t k = 1; k < levels_.size(); ++k) {
+      const bool is_last = k + 1 == levels_.size();
+      Renumbering points(is_last ? 0 : levels_[k + 1].sources.pairs.size());
+      found.stages.later.push_back(sorted(k, sources, is_last ? states : points));
+      sources = std::move(points.order);
     }
-    return {found_.data(), count};
   }
 
  private:
-  using Term = std::pair<KeyLayout::Field, std::size_t>;
-
-  struct Branching {
-    std::span<const double> table;
-    std::size_t states;
-    Key unit;
-    std::array<std::vector<Term>, 2>
-        parents{};  // in this slice and the previous, each with its stride
+  /// Level 0 is slice 0, and the others are the stages of a later slice.
+  struct Level {
+    Successors successors;
+    Stage stage;
+    PairNumbers sources{};  // but those of level 1 are `states_`
+    Key kept = 0;           // the fields of the slice before that the levels after it read
   };
 
-  static std::size_t offset(std::span<const Term> terms, Key key) {
-    std::size_t sum = 0;
-    for (const auto& [field, stride] : terms) sum += (key >> field.shift & field.mask) * stride;
-    return sum;
-  }
+  struct Renumbering {
+    explicit Renumbering(std::size_t count) : places(count, SIZE_MAX) {}
 
-  std::vector<Branching> branchings_;
-  std::vector<Reachable::Arc> found_{1}, next_{1};
-};
-
-/// Numbers keys in order of first sight: a hash table with open addressing.
-class KeyNumbers {
- public:
-  std::size_t operator()(Key key) {
-    Slot* slot = &find(key);
-    if (slot->key == key) return slot->number;
-    *slot = {key, keys.size()};
-    keys.push_back(key);
-    if (4 * keys.size() > slots_.size()) {
-      slots_.assign(2 * slots_.size(), {});
-      for (std::size_t i = 0; i < keys.size(); ++i) find(keys[i]) = {keys[i], i};
+    /// The new number, which is the next one if there is none yet.
+    std::size_t operator()(std::size_t old) {
+      if (places[old] != SIZE_MAX) return places[old];
+      order.push_back(old);
+      return places[old] = order.size() - 1;
     }
-    return keys.size() - 1;
-  }
 
-  std::vector<Key> keys;
-
- private:
-  static constexpr Key vacant = ~Key{0};
-  struct Slot {
-    Key key = vacant;
-    std::size_t number = 0;
+    std::vector<std::size_t> places, order;
   };
 
-  Slot& find(Key key) {
-    const std::size_t mask = slots_.size() - 1;
-    std::size_t i = (key * 0x9e3779b97f4a7c15) >> std::countl_zero(Key{mask});
-    while (slots_[i].key != key && slots_[i].key != vacant) i = (i + 1) & mask;
-    return slots_[i];
-  }
+  PairNumbers& sources(std::size_t k) { return k == 1 ? states_ : levels_[k].sources; }
 
-  std::vector<Slot> slots_{64};
-};
-
-/// A breadth-first search from slice 0. It gives up past `most` transitions, or once it is plainly
-/// heading there, or if the chance of a transition underflows.
-[[nodiscard]] inline std::optional<Reachable> find_reachable(const Network& network, double most) {
-  Reachable found{KeyLayout(network)};
-  if (!found.layout.fits()) return std::nullopt;
-  Successors first(network, found.layout, Slice::first);
-  Successors later(network, found.layout, Slice::later);
-  const double fewest = later.fewest();
-  if (std::max(first.fewest(), fewest) * fewest > most) return std::nullopt;
-
-  // A state costs as much to keep and to visit as several transitions.
-  const double most_states = most / std::max(fewest, 4.0);
-  found.arcs.reserve(static_cast<std::size_t>(std::min(most, 1e6)));
-  KeyNumbers numbers;
-  const auto add_row = [&](Successors& successors, Key from) {
-    const auto arcs = successors.of(from, static_cast<std::size_t>(most_states));
+  /// Lists the arcs out of a level's next source.
+  bool follow(std::size_t k) {
+    Level& level = levels_[k];
+    const KeyPair from = sources(k).pairs[level.stage.starts.size() - 1];
+    const bool is_last = k == 0 || k + 1 == levels_.size();
+    PairNumbers& ends = sources(is_last ? 1 : k + 1);
+    const auto arcs = level.successors.of(from, most_sources_);
     for (const auto& [key, chance] : arcs) {
       if (chance < 1e-290) return false;
-      found.arcs.push_back({numbers(key), chance});
+      level.stage.arcs.push_back(
+          {ends(is_last ? KeyPair{.before = key} : KeyPair{from.before & level.kept, key}),
+           chance});
     }
-    found.starts.push_back(found.arcs.size());
-    return !arcs.empty() && static_cast<double>(numbers.keys.size()) <= most_states;
-  };
-  if (!add_row(first, 0)) return std::nullopt;
-  for (std::size_t done = 0; network.is_dynamic() && done < numbers.keys.size();) {
-    if (!add_row(later, numbers.keys[done++])) return std::nullopt;
-    const auto arcs = static_cast<double>(found.arcs.size() - found.starts[1]);
-    const double expected =
-        arcs * static_cast<double>(numbers.keys.size()) / static_cast<double>(done);
-    if (arcs > most || (done >= 8 && expected > 4 * most)) return std::nullopt;
+    level.stage.starts.push_back(level.stage.arcs.size());
+    if (k > 0) listed_ += static_cast<double>(arcs.size());
+    return !arcs.empty() && listed_ <= most_ && states_.pairs.size() <= most_sources_;
   }
 
-  found.keys = numbers.keys;
-  std::sort(found.keys.begin(), found.keys.end());
-  std::vector<Key> place(found.keys.size());
-  for (const Key key : found.keys) {
-    place[numbers(key)] = found.rows.size();
-    found.rows.push_back(numbers(key) + 1);
+  Stage sorted(std::size_t k, const std::vector<std::size_t>& order, Renumbering& ends) {
+    const Stage old = std::move(levels_[k].stage);
+    Stage stage{.nodes = old.nodes};
+    stage.arcs.reserve(old.arcs.size());
+    const auto by_end = [](const Arc& a, const Arc& b) { return a.to < b.to; };
+    for (const std::size_t source : order) {
+      stage.sources.push_back(sources(k).pairs[source]);
+      for (const Arc& arc : old.exits(source)) stage.arcs.push_back({ends(arc.to), arc.chance});
+      const auto begin = stage.arcs.begin() + to_index(stage.starts.back());
+      if (!std::is_sorted(begin, stage.arcs.end(), by_end))
+        std::sort(begin, stage.arcs.end(), by_end);
+      stage.starts.push_back(stage.arcs.size());
+    }
+    return stage;
   }
-  for (Reachable::Arc& arc : found.arcs) arc.to = place[arc.to];
+
+  std::vector<Level> levels_;
+  PairNumbers states_;  // each as the slice before sees it
+  double most_, listed_ = 0;
+  std::size_t most_sources_ = 0;
+};
+
+enum class Crossing { in_stages, at_once };
+
+/// Nothing, if there are too many states, or more than `most` arcs in a later slice.
+[[nodiscard]] inline std::optional<Reachable> find_reachable(const Network& network, double most,
+                                                             Crossing crossing) {
+  Reachable found{KeyLayout(network)};
+  if (!found.layout.fits()) return std::nullopt;
+  std::vector<NodeList> later;
+  if (crossing == Crossing::at_once)
+    later.push_back(drawn_nodes(network, found.layout, Slice::later));
+  else if (network.is_dynamic())
+    later = cut_into_stages(network, found.layout);
+  ReachableSearch search(network, found.layout, std::move(later), most);
+  if (!search.run()) return std::nullopt;
+  search.sort_into(found);
   return found;
 }
 

@@ -22,18 +22,34 @@ struct NodeGroup {
   std::vector<Member> members{};
   std::vector<std::uint32_t> settings{};  ///< That of each joint state.
   std::size_t size = 1;
+  /// If the joint states of each setting are neighbours: where each run begins, and the last ends.
+  std::vector<std::uint32_t> runs{};
   /// Setting by setting, the states of the members other than sensors, among all nodes' states.
   std::vector<std::uint32_t> places{};
 };
 
-/// The route that carries the joint states that can occur, and takes a slice as one sparse matrix.
+/// A stage as a matrix.
+struct SparseStage {
+  explicit SparseStage(Stage&& stage)
+      : rows(stage),
+        columns(rows),
+        nodes(std::move(stage.nodes)),
+        sources(std::move(stage.sources)) {}
+
+  BlockRows rows;
+  BlockColumns columns;
+  NodeList nodes;
+  std::vector<KeyPair> sources;
+};
+
+/// The route that carries the joint states that can occur, and takes a slice as a product of a few
+/// sparse matrices.
 struct SparseRoute {
-  SparseRoute(const Network& network, const Reachable& reachable)
-      : layout(reachable.layout), keys(reachable.keys) {
+  SparseRoute(const Network& network, Reachable reachable)
+      : layout(std::move(reachable.layout)), keys(std::move(reachable.keys)) {
     for (const Slice slice : both_slices) {
       if (network.tables()[slice].empty()) continue;
-      transitions[slice] = BlockRows(reachable, slice);
-      if (slice == Slice::later) later_columns = BlockColumns(transitions.later);
+      for (Stage& stage : reachable.stages[slice]) stages[slice].emplace_back(std::move(stage));
       const auto same_sensors = [&](std::size_t node) {
         return layout.holds(node) ||
                network.table(Slice::first, node).parents == network.table(slice, node).parents;
@@ -53,19 +69,23 @@ struct SparseRoute {
 
   KeyLayout layout;
   std::vector<Key> keys;
-  BySlice<BlockRows> transitions;
-  BlockColumns later_columns;
+  BySlice<std::vector<SparseStage>> stages;
   BySlice<std::vector<NodeGroup>> groups;
 
  private:
   void find_groups(const Network& network, Slice slice, const std::vector<std::size_t>& order) {
     for (const std::size_t node : order) add_to_groups(network, slice, node);
-    for (NodeGroup& group : groups[slice])
+    for (NodeGroup& group : groups[slice]) {
+      if (std::is_sorted(group.settings.begin(), group.settings.end())) {
+        group.runs.resize(group.size + 1);
+        for (std::uint32_t i = 0; i < keys.size(); ++i) group.runs[group.settings[i] + 1] = i + 1;
+      }
       for (std::size_t setting = 0; setting < group.size; ++setting)
         for (const auto& [node, values] : group.members)
           if (layout.holds(node))
             group.places.push_back(static_cast<std::uint32_t>(network.nodes().offset(node)) +
                                    values[setting]);
+    }
   }
 
   /// A node joins the last group unless that would give it too many settings.
@@ -86,21 +106,23 @@ struct SparseRoute {
 
   static bool join(NodeGroup& group, std::size_t node, const std::vector<std::uint32_t>& values,
                    double most) {
-    KeyNumbers pairs;
+    PairNumbers numbers;
     std::vector<std::uint32_t> settings(values.size());
     for (std::size_t i = 0; i < values.size(); ++i) {
-      settings[i] = static_cast<std::uint32_t>(pairs(Key{group.settings[i]} << 32 | values[i]));
+      settings[i] = numbers({group.settings[i], values[i]});
       if (settings[i] >= most) return false;
     }
+    // If the node splits no setting, they keep their numbers.
     for (NodeGroup::Member& member : group.members) {
+      if (numbers.pairs.size() == group.size) break;
       const auto old = std::exchange(member.values, {});
-      for (const Key pair : pairs.keys) member.values.push_back(old[pair >> 32]);
+      for (const KeyPair pair : numbers.pairs) member.values.push_back(old[pair.before]);
     }
     group.members.push_back({node, {}});
-    for (const Key pair : pairs.keys)
-      group.members.back().values.push_back(static_cast<std::uint32_t>(pair));
+    for (const KeyPair pair : numbers.pairs)
+      group.members.back().values.push_back(static_cast<std::uint32_t>(pair.now));
     group.settings = std::move(settings);
-    group.size = pairs.keys.size();
+    group.size = numbers.pairs.size();
     return true;
   }
 };

@@ -4,8 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/dbn/detail/belief.hpp>
-#include <sojourn/dbn/detail/sparse_route.hpp>
+#include <sojourn/dbn/detail/sparse_products.hpp>
 #include <sojourn/dbn/event.hpp>
 
 namespace sojourn::dbn::detail {
@@ -14,16 +13,16 @@ namespace sojourn::dbn::detail {
 /// of a patient, the less there is to do.
 template <Scalar S>
 class SparseWorker {
-  static constexpr std::size_t width = BlockRows::width;
-
  public:
   SparseWorker(const Network& network, const SparseRoute& route)
-      : network_(network), nodes_(network.nodes()), route_(route) {}
+      : network_(network),
+        nodes_(network.nodes()),
+        route_(route),
+        products_{{route, Slice::first}, {route, Slice::later}} {}
 
   void advance(const Weights& weights, const Belief<S>& before, Belief<S>& after) {
-    clear(after);
+    products_[weights.slice()].forward(before, after);
     S* const mass = after.mass.data();
-    if (!before.support.empty()) multiply(weights.slice(), before, after);
     if (weights.any() || !adds_up<S>) {
       weigh(weights, after.support, mass);
       std::erase_if(after.support, [&](std::size_t state) { return is_zero(mass[state]); });
@@ -34,7 +33,7 @@ class SparseWorker {
   /// The belief had the masks on one slice been among its weights. It cannot be had without
   /// crossing the slice again if one is on a sensor, and then this returns false.
   bool narrow(const Masks& masks, bool previous, const Belief<S>& whole, Belief<S>& part) const {
-    clear(part);
+    clear(part, route_.size());
     part.support = whole.support;
     for (const Mask& mask : masks) {
       if (mask.on.previous != previous) continue;
@@ -58,23 +57,13 @@ class SparseWorker {
       read_nodes(weights, states, after, future, wanted);
     if (wanted.earlier_future == nullptr && !wanted.counts) return;
 
-    set_zeros(arrival_, route_.size());
+    arrival_.resize(route_.size());
     const S inverse = S(1.0) / after.scale;
     for (const std::size_t state : states)
       arrival_[state] = future.empty() ? inverse : future[state] * inverse;
     weigh(weights, states, arrival_.data());
-    const BlockRows& matrix = route_.transitions[weights.slice()];
-    const States rows = before.support;
-    if (wanted.earlier_future != nullptr) {
-      set_zeros(*wanted.earlier_future, before.mass.size());
-      matrix.pull(arrival_.data(), rows, wanted.earlier_future->data());
-    }
-    if (!wanted.counts) return;
-    Numbers<S>& flows = flows_[weights.slice()];
-    flows.resize(matrix.chances.size());
-    for (const std::size_t row : rows)
-      for (std::size_t b = matrix.starts[row], end = matrix.starts[row + 1]; b < end; ++b)
-        add_scaled<width>(&flows[b * width], &arrival_[matrix.columns[b]], before.mass[row]);
+    products_[weights.slice()].backward(before, arrival_, wanted.earlier_future, wanted.counts);
+    clear_listed(arrival_, states);
   }
 
   std::size_t trace(const Weights& weights, const Belief<S>& before, std::size_t state,
@@ -89,25 +78,18 @@ class SparseWorker {
       for (std::size_t k = 1; k < sensor.weights.size(); ++k)
         if (sensor.term(row, states[node]) < sensor.term(row, k)) states[node] = k;
     }
-    const BlockRows& matrix = route_.transitions[weights.slice()];
-    std::pair<S, std::size_t> best;
-    for (const std::size_t row : before.support)
-      if (const S term = before.mass[row] * S(matrix(row, state)); best.first < term)
-        best = {term, row};
-    return best.second;
+    return products_[weights.slice()].trace(before, state);
   }
 
-  /// Each transition's expected count goes to the entry of each table that it is made of.
+  /// Each arc's expected count goes to the entry of each table that it is made of.
   void add_counts(Counts& counts) {
+    if (sensor_counts_.first.empty()) return;
     for (const Slice slice : both_slices) {
-      const BlockRows& matrix = route_.transitions[slice];
-      if (flows_[slice].empty()) continue;
-      for (std::size_t row = 0; row < matrix.rows(); ++row)
-        for (std::size_t i = matrix.starts[row] * width; i < matrix.starts[row + 1] * width; ++i)
-          if (matrix.chances[i] > 0 && !is_zero(flows_[slice][i]))
-            count_transition(slice, row, matrix.columns[i / width] + i % width,
-                             to_double(flows_[slice][i] * S(matrix.chances[i])), counts[slice]);
-      for (std::size_t node = 0; node < nodes_.size(); ++node)
+      products_[slice].for_each_count(
+          [&](std::size_t stage, std::size_t from, std::size_t to, double count) {
+            count_arc(slice, stage, from, to, count, counts[slice]);
+          });
+      for (std::size_t node = 0; node < counts[slice].size(); ++node)
         for (std::size_t i = 0; i < counts[slice][node].size(); ++i)
           counts[slice][node][i] += sensor_counts_[slice][node][i];
     }
@@ -127,39 +109,6 @@ class SparseWorker {
 
   [[nodiscard]] Sensor sensor_of(const Weights& weights, std::size_t node) const {
     return {network_.table(weights.slice(), node).probabilities.data(), weights.of(node)};
-  }
-
-  void clear(Belief<S>& belief) const {
-    belief.mass.resize(route_.size());
-    if (!belief.support.empty())
-      std::fill(&belief.mass[belief.support.front()], &belief.mass[belief.support.back()] + 1, S());
-    belief.support.clear();
-  }
-
-  /// By columns if most of the blocks that this reads have mass behind them, and otherwise by rows.
-  void multiply(Slice slice, const Belief<S>& before, Belief<S>& after) const {
-    const BlockRows& matrix = route_.transitions[slice];
-    const std::size_t first = before.support.front(), last = before.support.back();
-    const std::size_t begin = matrix.lowest[first], end = matrix.highest[last] + width;
-    if constexpr (std::same_as<S, double>) {
-      const std::size_t needed = (matrix.starts[last + 1] - matrix.starts[first]) *
-                                 before.support.size() / (last + 1 - first);
-      if (slice == Slice::later && 2 * route_.later_columns.blocks(begin, end) < 3 * needed) {
-        route_.later_columns.multiply(before.mass.data(), begin, end, after.mass.data());
-        return find_support(after, begin, end);
-      }
-    }
-    matrix.push(before.mass.data(), before.support, after.mass.data());
-    find_support(after, begin, end);
-  }
-
-  /// Lists the states with mass, which lie from `begin` to before `end`.
-  static void find_support(Belief<S>& belief, std::size_t begin, std::size_t end) {
-    belief.support.resize(end - begin);
-    std::uint32_t* out = belief.support.data();
-    for_each_with_mass(std::span<const S>(belief.mass).subspan(begin, end - begin),
-                       [&](std::size_t i) { *out++ = static_cast<std::uint32_t>(begin + i); });
-    belief.support.resize(to_size(out - belief.support.data()));
   }
 
   /// Returns the sum that it divides by.
@@ -209,11 +158,12 @@ class SparseWorker {
       if (wanted.marginals.empty()) continue;
       const std::size_t held = group.places.size() / group.size;
       S* const sums = wanted.marginals.data();
-      for_each_with_mass<S>(by_setting_, [&](std::size_t setting) {
+      for (std::size_t setting = 0; setting < group.size; ++setting) {
         const S chance = by_setting_[setting];
+        if (is_zero(chance)) continue;
         for (const std::size_t place : std::span(group.places).subspan(setting * held, held))
           sums[place] = sums[place] + chance;
-      });
+      }
     }
   }
 
@@ -223,6 +173,12 @@ class SparseWorker {
     set_zeros(by_setting_, group.size);
     S* const sums = by_setting_.data();
     const std::uint32_t* const settings = group.settings.data();
+    if (future.empty() && !group.runs.empty() && states.size() >= 8 &&
+        2 * states.size() > states.back() - states.front()) {
+      for (std::size_t i = settings[states.front()]; i <= settings[states.back()]; ++i)
+        sums[i] = sum_of(&mass[group.runs[i]], group.runs[i + 1] - group.runs[i]);
+      return;
+    }
     // Neighbouring states add to the same sum, and would wait for each other: take four far apart.
     const auto add_all = [&](const auto& chance) {
       const auto add = [&](std::size_t i) { sums[settings[i]] = sums[settings[i]] + chance(i); };
@@ -261,14 +217,14 @@ class SparseWorker {
     }
   }
 
-  void count_transition(Slice slice, std::size_t from, std::size_t to, double count,
-                        std::vector<std::vector<double>>& counts) const {
+  void count_arc(Slice slice, std::size_t stage, std::size_t from, std::size_t to, double count,
+                 std::vector<std::vector<double>>& counts) const {
     const KeyLayout& layout = route_.layout;
-    const Key key = route_.keys[to];
-    for (std::size_t node = 0; node < nodes_.size(); ++node) {
-      if (!layout.holds(node)) continue;
+    const auto& stages = route_.stages[slice];
+    const Key key = stage + 1 < stages.size() ? stages[stage + 1].sources[to].now : route_.keys[to];
+    for (const std::size_t node : stages[stage].nodes) {
       const std::size_t row =
-          layout.row(nodes_, network_.table(slice, node), route_.keys[from], key);
+          layout.row(nodes_, network_.table(slice, node), stages[stage].sources[from].before, key);
       counts[node][row * nodes_.state_count(node) + layout.state(key, node)] += count;
     }
   }
@@ -276,11 +232,11 @@ class SparseWorker {
   const Network& network_;
   const Nodes& nodes_;
   const SparseRoute& route_;
+  BySlice<SparseProducts<S>> products_;
 
-  Numbers<S> arrival_;  // the future times the weights, over the slice's scale
+  Numbers<S> arrival_;  // the future times the weights, over the slice's scale; all 0 between calls
   Numbers<S> by_setting_;
   Numbers<S> likelihood_;
-  BySlice<Numbers<S>> flows_;  // each transition's expected count, over its chance
   Counts sensor_counts_;
 };
 
