@@ -3,6 +3,7 @@
 #include <sojourn/markov/all_pairs.hpp>
 #include <sojourn/markov/evolve.hpp>
 #include <sojourn/markov/long_run.hpp>
+#include <sojourn/markov/passage_times.hpp>
 
 #include "markov/chains.hpp"
 
@@ -122,12 +123,13 @@ TEST_CASE("the series for chains that mix quickly agrees with elimination") {
     leaks[0] = 1;  // a state apart from the rest
 
     Vector<> series = Vector<>::LinSpaced(n, 1, 2), exact = series;
+    const std::span sums(series.data(), to_size(n));
     const EliminationPlan plan(n, arcs);
     SparseElimination<double> elimination(plan);
     elimination.factor(weights, leaks);
     elimination.solve({exact.data(), to_size(n)});
-    CHECK_FALSE(detail::sum_series<double>(arcs, weights, leaks, series, 1e4));
-    REQUIRE(detail::sum_series<double>(arcs, weights, leaks, series, 1e7));
+    CHECK_FALSE(detail::sum_series<double>(arcs, weights, leaks, sums, 1e4));
+    REQUIRE(detail::sum_series<double>(arcs, weights, leaks, sums, 1e7));
     CHECK((series.array() / exact.array() - 1).abs().maxCoeff() < 1e-12);
   }
 }

@@ -4,6 +4,7 @@
 #include <sojourn/markov/all_pairs.hpp>
 #include <sojourn/markov/long_run.hpp>
 #include <sojourn/markov/passage_law.hpp>
+#include <sojourn/markov/passage_times.hpp>
 
 #include "markov/chains.hpp"
 #include "support/files.hpp"

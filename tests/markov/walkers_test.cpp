@@ -2,6 +2,7 @@
 
 #include <sojourn/markov/all_pairs.hpp>
 #include <sojourn/markov/estimate.hpp>
+#include <sojourn/markov/passage_times.hpp>
 #include <sojourn/markov/walkers.hpp>
 
 #include "markov/chains.hpp"
@@ -37,6 +38,41 @@ TEST_CASE("walkers round a cycle count their steps exactly, and time the return"
   CHECK(simulate_first_passage(cycle, "b", {.walkers = 7, .targets = {"a"}}).steps == 14);
 }
 
+TEST_CASE("first visits are timed exactly on walks of many epochs") {
+  const Index n = 40'000;
+  const Chain<> line = ladder(n, 1.0, 0.0);
+  const SimulatedPassage walks = simulate_first_passage(line, "0", {.walkers = 19});
+  CHECK(walks.mean.tail(n - 1) == Vector<>::LinSpaced(n - 1, 1, n - 1));
+  CHECK(walks.steps == 19 * (n - 1));
+  const SimulatedPassage cut = simulate_first_passage(
+      line, "0", {.walkers = 19, .targets = {"16384", "32769", "32770"}, .max_steps = 32'769});
+  CHECK(cut.mean[16'384] == 16'384);
+  CHECK(cut.mean[32'769] == 32'769);
+  CHECK(cut.cut_short[32'770] == 19);
+}
+
+TEST_CASE("both layouts of the step table draw in proportion, and never a zero") {
+  Random random(11);
+  for (const Index n : {Index{3}, Index{50}, Index{300}}) {
+    const Chain<> chain = random_chain(n, 3, random);
+    const detail::StepTable table(chain, detail::every_state(n));
+    // An even sweep of the 32 bits, and then the draws at both of their ends.
+    const std::size_t draws = 1 << 16;
+    std::vector<std::uint32_t> path(2 * draws, 1);
+    for (std::uint32_t k = 0; k < draws; ++k) path[draws + k] = k * 0x9e37'79b9;
+    for (std::uint32_t k = 0; k < 128; ++k) path[draws + k] = k - 64;
+    table.walk(path, draws);
+    Array<> shares = Array<>::Zero(n);
+    for (std::size_t k = 0; k < draws; ++k) {
+      if (path[draws + k] >= n) FAIL("there is no state " << path[draws + k]);
+      shares[path[draws + k]] += 1.0 / draws;
+    }
+    const Array<> chances = chain.dense().row(1);
+    CHECK((shares - chances).abs().maxCoeff() < 0.004);
+    CHECK((chances == 0).select(shares, 0).sum() == 0);
+  }
+}
+
 TEST_CASE("an unreachable target takes no steps") {
   const SimulatedPassage walks = simulate_first_passage(
       ladder(5, 0.5, 0.0), "2", {.targets = {"0"}, .max_steps = 1'000'000'000'000});
@@ -67,6 +103,15 @@ TEST_CASE("a simulated path gives its chain back") {
   const Sequences path{chain.states(), {simulate_path(chain, "2", 200'000, random)}};
   CHECK(path.paths[0][0] == 2);
   CHECK((estimate_chain(path).chain.dense() - chain.dense()).cwiseAbs().maxCoeff() < 0.015);
+}
+
+TEST_CASE("so do many short paths") {
+  Random random(12);
+  const Chain<> chain = random_chain(5, 30, random);
+  Sequences paths{chain.states()};
+  for (int k = 0; k < 20'000; ++k) paths.paths.push_back(simulate_path(chain, "2", 10, random));
+  CHECK(paths.paths[0].size() == 11);
+  CHECK((estimate_chain(paths).chain.dense() - chain.dense()).cwiseAbs().maxCoeff() < 0.015);
 }
 
 TEST_CASE("walkers are the same on any number of threads, and can be cancelled", "[threads]") {

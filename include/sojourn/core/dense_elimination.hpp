@@ -103,10 +103,7 @@ class DenseElimination {
   }
 
  private:
-  /// The kernels take one kind of view, and after construction only read through this one.
-  [[nodiscard]] detail::Grid<Real> grid() const {
-    return {const_cast<Real*>(factors_.data()), factors_.cols()};
-  }
+  [[nodiscard]] detail::Grid<Real> grid() const { return detail::Grid(factors_); }
 
   RowMatrix<Real> factors_;
 };

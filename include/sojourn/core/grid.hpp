@@ -16,7 +16,9 @@ namespace detail {
 template <class Real>
 struct Grid {
   Grid(Real* corner, Index row_stride) : data(corner), stride(row_stride) {}
-  explicit Grid(RowMatrix<Real>& matrix) : Grid(matrix.data(), matrix.cols()) {}
+  /// The kernels take one kind of view; each says which of its grids it only reads.
+  explicit Grid(const RowMatrix<Real>& matrix)
+      : Grid(const_cast<Real*>(matrix.data()), matrix.cols()) {}
 
   Real& operator()(Index row, Index column) const { return data[row * stride + column]; }
   [[nodiscard]] Real* row(Index row) const { return data + row * stride; }

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <optional>
@@ -7,7 +8,7 @@
 
 #include <sojourn/markov/chain.hpp>
 #include <sojourn/markov/halving.hpp>
-#include <sojourn/markov/passage_times.hpp>
+#include <sojourn/markov/range.hpp>
 #include <sojourn/markov/subchain.hpp>
 
 namespace sojourn {
@@ -22,145 +23,192 @@ struct PassageMoments {
 
 namespace detail {
 
-/// Sums of rewards along the passages between all pairs of states, in O(n^3).
+/// For each target, the states from which it may be missed: those that can reach some other closed
+/// class without it. Empty for an irreducible chain.
+template <RealNumber Real>
+[[nodiscard]] std::vector<StateSet> missable_targets(const Chain<Real>& chain) {
+  if (chain.classes().size() == 1) return {};
+  const Eigen::SparseMatrix<Real> sources = chain.matrix();
+  const StateSet recurrent = recurrent_states(chain);
+  const auto missing = [&](const std::vector<Index>& targets) {
+    StateSet ends = recurrent, others = StateSet::Constant(chain.size(), true);
+    for (const Index j : targets) ends[j] = others[j] = false;
+    return spread(Pattern(sources), ends, others);
+  };
+  std::vector<StateSet> missable(to_size(chain.size()));
+  for (const auto& group : chain.classes()) {
+    const StateSet misses_class = group.closed ? missing(group.states) : StateSet();
+    for (const Index j : group.states) {
+      missable[to_size(j)] = group.closed ? misses_class : missing({j});
+      missable[to_size(j)][j] = !group.closed;
+    }
+  }
+  return missable;
+}
+
+/// Sums of rewards along the passages between all pairs of states, in O(n^3). They are 0 where the
+/// target may be missed.
 template <RealNumber Real, RealNumber Work>
 class AllPairs {
  public:
+  using Table = RowMatrix<Work>;
+
   explicit AllPairs(const Chain<Real>& chain) : chain_(chain) {
     require_dense_size(chain.size(), "the table of passages between all pairs");
-    if (chain.classes().size() > 1) find_missable();
+    missable_ = missable_targets(chain);
   }
 
-  [[nodiscard]] RowMatrix<Work> means() const { return totals(RowMatrix<Work>::Ones(size(), 1)); }
+  [[nodiscard]] Table means() const {
+    Table steps;
+    return totals(steps.setConstant(size(), 1, Work(1)));
+  }
 
   /// E K^2 is the total of the rewards 2 E K - 1.
-  [[nodiscard]] RowMatrix<Work> deviations(const RowMatrix<Work>& mean) const {
+  [[nodiscard]] Table deviations(const Table& mean) const {
     using std::sqrt;
-    Array<Work> scale(size());
-    for (Index j = 0; j < size(); ++j) scale[j] = moment_scale<Work>(mean.col(j).maxCoeff());
-    RowMatrix<Work> result =
-        totals(((2 * mean.array() - 1).max(Work(0)).rowwise() / scale.transpose()).matrix());
-    RowMatrix<Work> careful;
-    for (Index i = 0; i < size(); ++i)
-      for (Index j = 0; j < size(); ++j) {
-        const auto variance = scaled_variance(result(i, j), mean(i, j), scale[j]);
-        if (!variance && careful.size() == 0) careful = totals(step_variances(mean, scale));
-        result(i, j) = sqrt(variance ? *variance : careful(i, j)) * sqrt(scale[j]);
-      }
+    std::vector<Work> scale(to_size(size()));
+    for_each_pair(
+        [&](Index i, Index j) { scale[to_size(j)] = std::max(scale[to_size(j)], mean(i, j)); });
+    for (Work& largest : scale) largest = moment_scale(largest);
+    Table result(size(), size()), careful;
+    for_each_pair([&](Index i, Index j) {
+      result(i, j) = std::max<Work>(2 * mean(i, j) - 1, 0) / scale[to_size(j)];
+    });
+    result = totals(result);
+    for_each_pair([&](Index i, Index j) {
+      const auto variance = scaled_variance(result(i, j), mean(i, j), scale[to_size(j)]);
+      if (!variance && careful.size() == 0) careful = totals(step_variances(mean, scale));
+      result(i, j) = sqrt(variance ? *variance : careful(i, j)) * sqrt(scale[to_size(j)]);
+    });
     return result;
   }
 
-  [[nodiscard]] Matrix<Real> with_infinities(const RowMatrix<Work>& table) const {
-    Matrix<Real> result = table.template cast<Real>();
-    if (missable_.size() > 0)
-      result = missable_.select(std::numeric_limits<Real>::infinity(), result);
+  [[nodiscard]] Matrix<Real> with_infinities(const Table& table) const {
+    Matrix<Real> result(size(), size());
+    for (Index j = 0; j < size(); ++j)
+      for (Index i = 0; i < size(); ++i) result(i, j) = Real(table(i, j));
+    if (!missable_.empty())
+      for_each_pair([&](Index i, Index j) {
+        if (missable_[to_size(j)][i]) result(i, j) = std::numeric_limits<Real>::infinity();
+      });
     return result;
   }
 
  private:
   [[nodiscard]] Index size() const { return chain_.size(); }
 
-  /// A target may be missed from wherever some other closed class can be reached without it.
-  void find_missable() {
-    const Eigen::SparseMatrix<Real> sources = chain_.matrix();
-    const StateSet recurrent = recurrent_states(chain_);
-    missable_.resize(size(), size());
-    for (const auto& group : chain_.classes()) {
-      StateSet missed;
-      for (const Index j : group.states) {
-        if (!group.closed || j == group.states[0]) {
-          StateSet others = StateSet::Constant(size(), true);
-          group.closed ? others(group.states).fill(false) : others.segment(j, 1).fill(false);
-          missed = spread(Pattern(sources), recurrent && others, others);
-          missed[j] = !group.closed;
-        }
-        missable_.col(j) = missed;
-      }
-    }
+  template <class Visit>
+  void for_each_pair(const Visit& visit) const {
+    for (Index i = 0; i < size(); ++i)
+      for (Index j = 0; j < size(); ++j) visit(i, j);
   }
 
-  /// `rewards` has one column, or one for each target. Where a target may be missed, the total is
-  /// 0.
-  [[nodiscard]] RowMatrix<Work> totals(RowMatrix<Work> rewards) const {
-    Vector<Work> returns = Vector<Work>::Zero(size());
-    RowMatrix<Work> result;
-    if (missable_.size() == 0) {
-      result = within(chain_.classes()[0].states, rewards, returns);
+  /// `rewards` has one column for all targets, or one for each.
+  [[nodiscard]] Table totals(const Table& rewards) const {
+    std::vector<Work> returns(to_size(size()));
+    Table result;
+    if (missable_.empty()) {
+      result = within({chain_.matrix(), every_state(size())}, rewards, returns);
     } else {
       result.setZero(size(), size());
-      const auto solve_part = [&](const std::vector<Index>& states) {
-        RowMatrix<Work> own = rewards(states, reward_columns(rewards, states));
-        Vector<Work> own_returns(std::ssize(states));
-        result(states, states) = within(states, own, own_returns);
-        returns(states) = own_returns;
-      };
       for (const auto& group : chain_.classes())
-        if (group.closed) solve_part(group.states);
-      const StateSet recurrent = recurrent_states(chain_);
-      if (!recurrent.all()) {
-        solve_part(members(!recurrent));
-        enter_classes(recurrent, rewards, result);
+        if (group.closed) fill_in({chain_.matrix(), group.states}, rewards, result, returns);
+      const Subchain<Real> transient(chain_.matrix(), members(!recurrent_states(chain_)));
+      if (transient.size() > 0) {
+        fill_in(transient, rewards, result, returns);
+        enter_classes(transient, rewards, result);
       }
     }
-    result.diagonal() = returns;
-    if (missable_.size() > 0) result = missable_.select(Work(0), result);
+    for (Index j = 0; j < size(); ++j) result(j, j) = returns[to_size(j)];
+    if (!missable_.empty())
+      for_each_pair([&](Index i, Index j) {
+        if (missable_[to_size(j)][i]) result(i, j) = 0;
+      });
     return result;
   }
 
-  static std::vector<Index> reward_columns(const RowMatrix<Work>& rewards,
-                                           const std::vector<Index>& targets) {
-    return rewards.cols() == 1 ? std::vector<Index>{0} : targets;
-  }
-
-  [[nodiscard]] RowMatrix<Work> within(const std::vector<Index>& states, RowMatrix<Work>& rewards,
-                                       Vector<Work>& returns) const {
-    const Subchain<Real> part(chain_.matrix(), states);
+  /// Between the states of `part`, in its own numbering.
+  [[nodiscard]] static Table within(const Subchain<Real>& part, const Table& rewards,
+                                    std::vector<Work>& returns) {
     const Index n = part.size();
-    RowMatrix<Work> weights = RowMatrix<Work>::Zero(n, n + 1);
+    Table weights, result(n, n);
+    weights.setZero(n, n + 1);
     for (Index i = 0; i < n; ++i) part.fill(i, &weights(i, 0));
-    RowMatrix<Work> result(n, n);
     Halving<Work>(n, rewards.cols() == 1)
         .solve(Grid(weights), Grid(rewards), Grid(result), returns.data(), n);
     return result;
   }
 
-  /// From the transient states to the recurrent ones, whose own totals are known.
-  void enter_classes(const StateSet& recurrent, const RowMatrix<Work>& rewards,
-                     RowMatrix<Work>& result) const {
-    const std::vector<Index> starts = members(!recurrent), targets = members(recurrent);
-    const Subchain<Real> part(chain_.matrix(), starts);
-    RowMatrix<Work> b(part.size(), std::ssize(targets));
-    Vector<Work> row(size());
-    for (Index i = 0; i < part.size(); ++i) {
-      if (rewards.cols() == 1)
-        row.fill(rewards(part.state(i), 0));
-      else
-        row = rewards.row(part.state(i));
-      part.for_each_exit(i, [&](Index to, const Real& chance) {
-        if (recurrent[to]) row += Work(chance) * result.row(to).transpose();
-      });
-      b.row(i) = row(targets);
+  /// The same, in the chain's numbering.
+  static void fill_in(const Subchain<Real>& part, const Table& rewards, Table& result,
+                      std::vector<Work>& returns) {
+    const Index n = part.size();
+    Table own_rewards(n, rewards.cols() == 1 ? 1 : n);
+    for (Index i = 0; i < n; ++i)
+      for (Index j = 0; j < own_rewards.cols(); ++j)
+        own_rewards(i, j) = reward(rewards, part.state(i), part.state(j));
+    std::vector<Work> own_returns(to_size(n));
+    const Table own = within(part, own_rewards, own_returns);
+    for (Index i = 0; i < n; ++i) {
+      returns[to_size(part.state(i))] = own_returns[to_size(i)];
+      for (Index j = 0; j < n; ++j) result(part.state(i), part.state(j)) = own(i, j);
     }
-    result(starts, targets) = SubchainSolver<Work>(part).solve(std::move(b));
   }
 
-  [[nodiscard]] RowMatrix<Work> step_variances(const RowMatrix<Work>& mean,
-                                               const Array<Work>& scale) const {
-    RowMatrix<Work> sums = RowMatrix<Work>::Zero(size(), size());
-    Array<Work> change(size());
+  /// From the transient states to the recurrent ones, whose own totals are known.
+  void enter_classes(const Subchain<Real>& transient, const Table& rewards, Table& result) const {
+    const std::vector<Index> targets = members(recurrent_states(chain_));
+    const Index n = transient.size();
+    Table sums(n, std::ssize(targets));
+    for (Index i = 0; i < n; ++i) {
+      std::vector<Work> onward(to_size(size()));
+      transient.for_each_exit(i, [&](Index to, const Real& chance) {
+        if (transient.place(to) == n)
+          add_entries(onward.data(), size(), Work(chance), &result(to, 0));
+      });
+      for (Index k = 0; const Index j : targets)
+        sums(i, k++) = reward(rewards, transient.state(i), j) + onward[to_size(j)];
+    }
+    DenseElimination<Work>(n, [&](Index i, Work* row) { transient.fill(i, row); }).solve(sums);
+    for (Index i = 0; i < n; ++i)
+      for (Index k = 0; const Index j : targets) result(transient.state(i), j) = sums(i, k++);
+  }
+
+  [[nodiscard]] static const Work& reward(const Table& rewards, Index from, Index target) {
+    return rewards(from, rewards.cols() == 1 ? 0 : target);
+  }
+
+  /// For each state and target, the mean of (1 + next mean - mean)^2 / scale over one step.
+  [[nodiscard]] Table step_variances(const Table& mean, const std::vector<Work>& scale) const {
+    Table sums, onward = mean;
+    sums.setZero(size(), size());
+    for (Index j = 0; j < size(); ++j) onward(j, j) = 0;
     for (Index i = 0; i < size(); ++i)
       for (typename SparseRows<Real>::InnerIterator cell(chain_.matrix(), i); cell; ++cell) {
-        const Index next = cell.col();
-        change = (mean.row(next) - mean.row(i)).array() + 1;
-        change[next] = 1 - mean(i, next);
-        sums.row(i).array() += (Work(cell.value()) * change * (change / scale)).transpose();
+        const auto add = [chance = Work(cell.value())]<class T>(T& sum, const T& next, const T& now,
+                                                                const T& divisor) {
+          const T change = (next - now) + 1;
+          sum += chance * change * (change / divisor);
+        };
+        update_entries(&sums(i, 0), size(), add, &onward(cell.col(), 0), &mean(i, 0), scale.data());
       }
     return sums;
   }
 
   const Chain<Real>& chain_;
-  Eigen::Array<bool, Eigen::Dynamic, Eigen::Dynamic> missable_;  ///< Empty if irreducible.
+  std::vector<StateSet> missable_;
 };
+
+/// Nothing if a moment is beyond the range of `Work`.
+template <RealNumber Work, RealNumber Real>
+[[nodiscard]] std::optional<PassageMoments<Real>> moments_in(const Chain<Real>& chain) {
+  const AllPairs<Real, Work> pairs(chain);
+  const RowMatrix<Work> mean = pairs.means();
+  if (!all_finite(mean)) return std::nullopt;
+  const RowMatrix<Work> sd = pairs.deviations(mean);
+  if (!all_finite(sd)) return std::nullopt;
+  return PassageMoments<Real>{pairs.with_infinities(mean), pairs.with_infinities(sd)};
+}
 
 }  // namespace detail
 
@@ -177,15 +225,8 @@ template <RealNumber Real>
 
 template <RealNumber Real>
 [[nodiscard]] PassageMoments<Real> first_passage_moments(const Chain<Real>& chain) {
-  using Result = PassageMoments<Real>;
-  return detail::within_range<Real>([&]<class Work>(const Work&) -> std::optional<Result> {
-    const detail::AllPairs<Real, Work> pairs(chain);
-    const RowMatrix<Work> mean = pairs.means();
-    if (!detail::all_finite(mean)) return std::nullopt;
-    const RowMatrix<Work> sd = pairs.deviations(mean);
-    if (!detail::all_finite(sd)) return std::nullopt;
-    return Result{pairs.with_infinities(mean), pairs.with_infinities(sd)};
-  });
+  return detail::within_range<Real>(
+      [&]<class Work>(const Work&) { return detail::moments_in<Work>(chain); });
 }
 
 }  // namespace sojourn

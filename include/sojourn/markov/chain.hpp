@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <limits>
@@ -9,6 +10,7 @@
 
 #include <Eigen/SparseCore>
 
+#include <sojourn/core/entries.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
@@ -24,6 +26,16 @@ namespace detail {
 inline void require_dense_size(Index states, std::string_view work) {
   require<LimitError>(states <= most_dense_states, work, " is limited to ", most_dense_states,
                       " states, and there are ", states);
+}
+
+template <class Dense, RealNumber Real>
+[[nodiscard]] Dense to_dense(const SparseRows<Real>& matrix) {
+  Dense full;
+  full.setZero(matrix.rows(), matrix.cols());
+  for (Index i = 0; i < matrix.rows(); ++i)
+    for (typename SparseRows<Real>::InnerIterator cell(matrix, i); cell; ++cell)
+      full(i, cell.col()) = cell.value();
+  return full;
 }
 
 }  // namespace detail
@@ -45,7 +57,9 @@ class Chain {
     check_shape(matrix.rows(), matrix.cols());
     const auto& values = matrix.eval();
     matrix_.resize(size(), size());
-    const Index entries = (values.array() != 0).count();
+    Index entries = 0;
+    for (Index j = 0; j < size(); ++j)
+      for (Index i = 0; i < size(); ++i) entries += values(i, j) != 0 ? 1 : 0;
     require<LimitError>(entries < std::numeric_limits<int>::max(),
                         "a chain is limited to 2^31 transitions");
     matrix_.resizeNonZeros(entries + 1);
@@ -75,7 +89,7 @@ class Chain {
   [[nodiscard]] const SparseRows<Real>& matrix() const { return matrix_; }
   [[nodiscard]] Matrix<Real> dense() const {
     detail::require_dense_size(size(), "a dense matrix");
-    return matrix_.toDense();
+    return detail::to_dense<Matrix<Real>>(matrix_);
   }
 
   [[nodiscard]] Real operator()(std::string_view from, std::string_view to) const {
@@ -98,14 +112,16 @@ class Chain {
     bool has_zeros = false;
     for (Index i = 0; i < size(); ++i) {
       const int start = matrix_.outerIndexPtr()[i];
-      Eigen::Map<Array<Real>> row(matrix_.valuePtr() + start,
-                                  matrix_.outerIndexPtr()[i + 1] - start);
-      Real sum = row.sum();
-      if (row.size() == 0 || !(sum < std::numeric_limits<Real>::max() && row.minCoeff() > 0)) {
+      const Index length = matrix_.outerIndexPtr()[i + 1] - start;
+      Real* const row = matrix_.valuePtr() + start;
+      const auto is_plain = [](const Real& chance) {
+        return chance > 0 && chance <= std::numeric_limits<Real>::max();
+      };
+      if (!std::all_of(row, row + length, is_plain)) {
         check_cells(i, options);
-        sum = row.sum();
         has_zeros = true;
       }
+      const Real sum = detail::sum_entries(row, length);
       if (sum == 0)
         refuse(name_row(i, options), " is all zeros; an absorbing state has a 1 on the diagonal");
       if (!(sum < std::numeric_limits<Real>::max()) ||
@@ -114,7 +130,8 @@ class Chain {
                is_transposed() ? "the columns do, so transpose the matrix"
                                : "a miss of more than 1e-6 is only rescaled on request (rescale)");
       // A row that is right to rounding is left alone, so that a saved chain loads exactly.
-      if (abs(sum - 1) > Real(row.size() + 1) * std::numeric_limits<Real>::epsilon()) row /= sum;
+      if (abs(sum - 1) > Real(length + 1) * std::numeric_limits<Real>::epsilon())
+        detail::divide_entries(row, length, sum);
     }
     if (has_zeros) matrix_.prune([](Index, Index, const Real& value) { return value != 0; });
     classes_ = detail::ClassFinder(detail::Pattern(matrix_)).classes();
@@ -136,10 +153,13 @@ class Chain {
   }
 
   [[nodiscard]] bool is_transposed() const {
-    Array<Real> sums = Array<Real>::Zero(size());
+    using std::abs;
+    std::vector<Real> sums(to_size(size()));
     for (Index k = 0; k < matrix_.nonZeros(); ++k)
-      sums[matrix_.innerIndexPtr()[k]] += matrix_.valuePtr()[k];
-    return sums.minCoeff() > Real(1 - 1e-6) && sums.maxCoeff() < Real(1 + 1e-6);
+      sums[to_size(matrix_.innerIndexPtr()[k])] += matrix_.valuePtr()[k];
+    for (const Real& sum : sums)
+      if (!(abs(sum - 1) < Real(1e-6))) return false;
+    return true;
   }
 
   Labels states_;
@@ -153,7 +173,10 @@ Chain(Labels, const Source&, const Options&...) -> Chain<typename Source::Scalar
 /// The distribution that is certain of one state.
 template <RealNumber Real>
 [[nodiscard]] Vector<Real> point_mass(const Chain<Real>& chain, std::string_view state) {
-  return Vector<Real>::Unit(chain.size(), chain.states().index(state));
+  Vector<Real> law;
+  law.setZero(chain.size());
+  law[chain.states().index(state)] = 1;
+  return law;
 }
 
 /// The classes that cannot be left. Stationary laws and absorption follow this order.
@@ -183,15 +206,15 @@ template <RealNumber Real>
 
 /// `weights` divided by their sum, which must be 1 to within 1e-6.
 template <RealNumber Real>
-[[nodiscard]] Vector<Real> checked_distribution(const Labels& states, const Vector<Real>& weights) {
+[[nodiscard]] Vector<Real> checked_distribution(const Labels& states, Vector<Real> weights) {
   using std::abs;
   require(weights.size() == states.size(), "the starting distribution has ", weights.size(),
           " entries, for ", states.size(), " states");
   for (Index i = 0; i < states.size(); ++i)
     require(weights[i] >= 0, "the starting chance of '", states[i], "' is ", weights[i]);
-  const Real sum = weights.sum();
+  const Real sum = normalise_entries(weights.data(), weights.size());
   require(abs(sum - 1) <= Real(1e-6), "the starting distribution sums to ", sum, ", not 1");
-  return weights / sum;
+  return weights;
 }
 
 }  // namespace detail

@@ -51,9 +51,22 @@ using StateSet = Array<bool>;
   return states;
 }
 
-/// The members of `set` by falling score, and in their own order where scores tie.
-[[nodiscard]] inline std::vector<Index> ranked(const StateSet& set, const Vector<>& scores) {
-  std::vector<Index> states = members(set);
+[[nodiscard]] inline std::vector<Index> every_state(Index count) {
+  std::vector<Index> states(to_size(count));
+  std::iota(states.begin(), states.end(), 0);
+  return states;
+}
+
+/// The states whose weights are above 0.
+[[nodiscard]] inline std::vector<Index> positive_states(const Vector<>& weights) {
+  std::vector<Index> states;
+  for (Index i = 0; i < weights.size(); ++i)
+    if (weights[i] > 0) states.push_back(i);
+  return states;
+}
+
+/// `states` by falling score, and in their own order where scores tie.
+[[nodiscard]] inline std::vector<Index> ranked(std::vector<Index> states, const Vector<>& scores) {
   std::sort(states.begin(), states.end(), [&](Index a, Index b) {
     return scores[a] != scores[b] ? scores[a] > scores[b] : a < b;
   });
@@ -63,7 +76,9 @@ using StateSet = Array<bool>;
 /// `set` and the states that edges lead to from it, by way of states that are `allowed`.
 [[nodiscard]] inline StateSet spread(const Pattern& edges, StateSet set, const StateSet& allowed) {
   std::vector<Index> waiting = members(set);
-  for (Index unseen = (allowed && !set).count(); unseen > 0 && !waiting.empty();) {
+  Index unseen = 0;
+  for (Index i = 0; i < set.size(); ++i) unseen += allowed[i] && !set[i] ? 1 : 0;
+  while (unseen > 0 && !waiting.empty()) {
     const Index state = waiting.back();
     waiting.pop_back();
     for (const int next : edges[state]) {
@@ -80,15 +95,25 @@ using StateSet = Array<bool>;
 class ClassFinder {
  public:
   explicit ClassFinder(const Pattern& edges)
-      : edges_(edges), rank_(Array<Index>::Constant(edges.size(), unseen)), depth_(edges.size()) {}
+      : edges_(edges), rank_(edges.size()), depth_(edges.size()) {
+    rank_.setConstant(unseen);
+  }
 
   /// In the order of their first states.
   [[nodiscard]] std::vector<CommunicatingClass> classes() && {
     for (Index root = 0; root < edges_.size(); ++root)
       if (rank_[root] == unseen) search(root);
-    std::sort(classes_.begin(), classes_.end(),
-              [](const auto& a, const auto& b) { return a.states[0] < b.states[0]; });
-    return std::move(classes_);
+    // Dealing the states out in order sorts both the classes and their members.
+    std::vector<CommunicatingClass> classes(found_.size());
+    for (Index state = 0, count = 0; state < edges_.size(); ++state) {
+      Found& found = found_[to_size(rank_[state] - edges_.size())];
+      if (found.place < 0) {
+        found.place = count++;
+        classes[to_size(found.place)] = {.closed = found.closed, .period = found.period};
+      }
+      classes[to_size(found.place)].states.push_back(state);
+    }
+    return classes;
   }
 
  private:
@@ -101,7 +126,14 @@ class ClassFinder {
     bool leaves;   ///< It is known to reach a finished class.
   };
 
-  [[nodiscard]] Index finished() const { return edges_.size(); }
+  struct Found {
+    bool closed;
+    Index period = 0;
+    Index place = -1;  ///< In the result.
+  };
+
+  /// A finished state's rank is the number of states plus that of its class.
+  [[nodiscard]] bool finished(Index state) const { return rank_[state] >= edges_.size(); }
 
   void enter(Index state) {
     rank_[state] = std::ssize(open_);
@@ -116,7 +148,7 @@ class ClassFinder {
       auto next = visit.remaining.begin();
       for (; next != visit.remaining.end() && rank_[*next] != unseen; ++next) {
         visit.lowest = std::min(visit.lowest, rank_[*next]);
-        visit.leaves |= rank_[*next] == finished();
+        visit.leaves |= finished(*next);
       }
       if (next != visit.remaining.end()) {
         visit.remaining = {next, visit.remaining.end()};
@@ -135,24 +167,21 @@ class ClassFinder {
   }
 
   void finish(const Visit& root) {
-    CommunicatingClass found{.states = {open_.begin() + root.lowest, open_.end()},
-                             .closed = !root.leaves};
-    open_.resize(to_size(root.lowest));
+    Found found{.closed = !root.leaves};
     // Depths are lengths of paths from the root, so an edge's slack is a difference of cycles.
-    for (auto i = found.states.begin(); i != found.states.end() && found.period != 1; ++i)
-      for (const int j : edges_[*i])
-        if (rank_[j] != finished())
-          found.period = std::gcd(found.period, depth_[*i] + 1 - depth_[j]);
-    for (const Index state : found.states) rank_[state] = finished();
-    std::sort(found.states.begin(), found.states.end());
-    classes_.push_back(std::move(found));
+    for (std::size_t k = to_size(root.lowest); k < open_.size() && found.period != 1; ++k)
+      for (const int j : edges_[open_[k]])
+        if (!finished(j)) found.period = std::gcd(found.period, depth_[open_[k]] + 1 - depth_[j]);
+    for (; std::ssize(open_) > root.lowest; open_.pop_back())
+      rank_[open_.back()] = edges_.size() + std::ssize(found_);
+    found_.push_back(found);
   }
 
   Pattern edges_;
   Array<Index> rank_, depth_;
   std::vector<Index> open_;
   std::vector<Visit> path_;
-  std::vector<CommunicatingClass> classes_;
+  std::vector<Found> found_;
 };
 
 }  // namespace detail

@@ -47,7 +47,7 @@ struct Ensemble {
   std::vector<TrainedChain> members{};
 
   /// The most nonzero singular values that a member has; 0 if they were not asked for.
-  [[nodiscard]] Index rank() const { return (singular_mean.array() > 0).count(); }
+  [[nodiscard]] Index rank() const { return std::ssize(detail::positive_states(singular_mean)); }
 };
 
 /// Trains `size` chains from one start, each with its own random stream.
@@ -76,8 +76,10 @@ struct Ensemble {
   };
 
   Ensemble result{.mean = start, .size = options.size};
-  result.levels = Vector<>::Map(trainer.levels().data(), std::ssize(trainer.levels()));
-  RunningMoments entries, steps, spectrum;
+  result.levels.resize(std::ssize(trainer.levels()));
+  std::copy_n(trainer.levels().data(), result.levels.size(), result.levels.data());
+  RunningMoments<Matrix<>> entries;
+  RunningMoments<Vector<>> steps, spectrum;
   std::vector<RunningHistogram> histograms(edges.size());
   Vector<> trace(result.levels.size());
   const auto merge = [&](Member&& member) {

@@ -1,7 +1,8 @@
 #pragma once
+#include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <string_view>
+#include <limits>
 #include <type_traits>
 #include <vector>
 
@@ -32,8 +33,9 @@ class Evolution {
 
     require<LimitError>(stepping <= 1e12, steps, " steps of a chain with ", matrix_.nonZeros(),
                         " transitions are past the limit of 10^12 products");
-    const bool dense = 4 * entries > n * n && steps > 4;
-    if (dense && powers_.empty()) powers_.emplace_back(matrix_);
+    stepped_ += steps;
+    const bool dense = 4 * entries > n * n && stepped_ > 4;
+    if (dense && powers_.empty()) powers_.push_back(to_dense<RowMatrix<Real>>(matrix_));
     for (Index k = 0; k < steps; ++k) dense ? apply(powers_[0], v) : step(v);
   }
 
@@ -53,15 +55,16 @@ class Evolution {
     v.swap(next_);
   }
 
-  void apply(RowMatrix<Real>& power, Vector<Real>& v) {
+  void apply(const RowMatrix<Real>& power, Vector<Real>& v) {
     next_.setZero();
     for (Index i = 0; i < size(); ++i)
-      if (v[i] >= std::numeric_limits<Real>::min()) next_ += v[i] * power.row(i).transpose();
+      if (v[i] >= std::numeric_limits<Real>::min())
+        add_entries(next_.data(), size(), v[i], &power(i, 0));
     v.swap(next_);
   }
 
   void jump(Vector<Real>& v, Index steps) {
-    if (powers_.empty()) powers_.emplace_back(matrix_);
+    if (powers_.empty()) powers_.push_back(to_dense<RowMatrix<Real>>(matrix_));
     for (std::size_t level = 0; steps > 0; ++level, steps /= 2) {
       if (level == powers_.size()) {
         powers_.push_back(square(powers_.back()));
@@ -72,17 +75,19 @@ class Evolution {
     if (!keeps_powers()) powers_.clear();
   }
 
-  static RowMatrix<Real> square(RowMatrix<Real>& power) {
+  static RowMatrix<Real> square(const RowMatrix<Real>& power) {
     const Index n = power.rows();
-    RowMatrix<Real> result = RowMatrix<Real>::Zero(n, n);
+    RowMatrix<Real> result;
+    result.setZero(n, n);
     add_product(Grid(result), Grid(power), Grid(power), n, n, n);
-    for (Index i = 0; i < n; ++i) result.row(i) /= result.row(i).sum();
+    for (Index i = 0; i < n; ++i) normalise_entries(&result(i, 0), n);
     return result;
   }
 
   const SparseRows<Real>& matrix_;
   std::vector<RowMatrix<Real>> powers_;
   Vector<Real> next_;
+  Index stepped_ = 0;  ///< A dense copy only pays after a few steps.
 };
 
 }  // namespace detail
@@ -95,7 +100,8 @@ template <RealNumber Real>
   require(steps >= 0, "the number of steps must be 0 or more, not ", steps);
   Vector<Real> v = detail::checked_distribution(chain.states(), start);
   detail::Evolution<Real>(chain.matrix()).advance(v, steps);
-  return v / v.sum();
+  detail::normalise_entries(v.data(), v.size());
+  return v;
 }
 
 /// Row k is the distribution after k steps, for k = 0 .. steps.

@@ -1,7 +1,6 @@
 #pragma once
 #include <condition_variable>
 #include <mutex>
-#include <optional>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -16,7 +15,11 @@ template <class Make, class Merge>
 void fold_in_order(Index count, const Make& make, const Merge& merge,
                    const ParallelOptions& options) {
   const Index window = Index{8} * thread_count(options.threads);
-  std::vector<std::optional<std::invoke_result_t<Make, Index>>> waiting(to_size(window));
+  struct Slot {
+    std::invoke_result_t<Make, Index> result{};
+    bool ready = false;
+  };
+  std::vector<Slot> waiting(to_size(window));
   const auto slot = [&](Index i) -> auto& { return waiting[to_size(i % window)]; };
   std::mutex mutex;
   std::condition_variable advanced;
@@ -29,8 +32,8 @@ void fold_in_order(Index count, const Make& make, const Merge& merge,
       std::unique_lock lock(mutex);
       advanced.wait(lock, [&] { return failed || i < merged + window; });
       if (failed) return;
-      slot(i).emplace(std::move(result));
-      for (; slot(merged); slot(merged++).reset()) merge(std::move(*slot(merged)));
+      slot(i) = {std::move(result), true};
+      for (; slot(merged).ready; slot(merged++) = Slot()) merge(std::move(slot(merged).result));
     } catch (...) {
       const std::scoped_lock lock(mutex);
       failed = true;

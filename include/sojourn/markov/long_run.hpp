@@ -1,10 +1,13 @@
 #pragma once
+#include <limits>
 #include <optional>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <sojourn/markov/chain.hpp>
-#include <sojourn/markov/subchain.hpp>
+#include <sojourn/markov/range.hpp>
+#include <sojourn/markov/subchain_solver.hpp>
 
 namespace sojourn {
 namespace detail {
@@ -16,7 +19,7 @@ template <RealNumber Real>
   const Subchain<Real> part(chain.matrix(), group.states);
   return within_range<Real>([&]<class Work>(const Work&) -> std::optional<Vector<Real>> {
     Vector<Work> law = SubchainSolver<Work>(part).balance();
-    law /= law.sum();
+    normalise_entries(law.data(), law.size());
     if (!all_finite(law) || underflowed(law)) return std::nullopt;
     return law.template cast<Real>();
   });

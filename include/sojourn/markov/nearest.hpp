@@ -1,7 +1,9 @@
 #pragma once
+#include <algorithm>
 #include <utility>
 #include <vector>
 
+#include <sojourn/markov/residual.hpp>
 #include <sojourn/markov/sites.hpp>
 
 namespace sojourn {
@@ -29,12 +31,13 @@ namespace detail {
 
 /// Adds to z the multiple of w that makes w . max(z, 0) equal `total`. That is convex and piecewise
 /// linear in the multiple, so Newton's method from above ends after a few exact steps.
-inline void shift_to_total(Eigen::Ref<Vector<>> z, const Vector<>& w, double total) {
-  double shift = (total - w.dot(z)) / w.squaredNorm();
-  for (Index before = z.size();;) {
+inline void shift_to_total(double* z, const Vector<>& w, double total) {
+  const Index n = w.size();
+  double shift = (total - dot_entries(w.data(), z, n)) / dot_entries(w.data(), w.data(), n);
+  for (Index before = n;;) {
     double sum = 0, slope = 0;
     Index positive = 0;
-    for (Index i = 0; i < z.size(); ++i) {
+    for (Index i = 0; i < n; ++i) {
       if (z[i] + shift * w[i] <= 0) continue;
       sum += w[i] * z[i];
       slope += w[i] * w[i];
@@ -44,7 +47,7 @@ inline void shift_to_total(Eigen::Ref<Vector<>> z, const Vector<>& w, double tot
     shift = (total - sum) / slope;
     before = positive;
   }
-  z += shift * w;
+  add_entries(z, n, shift, w.data());
 }
 
 /// Both answers have a multiplier for each row and each column: A_ij = start_ij a_i b_j, or
@@ -54,33 +57,49 @@ class Projection {
   Projection(Matrix<> start, Vector<> target, Nearness nearness)
       : z_(std::move(start)), v_(std::move(target)), scaling_(nearness == Nearness::max_entropy) {}
 
-  void fit_rows() {
-    if (scaling_) {
-      z_.array().colwise() /= z_.rowwise().sum().array().eval();
-      return;
-    }
-    const Vector<> ones = Vector<>::Ones(v_.size());
-    z_.transposeInPlace();
-    for (Index i = 0; i < v_.size(); ++i) shift_to_total(z_.col(i), ones, 1);
-    z_.transposeInPlace();
-  }
+  void fit_rows() { scaling_ ? scale_rows() : shift_rows(); }
 
   void fit_columns() {
-    for (Index j = 0; j < v_.size(); ++j) {
+    const Index n = v_.size();
+    for (Index j = 0; j < n; ++j) {
       if (!scaling_) {
-        shift_to_total(z_.col(j), v_, v_[j]);
-      } else if (const double inflow = z_.col(j).dot(v_); inflow > 0) {
-        z_.col(j) *= v_[j] / inflow;
+        shift_to_total(&z_(0, j), v_, v_[j]);
+      } else if (const double inflow = dot_entries(&z_(0, j), v_.data(), n); inflow > 0) {
+        update_entries(&z_(0, j), n, [factor = v_[j] / inflow](auto& x) { x *= factor; });
       }
     }
   }
 
-  [[nodiscard]] Matrix<> matrix() const { return z_.cwiseMax(0); }
+  [[nodiscard]] double entry(Index i, Index j) const { return std::max(z_(i, j), 0.0); }
+
   [[nodiscard]] double residual() const {
-    return (matrix().transpose().lazyProduct(v_) - v_).norm();
+    if (scaling_) return residual_norm(z_, v_, v_);
+    Matrix<> a = z_;
+    for (Index k = 0; k < a.size(); ++k) a(k) = std::max(a(k), 0.0);
+    return residual_norm(a, v_, v_);
   }
 
  private:
+  void scale_rows() {
+    const Index n = v_.size();
+    Vector<> sums;
+    sums.setZero(n);
+    for (Index j = 0; j < n; ++j) add_entries(sums.data(), n, 1.0, &z_(0, j));
+    for (Index j = 0; j < n; ++j)
+      update_entries(&z_(0, j), n, [](auto& x, const auto& sum) { x /= sum; }, sums.data());
+  }
+
+  void shift_rows() {
+    const Index n = v_.size();
+    Vector<> ones, row(n);
+    ones.setConstant(n, 1);
+    for (Index i = 0; i < n; ++i) {
+      for (Index j = 0; j < n; ++j) row[j] = z_(i, j);
+      shift_to_total(row.data(), ones, 1);
+      for (Index j = 0; j < n; ++j) z_(i, j) = row[j];
+    }
+  }
+
   Matrix<> z_;
   Vector<> v_;
   bool scaling_;
@@ -95,13 +114,21 @@ struct Projected {
 /// Rows that the target never visits are left as they are, and the others stay within the target.
 [[nodiscard]] inline Projected project(Matrix<> start, const Vector<>& target,
                                        const NearestChainOptions& options) {
-  const std::vector<Index> inside = members(target.array() > 0);
-  Matrix<> block = start(inside, inside);
-  if (options.nearness == Nearness::max_entropy && block.rowwise().sum().minCoeff() == 0) {
-    const double residual = (start.transpose().lazyProduct(target) - target).norm();
-    return {std::move(start), 0, residual};
+  const std::vector<Index> inside = positive_states(target);
+  const Index n = std::ssize(inside);
+  Matrix<> block(n, n);
+  Vector<> shares(n), sums;
+  sums.setZero(n);
+  for (Index j = 0; j < n; ++j) {
+    shares[j] = target[inside[to_size(j)]];
+    for (Index i = 0; i < n; ++i)
+      sums[i] += block(i, j) = start(inside[to_size(i)], inside[to_size(j)]);
   }
-  Projection projection(std::move(block), target(inside), options.nearness);
+  if (options.nearness == Nearness::max_entropy && positive_states(sums).size() < inside.size()) {
+    const double norm = residual_norm(start, target, target);
+    return {std::move(start), 0, norm};
+  }
+  Projection projection(std::move(block), std::move(shares), options.nearness);
   Index iterations = 0;
   for (projection.fit_rows();
        projection.residual() > options.tolerance && iterations < options.max_iterations;
@@ -109,8 +136,12 @@ struct Projected {
     projection.fit_columns();
     projection.fit_rows();
   }
-  for (const Index i : inside) start.row(i).setZero();
-  start(inside, inside) = projection.matrix();
+  for (Index column = 0, j = 0; column < start.cols(); ++column) {
+    const bool kept = target[column] > 0;
+    for (Index i = 0; i < n; ++i)
+      start(inside[to_size(i)], column) = kept ? projection.entry(i, j) : 0;
+    j += kept ? 1 : 0;
+  }
   return {std::move(start), iterations, projection.residual()};
 }
 

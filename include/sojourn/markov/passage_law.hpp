@@ -57,15 +57,24 @@ class DiscretePhaseType {
     using std::sqrt;
     const Index n = phases() + 1;
     const PassageTimes<Real> times = shared_->times ? *shared_->times : shared_->solve();
-    const Array<Real> share =
-        shared_->start.head(n).array() * times.reach.head(n).array() / reach();
-    const Array<Real> means = (share > 0).select(times.mean.head(n).array(), Real(0));
-    const Array<Real> sds = (share > 0).select(times.sd.head(n).array(), Real(0));
-    const Real mean = (share * means).sum() / share.sum();
-    if (mean == std::numeric_limits<Real>::infinity()) return {mean, mean};
-    const Real scale = std::max<Real>(means.maxCoeff(), 1);
-    const Array<Real> spread = (sds / scale).square() + ((means - mean) / scale).square();
-    return {mean, scale * sqrt((share * spread).sum())};
+    // The law is a mixture over the starting phases that can arrive.
+    std::vector<Index> starts;
+    const auto share = [&](Index i) { return Real(shared_->start[i] * times.reach[i] / reach()); };
+    Real total = 0, mean = 0, scale = 1, variance = 0;
+    for (Index i = 0; i < n; ++i) {
+      if (!(share(i) > 0)) continue;
+      starts.push_back(i);
+      total += share(i);
+      mean += share(i) * times.mean[i];
+      scale = std::max(scale, times.mean[i]);
+    }
+    mean /= total;
+    if (!(mean < std::numeric_limits<Real>::infinity())) return {mean, mean};
+    for (const Index i : starts) {
+      const Real within = times.sd[i] / scale, between = (times.mean[i] - mean) / scale;
+      variance += share(i) * (within * within + between * between);
+    }
+    return {mean, scale * sqrt(variance)};
   }
 
   class Cursor {
@@ -83,8 +92,9 @@ class DiscretePhaseType {
 
     [[nodiscard]] StepTerm<Real> term() const {
       const Index n = law_->phases;
-      const Real pending =
-          law_->times ? now_.head(n).dot(law_->times->reach.head(n)) : now_.head(n).sum();
+      const Real pending = law_->times
+                               ? detail::dot_entries(now_.data(), law_->times->reach.data(), n)
+                               : detail::sum_entries(now_.data(), n);
       return {.mass = now_[n],
               .cdf = std::min<Real>(before_ + now_[n], law_->reach),
               .pending = std::min(pending, law_->reach)};
@@ -106,7 +116,8 @@ class DiscretePhaseType {
       using namespace detail;
       const Eigen::SparseMatrix<Real> sources = chain.matrix();
       const StateSet possible = spread(Pattern(sources), targets, !targets) && !targets;
-      const StateSet started = possible && from.array() > Real(0);
+      StateSet started = possible;
+      for (Index i = 0; i < chain.size(); ++i) started[i] = possible[i] && from[i] > 0;
       const Subchain<Real> part(chain.matrix(),
                                 members(spread(Pattern(chain.matrix()), started, possible)));
       phases = part.size() + (delayed ? 1 : 0);
@@ -122,9 +133,9 @@ class DiscretePhaseType {
         part.for_each_exit(i,
                            [&](Index to, const Real& p) { cells.emplace_back(i, column(to), p); });
       if (delayed) {
-        for (const Index j : members(start.array() > Real(0)))
-          cells.emplace_back(phases - 1, j, start[j]);
-        start = Vector<Real>::Unit(phases + 2, phases - 1);
+        for (Index j = 0; j < start.size(); ++j)
+          if (start[j] > 0) cells.emplace_back(phases - 1, j, std::exchange(start[j], Real(0)));
+        start[phases - 1] = 1;
       }
       const bool leaks = std::any_of(cells.begin(), cells.end(),
                                      [&](const auto& cell) { return cell.col() > phases; });
@@ -134,8 +145,10 @@ class DiscretePhaseType {
 
       // Where every phase is certain to arrive, nothing is solved until moments are asked for.
       if (leaks) times = solve();
-      reach = times ? start.dot(times->reach) : start.head(phases + 1).sum();
-      never = times ? start.dot(times->never) : start[phases + 1];
+      reach = times ? dot_entries(start.data(), times->reach.data(), start.size())
+                    : sum_entries(start.data(), phases + 1);
+      never =
+          times ? dot_entries(start.data(), times->never.data(), start.size()) : start[phases + 1];
       const Real total = reach + never;
       reach /= total;
       never /= total;

@@ -80,10 +80,15 @@ struct SiteOrder {
   const Index from = chain.states().index(primary);
   const Matrix<> a = chain.dense();
   std::vector<SiteOrder> orders;
-  const detail::StateSet every = detail::StateSet::Constant(chain.size(), true);
-  for (const Index site : detail::ranked(every, a.row(from))) {
-    SiteOrder order{.site = site, .direct = a(from, site), .sd = sd(from, site)};
-    order.two_step = a.row(from).transpose().cwiseProduct(a.col(site)).maxCoeff(&order.via);
+  Vector<> direct(chain.size());
+  for (Index site = 0; site < chain.size(); ++site) direct[site] = a(from, site);
+  for (const Index site : detail::ranked(detail::every_state(chain.size()), direct)) {
+    SiteOrder order{.site = site, .direct = direct[site], .sd = sd(from, site)};
+    for (Index via = 0; via < chain.size(); ++via)
+      if (const double chance = direct[via] * a(via, site); chance > order.two_step) {
+        order.two_step = chance;
+        order.via = via;
+      }
     order.second_order =
         order.two_step > 0 && order.two_step >= order.direct - (order.sd > 0 ? order.sd : 0);
     if (order.direct > 0 || order.two_step > 0) orders.push_back(order);
@@ -93,8 +98,9 @@ struct SiteOrder {
 
 /// The states that have an edge to themselves, strongest first.
 [[nodiscard]] inline std::vector<Index> self_seeding(const Chain<>& chain) {
-  const Vector<> loops = chain.matrix().diagonal();
-  return detail::ranked(loops.array() > 0, loops);
+  Vector<> loops(chain.size());
+  for (Index i = 0; i < chain.size(); ++i) loops[i] = chain.matrix().coeff(i, i);
+  return detail::ranked(detail::positive_states(loops), loops);
 }
 
 }  // namespace sojourn

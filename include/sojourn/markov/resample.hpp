@@ -1,4 +1,5 @@
 #pragma once
+#include <cmath>
 #include <cstdint>
 
 #include <boost/random/binomial_distribution.hpp>
@@ -29,22 +30,24 @@ struct ResampledEdges {
 
 /// Whether the target is a table of counts, and so can be resampled.
 [[nodiscard]] inline bool has_whole_counts(const SpreadProblem& problem) {
-  return (problem.counts.array() == problem.counts.array().round()).all() &&
-         problem.counts.sum() > 1 && problem.counts.sum() < 1e15;
+  const Vector<>& counts = problem.counts;
+  for (Index i = 0; i < counts.size(); ++i)
+    if (counts[i] != std::round(counts[i])) return false;
+  const double total = detail::sum_entries(counts.data(), counts.size());
+  return total > 1 && total < 1e15;
 }
 
 namespace detail {
 
 /// A multinomial draw of as many items as `counts` holds, in its proportions.
 [[nodiscard]] inline Vector<> redrawn(Vector<> counts, Random& random) {
-  double rest = counts.sum();
+  double rest = sum_entries(counts.data(), counts.size());
   auto left = static_cast<Index>(rest);
-  for (double& count : counts) {
-    if (count == 0) continue;
-    const double share = count / rest;
-    rest -= count;
+  for (const Index site : positive_states(counts)) {
+    const double share = counts[site] / rest;
+    rest -= counts[site];
     const Index drawn = boost::random::binomial_distribution<Index>(left, share)(random);
-    count = static_cast<double>(drawn);
+    counts[site] = static_cast<double>(drawn);
     left -= drawn;
   }
   return counts;
@@ -64,12 +67,13 @@ namespace detail {
 
   const auto make = [&](Index i) {
     Random random(options.seed, static_cast<std::uint64_t>(i));
-    const Vector<> target = redrawn(problem.counts, random) / problem.counts.sum();
+    Vector<> target = redrawn(problem.counts, random);
+    normalise_entries(target.data(), n);
     return project(two_row_matrix(target, problem.generic, primary), target, options.solver);
   };
   ResampledEdges result{.estimate = nearest_chain(problem.start, problem.target, options.solver),
                         .replicates = options.replicates};
-  RunningMoments moments;
+  RunningMoments<Matrix<>> moments;
   const auto merge = [&](const Projected& found) {
     if (found.residual <= options.solver.tolerance) {
       moments.add(found.matrix);
@@ -78,7 +82,7 @@ namespace detail {
     }
   };
   fold_in_order(options.replicates, make, merge, {options.threads, options.progress});
-  if (result.failed == result.replicates) moments.add(Matrix<>::Constant(n, n, undefined));
+  if (result.failed == result.replicates) moments.add(result.mean.setConstant(n, n, undefined));
   result.mean = moments.mean();
   result.sd = moments.sd();
   return result;

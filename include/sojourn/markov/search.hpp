@@ -8,6 +8,7 @@
 
 #include <sojourn/core/random.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/markov/residual.hpp>
 
 namespace sojourn::detail {
 
@@ -64,9 +65,9 @@ class ResidualSearch {
 
   /// Recomputes the residual, free of the rounding that updates gather, and returns its norm.
   double refresh() {
-    r_ = a_.transpose().lazyProduct(v_) - wanted_;
+    r_ = residual(a_, v_, wanted_);
     for (Index j = 0; j < r_.size(); ++j) places_ = extremes_.set(j, r_[j]);
-    square_ = refreshed_ = r_.squaredNorm();
+    square_ = refreshed_ = dot_entries(r_.data(), r_.data(), r_.size());
     return std::sqrt(square_);
   }
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include <sojourn/core/elimination_plan.hpp>
+#include <sojourn/core/arcs.hpp>
 #include <sojourn/core/types.hpp>
 
 namespace sojourn::detail {
@@ -17,15 +17,15 @@ namespace sojourn::detail {
 /// the series, N y, lies between the same multiples of w = Q^k 1.
 template <RealNumber Real>
 bool sum_series(std::span<const Arc> arcs, std::span<const Real> weights,
-                std::span<const Real> leaks, Vector<Real>& b, double products) {
+                std::span<const Real> leaks, std::span<Real> b, double products) {
   struct Terms {
     Real y, z, w;
   };
   // The steps are those of (I + Q) / 2, which has no period and twice the visits.
   const std::size_t n = leaks.size();
-  std::vector<Terms> now, next(n);
-  for (std::size_t i = 0; i < n; ++i) now.push_back({b[to_index(i)] / 2, leaks[i] / 2, Real(1)});
-  std::vector<Real> sums(n, Real(0));
+  std::vector<Terms> now(n), next(n);
+  for (std::size_t i = 0; i < n; ++i) now[i] = {b[i] / 2, leaks[i] / 2, Real(1)};
+  std::vector<Real> sums(n);
   const Real gone = Real(1e-100), tolerance = 64 * std::numeric_limits<Real>::epsilon();
 
   for (; products > 0; products -= static_cast<double>(arcs.size() + n)) {
@@ -42,11 +42,11 @@ bool sum_series(std::span<const Arc> arcs, std::span<const Real> weights,
     for (std::size_t i = 0; i < n && settled; ++i)
       settled = now[i].w <= gone || (high - low) * now[i].w <= tolerance * total(i);
     if (settled) {
-      for (std::size_t i = 0; i < n; ++i) b[to_index(i)] = total(i);
+      for (std::size_t i = 0; i < n; ++i) b[i] = total(i);
       return true;
     }
 
-    next = now;
+    for (std::size_t i = 0; i < n; ++i) next[i] = now[i];
     for (std::size_t a = 0; a < arcs.size(); ++a) {
       Terms& from = next[to_size(arcs[a].from)];
       const Terms& to = now[to_size(arcs[a].to)];

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include <sojourn/core/grid.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/markov/chain.hpp>
 
@@ -35,7 +35,7 @@ inline constexpr Index most_trained_states = 2'000;
 namespace detail {
 
 /// Counts or shares, divided by their sum.
-[[nodiscard]] inline Vector<> to_shares(const Labels& states, const Vector<>& weights,
+[[nodiscard]] inline Vector<> to_shares(const Labels& states, Vector<> weights,
                                         std::string_view name) {
   require<LimitError>(states.size() <= most_trained_states, "training is limited to ",
                       most_trained_states, " states, and there are ", states.size());
@@ -44,15 +44,18 @@ namespace detail {
   for (Index i = 0; i < states.size(); ++i)
     require(weights[i] >= 0 && weights[i] < infinity, "the ", name, " of '", states[i], "' is ",
             weights[i], "; it must be a count or a share");
-  const double sum = weights.sum();
+  const double sum = normalise_entries(weights.data(), weights.size());
   require(sum > 0 && sum < infinity, "the ", name, " sums to ", sum);
-  return weights / sum;
+  return weights;
 }
 
-[[nodiscard]] inline RowMatrix<> two_row_matrix(const Vector<>& primary_row,
-                                                const Vector<>& other_rows, Index primary) {
-  RowMatrix<> matrix = other_rows.transpose().replicate(other_rows.size(), 1);
-  matrix.row(primary) = primary_row;
+[[nodiscard]] inline Matrix<> two_row_matrix(const Vector<>& primary_row,
+                                             const Vector<>& other_rows, Index primary) {
+  Matrix<> matrix(other_rows.size(), other_rows.size());
+  for (Index j = 0; j < matrix.cols(); ++j) {
+    std::fill_n(&matrix(0, j), matrix.rows(), other_rows[j]);
+    matrix(primary, j) = primary_row[j];
+  }
   return matrix;
 }
 
@@ -75,10 +78,12 @@ namespace detail {
       require(!std::equal(site.begin(), site.end(), primary.begin(), primary.end(), same_letter),
               "the primary '", primary, "' differs from the site '", site, "' only in letter case");
     states.add(primary);
-    for (Vector<>* column : {&target, &generic, &counts})
-      column->conservativeResizeLike(Vector<>::Zero(states.size()));
+    for (Vector<>* column : {&target, &generic, &counts}) {
+      column->conservativeResize(states.size());
+      (*column)[states.size() - 1] = 0;
+    }
   }
-  const RowMatrix<> start = detail::two_row_matrix(target, generic, states.index(primary));
+  const Matrix<> start = detail::two_row_matrix(target, generic, states.index(primary));
   return {Chain<>(states, start), std::string(primary), target, generic, counts, added};
 }
 
@@ -89,9 +94,10 @@ namespace detail {
   require(size >= 0 && size < 1, "the size of a perturbation must be from 0 to 1, not ", size);
   Random random(seed);
   const auto perturbed = [&](Vector<> row) {
-    const double reach = size / static_cast<double>((row.array() > 0).count());
-    for (double& entry : row)
-      if (entry > 0) entry = std::max(entry + reach * (2 * random.uniform() - 1), 0.0);
+    const std::vector<Index> nonzero = detail::positive_states(row);
+    const double reach = size / static_cast<double>(nonzero.size());
+    for (const Index j : nonzero)
+      row[j] = std::max(row[j] + reach * (2 * random.uniform() - 1), 0.0);
     return row;
   };
   const Vector<> primary_row = perturbed(problem.target), other_rows = perturbed(problem.generic);

@@ -21,14 +21,14 @@ namespace detail {
   for (Index m = n - 1; m > 0; --m) {
     // The reflection I - u u^T clears row m but for one entry, and S becomes S - u w^T - w u^T.
     diagonal[m] = s(m, m);
-    Eigen::Map<Vector<>> u(&right(0, 0), m), w(&right(1, 0), m);
-    u = Eigen::Map<Vector<>>(&s(m, 0), m);
-    const double length = beside[m - 1] = std::copysign(u.norm(), u[m - 1]);
+    double *const u = &right(0, 0), *const w = &right(1, 0);
+    std::copy_n(&s(m, 0), m, u);
+    const double length = beside[m - 1] = std::copysign(std::sqrt(dot_entries(u, u, m)), u[m - 1]);
     if (std::abs(length) < 1e-100) continue;
     u[m - 1] += length;
-    u /= std::sqrt(length * u[m - 1]);
-    for (Index i = 0; i < m; ++i) w[i] = Eigen::Map<Vector<>>(&s(i, 0), m).dot(u);
-    w -= w.dot(u) / 2 * u;
+    divide_entries(u, m, std::sqrt(length * u[m - 1]));
+    for (Index i = 0; i < m; ++i) w[i] = dot_entries(&s(i, 0), u, m);
+    add_entries(w, m, -dot_entries(w, u, m) / 2, u);
     for (Index i = 0; i < m; ++i) {
       left(i, 0) = -w[i];
       left(i, 1) = -u[i];
@@ -44,12 +44,15 @@ namespace detail {
 /// The roots of the eigenvalues of A^T A, largest first and padded with zeros to one for each row.
 [[nodiscard]] inline Vector<> singular_values(const Matrix<>& a) {
   const Index n = a.cols();
-  RowMatrix<> left = a.transpose(), right = a, gram = RowMatrix<>::Zero(n, n);
-  add_product(Grid(gram), Grid(left), Grid(right), n, a.rows(), n);
+  RowMatrix<> left(n, a.rows()), right(a.rows(), n), gram;
+  for (Index j = 0; j < n; ++j)
+    for (Index i = 0; i < a.rows(); ++i) left(j, i) = right(i, j) = a(i, j);
+  add_product(Grid(gram.setZero(n, n)), Grid(left), Grid(right), n, a.rows(), n);
   Vector<> squares = symmetric_eigenvalues(std::move(gram));
   std::reverse(squares.data(), squares.data() + n);
   const double noise = static_cast<double>(a.rows()) * std::numeric_limits<double>::epsilon();
-  Vector<> values = Vector<>::Zero(a.rows());
+  Vector<> values;
+  values.setZero(a.rows());
   for (Index k = 0; k < n && squares[k] > noise * squares[0]; ++k)
     values[k] = std::sqrt(squares[k]);
   return values;
@@ -75,12 +78,15 @@ struct SingularDecay {
 /// the line. Undefined if fewer than two remain.
 [[nodiscard]] inline SingularDecay singular_decay(const Vector<>& values) {
   constexpr Index trimmed = 3;
-  const Index count = (values.array() > 0).count() - 2 * trimmed;
+  const Index count = std::ssize(detail::positive_states(values)) - 2 * trimmed;
   if (count < 2) return {};
-  const Array<> k = Array<>::LinSpaced(count, trimmed + 1, static_cast<double>(trimmed + count));
-  const Array<> logs = values.segment(trimmed, count).array().log();
-  const double slope = ((k - k.mean()) * logs).sum() / (k - k.mean()).square().sum();
-  return {std::exp(logs.mean() - slope * k.mean()), -slope, trimmed + 1, trimmed + count};
+  const auto n = static_cast<double>(count), middle = trimmed + (n + 1) / 2;
+  double level = 0, slope = 0;
+  for (Index k = trimmed + 1; k <= trimmed + count; ++k) {
+    level += std::log(values[k - 1]) / n;
+    slope += (static_cast<double>(k) - middle) * std::log(values[k - 1]) * 12 / (n * (n * n - 1));
+  }
+  return {std::exp(level - slope * middle), -slope, trimmed + 1, trimmed + count};
 }
 
 }  // namespace sojourn

@@ -67,7 +67,7 @@ template <class = void>
                      .seed = options.seed,
                      .threads = options.threads,
                      .progress = stage(0.7, 0.85)};
-    for (const Index site : detail::members(problem.target.array() > 0))
+    for (const Index site : detail::positive_states(problem.target))
       walk.targets.push_back(states[site]);
     simulated = simulate_first_passage(ensemble.mean, problem.primary, walk);
   }
@@ -99,8 +99,9 @@ template <class = void>
 
 /// The target's sites, from the soonest reached to the latest.
 [[nodiscard]] inline std::vector<Index> sites_by_passage(const SpreadAnalysis& analysis) {
-  return detail::ranked(analysis.problem.target.array() > 0,
-                        -analysis.passage.mean.row(analysis.primary));
+  Vector<> scores(analysis.problem.start.size());
+  for (Index j = 0; j < scores.size(); ++j) scores[j] = -analysis.passage.mean(analysis.primary, j);
+  return detail::ranked(detail::positive_states(analysis.problem.target), scores);
 }
 
 /// What a reader of the results must be told.

@@ -1,7 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <array>
-#include <cmath>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <span>
@@ -13,8 +13,8 @@
 
 namespace sojourn::detail {
 
-/// Eight random streams side by side, stepped in whatever vector registers there are. The words are
-/// the same for every width of register.
+/// Sixteen random streams side by side, stepped in whatever vector registers there are. The words
+/// are the same for every width of register.
 class RandomBlocks {
  public:
   explicit RandomBlocks(Random seeds) {
@@ -22,21 +22,24 @@ class RandomBlocks {
       for (auto& word : part) word = seeds();
   }
 
-  /// The size must be a multiple of 16.
+  /// The size must be a multiple of 32.
   void fill(std::span<std::uint32_t> out) {
-    for (std::size_t first = 0; first < streams; first += sizeof(Words) / 8) {
-      std::array<Words, 4> state;
-      for (std::size_t k = 0; k < 4; ++k) std::memcpy(&state[k], &state_[k][first], sizeof(Words));
+    constexpr std::size_t width = sizeof(Words) / 8;
+    // Two registers at a time, since each step must wait for the one before it.
+    for (std::size_t first = 0; first < streams; first += 2 * width) {
+      std::array<Words, 4> left = load(first), right = load(first + width);
       for (std::size_t at = 2 * first; at < out.size(); at += 2 * streams) {
-        const Words words = xoshiro_step(state);
-        std::memcpy(&out[at], &words, sizeof(Words));
+        const Words low = xoshiro_step(left), high = xoshiro_step(right);
+        std::memcpy(&out[at], &low, sizeof(Words));
+        std::memcpy(&out[at + 2 * width], &high, sizeof(Words));
       }
-      for (std::size_t k = 0; k < 4; ++k) std::memcpy(&state_[k][first], &state[k], sizeof(Words));
+      store(left, first);
+      store(right, first + width);
     }
   }
 
  private:
-  static constexpr std::size_t streams = 8;
+  static constexpr std::size_t streams = 16;
 #if defined(__AVX512F__)
   using Words [[gnu::vector_size(64)]] = std::uint64_t;
 #elif defined(__AVX2__)
@@ -45,44 +48,98 @@ class RandomBlocks {
   using Words [[gnu::vector_size(16)]] = std::uint64_t;
 #endif
 
+  [[nodiscard]] std::array<Words, 4> load(std::size_t first) const {
+    std::array<Words, 4> words;
+    for (std::size_t k = 0; k < 4; ++k) std::memcpy(&words[k], &state_[k][first], sizeof(Words));
+    return words;
+  }
+  void store(const std::array<Words, 4>& words, std::size_t first) {
+    for (std::size_t k = 0; k < 4; ++k) std::memcpy(&state_[k][first], &words[k], sizeof(Words));
+  }
+
   std::array<std::array<std::uint64_t, streams>, 4> state_{};
 };
 
 /// The alias tables of a chain's rows, packed so that a step takes 32 random bits and no branch.
-/// Each cell's chance is therefore rounded to a multiple of 2^-32.
+/// Each cell's chance is therefore rounded to a multiple of 2^-32; a zero stays zero.
 class StepTable {
  public:
   /// State k of the table is `order[k]` of the chain. No transition may leave `order`.
   StepTable(const Chain<>& chain, const std::vector<Index>& order) {
-    const SparseRows<>& matrix = chain.matrix();
     std::vector<std::uint32_t> place(to_size(chain.size()));
-    for (std::uint32_t k = 0; k < order.size(); ++k) place[to_size(order[k])] = k;
-    cells_.reserve(to_size(matrix.nonZeros()));
+    std::size_t transitions = 0;
+    for (std::uint32_t k = 0; k < order.size(); ++k) {
+      place[to_size(order[k])] = k;
+      transitions += Pattern(chain.matrix())[order[k]].size();
+    }
+    const std::size_t width = std::bit_ceil(order.size());
+    const bool square = width * order.size() <= std::max<std::size_t>(8 * transitions, 4096);
+    shift_ = std::countr_zero(width);
     for (const Index state : order) {
-      const std::span<const int> targets = Pattern(matrix)[state];
-      const AliasTable table({matrix.valuePtr() + matrix.outerIndexPtr()[state], targets.size()});
-      rows_.push_back({std::uint64_t{cells_.size()} << 32, targets.size()});
-      for (std::size_t k = 0; k < targets.size(); ++k) {
-        const AliasTable::Cell cell = table.cells()[k];
-        cells_.push_back(
-            {static_cast<std::uint32_t>(std::min(cell.keep * 0x1p32 + 0.5, 0x1p32 - 1)),
-             {place[to_size(targets[to_size(cell.alias)])], place[to_size(targets[k])]}});
-      }
+      const std::span<const int> targets = Pattern(chain.matrix())[state];
+      const std::span chances(chain.matrix().valuePtr() + chain.matrix().outerIndexPtr()[state],
+                              targets.size());
+      std::vector<std::uint32_t> next(targets.size());
+      for (std::size_t k = 0; k < next.size(); ++k) next[k] = place[to_size(targets[k])];
+      square ? add_square_row(next, chances) : add_sparse_row(next, chances);
     }
   }
 
-  /// A random point in the row of `state`: a cell, and 32 bits of a fraction of it.
-  [[nodiscard]] std::uint64_t locate(std::uint32_t state, std::uint32_t bits) const {
-    return rows_[state].start + bits * rows_[state].length;
-  }
-
-  /// The next state.
-  [[nodiscard]] std::uint32_t pick(std::uint64_t position) const {
-    const Cell& cell = cells_[position >> 32];
-    return cell.next[static_cast<std::uint32_t>(position) < cell.keep ? 1 : 0];
+  /// Takes `lanes` walks on side by side, so that one's wait for memory is another's turn to work.
+  /// `path` holds their states and then random bits. Each entry of bits becomes the state that
+  /// follows the one `lanes` places before it.
+  void walk(std::span<std::uint32_t> path, std::size_t lanes) const {
+    const auto take_steps = [&](const auto& step) {
+      const std::uint32_t* const from = path.data();
+      std::uint32_t* const to = path.data() + lanes;
+      const std::size_t steps = path.size() - lanes;
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < steps; ++i) to[i] = step(from[i], to[i]);
+    };
+    if (square_.empty()) {
+      take_steps(
+          [rows = rows_.data(), cells = cells_.data()](std::uint32_t state, std::uint32_t bits) {
+            const std::uint64_t position = rows[state].start + bits * rows[state].length;
+            const Cell& cell = cells[position >> 32];
+            return cell.next[static_cast<std::uint32_t>(position) < cell.keep ? 1 : 0];
+          });
+    } else {
+      const std::uint32_t width = 1U << shift_, low = width - 1;
+      take_steps([=, cells = square_.data()](std::uint32_t state, std::uint32_t bits) {
+        const std::uint32_t cell = cells[std::size_t{state} * width + (bits & low)];
+        return ((bits | low) < cell ? bits : cell) & low;
+      });
+    }
   }
 
  private:
+  /// A cell for every state, up to a power of two. The low bits of a draw choose the cell, and the
+  /// high bits are compared with the cell's own; its low bits are its alias.
+  void add_square_row(std::span<const std::uint32_t> next, std::span<const double> chances) {
+    std::vector<double> weights(std::size_t{1} << shift_);
+    for (std::size_t k = 0; k < next.size(); ++k) weights[next[k]] = chances[k];
+    const AliasTable table(weights);
+    const double whole = 0x1p32 / static_cast<double>(weights.size());
+    for (std::uint32_t k = 0; k < weights.size(); ++k) {
+      const AliasTable::Cell cell = table.cells()[k];
+      const double keep = cell.keep * whole + 0.5;
+      square_.push_back(keep >= whole ? k
+                                      : (static_cast<std::uint32_t>(keep) << shift_) |
+                                            static_cast<std::uint32_t>(cell.alias));
+    }
+  }
+
+  /// A cell for each transition. A draw times the row's length is a cell and a fraction of it.
+  void add_sparse_row(std::span<const std::uint32_t> next, std::span<const double> chances) {
+    const AliasTable table(chances);
+    rows_.push_back({std::uint64_t{cells_.size()} << 32, next.size()});
+    for (std::size_t k = 0; k < next.size(); ++k) {
+      const AliasTable::Cell cell = table.cells()[k];
+      cells_.push_back({static_cast<std::uint32_t>(std::min(cell.keep * 0x1p32 + 0.5, 0x1p32 - 1)),
+                        {next[to_size(cell.alias)], next[k]}});
+    }
+  }
+
   struct Row {
     std::uint64_t start, length;
   };
@@ -91,6 +148,8 @@ class StepTable {
     std::array<std::uint32_t, 2> next;  ///< The alias, and the cell's own state.
   };
 
+  int shift_ = 0;
+  std::vector<std::uint32_t> square_;  ///< For a small or dense chain; else the next two serve.
   std::vector<Row> rows_;
   std::vector<Cell> cells_;
 };

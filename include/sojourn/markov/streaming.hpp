@@ -1,10 +1,10 @@
 #pragma once
+#include <algorithm>
+#include <array>
 #include <cmath>
-#include <cstdint>
-#include <map>
-#include <utility>
 #include <vector>
 
+#include <sojourn/core/entries.hpp>
 #include <sojourn/core/types.hpp>
 
 namespace sojourn {
@@ -18,47 +18,73 @@ struct BinnedCounts {
 
 namespace detail {
 
-/// Welford's (1962) running mean and deviation of each entry of a matrix.
+/// Welford's (1962) running mean and deviation of each entry of a matrix or vector.
+template <class Table>
 class RunningMoments {
  public:
-  void add(const Eigen::Ref<const Matrix<>>& x) {
-    if (++count_ == 1) mean_ = squares_ = Matrix<>::Zero(x.rows(), x.cols());
-    squares_.array() += (1 - 1 / count_) * (x - mean_).array().square();
-    mean_ += (1 / count_) * (x - mean_);
+  void add(const Table& x) {
+    if (++count_ == 1) {
+      mean_ = x;
+      squares_.setZero(x.rows(), x.cols());
+    }
+    const double share = 1 / count_;
+    const auto add_square = [share](auto& sum, const auto& value, const auto& mean) {
+      sum += (1 - share) * (value - mean) * (value - mean);
+    };
+    const auto move_mean = [share](auto& mean, const auto& value) {
+      mean += share * (value - mean);
+    };
+    update_entries(squares_.data(), x.size(), add_square, x.data(), mean_.data());
+    update_entries(mean_.data(), x.size(), move_mean, x.data());
   }
 
-  [[nodiscard]] const Matrix<>& mean() const { return mean_; }
+  [[nodiscard]] const Table& mean() const { return mean_; }
   /// Undefined for one value.
-  [[nodiscard]] Matrix<> sd() const { return (squares_ / (count_ - 1)).cwiseSqrt(); }
+  [[nodiscard]] Table sd() const {
+    Table result = squares_;
+    for (Index k = 0; k < result.size(); ++k) result(k) = std::sqrt(result(k) / (count_ - 1));
+    return result;
+  }
 
  private:
   double count_ = 0;
-  Matrix<> mean_, squares_;
+  Table mean_, squares_;
 };
 
 /// A histogram of chances in bounded memory: its bins double in width when there would be too many.
 class RunningHistogram {
  public:
   void add(double chance) {
-    ++bins_[static_cast<std::int64_t>(chance / width_)];
-    while (bins_.rbegin()->first - bins_.begin()->first >= most_bins) {
-      for (const auto& bin : std::exchange(bins_, {})) bins_[bin.first / 2] += bin.second;
+    least_ = std::min(least_, chance);
+    most_ = std::max(most_, chance);
+    while (bin(most_) - bin(least_) >= most_bins) {
+      Counts wider{};
+      for (Index k = first_; k < first_ + most_bins; ++k) wider[slot(k / 2)] += counts_[slot(k)];
+      counts_ = wider;
+      first_ /= 2;
       width_ *= 2;
     }
+    first_ = bin(least_);
+    ++counts_[slot(bin(chance))];
   }
 
   [[nodiscard]] BinnedCounts counts() const {
-    const std::int64_t first = bins_.begin()->first;
-    std::vector<Index> counts(to_size(bins_.rbegin()->first - first + 1));
-    for (const auto& bin : bins_) counts[to_size(bin.first - first)] = bin.second;
-    return {static_cast<double>(first) * width_, width_, std::move(counts)};
+    BinnedCounts result{static_cast<double>(first_) * width_, width_};
+    for (Index k = first_; k <= bin(most_); ++k) result.counts.push_back(counts_[slot(k)]);
+    return result;
   }
 
  private:
-  static constexpr std::int64_t most_bins = 40;
+  static constexpr Index most_bins = 40;
+  using Counts = std::array<Index, most_bins>;
 
-  double width_ = 0x1p-30;
-  std::map<std::int64_t, Index> bins_;
+  [[nodiscard]] Index bin(double chance) const { return static_cast<Index>(chance / width_); }
+  /// The bins from `first_` on lie round a ring.
+  [[nodiscard]] static std::size_t slot(Index bin) { return to_size(bin % most_bins); }
+
+  double width_ = 0x1p-30, least_ = infinity, most_ = 0;
+  Index first_ = 0;
+  Counts counts_{};
 };
 
 }  // namespace detail

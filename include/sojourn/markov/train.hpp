@@ -56,25 +56,26 @@ class Trainer {
     require(options.tolerance >= 1e-14 && options.tolerance < 1,
             "the tolerance must be from 1e-14 to 1, not ", options.tolerance);
     require(options.max_steps >= 0, "max_steps must be 0 or more, not ", options.max_steps);
-    const double rarest = (target_.array() > 0).select(target_, 1).minCoeff();
-    const double tolerance = options_.tolerance =
-        std::clamp(rarest / 100, 1e-14, options.tolerance);
-    from_ = options.primary.empty()
-                ? Vector<>::Constant(start.size(), 1 / static_cast<double>(start.size()))
-                : point_mass(start, options.primary);
+    for (const Index site : positive_states(target_))
+      options_.tolerance = std::clamp(target_[site] / 100, 1e-14, options_.tolerance);
+    const double tolerance = options_.tolerance;
+    if (options.primary.empty())
+      from_.setConstant(start.size(), 1 / static_cast<double>(start.size()));
+    else
+      from_ = point_mass(start, options.primary);
 
     // A column that is zero in both the start and the target stays zero.
     const Matrix<> dense = start.dense();
     for (Index j = 0; j < start.size(); ++j)
-      if (target_[j] > 0 || dense.col(j).sum() > 0) columns_.push_back(j);
+      if (target_[j] > 0 || sum_entries(&dense(0, j), dense.rows()) > 0) columns_.push_back(j);
     start_.resize(start.size(), std::ssize(columns_));
     wanted_.resize(start_.cols());
     for (Index k = 0; k < start_.cols(); ++k) {
-      start_.col(k) = dense.col(columns_[to_size(k)]);
+      std::copy_n(&dense(0, columns_[to_size(k)]), dense.rows(), &start_(0, k));
       wanted_[k] = target_[columns_[to_size(k)]];
     }
 
-    levels_.push_back((start_.transpose().lazyProduct(target_) - wanted_).norm());
+    levels_.push_back(residual_norm(start_, target_, wanted_));
     for (int quarter = 0; levels_.back() > tolerance; --quarter)
       if (const double level = std::pow(10.0, quarter / 4.0); level < levels_.back())
         levels_.push_back(level < 1.01 * tolerance ? tolerance : level);
@@ -89,14 +90,14 @@ class Trainer {
   /// The record, and the columns of the matrix that can be nonzero.
   [[nodiscard]] std::pair<TrainingRecord, Matrix<>> run(Random random) const {
     ResidualSearch search(start_, target_, wanted_, options_.step_size, random);
-    std::vector<TracePoint> trace{{levels_[0], 0}};
-    for (std::size_t k = 1; k < levels_.size(); ++k) {
-      search.descend(levels_[k], options_.max_steps);
-      trace.push_back({levels_[k], search.steps()});
+    std::vector<TracePoint> trace(levels_.size());
+    for (std::size_t k = 0; k < levels_.size(); ++k) {
+      if (k > 0) search.descend(levels_[k], options_.max_steps);
+      trace[k] = {levels_[k], search.steps()};
     }
     Matrix<>& a = search.matrix();
     double norm = search.converge(options_.tolerance, options_.max_steps);
-    if (norm <= options_.tolerance && wanted_.minCoeff() == 0) {
+    if (norm <= options_.tolerance && positive_states(wanted_).size() < columns_.size()) {
       drop_remnants(a);
       norm = search.converge(options_.tolerance, options_.max_steps);
     }
@@ -114,8 +115,10 @@ class Trainer {
 
   /// A table over the columns that can be nonzero, with the others put back.
   [[nodiscard]] Matrix<> widened(const Matrix<>& table) const {
-    Matrix<> full = Matrix<>::Zero(states_.size(), states_.size());
-    for (Index k = 0; k < table.cols(); ++k) full.col(columns_[to_size(k)]) = table.col(k);
+    Matrix<> full;
+    full.setZero(states_.size(), states_.size());
+    for (Index k = 0; k < table.cols(); ++k)
+      std::copy_n(&table(0, k), table.rows(), &full(0, columns_[to_size(k)]));
     return full;
   }
 
@@ -125,23 +128,28 @@ class Trainer {
   /// The long run from `from_` is the stationary law of a chain that restarts there very rarely.
   [[nodiscard]] double long_run_error(const Matrix<>& a) const {
     const Index n = a.rows();
-    const Vector<> law = DenseElimination<>(n + 1, [&](Index i, double* row) {
-                           if (i == n) {
-                             std::copy_n(from_.data(), n, row);
-                             return;
-                           }
-                           for (Index k = 0; k < a.cols(); ++k) row[columns_[to_size(k)]] = a(i, k);
-                           row[n] = 1e-100;
-                         }).balance();
-    return (law.head(n) / law.sum() - target_).cwiseAbs().maxCoeff();
+    const auto fill = [&](Index i, double* row) {
+      if (i == n) {
+        std::copy_n(from_.data(), n, row);
+        return;
+      }
+      for (Index k = 0; k < a.cols(); ++k) row[columns_[to_size(k)]] = a(i, k);
+      row[n] = 1e-100;
+    };
+    Vector<> law = DenseElimination<>(n + 1, fill).balance();
+    normalise_entries(law.data(), n);
+    double error = 0;
+    for (Index i = 0; i < n; ++i) error = std::max(std::abs(law[i] - target_[i]), error);
+    return error;
   }
 
   /// Columns outside the target drain slowly. What is left of them would give huge finite passage
   /// times to sites that are never reached, so it is removed from the rows that the target visits.
   void drop_remnants(Matrix<>& a) const {
-    Vector<> sums = Vector<>::Zero(a.rows());
+    Vector<> sums;
+    sums.setZero(a.rows());
     for (Index k = 0; k < a.cols(); ++k)
-      if (wanted_[k] > 0) sums += a.col(k);
+      if (wanted_[k] > 0) add_entries(sums.data(), a.rows(), 1.0, &a(0, k));
     for (Index k = 0; k < a.cols(); ++k)
       for (Index i = 0; i < a.rows(); ++i)
         if (target_[i] > 0)

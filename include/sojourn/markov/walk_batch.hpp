@@ -1,11 +1,12 @@
 #pragma once
 #include <algorithm>
-#include <array>
+#include <bit>
 #include <cstdint>
 #include <utility>
 #include <vector>
 
 #include <sojourn/markov/chain.hpp>
+#include <sojourn/markov/first_visits.hpp>
 #include <sojourn/markov/step_table.hpp>
 
 namespace sojourn::detail {
@@ -19,10 +20,13 @@ struct WalkCourse {
 
   WalkCourse(const Chain<>& walked, Index from, const StateSet& wanted) : chain(walked) {
     const StateSet reachable = ahead_of(from);
-    const StateSet is_target = wanted && reachable;
+    StateSet is_target = reachable;
+    for (Index i = 0; i < chain.size(); ++i) {
+      is_target[i] = reachable[i] && wanted[i];
+      targets += is_target[i] ? 1 : 0;
+    }
     const Eigen::SparseMatrix<double> sources = chain.matrix();
     const StateSet hopeful = spread(Pattern(sources), is_target, reachable);
-    targets = is_target.count();
 
     std::vector<Range> by_state(to_size(chain.size()));
     for (const auto& group : chain.classes()) {
@@ -34,10 +38,14 @@ struct WalkCourse {
           by_state[to_size(state)] =
               group.closed ? Range{first, std::ssize(order)} : Range{0, targets};
     }
-    for (const Index state : members(reachable && !is_target)) order.push_back(state);
+    for (const Index state : members(reachable))
+      if (!is_target[state]) order.push_back(state);
     if (!reachable[from]) order.push_back(from);
-    for (const Index state : order) sought.push_back(by_state[to_size(state)]);
-    start = static_cast<std::uint32_t>(std::find(order.begin(), order.end(), from) - order.begin());
+    sought = std::vector<Range>(order.size());
+    for (std::uint32_t k = 0; k < order.size(); ++k) {
+      sought[k] = by_state[to_size(order[k])];
+      if (order[k] == from) start = k;
+    }
   }
 
   /// The chain's states that are one or more steps on from `state`.
@@ -55,17 +63,29 @@ struct WalkCourse {
   std::uint32_t start = 0;
 };
 
-/// Sums over walks, for each target.
+/// Sums over walks.
 struct WalkTally {
-  explicit WalkTally(Index targets) : sums(Eigen::ArrayX4d::Zero(targets, 4)) {}
+  struct Target {
+    double times = 0, squares = 0;
+    Index misses = 0;  ///< Walks that did not arrive,
+    Index cuts = 0;    ///< and those of them that still could have.
+  };
 
-  enum Column { arrivals, times, squares, cuts };
-  Eigen::ArrayX4d sums;
+  explicit WalkTally(Index count = 0) : targets(to_size(count)) {}
+
+  void add(const WalkTally& other) {
+    for (std::size_t j = 0; j < targets.size(); ++j) {
+      const Target &a = targets[j], &b = other.targets[j];
+      targets[j] = {a.times + b.times, a.squares + b.squares, a.misses + b.misses, a.cuts + b.cuts};
+    }
+    steps += other.steps;
+  }
+
+  std::vector<Target> targets;
   Index steps = 0;
 };
 
-/// Runs a batch of walks in interleaved lanes, so that one lane's wait for memory is another's turn
-/// to work. A step only stamps its state with the clock; lanes are inspected between bursts.
+/// Runs a batch of walks in lanes. All lanes take a burst of steps, and then each is inspected.
 class WalkBatch {
  public:
   static constexpr Index size = 512;
@@ -73,110 +93,95 @@ class WalkBatch {
   WalkBatch(const WalkCourse& course, const StepTable& table, Index max_steps, Random seeds)
       : course_(course),
         table_(table),
-        max_steps_(static_cast<double>(max_steps)),
+        max_steps_(max_steps),
+        // An inspection reads every target, so the more there are, the longer the burst.
+        burst_(std::clamp<std::size_t>(std::bit_ceil(to_size(course.targets)) / 4, 32,
+                                       FirstVisits::epoch)),
         random_(seeds),
-        first_visits_(Eigen::ArrayXXd::Constant(std::ssize(course.order), width, infinity)),
         tally_(course.targets) {}
 
   [[nodiscard]] WalkTally run(Index walks) && {
-    for (; active_ < width && walks > 0; --walks, ++active_)
-      lanes_[active_] = {.first_visit = &first_visits_(0, to_index(active_)),
-                         .state = course_.start};
-    while (active_ > 0) {
-      step_burst();
-      for (std::size_t k = active_; k-- > 0;) {
-        if (!retire(lanes_[k])) continue;
-        if (walks-- <= 0) std::swap(lanes_[k], lanes_[--active_]);
+    constexpr Index most_lanes = 16;
+    std::vector<Lane> lanes(to_size(std::min(walks, most_lanes)),
+                            {{course_.order.size(), to_size(course_.targets)}, course_.start});
+    std::vector<std::uint32_t> path(lanes.size() * (burst_ + 1));
+    for (walks -= std::ssize(lanes); !lanes.empty();) {
+      const std::size_t width = lanes.size(), steps = width * burst_;
+      for (std::size_t k = 0; k < width; ++k) path[k] = lanes[k].state;
+      random_.fill({&path[width], steps});
+      table_.walk({path.data(), width + steps}, width);
+      // Merging at once would wait for the stamps to reach memory.
+      for (std::size_t k = 0; k < width; ++k)
+        lanes[k].visits.stamp(&path[width + k], width, static_cast<int>(burst_));
+      for (std::size_t k = width; k-- > 0;) {
+        Lane& lane = lanes[k];
+        lane.state = path[steps + k];
+        const bool complete = lane.visits.merge();
+        if (!complete && goes_on(lane)) continue;
+        retire(lane, complete);
+        if (walks-- > 0) continue;
+        std::swap(lane, lanes.back());
+        lanes.pop_back();
       }
     }
     return std::move(tally_);
   }
 
  private:
-  static constexpr std::size_t width = 16, burst = 32;
-
   struct Lane {
-    double* first_visit = nullptr;  ///< The clock at the first visit to each state.
+    FirstVisits visits;
     std::uint32_t state = 0;
     Index unseen = 0;  ///< No target before this one is still sought.
-    double began = 0;
   };
 
-  void step_burst() {
-    std::array<std::uint32_t, width*(burst + 1)> bits;
-    random_.fill(bits);
-    const std::size_t lanes = active_;
-    const std::uint32_t* draws = bits.data();
-    std::array<std::uint64_t, width> positions;
-    for (std::size_t k = 0; k < lanes; ++k) positions[k] = table_.locate(lanes_[k].state, draws[k]);
-    double clock = clock_;
-    for (std::size_t step = 0; step < burst; ++step) {
-      ++clock;
-      draws += lanes;
-#pragma GCC unroll 4
-      for (std::size_t k = 0; k < lanes; ++k) lanes_[k].state = table_.pick(positions[k]);
-#pragma GCC unroll 4
-      for (std::size_t k = 0; k < lanes; ++k) {
-        positions[k] = table_.locate(lanes_[k].state, draws[k]);
-        double& stamp = lanes_[k].first_visit[lanes_[k].state];
-        stamp = stamp < clock ? stamp : clock;
+  /// Whether a walk that lacks some target has time left, and one that it can still reach.
+  bool goes_on(Lane& lane) const {
+    if (lane.visits.steps() >= max_steps_) return false;
+    const WalkCourse::Range sought = course_.sought[lane.state];
+    if (sought.end - sought.first == course_.targets) return true;
+    lane.unseen = std::max(lane.unseen, sought.first);
+    while (lane.unseen < sought.end && lane.visits.seen(to_size(lane.unseen))) ++lane.unseen;
+    return lane.unseen < sought.end;
+  }
+
+  /// Tallies a walk that is over, and puts its lane back at the start.
+  void retire(Lane& lane, bool complete) {
+    const bool late = lane.visits.steps() >= max_steps_;
+    const StateSet ahead =
+        late && !complete ? course_.ahead_of(course_.order[lane.state]) : StateSet();
+    Index length = 0;
+    const auto arrive = [&](WalkTally::Target& target, Index time) {
+      length = std::max(length, time);
+      target.times += static_cast<double>(time);
+      target.squares += static_cast<double>(time) * static_cast<double>(time);
+    };
+    if (complete && !late) {
+      for (std::size_t j = 0; auto& target : tally_.targets) arrive(target, lane.visits.time(j++));
+    } else {
+      for (std::size_t j = 0; j < tally_.targets.size(); ++j) {
+        WalkTally::Target& target = tally_.targets[j];
+        if (lane.visits.seen(j) && lane.visits.time(j) <= max_steps_) {
+          arrive(target, lane.visits.time(j));
+          continue;
+        }
+        ++target.misses;
+        if (!late || !(lane.visits.seen(j) || ahead[course_.order[j]])) continue;
+        ++target.cuts;
+        length = max_steps_;
       }
     }
-    clock_ = clock;
-  }
-
-  /// If the lane's walk is over, tallies it and puts the lane back at the start.
-  bool retire(Lane& lane) {
-    const WalkCourse::Range sought = course_.sought[lane.state];
-    for (lane.unseen = std::max(lane.unseen, sought.first); lane.unseen < sought.end;) {
-      const Index count = std::min<Index>(64, sought.end - lane.unseen);
-      if (Array<>::Map(lane.first_visit + lane.unseen, count).sum() == infinity) break;
-      lane.unseen += count;
-    }
-    const bool late = clock_ - lane.began >= max_steps_;
-    if (lane.unseen < sought.end && !late) return false;
-
-    Eigen::Map<Array<>> times(lane.first_visit, course_.targets);
-    times -= lane.began;
-    double length = times.maxCoeff();
-    if (length <= max_steps_) {
-      tally_.sums.col(WalkTally::arrivals) += 1;
-    } else {
-      length = drop_missing(times, lane.state, late);
-    }
-    tally_.sums.col(WalkTally::times) += times;
-    tally_.sums.col(WalkTally::squares) += times.square();
-    tally_.steps += static_cast<Index>(length);
-    times.setConstant(infinity);
-    lane = {.first_visit = lane.first_visit, .state = course_.start, .began = clock_};
-    return true;
-  }
-
-  /// Counts the arrivals and cuts of an incomplete walk, zeroes the rest, and returns its length.
-  double drop_missing(Eigen::Map<Array<>>& times, std::uint32_t state, bool late) {
-    const StateSet ahead = late ? course_.ahead_of(course_.order[state]) : StateSet();
-    double length = 0;
-    for (Index j = 0; j < times.size(); ++j) {
-      const bool arrived = times[j] <= max_steps_;
-      const bool cut =
-          late && !arrived && (times[j] < infinity || ahead[course_.order[to_size(j)]]);
-      tally_.sums(j, WalkTally::arrivals) += arrived ? 1 : 0;
-      tally_.sums(j, WalkTally::cuts) += cut ? 1 : 0;
-      if (!arrived) times[j] = 0;
-      length = std::max(length, cut ? max_steps_ : times[j]);
-    }
-    return length;
+    tally_.steps += length;
+    lane.visits.restart();
+    lane.state = course_.start;
+    lane.unseen = 0;
   }
 
   const WalkCourse& course_;
   const StepTable& table_;
-  double max_steps_;
+  Index max_steps_;
+  std::size_t burst_;
   RandomBlocks random_;
-  Eigen::ArrayXXd first_visits_;
   WalkTally tally_;
-  std::array<Lane, width> lanes_{};
-  std::size_t active_ = 0;
-  double clock_ = 0;
 };
 
 }  // namespace sojourn::detail

@@ -35,9 +35,13 @@ struct SimulatedPassage {
 };
 
 [[nodiscard]] inline std::optional<std::string> cut_short_warning(const SimulatedPassage& walks) {
-  const Index targets = (walks.cut_short > 0).count();
+  Index targets = 0, most = 0;
+  for (Index j = 0; j < walks.cut_short.size(); ++j) {
+    targets += walks.cut_short[j] > 0 ? 1 : 0;
+    most = std::max(most, walks.cut_short[j]);
+  }
   if (targets == 0) return std::nullopt;
-  return text("up to ", walks.cut_short.maxCoeff(), " of ", walks.walkers,
+  return text("up to ", most, " of ", walks.walkers,
               " walks were cut short and left out, so the simulated means of ", targets,
               " states are too low; the exact ones are right");
 }
@@ -46,18 +50,18 @@ namespace detail {
 
 inline SimulatedPassage summarise(const WalkCourse& course, const WalkTally& tally, Index walkers) {
   const Index n = course.chain.size();
-  const Vector<> unknown = Vector<>::Constant(n, undefined);
-  SimulatedPassage result{
-      unknown, unknown,    unknown, Array<Index>::Zero(n), Array<Index>::Zero(n),
-      walkers, tally.steps};
+  SimulatedPassage result{.walkers = walkers, .steps = tally.steps};
+  result.sd = result.standard_error = result.mean.setConstant(n, undefined);
+  result.cut_short = result.arrived.setZero(n);
   for (Index k = 0; k < course.targets; ++k) {
     const Index j = course.order[to_size(k)];
-    const double count = tally.sums(k, WalkTally::arrivals), sum = tally.sums(k, WalkTally::times);
-    result.arrived[j] = static_cast<Index>(count);
-    result.cut_short[j] = static_cast<Index>(tally.sums(k, WalkTally::cuts));
-    if (count > 0) result.mean[j] = sum / count;
+    const WalkTally::Target& sums = tally.targets[to_size(k)];
+    result.arrived[j] = walkers - sums.misses;
+    result.cut_short[j] = sums.cuts;
+    const auto count = static_cast<double>(result.arrived[j]);
+    if (count > 0) result.mean[j] = sums.times / count;
     if (count < 2) continue;
-    const double squares = std::max(tally.sums(k, WalkTally::squares) - sum * result.mean[j], 0.0);
+    const double squares = std::max(sums.squares - sums.times * result.mean[j], 0.0);
     result.sd[j] = std::sqrt(squares / (count - 1));
     result.standard_error[j] = result.sd[j] / std::sqrt(count);
   }
@@ -87,10 +91,7 @@ inline SimulatedPassage summarise(const WalkCourse& course, const WalkTally& tal
     return WalkBatch(course, table, options.max_steps, seeds)
         .run(std::min(WalkBatch::size, options.walkers - batch * WalkBatch::size));
   };
-  const auto add = [&](const WalkTally& tally) {
-    total.sums += tally.sums;
-    total.steps += tally.steps;
-  };
+  const auto add = [&](const WalkTally& tally) { total.add(tally); };
   fold_in_order((options.walkers - 1) / WalkBatch::size + 1, walk, add,
                 {options.threads, options.progress});
   return summarise(course, total, options.walkers);
@@ -101,13 +102,28 @@ inline SimulatedPassage summarise(const WalkCourse& course, const WalkTally& tal
                                                       Index steps, Random& random) {
   require(steps >= 0, "the number of steps must be 0 or more, not ", steps);
   require<LimitError>(steps <= 1'000'000'000, "a stored path is limited to 10^9 steps");
-  const detail::StepTable table(chain,
-                                detail::members(detail::StateSet::Constant(chain.size(), true)));
-  auto state = static_cast<std::uint32_t>(chain.states().index(from));
-  std::vector<Index> path(to_size(steps + 1));
-  for (Index& visited : path)
-    visited = std::exchange(
-        state, table.pick(table.locate(state, static_cast<std::uint32_t>(random() >> 32))));
+  std::vector<Index> path{chain.states().index(from)};
+  path.reserve(to_size(steps + 1));
+  // A short path is not worth the tables, so rows are searched until that has cost as much.
+  const SparseRows<>& matrix = chain.matrix();
+  for (Index budget = 8 * matrix.nonZeros(); budget > 0 && std::ssize(path) <= steps; --budget) {
+    int cell = matrix.outerIndexPtr()[path.back()];
+    const int last = matrix.outerIndexPtr()[path.back() + 1] - 1;
+    for (double rest = random.uniform(); cell < last && (rest -= matrix.valuePtr()[cell]) > 0;
+         --budget)
+      ++cell;
+    path.push_back(matrix.innerIndexPtr()[cell]);
+  }
+  if (std::ssize(path) > steps) return path;
+
+  const detail::StepTable table(chain, detail::every_state(chain.size()));
+  for (std::vector<std::uint32_t> stretch; std::ssize(path) <= steps;) {
+    stretch.resize(to_size(1 + std::min<Index>(steps + 1 - std::ssize(path), 1024)));
+    for (std::uint32_t& bits : stretch) bits = static_cast<std::uint32_t>(random() >> 32);
+    stretch[0] = static_cast<std::uint32_t>(path.back());
+    table.walk(stretch, 1);
+    for (std::size_t k = 1; k < stretch.size(); ++k) path.push_back(stretch[k]);
+  }
   return path;
 }
 

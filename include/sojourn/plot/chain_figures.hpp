@@ -28,7 +28,8 @@ inline constexpr Index most_drawn_states = 80;
 /// The states with a positive weight, or the heaviest of them if there are too many to draw.
 [[nodiscard]] inline std::vector<Index> heaviest_states(const Vector<>& weights,
                                                         Index most = most_drawn_states) {
-  std::vector<Index> states = sojourn::detail::ranked(weights.array() > 0, weights);
+  std::vector<Index> states =
+      sojourn::detail::ranked(sojourn::detail::positive_states(weights), weights);
   states.resize(std::min(states.size(), to_size(most)));
   std::sort(states.begin(), states.end());
   return states;
