@@ -73,7 +73,7 @@ void add_refinements(plot::Report& report) {
                 "gene < 3.9 and size < 7.2.",
                 "configuration");
   report.table(plot::states_table(learned.configuration), plot::certification_sentence(learned));
-  report.list(plot::state_rules(learned.configuration));
+  report.table(plot::rules_table(learned.configuration, 2), "The conditions that were learned.");
 }
 
 void add_cohort(plot::Report& report, const Biomarkers& table, plot::AnalysisStyle style) {
@@ -101,24 +101,29 @@ plot::Report make_report() {
 
   report.heading("Breast cancer: the German Breast Cancer Study Group's trial");
   report.paragraph(
-      "Real patients. Type + is recurrence or death within three years. Hormone receptors stand "
-      "in for geno-measures. The subtype is 2 if er is at least 20, plus 1 if pgr is, so some "
-      "enrichment follows by construction.");
-  add_cohort(report,
-             read_biomarkers(examples::data_file("gbsg.csv"), {.ignore = {"id"},
-                                                               .geno = {"er", "pgr"},
-                                                               .enviro = {"age", "meno", "hormon"},
-                                                               .time = "time",
-                                                               .event = "event",
-                                                               .subtype = "subtype",
-                                                               .folds = "fold"}),
-             {.time_label = "days", .figure_prefix = "gbsg"});
+      "Real patients (Schumacher and others, 1994). Type + is recurrence or death within three "
+      "years. The oestrogen and progesterone receptors (er, pgr) stand in for geno-measures. They "
+      "also define the subtypes, as high from 20 fmol, so some enrichment follows by "
+      "construction.");
+  Biomarkers breast =
+      read_biomarkers(examples::data_file("gbsg.csv"), {.ignore = {"id"},
+                                                        .geno = {"er", "pgr"},
+                                                        .enviro = {"age", "meno", "hormon"},
+                                                        .time = "time",
+                                                        .event = "event",
+                                                        .subtype = "subtype",
+                                                        .folds = "fold"});
+  breast.outcomes.subtypes = {"both low", "pgr high", "er high", "both high"};
+  add_cohort(report, breast, {.time_label = "days", .figure_prefix = "gbsg"});
 
   report.heading("Primary biliary cirrhosis: the Mayo Clinic's repeated visits");
   report.paragraph(
-      "Real patients. Type + is death within two years of a visit. Blood assays stand in for "
+      "Real patients (Murtaugh and others, 1994). Type + is death within two years of a visit. "
+      "Blood assays stand in for "
       "geno-measures. The subtype is the histologic stage, which the learner does not see.");
-  add_cohort(report, examples::liver_visits(), {.time_label = "days", .figure_prefix = "pbcseq"});
+  Biomarkers liver = examples::liver_visits();
+  liver.outcomes.subtypes = {"stage 1", "stage 2", "stage 3", "stage 4"};
+  add_cohort(report, liver, {.time_label = "days", .figure_prefix = "pbcseq"});
   return report;
 }
 

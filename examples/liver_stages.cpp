@@ -54,22 +54,28 @@ plot::Report make_report() {
   chart.add(plot::Shade{.from = follow_up, .label = "beyond the last visit"});
 
   plot::Report report("Stages of liver disease",
-                      "Real visits of Mayo Clinic patients with primary biliary cirrhosis");
+                      "Real visits of Mayo Clinic patients with primary biliary cirrhosis "
+                      "(Murtaugh and others, 1994)");
   report.heading("States").paragraph("Type + is death within two years of a visit.");
   add_learned_states(report, learned, visits.samples);
   report.heading("The chain").note(plot::basis_sentence(plot::AnalysedRows::held_out));
   add_staging(report, learned.configuration, stages, {.figure_prefix = "chain"});
   report.heading("Reaching the worst state, " + target);
-  report.figure(svg(chart), "Death or a transplant may come first.", "passage");
-  report.table(table, "Ever reaching it, and the times given arrival, extrapolate past follow-up.");
+  report.figure(
+      svg(chart),
+      "The chance of having reached " + target +
+          " from each milder state. It stays below 1, since death or a transplant may come first.",
+      "passage");
+  report.table(table, "Passage to " + target +
+                          ". All but the chance within 5 years extrapolate past follow-up.");
   report.heading("What this assumes about the visits");
   report.list(
       {"The next state depends only on the present one, alike for all patients and years.",
        "A step is one visit, counted as the mean gap of " + plot::fixed(step, 2) + " years.",
        "A state entered and left between visits is missed, which understates the chances above.",
        "Death or a transplant is one step after the last visit, however long it took.",
-       "Censoring and missing measures say nothing of the state.",
-       "That last is doubtful: visits shortly before death lack measures more often."});
+       "Censoring and missing measures say nothing of the state. This is doubtful: visits shortly "
+       "before death lack measures more often."});
   return report;
 }
 

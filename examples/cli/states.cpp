@@ -1,4 +1,5 @@
 #include <array>
+#include <cmath>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -66,6 +67,11 @@ class StatesRun {
     options.progress = context_.progress;
     const egps::LearnedStates learned = learn_states(samples(), options);
     describe(learned);
+    if (learned.certification == egps::Certification::permutation &&
+        1 / static_cast<double>(options.permutations + 1) > options.alpha)
+      output_.warnings.push_back(text("with ", options.permutations,
+                                      " permutations no p can reach ", options.alpha,
+                                      ", so no state can be certified"));
 
     const bool split = learned.certification == egps::Certification::split;
     std::optional<egps::CrossValidation> validation;
@@ -122,6 +128,11 @@ class StatesRun {
     output_.text += to_text(plot::states_table(configuration)) + "\n";
     for (const std::string& line : plot::state_rules(configuration)) output_.text += line + "\n";
     output_.json["states"] = states_json::of(configuration);
+    if (!configuration.trend().empty()) {
+      if (arguments_.membership.trend)
+        output_.text += "\n" + plot::trend_sentence(configuration) + "\n";
+      output_.json["trend"] = states_json::trend_of(configuration);
+    }
     output_.json["rows"] = states_json::of(omitted, samples().size());
   }
 
@@ -144,6 +155,9 @@ class StatesRun {
   void show(const egps::Performance& performance, const std::string& title, bool printed) {
     if (output_.report) output_.report->table(plot::performance_table(performance), title + ".");
     if (!printed) return;
+    if (std::isnan(performance.auc))
+      output_.warnings.emplace_back(
+          "there is no AUC, since no fold or file that was scored holds both types");
     print(title, plot::performance_table(performance));
     output_.json["auc"] = performance.auc;
     output_.json["performance"] = states_json::of(performance);
@@ -280,6 +294,8 @@ Command states_command() {
   add_biomarker_options(command, *arguments);
   add_learner_options(command, *arguments);
   command.option("--softness", arguments->membership.softness, "Of membership; 0 is hard");
+  command.choice("--risk", arguments->membership.trend, {{"blend", true}, {"states", false}},
+                 "From the states and the trend, or from the states alone");
   command.flag("--analyse", arguments->analyse, "Print the analyses, even with no further column");
   command.output("--predictions", arguments->predictions, "Write each row's state and risk as CSV");
   return command;

@@ -22,9 +22,13 @@ inline Json of(const egps::AdjustedTest& test) {
 }
 
 inline Json of(const egps::Performance& performance) {
-  return {{"auc", performance.auc},       {"accuracy", performance.accuracy},
-          {"brier", performance.brier},   {"coverage", performance.coverage},
-          {"purity", performance.purity}, {"states", performance.states}};
+  return {{"auc", performance.auc},
+          {"accuracy", performance.accuracy},
+          {"brier", performance.brier},
+          {"coverage", performance.coverage},
+          {"purity", performance.purity},
+          {"states", performance.states},
+          {"auc_of_states", performance.auc_of_states}};
 }
 
 inline Json of(const egps::Omissions& omitted, Index rows) {
@@ -56,6 +60,14 @@ inline Json of(const egps::Configuration& configuration) {
     }
   }
   return states;
+}
+
+inline Json trend_of(const egps::Configuration& configuration) {
+  const egps::Trend& trend = configuration.trend();
+  Json json{{"intercept", trend.intercept}, {"weight", trend.weight}};
+  for (Index j = 0; const egps::Measure& measure : configuration.measures())
+    if (const double slope = trend.slopes[j++]; slope != 0) json["slopes"][measure.label()] = slope;
+  return json;
 }
 
 inline Json of(const egps::Prognosis& result) {

@@ -33,10 +33,20 @@ TEST_CASE("states prints certified states, the AUC and the analyses") {
   CHECK_FALSE(json["states"][0]["faces"].empty());
   CHECK(json["states"].back()["kind"] == "c");
   CHECK(json["auc"].get<double>() > 0.718);
+  CHECK(json["performance"]["auc_of_states"].get<double>() > 0.718);
+  CHECK(json["trend"]["slopes"]["nodes"].get<double>() > 0);
   CHECK(json["rows"]["without_status"] == 131);
   CHECK(json["analysis"]["survival"]["log_rank"]["p"].get<double>() < 1e-10);
   options.insert(options.end(), {"--threads", "1"});
   CHECK(run_states_on_gbsg(options).out == run.out);
+}
+
+TEST_CASE("states can predict by the states alone, and warns of too few permutations") {
+  const ProgramRun run = run_states_on_gbsg({"--measures", "nodes,pgr", "--folds", "fold", "--risk",
+                                             "states", "--permutations", "9", "--json"});
+  const auto json = run.json();
+  CHECK(json["auc"] == json["performance"]["auc_of_states"]);
+  CHECK_THAT(run.err, mentions("no state can be certified"));
 }
 
 TEST_CASE("states stops at bookkeeping that has no role") {

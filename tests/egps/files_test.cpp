@@ -86,14 +86,37 @@ TEST_CASE("a model file of version 1 is still read") {
   const Configuration saved = states_of(content);
   CHECK(states_text(saved) == content);
   CHECK(rules(saved, 0) == std::vector<std::string>{"age + 31.48 [sex=m] >= 86.98"});
+  const Vector<> risks = risk(saved, Matrix<>{{1, 70, 2}, {0, 66, 9}});  // as release 0.1 gave them
+  CHECK_THAT(risks[0], WithinRel(0.8871039813451486, 1e-14));
+  CHECK_THAT(risks[1], WithinRel(0.40554734572234724, 1e-14));
 
   const auto changed = [&](const char* pointer, const Json& value) {
     Json json = Json::parse(content);
     json[Json::json_pointer(pointer)] = value;
     return states_of(json.dump());
   };
-  CHECK_THROWS_WITH(changed("/version", 2), mentions("newer"));
+  CHECK_THROWS_WITH(changed("/version", 3), mentions("newer"));
+  CHECK_THROWS_WITH(changed("/version", 2), mentions("'trend' is missing"));
+  CHECK_THROWS_WITH(changed("/trend", 1), mentions("version 1 has no trend"));
   CHECK_THROWS_WITH(changed("/states/0/faces/0/normal", {1}), mentions("1 weights for"));
   CHECK_THROWS_WITH(changed("/states/0/faces/0/spread", 0), mentions("positive spread"));
   CHECK_THROWS_WITH(changed("/states/0/type", "?"), mentions("states[0].type"));
+}
+
+TEST_CASE("a model file of version 2 keeps its trend") {
+  const std::string content = read_file(in_repository("tests/data/models/states_v2.json"));
+  const Configuration saved = states_of(content);
+  CHECK(states_text(saved) == content);
+  CHECK(trend_formula(saved, 1) == "-0.545 + 0.1596 nodes + (2 more terms)");
+  const Vector<> risks = risk(saved, Matrix<>{{50, 8, 10}});  // worked from the file, in Python
+  CHECK_THAT(risks[0], WithinRel(0.5804265053969768, 1e-12));
+
+  const auto changed = [&](const char* key, const Json& value) {
+    Json json = Json::parse(content);
+    json["trend"][key] = value;
+    return states_of(json.dump());
+  };
+  CHECK_THROWS_WITH(changed("slopes", {1, 2}), mentions("2 slopes for 3 measures"));
+  CHECK_THROWS_WITH(changed("slopes", Json::array()), mentions("no slopes"));
+  CHECK_THROWS_WITH(changed("weight", 1.5), mentions("from 0 to 1"));
 }

@@ -42,9 +42,10 @@ TEST_CASE("on real tables, states beat every tree and come within 0.01 of ridge 
     const Performance ours =
         cross_validate(table.samples, table.folds, {.certify = Certification::none, .threads = 1})
             .mean;
+    const double least = std::min(ours.auc, ours.auc_of_states);
     for (const char* tree : {"rpart", "ctree", "sklearn_tree_default", "sklearn_tree_tuned"})
-      CHECK(ours.auc > peers[tree]["auc"].get<double>());
-    CHECK(ours.auc > peers["logistic_l2"]["auc"].get<double>() - 0.01);
+      CHECK(least > peers[tree]["auc"].get<double>());
+    CHECK(least > peers["logistic_l2"]["auc"].get<double>() - 0.01);
     CHECK(ours.states <= 4);
   }
 }
@@ -138,6 +139,9 @@ TEST_CASE("folds keep a subject together") {
   std::vector<Index> folds = stratified_folds(visits, 3, 1);
   CHECK(std::ranges::count(folds, 2) == 120);
   CHECK(cross_validate(visits, folds).folds.size() == 3);
+  std::vector<Index> by_status;
+  for (const Status type : visits.status()) by_status.push_back(type == Status::positive ? 1 : 0);
+  CHECK_THROWS_WITH(cross_validate(visits, by_status), mentions("holds all of one type"));
   folds[1] += 1;
   CHECK_THROWS_WITH(cross_validate(visits, folds), mentions("rows 1 and 2 are of one subject"));
 }

@@ -25,13 +25,14 @@ using plot::fixed;
 using plot::percent;
 
 plot::Table real_tables(std::uint64_t /*seed*/) {
-  plot::Table table{.header = {"table", "AUC", "states", "AUC by default", "states by default"}};
+  plot::Table table{.header = {"table", "certify", "AUC", "by states alone", "states"}};
   for (const char* name : {"wdbc", "gbsg", "pbcseq"}) {
     const Biomarkers data = biomarker_table(name);
-    const auto plain = cross_validate(data.samples, data.folds, {.certify = Certification::none});
-    const auto usual = cross_validate(data.samples, data.folds);
-    table.add({name, fixed(plain.mean.auc, 4), plain.mean.states, fixed(usual.mean.auc, 4),
-               usual.mean.states});
+    for (const Certification method : {Certification::none, Certification::automatic}) {
+      const Performance mean = cross_validate(data.samples, data.folds, {.certify = method}).mean;
+      table.add({name, method == Certification::none ? "none" : "auto", fixed(mean.auc, 4),
+                 fixed(mean.auc_of_states, 4), mean.states});
+    }
   }
   return table;
 }
@@ -81,32 +82,28 @@ double ridge_auc(const Samples& train, const Samples& test, double ridge) {
 void add_wide_design(plot::Table& table, Index measures, bool sparse, bool correlated,
                      std::uint64_t seed) {
   constexpr int draws = 100;
-  Array<> sums = Array<>::Zero(3);
-  Array<> with_state = Array<>::Zero(3);
+  Array<> sums = Array<>::Zero(4);
   double found_any = 0.0;
   for (std::uint64_t draw = 0; draw < draws; ++draw) {
     Random random(seed, draw);
     const simulated::Wide design(measures, sparse, correlated, random);
     const Samples train = design.draw(200, random);
     const Samples test = design.draw(1000, random);
-    const Configuration found = search_states(train);
+    const Configuration found = learn_states(train, {.certify = Certification::none}).configuration;
+    const Performance ours = performance(found, test);
     // The second penalty is the one that the variance of the true coefficients implies.
-    const Array<> aucs{{performance(found, test).auc, ridge_auc(train, test, 1.0),
-                        ridge_auc(train, test, static_cast<double>(measures) / (2.5 * 2.5))}};
-    sums += aucs;
-    if (found.d_states() == 0) continue;
-    with_state += aucs;
-    found_any += 1;
+    sums += Array<>{{ours.auc, ours.auc_of_states, ridge_auc(train, test, 1.0),
+                     ridge_auc(train, test, static_cast<double>(measures) / (2.5 * 2.5))}};
+    found_any += found.d_states() > 0 ? 1 : 0;
   }
   table.add({measures, sparse ? "sparse" : "dense", correlated ? "yes" : "no"});
   for (const double sum : sums) table.rows.back().emplace_back(fixed(sum / draws, 3));
   table.rows.back().emplace_back(percent(found_any / draws, 0));
-  table.rows.back().emplace_back(fixed((with_state[0] - with_state[1]) / found_any, 3));
 }
 
 plot::Table wide_tables(std::uint64_t seed) {
-  plot::Table table{.header = {"measures", "signal", "correlated", "E-GPS", "ridge 1",
-                               "ideal ridge", "found a state", "lead over ridge 1 then"}};
+  plot::Table table{.header = {"measures", "signal", "correlated", "E-GPS", "by states alone",
+                               "ridge 1", "ideal ridge", "found a state"}};
   for (const Index measures : {60, 2000})
     for (const bool sparse : {true, false})
       for (const bool correlated : {false, true})

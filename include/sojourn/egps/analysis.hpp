@@ -43,7 +43,7 @@ struct Analysis {
 /// `states` should come from `held_out_states`, `out_of_fold_states` or new samples. Staging takes
 /// every visit. Prognosis takes a random one of each subject, as certification does. The rest take
 /// the first, since a later one is there only for having survived.
-template <std::same_as<Matrix<>> Dense = Matrix<>>  // as `differentiate` is
+template <class = void>
 [[nodiscard]] Analysis analyse(const Configuration& configuration, std::span<const Index> states,
                                const Samples& samples, const Outcomes& outcomes = {},
                                const DifferentiationOptions& options = {}) {
@@ -61,9 +61,9 @@ template <std::same_as<Matrix<>> Dense = Matrix<>>  // as `differentiate` is
   Analysis result{
       .prognosis = prognosis(
           configuration, only_rows(states, one_row_each(samples, usable, options.seed)), samples),
-      .between_states = differentiate<Dense>(configuration, first, samples, options),
+      .between_states = differentiate(configuration, first, samples, options),
       .within_states =
-          differentiate_within<Dense>(configuration, first, samples, samples.status(), options)};
+          differentiate_within(configuration, first, samples, samples.status(), options)};
   if (!outcomes.follow_up.empty())
     result.survival = survival_by_state(configuration, first, outcomes);
   if (!outcomes.subtype.empty())

@@ -51,6 +51,15 @@ struct State {
   [[nodiscard]] bool is_dedicated() const { return type != Status::unknown; }
 };
 
+/// A logistic model of the status, which grades the risk within and between states.
+struct Trend {
+  Vector<> slopes{};  ///< Of the log odds of '+', in the measures' own units. Empty for no trend.
+  double intercept = 0.0;
+  double weight = 0.0;  ///< Its share of the risk, from 0 to 1. The states have the rest.
+
+  [[nodiscard]] bool empty() const { return slopes.size() == 0; }
+};
+
 /// D-states with disjoint interiors, followed by the c-state, which may hold no row.
 class Configuration {
  public:
@@ -58,10 +67,14 @@ class Configuration {
   static constexpr Index most_faces = 128;
 
   /// `scales` are the measures' standard deviations, by which a rule orders its terms.
-  Configuration(std::vector<Measure> measures, std::vector<State> states, Vector<> scales = {})
-      : measures_(std::move(measures)), states_(std::move(states)), scales_(std::move(scales)) {
+  Configuration(std::vector<Measure> measures, std::vector<State> states, Vector<> scales = {},
+                Trend trend = {})
+      : measures_(std::move(measures)),
+        states_(std::move(states)),
+        scales_(std::move(scales)),
+        trend_(std::move(trend)) {
     require(labels(measures_).size() > 0, "there is no measure");
-    if (scales_.size() == 0) scales_ = Vector<>::Ones(std::ssize(measures_));
+    if (scales_.size() == 0) scales_ = detail::filled(std::ssize(measures_), 1.0);
     require(scales_.size() == std::ssize(measures_) &&
                 std::isfinite(detail::mean(detail::numbers(scales_))),
             "each measure needs one finite scale");
@@ -72,11 +85,13 @@ class Configuration {
     for (Index s = 0; s < size(); ++s) check(s);
     require(training().negatives > 0 && training().positives > 0,
             "the states must hold training rows of both types");
+    if (!trend_.empty()) check_trend();
   }
 
   [[nodiscard]] const std::vector<Measure>& measures() const { return measures_; }
   [[nodiscard]] const std::vector<State>& states() const { return states_; }
   [[nodiscard]] const Vector<>& scales() const { return scales_; }
+  [[nodiscard]] const Trend& trend() const { return trend_; }
   [[nodiscard]] const State& operator[](Index state) const { return states_[to_size(state)]; }
   [[nodiscard]] Index size() const { return std::ssize(states_); }
 
@@ -124,9 +139,20 @@ class Configuration {
               " overlap");
   }
 
+  void check_trend() const {
+    const detail::Numbers slopes = detail::numbers(trend_.slopes);
+    require(slopes.size() == measures_.size(), "the trend has ", slopes.size(), " slopes for ",
+            measures_.size(), " measures");
+    require(detail::nonzeros(slopes) > 0 &&
+                std::isfinite(detail::mean(slopes) + trend_.intercept) && trend_.weight >= 0 &&
+                trend_.weight <= 1,
+            "the trend needs finite numbers, a slope, and a weight from 0 to 1");
+  }
+
   std::vector<Measure> measures_;
   std::vector<State> states_;
   Vector<> scales_;
+  Trend trend_;
 };
 
 [[nodiscard]] inline double total_score(const Configuration& configuration) {
@@ -154,21 +180,24 @@ class Configuration {
   return pairs;
 }
 
-/// The same states over more measures, which have weight zero in every face.
+/// The same states over more measures, which have weight zero in every face and in the trend.
 [[nodiscard]] inline Configuration with_measures(const Configuration& configuration,
                                                  const std::vector<Measure>& measures) {
   const Labels wider = labels(measures);
   std::vector<Index> places;
   for (const Measure& measure : configuration.measures())
     places.push_back(wider.index(measure.label(), "measure"));
+  const auto widened = [&](const Vector<>& narrow) {
+    Vector<> wide = detail::zeros(wider.size());
+    for (Index j = 0; const Index place : places) wide[place] = narrow[j++];
+    return wide;
+  };
   std::vector<State> states = configuration.states();
-  for (State& state : states) {
-    for (Face& face : state.faces) {
-      const Vector<> narrow = std::exchange(face.normal, Vector<>::Zero(wider.size()));
-      for (Index j = 0; const Index place : places) face.normal[place] = narrow[j++];
-    }
-  }
-  return {measures, std::move(states)};
+  for (State& state : states)
+    for (Face& face : state.faces) face.normal = widened(face.normal);
+  Trend trend = configuration.trend();
+  if (!trend.empty()) trend.slopes = widened(trend.slopes);
+  return {measures, std::move(states), widened(configuration.scales()), std::move(trend)};
 }
 
 inline void require_same_measures(const Configuration& configuration, const Samples& samples) {

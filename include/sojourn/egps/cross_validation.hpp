@@ -19,21 +19,27 @@ namespace sojourn::egps {
 [[nodiscard]] inline double auc(const Vector<>& risks, std::span<const Status> status) {
   require(risks.size() == std::ssize(status), risks.size(), " risks have ", status.size(),
           " statuses");
-  std::vector<double> negatives;
-  std::vector<double> positives;
-  for (Index i = 0; const Status type : status) {
-    const double value = risks[i++];
-    if (type != Status::unknown && !std::isnan(value))
-      (type == Status::positive ? positives : negatives).push_back(value);
-  }
-  if (negatives.empty() || positives.empty()) return undefined;
-  std::ranges::sort(negatives);
+  detail::Ranking ranked;
+  for (const Status type : {Status::negative, Status::positive})  // their order among equal risks
+    for (std::size_t i = 0; i < status.size(); ++i)
+      if (status[i] == type && !std::isnan(risks[to_index(i)]))
+        ranked.push_back({risks[to_index(i)], i});
+  detail::rank(ranked);
+
+  double negatives = 0.0;
+  double tied = 0.0;
   double wins = 0.0;
-  for (const double value : positives) {
-    const auto [first, last] = std::equal_range(negatives.begin(), negatives.end(), value);
-    wins += static_cast<double>(first - negatives.begin()) + static_cast<double>(last - first) / 2;
+  for (double previous = undefined; const auto& [value, row] : ranked) {
+    if (std::exchange(previous, value) != value) tied = 0.0;
+    if (status[row] == Status::positive) {
+      wins += negatives - tied / 2;
+    } else {
+      ++negatives;
+      ++tied;
+    }
   }
-  return wins / static_cast<double>(negatives.size()) / static_cast<double>(positives.size());
+  const double pairs = negatives * (static_cast<double>(ranked.size()) - negatives);
+  return pairs > 0 ? wins / pairs : undefined;
 }
 
 /// How states predict the usable rows of a table.
@@ -41,9 +47,10 @@ struct Performance {
   double auc = undefined;
   double accuracy = undefined;  ///< Of the combined rule.
   double brier = undefined;
-  double coverage = undefined;  ///< The share of the rows that fall in d-states,
-  double purity = undefined;    ///< and the share of those that have their state's type.
-  double states = undefined;    ///< How many states hold training rows.
+  double coverage = undefined;       ///< The share of the rows that fall in d-states,
+  double purity = undefined;         ///< and the share of those that have their state's type.
+  double states = undefined;         ///< How many states hold training rows.
+  double auc_of_states = undefined;  ///< Without the trend.
 };
 
 [[nodiscard]] inline Performance performance(const Configuration& configuration,
@@ -51,6 +58,8 @@ struct Performance {
                                              const MembershipOptions& options = {}) {
   require_same_measures(configuration, samples);
   Vector<> risks = risk(configuration, samples.values(), options);
+  Vector<> of_states =
+      risk(configuration, samples.values(), {.softness = options.softness, .trend = false});
   const std::vector<Status> types = one_class_rule(configuration, samples.values());
   double rows = 0.0;
   double right = 0.0;
@@ -59,7 +68,7 @@ struct Performance {
   double pure = 0.0;
   for (Index i = 0; i < samples.size(); ++i) {
     if (!samples.is_usable(i)) {
-      risks[i] = undefined;
+      risks[i] = of_states[i] = undefined;
       continue;
     }
     const bool positive = samples.status(i) == Status::positive;
@@ -75,7 +84,8 @@ struct Performance {
           .coverage = covered / rows,
           .purity = pure / covered,
           .states = static_cast<double>(std::ranges::count_if(
-              configuration.states(), [](const State& s) { return s.training.rows() > 0; }))};
+              configuration.states(), [](const State& s) { return s.training.rows() > 0; })),
+          .auc_of_states = auc(of_states, samples.status())};
 }
 
 struct Fold {
@@ -117,8 +127,9 @@ namespace detail {
 
 [[nodiscard]] inline Performance mean_performance(const std::vector<Fold>& folds) {
   Performance mean;
-  for (const auto figure : {&Performance::auc, &Performance::accuracy, &Performance::brier,
-                            &Performance::coverage, &Performance::purity, &Performance::states}) {
+  for (const auto figure :
+       {&Performance::auc, &Performance::accuracy, &Performance::brier, &Performance::coverage,
+        &Performance::purity, &Performance::states, &Performance::auc_of_states}) {
     double sum = 0.0;
     double count = 0.0;
     for (const Fold& fold : folds) {
@@ -134,12 +145,12 @@ namespace detail {
 }  // namespace detail
 
 /// Learns without each fold in turn; `folds` gives each row's by any numbers. A split halves the
-/// rows that each run learns from, as it does in `learn_states`. Permutations change no prediction,
-/// so they are not run.
+/// rows that each run's states come from, as it does in `learn_states`. Permutations change no
+/// prediction, so they are not run.
 [[nodiscard]] inline CrossValidation cross_validate(const Samples& samples,
                                                     std::span<const Index> folds,
                                                     const LearnOptions& options = {},
-                                                    const MembershipOptions& softness = {}) {
+                                                    const MembershipOptions& prediction = {}) {
   LearnOptions each{.search = options.search, .certify = Certification::none, .threads = 1};
   if (detail::chosen_certification(samples, usable_rows(samples), options) == Certification::split)
     each.certify = Certification::split;
@@ -153,11 +164,14 @@ namespace detail {
                                        return samples.is_usable(row) &&
                                               folds[to_size(row)] != folds[to_size(rows.front())];
                                      }));
+    const auto positives = std::count(rest.status().begin(), rest.status().end(), Status::positive);
+    require(positives > 0 && positives < rest.size(), "cross-validation needs rows of both types ",
+            "outside each fold, but the fold of row ", rows.front() + 1, " holds all of one type");
     const Configuration found = learn_states(rest, each).configuration;
     const Samples test = select_rows(samples, rows);
-    for (std::size_t i = 0; const double chance : risk(found, test.values(), softness))
+    for (std::size_t i = 0; const double chance : risk(found, test.values(), prediction))
       result.risks[rows[i++]] = chance;
-    done[to_size(k)] = Fold{rows, found, performance(found, test, softness)};
+    done[to_size(k)] = Fold{rows, found, performance(found, test, prediction)};
   };
   parallel_for(std::ssize(done), run, {.threads = options.threads, .progress = options.progress});
   for (auto& fold : done) result.folds.push_back(std::move(*fold));

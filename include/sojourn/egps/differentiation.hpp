@@ -11,8 +11,6 @@
 #include <sojourn/stats/multiplicity.hpp>
 #include <sojourn/stats/permutation_tests.hpp>
 
-// The functions that run the tests are templates only so that programs which do not call them
-// need not compile an eigensolver.
 namespace sojourn::egps {
 
 struct DifferentiationOptions {
@@ -66,15 +64,15 @@ struct Group {
 
 /// Adds the contrast of two groups, if each has two complete rows. `faces` are those that part
 /// them.
-template <class Dense>
+template <class = void>
 void add_contrast(std::vector<Contrast>& contrasts, const Samples& samples, Group a, Group b,
                   const Polytope& faces, const DifferentiationOptions& options) {
   const std::vector<Index> columns = compared_measures(samples, options);
   for (Group* group : {&a, &b})
     std::erase_if(group->rows, [&](Index row) { return !samples.is_complete(row); });
   if (a.rows.size() < 2 || b.rows.size() < 2) return;
-  const Dense x = submatrix(samples.values(), a.rows, columns);
-  const Dense y = submatrix(samples.values(), b.rows, columns);
+  const Matrix<> x = submatrix(samples.values(), a.rows, columns);
+  const Matrix<> y = submatrix(samples.values(), b.rows, columns);
   Contrast& result = contrasts.emplace_back(
       Contrast{.first = a.name, .second = b.name, .first_rows = x.rows(), .second_rows = y.rows()});
   for (Index k = 0; const Index j : columns) {
@@ -121,7 +119,7 @@ inline void adjust_by_holm(const std::vector<AdjustedTest*>& family) {
 }  // namespace detail
 
 /// Compares every two states.
-template <std::same_as<Matrix<>> Dense = Matrix<>>
+template <class = void>
 [[nodiscard]] std::vector<Contrast> differentiate(const Configuration& configuration,
                                                   std::span<const Index> states,
                                                   const Samples& samples,
@@ -136,18 +134,17 @@ template <std::same_as<Matrix<>> Dense = Matrix<>>
   std::vector<Contrast> contrasts;
   for (Index a = 0; a < configuration.size(); ++a)
     for (Index b = a + 1; b < configuration.size(); ++b)
-      detail::add_contrast<Dense>(
-          contrasts, samples, {names[a], detail::rows_in(states, a)},
-          {names[b], detail::rows_in(states, b)},
-          b == configuration.d_states()
-              ? every_face
-              : intersection(configuration[a].faces, configuration[b].faces),
-          options);
+      detail::add_contrast(contrasts, samples, {names[a], detail::rows_in(states, a)},
+                           {names[b], detail::rows_in(states, b)},
+                           b == configuration.d_states()
+                               ? every_face
+                               : intersection(configuration[a].faces, configuration[b].faces),
+                           options);
   return detail::adjusted(std::move(contrasts));
 }
 
 /// Compares the two values of a phenotype, such as `samples.status()`, within each state.
-template <std::same_as<Matrix<>> Dense = Matrix<>>
+template <class = void>
 [[nodiscard]] std::vector<Contrast> differentiate_within(
     const Configuration& configuration, std::span<const Index> states, const Samples& samples,
     std::span<const Status> phenotype, const DifferentiationOptions& options = {}) {
@@ -161,8 +158,8 @@ template <std::same_as<Matrix<>> Dense = Matrix<>>
         return states[to_size(i)] == s && phenotype[to_size(i)] == type;
       });
     };
-    detail::add_contrast<Dense>(contrasts, samples, {"'+' in " + name, rows_of(Status::positive)},
-                                {"'-' in " + name, rows_of(Status::negative)}, {}, options);
+    detail::add_contrast(contrasts, samples, {"'+' in " + name, rows_of(Status::positive)},
+                         {"'-' in " + name, rows_of(Status::negative)}, {}, options);
     ++s;
   }
   return detail::adjusted(std::move(contrasts));

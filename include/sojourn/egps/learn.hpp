@@ -1,6 +1,8 @@
 #pragma once
 #include <algorithm>
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -10,6 +12,7 @@
 #include <sojourn/core/random.hpp>
 #include <sojourn/egps/membership.hpp>
 #include <sojourn/egps/refinements.hpp>
+#include <sojourn/egps/search/trend.hpp>
 #include <sojourn/stats/exact_tests.hpp>
 #include <sojourn/stats/multiplicity.hpp>
 
@@ -53,15 +56,15 @@ struct LearnedStates {
 [[nodiscard]] inline std::vector<Index> stratified_folds(const Samples& samples, Index folds,
                                                          std::uint64_t seed) {
   require(folds >= 2, "there must be at least 2 folds, not ", folds);
-  std::vector<int> stratum(to_size(samples.subjects()), 2);
+  std::vector<Index> stratum(to_size(samples.subjects()), 2);
   for (const Index row : usable_rows(samples)) {
-    int& own = stratum[to_size(samples.subject(row))];
-    own = std::min(own, samples.status(row) == Status::positive ? 0 : 1);
+    Index& own = stratum[to_size(samples.subject(row))];
+    own = std::min<Index>(own, samples.status(row) == Status::positive ? 0 : 1);
   }
   std::vector<Index> order = indices_below(samples.subjects());
   Random(seed, 1).shuffle(order);
   std::vector<Index> of_subject(order.size());
-  for (Index dealt = 0; const int wanted : {0, 1, 2})
+  for (Index dealt = 0; const Index wanted : {0, 1, 2})
     for (const Index subject : order)
       if (stratum[to_size(subject)] == wanted) of_subject[to_size(subject)] = dealt++ % folds;
   std::vector<Index> of_row(to_size(samples.size()));
@@ -107,7 +110,8 @@ struct LearnedStates {
     states[s].p_value = p;
     states[s++].certified = p <= alpha;
   }
-  return {configuration.measures(), std::move(states), configuration.scales()};
+  return {configuration.measures(), std::move(states), configuration.scales(),
+          configuration.trend()};
 }
 
 namespace detail {
@@ -135,7 +139,8 @@ namespace detail {
     state.p_value = static_cast<double>(1 + as_good) / static_cast<double>(1 + best.size());
     state.certified = state.p_value <= options.alpha;
   }
-  return {configuration.measures(), std::move(states), configuration.scales()};
+  return {configuration.measures(), std::move(states), configuration.scales(),
+          configuration.trend()};
 }
 
 [[nodiscard]] inline Certification chosen_certification(const Samples& samples,
@@ -158,48 +163,62 @@ namespace detail {
                                                          : Certification::permutation;
 }
 
-[[nodiscard]] inline LearnedStates learn_from(const Samples& samples, Certification method,
-                                              const LearnOptions& options) {
-  const Design design(samples, options.search.seed);
-  const Training training(design, options.search);
+[[nodiscard]] inline LearnedStates learn_uncertified(const Training& training) {
   const Drafts drafts = learn(training);
-  const Configuration found = training.configuration(drafts);
-  Remainder remainder = Remainder::noncuttable;
-  if (found.states().back().training.rows() < training.goal(Status::positive).least_rows())
-    remainder = Remainder::rare;
-  else if (found.d_states() >= options.search.most_states && best_cut(training, drafts))
-    remainder = Remainder::cuttable;
-  const bool permute = method == Certification::permutation;
-  return {.configuration = permute ? certify_by_permutation(found, design, options) : found,
-          .certification = method,
-          .omitted = omissions(samples),
-          .remainder = remainder};
+  LearnedStates learned{.configuration = training.configuration(drafts)};
+  if (training.free_rows(drafts).size() < training.goal(Status::positive).least_rows())
+    learned.remainder = Remainder::rare;
+  else if (std::ssize(drafts) >= training.options().most_states && best_cut(training, drafts))
+    learned.remainder = Remainder::cuttable;
+  return learned;
+}
+
+/// Learns from half of the subjects, and tests on one of the `usable` rows of each of the others.
+[[nodiscard]] inline LearnedStates learn_by_split(const Samples& samples,
+                                                  const std::vector<Index>& usable,
+                                                  const LearnOptions& options) {
+  const Tally tally = usable_tally(samples);
+  require(std::min(tally.positives, tally.negatives) >= 2,
+          "a split needs at least 2 rows of each type");
+  std::vector<Index> half = stratified_folds(samples, 2, options.search.seed);
+  std::array<std::vector<Index>, 2> rows;
+  for (const Index row : usable) rows[to_size(half[to_size(row)])].push_back(row);
+
+  const Samples seen = select_rows(samples, rows[0]);
+  const Design design(seen, options.search.seed);
+  LearnedStates learned = learn_uncertified(Training(design, options.search));
+  learned.configuration = certify_on(
+      learned.configuration,
+      select_rows(samples, one_row_each(samples, std::move(rows[1]), options.search.seed)),
+      options.alpha);
+  learned.half = std::move(half);
+  return learned;
 }
 
 }  // namespace detail
 
-/// Learns states and certifies them. A state that fails stays, flagged, and still predicts.
+/// Learns states and certifies them. A state that fails stays, flagged, and still predicts. The
+/// trend is then fitted to every usable row, even after a split, since no test rests on it.
 [[nodiscard]] inline LearnedStates learn_states(const Samples& samples,
                                                 const LearnOptions& options = {}) {
-  const Tally usable = detail::usable_tally(samples);
-  std::vector<Index> rows = usable_rows(samples);
-  const Certification method = detail::chosen_certification(samples, rows, options);
-  if (method != Certification::split) return detail::learn_from(samples, method, options);
+  const std::vector<Index> usable = usable_rows(samples);
+  const Certification method = detail::chosen_certification(samples, usable, options);
+  std::optional<LearnedStates> learned;
+  if (method == Certification::split) learned = detail::learn_by_split(samples, usable, options);
 
-  require(std::min(usable.positives, usable.negatives) >= 2,
-          "a split needs at least 2 rows of each type");
-  std::vector<Index> half = stratified_folds(samples, 2, options.search.seed);
-  std::vector<Index> unseen = rows;
-  std::erase_if(unseen, [&](Index row) { return half[to_size(row)] == 0; });
-  std::erase_if(rows, [&](Index row) { return half[to_size(row)] == 1; });
-  LearnedStates learned = detail::learn_from(select_rows(samples, rows), method, options);
-  learned.configuration = certify_on(
-      learned.configuration,
-      select_rows(samples, one_row_each(samples, std::move(unseen), options.search.seed)),
-      options.alpha);
-  learned.half = std::move(half);
-  learned.omitted = omissions(samples);
-  return learned;
+  const detail::Design design(samples, options.search.seed);
+  const detail::Training training(design, options.search);
+  if (!learned) learned = detail::learn_uncertified(training);
+  if (method == Certification::permutation)
+    learned->configuration =
+        detail::certify_by_permutation(learned->configuration, design, options);
+  const std::vector<Index> seen = indices_where(design.rows(), [&](Index i) {
+    return learned->half.empty() || learned->half[to_size(usable[to_size(i)])] == 0;
+  });
+  learned->configuration = detail::with_trend(learned->configuration, training, seen);
+  learned->certification = method;
+  learned->omitted = omissions(samples);
+  return std::move(*learned);
 }
 
 }  // namespace sojourn::egps

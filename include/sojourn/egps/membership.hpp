@@ -1,6 +1,10 @@
 #pragma once
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <span>
 #include <vector>
 
 #include <sojourn/core/error.hpp>
@@ -12,27 +16,60 @@ namespace sojourn::egps {
 /// The state of a row that lacks a measure which decides it.
 inline constexpr Index unassigned = -1;
 
+namespace detail {
+
+inline void require_columns(const Configuration& configuration, const Matrix<>& rows) {
+  require(rows.cols() == std::ssize(configuration.measures()), "the rows have ", rows.cols(),
+          " measures, and the states ", configuration.measures().size());
+}
+
+/// Calls visit(i, normal . row i) for every row, by blocks that stay in the cache.
+template <std::invocable<Index, double> Visit>
+void for_each_height(const Vector<>& normal, const Matrix<>& rows, const Visit& visit) {
+  std::array<double, 1024> block{};
+  for (std::size_t first = 0; first < to_size(rows.rows()); first += block.size()) {
+    const std::span sums(block.data(), std::min(block.size(), to_size(rows.rows()) - first));
+    std::fill(sums.begin(), sums.end(), 0.0);
+    for (Index j = 0; j < rows.cols(); ++j)
+      if (normal[j] != 0) add_to(sums, normal[j], column(rows, j).subspan(first));
+    for (Index i = to_index(first); const double height : sums) visit(i++, height);
+  }
+}
+
+/// How far each row is inside the nearest face, in spreads; negative outside.
+inline void write_depths(std::span<double> depths, const Polytope& region, const Matrix<>& rows) {
+  std::fill(depths.begin(), depths.end(), infinity);
+  for (const Face& face : region) {
+    for_each_height(face.normal, rows, [&](Index i, double height) {
+      const double depth = (face.offset - height) / face.spread;
+      double& least = depths[to_size(i)];
+      least = std::isnan(depth) ? depth : std::min(least, depth);
+    });
+  }
+}
+
+}  // namespace detail
+
 /// The index of each row's state. The columns are the configuration's measures, in its order.
 [[nodiscard]] inline std::vector<Index> assign(const Configuration& configuration,
                                                const Matrix<>& rows) {
-  require(rows.cols() == std::ssize(configuration.measures()), "the rows have ", rows.cols(),
-          " measures, and the states ", configuration.measures().size());
-  std::vector<Index> states(to_size(rows.rows()), configuration.d_states());
-  for (Index s = configuration.d_states(); s-- > 0;) {
-    std::vector<Index> verdict(states.size(), s);
+  detail::require_columns(configuration, rows);
+  enum Verdict : std::uint8_t { inside = 0, open = 1, outside = 2 };  // bits; `outside` prevails
+  const Index remainder = configuration.d_states();
+  std::vector<Index> states(to_size(rows.rows()), remainder);
+  for (Index s = remainder; s-- > 0;) {
+    std::vector<std::uint8_t> verdicts(states.size(), inside);
     for (const Face& face : configuration[s].faces) {
-      const Vector<> height = heights(face.normal, rows);
-      for (std::size_t i = 0; i < states.size(); ++i) {
-        if (std::isnan(height[to_index(i)])) {
-          if (verdict[i] == s) verdict[i] = unassigned;
-        } else if (!face.admits(height[to_index(i)])) {
-          verdict[i] = states[i];
-        }
-      }
+      detail::for_each_height(face.normal, rows, [&](Index i, double height) {
+        const int verdict = std::isnan(height) ? open : outside * int{!face.admits(height)};
+        verdicts[to_size(i)] |= static_cast<std::uint8_t>(verdict);
+      });
     }
     // States are disjoint, so a row known to be in another is not in this one.
-    for (std::size_t i = 0; i < states.size(); ++i)
-      if (verdict[i] != unassigned || states[i] == configuration.d_states()) states[i] = verdict[i];
+    for (std::size_t i = 0; i < states.size(); ++i) {
+      if (verdicts[i] == open && states[i] == remainder) states[i] = unassigned;
+      states[i] = verdicts[i] == inside ? s : states[i];
+    }
   }
   return states;
 }
@@ -48,28 +85,8 @@ inline constexpr Index unassigned = -1;
 
 struct MembershipOptions {
   double softness = 0.2;  ///< h, in standard deviations along a face's normal; 0 is hard.
+  bool trend = true;      ///< Whether the risk takes in the trend, or is that of the states alone.
 };
-
-namespace detail {
-
-/// How far each row is inside the nearest face, in spreads; negative outside.
-[[nodiscard]] inline Vector<> depths(const Polytope& region, const Matrix<>& rows) {
-  Vector<> least = Vector<>::Constant(rows.rows(), infinity);
-  for (const Face& face : region) {
-    const Vector<> height = heights(face.normal, rows);
-    for (Index i = 0; i < least.size(); ++i) {
-      const double depth = (face.offset - height[i]) / face.spread;
-      if (depth < least[i] || std::isnan(depth)) least[i] = depth;
-    }
-  }
-  return least;
-}
-
-[[nodiscard]] inline double log_logistic(double x) {
-  return std::min(x, 0.0) - std::log1p(std::exp(-std::abs(x)));
-}
-
-}  // namespace detail
 
 /// p(s|x), with a row for each x and a column for each state. A d-state weighs the logistic
 /// function of depth / h, and the c-state the product of their complements. Missing values give
@@ -78,30 +95,34 @@ namespace detail {
                                          const MembershipOptions& options = {}) {
   require(options.softness >= 0 && std::isfinite(options.softness),
           "the softness must be finite and not negative, not ", options.softness);
+  detail::require_columns(configuration, rows);
   const Index last = configuration.d_states();
-  Matrix<> weights = Matrix<>::Zero(rows.rows(), configuration.size());
+  Matrix<> weights = detail::zeros(rows.rows(), configuration.size());
   if (options.softness == 0 || last == 0) {
-    for (Index i = 0; const Index state : assign(configuration, rows)) {
-      if (state == unassigned)
-        weights.row(i++).setConstant(undefined);
-      else
-        weights(i++, state) = 1.0;
-    }
+    const std::vector<Index> states = assign(configuration, rows);
+    for (Index s = 0; s <= last; ++s)
+      for (Index i = 0; const Index state : states)
+        weights(i++, s) = state == unassigned ? undefined : static_cast<double>(state == s);
     return weights;
   }
 
   for (Index s = 0; s < last; ++s)
-    weights.col(s) = detail::depths(configuration[s].faces, rows) / options.softness;
-  Vector<> logs(configuration.size());
+    detail::write_depths(detail::column(weights, s), configuration[s].faces, rows);
+  const double of_remainder = configuration[last].training.rows() > 0 ? 0.0 : -infinity;
   for (Index i = 0; i < rows.rows(); ++i) {
-    logs[last] = configuration[last].training.rows() > 0 ? 0.0 : -infinity;
+    // In logarithms, since every weight of a far row may underflow.
+    weights(i, last) = of_remainder;
+    double largest = -infinity;
     for (Index s = 0; s < last; ++s) {
-      logs[s] = detail::log_logistic(weights(i, s));
-      logs[last] += logs[s] - weights(i, s);
+      const double depth = weights(i, s) / options.softness;
+      weights(i, s) = detail::log_logistic(depth);
+      weights(i, last) += weights(i, s) - depth;
+      largest = std::max(largest, weights(i, s));
     }
-    const double largest = logs.maxCoeff();
-    for (double& weight : logs) weight = std::exp(weight - largest);
-    weights.row(i) = logs / logs.sum();
+    largest = std::max(largest, weights(i, last));
+    double total = 0.0;
+    for (Index s = 0; s <= last; ++s) total += weights(i, s) = std::exp(weights(i, s) - largest);
+    for (Index s = 0; s <= last; ++s) weights(i, s) /= total;
   }
   return weights;
 }
@@ -129,10 +150,18 @@ namespace detail {
   return sums;
 }
 
-/// p(+|x) for each row.
+/// p(+|x) for each row: the sum of p(+|s) p(s|x), averaged with the trend by its weight. A row
+/// that lacks a measure which only the trend uses gets the risk of the states alone.
 [[nodiscard]] inline Vector<> risk(const Configuration& configuration, const Matrix<>& rows,
                                    const MembershipOptions& options = {}) {
-  return weighted_output(configuration, rows, state_risks(configuration), options);
+  Vector<> risks = weighted_output(configuration, rows, state_risks(configuration), options);
+  const Trend& trend = configuration.trend();
+  if (trend.empty() || !options.trend) return risks;
+  detail::for_each_height(trend.slopes, rows, [&](Index i, double height) {
+    if (!std::isnan(height))
+      risks[i] += trend.weight * (detail::logistic(trend.intercept + height) - risks[i]);
+  });
+  return risks;
 }
 
 /// The combined rule: '+' where p(+|x) > p(-|x).

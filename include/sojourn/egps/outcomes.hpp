@@ -11,6 +11,7 @@
 
 // Every analysis takes `states`, the state of each row, and leaves out the rows that are
 // `unassigned`. For valid tests, assign only rows that the learner did not see, one for a subject.
+// Each is a template only so that a program which does not call it need not compile its tests.
 namespace sojourn::egps {
 
 /// How long a subject was followed after a sample, and how that ended.
@@ -20,6 +21,8 @@ struct FollowUp {
   double time = undefined;  ///< `undefined` if there is no record.
   Index exit = censored;    ///< An index into `Outcomes::exits`.
 };
+
+inline constexpr Index most_subtypes = 200;
 
 /// What else is known of the samples. Each list is empty, or has an entry for every row.
 struct Outcomes {

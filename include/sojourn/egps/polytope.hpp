@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <optional>
 #include <span>
 #include <utility>
@@ -33,6 +34,19 @@ struct Face {
 
 /// The intersection of some half-spaces. With none it is the whole domain.
 using Polytope = std::vector<Face>;
+
+namespace detail {
+
+/// A copy of a list, less one item.
+template <std::copyable Item>
+[[nodiscard]] std::vector<Item> without(const std::vector<Item>& list, std::size_t item) {
+  std::vector<Item> rest;
+  for (std::size_t k = 0; k < list.size(); ++k)
+    if (k != item) rest.push_back(list[k]);
+  return rest;
+}
+
+}  // namespace detail
 
 /// The other side of a face. It costs nothing, as nothing was chosen.
 [[nodiscard]] inline Face reversed(const Face& face) {
@@ -77,15 +91,10 @@ using Polytope = std::vector<Face>;
   return !overlap(region, {reversed(face)});
 }
 
-[[nodiscard]] inline Polytope without_face(Polytope region, std::size_t face) {
-  region.erase(region.begin() + to_index(face));
-  return region;
-}
-
 /// The same region, less the faces that the others imply. The later of two equal faces goes.
 [[nodiscard]] inline Polytope without_redundant_faces(Polytope region) {
   for (std::size_t i = region.size(); i-- > 0;) {
-    Polytope others = without_face(region, i);
+    Polytope others = detail::without(region, i);
     if (holds_throughout(region[i], others)) region = std::move(others);
   }
   return region;
@@ -100,7 +109,7 @@ using Polytope = std::vector<Face>;
       const bool opposite = !overlap({a[i]}, {b[j]}) && holds_throughout(a[i], {reversed(b[j])});
       if (!opposite) continue;
       // The other faces bound a convex set, which crosses the plane if it lies on both sides.
-      const Polytope rest = intersection(without_face(a, i), without_face(b, j));
+      const Polytope rest = intersection(detail::without(a, i), detail::without(b, j));
       if (overlap(rest, {a[i]}) && overlap(rest, {b[j]})) return std::pair(i, j);
     }
   }

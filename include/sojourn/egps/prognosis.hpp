@@ -18,9 +18,10 @@ struct Prognosis {
   TestResult fisher{};            ///< The same table; the statistic is the odds ratio for '+'.
 };
 
-[[nodiscard]] inline std::vector<Prognosis> prognosis(const Configuration& configuration,
-                                                      std::span<const Index> states,
-                                                      const Samples& samples) {
+template <class = void>
+[[nodiscard]] std::vector<Prognosis> prognosis(const Configuration& configuration,
+                                               std::span<const Index> states,
+                                               const Samples& samples) {
   detail::check_states(configuration, states, samples.size());
   std::vector<Prognosis> results(to_size(configuration.size()));
   Tally overall;

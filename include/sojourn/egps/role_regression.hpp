@@ -20,9 +20,11 @@ struct RoleRegression {
 };
 
 /// A fit is made for each state that has two more rows than there are such measures.
-[[nodiscard]] inline std::vector<RoleRegression> regress_on_roles(
-    const Configuration& configuration, std::span<const Index> states, const Samples& samples,
-    const Outcomes& outcomes = {}) {
+template <class = void>
+[[nodiscard]] std::vector<RoleRegression> regress_on_roles(const Configuration& configuration,
+                                                           std::span<const Index> states,
+                                                           const Samples& samples,
+                                                           const Outcomes& outcomes = {}) {
   detail::check_states(configuration, states, samples.size());
   detail::check_outcomes(outcomes, samples.size());
   RoleRegression layout;
@@ -53,7 +55,7 @@ struct RoleRegression {
     Vector<> status(std::ssize(rows));
     for (Index k = 0; const Index row : rows)
       status[k++] = samples.status(row) == Status::positive ? 1.0 : 0.0;
-    if (rows.size() >= layout.measures.size() + 2 && status.minCoeff() < status.maxCoeff())
+    if (rows.size() >= layout.measures.size() + 2 && detail::deviation(detail::numbers(status)) > 0)
       result.logistic = fit_logistic(status, submatrix(samples.values(), rows, layout.measures),
                                      {.blocks = blocks});
     if (result.logistic || result.cox) results.push_back(std::move(result));

@@ -13,6 +13,7 @@
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/search/algebra.hpp>
+#include <sojourn/egps/search/ranking.hpp>
 
 namespace sojourn::egps {
 
@@ -141,8 +142,9 @@ using sojourn::detail::indices_below;
   return indices_where(samples.size(), [&](Index row) { return samples.is_usable(row); });
 }
 
-[[nodiscard]] inline Matrix<> submatrix(const Matrix<>& values, std::span<const Index> rows,
-                                        std::span<const Index> columns) {
+[[nodiscard, gnu::noinline]] inline Matrix<> submatrix(const Matrix<>& values,
+                                                       std::span<const Index> rows,
+                                                       std::span<const Index> columns) {
   Matrix<> part(std::ssize(rows), std::ssize(columns));
   double* next = part.data();
   for (const Index column : columns)

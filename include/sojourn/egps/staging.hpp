@@ -21,14 +21,19 @@ namespace sojourn::egps {
     visits[to_size(samples.subject(row))].push_back(row);
   if (outcomes.visit.empty()) return visits;
 
-  const auto when = [&](Index row) { return outcomes.visit[to_size(row)]; };
+  detail::Ranking timed;
   for (std::vector<Index>& rows : visits) {
-    for (const Index row : rows)
-      require(std::isfinite(when(row)), "row ", row + 1, ": the time of the visit is ", when(row));
-    std::ranges::sort(rows, {}, [&](Index row) { return std::pair(when(row), row); });
-    const auto twin = std::ranges::adjacent_find(rows, {}, when);
-    if (twin != rows.end())
-      refuse("rows ", twin[0] + 1, " and ", twin[1] + 1, " are one subject's visits at one time");
+    timed.clear();
+    for (const Index row : rows) {
+      const double when = outcomes.visit[to_size(row)];
+      require(std::isfinite(when), "row ", row + 1, ": the time of the visit is ", when);
+      timed.push_back({when, to_size(row)});
+    }
+    detail::rank(timed);
+    rows = detail::places(timed);
+    for (std::size_t k = 1; k < rows.size(); ++k)
+      require(timed[k - 1].value < timed[k].value, "rows ", rows[k - 1] + 1, " and ", rows[k] + 1,
+              " are one subject's visits at one time");
   }
   return visits;
 }
@@ -46,9 +51,9 @@ struct Staging {
 
 /// A subject's path runs through its assigned visits, and then into the exit, if any, that ended
 /// the follow-up of its last visit. Exits are absorbing.
-[[nodiscard]] inline Staging staging(const Configuration& configuration,
-                                     std::span<const Index> states, const Samples& samples,
-                                     const Outcomes& outcomes) {
+template <class = void>
+[[nodiscard]] Staging staging(const Configuration& configuration, std::span<const Index> states,
+                              const Samples& samples, const Outcomes& outcomes) {
   detail::check_states(configuration, states, samples.size());
   require(!outcomes.visit.empty(), "staging needs the time of each visit");
   Staging result{.stages = detail::ascending(detail::numbers(state_risks(configuration)))};

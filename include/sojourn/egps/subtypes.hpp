@@ -10,8 +10,6 @@
 
 namespace sojourn::egps {
 
-inline constexpr Index most_subtypes = 200;
-
 /// (3a) One subtype within one state.
 struct SubtypeInState {
   Index state = 0;
@@ -25,9 +23,11 @@ struct SubtypeInState {
 };
 
 /// Every subtype in every state that has rows. Rows of unknown subtype are left out.
-[[nodiscard]] inline std::vector<SubtypeInState> subtypes_by_state(
-    const Configuration& configuration, std::span<const Index> states, const Samples& samples,
-    const Outcomes& outcomes) {
+template <class = void>
+[[nodiscard]] std::vector<SubtypeInState> subtypes_by_state(const Configuration& configuration,
+                                                            std::span<const Index> states,
+                                                            const Samples& samples,
+                                                            const Outcomes& outcomes) {
   detail::check_states(configuration, states, samples.size());
   detail::check_outcomes(outcomes, samples.size());
   require(!outcomes.subtype.empty(), "the samples have no subtypes");

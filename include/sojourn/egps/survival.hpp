@@ -27,9 +27,10 @@ struct SurvivalAnalysis {
   Index without_record = 0;  ///< Assigned rows that have no follow-up.
 };
 
-[[nodiscard]] inline SurvivalAnalysis survival_by_state(const Configuration& configuration,
-                                                        std::span<const Index> states,
-                                                        const Outcomes& outcomes) {
+template <class = void>
+[[nodiscard]] SurvivalAnalysis survival_by_state(const Configuration& configuration,
+                                                 std::span<const Index> states,
+                                                 const Outcomes& outcomes) {
   detail::check_states(configuration, states, std::ssize(outcomes.follow_up));
   detail::check_outcomes(outcomes, std::ssize(states));
   const std::vector<Index> assigned = detail::assigned_rows(states);

@@ -124,14 +124,13 @@ inline void refuse_bookkeeping(const Csv& csv, const std::vector<bool>& is_measu
 
 [[nodiscard]] inline egps::Outcomes read_outcomes(const Csv& csv, const egps::Samples& samples,
                                                   const BiomarkerOptions& options) {
-  constexpr Index most_subtypes = 200;
   require(options.time.empty() == options.event.empty(), "a time needs an event, and the reverse");
   egps::Outcomes outcomes;
   if (!options.time.empty())
     read_follow_up(csv, csv.column(options.time), csv.column(options.event), options.censored,
                    options.exits, outcomes);
   if (!options.subtype.empty()) {
-    Categories subtypes = sorted_categories(csv, csv.column(options.subtype), most_subtypes);
+    Categories subtypes = sorted_categories(csv, csv.column(options.subtype), egps::most_subtypes);
     outcomes.subtype = std::move(subtypes.codes);
     outcomes.subtypes = std::move(subtypes.levels);
   }

@@ -11,10 +11,11 @@
 #include <sojourn/egps/configuration.hpp>
 #include <sojourn/io/model_file.hpp>
 
-// E-GPS states as a model file.
+// E-GPS states as a model file. Version 2 adds the trend; states without one are still written as
+// version 1, which every release reads.
 namespace sojourn {
 
-inline constexpr ModelFormat states_format{.name = "sojourn.states", .version = 1};
+inline constexpr ModelFormat states_format{.name = "sojourn.states", .version = 2};
 
 namespace detail {
 
@@ -88,6 +89,21 @@ template <class Enum>
   return measure;
 }
 
+[[nodiscard]] inline Json trend_json(const egps::Trend& trend) {
+  return {{"slopes", json_array(trend.slopes)},
+          {"intercept", trend.intercept},
+          {"weight", trend.weight}};
+}
+
+[[nodiscard]] inline egps::Trend read_trend(const JsonNode& node) {
+  node.allow_only({"slopes", "intercept", "weight"});
+  egps::Trend trend{.slopes = node["slopes"].vector(),
+                    .intercept = node["intercept"].number(),
+                    .weight = node["weight"].number()};
+  require(!trend.empty(), node.place(), ": there are no slopes");
+  return trend;
+}
+
 }  // namespace detail
 
 /// The text of a model file, from which `read_states` gives the same states exactly.
@@ -104,13 +120,18 @@ template <class Enum>
   Json states = Json::array();
   for (const egps::State& state : configuration.states())
     states.push_back(detail::state_json(state));
-  return model_text(states_format,
-                    {{"measures", std::move(measures)}, {"states", std::move(states)}});
+  Json body{{"measures", std::move(measures)}, {"states", std::move(states)}};
+  if (configuration.trend().empty())
+    return model_text({.name = states_format.name, .version = 1}, std::move(body));
+  body["trend"] = detail::trend_json(configuration.trend());
+  return model_text(states_format, std::move(body));
 }
 
 [[nodiscard]] inline egps::Configuration read_states(const ModelFile& file) {
   const JsonNode root = file.root();
-  root.allow_only({"format", "version", "measures", "states"});
+  root.allow_only({"format", "version", "measures", "states", "trend"});
+  require(file.version() > 1 || !root.find("trend"), root.place(), ": version 1 has no trend");
+  const egps::Trend trend = file.version() > 1 ? detail::read_trend(root["trend"]) : egps::Trend{};
   const std::vector<JsonNode> nodes = root["measures"].items();
   std::vector<egps::Measure> measures;
   Vector<> scales(std::ssize(nodes));
@@ -120,7 +141,7 @@ template <class Enum>
   }
   std::vector<egps::State> states;
   for (const JsonNode& node : root["states"].items()) states.push_back(detail::read_state(node));
-  return root.build([&] { return egps::Configuration(measures, states, scales); });
+  return root.build([&] { return egps::Configuration(measures, states, scales, trend); });
 }
 
 [[nodiscard]] inline egps::Configuration read_states(const std::filesystem::path& path) {

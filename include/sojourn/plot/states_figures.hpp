@@ -97,8 +97,8 @@ namespace detail {
 /// Each state's share of '+' in the rows that chose it, and in rows that did not.
 [[nodiscard]] inline Chart purity_chart(const egps::Configuration& configuration,
                                         std::span<const egps::Prognosis> unseen) {
-  Bars training{.label = "training rows (flattering)", .colour = Colour::grey};
-  Bars tested{.label = "unseen rows, with 95% limits", .colour = Colour::blue};
+  Bars training{.label = "training rows", .colour = Colour::grey};
+  Bars tested{.label = "unseen rows, with 95% limits", .colour = Colour::sky};
   for (Index s = 0; const egps::Prognosis& result : unseen) {
     training.y.push_back(configuration[s++].training.share(egps::Status::positive));
     tested.y.push_back(result.tally.share(egps::Status::positive));
@@ -109,7 +109,8 @@ namespace detail {
               .y = {.label = "share of type +", .min = 0.0, .max = 1.0},
               .height = 220};
   chart.add(std::move(training)).add(std::move(tested));
-  chart.add(Rule{.y = configuration.training().share(egps::Status::positive), .label = "all rows"});
+  chart.add(Rule{.y = configuration.training().share(egps::Status::positive),
+                 .label = "all training rows"});
   return chart;
 }
 
@@ -154,8 +155,8 @@ namespace detail {
   return panels;
 }
 
-/// The stages and the exits. Each arrow gives its chance for
-/// one visit. Arrows of under half a percent are left out.
+/// The stages and the exits. Each arrow gives its chance for one visit. Arrows of under half a
+/// percent are left out.
 [[nodiscard]] inline Diagram stage_diagram(const egps::Configuration& configuration,
                                            const egps::Staging& staging) {
   const Index stages = std::ssize(staging.stages);

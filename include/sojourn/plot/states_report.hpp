@@ -1,4 +1,5 @@
 #pragma once
+#include <array>
 #include <string>
 #include <vector>
 
@@ -23,17 +24,17 @@ namespace sojourn::plot {
 
 /// How the states were certified, and what is left of the domain.
 [[nodiscard]] inline std::string certification_sentence(const egps::LearnedStates& learned) {
-  std::string sentence = "The states were not tested, and may be due to chance.";
+  constexpr std::array remainders{
+      "The c-state is noncuttable with these measures.",
+      "The c-state is still cuttable: the search stopped at its limit of states.",
+      "The c-state is rare."};
+  std::string sentence = "The states were not tested, and may be due to chance. ";
   if (learned.certification == egps::Certification::permutation)
-    sentence = "Each p compares a state's score with the best found after shuffling the status.";
+    sentence = "Each p compares a state's score with the best found after shuffling the status. ";
   if (learned.certification == egps::Certification::split)
-    sentence = "Half of the subjects chose the states; p is from one row of each of the others.";
+    sentence = "Half of the subjects chose the states; p is from one row of each of the others. ";
   if (learned.configuration.d_states() == 0) sentence.clear();
-  if (learned.remainder == egps::Remainder::rare) return sentence + " The c-state is rare.";
-  return (sentence.empty() ? "" : sentence + " ") +
-         (learned.remainder == egps::Remainder::cuttable
-              ? "The c-state is still cuttable: the search stopped at its limit of states."
-              : "The c-state is noncuttable with these measures.");
+  return sentence + remainders[static_cast<std::size_t>(learned.remainder)];
 }
 
 /// The states, their rules and how they lie.
@@ -42,7 +43,12 @@ inline void add_states(Report& report, const egps::Configuration& configuration,
   report.table(states_table(configuration),
                "D-states are dedicated to type + or -, and C is the confusing remainder. The "
                "training rows chose the states, so they overstate their purity.");
-  report.list(state_rules(configuration, 30));
+  if (configuration.d_states() == 0)
+    report.paragraph("No d-state was found.");
+  else
+    report.table(rules_table(configuration, 30),
+                 "A sample is in a d-state if it meets all its conditions, and otherwise in C.");
+  if (!configuration.trend().empty()) report.paragraph(trend_sentence(configuration, 30));
   if (samples.values().cols() == 2)
     report.figure(svg(configuration_chart(configuration, samples)),
                   "The d-states. What they leave is the c-state.");
@@ -92,14 +98,15 @@ inline void add_survival(Report& report, const egps::Configuration& configuratio
   if (survival.without_record > 0)
     report.paragraph(text(survival.without_record, " rows have no record of follow-up."));
   const TestResult& test = survival.log_rank;
-  report.figure(
-      svg(survival_chart(configuration, survival, style.time_label)),
-      text("Kaplan-Meier curves with 95% limits, from each subject's first sample to an "
-           "event of any kind. Log-rank statistic ",
-           fixed(test.statistic, 1), " on ", test.df, " df, p = ", detail::p_cell(test.p), "."),
-      detail::figure_name(style, "survival"));
+  report.figure(svg(survival_chart(configuration, survival, style.time_label)),
+                text("Kaplan-Meier curves with 95% limits, from each subject's first sample to an "
+                     "event of any kind. Log-rank statistic ",
+                     fixed(test.statistic, 1), " on ", test.df, " df, p ",
+                     test.p < 1e-4 ? "" : "= ", detail::p_cell(test.p), "."),
+                detail::figure_name(style, "survival"));
   report.table(survival_table(configuration, survival),
-               "Hazard ratios are from Cox regression on the states.");
+               "Time to an event (" + style.time_label +
+                   "), by state. Hazard ratios are from Cox regression on the states.");
 }
 
 inline void add_staging(Report& report, const egps::Configuration& configuration,
@@ -125,9 +132,11 @@ inline void add_analysis(Report& report, const egps::Configuration& configuratio
                          const AnalysisStyle& style = {}) {
   report.subheading("Prognosis").note(basis_sentence(style.rows));
   report.figure(svg(purity_chart(configuration, analysis.prognosis)),
-                "The share of type + in each state.", detail::figure_name(style, "purity"));
+                "The share of type + in each state, among the rows that chose it and among others.",
+                detail::figure_name(style, "purity"));
   report.table(prognosis_table(configuration, analysis.prognosis),
-               "One row for each subject. The binomial and goodness-of-fit tests are against the "
+               "Status by state, counting each subject once. The binomial and goodness-of-fit "
+               "tests are against the "
                "larger of a half and the type's overall share; the others compare inside with "
                "outside.");
   if (analysis.survival) add_survival(report, configuration, *analysis.survival, style);
@@ -141,7 +150,8 @@ inline void add_analysis(Report& report, const egps::Configuration& configuratio
         subtype_panels(configuration, analysis.subtypes, outcomes.subtypes, style.time_label);
     if (!panels.charts.empty())
       report.figure(svg(panels),
-                    "Kaplan-Meier curves of the subtypes with 5 rows or more in a state.");
+                    "Kaplan-Meier curves by subtype, within each state. Subtypes with under 5 rows "
+                    "there are not drawn.");
   }
 
   std::vector<egps::Contrast> contrasts = analysis.between_states;
@@ -149,13 +159,14 @@ inline void add_analysis(Report& report, const egps::Configuration& configuratio
   if (!contrasts.empty())
     report.subheading("Differentiation")
         .table(contrast_table(configuration, contrasts),
-               "P-values, adjusted by Holm's method, for the geno-measures (or all, if none is "
-               "geno). * The faces use these measures, so the states differ in them by "
-               "construction. The last three tests are this library's versions of Xu's.");
+               "Groups compared in the geno-measures (or all, if none is geno): the difference in "
+               "the mean of the one that differs most, and the p-values of five tests, adjusted by "
+               "Holm's method. The last three are this library's versions of Xu's. * The faces use "
+               "these measures, so the states differ in them by construction.");
   if (!analysis.regressions.empty())
     report.table(role_regression_table(configuration, analysis.regressions),
                  "Regressions within each state on the geno- and enviro-measures, each role "
-                 "tested as a block. Wald's test is withheld under separation.");
+                 "tested as a block. Wald's test is withheld (NA) under separation.");
   if (analysis.staging) add_staging(report, configuration, *analysis.staging, style);
 }
 

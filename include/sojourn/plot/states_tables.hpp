@@ -1,9 +1,9 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <sojourn/egps/analysis.hpp>
@@ -15,7 +15,11 @@ namespace sojourn::plot {
 
 namespace detail {
 
-[[nodiscard]] inline std::string p_cell(double p) { return p == 0 ? "<1e-300" : number(p, 2); }
+[[nodiscard]] inline std::string p_cell(double p) {
+  if (p < 1e-4) return "<0.0001";
+  if (p < 1e-3) return fixed(p, 4);
+  return fixed(p, p < 0.1 ? 3 : 2);
+}
 
 [[nodiscard]] inline std::string with_limits(double value, double lower, double upper) {
   if (std::isnan(lower)) return number(value, 3);
@@ -52,18 +56,44 @@ namespace detail {
   return lines;
 }
 
+/// The same, with a row for each condition.
+[[nodiscard]] inline Table rules_table(const egps::Configuration& configuration, Index most_terms) {
+  Table table{.header = {"state", "condition"}};
+  const Labels names = configuration.names();
+  for (Index s = 0; s < configuration.d_states(); ++s) {
+    for (bool first = true; std::string rule : rules(configuration, s, most_terms)) {
+      for (const auto& [typed, set] : {std::pair(" <= ", " \u2264 "), {" >= ", " \u2265 "}})
+        if (const std::size_t at = rule.rfind(typed); at != std::string::npos)
+          rule.replace(at, 4, set);
+      table.add({std::exchange(first, false) ? names[s] : "", rule});
+    }
+  }
+  return table;
+}
+
+/// How the risk is made up; empty without a trend.
+[[nodiscard]] inline std::string trend_sentence(const egps::Configuration& configuration,
+                                                Index most_terms = 12) {
+  if (configuration.trend().empty()) return "";
+  return text("The risk averages that of the states (weight ",
+              fixed(1 - configuration.trend().weight, 2),
+              ") and that of an uncertified trend, whose log odds of type + are ",
+              printable(trend_formula(configuration, most_terms)), ".");
+}
+
 [[nodiscard]] inline Table performance_table(const egps::Performance& performance) {
   return {
-      .header = {"AUC", "accuracy", "Brier score", "rows in d-states", "purity there", "states"},
-      .rows = {{fixed(performance.auc, 3), percent(performance.accuracy),
-                fixed(performance.brier, 3), percent(performance.coverage),
-                percent(performance.purity), performance.states}}};
+      .header = {"AUC", "AUC, states alone", "accuracy", "Brier score", "rows in d-states",
+                 "purity there", "states"},
+      .rows = {{fixed(performance.auc, 3), fixed(performance.auc_of_states, 3),
+                percent(performance.accuracy), fixed(performance.brier, 3),
+                percent(performance.coverage), percent(performance.purity), performance.states}}};
 }
 
 [[nodiscard]] inline Table prognosis_table(const egps::Configuration& configuration,
                                            std::span<const egps::Prognosis> results) {
-  Table table{.header = {"state", "rows", "share of + (95% limits)", "binomial p", "fit p",
-                         "odds ratio", "chi-square p", "Fisher p"}};
+  Table table{.header = {"state", "rows", "share of + (95% limits)", "binomial p",
+                         "goodness-of-fit p", "odds ratio", "chi-square p", "Fisher p"}};
   for (Index s = 0; const std::string& name : configuration.names()) {
     const egps::Prognosis& result = results[to_size(s)];
     table.add({name, result.tally.rows(),
@@ -94,7 +124,7 @@ namespace detail {
     if (state.rows == 0) continue;
     table.add({name, state.rows, state.events,
                std::isinf(state.curve.median()) ? "not reached" : number(state.curve.median()),
-               detail::p_cell(state.against_rest.p), is_reference ? "1" : ratio});
+               detail::p_cell(state.against_rest.p), is_reference ? "1 (reference)" : ratio});
   }
   return table;
 }
@@ -121,7 +151,7 @@ namespace detail {
   for (const egps::Contrast& contrast : contrasts) {
     const egps::MeasureContrast& most = *std::ranges::min_element(
         contrast.measures, {}, [](const auto& m) { return std::fmin(m.welch.log_p, 1.0); });
-    table.add({contrast.first + " and " + contrast.second + (contrast.by_construction ? " *" : ""),
+    table.add({contrast.first + " vs " + contrast.second + (contrast.by_construction ? " *" : ""),
                configuration.measures()[to_size(most.measure)].label() +
                    (most.by_construction ? " *" : ""),
                number(most.difference, 3)});

@@ -1,6 +1,7 @@
-"""Times scikit-learn's tree on a table with a column `status`, or writes such a table.
+"""Times scikit-learn's tree on a table with a column `status`: its fit and predictions, or with FOLDS
+its cross-validation. Or writes such a table.
 
-    python tree_time.py DATA.csv
+    python tree_time.py DATA.csv [FOLDS]
     python tree_time.py --make ROWS OUT.csv
 """
 import json
@@ -9,7 +10,15 @@ import time
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import cross_val_score
 from sklearn.tree import DecisionTreeClassifier
+
+
+def seconds(work):
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
 
 if sys.argv[1] == "--make":
     # Ten standard normal measures; P(+) is 0.95 and 0.05 in two oblique wedges, and 0.5 elsewhere.
@@ -22,7 +31,13 @@ if sys.argv[1] == "--make":
 else:
     data = pd.read_csv(sys.argv[1])
     status = data.pop("status")
-    start = time.process_time()
+    values = data.to_numpy()
     # Leaves of 5% of the rows, as our states have, make it several times faster than its default.
-    DecisionTreeClassifier(min_samples_leaf=0.05, random_state=0).fit(data.to_numpy(), status)
-    print(json.dumps({"seconds": time.process_time() - start}))
+    tree = DecisionTreeClassifier(min_samples_leaf=0.05, random_state=0)
+    if len(sys.argv) > 2:
+        times = {"seconds": seconds(lambda: cross_val_score(tree, values, status, cv=int(sys.argv[2]), scoring="roc_auc"))}
+    else:
+        times = {"seconds": seconds(lambda: tree.fit(values, status)),
+                 "assign": min(seconds(lambda: tree.apply(values)) for _ in range(3)),
+                 "predict": min(seconds(lambda: tree.predict_proba(values)) for _ in range(3))}
+    print(json.dumps(times))

@@ -1,16 +1,23 @@
 #pragma once
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <concepts>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/packet.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/scatter.hpp>
 
 // The search's dense algebra. Each distinct Eigen expression costs every includer compile time, so
-// all of it goes through a few kernels on contiguous numbers.
+// all of it goes through a few kernels on contiguous numbers, which are not inlined.
 namespace sojourn::egps::detail {
+
+using sojourn::detail::load_packet;
+using Packet = sojourn::detail::Packet<double>;
+inline constexpr auto packet_size = static_cast<std::size_t>(sojourn::detail::packet_size<double>);
 
 using Numbers = std::span<const double>;
 
@@ -26,60 +33,111 @@ using Numbers = std::span<const double>;
   return {m.data() + j * m.rows(), to_size(m.rows())};
 }
 
-[[nodiscard]] inline Eigen::Map<const Array<>> mapped(Numbers x) {
-  return {x.data(), std::ssize(x)};
+/// The sum of term(x[i], y[i]), where `term` takes packets as well as numbers.
+template <std::invocable<double, double> Term>
+[[nodiscard, gnu::noinline]] double sum_of(Numbers x, Numbers y, const Term& term) {
+  const auto at = [&](std::size_t i) { return term(load_packet(&x[i]), load_packet(&y[i])); };
+  Packet even{};
+  Packet odd{};
+  std::size_t i = 0;
+  for (; i + 2 * packet_size <= x.size(); i += 2 * packet_size) {
+    even += at(i);
+    odd += at(i + packet_size);
+  }
+  double sum = sojourn::detail::packet_sum<double>(even + odd);
+  for (; i < x.size(); ++i) sum += term(x[i], y[i]);
+  return sum;
 }
 
-[[nodiscard]] inline double dot(Numbers x, Numbers y) { return (mapped(x) * mapped(y)).sum(); }
-[[nodiscard]] inline double mean(Numbers x) { return mapped(x).mean(); }
+[[nodiscard, gnu::noinline]] inline double dot(Numbers x, Numbers y) {
+  return sojourn::detail::dot_product(x.data(), y.data(), std::ssize(x));
+}
+[[nodiscard]] inline double mean(Numbers x) {
+  return sum_of(x, x, [](auto a, auto) { return a; }) / static_cast<double>(x.size());
+}
 
 /// y += factor x + shift.
-inline void add_to(std::span<double> y, double factor, Numbers x, double shift = 0.0) {
-  Eigen::Map<Array<>>(y.data(), std::ssize(y)) += factor * mapped(x) + shift;
+[[gnu::noinline]] inline void add_to(std::span<double> y, double factor, Numbers x,
+                                     double shift = 0.0) {
+  std::size_t i = 0;
+  for (; i + packet_size <= y.size(); i += packet_size)
+    sojourn::detail::store_packet(&y[i],
+                                  load_packet(&y[i]) + (factor * load_packet(&x[i]) + shift));
+  for (; i < y.size(); ++i) y[i] += factor * x[i] + shift;
 }
 
-[[nodiscard]] inline Vector<> zeros(Index size) { return Vector<>::Zero(size); }
-[[nodiscard]] inline Matrix<> zeros(Index rows, Index columns) {
+/// z = factor x y, entry by entry.
+inline void multiply(std::span<double> z, double factor, Numbers x, Numbers y) {
+  std::size_t i = 0;
+  for (; i + packet_size <= z.size(); i += packet_size)
+    sojourn::detail::store_packet(&z[i], factor * load_packet(&x[i]) * load_packet(&y[i]));
+  for (; i < z.size(); ++i) z[i] = factor * x[i] * y[i];
+}
+
+[[nodiscard, gnu::noinline]] inline Vector<> filled(Index size, double value) {
+  return Vector<>::Constant(size, value);
+}
+[[nodiscard]] inline Vector<> zeros(Index size) { return filled(size, 0.0); }
+[[nodiscard, gnu::noinline]] inline Matrix<> zeros(Index rows, Index columns) {
   return Matrix<>::Zero(rows, columns);
 }
 
 /// factor x + shift.
-[[nodiscard]] inline Vector<> scaled(double factor, Numbers x, double shift = 0.0) {
+[[nodiscard, gnu::noinline]] inline Vector<> scaled(double factor, Numbers x, double shift = 0.0) {
   Vector<> y = zeros(std::ssize(x));
   add_to(numbers(y), factor, x, shift);
   return y;
 }
 
-[[nodiscard]] inline Vector<> gathered(Numbers x, std::span<const Index> chosen) {
+[[nodiscard, gnu::noinline]] inline Vector<> gathered(Numbers x, std::span<const Index> chosen) {
   Vector<> part(std::ssize(chosen));
   for (std::size_t k = 0; k < chosen.size(); ++k) part.data()[k] = x[to_size(chosen[k])];
   return part;
 }
 
 [[nodiscard]] inline Index nonzeros(Numbers x) {
-  return std::ssize(x) - std::ranges::count(x, 0.0);
+  return std::ssize(x) - std::count(x.begin(), x.end(), 0.0);
 }
 
 /// Whether y is exactly factor x.
 [[nodiscard]] inline bool is_multiple(const Vector<>& y, double factor, const Vector<>& x) {
-  return std::ranges::equal(numbers(y), numbers(x),
-                            [&](double a, double b) { return a == factor * b; });
+  return y.size() == x.size() && std::equal(y.data(), y.data() + y.size(), x.data(),
+                                            [&](double a, double b) { return a == factor * b; });
 }
 
 /// The least and the greatest.
-[[nodiscard]] inline std::pair<double, double> extremes(Numbers x) {
-  return {mapped(x).minCoeff(), mapped(x).maxCoeff()};
+[[nodiscard, gnu::noinline]] inline std::pair<double, double> extremes(Numbers x) {
+  using sojourn::detail::packet_entry, sojourn::detail::packet_max;
+  Packet high = Packet{} + x.front();
+  Packet negated_low = -high;
+  std::size_t i = 0;
+  for (; i + packet_size <= x.size(); i += packet_size) {
+    high = packet_max<double>(high, load_packet(&x[i]));
+    negated_low = packet_max<double>(negated_low, -load_packet(&x[i]));
+  }
+  double least = x.front();
+  double greatest = least;
+  for (Index k = 0; k < to_index(packet_size); ++k) {
+    least = std::min(least, -packet_entry<double>(negated_low, k));
+    greatest = std::max(greatest, packet_entry<double>(high, k));
+  }
+  for (const double value : x.subspan(i)) {
+    least = std::min(least, value);
+    greatest = std::max(greatest, value);
+  }
+  return {least, greatest};
 }
 
 [[nodiscard]] inline double deviation(Numbers x) {
   if (x.empty()) return 0.0;
   const auto [least, greatest] = extremes(x);
   if (!(greatest - least > 1e-150)) return 0.0;
-  return std::sqrt((mapped(x) - mean(x)).square().mean());
+  const auto square = [middle = mean(x)](auto a, auto) { return (a - middle) * (a - middle); };
+  return std::sqrt(sum_of(x, x, square) / static_cast<double>(x.size()));
 }
 
 /// m weights. A column of weight zero is not read, so it may hold missing values.
-[[nodiscard]] inline Vector<> combination(const Matrix<>& m, Numbers weights) {
+[[nodiscard, gnu::noinline]] inline Vector<> combination(const Matrix<>& m, Numbers weights) {
   Vector<> sums = zeros(m.rows());
   for (Index j = 0; j < m.cols(); ++j)
     if (weights[to_size(j)] != 0) add_to(numbers(sums), weights[to_size(j)], column(m, j));
@@ -87,40 +145,69 @@ inline void add_to(std::span<double> y, double factor, Numbers x, double shift =
 }
 
 /// a' x.
-[[nodiscard]] inline Vector<> inner_products(const Matrix<>& a, Numbers x) {
+[[nodiscard, gnu::noinline]] inline Vector<> inner_products(const Matrix<>& a, Numbers x) {
   Vector<> products(a.cols());
   for (Index j = 0; j < a.cols(); ++j) products[j] = dot(column(a, j), x);
   return products;
 }
 
+/// Adds to `products` those of columns i, i + 1 of `a` with columns j to j + 3 of `b`, over the
+/// rows from `first` to `end`. The eight sums stay in registers. A column past the last stands for
+/// it.
+inline void add_tile(Matrix<>& products, const Matrix<>& a, Index i, const Matrix<>& b, Index j,
+                     Index first, Index end) {
+  const auto start = [](const Matrix<>& m, Index k) {
+    return column(m, std::min(k, m.cols() - 1)).data();
+  };
+  const std::array left{start(a, i), start(a, i + 1)};
+  const std::array right{start(b, j), start(b, j + 1), start(b, j + 2), start(b, j + 3)};
+  Packet sums[8]{};
+  const Index whole = end - (end - first) % to_index(packet_size);
+  for (Index row = first; row < whole; row += to_index(packet_size)) {
+#pragma GCC unroll 8
+    for (std::size_t k = 0; k < 8; ++k)
+      sums[k] += load_packet(left[k / 4] + row) * load_packet(right[k % 4] + row);
+  }
+  std::array<double, 8> totals{};
+#pragma GCC unroll 8
+  for (std::size_t k = 0; k < 8; ++k) totals[k] = sojourn::detail::packet_sum<double>(sums[k]);
+  for (std::size_t k = 0; k < 8; ++k) {
+    for (Index row = whole; row < end; ++row) totals[k] += left[k / 4][row] * right[k % 4][row];
+    if (i + to_index(k / 4) < a.cols() && j + to_index(k % 4) < b.cols())
+      products(i + to_index(k / 4), j + to_index(k % 4)) += totals[k];
+  }
+}
+
 /// a' b, by blocks of rows that stay in the cache.
 [[nodiscard]] inline Matrix<> inner_products(const Matrix<>& a, const Matrix<>& b) {
-  constexpr std::size_t block = 256;
+  constexpr Index block = 512;
   const bool symmetric = &a == &b;
   Matrix<> products = zeros(a.cols(), b.cols());
-  for (std::size_t first = 0; first < to_size(a.rows()); first += block) {
-    const std::size_t count = std::min(block, to_size(a.rows()) - first);
-    for (Index i = 0; i < a.cols(); ++i) {
-      for (Index j = 0; j < (symmetric ? i + 1 : b.cols()); ++j) {
-        products(i, j) +=
-            dot(column(a, i).subspan(first, count), column(b, j).subspan(first, count));
-        if (symmetric) products(j, i) = products(i, j);
-      }
-    }
-  }
+  for (Index first = 0; first < a.rows(); first += block)
+    for (Index i = 0; i < a.cols(); i += 2)
+      for (Index j = 0; j < (symmetric ? i + 1 : b.cols()); j += 4)
+        add_tile(products, a, i, b, j, first, std::min(first + block, a.rows()));
+  for (Index i = 0; symmetric && i < a.cols(); ++i)
+    for (Index j = 0; j < i; ++j) products(j, i) = products(i, j);
   return products;
 }
 
 /// (matrix + ridge I)^-1 for a positive semidefinite matrix, within the columns that are
 /// independent.
-[[nodiscard]] inline Matrix<> ridge_inverse(Matrix<> matrix, double ridge) {
+[[nodiscard, gnu::noinline]] inline Matrix<> ridge_inverse(Matrix<> matrix, double ridge) {
   for (Index j = 0; j < matrix.cols(); ++j) matrix(j, j) += ridge;
   return sojourn::detail::partial_inverse(matrix, sojourn::detail::indices_below(matrix.cols()))
       .matrix;
 }
 
-[[nodiscard]] inline Vector<> ridge_solve(Matrix<> matrix, double ridge, const Vector<>& right) {
+[[nodiscard, gnu::noinline]] inline Vector<> ridge_solve(Matrix<> matrix, double ridge,
+                                                         const Vector<>& right) {
   return combination(ridge_inverse(std::move(matrix), ridge), numbers(right));
+}
+
+[[nodiscard]] inline double logistic(double x) { return 1 / (1 + std::exp(-x)); }
+[[nodiscard]] inline double log_logistic(double x) {
+  return std::min(x, 0.0) - std::log1p(std::exp(-std::abs(x)));
 }
 
 [[nodiscard]] inline double trace(const Matrix<>& m) {
@@ -137,43 +224,6 @@ inline Vector<> centre(Matrix<>& m) {
     add_to(column(m, j), 0.0, column(m, j), -means[j]);
   }
   return means;
-}
-
-/// Values with their places. The search sorts nothing else.
-using Ranking = std::vector<std::pair<double, Index>>;
-
-inline void rank(Ranking& items) { std::sort(items.begin(), items.end()); }
-
-[[nodiscard]] inline std::vector<Index> places(const Ranking& items) {
-  std::vector<Index> order(items.size());
-  for (std::size_t k = 0; k < items.size(); ++k) order[k] = items[k].second;
-  return order;
-}
-
-/// The places of the entries from least to greatest, with ties as they stand.
-[[nodiscard]] inline std::vector<Index> ascending(Numbers x) {
-  Ranking items;
-  for (const double value : x) items.emplace_back(value, std::ssize(items));
-  rank(items);
-  return places(items);
-}
-
-/// The places of the `count` entries of greatest size, the greatest first.
-[[nodiscard]] inline std::vector<Index> largest_entries(Numbers x, Index count) {
-  Ranking best;
-  double floor = -1.0;
-  const auto trim = [&] {
-    rank(best);
-    if (std::ssize(best) <= count) return;
-    floor = -best[to_size(count)].first;
-    best.erase(best.begin() + count, best.end());
-  };
-  for (Index j = 0; j < std::ssize(x); ++j) {
-    if (std::abs(x[to_size(j)]) > floor) best.emplace_back(-std::abs(x[to_size(j)]), j);
-    if (std::ssize(best) > 2 * count) trim();
-  }
-  trim();
-  return places(best);
 }
 
 }  // namespace sojourn::egps::detail

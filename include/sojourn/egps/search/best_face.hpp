@@ -116,32 +116,6 @@ struct Direction {
   return directions;
 }
 
-/// The columns worth searching: all, or in a wide table those whose value, or square, goes most
-/// with the status among these rows.
-[[nodiscard]] inline std::vector<Index> screened_columns(const Design& design,
-                                                         std::span<const Index> rows,
-                                                         Numbers signs) {
-  constexpr Index by_value = 20;
-  constexpr Index by_square = 4;
-  if (!design.is_wide() || design.measures() <= by_value + by_square)
-    return indices_below(design.measures());
-  Vector<> response = zeros(design.rows());
-  const double middle = mean(signs);
-  for (std::size_t k = 0; k < rows.size(); ++k) response[rows[k]] = signs[k] - middle;
-
-  Vector<> linear(design.measures());
-  Vector<> quadratic(design.measures());
-  for (Index j = 0; j < design.measures(); ++j) {
-    const Numbers values = column(design.standard(), j);
-    linear[j] = dot(values, numbers(response));
-    quadratic[j] = (mapped(values).square() * mapped(numbers(response))).sum();
-  }
-  std::vector<Index> columns = largest_entries(numbers(linear), by_value);
-  for (const Index j : largest_entries(numbers(quadratic), by_square))
-    if (std::ranges::find(columns, j) == columns.end()) columns.push_back(j);
-  return columns;
-}
-
 /// The normal and cost of the best axis or fitted direction for these rows, if it beats `floor`.
 [[nodiscard]] inline std::optional<Face> best_direction(const Training& training,
                                                         std::span<const Index> rows,
@@ -149,26 +123,25 @@ struct Direction {
   const Design& design = training.design();
   Vector<> signs(std::ssize(rows));
   for (Index k = 0; const std::uint8_t hit : search.hits()) signs[k++] = 1.0 - 2.0 * hit;
-  const std::vector<Index> columns = screened_columns(design, rows, numbers(signs));
+  const std::vector<Index> columns = training.columns_to_search(rows, numbers(signs));
   Matrix<> table = submatrix(design.standard(), rows, columns);
   centre(table);
 
   std::optional<Direction> best;
-  const auto consider = [&](const Direction& direction) {
+  for (const Direction& direction : oblique_directions(training, table, numbers(signs))) {
     const Vector<> height = heights(direction, table);
     if (const auto found = search.best(numbers(height), floor + direction.cost)) {
       floor = found->evidence - direction.cost + 1e-9;
       best = direction;
     }
-  };
-  for (const Direction& direction : oblique_directions(training, table, numbers(signs)))
-    consider(direction);
-  Direction axis{.columns = {0}, .weights = Vector<>(1), .cost = face_cost(1, design)};
-  for (Index& j = axis.columns[0]; j < table.cols(); ++j) {
-    for (const double way : {1.0, -1.0}) {
-      axis.weights[0] = way;
-      consider(axis);
-    }
+  }
+  const double cost = face_cost(1, design);
+  for (Index j = 0; j < table.cols(); ++j) {
+    const auto [below, above] = search.best_either_way(column(table, j), floor + cost);
+    if (std::max(below, above) == -infinity) continue;
+    const bool upwards = above > below + 1e-9;
+    floor = (upwards ? above : below) - cost + 1e-9;
+    best = Direction{.columns = {j}, .weights = filled(1, upwards ? -1.0 : 1.0), .cost = cost};
   }
   if (!best) return std::nullopt;
   for (Index& j : best->columns) j = columns[to_size(j)];

@@ -98,6 +98,13 @@ class Design {
     return result;
   }
 
+  /// What weights on all columns of Z come to for each unit of each measure.
+  [[nodiscard]] Vector<> slopes(Numbers weights) const {
+    Vector<> result = zeros(scales_.size());
+    for (std::size_t k = 0; const Index j : varying_) result[j] = weights[k++] / scales_[j];
+    return result;
+  }
+
   /// The weights on all columns of Z that a normal stands for.
   [[nodiscard]] Vector<> weights(const Vector<>& normal) const {
     Vector<> result(measures());
@@ -127,5 +134,29 @@ class Design {
   Matrix<> transposed_;
   Matrix<> kernel_;
 };
+
+/// The columns of a wide table whose value, or square, goes most with the signs of these rows.
+[[nodiscard]] inline std::vector<Index> screened_columns(const Design& design,
+                                                         std::span<const Index> rows,
+                                                         Numbers signs) {
+  constexpr Index by_value = 20;
+  constexpr Index by_square = 4;
+  if (design.measures() <= by_value + by_square) return indices_below(design.measures());
+  Vector<> response = zeros(design.rows());
+  const double middle = mean(signs);
+  for (std::size_t k = 0; k < rows.size(); ++k) response[rows[k]] = signs[k] - middle;
+
+  Vector<> linear(design.measures());
+  Vector<> quadratic(design.measures());
+  for (Index j = 0; j < design.measures(); ++j) {
+    const Numbers values = column(design.standard(), j);
+    linear[j] = dot(values, numbers(response));
+    quadratic[j] = sum_of(values, numbers(response), [](auto x, auto y) { return x * x * y; });
+  }
+  std::vector<Index> columns = largest_entries(numbers(linear), by_value);
+  for (const Index j : largest_entries(numbers(quadratic), by_square))
+    if (std::ranges::find(columns, j) == columns.end()) columns.push_back(j);
+  return columns;
+}
 
 }  // namespace sojourn::egps::detail

@@ -15,11 +15,6 @@ namespace sojourn::egps::detail {
                              [&](const Draft& other) { return overlap(region, other.region()); });
 }
 
-[[nodiscard]] inline Drafts without_draft(Drafts drafts, std::size_t draft) {
-  drafts.erase(drafts.begin() + to_index(draft));
-  return drafts;
-}
-
 /// Drops each face whose loss neither lowers the score nor lets the draft overlap another.
 inline bool drop_idle_faces(const Training& training, Draft& draft, const Drafts& others) {
   const std::size_t before = draft.sides.size();
@@ -116,11 +111,11 @@ inline bool drop_idle_faces(const Training& training, Draft& draft, const Drafts
 inline bool merge_once(const Training& training, Drafts& drafts, std::size_t first_new) {
   for (std::size_t later = first_new; later < drafts.size(); ++later) {
     for (std::size_t earlier = 0; earlier < later; ++earlier) {
-      const Drafts others = without_draft(without_draft(drafts, later), earlier);
+      const Drafts others = without(without(drafts, later), earlier);
       auto merged = merger(training, drafts[earlier], drafts[later], others);
       if (!merged) continue;
       drafts[earlier] = std::move(*merged);
-      drafts = without_draft(std::move(drafts), later);
+      drafts = without(drafts, later);
       return true;
     }
   }
@@ -149,7 +144,7 @@ inline bool move_outwards(const Training& training, Draft& draft, std::size_t k,
 inline bool grow_all(const Training& training, Drafts& drafts) {
   bool grew = false;
   for (std::size_t s = 0; s < drafts.size(); ++s) {
-    const Drafts others = without_draft(drafts, s);
+    const Drafts others = without(drafts, s);
     grew |= drop_idle_faces(training, drafts[s], others);
     bool moved = false;
     for (std::size_t k = 0; k < drafts[s].sides.size(); ++k)

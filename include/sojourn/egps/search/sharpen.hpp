@@ -111,13 +111,14 @@ class Sharpener {
     Matrix<> gradients = zeros(height.size(), last + 1);
     Vector<> surprise(height.size());
     for (Index i = 0; i < height.size(); ++i) {
-      const double inside = 1 / (1 + std::exp((height[i] - offset) / width));
+      const double inside = logistic((offset - height[i]) / width);
       const double chance = outer_ + (inner_ - outer_) * inside;
       const double precision = 1 / std::sqrt(chance * (1 - chance));
       gradients(i, last) = (inner_ - outer_) * inside * (1 - inside) * precision;
-      for (Index j = 0; j < last; ++j) gradients(i, j) = -gradients(i, last) * band.table(i, j);
       surprise[i] = (band.hits[i] - chance) * precision;
     }
+    for (Index j = 0; j < last; ++j)
+      multiply(column(gradients, j), -1.0, column(gradients, last), column(band.table, j));
 
     // A stiff penalty along the weights keeps their length, which the width stands for.
     Matrix<> information = inner_products(gradients, gradients);

@@ -44,6 +44,7 @@ class FoldFits {
     span_krylov_spaces(bases, images);
 
     PenaltyPath path = empty_path(std::ssize(penalties));
+    Matrix<> duals = path.out_of_fold;
     for (Index f = 0; f < fits; ++f) {
       const Matrix<> seen = confined(images[to_size(f)], f);
       const Matrix<> scatter = inner_products(seen, seen);
@@ -56,14 +57,12 @@ class FoldFits {
                  column(norms, t));
         const Vector<> mix = ridge_solve(system, 1e-12 * trace(scatter), right);
         record(path, f, k, combination(images[to_size(f)], numbers(mix)));
-        if (f == Design::folds) {
-          const Vector<> dual = combination(bases[to_size(f)], numbers(mix));
-          add_to(column(path.weights, k), 1.0,
-                 numbers(inner_products(design_.standard(), numbers(dual))));
-        }
+        if (f == Design::folds)
+          add_to(column(duals, k), 1.0, numbers(combination(bases[to_size(f)], numbers(mix))));
         ++k;
       }
     }
+    path.weights = inner_products(design_.standard(), duals);
     return path;
   }
 

@@ -10,6 +10,7 @@
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/samples.hpp>
 #include <sojourn/egps/search/algebra.hpp>
+#include <sojourn/egps/search/ranking.hpp>
 
 namespace sojourn::egps::detail {
 
@@ -76,19 +77,23 @@ class ThresholdSearch {
 
   /// The midpoint between distinct heights below which the evidence is greatest, if above `floor`.
   [[nodiscard]] std::optional<Threshold> best(Numbers height, double floor) {
-    if (std::ssize(height) <= goal_.least_rows() || !fill_bins(height) || !open_bins(floor))
-      return std::nullopt;
-    opened_.clear();
-    for (std::size_t i = 0; i < hits_.size(); ++i)
-      if (bins_[bin_of_[i]].open) opened_.emplace_back(height[i], to_index(i));
-    rank(opened_);
-
-    std::optional<Threshold> found = sweep(floor);
+    std::optional<Threshold> found =
+        fill_bins(height) ? best_in_bins(height, 1.0, floor) : std::nullopt;
     if (!found) return found;
     double above = infinity;
     for (const double value : height) above = std::min(above, value > found->value ? value : above);
     found->value += (above - found->value) / 2;
     return found;
+  }
+
+  /// The greatest evidence below any threshold, and above any, from one histogram. Each is
+  /// -infinity unless it exceeds `floor`.
+  [[nodiscard]] std::pair<double, double> best_either_way(Numbers height, double floor) {
+    if (!fill_bins(height)) return {-infinity, -infinity};
+    const auto below = best_in_bins(height, 1.0, floor);
+    std::reverse(bins_.begin(), bins_.end());
+    const auto above = best_in_bins(height, -1.0, floor);
+    return {below ? below->evidence : -infinity, above ? above->evidence : -infinity};
   }
 
  private:
@@ -103,17 +108,31 @@ class ThresholdSearch {
   };
 
   bool fill_bins(Numbers height) {
+    if (std::ssize(height) <= goal_.least_rows()) return false;
     const auto [lowest, highest] = extremes(height);
     const double density = (static_cast<double>(bins_.size()) - 0.5) / (highest - lowest);
     if (!std::isfinite(density)) return false;
-    std::ranges::fill(bins_, Bin{});
+    for (Bin& bin : bins_) bin = {};
     for (std::size_t i = 0; i < hits_.size(); ++i) {
       const auto bin = static_cast<std::uint32_t>((height[i] - lowest) * density);
       bin_of_[i] = bin;
-      bins_[bin].own.rows += 1;
-      bins_[bin].own.hits += hits_[i];
+      bins_[bin].own = {.rows = bins_[bin].own.rows + 1, .hits = bins_[bin].own.hits + hits_[i]};
     }
     return true;
+  }
+
+  /// The best last height to take in, along `way` times the heights; the bins run that way too.
+  std::optional<Threshold> best_in_bins(Numbers height, double way, double floor) {
+    if (!open_bins(floor)) return std::nullopt;
+    opened_.clear();
+    for (std::size_t i = 0; i < hits_.size(); ++i)
+      if (bin(i, way).open) opened_.push_back({way * height[i], i});
+    rank(opened_);
+    return sweep(way, floor);
+  }
+
+  [[nodiscard]] const Bin& bin(std::size_t row, double way) const {
+    return bins_[way > 0 ? bin_of_[row] : bins_.size() - 1 - bin_of_[row]];
   }
 
   /// No threshold within a bin beats taking all its hits and none of its misses.
@@ -134,18 +153,16 @@ class ThresholdSearch {
     return any;
   }
 
-  /// The best last height to take in. Heights that differ only by rounding are not parted.
-  [[nodiscard]] std::optional<Threshold> sweep(double floor) const {
+  /// Through the opened rows. Heights that differ only by rounding are not parted.
+  [[nodiscard]] std::optional<Threshold> sweep(double way, double floor) const {
     std::optional<Threshold> found;
     Count taken;
     for (std::size_t k = 0; k < opened_.size(); ++k) {
-      const double value = opened_[k].first;
-      const std::size_t row = to_size(opened_[k].second);
-      if (k == 0 || bin_of_[row] != bin_of_[to_size(opened_[k - 1].second)])
-        taken = bins_[bin_of_[row]].below;
+      const auto [value, row] = opened_[k];
+      if (k == 0 || bin_of_[row] != bin_of_[opened_[k - 1].place]) taken = bin(row, way).below;
       taken = {.rows = taken.rows + 1, .hits = taken.hits + hits_[row]};
       const bool tied =
-          k + 1 < opened_.size() && opened_[k + 1].first - value <= 1e-14 * std::abs(value);
+          k + 1 < opened_.size() && opened_[k + 1].value - value <= 1e-14 * std::abs(value);
       if (tied || taken.rows == hits_.size()) continue;
       if (const double evidence = goal_.evidence(taken.hits, taken.rows); evidence > floor) {
         floor = evidence;

@@ -52,9 +52,7 @@ struct Draft {
   }
 
   [[nodiscard]] Draft without(std::size_t side) const {
-    Draft rest = *this;
-    rest.sides.erase(rest.sides.begin() + to_index(side));
-    return rest;
+    return {.type = type, .sides = detail::without(sides, side)};
   }
 
   [[nodiscard]] Draft with(Side side) const {
@@ -76,10 +74,9 @@ class Training {
         positives_(design.rows(), [&](Index i) { return status[to_size(i)] == Status::positive; }),
         overall_(tally(all_)) {
     validate(options);
-    if (!design.is_wide() || options.cuts == Cuts::axis) return;
-    Vector<> response(design.rows());
-    for (Index i = 0; i < design.rows(); ++i) response[i] = positives_.contains(i) ? 1.0 : 0.0;
-    signature_ = fit_signature(design, numbers(response));
+    if (!design.is_wide()) return;
+    screened_ = screened_columns(design, all_.indices(), numbers(response()));
+    if (options.cuts != Cuts::axis) signature_ = fit_signature(design, numbers(response()));
   }
   Training(const Design& design, const SearchOptions& options)
       : Training(design, design.samples().status(), options) {}
@@ -93,6 +90,20 @@ class Training {
   [[nodiscard]] Tally tally(const RowSet& rows) const {
     const Index positives = (rows & positives_).size();
     return {.negatives = rows.size() - positives, .positives = positives};
+  }
+
+  /// 1 for each row of type '+', and 0 for the others.
+  [[nodiscard]] Vector<> response() const {
+    Vector<> ones(design_.rows());
+    for (Index i = 0; i < ones.size(); ++i) ones[i] = positives_.contains(i) ? 1.0 : 0.0;
+    return ones;
+  }
+
+  /// The columns worth searching among these rows, whose types `signs` tell apart.
+  [[nodiscard]] std::vector<Index> columns_to_search(std::span<const Index> rows,
+                                                     Numbers signs) const {
+    if (!design_.is_wide()) return indices_below(design_.measures());
+    return std::ssize(rows) == design_.rows() ? screened_ : screened_columns(design_, rows, signs);
   }
 
   /// Some of the rows, with the status that they have here.
@@ -213,6 +224,7 @@ class Training {
   RowSet all_;
   RowSet positives_;
   Tally overall_;
+  std::vector<Index> screened_;  ///< For all the rows, from which every first cut starts.
   std::optional<Signature> signature_;
 };
 

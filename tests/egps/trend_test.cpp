@@ -1,0 +1,105 @@
+#include <sojourn/egps.hpp>
+#include <sojourn/stats/logistic.hpp>
+
+#include "regions.hpp"
+#include "support/biomarker_tables.hpp"
+#include "support/catch.hpp"
+
+using namespace sojourn;
+using namespace sojourn::egps;
+
+namespace {
+
+Configuration uncertified(const Samples& samples) {
+  return learn_states(samples, {.certify = Certification::none}).configuration;
+}
+
+}  // namespace
+
+TEST_CASE("the risk averages the states' and the trend's, unless a value is missing") {
+  const Configuration bands = with_measures(three_bands(), {{.name = "x"}, {.name = "y"}});
+  const Configuration graded(bands.measures(), bands.states(), {},
+                             {.slopes = Vector<>{{0.5, -2.0}}, .intercept = 0.3, .weight = 0.25});
+  const Matrix<> rows{{0.9, 1.0}, {0.9, undefined}, {undefined, 1.0}};
+  const double of_states = risk(bands, rows)[0];
+  const Vector<> risks = risk(graded, rows);
+  CHECK_THAT(risks[0], WithinRel(0.75 * of_states + 0.25 / (1 + std::exp(1.25)), 1e-12));
+  CHECK(risks[1] == of_states);
+  CHECK(std::isnan(risks[2]));
+  CHECK(risk(graded, rows, {.trend = false})[0] == of_states);
+  CHECK(trend_formula(graded) == "0.3 - 2 y + 0.5 x");
+  const Configuration wider = with_measures(graded, {{.name = "y"}, {.name = "z"}, {.name = "x"}});
+  CHECK_THAT(risk(wider, Matrix<>{{1.0, 7.0, 0.9}})[0], WithinRel(risks[0], 1e-12));
+}
+
+TEST_CASE("with no d-state the trend still ranks, and with many rows it is logistic regression") {
+  const Samples samples = on_square([](double x, double y) { return 0.5 + 0.2 * (x - y); }, 20'000);
+  const Configuration found = uncertified(samples);
+  const Performance fit = performance(found, samples);
+  CHECK(found.d_states() == 0);
+  CHECK(fit.auc_of_states == 0.5);
+  CHECK(fit.auc > 0.58);
+  CHECK(found.trend().weight > 0.99);
+
+  Vector<> status(samples.size());
+  for (Index i = 0; i < status.size(); ++i)
+    status[i] = samples.status(i) == Status::positive ? 1 : 0;
+  const RegressionFit plain = fit_logistic(status, samples.values());
+  for (const Index j : {0, 1})
+    CHECK_THAT(found.trend().slopes[j], WithinRel(plain.coefficients[to_size(j)].estimate, 0.01));
+}
+
+TEST_CASE("the trend gives way to states that are real") {
+  Random random(3);
+  for (const auto& design : {simulated::wedges(), simulated::triangle()})
+    CHECK(uncertified(design.draw(3000, random)).trend().weight < 0.03);
+}
+
+TEST_CASE("a weak signal spread over a wide table is not lost") {
+  double mean_auc = 0.0;
+  for (std::uint64_t seed = 0; seed < 6; ++seed) {
+    Random random(seed);
+    const simulated::Wide design(1000, false, false, random);
+    const Configuration found = uncertified(design.draw(120, random));
+    const double fresh = performance(found, design.draw(400, random)).auc;
+    CHECK(fresh > 0.5);
+    mean_auc += fresh / 6;
+  }
+  CHECK(mean_auc > 0.56);  // ridge regression expects 0.58
+}
+
+TEST_CASE("after a split the trend learns from all rows, and the states and their tests do not") {
+  const Biomarkers visits = biomarker_table("pbcseq");
+  const LearnedStates learned = learn_states(visits.samples);
+  const Configuration of_half = search_states(select_rows(
+      visits.samples, indices_where(visits.samples.size(),
+                                    [&](Index row) { return learned.half[to_size(row)] == 0; })));
+  REQUIRE(learned.configuration.size() == of_half.size());
+  for (Index s = 0; s < of_half.size(); ++s) {
+    CHECK(learned.configuration[s].faces == of_half[s].faces);
+    CHECK(learned.configuration[s].training == of_half[s].training);
+  }
+  CHECK(learned.configuration.trend().slopes == uncertified(visits.samples).trend().slopes);
+  CHECK(cross_validate(visits.samples, visits.folds).mean.auc > 0.897 - 0.01);  // ridge's
+}
+
+TEST_CASE("the trend is finite on separated, rare and wild tables, and follows the units") {
+  for (std::uint64_t seed = 0; seed < 30; ++seed) {
+    Random random(seed);
+    Matrix<> values = simulated::normal_values(4 + random.below(300), 3, random);
+    std::vector<Status> status;
+    for (const double x : values.col(0))
+      status.push_back(x > static_cast<double>(seed % 4) ? Status::positive : Status::negative);
+    status[0] = Status::positive;
+    status[1] = Status::negative;
+    for (double& value : values.col(1)) value = std::exp(20 * value);
+    values.col(2) = values.col(0);
+    const Samples samples(simulated::numbered_measures(3), values, status);
+    const Configuration found = uncertified(samples);
+    CHECK(performance(found, samples).brier < 0.25);
+
+    values *= 1024.0;
+    const Trend rescaled = uncertified({samples.measures(), values, status}).trend();
+    CHECK_THAT(1024 * rescaled.slopes[0], WithinRel(found.trend().slopes[0], 1e-9));
+  }
+}
