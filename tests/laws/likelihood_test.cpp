@@ -154,12 +154,49 @@ TEST_CASE("every fit warns where its law goes beyond the data") {
   // 20 events in 91 at risk: exp(-2 rate) = 0.64 of the mean is later, and 1 - exp(-rate) = 0.20.
   const std::vector<std::string> expected{
       "the mean is extrapolated: 64% of it comes after the last time seen (2)",
+      "the median is extrapolated: it lies after the last time seen (2)",
       "20% of the law lies before the first entry (1), where the data say nothing"};
   CHECK(fit_erlang_mixture(cut_short, {.shapes = {1}}).warnings == expected);
   CHECK(fit_erlang_shapes(cut_short, {.phases = 1}).warnings == expected);
   CHECK(fit_coxian(cut_short, {.phases = 1}).warnings == expected);
   CHECK_THAT(fit_weibull(cut_short).warnings.at(0), mentions("extrapolated"));
   CHECK(fit_weibull(mixed_sample(Weibull(2, 1), 200, 1)).warnings.empty());
+}
+
+TEST_CASE("a thin interval counts as its length times the density") {
+  const double share = GENERATE(1e-6, 1e-9, 1e-13);
+  Random random(6);
+  std::vector<Observation> exact, thin;
+  double log_lengths = 0.0;
+  for (int i = 0; i < 300; ++i) {
+    const double time = random.exponential() + random.exponential();
+    thin.push_back({.time = time, .upper = time * (1 + share)});
+    exact.push_back({.time = (time + thin.back().upper) / 2});
+    log_lengths += std::log(thin.back().upper - time);
+  }
+  CHECK_THAT(fit_coxian(Sample(thin), {.phases = 2}).log_likelihood - log_lengths,
+             WithinAbs(fit_coxian(Sample(exact), {.phases = 2}).log_likelihood, 1e-4));
+  CHECK_THAT(log_likelihood(Gamma(2, 1), Sample(thin)) - log_lengths,
+             WithinAbs(log_likelihood(Gamma(2, 1), Sample(exact)), 1e-4));
+  CHECK_THAT(fit_weibull(Sample(thin)).log_likelihood - log_lengths,
+             WithinAbs(fit_weibull(Sample(exact)).log_likelihood, 1e-4));
+}
+
+TEST_CASE("a gamma fit follows times that differ by a thousandth") {
+  Random random(7);
+  std::vector<double> times(1000);
+  for (double& time : times) time = 1000 + random.normal();
+  const Sample waits = Sample::of_events(times);
+  // So narrow, both laws are all but normal.
+  CHECK_THAT(variance(fit_gamma(waits).law), WithinRel(variance(fit_lognormal(waits).law), 1e-3));
+  CHECK_THAT(fit_erlang_mixture(waits).warnings.back(), mentions("stopped at 200"));
+}
+
+TEST_CASE("weights that sum to 1, and waits with no lower limit, are named as the cause") {
+  const Sample shares{
+      {.time = 1, .weight = 0.2}, {.time = 2, .weight = 0.5}, {.time = 4, .weight = 0.3}};
+  CHECK_THAT(fit_weibull(shares).warnings.at(0), mentions("3 rows count as only 1"));
+  CHECK_THROWS_AS(fit_weibull({{.upper = 1}, {.upper = 2}}), NoEstimate);
 }
 
 TEST_CASE("one event gives a capped shape and a warning, and none gives no estimate") {

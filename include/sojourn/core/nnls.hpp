@@ -3,10 +3,10 @@
 #include <cmath>
 #include <limits>
 #include <utility>
+#include <vector>
 
 #include <Eigen/Core>
 
-#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 
@@ -43,7 +43,7 @@ class ActiveSet {
   }
 
  private:
-  [[nodiscard]] Index rank() const { return to_index(free_.size()); }
+  [[nodiscard]] Index rank() const { return std::ssize(free_); }
   Real& x(Index j) { return x_[to_size(j)]; }
   Real& trial(Index j) { return trial_[to_size(j)]; }
 
@@ -119,16 +119,16 @@ class ActiveSet {
     }
     for (const Index j : free_) x(j) = std::max<Real>(0, x(j) + share * (trial(j) - x(j)));
     x(blocking) = 0;
-    erase_if(free_, [&](Index j) { return j == blocking; });
+    std::erase(free_, blocking);
     return false;
   }
 
   Matrix<Real> system_;
   Index b_;
-  Buffer<Real> x_;
-  Buffer<Real> trial_;
-  Buffer<Real> norms_;
-  Buffer<Index> free_;
+  std::vector<Real> x_;
+  std::vector<Real> trial_;
+  std::vector<Real> norms_;
+  std::vector<Index> free_;
 };
 
 }  // namespace detail

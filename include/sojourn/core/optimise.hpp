@@ -112,7 +112,10 @@ class Optimiser {
   }
 
   const detail::Optimiser optimiser(options.algorithm, size);
-  detail::Search search{&objective, optimiser.get(), {start}, start, start};
+  detail::Search search;
+  search.objective = &objective;
+  search.optimiser = optimiser.get();
+  for (Vector<>* point : {&search.best.x, &search.x, &search.gradient}) *point = Vector<>(start);
   nlopt_set_min_objective(optimiser.get(), detail::Search::evaluate, &search);
   if (has_lower) nlopt_set_lower_bounds(optimiser.get(), options.lower.data());
   if (has_upper) nlopt_set_upper_bounds(optimiser.get(), options.upper.data());

@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/packet.hpp>
 #include <sojourn/core/types.hpp>
@@ -90,17 +89,17 @@ class Uniformisation {
 
     Index rows = 0;
     Index width = 0;
-    detail::Buffer<Real> mass{};
+    std::vector<Real> mass{};
     Real log_scale = 0;
   };
 
   [[nodiscard]] Block zeros(Index rows) const {
-    return {rows, width_, detail::Buffer<Real>(to_size(rows * width_))};
+    return {rows, width_, std::vector<Real>(to_size(rows * width_))};
   }
 
   void list_jumps(const Matrix<Real>& generator, const Vector<Real>& exit_rates) {
     using std::frexp, std::ldexp;
-    detail::Buffer<Real> leaving(to_size(phases_ + 1));
+    std::vector<Real> leaving(to_size(phases_ + 1));
     for (Index i = 0; i < phases_; ++i)
       for (Index j = 0; j <= phases_; ++j) {
         const Real& rate = j < phases_ ? generator(i, j) : exit_rates[i];
@@ -155,7 +154,7 @@ class Uniformisation {
 
   /// Returns `level`, or the lower one at which the ladder has settled.
   [[nodiscard]] int climb_to(int level) {
-    while (to_index(ladder_.size()) <= level && !settled(ladder_.back())) {
+    while (std::ssize(ladder_) <= level && !settled(ladder_.back())) {
       Block square = zeros(phases_);
       follow(ladder_.back(), ladder_.back(), square);
       add_rung(std::move(square));
@@ -194,11 +193,11 @@ class Uniformisation {
   Index phases_;
   Index width_;
   Real rate_ = 1;
-  detail::Buffer<Jump> jumps_;    ///< The entries of P.
-  Block powers_;                  ///< Row k is start P^k.
-  detail::Buffer<Block> ladder_;  ///< Rung j is exp(2^j T / r).
-  Block now_, next_;              ///< Room for one time's work, as is `poisson_`.
-  detail::Buffer<Real> poisson_;
+  std::vector<Jump> jumps_;    ///< The entries of P.
+  Block powers_;               ///< Row k is start P^k.
+  std::vector<Block> ladder_;  ///< Rung j is exp(2^j T / r).
+  Block now_, next_;           ///< Room for one time's work, as is `poisson_`.
+  std::vector<Real> poisson_;
 };
 
 }  // namespace sojourn

@@ -60,10 +60,12 @@ inline bool append_gauss_rule(Terms& rule, const double* time, const double* wei
 }
 
 [[nodiscard]] inline Terms condensed(Terms terms, double width) {
-  for (double& time : terms.time) time = to_30_bits(time);
-  for (std::size_t i = 0; i < terms.upper.size(); ++i)
-    terms.upper[i] = std::max(to_30_bits(terms.upper[i]), terms.time[i] * (1 + 0x1p-30));
-
+  for (std::size_t i = 0; i < terms.time.size(); ++i) {
+    const double time = to_30_bits(terms.time[i]);
+    // An interval's chance goes with its length, so that is what must keep its digits.
+    if (!terms.upper.empty()) terms.upper[i] = time + to_30_bits(terms.upper[i] - terms.time[i]);
+    terms.time[i] = time;
+  }
   if (terms.kind == Terms::Kind::interval) return condensed_intervals(std::move(terms), width);
 
   Terms rule{.kind = terms.kind, .exit = terms.exit};

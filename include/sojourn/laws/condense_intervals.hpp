@@ -1,20 +1,23 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <utility>
+#include <vector>
 
-#include <sojourn/core/buffer.hpp>
 #include <sojourn/laws/likelihood.hpp>
+#include <sojourn/stats/sorting.hpp>
 
 namespace sojourn::detail {
 
 /// Appends four intervals that have the weight, mean and covariance of `members`, as points
 /// (log start, log length). Those that start at 0 vary in length alone.
-inline void append_like_intervals(Terms& rule, const Terms& terms,
-                                  const Buffer<std::size_t>& members) {
-  const double start = terms.time[members.front()];
-  const double length = terms.upper[members.front()] - start;
+inline void append_like_intervals(Terms& rule, const Terms& terms, const Ranked* members,
+                                  std::size_t count) {
+  const double start = terms.time[members->place];
+  const double length = terms.upper[members->place] - start;
   double total = 0.0, x = 0.0, y = 0.0, xx = 0.0, xy = 0.0, yy = 0.0;
-  for (const std::size_t i : members) {
+  for (std::size_t k = 0; k < count; ++k) {
+    const std::size_t i = members[k].place;
     const double weight = terms.weight[i];
     const double share = weight / (total += weight);
     const double dx = (start > 0 ? std::log(terms.time[i] / start) : 0.0) - x;
@@ -42,29 +45,20 @@ inline void append_like_intervals(Terms& rule, const Terms& terms,
 [[nodiscard]] inline Terms condensed_intervals(Terms terms, double width) {
   constexpr std::size_t most_kept = 1000;
   if (terms.time.size() <= most_kept) return terms;
-  const auto level = [&](double value) { return std::floor(std::log(value) / width); };
-  const auto length = [&](std::size_t i) {
-    return std::max(terms.upper[i] - terms.time[i], 1e-300);
-  };
-  double longest = 0.0;
-  for (std::size_t i = 0; i < terms.time.size(); ++i) longest = std::max(longest, length(i));
-  const double top = level(longest);
+  const auto level = [&](double x) { return std::floor(std::log(std::max(x, 1e-300)) / width); };
+  constexpr double levels = 1e8;  // more than any width gives
+  std::vector<Ranked> cells(terms.time.size());
+  for (std::size_t i = 0; i < cells.size(); ++i)
+    cells[i] = {levels * level(terms.time[i]) + level(terms.upper[i] - terms.time[i]), i};
+  cells = sorted_by<&Ranked::value>(std::move(cells));
 
   Terms rule{.kind = terms.kind, .exit = terms.exit};
-  for (std::size_t i = 0; i < terms.time.size();) {
-    Buffer<Buffer<std::size_t>> cells;  // of one level of start, from the longest down
-    for (const double start = level(terms.time[i]);
-         i < terms.time.size() && level(terms.time[i]) <= start; ++i) {
-      const auto cell = static_cast<std::size_t>(top - level(length(i)));
-      if (cell >= cells.size()) cells.resize(cell + 1);
-      cells[cell].push_back(i);
-    }
-    for (const Buffer<std::size_t>& members : cells) {
-      if (members.size() > 4) {
-        append_like_intervals(rule, terms, members);
-      } else {
-        for (const std::size_t member : members) rule.append(terms, member);
-      }
+  for (std::size_t first = 0, last = 0; first < cells.size(); first = last) {
+    while (last < cells.size() && cells[last].value == cells[first].value) ++last;
+    if (last - first > 4) {
+      append_like_intervals(rule, terms, &cells[first], last - first);
+    } else {
+      for (std::size_t k = first; k < last; ++k) rule.append(terms, cells[k].place);
     }
   }
   return rule;

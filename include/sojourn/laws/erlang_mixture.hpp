@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/laws/gamma.hpp>
@@ -52,7 +51,7 @@ class ErlangMixture {
   [[nodiscard]] const std::vector<Real>& rates() const { return rates_; }
 
   /// Those of positive weight, rescaled to sum to 1.
-  [[nodiscard]] const detail::Buffer<Component>& components() const { return components_; }
+  [[nodiscard]] const std::vector<Component>& components() const { return components_; }
 
   /// For each component, where its chain of phases ends. Neighbours of one rate share a chain.
   [[nodiscard]] std::vector<Index> chain_ends() const {
@@ -164,7 +163,7 @@ class ErlangMixture {
   std::vector<Real> weights_;
   std::vector<int> shapes_;
   std::vector<Real> rates_;
-  detail::Buffer<Component> components_;
+  std::vector<Component> components_;
 };
 
 /// For a whole shape.

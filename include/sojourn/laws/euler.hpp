@@ -9,9 +9,9 @@
 
 #include <boost/math/constants/constants.hpp>
 
-#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/packet.hpp>
+#include <sojourn/core/quick_complex.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/transform.hpp>
 
@@ -100,16 +100,16 @@ class EulerSeries {
         taper[to_size(j - 1)] = total += weight;
         weight *= z * Real(Real(-j) / Real(averaged - j + 1));
       }
-      const Complex<Real> normaliser = detail::reciprocal<Real>(total + weight);
+      const Complex<Real> normaliser = detail::inverse_of(Complex<Real>(total + weight));
       for (Complex<Real>& factor : taper) factor *= normaliser;
     }
 
     [[nodiscard]] Index terms(Index blocks) const {
-      return (blocks + averaged) * to_index(within.size());
+      return (blocks + averaged) * std::ssize(within);
     }
 
-    detail::Buffer<Complex<Real>> within;
-    detail::Buffer<Complex<Real>> taper;
+    std::vector<Complex<Real>> within;
+    std::vector<Complex<Real>> taper;
     Complex<Real> z;
   };
 
@@ -117,7 +117,7 @@ class EulerSeries {
     if (needed <= points_) return;
     const Index count = std::max(needed - points_, points_ / 2);
     const auto values = sampler_({{damping_, Real(points_) * step_}, step_, count});
-    tables_.resize(values.size() / to_size(count));
+    if (tables_.empty()) tables_ = std::vector<std::vector<Real>>(values.size() / to_size(count));
     const Real scale = step_ / pi();
     for (std::size_t j = 0; j < tables_.size(); ++j) {
       tables_[j].resize(to_size(detail::in_packets<Real>(2 * (points_ + count))));
@@ -133,7 +133,7 @@ class EulerSeries {
   /// Euler's average of the partial sums from `blocks` on, with its rounding error.
   [[nodiscard]] std::vector<Approximation<Real>> average(const Rotation& rotation,
                                                          Index blocks) const {
-    detail::Buffer<Real> weights(to_size(detail::in_packets<Real>(2 * rotation.terms(blocks))));
+    std::vector<Real> weights(to_size(detail::in_packets<Real>(2 * rotation.terms(blocks))));
     Real* weight = weights.data();
     Complex<Real> turn = Real(1);
     for (Index block = 0; block < blocks + averaged; ++block, turn *= rotation.z) {
@@ -167,7 +167,7 @@ class EulerSeries {
   Real damping_;  ///< c.
   Index points_ = 0;
   /// For each function, the real and the imaginary part of (h / pi) F(c + i k h), by turns.
-  detail::Buffer<detail::Buffer<Real>> tables_;
+  std::vector<std::vector<Real>> tables_;
 };
 
 /// f(t) from its transform F(s), which must converge for Re s > 0. f should be smooth near t, and

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -72,8 +73,16 @@ namespace detail {
   }
   auto fit = detail::search_mixture(
       likelihood, {.shapes = options.shapes, .starts = options.starts, .seed = options.seed});
-  if (options.shapes.empty()) detail::drop_unused(fit.mixture, likelihood);
-  return detail::erlang_fit(fit, likelihood);
+  if (!options.shapes.empty()) return detail::erlang_fit(fit, likelihood);
+
+  detail::drop_unused(fit.mixture, likelihood);
+  ErlangMixtureFit result = detail::erlang_fit(fit, likelihood);
+  const std::vector<int>& shapes = result.law.shapes();
+  if (const int top = detail::shape_ladder.back();
+      std::count(shapes.begin(), shapes.end(), top) > 0)
+    result.warnings.push_back(text("the choice of shapes stopped at ", top,
+                                   "; a higher one, or a gamma law, may fit better"));
+  return result;
 }
 
 }  // namespace sojourn

@@ -31,8 +31,11 @@ template <Law Fitted>
   auto result = law_fit(as_law(component, likelihood.unit), likelihood,
                         MixtureLikelihood(likelihood).user_value(fit.mixture), 2, fit.converged);
   add_warnings(result, likelihood);
-  if (component.shape > 0.999 * greatest_shape(likelihood, 0))
+  if (component.shape > 0.999 * greatest_shape(component, likelihood))
     result.warnings.emplace_back("the event times hardly differ, so the shape is capped");
+  if (component.shape < 1.001 * least_shape(component))
+    result.warnings.emplace_back(
+        "the times spread too widely for this family, so the shape is capped");
   return result;
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/quick_complex.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/descend.hpp>
 #include <sojourn/laws/euler.hpp>
@@ -60,7 +61,7 @@ class Inversion {
       const std::vector<Transform<Real>> values = transform_(line);
       std::vector<Complex<Real>> table(values.size());
       for (Index k = 0; k < line.count; ++k) {
-        const Complex<Real> inverse = reciprocal(line[k]);
+        const Complex<Real> inverse = inverse_of(line[k]);
         table[to_size(k)] = values[to_size(k)].complement * (inverse / t) * inverse;
       }
       return table;
@@ -110,7 +111,7 @@ class Inversion {
       const std::vector<Transform<Real>> values = transform(line);
       std::vector<Complex<Real>> table(values.size() * columns);
       for (Index k = 0; k < line.count; ++k) {
-        const Complex<Real> inverse = reciprocal(line[k]);
+        const Complex<Real> inverse = inverse_of(line[k]);
         const Complex<Real> value = scale * values[to_size(k)].value;
         const Complex<Real> complement = scale * values[to_size(k)].complement;
         Complex<Real>* row = &table[to_size(k) * columns];

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cmath>
 #include <concepts>
 #include <string>
@@ -40,6 +41,9 @@ namespace detail {
   Likelihood likelihood = likelihood_of(sample);
   require<NoEstimate>(likelihood.exits() > 0 && likelihood.events[0] > 0,
                       "every observation is censored");
+  const auto has_lasted = [](const Terms& terms) { return terms.time.back() > 0; };
+  require<NoEstimate>(std::any_of(likelihood.terms.begin(), likelihood.terms.end(), has_lasted),
+                      "every wait is only known to have ended by some time");
   return likelihood;
 }
 
@@ -60,6 +64,9 @@ template <std::copyable Fitted>
 template <Law Fitted>
 void add_warnings(LawFit<Fitted>& fit, const Likelihood& likelihood) {
   const auto warn = [&](const auto&... parts) { fit.warnings.push_back(text(parts...)); };
+  if (fit.observations < static_cast<double>(likelihood.rows) / 2)
+    warn("a weight counts waits, so these ", likelihood.rows, " rows count as only ",
+         fit.observations, "; if the weights are relative, scale them to a mean of 1");
   if (fit.events < 2) {
     warn("one event gives a rough time scale and says nothing of the shape");
   } else if (fit.events < 3 * fit.parameters) {
@@ -72,6 +79,8 @@ void add_warnings(LawFit<Fitted>& fit, const Likelihood& likelihood) {
   if (const double seen = restricted_mean(fit.law, fit.follow_up) / mean(fit.law); seen < 0.9)
     warn("the mean is extrapolated: ", std::round(100 * (1 - seen)),
          "% of it comes after the last time seen (", fit.follow_up, ")");
+  if (cdf(fit.law, fit.follow_up) < 0.5)
+    warn("the median is extrapolated: it lies after the last time seen (", fit.follow_up, ")");
   const double first_entry = likelihood.first_entry * likelihood.unit;
   if (const double before = cdf(fit.law, first_entry); before > 0.05)
     warn(std::round(100 * before), "% of the law lies before the first entry (", first_entry,

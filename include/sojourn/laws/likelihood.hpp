@@ -5,7 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/law.hpp>
@@ -25,10 +24,10 @@ struct Terms {
 
   Kind kind = Kind::event;
   Index exit = 0;
-  detail::Buffer<double> time{};
-  detail::Buffer<double> upper{};  ///< For intervals only.
-  detail::Buffer<double> weight{};
-  detail::Buffer<Index> rows{};  ///< Each term's observation, if ties were kept apart.
+  std::vector<double> time{};
+  std::vector<double> upper{};  ///< For intervals only.
+  std::vector<double> weight{};
+  std::vector<Index> rows{};  ///< Each term's observation, if ties were kept apart.
 
   void append(const Terms& other, std::size_t i) {
     time.push_back(other.time[i]);
@@ -44,17 +43,18 @@ struct Terms {
 /// The log-likelihood of a sample, as the terms that every fit works from. Times are divided by
 /// `unit`, so that no fit depends on the user's own; `to_user_unit` makes up for that.
 struct Likelihood {
-  detail::Buffer<Terms> terms{};
-  double unit = 1.0;                ///< The longest time recorded.
-  double shortest = 1.0;            ///< The shortest positive time recorded, over `unit`.
-  double resolution = 1.0;          ///< The least gap between distinct times, over `unit`.
-  double first_entry = infinity;    ///< When the first wait came under observation, over `unit`.
-  double observations = 0.0;        ///< Their total weight.
-  detail::Buffer<double> events{};  ///< The weight of each exit's events, exact or in intervals.
-  double zero_length = 0.0;   ///< That of the events at time 0, which ended before `shortest`.
-  double to_user_unit = 0.0;  ///< Add this to the sum of the terms.
+  std::vector<Terms> terms{};
+  double unit = 1.0;              ///< The longest time recorded.
+  double shortest = 1.0;          ///< The shortest positive time recorded, over `unit`.
+  double resolution = 1.0;        ///< The least gap between distinct times, over `unit`.
+  double first_entry = infinity;  ///< When the first wait came under observation, over `unit`.
+  Index rows = 0;                 ///< The observations that count.
+  double observations = 0.0;      ///< Their total weight.
+  std::vector<double> events{};   ///< The weight of each exit's events, exact or in intervals.
+  double zero_length = 0.0;       ///< That of the events at time 0, which ended before `shortest`.
+  double to_user_unit = 0.0;      ///< Add this to the sum of the terms.
 
-  [[nodiscard]] Index exits() const { return to_index(events.size()); }
+  [[nodiscard]] Index exits() const { return std::ssize(events); }
 };
 
 struct LikelihoodOptions {
@@ -64,6 +64,10 @@ struct LikelihoodOptions {
 
 namespace detail {
 
+/// An interval shorter than this share of its start counts as its length times the density, since
+/// the difference of two tails would be mostly rounding.
+inline constexpr double thin_interval = 1e-7;
+
 struct Term {
   double time = 0.0;
   double upper = 0.0;
@@ -71,7 +75,8 @@ struct Term {
   Index row = 0;
 };
 
-inline void append_terms(Likelihood& likelihood, Terms terms, Buffer<Term> list, bool keep_rows) {
+inline void append_terms(Likelihood& likelihood, Terms terms, std::vector<Term> list,
+                         bool keep_rows) {
   if (list.empty()) return;
   if (terms.kind == Terms::Kind::interval) list = sorted_by<&Term::upper>(std::move(list));
   if (terms.kind != Terms::Kind::start) list = sorted_by<&Term::time>(std::move(list));
@@ -121,20 +126,17 @@ inline void append_terms(Likelihood& likelihood, Terms terms, Buffer<Term> list,
   longest = std::max(longest, shortest);
   Likelihood likelihood{.unit = longest, .shortest = shortest / longest};
 
-  detail::Buffer<detail::Buffer<detail::Term>> events;
-  detail::Buffer<detail::Buffer<detail::Term>> intervals;
-  detail::Buffer<detail::Term> survivors;
-  detail::Buffer<detail::Term> entries;
-  detail::Buffer<detail::Term> starts;
+  std::size_t exits = 0;
+  for (const Observation& wait : sample)
+    if (wait.event) exits = std::max(exits, to_size(wait.exit) + 1);
+  likelihood.events = std::vector<double>(exits);
+  std::vector<std::vector<detail::Term>> events(exits), intervals(exits);
+  std::vector<detail::Term> survivors, entries, starts;
+  double exact_events = 0.0;
   for (Index row = 0; row < sample.size(); ++row) {
     const Observation& wait = sample[row];
-    const std::size_t exit = to_size(wait.exit);
-    if (wait.event && exit >= events.size()) {
-      events.resize(exit + 1);
-      intervals.resize(exit + 1);
-      likelihood.events.resize(exit + 1);
-    }
     if (wait.weight == 0 || (!wait.event && wait.time == wait.entry)) continue;
+    ++likelihood.rows;
     likelihood.observations += wait.weight;
     likelihood.first_entry = std::min(likelihood.first_entry, wait.entry / longest);
     if (wait.entry == 0 && !options.keep_rows && !starts.empty()) {
@@ -146,21 +148,25 @@ inline void append_terms(Likelihood& likelihood, Terms terms, Buffer<Term> list,
       survivors.push_back({wait.time, 0.0, wait.weight, row});
       continue;
     }
+    const std::size_t exit = to_size(wait.exit);
     likelihood.events[exit] += wait.weight;
-    if (wait.is_interval()) {
+    if (wait.is_interval() && wait.upper - wait.time < detail::thin_interval * wait.time) {
+      events[exit].push_back({(wait.time + wait.upper) / 2, 0.0, wait.weight, row});
+      likelihood.to_user_unit += wait.weight * std::log((wait.upper - wait.time) / longest);
+    } else if (wait.is_interval()) {
       intervals[exit].push_back({wait.time, wait.upper, wait.weight, row});
     } else if (wait.time == 0) {
       intervals[exit].push_back({0.0, shortest, wait.weight, row});
       likelihood.zero_length += wait.weight;
     } else {
       events[exit].push_back({wait.time, 0.0, wait.weight, row});
-      likelihood.to_user_unit -= wait.weight;
+      exact_events += wait.weight;
     }
   }
-  likelihood.to_user_unit *= std::log(longest);
+  likelihood.to_user_unit -= exact_events * std::log(longest);
 
   using Kind = Terms::Kind;
-  const auto append = [&](Terms::Kind kind, std::size_t exit, detail::Buffer<detail::Term>& list) {
+  const auto append = [&](Terms::Kind kind, std::size_t exit, std::vector<detail::Term>& list) {
     detail::append_terms(likelihood, {.kind = kind, .exit = to_index(exit)}, std::move(list),
                          options.keep_rows);
   };
@@ -177,7 +183,7 @@ inline void append_terms(Likelihood& likelihood, Terms terms, Buffer<Term> list,
 
 namespace detail {
 
-struct LogValues {
+struct LawLogs {
   double density;
   double survival;
   double cdf;  ///< Not a logarithm.
@@ -185,8 +191,9 @@ struct LogValues {
 
 /// The times are multiples of `unit`. A continuous law's share their work, and do not underflow.
 template <class L>
-[[nodiscard]] Buffer<LogValues> log_values(const L& law, const Buffer<double>& times, double unit) {
-  Buffer<LogValues> logs;
+[[nodiscard]] std::vector<LawLogs> law_logs(const L& law, const std::vector<double>& times,
+                                            double unit) {
+  std::vector<LawLogs> logs;
   if constexpr (Law<L>) {
     using std::log;
     std::vector<RealOf<L>> user_times;
@@ -207,7 +214,7 @@ template <class L>
 }
 
 /// log P(from < T <= to), from the smaller tail.
-[[nodiscard]] inline double log_between(const LogValues& from, const LogValues& to) {
+[[nodiscard]] inline double log_between(const LawLogs& from, const LawLogs& to) {
   if (from.cdf < 0.5) return std::log(to.cdf - from.cdf);
   return from.survival + std::log(-std::expm1(to.survival - from.survival));
 }
@@ -222,17 +229,18 @@ template <class L>
   }
 [[nodiscard]] double log_likelihood(const L& law, const Sample& sample) {
   const Likelihood likelihood = likelihood_of(sample);
-  double sum = 0.0;
+  const double log_unit = std::log(likelihood.unit);
+  double sum = likelihood.to_user_unit;
   for (const Terms& terms : likelihood.terms) {
     if (terms.kind == Terms::Kind::start) continue;
-    auto at = detail::log_values(law, terms.time, likelihood.unit);
-    const auto upper = detail::log_values(law, terms.upper, likelihood.unit);
+    auto at = detail::law_logs(law, terms.time, likelihood.unit);
+    const auto upper = detail::law_logs(law, terms.upper, likelihood.unit);
     for (std::size_t i = 0; i < at.size(); ++i) {
       if (terms.time[i] == 0) at[i].cdf = 0;  // the interval takes in any atom at 0
-      sum += terms.weight[i] * (terms.kind == Terms::Kind::event ? at[i].density
-                                : terms.kind == Terms::Kind::survival
-                                    ? at[i].survival
-                                    : detail::log_between(at[i], upper[i]));
+      double term = at[i].survival;
+      if (terms.kind == Terms::Kind::event) term = at[i].density + log_unit;
+      if (terms.kind == Terms::Kind::interval) term = detail::log_between(at[i], upper[i]);
+      sum += terms.weight[i] * term;
     }
   }
   return sum;

@@ -4,7 +4,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/component.hpp>
 #include <sojourn/laws/likelihood.hpp>
@@ -49,9 +48,9 @@ struct Mixture {
 /// The derivatives of the log-likelihood: by the logarithms of each component's numbers, and by
 /// the effects.
 struct MixtureGradient {
-  Buffer<double> weight{};
-  Buffer<double> scale{};
-  Buffer<double> shape{};
+  std::vector<double> weight{};
+  std::vector<double> scale{};
+  std::vector<double> shape{};
   Matrix<> odds{};
   Matrix<> times{};
 };
@@ -63,9 +62,13 @@ class MixtureLikelihood {
   /// `covariates` has a row for each observation; the likelihood must then have kept its rows.
   explicit MixtureLikelihood(Likelihood likelihood, const Matrix<>& covariates = {})
       : likelihood_(std::move(likelihood)), covariate_count_(covariates.cols()) {
-    for (const Terms& terms : likelihood_.terms)
+    std::size_t count = 0;
+    for (const Terms& terms : likelihood_.terms) count += packs_for(terms.time.size());
+    blocks_ = std::vector<Block>(count);
+    covariates_ = std::vector<Pack>(count * to_size(covariate_count_));
+    for (std::size_t b = 0; const Terms& terms : likelihood_.terms)
       for (std::size_t first = 0; first < terms.time.size(); first += Pack::size)
-        append_block(terms, first, covariates);
+        fill_block(b++, terms, first, covariates);
   }
 
   [[nodiscard]] const Likelihood& likelihood() const { return likelihood_; }
@@ -73,13 +76,14 @@ class MixtureLikelihood {
   /// The gradient at the mixture last evaluated.
   [[nodiscard]] const MixtureGradient& gradient() const { return gradient_; }
 
-  /// The log-likelihood, in the user's unit of time.
+  /// The log-likelihood, in the user's unit of time. It leaves no gradient.
   [[nodiscard]] double user_value(const Mixture& mixture) {
-    return evaluate(mixture) + log_jacobian_ + likelihood_.to_user_unit;
+    return evaluate(mixture, false) + log_jacobian_ + likelihood_.to_user_unit;
   }
 
   /// The log-likelihood of the logarithms of the times, which no unit affects.
-  double evaluate(const Mixture& mixture) {
+  double evaluate(const Mixture& mixture, bool with_gradient = true) {
+    with_gradient_ = with_gradient;
     prepare(mixture);
     Pack sum = 0.0;
     for (std::size_t b = 0; b < blocks_.size(); ++b) sum += evaluate_block(mixture, b);
@@ -116,22 +120,22 @@ class MixtureLikelihood {
     double log_scale = 0.0;
   };
 
-  void append_block(const Terms& terms, std::size_t first, const Matrix<>& covariates) {
+  void fill_block(std::size_t b, const Terms& terms, std::size_t first,
+                  const Matrix<>& covariates) {
     const TermPack pack = pack_of(terms, first);
-    blocks_.push_back({pack, bounded_log(pack.time), bounded_log(pack.upper)});
+    blocks_[b] = {pack, bounded_log(pack.time), bounded_log(pack.upper)};
     if (terms.kind == Terms::Kind::event)
-      log_jacobian_ -= (pack.weight * blocks_.back().log_time).sum();
+      log_jacobian_ -= (pack.weight * blocks_[b].log_time).sum();
     for (Index k = 0; k < covariate_count_; ++k) {
-      Pack values;
+      Pack& values = covariates_[b * to_size(covariate_count_) + to_size(k)];
       for (Index lane = 0; lane < Pack::size; ++lane)
         values(lane) = covariates(terms.rows[term_in_lane(terms, first, lane)], k);
-      covariates_.push_back(values);
     }
   }
 
   void prepare(const Mixture& mixture) {
     const std::size_t count = mixture.components.size();
-    parts_.resize(count);
+    if (parts_.size() != count) parts_ = std::vector<Part>(count);
     for (auto* slopes : {&gradient_.weight, &gradient_.scale, &gradient_.shape})
       slopes->resize(count);
     for (Matrix<>* slopes : {&gradient_.odds, &gradient_.times}) {
@@ -171,7 +175,11 @@ class MixtureLikelihood {
     for (const std::size_t c : active_)
       total += parts_[c].term.value = bounded_exp(parts_[c].term.value - largest);
 
-    const Pack weight_over_total = block.weight / total;
+    if (with_gradient_) add_slopes(mixture, block.weight / total, covariates);
+    return block.weight * (largest + bounded_log(total));
+  }
+
+  void add_slopes(const Mixture& mixture, const Pack& weight_over_total, const Pack* covariates) {
     for (const std::size_t c : active_) {
       Part& part = parts_[c];
       const Pack share = part.term.value * weight_over_total;
@@ -185,7 +193,6 @@ class MixtureLikelihood {
         gradient_.times(k, column) += (by_scale * covariates[k]).sum();
       }
     }
-    return block.weight * (largest + bounded_log(total));
   }
 
   void evaluate_part(const Mixture& mixture, std::size_t c, const Block& block,
@@ -209,7 +216,7 @@ class MixtureLikelihood {
     const ScaledTimes upper{block.upper * rate, block.log_upper - log_scale};
     part.term = part.law.term(block.kind, time, upper);
     part.term.value += log_weight;
-    if (component.has_free_shape())
+    if (with_gradient_ && component.has_free_shape())
       part.shape_slope = (part.sharper.term(block.kind, time, upper).value -
                           part.flatter.term(block.kind, time, upper).value) /
                          (2 * shape_step);
@@ -217,11 +224,12 @@ class MixtureLikelihood {
 
   Likelihood likelihood_;
   Index covariate_count_;
-  Buffer<Block> blocks_;
-  Buffer<Pack> covariates_;
+  std::vector<Block> blocks_;
+  std::vector<Pack> covariates_;
   double log_jacobian_ = 0.0;
-  Buffer<Part> parts_;
-  Buffer<std::size_t> active_;
+  std::vector<Part> parts_;
+  std::vector<std::size_t> active_;
+  bool with_gradient_ = true;
   MixtureGradient gradient_;
 };
 

@@ -2,23 +2,30 @@
 #include <algorithm>
 #include <cmath>
 #include <utility>
+#include <vector>
 
-#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/optimise.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/mixture_likelihood.hpp>
 
 namespace sojourn::detail {
 
+// The bounds on a free shape lie just within those of the laws themselves.
+[[nodiscard]] inline double least_shape(const Component& component) {
+  return component.family == Family::lognormal ? 0.051 : 0.021;
+}
+
 /// One event time says nothing of spread: the likelihood would grow with the shape for ever.
-[[nodiscard]] inline double greatest_shape(const Likelihood& likelihood, Index exit) {
+[[nodiscard]] inline double greatest_shape(const Component& component,
+                                           const Likelihood& likelihood) {
   std::size_t distinct = 0;
   for (const Terms& terms : likelihood.terms) {
-    if (!terms.are_events_of(exit)) continue;
+    if (!terms.are_events_of(component.exit)) continue;
     const bool same_upper = terms.upper.empty() || terms.upper.front() == terms.upper.back();
     distinct += same_upper && terms.time.front() == terms.time.back() ? 1U : 2U;
   }
-  return distinct > 1 ? 9900.0 : 1.0;
+  if (distinct < 2) return 1.0;
+  return component.family == Family::gamma ? 9.9e7 : 9900.0;
 }
 
 /// The standard deviation of a weak normal prior on each effect of a standardised covariate.
@@ -47,10 +54,10 @@ class MixtureProblem {
     for (Index column = 0; column < mixture_.odds.cols(); ++column) add_effects(column);
   }
 
-  [[nodiscard]] const Buffer<Variable>& variables() const { return variables_; }
+  [[nodiscard]] const std::vector<Variable>& variables() const { return variables_; }
 
   [[nodiscard]] Vector<> point() const {
-    Vector<> x(to_index(variables_.size()));
+    Vector<> x(std::ssize(variables_));
     for (Index i = 0; const Variable& v : variables_) x(i++) = v.stretch * unstretched(v);
     return x;
   }
@@ -113,10 +120,9 @@ class MixtureProblem {
     variables_.push_back({Role::scale, c, stretch, std::log(least_scale(component)),
                           std::log(greatest_scale(component))});
     if (!component.has_free_shape()) return;
-    // The bounds lie just within those of the laws themselves.
     variables_.push_back({Role::shape, c, std::sqrt(1 + count_ * component.weight),
-                          std::log(component.family == Family::lognormal ? 0.051 : 0.021),
-                          std::log(greatest_shape(data_->likelihood(), component.exit))});
+                          std::log(least_shape(component)),
+                          std::log(greatest_shape(component, data_->likelihood()))});
   }
 
   void add_effects(Index column) {
@@ -155,7 +161,7 @@ class MixtureProblem {
   MixtureLikelihood* data_;
   Mixture mixture_;
   double count_;
-  Buffer<Variable> variables_;
+  std::vector<Variable> variables_;
 };
 
 struct MixtureFit {
@@ -187,7 +193,7 @@ inline void revive(Mixture& mixture) {
                                       const ClimbOptions& options = {}) {
   normalise(start);
   MixtureProblem problem(data, std::move(start));
-  const Index size = to_index(problem.variables().size());
+  const Index size = std::ssize(problem.variables());
   MinimiseOptions search{.algorithm = Algorithm::lbfgs,
                          .lower = Vector<>(size),
                          .upper = Vector<>(size),

@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/laws/condense.hpp>
@@ -14,6 +13,9 @@
 #include <sojourn/stats/sorting.hpp>
 
 namespace sojourn::detail {
+
+/// The shapes among which the data may choose.
+inline constexpr std::array shape_ladder{1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 120, 200};
 
 /// Which mixture to fit to a likelihood.
 struct MixturePlan {
@@ -89,7 +91,6 @@ class MixtureSearch {
 
  private:
   static constexpr ClimbOptions rough{.tolerance = 2e-3};
-  static constexpr std::array ladder{1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 120, 200};
 
   /// Unless they are given, the usual ones, or fewer of them where events are few.
   [[nodiscard]] std::vector<int> first_shapes(double events) const {
@@ -121,7 +122,7 @@ class MixtureSearch {
   /// The time by which this share of an exit's events had happened.
   [[nodiscard]] static double event_quantile(const Likelihood& likelihood, Index exit,
                                              double share) {
-    Buffer<Term> events;
+    std::vector<Term> events;
     for (const Terms& terms : likelihood.terms) {
       if (!terms.are_events_of(exit)) continue;
       for (std::size_t i = 0; i < terms.time.size(); ++i)
@@ -141,24 +142,26 @@ class MixtureSearch {
   /// Spreads an exit's components over its event times, in order or at random. A random start may
   /// give one to the few earliest events, or put one beyond them all, where censoring hides more.
   void place(Mixture& mixture, Index exit, const Likelihood& likelihood, bool at_random) {
-    Buffer<Component*> components;
-    for (Component& c : mixture.components)
-      if (c.exit == exit) components.push_back(&c);
-    const auto count = static_cast<double>(components.size());
+    std::vector<Index> members;
+    for (Index c = 0; c < std::ssize(mixture.components); ++c)
+      if (mixture.components[to_size(c)].exit == exit) members.push_back(c);
+    const auto count = static_cast<double>(members.size());
     const double weight = mixture.weight_of(exit);
-    if (at_random) random_.shuffle(components);
-    for (double rank = 0; Component * c : components) {
+    if (at_random) random_.shuffle(members);
+    for (double rank = 0; const Index c : members) {
       const double share = (rank++ + (at_random ? random_.uniform() : 0.5)) / count;
-      c->scale = event_quantile(likelihood, exit, share);
-      c->weight = weight / count;
+      mixture.components[to_size(c)].scale = event_quantile(likelihood, exit, share);
+      mixture.components[to_size(c)].weight = weight / count;
     }
-    if (!at_random || components.empty()) return;
+    if (!at_random || members.empty()) return;
     if (count > 1 && random_.uniform() < 0.4) {
       const double share = std::pow(0.002, random_.uniform()) / count;
-      components.front()->scale = event_quantile(likelihood, exit, share);
-      components.front()->weight = weight * share;
+      Component& first = mixture.components[to_size(members.front())];
+      first.scale = event_quantile(likelihood, exit, share);
+      first.weight = weight * share;
     }
-    if (random_.uniform() < 0.3) components.back()->scale = 0.5 + random_.uniform();
+    if (random_.uniform() < 0.3)
+      mixture.components[to_size(members.back())].scale = 0.5 + random_.uniform();
   }
 
   void restart(Index exit, int start, MixtureLikelihood& data) {
@@ -198,10 +201,10 @@ class MixtureSearch {
     if (!component.leaves() || likelihood_->events[to_size(component.exit)] < plan_->rare)
       return fit;
     Index rung = 0;
-    while (ladder[to_size(rung)] < component.shape) ++rung;
-    while ((rung += direction) >= 0 && rung < std::ssize(ladder)) {
+    while (shape_ladder[to_size(rung)] < component.shape) ++rung;
+    while ((rung += direction) >= 0 && rung < std::ssize(shape_ladder)) {
       Mixture mixture = fit.mixture;
-      mixture.components[c].shape = ladder[to_size(rung)];
+      mixture.components[c].shape = shape_ladder[to_size(rung)];
       mixture.components[c].shape_was_chosen = true;
       revive(mixture);
       MixtureFit next = climb(data, std::move(mixture), rough);

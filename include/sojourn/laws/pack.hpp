@@ -102,4 +102,8 @@ class Pack {
   alignas(Part) double lanes_[size];
 };
 
+[[nodiscard]] constexpr std::size_t packs_for(std::size_t count) {
+  return (count + Pack::size - 1) / Pack::size;
+}
+
 }  // namespace sojourn::detail

@@ -6,7 +6,6 @@
 
 #include <boost/math/constants/constants.hpp>
 
-#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/packet.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/descend.hpp>
@@ -123,8 +122,8 @@ class RayQuadrature {
     if (!near_one_) values[0].complement = Real(1) - first_.value;
     if (line_.count == 1) return values;
 
-    const std::size_t count = to_size(in_packets<Real>(to_index(nodes_.size())));
-    Buffer<Real> real(count), imag(count), share_real(count), share_imag(count);
+    const std::size_t count = to_size(in_packets<Real>(std::ssize(nodes_)));
+    std::vector<Real> real(count), imag(count), share_real(count), share_imag(count);
     for (std::size_t j = 0; j < nodes_.size(); ++j) {
       const Complex<Real> share = -complex_expm1<Real>(Complex<Real>(0, -line_.step) * nodes_[j].x);
       real[j] = nodes_[j].term.real();
@@ -160,7 +159,7 @@ class RayQuadrature {
   Real angle_ = 0;
   Real step_ = 0;
   Real flat_ = 0;
-  Buffer<Node> nodes_;
+  std::vector<Node> nodes_;
   Transform<Real> first_{Real(0), Real(0)};
 };
 

@@ -95,7 +95,7 @@ class ShapeSearch {
         if (rank < leading) {
           offer(fits, climb(data, std::move(child), rough));
         } else {
-          const double score = data.evaluate(child);
+          const double score = data.evaluate(child, false);
           offer(starts, {std::move(child), score});
         }
       }

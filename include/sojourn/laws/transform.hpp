@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <vector>
 
+#include <sojourn/core/quick_complex.hpp>
 #include <sojourn/core/types.hpp>
 
 namespace sojourn {
@@ -30,18 +31,9 @@ template <RealNumber Real>
 template <RealNumber Real>
 inline constexpr double precision = (std::numeric_limits<Real>::digits - 1) * 0.6931471805599453;
 
-/// 1 / z by Smith's method, which cannot overflow, and is quicker than the standard's division.
 template <RealNumber Real>
 [[nodiscard]] Complex<Real> reciprocal(const Complex<Real>& z) {
-  using std::abs;
-  if (abs(z.real()) >= abs(z.imag())) {
-    const Real slope = z.imag() / z.real();
-    const Real scale = 1 / (z.real() + z.imag() * slope);
-    return {scale, -slope * scale};
-  }
-  const Real slope = z.real() / z.imag();
-  const Real scale = 1 / (z.real() * slope + z.imag());
-  return {slope * scale, -scale};
+  return inverse_of(z);
 }
 
 /// log(1 + z), accurate near 0.

@@ -28,10 +28,7 @@ class GoodnessOfFit {
       start_ = std::min(start_, wait.entry);
       has_intervals_ = has_intervals_ || wait.is_interval();
     }
-    // A picture needs few digits, and large samples settle it in few iterations.
-    const auto iterations = static_cast<int>(100 + 30'000'000 / (sample.size() + 3000));
-    curve_ = has_intervals_ ? turnbull(sample, {.tolerance = 1e-6, .max_iterations = iterations})
-                            : kaplan_meier(sample);
+    curve_ = has_intervals_ ? turnbull(sample) : kaplan_meier(sample);
     if (!has_intervals_) skip_thin_start(sample);
     start_hazard_ = cumulative_hazard(law_, start_);
     const double events = std::min(std::accumulate(curve_.events.begin(), curve_.events.end(), 0.0),
