@@ -163,6 +163,37 @@ TEST_CASE("weights count as repeated rows, and a wait may be split at any time")
              WithinRel(log_rank_test(Sample(whole), whole_groups).statistic, 1e-10));
 }
 
+TEST_CASE("copies of a cohort, which fill many blocks of rows, give its weighted fit") {
+  Random random(12);
+  Matrix<> x(300, 5);
+  for (double& value : x.reshaped()) value = random.normal();
+  std::vector<Observation> weighted, copies;
+  std::vector<Index> source;
+  for (Index i = 0; i < x.rows(); ++i) {
+    const double entry = i % 2 == 0 ? 0.0 : random.uniform();
+    const double time = entry + random.exponential() * std::exp(-x(i, 4));
+    const Index count = i % 3 == 0 ? 1 : 1 + random.below(30);
+    weighted.push_back({.time = time, .event = i % 4 > 0, .weight = double(count), .entry = entry});
+    copies.insert(copies.end(), to_size(count), {.time = time, .event = i % 4 > 0, .entry = entry});
+    source.insert(source.end(), to_size(count), i);
+  }
+  const auto fit = fit_cox(Sample(weighted), x);
+  const auto copied = fit_cox(Sample(copies), x(source, Eigen::indexing::all));
+  CHECK_THAT(copied.log_likelihood, WithinRel(fit.log_likelihood, 1e-12));
+  CHECK_THAT(copied.coefficients[4].estimate, WithinRel(fit.coefficients[4].estimate, 1e-10));
+  CHECK(copied.covariance.isApprox(fit.covariance, 1e-10));
+}
+
+TEST_CASE("a late entrant of vast risk leaves no trace on the events before its entry") {
+  // The last row is alone at risk at its event, so it adds nothing, with a risk of about 1e16.
+  std::vector<Observation> waits{{.time = 1}, {.time = 2}, {.time = 3}, {.time = 4}};
+  const auto fit = fit_cox(Sample(waits), vector_from({1, 0, 1, 0}));
+  waits.push_back({.time = 6, .entry = 5});
+  const auto joined = fit_cox(Sample(waits), vector_from({1, 0, 1, 0, 40}));
+  CHECK_THAT(joined.coefficients[0].estimate, WithinRel(fit.coefficients[0].estimate, 1e-8));
+  CHECK_THAT(joined.coefficients[0].z, WithinRel(fit.coefficients[0].z, 1e-8));
+}
+
 TEST_CASE("separation withholds Wald's test and keeps the score test") {
   SECTION("logistic") {
     const Vector<> status = vector_from({0, 0, 0, 1, 0, 1, 1, 1, 1, 1});
@@ -178,6 +209,16 @@ TEST_CASE("separation withholds Wald's test and keeps the score test") {
                  WithinRel(std::pow(centred.dot(status), 2) / 0.24, 1e-10));
     }
     CHECK_FALSE(fit_logistic(status, vector_from({1, 2, 3, 6, 5.001, 5, 7, 8, 9, 1e4})).separated);
+  }
+  SECTION("a block beside a column that separates") {
+    const Vector<> status = vector_from({0, 0, 1, 0, 1, 1, 1, 1});
+    Matrix<> x(8, 2);
+    x.col(1) << 1, 4, 2, 3, 7, 5, 9, 1;
+    x.col(0) = status;
+    CHECK(std::isnan(fit_logistic(status, x, {.blocks = {{1}}}).blocks[0].score.p));
+    x.col(0) << 0, 0, 0, 0, 0, 0, 1, 1;  // the first six rows still have something to say
+    CHECK_THAT(fit_logistic(status, x, {.blocks = {{1}}}).blocks[0].score.p,
+               WithinRel(fit_logistic(status.head(6), x.col(1).head(6)).overall.score.p, 1e-6));
   }
   SECTION("Cox") {
     std::vector<double> times(200);

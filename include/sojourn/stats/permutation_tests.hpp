@@ -10,6 +10,7 @@
 #include <Eigen/Eigenvalues>
 
 #include <sojourn/core/buffer.hpp>
+#include <sojourn/core/entries.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/parallel.hpp>
 #include <sojourn/core/progress.hpp>
@@ -131,7 +132,7 @@ template <std::same_as<Matrix<>> Dense>
     const Vector<> direction = inverse.times(difference);
     Vector<> scores = Vector<>::Zero(labelling.size());
     for (Index j = 0; j < direction.size(); ++j)
-      detail::add_multiple(scores.data(), direction[j], &groups.rows(0, j), scores.size());
+      detail::add_entries(scores.data(), scores.size(), direction[j], &groups.rows(0, j));
     const double boundary = midpoint * inverse.quadratic_form(difference);
     double above = 0.0;
     double first_above = 0.0;
@@ -157,7 +158,7 @@ template <std::same_as<Matrix<>> Dense>
     };
     const Matrix<> of_first = detail::scatter(groups.rows, labelling);
     Matrix<> of_second = groups.total_scatter;
-    detail::add_multiple(of_second.data(), -1, of_first.data(), of_first.size());
+    detail::add_entries(of_second.data(), of_first.size(), -1.0, of_first.data());
     const Matrix<> a = covariance(of_first, groups.first_size);
     const Matrix<> b = covariance(of_second, groups.second_size);
     const Matrix<> over_a = detail::ridged_inverse(a);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <sojourn/core/buffer.hpp>
+#include <sojourn/core/entries.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/scatter.hpp>
@@ -60,7 +61,7 @@ namespace detail {
   Buffer<bool> incomplete(to_size(observations));
   for (Index j = 0; j < covariates.cols(); ++j) {
     const double* column = covariates.data() + j * observations;
-    if (std::isfinite(dot_product(column, column, observations))) continue;
+    if (std::isfinite(dot_entries(column, column, observations))) continue;
     for (Index i = 0; i < observations; ++i) {
       require(!std::isinf(column[i]), method, ": the covariate in row ", i + 1, ", column ", j + 1,
               " is infinite");
@@ -82,7 +83,7 @@ struct Curvature {
                 Index count) {
     add_scatter(information, design, first, weights, count);  // first, as it hides the fetching
     for (Index j = 0; j < design.cols(); ++j)
-      score[j] += dot_product(residuals, &design(first, j), count);
+      score[j] += dot_entries(residuals, &design(first, j), count);
   }
 
   double log_likelihood = 0.0;
@@ -149,7 +150,7 @@ class Regression {
       const Index count = std::min(block, design_.rows() - first);
       double next[block]{};
       for (Index j = 0; j < design_.cols(); ++j)
-        if (coefficients[j] != 0) add_multiple(next, coefficients[j], &design_(first, j), count);
+        if (coefficients[j] != 0) add_entries(next, count, coefficients[j], &design_(first, j));
       for (Index i = 0; i < count; ++i)
         moved = std::max(moved, std::abs(next[i] - std::exchange(predictor_[first + i], next[i])));
     }
@@ -161,10 +162,10 @@ class Regression {
   bool advance(Maximum& point, const Vector<>& step, double rounding, double& moved) {
     for (int halving = 0; halving < 30; ++halving) {
       Vector<> next = point.coefficients;
-      add_multiple(next.data(), std::ldexp(1.0, -halving), step.data(), step.size());
+      add_entries(next.data(), step.size(), std::ldexp(1.0, -halving), step.data());
       const double change = predict(next);
       if (halving == 0) moved = change;
-      Curvature at = model_(design_, predictor_);
+      Curvature at = moved < 1e-9 ? point.at : model_(design_, predictor_);  // too slight to tell
       if (at.log_likelihood >= point.at.log_likelihood - rounding) {
         point.coefficients = std::move(next);
         point.at = std::move(at);
@@ -217,12 +218,15 @@ class Regression {
 
     const Matrix<> covariance = partial_inverse(with.at.information, free).matrix;
     const double wald = partial_inverse(covariance, tested).quadratic_form(with.coefficients);
-    const double score =
-        partial_inverse(without.at.information, free).quadratic_form(without.at.score);
+    // If the other columns separate the rows, they may leave the block nothing to explain.
+    const double spent = without.separated ? 1e-7 * (1 + std::abs(null_.at.log_likelihood)) : 0.0;
+    const PartialInverse inverse = partial_inverse(without.at.information, free, spent);
+    double score_df = 0.0;
+    for (const Index column : tested) score_df += inverse.matrix(column, column) > 0 ? 1 : 0;
     const double ratio = 2 * (with.at.log_likelihood - without.at.log_likelihood);
     const auto df = static_cast<double>(tested.size());
     return {.wald = chi_square_tail(with.separated ? undefined : wald, df),
-            .score = chi_square_tail(score, df),
+            .score = chi_square_tail(inverse.quadratic_form(without.at.score), score_df),
             .likelihood_ratio = chi_square_tail(ratio, df)};
   }
 

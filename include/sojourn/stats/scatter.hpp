@@ -5,6 +5,7 @@
 #include <numeric>
 #include <vector>
 
+#include <sojourn/core/entries.hpp>
 #include <sojourn/core/packet.hpp>
 #include <sojourn/core/types.hpp>
 
@@ -19,24 +20,8 @@ namespace sojourn::detail {
   return columns;
 }
 
-[[nodiscard]] inline double dot_product(const double* a, const double* b, Index count) {
-  constexpr Index size = packet_size<double>;
-  Packet<double> even{}, odd{};
-  Index i = 0;
-  for (; i + 2 * size <= count; i += 2 * size) {
-    even += load_packet(a + i) * load_packet(b + i);
-    odd += load_packet(a + i + size) * load_packet(b + i + size);
-  }
-  double sum = i > 0 ? packet_sum<double>(even + odd) : 0.0;
-  for (; i < count; ++i) sum += a[i] * b[i];
-  return sum;
-}
-
-/// to += factor from, for any count.
-inline void add_multiple(double* to, double factor, const double* from, Index count) {
-  const Index whole = count - count % packet_size<double>;
-  add_scaled(to, factor, from, whole);
-  for (Index i = whole; i < count; ++i) to[i] += factor * from[i];
+inline double dot_product(const double* a, const double* b, Index n) {
+  return dot_entries(a, b, n);
 }
 
 /// Adds to the tile of `sum` that is `height` x 2 from (i, j), as far as it exists. The tile stays
@@ -104,35 +89,18 @@ struct ColumnUnit {
 
 /// Gives the values mean 0 and mean square 1, in place. Constant ones become exactly 0.
 inline ColumnUnit standardise(double* values, Index count) {
-  constexpr Index size = packet_size<double>;
-  const Index whole = count - count % size;
   const double first = count > 0 ? values[0] : 0.0;
-  Packet<double> excesses{}, reaches{};
-  for (Index i = 0; i < whole; i += size) {
-    const Packet<double> excess = load_packet(values + i) - first;
-    excesses += excess;
-    reaches += packet_max<double>(excess, -excess);
-  }
-  double excess = packet_sum<double>(excesses);
-  double reach = packet_sum<double>(reaches);  // a unit in which no square overflows
-  for (Index i = whole; i < count; ++i) {
-    excess += values[i] - first;
-    reach += std::abs(values[i] - first);
-  }
-  const auto rescale = [=](double centre, double scale) {
-    const double over = 1 / scale;
-    for (Index i = 0; i < whole; i += size)
-      store_packet(values + i, (load_packet(values + i) - centre) * over);
-    for (Index i = whole; i < count; ++i) values[i] = (values[i] - centre) * over;
-  };
+  const double reach = accumulate_entries<double>(  // a unit in which no square overflows
+      count, [first](auto& sum, auto x) { sum += x - first > first - x ? x - first : first - x; },
+      values);
   if (reach < std::numeric_limits<double>::min()) {
     std::fill_n(values, count, 0.0);
     return {.centre = first};
   }
-  const double centre = first + excess / static_cast<double>(count);
-  rescale(centre, reach);
-  const double spread = std::sqrt(dot_product(values, values, count) / static_cast<double>(count));
-  rescale(0.0, spread);
+  const double centre = sum_entries(values, count) / static_cast<double>(count);
+  update_entries(values, count, [centre, over = 1 / reach](auto& x) { x = (x - centre) * over; });
+  const double spread = std::sqrt(dot_entries(values, values, count) / static_cast<double>(count));
+  update_entries(values, count, [over = 1 / spread](auto& x) { x *= over; });
   return {centre, reach * spread};
 }
 
@@ -161,11 +129,11 @@ struct PartialInverse {
   [[nodiscard]] Vector<> times(const Vector<>& v) const {
     Vector<> product(v.size());
     for (Index j = 0; j < v.size(); ++j)
-      product[j] = dot_product(&matrix(0, j), v.data(), v.size());
+      product[j] = dot_entries(&matrix(0, j), v.data(), v.size());
     return product;
   }
   [[nodiscard]] double quadratic_form(const Vector<>& v) const {
-    return dot_product(v.data(), times(v).data(), v.size());
+    return dot_entries(v.data(), times(v).data(), v.size());
   }
 };
 
@@ -185,7 +153,7 @@ struct PartialInverse {
     if (!(pivot > unexplained_share * std::abs(symmetric(k, k)) + noise)) continue;
     for (Index j = 0; j < size; ++j) column[j] = swept(j, k);
     for (Index j = 0; j < size; ++j)
-      add_multiple(&swept(0, j), -column[j] / pivot, column.data(), size);
+      add_entries(&swept(0, j), size, -column[j] / pivot, column.data());
     for (Index j = 0; j < size; ++j) swept(j, k) = swept(k, j) = column[j] / pivot;
     swept(k, k) = -1 / pivot;
     inverse.columns.push_back(k);

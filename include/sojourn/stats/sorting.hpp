@@ -38,7 +38,8 @@ void sort_into(Item* items, Item* sorted, std::size_t count) {
   const Item* source = items;
   if (count > small && least < most) {
     const auto width = [](std::uint64_t x) { return 64 - std::countl_zero(x); };
-    const int bits = count > 1 << 14 ? 11 : width(count) + 1;  // few piles, once out of the cache
+    const bool is_vast = count > 1 << 14;  // it is out of the cache, and takes few piles
+    const int bits = is_vast ? 11 : width(count) + 1;
     const int shift = std::max(0, width(most - least) - bits);
     const auto pile = [=](const Item& item) { return (ordered_bits(item.*key) - least) >> shift; };
     std::vector<std::size_t> next(((most - least) >> shift) + 2);
@@ -46,12 +47,13 @@ void sort_into(Item* items, Item* sorted, std::size_t count) {
     for (std::size_t p = 1; p < next.size(); ++p) next[p] += next[p - 1];
     for (std::size_t i = 0; i < count; ++i) sorted[next[pile(items[i])]++] = items[i];
     for (std::size_t first = 0; const std::size_t end : next) {
-      if (end - first > small) {
+      if (end - first > (is_vast ? 1 : small)) {
         std::memcpy(items, sorted + first, (end - first) * sizeof(Item));
         sort_into<key>(items, sorted + first, end - first);
       }
       first = end;
     }
+    if (is_vast) return;
     source = sorted;
   }
   for (std::size_t i = 0; i < count; ++i) {

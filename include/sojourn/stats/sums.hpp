@@ -26,11 +26,11 @@ class SumOfLogs {
  public:
   void add(double weight, double x) {
     const double next = product_ * x;
-    if (weight != 1) {
+    if (weight != 1) [[unlikely]] {
       sum_ += weight * std::log(x);
     } else if (next > 1e-300 && next < 1e300) {
       product_ = next;
-    } else {
+    } else [[unlikely]] {
       sum_ += std::log(product_);
       product_ = x;
     }

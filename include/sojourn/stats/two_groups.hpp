@@ -2,6 +2,7 @@
 #include <cmath>
 #include <concepts>
 
+#include <sojourn/core/entries.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/scatter.hpp>
@@ -61,7 +62,7 @@ struct TwoGroups {
   [[nodiscard]] Vector<> difference(const Vector<>& labelling) const {
     Vector<> means(rows.cols());
     for (Index j = 0; j < rows.cols(); ++j)
-      means[j] = dot_product(&rows(0, j), labelling.data(), rows.rows()) / contrast_weight();
+      means[j] = dot_entries(&rows(0, j), labelling.data(), rows.rows()) / contrast_weight();
     return means;
   }
 };
