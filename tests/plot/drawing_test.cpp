@@ -1,3 +1,4 @@
+#include <set>
 #include <string>
 #include <vector>
 
@@ -72,6 +73,8 @@ TEST_CASE("a table aligns numbers to the right and text to the left") {
   table.add({"é", 1200});
   table.add({"relapsed", 0.5});
   CHECK(to_text(table) == "state        n\né         1200\nrelapsed   0.5\n");
+  const plot::Table medians{.rows = {{1.5}, {"not reached"}, {12}}};
+  CHECK(to_text(medians) == "        1.5\nnot reached\n         12\n");
   CHECK_THAT(to_html(table), mentions("<td>é</td><td class=\"number\">1200</td>"));
 }
 
@@ -143,6 +146,17 @@ TEST_CASE("the legend lies above the frame, and the numbers at risk under their 
   CHECK(figure.number(legend + "/@y") + figure.number(legend + "/../@y") <
         figure.number("//text[.='1']/@y") - 8);
   CHECK(figure.number("//text[.='95']/@x") == figure.number("//text[.='5']/@x"));
+}
+
+TEST_CASE("lines differ in colour or in dashes after the palette has run out") {
+  plot::detail::Stylist stylist;
+  std::set<std::pair<plot::Colour, plot::Dash>> styles;
+  for (int i = 0; i < 40; ++i) {
+    plot::Line line;
+    stylist(line);
+    styles.emplace(line.colour, line.dash);
+  }
+  CHECK(styles.size() == 40);
 }
 
 TEST_CASE("a layered diagram follows its arrows, cycles aside") {

@@ -148,6 +148,7 @@ class Draughtsman {
     };
     if (dots_) return bent(-0.3 * (a + b) + (two_way ? 7 : 0) * left);
     if (ring_) return bent((two_way ? 14 : 0) * left);
+    if (boxes_.size() * diagram_.arrows.size() > 50'000) return bent((two_way ? 16 : 0) * left);
 
     Curve best{};
     double least = infinity;
@@ -158,7 +159,7 @@ class Draughtsman {
       const double cost = std::abs(bend) + obstruction(curve, from, to);
       if (cost < least) best = curve;
       least = std::min(least, cost);
-      if (least <= std::abs(bend) || boxes_.size() * diagram_.arrows.size() > 50'000) break;
+      if (least <= std::abs(bend)) break;
     }
     return best;
   }

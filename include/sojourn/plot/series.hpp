@@ -21,13 +21,17 @@ struct Stylist {
 
   template <class T>
   void operator()(T& layer) {
+    int round = 0;  // of the palette: a colour that comes again has another dash or marker
     if constexpr (OneOf<T, Line, Points, Bars, Histogram, Polygon>) {
-      if (layer.colour == Colour::automatic) layer.colour = colour(used++);
+      if (layer.colour == Colour::automatic) {
+        round = used / palette_size;
+        layer.colour = colour(used++);
+      }
       last = layer.colour;
     } else if constexpr (OneOf<T, Band, ErrorBars>) {
       if (layer.colour == Colour::automatic) layer.colour = last;
     }
-    const int order = last < Colour::black ? static_cast<int>(last) : 0;
+    const int order = round + (last < Colour::black ? static_cast<int>(last) : 0);
     if constexpr (std::same_as<T, Line>) {
       if (layer.dash == Dash::automatic) layer.dash = static_cast<Dash>(order % 5);
     } else if constexpr (std::same_as<T, Points>) {

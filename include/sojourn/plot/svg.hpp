@@ -19,8 +19,12 @@ enum class Dash { solid, dashed, dotted, dash_dot, long_dashed, automatic };
 /// Where a text lies in relation to its position.
 enum class Anchor { start, middle, end };
 
+inline constexpr int palette_size = static_cast<int>(Colour::automatic);
+
 /// The palette's colour for series `i`, counted from 0.
-[[nodiscard]] constexpr Colour colour(std::integral auto i) { return static_cast<Colour>(i % 8); }
+[[nodiscard]] constexpr Colour colour(std::integral auto i) {
+  return static_cast<Colour>(i % palette_size);
+}
 
 namespace detail {
 

@@ -32,7 +32,11 @@ namespace detail {
 
 struct TableColumn {
   std::size_t width = 0;
-  bool numeric = true;  ///< And so set flush right.
+  std::size_t numbers = 0;
+  std::size_t words = 0;
+
+  /// Then it is set flush right, with any "not reached" among its numbers.
+  [[nodiscard]] bool is_numeric() const { return words == 0 || numbers > words; }
 };
 
 [[nodiscard]] inline std::vector<TableColumn> measure_columns(const Table& table) {
@@ -43,8 +47,10 @@ struct TableColumn {
     columns.resize(std::max(columns.size(), row.size()));
     for (auto column = columns.begin(); const auto& [text] : row) {
       column->width = std::max(column->width, length(text));
-      column->numeric &=
-          text.find_first_of("0123456789+-<") == 0 || text.empty() || text == "NA" || text == "inf";
+      if (text.find_first_of("0123456789+-<") == 0 || text == "inf")
+        ++column->numbers;
+      else if (!text.empty() && text != "NA")
+        ++column->words;
       ++column;
     }
   }
@@ -61,7 +67,7 @@ struct TableColumn {
     std::string line;
     for (auto column = columns.begin(); const auto& [text] : row) {
       const std::string gap(column->width - length(text), ' ');
-      line += (column++->numeric ? gap + text : text + gap) + "  ";
+      line += (column++->is_numeric() ? gap + text : text + gap) + "  ";
     }
     lines += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
   };
@@ -77,7 +83,7 @@ struct TableColumn {
   const auto write = [&](const std::vector<Cell>& row, const std::string& tag) {
     html += "<tr>";
     for (auto column = columns.begin(); const auto& [text] : row) {
-      html.append("<").append(tag).append(column++->numeric ? " class=\"number\">" : ">");
+      html.append("<").append(tag).append(column++->is_numeric() ? " class=\"number\">" : ">");
       html.append(escape(text)).append("</").append(tag).append(">");
     }
     html += "</tr>\n";
