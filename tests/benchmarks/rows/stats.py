@@ -1,4 +1,4 @@
-"""Fitting one law, and the regressions."""
+"""Fitting one law, the regressions, the step curves and the tests."""
 import json
 from collections import namedtuple
 from dataclasses import replace
@@ -54,3 +54,20 @@ def rows(bench):
         for size in (1000, 1_000_000):
             yield bench.row(f"{work}, {size:,} rows", bench.ours("stats_benchmark", f"{name}/{size}"), "R's values to 1e-8",
                             peer=rival, seconds=peer[str(size)][name], ratio=2)
+
+    def against(work, name, accuracy, rival):
+        return bench.row(work, bench.ours("stats_benchmark", name), accuracy, peer=rival, seconds=peer[name], ratio=2)
+
+    for size in (1000, 1_000_000):
+        yield against(f"Kaplan-Meier with its limits, {size:,} rows", f"product_limit/{size}", "R's values to 1e-10",
+                      f"{survival}, survfitKM")
+    for size in (1000, 100_000):
+        yield against(f"Aalen-Johansen for 3 states, {size:,} subjects", f"occupation/{size}", "R's values to 1e-10",
+                      f"{survival}, survfit without errors")
+    for size in (300, 30_000):  # survfit's time grows too fast for the second
+        ours = bench.ours("stats_benchmark", f"visits/{size}")
+        rival = {"peer": f"{survival}, survfit", "seconds": peer["visits/300"], "ratio": 2} if size == 300 else {}
+        yield bench.row(f"Turnbull's curve, {size:,} subjects seen at visits", ours,
+                        "converged" if ours["converged"] else "not converged", **rival)
+    yield against("Fisher's exact test, 400 subjects", "fisher/100", "R's values to 1e-8", "R, fisher.test")
+    yield against("Benjamini-Hochberg on 1,000,000 p-values", "adjust/1000000", "R's values to 1e-8", "R, p.adjust")
