@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
 #include <sojourn/stats/histories.hpp>
@@ -38,13 +37,14 @@ struct StepCurve {
 namespace detail {
 
 /// The chance of being in `state`: p(t) = p(0) times the product of (I + dA) over event times.
-[[nodiscard]] inline StepCurve product_integral(Buffer<Change> changes, Index states, Index state) {
+[[nodiscard]] inline StepCurve product_integral(std::vector<Change> changes, Index states,
+                                                Index state) {
   require(!changes.empty(), "there is no time at risk");
   const std::size_t count = distinct_times(changes);
   StepCurve curve{0.0, std::vector<double>(count), std::vector<double>(count),
                   std::vector<double>(count)};
   // Going back in time, each event's weight becomes its share of those at risk in its state.
-  Buffer<RiskSet> at_risk(to_size(states));
+  std::vector<RiskSet> at_risk(to_size(states));
   RiskSet all;
   for (std::size_t i = changes.size(), end = i, k = count; i-- > 0;) {
     at_risk[to_size(changes[i].from)].undo(changes[i]);
@@ -82,7 +82,7 @@ namespace detail {
 /// Appends a subject's stays as spells, on a clock that starts at `origin`. Moves made at one
 /// instant count as one move, to the last state. A move to state j is recorded as one to
 /// `destinations[j]`.
-inline void append_spells(Buffer<Spell>& spells, std::span<const Stay> stays, double origin,
+inline void append_spells(std::vector<Spell>& spells, std::span<const Stay> stays, double origin,
                           std::span<const Index> destinations) {
   const std::size_t before = spells.size();
   for (const Stay& stay : stays) {
@@ -102,7 +102,7 @@ inline void append_spells(Buffer<Spell>& spells, std::span<const Stay> stays, do
 }
 
 /// Mends the ties that moving the clocks has split.
-inline void mend_ties(Buffer<Spell>& spells, const std::vector<double>& origins) {
+inline void mend_ties(std::vector<Spell>& spells, const std::vector<double>& origins) {
   std::vector<Difference> times;
   for (std::size_t i = 0; i < spells.size(); ++i) {
     times.emplace_back(origins[i], origins[i] + spells[i].exit, spells[i].exit);
@@ -113,16 +113,17 @@ inline void mend_ties(Buffer<Spell>& spells, const std::vector<double>& origins)
 }
 
 /// Each subject's way from `from` to the targets, which become one state after all the others.
-[[nodiscard]] inline Buffer<Spell> passage_spells(const Histories& histories, std::string_view from,
-                                                  const std::vector<std::string>& targets,
-                                                  double elapsed) {
+[[nodiscard]] inline std::vector<Spell> passage_spells(const Histories& histories,
+                                                       std::string_view from,
+                                                       const std::vector<std::string>& targets,
+                                                       double elapsed) {
   const Index source = histories.states().index(from);
   const Index arrived = histories.states().size();
   std::vector<Index> destinations = indices_below(histories.states().size());
   for (const std::string& name : targets)
     destinations[to_size(histories.states().index(name))] = arrived;
 
-  Buffer<Spell> spells;
+  std::vector<Spell> spells;
   std::vector<double> origins;
   for (Index subject = 0; subject < histories.subjects(); ++subject) {
     const auto stays = histories.stays(subject);
@@ -131,7 +132,7 @@ inline void mend_ties(Buffer<Spell>& spells, const std::vector<double>& origins)
     if (first == stays.end() || (elapsed > 0 && first->duration <= elapsed)) continue;
     const double origin = first->began() + elapsed;
     append_spells(spells, {first, stays.end()}, origin, destinations);
-    while (origins.size() < spells.size()) origins.push_back(origin);
+    origins.resize(spells.size(), origin);
   }
   if (std::any_of(origins.begin(), origins.end(), [](double origin) { return origin > 0; }))
     mend_ties(spells, origins);
@@ -154,7 +155,7 @@ inline void mend_ties(Buffer<Spell>& spells, const std::vector<double>& origins)
 /// The chance of being in `state`, by the time since the start.
 [[nodiscard]] inline StepCurve aalen_johansen(const Histories& histories, std::string_view state) {
   const std::vector<Index> destinations = detail::indices_below(histories.states().size());
-  detail::Buffer<detail::Spell> spells;
+  std::vector<detail::Spell> spells;
   spells.reserve(histories.stays().size());
   for (Index subject = 0; subject < histories.subjects(); ++subject)
     detail::append_spells(spells, histories.stays(subject), 0.0, destinations);

@@ -5,7 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/stats/aalen_johansen.hpp>
 #include <sojourn/stats/histories.hpp>
@@ -28,7 +27,7 @@ struct Grouping {
 [[nodiscard]] inline Grouping split_by(const Histories& histories, std::string_view name) {
   constexpr std::size_t most = 50;
   const Covariate& covariate = histories.covariate(name);
-  detail::Buffer<detail::Ranked> ranked;
+  std::vector<detail::Ranked> ranked;
   for (Index subject = 0; subject < histories.subjects(); ++subject) {
     const double value = covariate.values[to_size(histories.stays(subject).front().record)];
     if (!std::isnan(value)) ranked.push_back({value, to_size(subject)});
@@ -58,7 +57,7 @@ struct Grouping {
                                                  double elapsed = 0.0) {
   require<LimitError>(std::ssize(groups) <= detail::most_groups, "compare_passage: the limit is ",
                       detail::most_groups, " groups");
-  detail::Buffer<detail::Spell> spells;
+  std::vector<detail::Spell> spells;
   for (Index g = 0; const Group& group : groups) {
     const Index arrived = group.histories.states().size();
     for (const detail::Spell& spell :

@@ -2,7 +2,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/risk_sets.hpp>
@@ -30,11 +29,11 @@ class IntervalGrid {
   };
 
   explicit IntervalGrid(const Sample& sample) {
-    const Buffer<std::size_t> after = number_times(sample);
+    const std::vector<std::size_t> after = number_times(sample);
     require(!times.empty(), "the sample has no time at risk");
     cells.resize(times.size());
-    Buffer<RiskSet> changes(times.size() + 1);  // for the cells before each
-    Buffer<Interval> found;
+    std::vector<RiskSet> changes(times.size() + 1);  // for the cells before each
+    std::vector<Interval> found;
     for (std::size_t place = 0; const Observation& wait : sample) {
       const std::size_t start = after[place++], lower = after[place++], upper = after[place++];
       if (lower == 0) continue;
@@ -57,13 +56,13 @@ class IntervalGrid {
   }
 
   std::vector<double> times;
-  Buffer<Cell> cells;
-  Buffer<Interval> intervals;
+  std::vector<Cell> cells;
+  std::vector<Interval> intervals;
 
  private:
   /// Finds the times. Gives the cells that follow each wait's entry, time and upper limit, or 0.
-  Buffer<std::size_t> number_times(const Sample& sample) {
-    Buffer<Ranked> ranked;
+  std::vector<std::size_t> number_times(const Sample& sample) {
+    std::vector<Ranked> ranked;
     for (std::size_t row = 0; row < to_size(sample.size()); ++row) {
       const Observation& wait = sample[to_index(row)];
       const Spell spell = spell_of(wait);
@@ -72,7 +71,7 @@ class IntervalGrid {
       ranked.push_back({wait.time, 3 * row + 1});
       if (wait.is_interval()) ranked.push_back({wait.upper, 3 * row + 2});
     }
-    Buffer<std::size_t> after(3 * to_size(sample.size()));
+    std::vector<std::size_t> after(3 * to_size(sample.size()));
     for (const auto& [time, place] : sorted_by<&Ranked::value>(std::move(ranked))) {
       if (times.empty() || time > times.back()) times.push_back(time);
       after[place] = times.size();
@@ -81,7 +80,7 @@ class IntervalGrid {
   }
 
   /// Equal intervals become one.
-  void collect(const Buffer<Interval>& ordered) {
+  void collect(const std::vector<Interval>& ordered) {
     for (const Interval& interval : ordered) {
       cells[interval.first].opening += interval.weight;
       if (!intervals.empty() && intervals.back().order == interval.order) {

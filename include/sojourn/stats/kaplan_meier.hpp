@@ -6,7 +6,6 @@
 
 #include <boost/math/special_functions/erf.hpp>
 
-#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/math_policy.hpp>
 #include <sojourn/stats/confidence.hpp>
@@ -58,7 +57,7 @@ namespace detail {
 
 /// Kaplan and Meier's curve with its standard errors, but with no limits yet.
 [[nodiscard]] inline KaplanMeier product_limit(const Sample& sample) {
-  const Buffer<Change> changes = changes_in_order(
+  const std::vector<Change> changes = changes_in_order(
       sample.size(), [&](Index row) { return exact_spell(sample, row, "kaplan_meier"); });
   require(!changes.empty(), "the sample has no time at risk");
   const std::size_t count = distinct_times(changes);

@@ -5,7 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/risk_sets.hpp>
@@ -32,7 +31,7 @@ namespace detail {
 /// A group's terms wait until its size changes, so the cost is rows x groups, not times x groups^2.
 class LogRankSums {
  public:
-  LogRankSums(const Buffer<Change>& changes, Index groups)
+  LogRankSums(const std::vector<Change>& changes, Index groups)
       : observed(Vector<>::Zero(groups)),
         expected(Vector<>::Zero(groups)),
         covariance(Matrix<>::Zero(groups, groups)),
@@ -91,11 +90,11 @@ class LogRankSums {
     group.hazard = group.variance = 0.0;
   }
 
-  Buffer<Group> groups_;
+  std::vector<Group> groups_;
 };
 
 /// The test for spells whose state is their group.
-[[nodiscard]] inline LogRankTest log_rank_of(const Buffer<Change>& changes, Index groups) {
+[[nodiscard]] inline LogRankTest log_rank_of(const std::vector<Change>& changes, Index groups) {
   LogRankSums sums(changes, groups);
   Vector<> excess(groups);
   double events = 0.0;

@@ -1,6 +1,7 @@
 #pragma once
 #include <cmath>
 #include <concepts>
+#include <span>
 
 #include <boost/math/special_functions/beta.hpp>
 
@@ -34,9 +35,10 @@ namespace detail {
 /// The mean, and the sum of squares about it, which is exactly 0 for a constant.
 struct MeanAndSquares {
   explicit MeanAndSquares(const Vector<>& x) {
-    for (Index i = 0; i < x.size(); ++i) mean += x[i] - x[0];
+    const std::span values(x.data(), to_size(x.size()));
+    for (const double value : values) mean += value - x[0];
     mean = x[0] + mean / static_cast<double>(x.size());
-    for (Index i = 0; i < x.size(); ++i) squares += (x[i] - mean) * (x[i] - mean);
+    for (const double value : values) squares += (value - mean) * (value - mean);
   }
 
   double mean = 0.0;

@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/sorting.hpp>
@@ -25,7 +24,7 @@ namespace detail {
 template <std::invocable<double, double> Inflate>
 [[nodiscard]] std::vector<double> adjust(std::span<const double> values, Adjustment method,
                                          Inflate inflate) {
-  Buffer<Ranked> ranked;
+  std::vector<Ranked> ranked;
   ranked.reserve(values.size());
   for (std::size_t i = 0; i < values.size(); ++i)
     if (!std::isnan(values[i])) ranked.push_back({values[i], i});

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <vector>
 
-#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/entries.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/regression.hpp>
@@ -60,7 +59,7 @@ struct EfronSums {
 /// over rows of expected events * x x', less that over events of (S - f E)^2 / (R - f D)^2.
 class PartialLikelihood {
  public:
-  PartialLikelihood(Buffer<Change> changes, Index spells) {
+  PartialLikelihood(std::vector<Change> changes, Index spells) {
     const bool has_entries = std::any_of(changes.begin(), changes.end(),
                                          [](const Change& change) { return change.is_entry(); });
     if (has_entries) drop_unexposed(changes, spells);
@@ -69,17 +68,17 @@ class PartialLikelihood {
     const std::size_t rows = changes.size() - first;
     spells_ = std::vector<Index>(rows);
     weights_.resize(to_index(rows));
-    kinds_.resize(rows + 1);
+    kinds_ = std::vector<Kind>(rows + 1);
     for (std::size_t row = 0, i = first; row < rows; ++row, ++i) {
       spells_[row] = changes[i].spell;
       weights_[to_index(row)] = changes[i].weight;
       kinds_[row] = static_cast<Kind>(static_cast<int>(changes[i].is_event()) *
                                       (opens_time(changes, i) ? first_event : further_event));
     }
-    changes = {};  // the rest can use its memory
+    changes = std::vector<Change>();  // the rest can use its memory
     risks_.resize(to_index(rows));
     hazards_.resize(to_index(rows) + 1);
-    missed_.resize(has_entries ? to_size(spells) : 0);
+    missed_ = std::vector<CompensatedSum>(has_entries ? to_size(spells) : 0);
   }
 
   /// The spell of each row of the design.
@@ -113,13 +112,13 @@ class PartialLikelihood {
   };
 
   /// Leaves out the spells that fall between two event times. Their risks would only add noise.
-  static void drop_unexposed(Buffer<Change>& changes, Index spells) {
-    Buffer<int> met(to_size(spells));
+  static void drop_unexposed(std::vector<Change>& changes, Index spells) {
+    std::vector<int> met(to_size(spells));
     for (int events = 0; const Change& change : changes) {
       events += change.is_event() ? 1 : 0;
       met[to_size(change.spell)] += change.is_entry() ? -events : events;
     }
-    erase_if(changes, [&](const Change& change) { return met[to_size(change.spell)] == 0; });
+    std::erase_if(changes, [&](const Change& change) { return met[to_size(change.spell)] == 0; });
   }
 
   /// Keeps the squares of the risks finite.
@@ -133,7 +132,7 @@ class PartialLikelihood {
   void add_event_times(const Matrix<>& design, const Vector<>& predictor, Curvature& result) {
     Block rows;
     rows.sums.resize(2 * std::min(block, design.rows()) + 8, design.cols());
-    Buffer<Sum> totals(to_size(design.cols()) + 1);  // S, and last R
+    std::vector<Sum> totals(to_size(design.cols()) + 1);  // S, and last R
     hazards_[design.rows()] = 0.0;
     for (rows.end = design.rows(); rows.end > 0; rows.end = rows.first) {
       rows.first = std::max<Index>(0, rows.end - block);
@@ -263,10 +262,10 @@ class PartialLikelihood {
 
   std::vector<Index> spells_;
   Vector<> weights_;
-  Buffer<Kind> kinds_;  ///< With one more at the end.
+  std::vector<Kind> kinds_;  ///< With one more at the end.
   Vector<> risks_;
   Vector<> hazards_;  ///< What each row meets beyond the hazard that the row before it met.
-  Buffer<CompensatedSum> missed_;  ///< The hazard before each spell's entry, if any is late.
+  std::vector<CompensatedSum> missed_;  ///< The hazard before each spell's entry, if any is late.
 };
 
 }  // namespace sojourn::detail

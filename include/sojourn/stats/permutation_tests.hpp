@@ -9,7 +9,6 @@
 
 #include <Eigen/Eigenvalues>
 
-#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/entries.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/parallel.hpp>
@@ -77,7 +76,7 @@ template <std::invocable<const Vector<>&, double*> Measure>
 
 /// Replaces each value by the share of all that are as large.
 inline void to_shares_as_large(double* values, std::size_t count) {
-  Buffer<Ranked> ranked(count);
+  std::vector<Ranked> ranked(count);
   for (std::size_t i = 0; i < count; ++i) ranked[i] = {values[i], i};
   ranked = sorted_by<&Ranked::value>(std::move(ranked));
   for (std::size_t smaller = 0; const auto& [value, place] : ranked) {

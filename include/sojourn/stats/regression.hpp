@@ -5,7 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/entries.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
@@ -51,21 +50,21 @@ struct RegressionFit {
 namespace detail {
 
 /// Whether each row has a missing value. An infinite one is refused.
-[[nodiscard]] inline Buffer<bool> incomplete_rows(const Matrix<>& covariates, Index observations,
-                                                  const char* method) {
+[[nodiscard]] inline std::vector<char> incomplete_rows(const Matrix<>& covariates,
+                                                       Index observations, const char* method) {
   constexpr Index most_columns = 5000;
   require(covariates.rows() == observations, method, ": there are ", observations,
           " observations but ", covariates.rows(), " rows of covariates");
   require<LimitError>(covariates.cols() <= most_columns, method, ": the limit is ", most_columns,
                       " covariates, and there are ", covariates.cols());
-  Buffer<bool> incomplete(to_size(observations));
+  std::vector<char> incomplete(to_size(observations));
   for (Index j = 0; j < covariates.cols(); ++j) {
     const double* column = covariates.data() + j * observations;
     if (std::isfinite(dot_entries(column, column, observations))) continue;
     for (Index i = 0; i < observations; ++i) {
       require(!std::isinf(column[i]), method, ": the covariate in row ", i + 1, ", column ", j + 1,
               " is infinite");
-      if (std::isnan(column[i])) incomplete[to_size(i)] = true;
+      if (std::isnan(column[i])) incomplete[to_size(i)] = 1;
     }
   }
   return incomplete;
@@ -195,11 +194,12 @@ class Regression {
   }
 
   [[nodiscard]] BlockTests test(const std::vector<Index>& block, const Maximum& full) {
-    Buffer<bool> in_block(to_size(columns_));
+    std::vector<char> in_block(to_size(columns_));
     for (const Index column : block) {
-      require(column >= 0 && column < columns_ && !std::exchange(in_block[to_size(column)], true),
+      require(column >= 0 && column < columns_ && in_block[to_size(column)] == 0,
               "a block names column ", column, ", which is repeated or is not among the ", columns_,
               " (counted from 0)");
+      in_block[to_size(column)] = 1;
     }
     std::vector<Index> order;
     for (Index column = 0; column < columns_; ++column)
@@ -268,7 +268,7 @@ class Regression {
   Index columns_;
   Matrix<> design_;  ///< Standardised, so that no tolerance depends on the units.
   Vector<> predictor_;
-  Buffer<ColumnUnit> units_;
+  std::vector<ColumnUnit> units_;
   Maximum null_;
 };
 

@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/sample.hpp>
@@ -65,10 +64,10 @@ struct Change {
 /// The changes that spells 0 .. count - 1 make, in order of time. At a tie events come first, and
 /// entries last. Those at risk at a time are what the changes from then on add up to.
 template <std::invocable<Index> SpellOf>
-[[nodiscard]] Buffer<Change> changes_in_order(Index count, const SpellOf& spell_at) {
+[[nodiscard]] std::vector<Change> changes_in_order(Index count, const SpellOf& spell_at) {
   constexpr Index most = std::numeric_limits<int>::max() / 2;
   require<LimitError>(count <= most, "the limit is ", most, " observations, not ", count);
-  Buffer<Change> changes(to_size(count));
+  std::vector<Change> changes(to_size(count));
   std::size_t events = 0;               // fill from the front,
   std::size_t others = to_size(count);  // these from the back, and entries follow
   for (int i = 0; i < count; ++i) {
@@ -82,22 +81,20 @@ template <std::invocable<Index> SpellOf>
     if (spell.entry > before_the_start)
       changes.push_back({spell.entry, -spell.weight, i, from, from});
   }
-  for (std::size_t i = others; events < others && i < changes.size(); ++i)
-    changes[i - (others - events)] = changes[i];  // closes the gap left by those never at risk
-  changes.resize(changes.size() - (others - events));
+  changes.erase(changes.begin() + to_index(events), changes.begin() + to_index(others));
   return sorted_by<&Change::time>(std::move(changes));
 }
 
-[[nodiscard]] inline Buffer<Change> changes_in_order(const Buffer<Spell>& spells) {
+[[nodiscard]] inline std::vector<Change> changes_in_order(const std::vector<Spell>& spells) {
   return changes_in_order(std::ssize(spells), [&](Index i) { return spells[to_size(i)]; });
 }
 
 /// Whether change i is the first at its time.
-[[nodiscard]] inline bool opens_time(const Buffer<Change>& changes, std::size_t i) {
+[[nodiscard]] inline bool opens_time(const std::vector<Change>& changes, std::size_t i) {
   return i == 0 || changes[i - 1].time < changes[i].time;
 }
 
-[[nodiscard]] inline std::size_t distinct_times(const Buffer<Change>& changes) {
+[[nodiscard]] inline std::size_t distinct_times(const std::vector<Change>& changes) {
   std::size_t count = 0;
   for (std::size_t i = 0; i < changes.size(); ++i) count += opens_time(changes, i) ? 1 : 0;
   return count;

@@ -65,12 +65,11 @@ void sort_into(Item* items, Item* sorted, std::size_t count) {
   }
 }
 
-/// The items of a vector or a `Buffer`, in rising order of their member `key`. Equal ones keep
-/// their order.
-template <auto key, class List>
-  requires std::is_trivially_copyable_v<std::remove_pointer_t<decltype(List().data())>>
-[[nodiscard]] List sorted_by(List items) {
-  List sorted = items;
+/// The items in rising order of their member `key`. Equal ones keep their order.
+template <auto key, class Item>
+  requires std::is_trivially_copyable_v<Item>
+[[nodiscard]] std::vector<Item> sorted_by(std::vector<Item> items) {
+  std::vector<Item> sorted = items;
   sort_into<key>(items.data(), sorted.data(), items.size());
   return sorted;
 }

@@ -5,7 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/buffer.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/interval_grid.hpp>
@@ -41,7 +40,7 @@ class TurnbullSearch {
   /// curve of the result. Gives the most that the curve moved.
   double share_intervals(Turnbull& curve) {
     // Of w / (1 - exp(-rise)) at an interval's start, w have their event within it.
-    Buffer<double> joining(hazard_.size());
+    std::vector<double> joining(hazard_.size());
     for (const auto& interval : grid_.intervals) {
       const double outlast =
           interval.weight * odds(hazard_[interval.end] - hazard_[interval.first]);
@@ -74,7 +73,7 @@ class TurnbullSearch {
   /// The iterative convex minorant step: Newton's with the Hessian's diagonal, kept in order, and
   /// halved until the likelihood does not fall. It empties the cells that EM would take ages over.
   void convex_minorant_step() {
-    Buffer<double> target = in_order(newton_terms());
+    std::vector<double> target = in_order(newton_terms());
     const double before = log_likelihood(hazard_);
     for (int halving = 0; halving < 12; ++halving) {
       if (log_likelihood(target) >= before) {
@@ -106,7 +105,7 @@ class TurnbullSearch {
       if (grid_.cells[k].exact > 0) visit(k, k + 1, grid_.cells[k].exact);
   }
 
-  [[nodiscard]] double log_likelihood(const Buffer<double>& hazard) const {
+  [[nodiscard]] double log_likelihood(const std::vector<double>& hazard) const {
     SumOfLogs events;
     for_each_event([&](std::size_t first, std::size_t end, double weight) {
       events.add(weight, -std::expm1(hazard[first] - hazard[end]));
@@ -117,8 +116,8 @@ class TurnbullSearch {
     return events.total() - lost;
   }
 
-  [[nodiscard]] Buffer<Pool> newton_terms() const {
-    Buffer<Pool> terms(hazard_.size());
+  [[nodiscard]] std::vector<Pool> newton_terms() const {
+    std::vector<Pool> terms(hazard_.size());
     double events = 0.0;
     for_each_event([&](std::size_t first, std::size_t end, double weight) {
       const double outlast = odds(hazard_[end] - hazard_[first]);
@@ -138,7 +137,7 @@ class TurnbullSearch {
   }
 
   /// The nearest H that rises from 0, by pooling neighbours that are out of order.
-  [[nodiscard]] static Buffer<double> in_order(Buffer<Pool> pools) {
+  [[nodiscard]] static std::vector<double> in_order(std::vector<Pool> pools) {
     std::size_t count = 0;
     for (std::size_t k = 1; k < pools.size(); ++k) {
       Pool pool = pools[k];
@@ -149,7 +148,7 @@ class TurnbullSearch {
       }
       pools[count++] = pool;
     }
-    Buffer<double> hazard(pools.size());
+    std::vector<double> hazard(pools.size());
     for (std::size_t p = 0, k = 1; p < count; ++p)
       for (const double level = pools[p].pull / pools[p].curvature; k < pools[p].end; ++k)
         hazard[k] = std::max(level, hazard[k - 1]);
@@ -157,7 +156,7 @@ class TurnbullSearch {
   }
 
   const IntervalGrid& grid_;
-  Buffer<double> hazard_;
+  std::vector<double> hazard_;
 };
 
 }  // namespace detail
