@@ -57,6 +57,9 @@ TEST_CASE("numbers are written to a few digits") {
   CHECK(plot::number(-0.0) + plot::number(infinity) + plot::number(undefined) == "0infNA");
   CHECK(plot::fixed(-0.001, 2) == "0.00");
   CHECK(plot::percent(0.1234) == "12.3%");
+  CHECK(plot::percent(0.0002) == "<0.1%");
+  CHECK(plot::percent(0.997, 0) == ">99%");
+  CHECK(plot::percent(1 - 1e-16) == "100.0%");
 }
 
 TEST_CASE("text is made safe without harming other scripts") {

@@ -74,6 +74,8 @@ class Draughtsman {
     std::ranges::stable_sort(arrows, {}, [&](const Arrow& arrow) {  // long ones go round short ones
       return (boxes_[to_size(arrow.from)].centre() - boxes_[to_size(arrow.to)].centre()).norm();
     });
+    std::stable_partition(arrows.begin(), arrows.end(),  // grey ones lie behind
+                          [](const Arrow& arrow) { return arrow.colour == Colour::grey; });
     for (const Arrow& arrow : arrows) {
       const Curve curve = route(arrow);
       draw_arrow(arrow, curve);

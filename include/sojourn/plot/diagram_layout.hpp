@@ -40,6 +40,13 @@ using Ranks = std::vector<std::vector<std::size_t>>;
   for (const std::size_t node : finished)
     for (const std::size_t to : next[node])
       if (finish_time[to] < finish_time[node]) rank[to] = std::max(rank[to], rank[node] + 1);
+  for (const std::size_t node : finished) {  // a source stands just before its nearest successor
+    if (entered[node]) continue;
+    std::size_t nearest = count;
+    for (const std::size_t to : next[node])
+      if (to != node) nearest = std::min(nearest, rank[to]);
+    if (nearest < count) rank[node] = nearest - 1;
+  }
   Ranks ranks;
   for (std::size_t node = 0; node < count; ++node) {
     ranks.resize(std::max(ranks.size(), rank[node] + 1));

@@ -47,7 +47,7 @@ struct TableColumn {
     columns.resize(std::max(columns.size(), row.size()));
     for (auto column = columns.begin(); const auto& [text] : row) {
       column->width = std::max(column->width, length(text));
-      if (text.find_first_of("0123456789+-<") == 0 || text == "inf")
+      if (text.find_first_of("0123456789+-<>") == 0 || text == "inf")
         ++column->numbers;
       else if (!text.empty() && text != "NA")
         ++column->words;

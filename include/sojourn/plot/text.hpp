@@ -87,9 +87,18 @@ namespace sojourn::plot {
                              .ptr};
 }
 
-/// A share as a percentage: 0.123 is "12.3%".
+/// A share as a percentage: 0.123 is "12.3%". One that would round to none or all is "<0.1%" or
+/// ">99.9%".
 [[nodiscard]] inline std::string percent(double share, int decimals = 1) {
-  return std::isnan(share) ? "NA" : fixed(100 * share, decimals) + "%";
+  if (std::isnan(share)) return "NA";
+  constexpr double rounding = 1e-12;  // a share this near to 0 or 1 is taken to be so
+  const double last_place = std::pow(10.0, -decimals);
+  const auto is_slight = [&](double part) {
+    return part > rounding && 100 * part < last_place / 2;
+  };
+  if (is_slight(share)) return "<" + fixed(last_place, decimals) + "%";
+  if (is_slight(1 - share)) return ">" + fixed(100 - last_place, decimals) + "%";
+  return fixed(100 * share, decimals) + "%";
 }
 
 }  // namespace sojourn::plot
