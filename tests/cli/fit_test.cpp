@@ -33,6 +33,8 @@ TEST_CASE("fit gives each family with its log-likelihood") {
       fit_rotterdam({"--shapes", "1,2,3", "--method", "least-squares", "--json"}).json();
   CHECK(squares["log_likelihood"] < given["log_likelihood"]);
   CHECK(squares["sum_of_squares"] > 0);
+  CHECK(fit_rotterdam({"--phases", "6", "--method", "least-squares", "--json"})
+            .json()["parameters"] == searched["parameters"]);
 
   // R: survreg(Surv(time, event) ~ 1, dist = ...)
   CHECK_THAT(

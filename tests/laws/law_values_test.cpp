@@ -205,6 +205,11 @@ TEST_CASE("a user's law gets the whole vocabulary from its transform") {
   CHECK_THROWS_WITH(to_phase_type(law), mentions("not phase-type"));
 }
 
+TEST_CASE("a Weibull moment is finite even where its gamma factor is not") {
+  // 200! / 10^400
+  CHECK_THAT(moment(Weibull(0.1, 1e-20), 20), WithinRel(7.886578673647905e-26, 1e-11));
+}
+
 TEST_CASE("laws refuse bad parameters by name") {
   CHECK_THROWS_WITH(Gamma(0, 1), mentions("shape must be positive"));
   CHECK_THROWS_WITH(Gamma(1, infinity), mentions("rate must be positive and finite"));

@@ -4,8 +4,7 @@
 #include <sojourn/core/types.hpp>
 
 // Arithmetic on a vector register of doubles, or on one number of any other type. It serves the
-// inner loops that every user of a flowgraph compiles, where each Eigen expression would cost tens
-// of milliseconds of compile time.
+// inner loops, where each Eigen expression would cost every user tens of milliseconds to compile.
 namespace sojourn::detail {
 
 template <RealNumber Real>
@@ -72,14 +71,6 @@ template <RealNumber Real>
 template <RealNumber Real>
 [[nodiscard]] Packet<Real> packet_max(const Packet<Real>& a, const Packet<Real>& b) {
   return a > b ? a : b;
-}
-
-/// to += factor from, over a whole number of packets.
-template <RealNumber Real>
-void add_scaled(Real* to, const Real& factor, const Real* from, Index count) {
-  const Packet<Real> factors = Packet<Real>{} + factor;
-  for (Index i = 0; i < count; i += packet_size<Real>)
-    store_packet(to + i, load_packet(to + i) + factors * load_packet(from + i));
 }
 
 /// to = the sum of weights[k] times row k, for rows of `width` numbers that follow each other. The

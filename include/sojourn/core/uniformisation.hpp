@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/entries.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/packet.hpp>
 #include <sojourn/core/types.hpp>
@@ -130,9 +131,9 @@ class Uniformisation {
       std::fill(next.mass.begin(), next.mass.end(), Real(0));
       const Real share = 1 / Real(terms);
       for (const Jump& jump : jumps_)
-        detail::add_scaled<Real>(next[jump.from], share * jump.chance, term[jump.to], width_);
+        detail::add_entries<Real>(next[jump.from], width_, share * jump.chance, term[jump.to]);
       std::swap(term, next);
-      detail::add_scaled<Real>(sum[0], 1, term[0], sum.rows * width_);
+      detail::add_entries<Real>(sum[0], sum.rows * width_, 1, term[0]);
     }
     sum.rows = phases_;
     add_rung(std::move(sum));

@@ -1,10 +1,10 @@
 #pragma once
 #include <algorithm>
 #include <cstdint>
-#include <utility>
 #include <vector>
 
 #include <sojourn/laws/erlang_mixture.hpp>
+#include <sojourn/laws/fitted_laws.hpp>
 #include <sojourn/laws/law_fit.hpp>
 #include <sojourn/laws/least_squares.hpp>
 #include <sojourn/laws/mixture_search.hpp>
@@ -32,21 +32,6 @@ struct ErlangMixtureFit : LawFit<ErlangMixture<>> {
 };
 
 namespace detail {
-
-/// The components that lead to `exit`, as a law in the user's unit of time.
-[[nodiscard]] inline ErlangMixture<> erlang_law(const Mixture& mixture, Index exit, double unit) {
-  std::vector<double> weights;
-  std::vector<int> shapes;
-  std::vector<double> rates;
-  const double total = mixture.weight_of(exit);
-  for (const Component& c : mixture.components) {
-    if (c.exit != exit) continue;
-    weights.push_back(c.weight / total);
-    shapes.push_back(static_cast<int>(c.shape));
-    rates.push_back(c.shape / (c.scale * unit));
-  }
-  return {std::move(weights), std::move(shapes), std::move(rates)};
-}
 
 /// The result for a mixture with one exit, with its exact log-likelihood.
 [[nodiscard]] inline ErlangMixtureFit erlang_fit(const MixtureFit& fit,

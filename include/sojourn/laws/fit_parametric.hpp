@@ -1,6 +1,6 @@
 #pragma once
-#include <cmath>
 
+#include <sojourn/laws/fitted_laws.hpp>
 #include <sojourn/laws/gamma.hpp>
 #include <sojourn/laws/law_fit.hpp>
 #include <sojourn/laws/lognormal.hpp>
@@ -10,17 +10,6 @@
 
 namespace sojourn {
 namespace detail {
-
-// A component as a law in the user's unit of time.
-[[nodiscard]] inline Gamma<> gamma_law(const Component& c, double unit) {
-  return {c.shape, c.shape / (c.scale * unit)};
-}
-[[nodiscard]] inline Weibull<> weibull_law(const Component& c, double unit) {
-  return {c.shape, c.scale * unit};
-}
-[[nodiscard]] inline Lognormal<> lognormal_law(const Component& c, double unit) {
-  return {std::log(c.scale * unit), 1 / c.shape};
-}
 
 template <Law Fitted>
 [[nodiscard]] LawFit<Fitted> fit_family(const Sample& sample, Family family,

@@ -102,16 +102,17 @@ class PhaseType {
   }
 
   [[nodiscard]] Real sample(Random& random) const {
-    // No walk can expect more jumps than the fastest phase would make in the mean time.
-    if (cyclic_ && mean() * fastest_ > detail::longest_walk)
-      return sojourn::quantile(*this, random.uniform());
+    // A walk that has cost as much as a quantile would is finished by one, from where it stands.
+    Index steps_left = 1000 + phases() * phases() * phases() / 4;
     Real time = 0;
-    Index phase = choose([&](Index i) { return start_[to_size(i)]; }, Real(random.uniform()));
+    Index phase = choose(start_, 0, phases(), random.uniform());
     while (phase < phases()) {
+      if (steps_left-- == 0) return time + sojourn::quantile(started_in(phase), random.uniform());
       const Real rate = -generator_(phase, phase);
       time += random.exponential() / rate;
-      phase = choose([&](Index j) { return j == phase ? Real(0) : generator_(phase, j); },
-                     rate * random.uniform());
+      const Index end = first_arc_[to_size(phase + 1)];
+      const Index arc = choose(rates_, first_arc_[to_size(phase)], end, rate * random.uniform());
+      phase = arc < end ? arcs_[to_size(arc)].to : phases();
     }
     return time;
   }
@@ -205,6 +206,7 @@ class PhaseType {
         arcs_.push_back({i, j});
         rates_.push_back(generator_(i, j));
       }
+      first_arc_.push_back(std::ssize(arcs_));
     }
     const auto ends = detail::reachable(phases(), arcs_, exiting, detail::Direction::backward);
     const auto stuck = std::find(ends.begin(), ends.end(), false);
@@ -230,12 +232,17 @@ class PhaseType {
     return time;
   }
 
-  /// The first phase at which the weights add up past `level`; `phases()` if they do not.
-  template <std::invocable<Index> Weights>
-  [[nodiscard]] Index choose(const Weights& weight, Real level) const {
-    Index phase = 0;
-    while (phase < phases() && (level -= weight(phase)) >= 0) ++phase;
-    return phase;
+  /// The entry from `first` on at which the weights add up past `level`; `end` if they do not.
+  [[nodiscard]] static Index choose(const std::vector<Real>& weights, Index first, Index end,
+                                    Real level) {
+    while (first < end && (level -= weights[to_size(first)]) >= 0) ++first;
+    return first;
+  }
+
+  [[nodiscard]] PhaseType started_in(Index phase) const {
+    Vector<Real> alpha(phases());
+    for (Index i = 0; i < phases(); ++i) alpha[i] = i == phase ? 1 : 0;
+    return {std::move(alpha), generator_, exits_};
   }
 
   Vector<Real> alpha_;
@@ -245,6 +252,7 @@ class PhaseType {
   Real atom_ = 0;
   std::vector<Arc> arcs_;  ///< The generator's positive entries, with `rates_`.
   std::vector<Real> rates_;
+  std::vector<Index> first_arc_{0};  ///< Of each phase, and then their number.
   Real fastest_ = 0;
   bool cyclic_ = false;
 };

@@ -44,8 +44,11 @@ class Weibull {
   [[nodiscard]] Real mean() const { return moment(1); }
   [[nodiscard]] Real variance() const { return moment(2) - mean() * mean(); }
   [[nodiscard]] Real moment(int order) const {
-    using std::pow;
-    return pow(scale_, order) * boost::math::tgamma(Real(1 + order / shape_), MathPolicy());
+    using std::exp, std::isnormal, std::log, std::pow;
+    const Real x = 1 + order / shape_;
+    const Real product = pow(scale_, order) * boost::math::tgamma(x, MathPolicy());
+    if (isnormal(product)) return product;
+    return exp(order * log(scale_) + boost::math::lgamma(x, MathPolicy()));  // a factor overflowed
   }
 
   [[nodiscard]] Real restricted_mean(const Real& horizon) const {

@@ -1,0 +1,17 @@
+"""Fits to large samples, and draws."""
+TITLE, ORDER, PROGRAMS = "More fits of one law, and draws", 2.5, ["laws_benchmark"]
+
+
+def rows(bench):
+    def ours(name, size):
+        return bench.ours("laws_benchmark", f"{name}/{size}")
+
+    for work, name, size, package in (("Gamma law on 2,000 censored times", "gamma_law", 2000, "flexsurv"),
+                                      ("Weibull law on 100,000 intervals", "weibull_intervals", 100_000, "survival")):
+        fit, peer = ours(name, size), bench.r(package, "laws_time.R", name, size)
+        yield bench.row(work, fit, f"log-likelihood {fit['log_likelihood'] - peer['log_likelihood']:+.0e} on the peer's",
+                        peer=bench.r_version(package), seconds=peer["seconds"], ratio=2)
+    yield bench.row("Default Erlang mixture on 1,000,000 censored times", ours("default_mixture", 1_000_000))
+    yield bench.row("Coxian law on the same, its order chosen by BIC", ours("default_coxian", 1_000_000))
+    yield bench.row("One draw from a law of 10 phases with loops", ours("draws", 10), "exact",
+                    peer=bench.r_version("actuar"), seconds=bench.r("actuar", "laws_time.R", "draws", 10)["seconds"], ratio=2)
