@@ -20,10 +20,6 @@ namespace sojourn::detail {
   return columns;
 }
 
-inline double dot_product(const double* a, const double* b, Index n) {
-  return dot_entries(a, b, n);
-}
-
 /// Adds to the tile of `sum` that is `height` x 2 from (i, j), as far as it exists. The tile stays
 /// in registers over the `count` rows, which fill whole packets.
 template <int height>
