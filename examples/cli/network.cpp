@@ -173,10 +173,11 @@ class NetworkRun {
   }
 
   void add_marginals(const dbn::Marginals& marginals) {
-    std::string caption = arguments_.filter ? "Each node given the evidence up to its slice"
-                                            : "Each node given all the evidence";
+    std::string caption = arguments_.evidence.empty() ? "Each node in the whole population"
+                          : arguments_.filter ? "Each node given the evidence up to its slice"
+                                              : "Each node given all the evidence";
     if (!arguments_.given.empty()) {
-      caption += ", and given " + joined_words(arguments_.given) + " in its slice";
+      caption += ", among those with " + joined_words(arguments_.given) + " in its slice";
       output_.json["condition"] = json_array(marginals.condition);
     }
     output_.json["log_evidence"] = marginals.log_evidence;
@@ -204,20 +205,22 @@ class NetworkRun {
     output_.text += "\n" + title + ":\n" + to_text(plot::event_time_table(time));
     if (context_.report)
       output_.report->heading(title)
-          .table(plot::event_time_table(time))
+          .table(plot::event_time_table(time), "The law of the time, given all the evidence.")
           .figure(svg(plot::discrete_law_chart(time, steps_, clock_.label)),
                   "The chance that it has happened, given all the evidence.");
   }
 
   /// The table shows only the changes.
   void add_path(const dbn::Path& path) {
-    plot::Table table{.header = {"Node", "States, each from the slice in brackets"}};
+    const bool dynamic = network_.is_dynamic();
+    plot::Table table{
+        .header = {"Node", dynamic ? "States, each from the slice in brackets" : "State"}};
     for (const auto& node : nodes_) {
       std::vector<std::string> states, changes;
       for (Index t = 0; t <= path.states.last_slice(); ++t) {
         states.emplace_back(path.states(t, node));
         if (changes.size() < 40 && (t == 0 || states.back() != states.end()[-2]))
-          changes.push_back(text(states.back(), " (", t, ")"));
+          changes.push_back(dynamic ? text(states.back(), " (", t, ")") : states.back());
       }
       table.add({node, plot::shortened(joined_words(changes), 100)});
       output_.json["path"][node] = states;
@@ -246,9 +249,8 @@ Command network_command() {
       .summary = "Prognosis from a static or dynamic Bayesian network",
       .run = [=](const Context& context) { return NetworkRun(*a, context).run(); },
       .footer =
-          "Evidence has the columns slice,node,state (and likelihood, for soft evidence), or "
-          "slice\n"
-          "and a column for each node. Sequences to learn from also have id. For example:\n"
+          "Evidence has the columns slice,node,state (and likelihood, for soft evidence), or\n"
+          "slice and a column for each node. Sequences to learn from also have id. For example:\n"
           "  sojourn network tests/data/networks/cll.bif --steps 50 --event Survival=no"};
   command.input("NETWORK", a->network, "A BIF, XMLBIF or XDSL file").required();
   command.option("--steps", a->steps,

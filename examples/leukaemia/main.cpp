@@ -22,6 +22,12 @@ using namespace sojourn;
 
 plot::SliceClock in_years() { return {years_per_slice, "Year"}; }
 
+plot::Chart chart_over_years(plot::Axis y) {
+  plot::Chart chart{.x = in_years().axis(horizon), .y = std::move(y)};
+  chart.x.label = "Years since diagnosis";
+  return chart;
+}
+
 Evidence read_patient(const dbn::Network& network, examples::Arguments findings) {
   if (findings.empty()) findings = {"Sex=male", "Age=over65", "Stage=rai_0"};
   Evidence patient(network);
@@ -39,6 +45,14 @@ Evidence read_patient(const dbn::Network& network, examples::Arguments findings)
 
 dbn::EventTime lifetime(const Engine& engine, const Evidence& patient) {
   return time_to_event(engine, is("Survival", "no"), patient, {.step = years_per_slice});
+}
+
+/// The columns and rows of the nodes in order, and then of the previous Survival and Prognosis.
+void add_diagram(plot::Report& report, const dbn::Network& network) {
+  const std::vector<std::pair<double, double>> places{
+      {-0.2, 1}, {0.2, 1}, {3.2, 3}, {3.2, 4}, {2.4, 1}, {1.6, 1}, {0.8, 1}, {2.5, 2}, {1.55, 2},
+      {0.8, 2},  {0, 2},   {1.1, 3}, {3.2, 2}, {2.2, 4}, {1.3, 4}, {0.6, 4}, {1.6, 0}, {3.2, 0}};
+  plot::add_structure(report, network, places);
 }
 
 void add_origins(plot::Report& report) {
@@ -61,22 +75,20 @@ void add_calibration(plot::Report& report, const dbn::Calibration& fit) {
   report.heading("Calibration")
       .paragraph(
           "Six risks are fitted to the six stated population figures, with the assumed numbers "
-          "held fixed. "
-          "The description does not say whom its 25-year shares count. Only among survivors do "
-          "they agree "
-          "with plausible risks. Other assumptions meet the same figures with other risks.");
+          "held fixed. The description does not say whom its 25-year shares count. Only among "
+          "survivors do they agree with plausible risks. Other assumptions meet the same figures "
+          "with other risks.");
   plot::Table figures{.header = {"Figure", "Stated", "Network"}};
   for (Index k = 0; const auto& target : targets())
-    figures.add({target.name, target.value, fit.figures[k++]});
+    figures.add({target.name, plot::fixed(target.value, 2), plot::fixed(fit.figures[k++], 4)});
   plot::Table risks{.header = {"Risk in half a year", "First guess", "Calibrated"}};
   for (const auto& parameter : free_parameters())
     risks.add({parameter.name, plot::fixed(parameter.start, 5),
                plot::fixed(fit.parameters[parameter.name], 5)});
   report.table(figures, "The stated figures, which are approximate, and the calibrated network's.")
       .table(risks,
-             "Each onset is first guessed from its 25-year share by P(m) = 1 - (1 - P(n))^(m/n), "
-             "which "
-             "supposes that nobody starts with the condition, recovers or dies.");
+             "The six risks. The first guess of an onset is the constant risk that would give its "
+             "25-year share if nobody started with the condition, recovered or died.");
 }
 
 /// Survival curves and their table, for subjects with a name each.
@@ -84,11 +96,8 @@ void add_survival(plot::Report& report, const Engine& engine,
                   const std::vector<std::string>& labels, const std::vector<Evidence>& subjects,
                   const std::string& caption, const std::string& name) {
   const Matrix<> curves = forecast(engine, alive(), subjects, horizon);
-  plot::Chart chart{.x = in_years().axis(horizon),
-                    .y = {.label = "Chance of being alive", .min = 0, .max = 1}};
-  chart.x.label = "Years since diagnosis";
-  plot::Table table{
-      .header = {"Alive after", "5 years", "10 years", "15 years", "25 years", "Median, years"}};
+  plot::Chart chart = chart_over_years({.label = "Chance of being alive", .min = 0, .max = 1});
+  plot::Table table{.header = {"", "5 years", "10 years", "15 years", "25 years", "Median, years"}};
   for (std::size_t i = 0; i < subjects.size(); ++i) {
     const Vector<> curve = curves.row(to_index(i));
     chart.add(plot::Line{.x = in_years().times(horizon), .y = curve, .label = labels[i]});
@@ -96,49 +105,44 @@ void add_survival(plot::Report& report, const Engine& engine,
                plot::percent(curve[30]), plot::percent(curve[50]),
                plot::fixed(median(lifetime(engine, subjects[i])), 1)});
   }
-  report.figure(svg(chart), caption, name).table(table);
+  report.figure(svg(chart), caption, name)
+      .table(table,
+             "The chance of being alive. A median is the end of the half-year in which it falls.");
 }
 
 void add_patient(plot::Report& report, const Engine& engine, const Evidence& patient) {
   plot::add_evidence(report.heading("One patient"), patient);
   add_survival(report, engine, {"This patient", "All patients"},
-               {patient, Evidence(engine.network())},
-               "Survival over 25 years. A median is the end of the half-year in which it falls.",
-               "survival");
-  plot::add_marginals(report, smooth(engine, patient, {.steps = horizon, .given = alive()}),
-                      {.nodes = {"Stage", "Performance", "Infections", "OtherCancers",
-                                 "Transformation", "Autoimmune"},
-                       .clock = in_years(),
-                       .caption = "The patient's condition, given that they are alive then",
-                       .name = "prognosis"});
+               {patient, Evidence(engine.network())}, "Survival over 25 years.", "survival");
+  plot::add_marginals(
+      report, smooth(engine, patient, {.steps = horizon, .given = alive()}),
+      {.nodes = {"Stage", "Performance", "Infections", "OtherCancers", "Transformation",
+                 "Autoimmune"},
+       .clock = in_years(),
+       .caption =
+           "The patient's condition if still alive. The stages are Rai's 0, I to II, and III to IV",
+       .name = "prognosis"});
 }
 
 void add_prognosis_groups(plot::Report& report, const Engine& engine) {
-  std::vector<std::string> labels;
-  std::vector<Evidence> groups;
-  for (const std::string group : {"good", "medium", "poor"}) {
-    labels.push_back("Prognosis " + group);
-    groups.push_back(Evidence(engine.network()).observe(0, "Prognosis", group));
-  }
-  add_survival(report.heading("Survival by prognosis group"), engine, labels, groups,
+  const auto group = [&](const char* prognosis) {
+    return Evidence(engine.network(), {{0, "Prognosis", prognosis}});
+  };
+  add_survival(report.heading("Survival by prognosis group"), engine,
+               {"Good prognosis", "Medium prognosis", "Poor prognosis"},
+               {group("good"), group("medium"), group("poor")},
                "All patients, by prognosis group. The differences follow from assumed numbers.",
                "groups");
 }
 
 void add_causes(plot::Report& report, const Engine& engine, const Evidence& patient) {
-  const std::vector<std::pair<std::string, std::string>> flags{
-      {"Infection", "DeathInfections"},
-      {"Another cancer", "DeathOtherCancers"},
-      {"Other causes", "DeathOtherCauses"},
-      {"Transformation", "DeathTransformation"}};
-  std::vector<std::pair<std::string, Event>> causes;
-  causes.reserve(flags.size() + 1);
-  for (const auto& [label, flag] : flags) causes.emplace_back(label, is(flag, "yes"));
-  causes.emplace_back("Leukaemia itself (no flag)", is("Endurance", "yes"));
-
-  plot::Chart chart{.x = in_years().axis(horizon),
-                    .y = {.label = "Chance of having died of it", .min = 0}};
-  chart.x.label = "Years since diagnosis";
+  const std::vector<std::pair<std::string, Event>> causes{
+      {"Infection", is("DeathInfections", "yes")},
+      {"Another cancer", is("DeathOtherCancers", "yes")},
+      {"Other causes", is("DeathOtherCauses", "yes")},
+      {"Transformation", is("DeathTransformation", "yes")},
+      {"Leukaemia itself", is("Endurance", "yes")}};
+  plot::Chart chart = chart_over_years({.label = "Chance of having died of it", .min = 0});
   plot::Table table{.header = {"Cause", "This patient", "All patients"}};
   const auto in_patient = [&](const Event& event) {
     return probability(engine, event, patient, {.steps = horizon});
@@ -154,12 +158,12 @@ void add_causes(plot::Report& report, const Engine& engine, const Evidence& pati
   report.heading("Causes of death")
       .paragraph(
           "The four Death flags keep coming on after a death from another cause, so their "
-          "marginals are "
-          "not shares of deaths. Here a cause counts only if its flag is on in the slice of death.")
+          "marginals are not shares of deaths. Here a cause counts only if its flag is on in the "
+          "slice of death, and a death with no flag is put down to the leukaemia itself.")
       .figure(svg(chart), "This patient's chance of having died of each cause.", "causes")
       .table(table,
-             "Shares of the deaths within 25 years. A few have two causes, so they add up to over "
-             "100%.");
+             "Shares of the deaths within 25 years. A few deaths have two causes, so the shares "
+             "add up to more than 100%.");
 }
 
 plot::Report make_report(const examples::Arguments& findings) {
@@ -179,26 +183,7 @@ plot::Report make_report(const examples::Arguments& findings) {
       .paragraph(text("There are ", engine.nodes().size(),
                       " nodes in each half-year. Inference is exact, on the ",
                       engine.joint_states(), " joint states that can occur."));
-  // In the order of the nodes, and then the previous Survival and Prognosis.
-  plot::add_structure(report, engine.network(),
-                      {{-0.2, 1},
-                       {0.2, 1},
-                       {3.2, 3},
-                       {3.2, 4},
-                       {2.4, 1},
-                       {1.6, 1},
-                       {0.8, 1},
-                       {2.5, 2},
-                       {1.55, 2},
-                       {0.8, 2},
-                       {0, 2},
-                       {1.1, 3},
-                       {3.2, 2},
-                       {2.2, 4},
-                       {1.3, 4},
-                       {0.6, 4},
-                       {1.6, 0},
-                       {3.2, 0}});
+  add_diagram(report, engine.network());
   add_origins(report);
   add_calibration(report, fit);
   add_patient(report, engine, patient);

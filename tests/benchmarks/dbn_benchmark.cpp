@@ -7,6 +7,7 @@
 #include <sojourn/dbn/learning.hpp>
 #include <sojourn/dbn/particles.hpp>
 #include <sojourn/dbn/time_to_event.hpp>
+#include <sojourn/dbn/unroll.hpp>
 #include <sojourn/io/network.hpp>
 
 #include "dbn/made_networks.hpp"
@@ -138,6 +139,26 @@ void em(benchmark::State& state, const char* name) {
   });
 }
 
+void likeliest(benchmark::State& state, const char* name) {
+  const Network network = load(name);
+  const Evidence seen = sensors(network, state.range());
+  repeat(state, [&] { return likeliest_path(Engine(network), seen); });
+}
+
+/// Slices 0 to `range` as one static network, whose sensors are all in their first state.
+void static_posterior(benchmark::State& state, const char* name) {
+  const Network network = unroll(load(name), state.range());
+  Evidence seen(network);
+  for (std::size_t node = 0; node < network.nodes().size(); ++node)
+    if (network.nodes().name(node).starts_with("Obs")) seen.observe(0, node, 0);
+  repeat(state, [&] { return posterior(network, seen); });
+}
+
+void reading(benchmark::State& state, const std::string& format) {
+  repeat(state,
+         [&] { return read_network(SOJOURN_SOURCE_DIR "/tests/data/networks/cll." + format); });
+}
+
 BENCHMARK(cll_from_scratch);
 BENCHMARK(cll_patient)->Arg(50)->Arg(500);
 BENCHMARK(cll_population);
@@ -153,6 +174,12 @@ BENCHMARK_CAPTURE(smoothing, sparse25, "sparse25")->Arg(50)->Arg(500);
 BENCHMARK_CAPTURE(smoothing, coupled14, "coupled14")->Arg(50);
 BENCHMARK_CAPTURE(smoothing, coupled3x12, "coupled3x12")->Arg(50);
 BENCHMARK_CAPTURE(smoothing, hmm100, "hmm100")->Arg(50);
+BENCHMARK_CAPTURE(likeliest, hmm, "hmm")->Arg(50);
+BENCHMARK_CAPTURE(static_posterior, hmm, "hmm")->Arg(100);
+BENCHMARK_CAPTURE(static_posterior, coupled10, "coupled10")->Arg(5);
+BENCHMARK_CAPTURE(reading, bif, "bif");
+BENCHMARK_CAPTURE(reading, bifxml, "bifxml");
+BENCHMARK_CAPTURE(reading, xdsl, "xdsl");
 BENCHMARK_CAPTURE(em, cll, "cll")->Arg(10)->Arg(100);
 BENCHMARK_CAPTURE(em, coupled10, "coupled10")->Arg(10);
 BENCHMARK_CAPTURE(em, hmm, "hmm")->Arg(10);

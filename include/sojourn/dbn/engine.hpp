@@ -64,8 +64,15 @@ class Engine {
     double memory_limit;
   };
 
-  // An entry of a product and its derivative, and a transition while it is found and then stored.
-  static constexpr double bytes_per_entry = 16, bytes_per_transition = 128;
+  // An entry of a product and its derivative, and an arc while it is found and then stored.
+  static constexpr double bytes_per_entry = 16, bytes_per_arc = 128;
+
+  /// Crossing an arc takes as long as one of the `entries` of the factored route. But listing it
+  /// takes 20 times that, and 80 times once the lists outgrow the cache; so the larger the sparse
+  /// route, the more it must save.
+  static double arcs_worth_listing(double entries) {
+    return std::max({std::min(2 * entries, 2e4), std::min(entries / 2, 2e5), entries / 10});
+  }
 
   static Plan choose(const Network& network, const EngineOptions& options) {
     const double most_products = std::min(options.memory_limit / bytes_per_entry, 4e9);
@@ -79,13 +86,11 @@ class Engine {
     const bool fits = work <= most_products && options.route != Route::sparse;
 
     if (options.route != Route::factored && (network.is_dynamic() || !fits)) {
-      // A transition takes as long as an entry of a product, which also has a fixed cost; but
-      // listing it takes 50 times that, so a large matrix must save more to be worth finding.
+      // A product also has a fixed cost.
       const double per_slice =
           orderings.later.work + 100 * static_cast<double>(network.nodes().size());
-      double most = std::min(options.memory_limit / bytes_per_transition, 4e9);
-      if (fits)
-        most = std::min(most, per_slice < 1e4 ? 2 * per_slice : std::max(2e4, per_slice / 2));
+      double most = std::min(options.memory_limit / bytes_per_arc, 4e9);
+      if (fits) most = std::min(most, arcs_worth_listing(per_slice));
       if (auto reachable = detail::find_reachable(network, most, detail::Crossing::in_stages))
         return detail::SparseRoute(network, std::move(*reachable));
     }

@@ -68,11 +68,5 @@ using Masks = std::vector<Mask>;
   return std::any_of(masks.begin(), masks.end(), [](const Mask& mask) { return mask.on.previous; });
 }
 
-/// Applies those masks that are on the previous slice, or those that are not.
-inline void apply_masks(const Masks& masks, bool previous, Weights& weights) {
-  for (const Mask& mask : masks)
-    if (mask.on.previous == previous) weights.multiply(mask.on.node, mask.allowed);
-}
-
 }  // namespace detail
 }  // namespace sojourn::dbn

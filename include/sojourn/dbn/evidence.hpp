@@ -155,59 +155,6 @@ inline void check_evidence(const Network& network, const Evidence& evidence) {
   check_horizon(network, evidence.last_slice());
 }
 
-/// The evidence of one slice as a weight for each state of each node, which is 1 where nothing is
-/// known.
-class Weights {
- public:
-  explicit Weights(const Nodes& nodes)
-      : nodes_(nodes), values_(nodes.total_states(), 1.0), touched_(nodes.size()) {}
-
-  void load(const Evidence& evidence, Index t) {
-    slice_ = slice_at(t);
-    if (any_) {
-      std::fill(values_.begin(), values_.end(), 1.0);
-      std::fill(touched_.begin(), touched_.end(), 0);
-      any_ = false;
-    }
-    const auto states = evidence.states(t);
-    for (std::size_t node = 0; node < states.size(); ++node) {
-      if (states[node] == Evidence::unknown) continue;
-      const std::span<double> own = touch(node);
-      std::fill(own.begin(), own.end(), 0.0);
-      own[states[node]] = 1;
-    }
-    const auto& soft = evidence.likelihoods();
-    for (auto it = soft.lower_bound({t, 0}); it != soft.end() && it->first.first == t; ++it)
-      multiply(it->first.second, it->second);
-  }
-
-  void multiply(std::size_t node, std::span<const double> factors) {
-    const std::span<double> own = touch(node);
-    for (std::size_t state = 0; state < own.size(); ++state) own[state] *= factors[state];
-  }
-
-  [[nodiscard]] Slice slice() const { return slice_; }
-  [[nodiscard]] bool any() const { return any_; }
-  [[nodiscard]] bool touched(std::size_t node) const { return touched_[node] != 0; }
-  [[nodiscard]] std::span<const double> values() const { return values_; }
-  [[nodiscard]] std::span<const double> of(std::size_t node) const {
-    return {&values_[nodes_.offset(node)], nodes_.state_count(node)};
-  }
-
- private:
-  std::span<double> touch(std::size_t node) {
-    any_ = true;
-    touched_[node] = 1;
-    return {&values_[nodes_.offset(node)], nodes_.state_count(node)};
-  }
-
-  Nodes nodes_;
-  Slice slice_ = Slice::first;
-  std::vector<double> values_;
-  std::vector<char> touched_;
-  bool any_ = false;
-};
-
 [[noreturn]] inline void refuse_impossible(const Evidence& evidence, Index slice) {
   constexpr std::size_t most_shown = 300;
   const Nodes& nodes = evidence.nodes();

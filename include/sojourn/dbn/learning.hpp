@@ -29,8 +29,8 @@ struct LearnOptions {
 struct Learned {
   Network network;
   double log_likelihood = 0;
-  std::vector<double>
-      objective{};  ///< Log-likelihood plus log-prior: first, and after each iteration.
+  /// Log-likelihood plus log-prior: first, and after each iteration.
+  std::vector<double> objective{};
   int iterations = 0;
   bool converged = false;
   Index unseen_rows = 0;  ///< Rows that the data never use, which only the prior has set.

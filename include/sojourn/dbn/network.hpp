@@ -29,6 +29,10 @@ class Network {
 
   [[nodiscard]] const Nodes& nodes() const { return nodes_; }
   [[nodiscard]] bool is_dynamic() const { return !tables_.later.empty(); }
+
+  /// The kind of slice that shows the network's structure: a later one, if it has any.
+  [[nodiscard]] Slice typical_slice() const { return is_dynamic() ? Slice::later : Slice::first; }
+
   [[nodiscard]] const Tables& tables() const { return tables_; }
   [[nodiscard]] const Table& table(Slice slice, std::size_t node) const {
     return tables_[slice][node];

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <sojourn/dbn/detail/arithmetic.hpp>
+#include <sojourn/dbn/detail/weights.hpp>
 #include <sojourn/dbn/marginals.hpp>
 #include <sojourn/dbn/sampling.hpp>
 

@@ -135,8 +135,8 @@ class Waiting {
   detail::check_evidence(engine.network(), evidence);
   const detail::Masks masks = detail::masks_of(engine.nodes(), event);
   require(masks.size() == 1 && !detail::looks_back(masks),
-          "the event must be one condition on one ",
-          "node of the present slice; for any other, add a node that says whether it holds");
+          "the event must be one condition on one node of the present slice; for any other, add a "
+          "node that says whether it holds");
   detail::Waiting waiting(engine, masks.front());
   detail::with_enough_range([&]<detail::Scalar S>(S) { waiting.follow_evidence<S>(evidence); });
   return waiting.finish(options);

@@ -118,7 +118,7 @@ namespace detail {
     return text("    ", slice, node, " [label=\"", label, "\"];\n");
   };
   std::string present, arcs;
-  const auto& tables = network.is_dynamic() ? network.tables().later : network.tables().first;
+  const auto& tables = network.tables()[network.typical_slice()];
   for (std::size_t node = 0; node < tables.size(); ++node) {
     present += node_line('n', node);
     for (const dbn::Parent& parent : tables[node].parents)

@@ -183,8 +183,7 @@ class XmlNetworkReader {
     require(writer_.starts_with("aGrUM 1.") || writer_.starts_with("aGrUM 2."),
             "it is not known whether ", in_quotes(writer_),
             " lists parents as GeNIe does, or in reverse as aGrUM 2.3 does; save the network as "
-            "BIFXML, ",
-            "or say which (--xdsl-order, or the option xdsl_order)");
+            "BIFXML, or say which (--xdsl-order, or the option xdsl_order)");
     return true;
   }
 

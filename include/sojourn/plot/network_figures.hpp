@@ -1,6 +1,5 @@
 #pragma once
 #include <algorithm>
-#include <numeric>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,15 +25,16 @@ struct SliceClock {
 };
 
 /// The nodes of one slice, and in dashes their parents in the slice before. A node that depends on
-/// its own past is green, in place of such a parent.
+/// its own past is green and starred, in place of such a parent.
 [[nodiscard]] inline Diagram network_diagram(const dbn::Network& network) {
   Diagram diagram{.layout = Layout::layered};
   for (const auto& name : network.nodes().names()) diagram.nodes.push_back({.label = name});
-  const auto& tables = network.is_dynamic() ? network.tables().later : network.tables().first;
+  const auto& tables = network.tables()[network.typical_slice()];
   std::vector<Index> earlier(tables.size());  // the place of each node's previous self, once drawn
   for (std::size_t node = 0; node < tables.size(); ++node)
     for (const dbn::Parent& parent : tables[node].parents) {
       if (parent.node == node) {
+        diagram.nodes[node].label += "*";
         diagram.nodes[node].colour = Colour::green;
         continue;
       }
@@ -53,15 +53,18 @@ struct SliceClock {
   return diagram;
 }
 
-/// The chance of each state of a node over time; of many states, the six likeliest.
+/// The chance of each state of a node over time. States that never occur are left out, and of
+/// many it shows the six likeliest.
 [[nodiscard]] inline Chart marginal_chart(const dbn::Marginals& marginals, std::string_view node,
                                           const SliceClock& clock = {}) {
   constexpr std::size_t most = 6;
   const Matrix<> chances = marginals(node);
   const Labels& states = marginals.nodes.states(marginals.nodes.index(node));
   const Array<> totals = chances.array().isNaN().select(0, chances.array()).colwise().sum();
-  std::vector<Index> shown(to_size(states.size()));
-  std::iota(shown.begin(), shown.end(), 0);
+  std::vector<Index> shown;
+  for (Index state = 0; state < states.size(); ++state)
+    if (totals[state] > 0) shown.push_back(state);
+  const bool too_many = shown.size() > most;
   std::sort(shown.begin(), shown.end(), [&](Index a, Index b) {
     return totals[a] != totals[b] ? totals[a] > totals[b] : a < b;
   });
@@ -71,8 +74,7 @@ struct SliceClock {
   Chart chart{.title = std::string(node),
               .x = clock.axis(marginals.steps()),
               .y = {.label = "Probability", .min = 0, .max = 1}};
-  if (std::ssize(shown) < states.size())
-    chart.title += text(" (", most, " of ", states.size(), " states)");
+  if (too_many) chart.title += text(" (", most, " of ", states.size(), " states)");
   const Values times = clock.times(marginals.steps());
   for (const Index state : shown)
     chart.add(Line{.x = times, .y = chances.col(state), .label = states[state]});

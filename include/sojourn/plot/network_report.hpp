@@ -29,10 +29,10 @@ inline void add_structure(Report& report, const dbn::Network& network,
     return;
   }
   report.figure(svg(diagram),
-                network.is_dynamic() ? "The nodes of a slice after the first, and in dashes their "
-                                       "parents in the slice before. "
-                                       "Green nodes also depend on their own previous state."
-                                     : "The network. Each arrow runs from a parent to its child.",
+                network.is_dynamic()
+                    ? "The nodes of a slice after the first, and in dashes their parents in the "
+                      "slice before. Starred nodes also depend on their own previous state."
+                    : "The network. Each arrow runs from a parent to its child.",
                 "network");
 }
 
@@ -40,18 +40,18 @@ inline void add_structure(Report& report, const dbn::Network& network,
 inline void add_evidence(Report& report, const dbn::Evidence& evidence) {
   constexpr std::size_t most = 30;
   const dbn::Nodes& nodes = evidence.nodes();
-  Table table{.header = {"Slice", "Node", "Finding"}};
+  Table table{.header = {"Node", "Finding", "Slice"}};
   std::size_t count = 0;
   for (Index t = 0; t <= evidence.last_slice(); ++t)
     for (std::size_t node = 0; node < nodes.size(); ++node) {
       if (const auto state = evidence.state(t, node); state && ++count <= most)
-        table.add({t, nodes.name(node), nodes.states(node)[to_index(*state)]});
+        table.add({nodes.name(node), nodes.states(node)[to_index(*state)], t});
       const auto soft = evidence.likelihoods().find({t, node});
       if (soft == evidence.likelihoods().end() || ++count > most) continue;
       std::string ratios;
       for (const double value : soft->second)
         ratios += (ratios.empty() ? "likelihoods " : " : ") + number(value, 3);
-      table.add({t, nodes.name(node), shortened(ratios, 80)});
+      table.add({nodes.name(node), shortened(ratios, 80), t});
     }
   if (count == 0)
     report.paragraph("There is no evidence, so the results are for the whole population.");
@@ -73,18 +73,21 @@ inline void add_marginals(Report& report, const dbn::Marginals& marginals,
   constexpr std::size_t most_charts = 30, most_nodes = 300;
   std::vector<std::string> nodes =
       section.nodes.empty() ? marginals.nodes.names().names() : section.nodes;
-  const auto caption = [&, all = nodes.size()](std::size_t most) {
-    return section.caption +
-           (all > most ? text(" (the first ", most, " of ", all, " nodes).") : ".");
+  const auto ending = [all = nodes.size()](std::size_t most) {
+    return all > most ? text(" (the first ", most, " of ", all, " nodes).") : ".";
   };
   if (marginals.steps() > 0) {
     Panels panels{.columns = nodes.size() > 4 ? 3 : 2, .height = nodes.size() > 4 ? 130.0 : 200.0};
     for (std::size_t i = 0; i < std::min(nodes.size(), most_charts); ++i)
       panels.charts.push_back(marginal_chart(marginals, nodes[i], section.clock));
-    report.figure(svg(panels), caption(most_charts), section.name);
+    report.figure(svg(panels), section.caption + ending(most_charts), section.name);
   }
+  if (marginals.condition.minCoeff() == 0)
+    report.note("Where the condition cannot hold, the curves have gaps and the table has NA.");
   nodes.resize(std::min(nodes.size(), most_nodes));
-  report.table(marginal_table(marginals, nodes, section.clock), caption(most_nodes));
+  report.table(marginal_table(marginals, nodes, section.clock),
+               (marginals.steps() > 0 ? "The probabilities behind the curves" : section.caption) +
+                   ending(most_nodes));
 }
 
 [[nodiscard]] inline Table event_time_table(const dbn::EventTime& time) {

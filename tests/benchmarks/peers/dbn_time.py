@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyagrum as gum
+from pyagrum.lib.dynamicBN import unroll2TBN
 
 from dbn_models import NETWORKS, Chain
 from dbn_reference import nodes_of, sample, stepped
@@ -73,6 +74,31 @@ def smoothing_times(bn, steps, rng):
     return seconds(lambda: stepped(bn, steps, evidence, [n for n in nodes_of(bn) if n.startswith("Hidden")]))
 
 
+def lazy_propagation(flat, evidence):
+    inference = gum.LazyPropagation(flat)
+    inference.setEvidence(evidence)
+    return inference
+
+
+def posterior_times(bn, steps):
+    """Every node of the unrolled network, which is built beforehand, given sensors in their first state."""
+    flat = unroll2TBN(bn, steps + 1)
+    evidence = {name: 0 for name in flat.names() if name.startswith("Obs")}
+
+    def posteriors():
+        inference = lazy_propagation(flat, evidence)
+        inference.makeInference()
+        return [inference.posterior(node) for node in flat.nodes()]
+
+    return seconds(posteriors)
+
+
+def path_times(bn, steps, rng):
+    flat = unroll2TBN(bn, steps + 1)
+    evidence = {f"{n}{t}": v for (n, t), v in sample(bn, steps, rng).items() if n.startswith("Obs")}
+    return seconds(lambda: lazy_propagation(flat, evidence).mpe())
+
+
 def em_times(bn, rng, sequences=10, steps=20, iterations=3):
     """pyAgrum cannot tie tables across slices, so each pair of slices is one row: not the EM of the whole sequence."""
     rows = []
@@ -96,4 +122,9 @@ if __name__ == "__main__":
         result[name] = cll_times(model, random) if name == "cll" else {t: smoothing_times(model, t, random) for t in (50, 500)}
         if name in ("cll", "hmm"):
             result[name]["em"] = em_times(model, random)
+        if name in ("hmm", "coupled10"):
+            result[name]["posterior"] = posterior_times(model, 100 if name == "hmm" else 5)
+        if name == "hmm":  # on coupled10, mpe() of pyAgrum 2.3.2 stops with "Empty tensor"
+            result[name]["path"] = path_times(model, 50, random)
+    result["reading"] = {end: seconds(lambda: gum.loadBN(str(folder / f"cll.{end}"))) for end in ("bif", "bifxml", "xdsl")}
     print(json.dumps(result, indent=1))

@@ -6,7 +6,8 @@ TITLE, ORDER, PROGRAMS = "Dynamic Bayesian networks", 5, ["dbn_benchmark", "cli"
 def rows(bench):
     networks = bench.path("tests/data/networks")
     peer = bench.python("pyagrum", "dbn_time.py", networks)
-    stepped = bench.python_version("pyagrum") + ", stepped by hand"
+    pyagrum = bench.python_version("pyagrum")
+    stepped = pyagrum + ", stepped by hand"
     scipy = bench.python_version("scipy") + ", sparse chain"
 
     def row(work, name, accuracy="exact", **rest):
@@ -35,6 +36,15 @@ def rows(bench):
                       peer=stepped, seconds=peer[name][str(steps)], ratio=ratio)
     yield row("Smoothing `hmm`, 100,000 slices", "smoothing/hmm/100000")
     yield row("Smoothing 14 coupled chains (16,384 joint states), 50 slices", "smoothing/coupled14/50")
+    yield row("Likeliest path of `hmm`, 50 slices, compilation included", "likeliest/hmm/50",
+              peer=pyagrum + ", LazyPropagation, unrolled", seconds=peer["hmm"]["path"], ratio=2)
+    for name, steps in (("hmm", 100), ("coupled10", 5)):
+        yield row(f"Every posterior of a static network: `{name}` unrolled over {steps} slices",
+                  f"static_posterior/{name}/{steps}",
+                  peer=pyagrum + ", LazyPropagation", seconds=peer[name]["posterior"], ratio=2)
+    for title, end in (("BIF", "bif"), ("XMLBIF", "bifxml"), ("XDSL", "xdsl")):
+        yield row(f"Read and check the leukaemia network as {title}", f"reading/{end}", "",
+                  peer=pyagrum, seconds=peer["reading"][end], ratio=2)
     for name in ("cll", "hmm"):
         yield row(f"EM on `{name}`: 3 iterations, 200 steps, a fifth missing", f"em/{name}/10", "whole sequences",
-                  peer=bench.python_version("pyagrum") + ", pairs of slices", seconds=peer[name]["em"])
+                  peer=pyagrum + ", pairs of slices", seconds=peer[name]["em"])

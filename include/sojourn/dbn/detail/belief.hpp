@@ -6,13 +6,7 @@
 #include <sojourn/dbn/detail/arithmetic.hpp>
 #include <sojourn/dbn/network.hpp>
 
-// What the two routes of inference have in common. Each has its own numbering of the joint states
-// that it carries from one slice to the next, and a worker with these members:
-//   advance(weights, before, after)         after = before x tables x weights, summed, and scaled
-//   revisit(weights, before)                makes a slice the one that was last advanced
-//   look_back(weights, before, after, future, wanted)   on that slice
-//   trace(weights, before, state, states)   on that slice: the likeliest way into a joint state
-//   add_counts(counts)                      all that look_back was asked to count
+// What the two routes of inference have in common. Each numbers the joint states in its own way.
 namespace sojourn::dbn::detail {
 
 /// P(joint state at t | evidence up to t). Before slice 0 there is a single state.

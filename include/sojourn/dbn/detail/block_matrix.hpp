@@ -10,8 +10,8 @@
 
 namespace sojourn::dbn::detail {
 
-/// A sparse matrix of transitions, stored by rows in blocks of neighbouring columns, so that a
-/// product with it is vector arithmetic.
+/// The arcs of a stage as a sparse matrix, stored by rows in blocks of neighbouring columns, so
+/// that a product with it is vector arithmetic.
 struct BlockRows {
   static constexpr std::size_t width = 4;
 
@@ -42,7 +42,7 @@ struct BlockRows {
 
   [[nodiscard]] std::size_t rows() const { return starts.size() - 1; }
 
-  /// The columns, and empty ones to fill the last block.
+  /// Up to the end of the last block.
   [[nodiscard]] std::size_t padded_columns() const { return highest.back() + width; }
 
   /// out += x M, where only the `listed` rows of x have mass.

@@ -2,11 +2,12 @@
 #include <algorithm>
 #include <optional>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include <sojourn/dbn/detail/belief.hpp>
 #include <sojourn/dbn/detail/circuit.hpp>
-#include <sojourn/dbn/evidence.hpp>
+#include <sojourn/dbn/detail/weights.hpp>
 
 namespace sojourn::dbn::detail {
 

@@ -37,7 +37,7 @@ class KeyLayout {
           if (parent.previous) fields_[node].held = true;
         }
     // Steady nodes take the high bits, so states that follow from the same one lie close together.
-    const auto order = branching_order(network, network.is_dynamic() ? Slice::later : Slice::first);
+    const auto order = branching_order(network, network.typical_slice());
     for (auto node = order.rbegin(); node != order.rend() && fits(); ++node) {
       const auto width = static_cast<int>(std::bit_width(network.nodes().state_count(*node) - 1));
       if (!holds(*node) || width == 0) continue;

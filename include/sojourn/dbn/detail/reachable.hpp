@@ -132,7 +132,7 @@ class ReachableSearch {
            chance});
     }
     level.stage.starts.push_back(level.stage.arcs.size());
-    if (k > 0) listed_ += static_cast<double>(arcs.size());
+    if (k > 0) listed_ += static_cast<double>(arcs.size() + (k > 1 ? 1 : 0));  // and the point
     return !arcs.empty() && listed_ <= most_ && states_.pairs.size() <= most_sources_;
   }
 

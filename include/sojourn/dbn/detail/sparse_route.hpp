@@ -47,19 +47,20 @@ struct SparseStage {
 struct SparseRoute {
   SparseRoute(const Network& network, Reachable reachable)
       : layout(std::move(reachable.layout)), keys(std::move(reachable.keys)) {
-    for (const Slice slice : both_slices) {
-      if (network.tables()[slice].empty()) continue;
+    for (const Slice slice : both_slices)
       for (Stage& stage : reachable.stages[slice]) stages[slice].emplace_back(std::move(stage));
-      const auto same_sensors = [&](std::size_t node) {
-        return layout.holds(node) ||
-               network.table(Slice::first, node).parents == network.table(slice, node).parents;
-      };
-      const auto order = branching_order(network, network.is_dynamic() ? Slice::later : slice);
-      if (slice == Slice::later && std::all_of(order.begin(), order.end(), same_sensors))
-        groups.later = groups.first;
-      else
-        find_groups(network, slice, order);
-    }
+
+    const NodeList order = branching_order(network, network.typical_slice());
+    find_groups(network, Slice::first, order);
+    if (!network.is_dynamic()) return;
+    const auto groups_alike = [&](std::size_t node) {
+      return layout.holds(node) ||
+             network.table(Slice::first, node).parents == network.table(Slice::later, node).parents;
+    };
+    if (std::all_of(order.begin(), order.end(), groups_alike))
+      groups.later = groups.first;
+    else
+      find_groups(network, Slice::later, order);
   }
 
   /// The joint states, and empty ones to fill the last block.
@@ -73,7 +74,7 @@ struct SparseRoute {
   BySlice<std::vector<NodeGroup>> groups;
 
  private:
-  void find_groups(const Network& network, Slice slice, const std::vector<std::size_t>& order) {
+  void find_groups(const Network& network, Slice slice, const NodeList& order) {
     for (const std::size_t node : order) add_to_groups(network, slice, node);
     for (NodeGroup& group : groups[slice]) {
       if (std::is_sorted(group.settings.begin(), group.settings.end())) {
@@ -112,12 +113,11 @@ struct SparseRoute {
       settings[i] = numbers({group.settings[i], values[i]});
       if (settings[i] >= most) return false;
     }
-    // If the node splits no setting, they keep their numbers.
-    for (NodeGroup::Member& member : group.members) {
-      if (numbers.pairs.size() == group.size) break;
-      const auto old = std::exchange(member.values, {});
-      for (const KeyPair pair : numbers.pairs) member.values.push_back(old[pair.before]);
-    }
+    if (numbers.pairs.size() > group.size)  // otherwise the settings keep their numbers
+      for (NodeGroup::Member& member : group.members) {
+        const auto old = std::exchange(member.values, {});
+        for (const KeyPair pair : numbers.pairs) member.values.push_back(old[pair.before]);
+      }
     group.members.push_back({node, {}});
     for (const KeyPair pair : numbers.pairs)
       group.members.back().values.push_back(static_cast<std::uint32_t>(pair.now));

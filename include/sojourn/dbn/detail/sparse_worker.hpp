@@ -5,7 +5,7 @@
 #include <vector>
 
 #include <sojourn/dbn/detail/sparse_products.hpp>
-#include <sojourn/dbn/event.hpp>
+#include <sojourn/dbn/detail/weights.hpp>
 
 namespace sojourn::dbn::detail {
 
