@@ -103,7 +103,7 @@ plot::Report make_report() {
   report.paragraph(
       "Real patients (Schumacher and others, 1994). Type + is recurrence or death within three "
       "years. The oestrogen and progesterone receptors (er, pgr) stand in for geno-measures. They "
-      "also define the subtypes, as high from 20 fmol, so some enrichment follows by "
+      "also define the subtypes, as high from 20, so some enrichment follows by "
       "construction.");
   Biomarkers breast =
       read_biomarkers(examples::data_file("gbsg.csv"), {.ignore = {"id"},

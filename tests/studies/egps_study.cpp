@@ -187,7 +187,7 @@ int main(int argc, char** argv) try {
   const Labels names{"real", "planted", "wide", "null", "long"};
   const std::array studies{real_tables, planted_states, wide_tables, no_signal, long_tables};
   const auto study = studies[to_size(names.index(argc > 1 ? argv[1] : "", "study"))];
-  std::cout << to_text(study(argc > 2 ? std::stoull(argv[2]) : 314));
+  std::cout << to_text(study(argc > 2 ? std::stoull(argv[2]) : 2718));
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

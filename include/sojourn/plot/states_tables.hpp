@@ -75,7 +75,7 @@ namespace detail {
 [[nodiscard]] inline std::string trend_sentence(const egps::Configuration& configuration,
                                                 Index most_terms = 12) {
   if (configuration.trend().empty()) return "";
-  return text("The risk averages that of the states (weight ",
+  return text("The default risk averages that of the states (weight ",
               fixed(1 - configuration.trend().weight, 2),
               ") and that of an uncertified trend, whose log odds of type + are ",
               printable(trend_formula(configuration, most_terms)), ".");

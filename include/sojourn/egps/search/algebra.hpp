@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <concepts>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/entries.hpp>
 #include <sojourn/core/packet.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/scatter.hpp>
@@ -15,6 +15,7 @@
 // all of it goes through a few kernels on contiguous numbers, which are not inlined.
 namespace sojourn::egps::detail {
 
+using sojourn::detail::accumulate_entries;
 using sojourn::detail::load_packet;
 using Packet = sojourn::detail::Packet<double>;
 inline constexpr auto packet_size = static_cast<std::size_t>(sojourn::detail::packet_size<double>);
@@ -33,45 +34,24 @@ using Numbers = std::span<const double>;
   return {m.data() + j * m.rows(), to_size(m.rows())};
 }
 
-/// The sum of term(x[i], y[i]), where `term` takes packets as well as numbers.
-template <std::invocable<double, double> Term>
-[[nodiscard, gnu::noinline]] double sum_of(Numbers x, Numbers y, const Term& term) {
-  const auto at = [&](std::size_t i) { return term(load_packet(&x[i]), load_packet(&y[i])); };
-  Packet even{};
-  Packet odd{};
-  std::size_t i = 0;
-  for (; i + 2 * packet_size <= x.size(); i += 2 * packet_size) {
-    even += at(i);
-    odd += at(i + packet_size);
-  }
-  double sum = sojourn::detail::packet_sum<double>(even + odd);
-  for (; i < x.size(); ++i) sum += term(x[i], y[i]);
-  return sum;
-}
-
 [[nodiscard, gnu::noinline]] inline double dot(Numbers x, Numbers y) {
-  return sojourn::detail::dot_product(x.data(), y.data(), std::ssize(x));
+  return sojourn::detail::dot_entries(x.data(), y.data(), std::ssize(x));
 }
-[[nodiscard]] inline double mean(Numbers x) {
-  return sum_of(x, x, [](auto a, auto) { return a; }) / static_cast<double>(x.size());
+[[nodiscard, gnu::noinline]] inline double mean(Numbers x) {
+  return sojourn::detail::sum_entries(x.data(), std::ssize(x)) / static_cast<double>(x.size());
 }
 
 /// y += factor x + shift.
 [[gnu::noinline]] inline void add_to(std::span<double> y, double factor, Numbers x,
                                      double shift = 0.0) {
-  std::size_t i = 0;
-  for (; i + packet_size <= y.size(); i += packet_size)
-    sojourn::detail::store_packet(&y[i],
-                                  load_packet(&y[i]) + (factor * load_packet(&x[i]) + shift));
-  for (; i < y.size(); ++i) y[i] += factor * x[i] + shift;
+  const auto update = [=](auto& to, const auto& from) { to += factor * from + shift; };
+  sojourn::detail::update_entries(y.data(), std::ssize(y), update, x.data());
 }
 
 /// z = factor x y, entry by entry.
 inline void multiply(std::span<double> z, double factor, Numbers x, Numbers y) {
-  std::size_t i = 0;
-  for (; i + packet_size <= z.size(); i += packet_size)
-    sojourn::detail::store_packet(&z[i], factor * load_packet(&x[i]) * load_packet(&y[i]));
-  for (; i < z.size(); ++i) z[i] = factor * x[i] * y[i];
+  const auto update = [=](auto& to, const auto& a, const auto& b) { to = factor * a * b; };
+  sojourn::detail::update_entries(z.data(), std::ssize(z), update, x.data(), y.data());
 }
 
 [[nodiscard, gnu::noinline]] inline Vector<> filled(Index size, double value) {
@@ -132,8 +112,11 @@ inline void multiply(std::span<double> z, double factor, Numbers x, Numbers y) {
   if (x.empty()) return 0.0;
   const auto [least, greatest] = extremes(x);
   if (!(greatest - least > 1e-150)) return 0.0;
-  const auto square = [middle = mean(x)](auto a, auto) { return (a - middle) * (a - middle); };
-  return std::sqrt(sum_of(x, x, square) / static_cast<double>(x.size()));
+  const auto add = [middle = mean(x)](auto& sum, const auto& a) {
+    sum += (a - middle) * (a - middle);
+  };
+  return std::sqrt(accumulate_entries<double>(std::ssize(x), add, x.data()) /
+                   static_cast<double>(x.size()));
 }
 
 /// m weights. A column of weight zero is not read, so it may hold missing values.

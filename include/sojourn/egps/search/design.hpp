@@ -151,7 +151,9 @@ class Design {
   for (Index j = 0; j < design.measures(); ++j) {
     const Numbers values = column(design.standard(), j);
     linear[j] = dot(values, numbers(response));
-    quadratic[j] = sum_of(values, numbers(response), [](auto x, auto y) { return x * x * y; });
+    quadratic[j] = accumulate_entries<double>(
+        design.rows(), [](auto& sum, const auto& x, const auto& y) { sum += x * x * y; },
+        values.data(), response.data());
   }
   std::vector<Index> columns = largest_entries(numbers(linear), by_value);
   for (const Index j : largest_entries(numbers(quadratic), by_square))
