@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <limits>
@@ -55,11 +56,24 @@ class Evolution {
     v.swap(next_);
   }
 
+  /// Four rows at a time, which spares most of the stores.
   void apply(const RowMatrix<Real>& power, Vector<Real>& v) {
     next_.setZero();
-    for (Index i = 0; i < size(); ++i)
-      if (v[i] >= std::numeric_limits<Real>::min())
-        add_entries(next_.data(), size(), v[i], &power(i, 0));
+    std::array<Index, 4> rows{};
+    std::size_t count = 0;
+    for (Index i = 0; i < size(); ++i) {
+      if (v[i] >= std::numeric_limits<Real>::min()) rows[count++] = i;
+      if (count < 4) continue;
+      const auto add = [w = std::array{v[rows[0]], v[rows[1]], v[rows[2]], v[rows[3]]}](
+                           auto& sum, const auto& a, const auto& b, const auto& c, const auto& d) {
+        sum += (w[0] * a + w[1] * b) + (w[2] * c + w[3] * d);
+      };
+      update_entries(next_.data(), size(), add, &power(rows[0], 0), &power(rows[1], 0),
+                     &power(rows[2], 0), &power(rows[3], 0));
+      count = 0;
+    }
+    for (std::size_t k = 0; k < count; ++k)
+      add_entries(next_.data(), size(), v[rows[k]], &power(rows[k], 0));
     v.swap(next_);
   }
 
