@@ -81,3 +81,9 @@ TEST_CASE("sites are read from a column or from row names, with three kinds of g
                     mentions("line 3: the site 'bone' is also on line 2"));
   CHECK_THROWS_WITH(read("bone,1\nskin,-2\n"), mentions("line 3, column 'n'"));
 }
+
+TEST_CASE("the sum of all columns leaves out one that numbers the rows") {
+  const Csv csv("no,site,lung,colon\n1,a,3,1\n2,b,0,5\n3,c,2,2\n4,d,7,0\n", "t.csv");
+  CHECK(read_sites(csv, {.target = "lung", .generic_source = GenericSource::all_columns}).generic ==
+        Vector<>{{4, 5, 4, 7}});
+}

@@ -10,7 +10,7 @@ namespace sojourn {
 /// Where the shares for all primaries together come from.
 enum class GenericSource {
   column,       ///< The column that is named.
-  all_columns,  ///< The sum of every numeric column, where each holds one cancer's counts.
+  all_columns,  ///< The sum of the numeric columns, each one cancer's counts, but for row numbers.
   even,         ///< Equal shares for the target's sites, where nothing else is known.
 };
 
@@ -31,6 +31,13 @@ namespace detail {
   return values;
 }
 
+/// Whether a column counts up by one from 0 or 1, for too long to be chance.
+[[nodiscard]] inline bool numbers_rows(const Vector<>& values) {
+  for (Index row = 1; row < values.size(); ++row)
+    if (values[row] != values[row - 1] + 1) return false;
+  return values.size() > 3 && values[0] <= 1;
+}
+
 }  // namespace detail
 
 /// One row for each site, with counts or shares.
@@ -49,15 +56,19 @@ namespace detail {
       refuse(csv.place(row), ": the site ", in_quotes(name), " is also on line ", csv.line(first));
   }
 
-  table.target = detail::site_column(csv, csv.column(options.target));
+  const Index target = csv.column(options.target);
+  table.target = detail::site_column(csv, target);
   if (options.generic_source == GenericSource::column) {
     table.generic = detail::site_column(csv, csv.column(options.generic));
   } else if (options.generic_source == GenericSource::even) {
     table.generic = (table.target.array() > 0).cast<double>();
   } else {
     table.generic.setZero(csv.rows());
-    for (Index j = 0; j < csv.columns(); ++j)
-      if (j != site && is_numeric(csv, j)) table.generic += detail::site_column(csv, j);
+    for (Index j = 0; j < csv.columns(); ++j) {
+      if (j == site || !is_numeric(csv, j)) continue;
+      const Vector<> counts = detail::site_column(csv, j);
+      if (j == target || !detail::numbers_rows(counts)) table.generic += counts;
+    }
   }
   return table;
 }
