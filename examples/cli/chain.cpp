@@ -32,12 +32,17 @@ struct ChainArguments {
   double level = 0.95;
 };
 
+StepMoments<> moments_given_arrival(const DiscretePhaseType<>& law) {
+  return reach(law) > 0 ? law.moments() : StepMoments<>{undefined, undefined};
+}
+
 /// Writes each part of the analysis as text, JSON and report, whichever are wanted.
 class ChainOutput {
  public:
   ChainOutput(const Chain<>& chain, const Context& context, const std::filesystem::path& input)
       : chain_(chain), states_(chain.states()), context_(context) {
-    for (Index i = 0; i < std::min(chain.size(), plot::most_drawn_states); ++i) shown_.push_back(i);
+    const Index corner = std::min(chain.size(), plot::most_drawn_states);
+    for (Index i = 0; i < corner; ++i) shown_.push_back(i);
     const std::string size = text(
         chain.size(), " states in ", chain.classes().size(), " communicating class",
         chain.classes().size() > 1 ? "es" : "",
@@ -49,25 +54,35 @@ class ChainOutput {
     output.report.emplace("A Markov chain", input.filename().string() + ": " + size)
         .figure(svg(plot::chain_diagram(chain, shown_, Vector<>::Ones(chain.size()))),
                 "The likeliest transitions between states. Grey states are absorbing.")
-        .figure(svg(plot::state_heat_map(states_, shown_, chain.dense(), "Chance")),
-                "The transition matrix.");
+        .figure(
+            svg(plot::state_heat_map(
+                states_, shown_, chain.matrix().topLeftCorner(corner, corner).toDense(), "Chance")),
+            "The transition matrix.");
   }
 
   void add_estimate(const ChainEstimate& estimate, const ObservedSequences& observed,
                     double level) {
-    const TransitionIntervals limits = confidence_intervals(estimate, level);
-    add_matrix("counts", estimate.counts.toDense());
-    add_matrix("lower", limits.lower);
-    add_matrix("upper", limits.upper);
+    if (context_.json) {
+      const TransitionIntervals limits = confidence_intervals(estimate, level);
+      add_matrix("counts", estimate.counts.toDense());
+      add_matrix("lower", limits.lower);
+      add_matrix("upper", limits.upper);
+    }
     output.json["subjects"] = observed.subjects;
     output.json["gaps"] = observed.gaps;
     output.json["step_length"] = observed.spacing;
     plot::Table table{.header = {"from", "to", "seen", "chance", "lower", "upper"}};
-    for (const Index i : shown_)
-      for (SparseRows<>::InnerIterator cell(estimate.counts, i); cell; ++cell)
-        if (const Index j = cell.col(); table.rows.size() < 2 * most_rows)
-          table.add({states_[i], states_[j], cell.value(), chain_.matrix().coeff(i, j),
-                     limits.lower(i, j), limits.upper(i, j)});
+    for (const Index i : shown_) {
+      const auto total = static_cast<Index>(estimate.counts.row(i).sum());
+      for (SparseRows<>::InnerIterator cell(estimate.counts, i);
+           cell && table.rows.size() < 2 * most_rows; ++cell) {
+        const auto seen = static_cast<Index>(cell.value());
+        const ConfidenceInterval limits =
+            estimate.declared[i] ? ConfidenceInterval{1, 1} : clopper_pearson(seen, total, level);
+        table.add({states_[i], states_[cell.col()], seen, chain_.matrix().coeff(i, cell.col()),
+                   limits.lower, limits.upper});
+      }
+    }
     add_table(
         text("Estimates from ", observed.subjects, " subjects, with ", plot::number(100 * level),
              "% intervals; a step is ", plot::number(observed.spacing),
@@ -98,7 +113,12 @@ class ChainOutput {
     Matrix<> values = Matrix<>::Zero(chain_.size(), 1 + columns);
     std::vector<std::string> header{laws.size() > 1 ? "stationary, in its class" : "stationary"};
     for (const auto& law : laws) values.col(0) += law;
-    for (Index c = 0; c < columns; ++c) header.push_back(text("ends in closed ", c + 1));
+    const auto closed = closed_classes(chain_);
+    for (Index c = 0; c < columns; ++c) {
+      const auto& members = closed[to_size(c)].states;
+      header.push_back("ends in " +
+                       (members.size() == 1 ? states_[members[0]] : text("closed ", c + 1)));
+    }
     values.rightCols(columns) = ends.leftCols(columns);
     add_table("Classes", plot::class_table(chain_, most_rows));
     add_table("The long run", plot::state_table(states_, shown_, header, values));
@@ -118,26 +138,34 @@ class ChainOutput {
                 "Mean first passage. Grey cells are infinite: that state may be missed.");
   }
 
+  /// `pairs` may be empty. They do not serve for a state that may be missed.
   void add_start(const ChainArguments& arguments, const PassageMoments<>& pairs) {
     const Index from = states_.index(arguments.from);
-    std::vector<std::string> header{"mean steps", "SD"};
-    Matrix<> values(chain_.size(), arguments.walk.walkers == 0 ? 2 : 6);
-    values.col(0) = pairs.mean.row(from);
-    values.col(1) = pairs.sd.row(from);
+    std::vector<std::string> header{"chance", "if so, mean steps", "SD"};
+    Matrix<> values(chain_.size(), arguments.walk.walkers == 0 ? 3 : 7);
+    std::vector<Index> rows;
+    std::size_t solves = chain_.size() <= 300 ? most_rows : 10;  // each costs up to n^3
+    for (const Index to : shown_) {
+      if (pairs.mean.size() > 0 && pairs.mean(from, to) < infinity) {
+        values.row(to).head(3) << 1, pairs.mean(from, to), pairs.sd(from, to);
+      } else {
+        if (solves-- == 0 || (context_.json && !context_.report)) break;
+        const auto law = first_passage(chain_, arguments.from, states_[to]);
+        const StepMoments<> moments = moments_given_arrival(law);
+        values.row(to).head(3) << reach(law), moments.mean, moments.sd;
+      }
+      rows.push_back(to);
+    }
     if (arguments.walk.walkers != 0) {
-      WalkOptions options = arguments.walk;
-      options.seed = context_.seed;
-      options.threads = context_.threads;
-      options.progress = context_.progress;
-      const SimulatedPassage walks = simulate_first_passage(chain_, arguments.from, options);
-      output.json["simulated"] = simulated_json(walks);
+      const SimulatedPassage walks = simulate(arguments);
       header.insert(header.end(), {"walks arrived", "their mean", "standard error", "cut short"});
       values.rightCols(4) << walks.arrived.cast<double>().matrix(), walks.mean,
           walks.standard_error, walks.cut_short.cast<double>().matrix();
-      if (const auto warning = cut_short_warning(walks)) warn(*warning);
     }
-    add_table("First passage from " + arguments.from,
-              plot::state_table(states_, shown_, header, values));
+    add_table(
+        text("First passage from ", arguments.from,
+             rows.size() < shown_.size() ? text(" to the first ", rows.size(), " states") : ""),
+        plot::state_table(states_, rows, header, values));
     const Matrix<> table = evolution(chain_, point_mass(chain_, arguments.from), arguments.steps);
     add_matrix("evolution", table);
     if (output.report)
@@ -149,9 +177,12 @@ class ChainOutput {
     const auto law = arguments.to.size() == 1
                          ? first_passage(chain_, arguments.from, arguments.to[0])
                          : first_passage(chain_, point_mass(chain_, arguments.from), arguments.to);
-    const StepMoments<> moments =
-        reach(law) > 0 ? law.moments() : StepMoments<>{undefined, undefined};
-    const bool countable = moments.mean < 1e16;  // quantiles count steps in 61 bits
+    const StepMoments<> moments = moments_given_arrival(law);
+    // Quantiles count steps in 61 bits, and on a large chain take them one at a time.
+    const bool countable =
+        moments.mean < (chain_.size() <= most_dense_states
+                            ? 1e16
+                            : 1e10 / static_cast<double>(chain_.matrix().nonZeros()));
     const double middle = countable ? median(given_arrival(law)) : undefined;
     Json& json = output.json["passage"] = {
         {"reach", reach(law)}, {"mean", moments.mean}, {"sd", moments.sd}, {"median", middle}};
@@ -160,15 +191,29 @@ class ChainOutput {
               {.header = {"chance of arriving", "if so, mean steps", "SD", "median"},
                .rows = {{reach(law), moments.mean, moments.sd, middle}}});
     if (output.report && countable)
-      output.report->figure(svg(plot::discrete_law_chart(
-                                law, static_cast<Index>(quantile(given_arrival(law), 0.99)) + 1)),
-                            "The law of the passage time.");
+      output.report->figure(
+          svg(plot::discrete_law_chart(law,
+                                       static_cast<Index>(quantile(given_arrival(law), 0.99)) + 1)),
+          reach(law) < 1
+              ? "The law of the passage time, among all walks and not only those that arrive."
+              : "The law of the passage time.");
   }
 
   Output output;
 
  private:
   static constexpr std::size_t most_rows = plot::most_drawn_states;
+
+  SimulatedPassage simulate(const ChainArguments& arguments) {
+    WalkOptions options = arguments.walk;
+    options.seed = context_.seed;
+    options.threads = context_.threads;
+    options.progress = context_.progress;
+    SimulatedPassage walks = simulate_first_passage(chain_, arguments.from, options);
+    output.json["simulated"] = simulated_json(walks);
+    if (const auto warning = cut_short_warning(walks)) warn(*warning);
+    return walks;
+  }
 
   void add_table(const std::string& title, const plot::Table& table) {
     output.text += "\n" + plot::printable(title) + ":\n" + to_text(table);
@@ -208,11 +253,14 @@ Output run_chain(const ChainArguments& arguments, const Context& context) {
   ChainOutput parts(chain, context, estimate ? arguments.sequences : arguments.matrix);
   if (estimate) parts.add_estimate(*estimate, *observed, arguments.level);
   parts.add_long_run();
-  if (context.json || context.report || chain.size() <= 10 || !arguments.from.empty()) {
-    const PassageMoments<> pairs = first_passage_moments(chain);
+  // Only --json holds all pairs whole; for a corner of them, a large chain is not worth the wait.
+  const bool wants_pairs = context.report || chain.size() <= 10 || !arguments.from.empty();
+  PassageMoments<> pairs;
+  if (context.json || (wants_pairs && chain.size() <= 2000)) {
+    pairs = first_passage_moments(chain);
     parts.add_all_pairs(pairs);
-    if (!arguments.from.empty()) parts.add_start(arguments, pairs);
   }
+  if (!arguments.from.empty()) parts.add_start(arguments, pairs);
   if (!arguments.to.empty()) parts.add_passage(arguments);
   if (!arguments.save.empty()) parts.output.files.push_back({arguments.save, model_text(chain)});
   return std::move(parts.output);

@@ -1,3 +1,4 @@
+#include <sstream>
 #include <string>
 
 #include "support/catch.hpp"
@@ -27,6 +28,31 @@ TEST_CASE("chain estimates from sequences, once a state never left is declared")
       run_sojourn({"chain", "--sequences", file, "--absorbing", "dead", "--json"}).json();
   CHECK(json["counts"] == nlohmann::json{{1, 2}, {0, 0}});
   CHECK(json["lower"][0][1] < json["matrix"][0][1]);
+}
+
+TEST_CASE("chain tells the chance and time of reaching a state that may be missed") {
+  const Scratch folder;
+  const std::string file = folder.write("m.csv", "ill,dead,cured\n0.5,0.125,0.375\n0,1,0\n0,0,1\n");
+  const std::string out = run_sojourn({"chain", file, "--from", "ill"}).out;
+  CHECK_THAT(out, mentions("ends in cured"));
+  std::istringstream row(out.substr(out.rfind("dead") + 4));
+  double chance = 0, steps = 0;
+  row >> chance >> steps;
+  CHECK(chance == 0.25);
+  CHECK(steps == 2);
+}
+
+TEST_CASE("chain takes more states than a dense table could hold, except for --json") {
+  const Scratch folder;
+  std::string rows = "id,step,state\n";
+  for (int step = 0; step <= 12'000; ++step)
+    rows += "1," + std::to_string(step) + "," + std::to_string(step % 12'000) + "\n";
+  const std::string file = folder.write("ring.csv", rows);
+  CHECK_THAT(run_sojourn({"chain", "--sequences", file, "--from", "0", "--to", "777", "--report",
+                          folder.path("r.html")})
+                 .out,
+             mentions(" 777 "));
+  CHECK_THAT(run_sojourn({"chain", "--sequences", file, "--json"}).err, mentions("limited to"));
 }
 
 TEST_CASE("chain rescales rows only on request, and its report keeps names as text") {
