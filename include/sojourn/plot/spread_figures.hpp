@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numbers>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -134,7 +133,7 @@ namespace detail {
     if (path.states.size() == 2) {
       diagram.arrows.push_back({.from = 0,
                                 .to = 1,
-                                .label = number(path.probability, 3),
+                                .label = fixed(path.probability, 5),
                                 .weight = path.probability,
                                 .colour = colour(1)});
       continue;
@@ -144,7 +143,8 @@ namespace detail {
                                     [&](const auto& o) { return o.site == via && o.second_order; });
     if (room[second ? 1 : 0]-- <= 0) continue;
     row = row > 0 ? -row : 0.5 - row;  // the likeliest lie nearest to the direct edge
-    diagram.nodes.push_back({.label = names[via] + "  " + number(path.probability, 2),
+    diagram.nodes.push_back({.label = text(names[via], via == analysis.primary ? " again: " : ": ",
+                                           fixed(path.probability, 5)),
                              .dashed = second,
                              .x = 2,
                              .y = row});
@@ -169,10 +169,12 @@ namespace detail {
   const Array<> x = Array<>::LinSpaced(mean.size(), 0, static_cast<double>(mean.size() - 1));
   Chart chart = state_chart(names, sites, "Time, with " + names[sites[0]] + " as 1");
   chart.y.log = true;
-  chart.add(Points{.x = x, .y = mean, .label = "Exact mean", .size = 4})
+  chart.y.min = 0.7;
+  if (const double top = (mean + sd).maxCoeff(); top < infinity) chart.y.max = 1.3 * top;
+  chart.add(Points{.x = x, .y = mean, .label = "Exact mean"})
       .add(ErrorBars{.x = x, .lower = mean, .upper = mean + sd, .label = "Plus one SD"});
   if (analysis.simulated)
-    chart.add(Points{.x = x,
+    chart.add(Points{.x = x + 0.3,
                      .y = analysis.simulated->mean(sites) / unit,
                      .label = text("Mean of ", analysis.simulated->walkers, " walkers"),
                      .marker = Marker::cross});
@@ -183,6 +185,7 @@ namespace detail {
 [[nodiscard]] inline Chart convergence_chart(const Ensemble& ensemble) {
   Chart chart{.x = {.label = "Step of the search", .min = 0},
               .y = {.label = "Norm of the residual", .log = true}};
+  if (const double lowest = ensemble.levels.minCoeff(); lowest > 0) chart.y.min = lowest / 2;
   chart.add(Line{.x = ensemble.steps_mean, .y = ensemble.levels, .label = "Mean"});
   for (Index k = 1; k < ensemble.levels.size(); ++k) {
     const double mean = ensemble.steps_mean[k], sd = ensemble.steps_sd[k];
@@ -200,7 +203,7 @@ namespace detail {
   const Values k = Array<>::LinSpaced(rank, 1, static_cast<double>(rank));
   const Vector<> mean = analysis.ensemble.singular_mean.head(rank);
   const Vector<> sd = analysis.ensemble.singular_sd.head(rank);
-  Chart chart{.x = {.label = "k", .whole = true},
+  Chart chart{.x = {.label = "k", .min = 0, .max = static_cast<double>(rank + 1), .whole = true},
               .y = {.label = "k-th singular value", .log = true},
               .width = 700,
               .height = 320};
@@ -208,7 +211,7 @@ namespace detail {
       .add(ErrorBars{.x = k, .lower = mean - sd, .upper = mean + sd})
       .add(Points{.x = k,
                   .y = analysis.perturbed_singular_values.head(rank),
-                  .label = "From a perturbed start",
+                  .label = "One run from a perturbed start",
                   .marker = Marker::cross})
       .add(Points{.x = k,
                   .y = singular_values(analysis.problem.start).head(rank),
@@ -218,7 +221,7 @@ namespace detail {
     const Values x = {static_cast<double>(decay.first), static_cast<double>(decay.last)};
     chart.add(Line{.x = x,
                    .y = evaluate(x, decay),
-                   .label = text("Fit, exp(-", number(decay.rate, 3), " k)"),
+                   .label = text(number(decay.scale, 3), " exp(−", number(decay.rate, 3), " k)"),
                    .colour = Colour::black,
                    .width = 1});
   }

@@ -10,12 +10,23 @@
 // The tables of Newton and others (2012), and a report that numbers everything as they do.
 namespace sojourn::plot {
 
+/// The sites that have a share in either distribution.
 [[nodiscard]] inline Table site_table(const SpreadProblem& problem) {
   Table table{.header = {"number", "site", "target as given", "target share", "generic share"}};
   for (Index i = 0; i < problem.start.size(); ++i)
-    table.add({i + 1, problem.start.states()[i], problem.counts[i], fixed(problem.target[i], 4),
-               fixed(problem.generic[i], 4)});
+    if (problem.target[i] > 0 || problem.generic[i] > 0)
+      table.add({i + 1, problem.start.states()[i], problem.counts[i], fixed(problem.target[i], 4),
+                 fixed(problem.generic[i], 4)});
   return table;
+}
+
+/// A sentence that names the others.
+[[nodiscard]] inline std::string empty_sites(const SpreadProblem& problem) {
+  std::string names;
+  for (Index i = 0; i < problem.start.size(); ++i)
+    if (problem.target[i] == 0 && problem.generic[i] == 0)
+      names += text(names.empty() ? "" : ", ", problem.start.states()[i], " (", i + 1, ")");
+  return names.empty() ? names : "Neither distribution has a share at " + names + ".";
 }
 
 [[nodiscard]] inline Table order_table(const SpreadAnalysis& analysis) {
@@ -76,8 +87,9 @@ namespace sojourn::plot {
   return table;
 }
 
-/// Adds Figures 2 to 12 and Tables 1 to 4. Figure 9 shows the pathways to `destination`, by default
-/// the site other than the primary with the strongest direct edge.
+/// Adds the paper's Figures 2 to 12 and Tables 1 to 4, and one more of each. Figure 9 shows the
+/// pathways to `destination`, by default the site other than the primary with the strongest direct
+/// edge.
 inline void add_spread_sections(Report& report, const SpreadAnalysis& analysis,
                                 std::string_view destination = {}) {
   const SpreadProblem& problem = analysis.problem;
@@ -94,9 +106,13 @@ inline void add_spread_sections(Report& report, const SpreadAnalysis& analysis,
       "model, not of a patient's time. Deviations over the ensemble describe the random search and "
       "grow with its step size; only those from resampling describe the data.");
 
+  report.heading("The data")
+      .table(site_table(problem), "Table 1. The sites, and their shares of metastases.");
+  if (const std::string rest = empty_sites(problem); !rest.empty()) report.paragraph(rest);
+  report.figure(svg(shares_chart(problem)), "Figure 2. The two distributions that training uses.",
+                "shares");
+
   report.heading("The network")
-      .figure(svg(shares_chart(problem)), "Figure 2. The two distributions that training uses.",
-              "shares")
       .figure(svg(network_diagram(analysis)),
               text("Figure 3. The mean of ", analysis.ensemble.size,
                    " trained networks: the primary's edges in colour, and the busiest of the rest "
@@ -114,45 +130,52 @@ inline void add_spread_sections(Report& report, const SpreadAnalysis& analysis,
   }
   report
       .figure(svg(approach_panels(analysis, {0, 2})),
-              "Figure 7. The distribution from the primary, beside the target.", "early_steps")
-      .figure(svg(approach_panels(analysis, {5, -1})), "Figure 8. The same, later.", "late_steps");
+              "Figure 7. The distribution at the start and two steps on from the primary, beside "
+              "the target.",
+              "early_steps")
+      .figure(svg(approach_panels(analysis, {5, -1})),
+              "Figure 8. The distribution five steps on and in the limit, beside the target.",
+              "late_steps");
 
   report.heading("Pathways")
       .table(order_table(analysis),
-             "Table 2. A site is second-order if its best path of two steps is at least as likely "
-             "as its direct edge less one SD.")
+             "Table 2. Paths of one and two steps from the primary. A site is second-order if its "
+             "best path of two steps is at least as likely as its direct edge less one SD.")
       .figure(svg(pathway_diagram(analysis, end)),
               text("Figure 9. The likeliest pathways of one and two steps to ", names[end],
                    ", each with its chance. Those by way of a second-order site are dashed."),
               "pathways")
-      .table(self_seeding_table(analysis.ensemble), "Table 3. Self-seeding.");
+      .table(self_seeding_table(analysis.ensemble),
+             "Table 3. Self-seeding: the chance that a step stays at its site.");
 
   report.heading("Passage times")
       .table(passage_time_table(analysis),
              "Table 4. Steps from the primary to the first visit of each site: exact, relative to "
              "the shortest, and simulated.")
-      .figure(svg(passage_time_chart(analysis)), "Figure 10. Mean first-passage times.",
+      .figure(svg(passage_time_chart(analysis)),
+              "Figure 10. Mean first-passage times from the primary, relative to the shortest.",
               "passage_times");
 
   report.heading("The search")
       .figure(svg(convergence_chart(analysis.ensemble)),
               "Figure 11. The steps taken to bring the residual down to each level.", "convergence")
       .figure(svg(singular_value_chart(analysis)),
-              text("Figure 12. Singular values. The trained matrices have rank ",
-                   analysis.ensemble.rank(), "."),
+              text("Figure 12. Singular values of the trained matrices, which have rank ",
+                   analysis.ensemble.rank(), ", and of the matrix that they start from."),
               "singular_values");
 
   report.heading("Other solutions, and the uncertainty of the data")
-      .table(method_table(analysis),
-             analysis.resampled
-                 ? text("The primary's edges. The last column is from ",
-                        analysis.resampled->replicates,
-                        " resamples of the counts, each solved without a random search.")
-                 : "The primary's edges. Only whole counts can be resampled.");
+      .table(
+          method_table(analysis),
+          analysis.resampled
+              ? text("Table 5. The primary's edges by each method. The last column is from ",
+                     analysis.resampled->replicates,
+                     " resamples of the counts, each solved without a random search.")
+              : "Table 5. The primary's edges by each method. Only whole counts can be resampled.");
   if (analysis.resampled)
     report.figure(svg(uncertainty_chart(analysis, *analysis.resampled)),
-                  "The spread of the search is not the uncertainty of the data.", "uncertainty");
-  report.heading("The data").table(site_table(problem), "Table 1. The sites.");
+                  "Figure 13. The spread of the search beside the uncertainty of the data.",
+                  "uncertainty");
 }
 
 }  // namespace sojourn::plot
