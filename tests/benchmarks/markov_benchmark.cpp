@@ -18,11 +18,13 @@ Labels numbered(Index count) {
   return names;
 }
 
-/// Uniform random weights. If OUTPUT is set, the matrix is written there for the peers.
-Chain<> dense_chain(Index n) {
+/// Uniform random weights, but for the last `absorbing` states. If OUTPUT is set, the matrix is
+/// written there for the peers.
+Chain<> dense_chain(Index n, Index absorbing = 0) {
   Random random(1);
   Matrix<> weights(n, n);
   for (double& weight : weights.reshaped()) weight = random.uniform();
+  for (Index i = n - absorbing; i < n; ++i) weights.row(i) = Vector<>::Unit(n, i);
   Chain<> chain(numbered(n), weights, {.rescale = true});
   if (const char* path = std::getenv("OUTPUT")) {
     std::ofstream file(path);
@@ -61,6 +63,58 @@ void all_pairs(benchmark::State& state) {
       (mean.diagonal().array() * stationary_law(chain).array() - 1).abs().maxCoeff();
 }
 BENCHMARK(all_pairs)->Arg(50)->Arg(500)->Arg(2000);
+
+void absorbed(benchmark::State& state) {
+  const Chain<> chain = dense_chain(state.range(0), 3);
+  Matrix<> ends;
+  for ([[maybe_unused]] auto run : state) ends = absorption(chain);
+  const Matrix<> stepped = chain.dense().lazyProduct(ends);
+  state.counters["error"] = (stepped - ends).cwiseAbs().maxCoeff() / ends.mean();
+}
+BENCHMARK(absorbed)->Arg(500);
+
+/// Building a chain checks it and finds its classes and periods.
+void classes(benchmark::State& state) {
+  const Chain<> chain = dense_chain(state.range(0), 3);
+  const Matrix<> matrix = chain.dense();
+  for ([[maybe_unused]] auto run : state)
+    state.counters["classes"] =
+        static_cast<double>(Chain<>(chain.states(), matrix).classes().size());
+}
+BENCHMARK(classes)->Arg(500);
+
+void evolved(benchmark::State& state) {
+  const Chain<> chain = dense_chain(state.range(0), 3);
+  const Vector<> start = point_mass(chain, "s0");
+  for ([[maybe_unused]] auto run : state) benchmark::DoNotOptimize(evolution(chain, start, 1000));
+}
+BENCHMARK(evolved)->Arg(50)->Arg(500);
+
+/// From paths of 100 steps. If SEQUENCES is set, they are written there for the peers.
+void estimated(benchmark::State& state) {
+  const Chain<> chain = dense_chain(20);
+  Random random(2);
+  Sequences seen{chain.states()};
+  while (std::ssize(seen.paths) < state.range(0))
+    seen.paths.push_back(simulate_path(chain, "s0", 100, random));
+  if (const char* path = std::getenv("SEQUENCES")) {
+    std::ofstream file(path);
+    file << "id,step,state\n";
+    for (std::size_t id = 0; id < seen.paths.size(); ++id)
+      for (int step = 0; const Index visited : seen.paths[id])
+        file << id << ',' << step++ << ',' << visited << '\n';
+  }
+  TransitionIntervals limits;
+  for ([[maybe_unused]] auto run : state) {
+    const ChainEstimate estimate = estimate_chain(seen);
+    if (state.range(1) != 0) limits = confidence_intervals(estimate);
+  }
+  if (state.range(1) == 0) return;
+  const Eigen::ArrayXXd truth = chain.dense();
+  state.counters["covered"] =
+      (limits.lower.array() <= truth && truth <= limits.upper.array()).cast<double>().mean();
+}
+BENCHMARK(estimated)->Args({1000, 0})->Args({1000, 1})->Args({10'000, 0});
 
 void walkers(benchmark::State& state) {
   const Chain<> chain = dense_chain(state.range(0));
