@@ -197,6 +197,7 @@ template <class L>
   if constexpr (Law<L>) {
     using std::log;
     std::vector<RealOf<L>> user_times;
+    user_times.reserve(times.size());
     for (const double time : times) user_times.emplace_back(time * unit);
     for (const auto& at : values_over(law, user_times)) {
       const RealOf<L> density = at.density < 1e-300 && at.hazard > 0

@@ -7,7 +7,6 @@
 #include <type_traits>
 #include <vector>
 
-#include <sojourn/core/quick_complex.hpp>
 #include <sojourn/core/types.hpp>
 
 namespace sojourn {
@@ -30,11 +29,6 @@ template <RealNumber Real>
 /// The type's precision in powers of e: 36 for a double. Every numerical constant follows from it.
 template <RealNumber Real>
 inline constexpr double precision = (std::numeric_limits<Real>::digits - 1) * 0.6931471805599453;
-
-template <RealNumber Real>
-[[nodiscard]] Complex<Real> reciprocal(const Complex<Real>& z) {
-  return inverse_of(z);
-}
 
 /// log(1 + z), accurate near 0.
 template <RealNumber Real>
