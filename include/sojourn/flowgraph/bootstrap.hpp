@@ -11,6 +11,7 @@
 #include <sojourn/core/random.hpp>
 #include <sojourn/flowgraph/fit_result.hpp>
 #include <sojourn/flowgraph/state_fitter.hpp>
+#include <sojourn/stats/confidence.hpp>
 
 namespace sojourn {
 
@@ -61,8 +62,7 @@ namespace detail {
   require(fit.subjects == histories.subjects(), "bootstrap: the fit was made from another cohort");
   require(options.replicates >= 2, "a bootstrap needs at least 2 replicates, not ",
           options.replicates);
-  require(options.confidence > 0 && options.confidence < 1,
-          "the confidence must lie between 0 and 1, not ", options.confidence);
+  const double tail = detail::tail_beyond(options.confidence);
   require<LimitError>(options.replicates <= most_values / (to_index(size) + 100),
                       options.replicates, " replicates of ", size,
                       " values are too many; the most is ", most_values / (to_index(size) + 100));
@@ -104,8 +104,8 @@ namespace detail {
   std::vector<double> values(results.size());
   for (std::size_t k = 0; k < size; ++k) {
     for (std::size_t r = 0; r < results.size(); ++r) values[r] = results[r][k];
-    limits.lower.push_back(detail::percentile(values, (1 - options.confidence) / 2));
-    limits.upper.push_back(detail::percentile(values, (1 + options.confidence) / 2));
+    limits.lower.push_back(detail::percentile(values, tail));
+    limits.upper.push_back(detail::percentile(values, 1 - tail));
   }
   return limits;
 }

@@ -96,7 +96,7 @@ template <RealNumber Real>
 
 /// The `kept` nodes, numbered in order, and the target after them. Exits to others never arrive.
 template <RealNumber Real>
-[[nodiscard]] Network<Real> subnetwork(Network<Real> network, std::span<const Index> kept) {
+[[nodiscard]] Network<Real> subnetwork(Network<Real> network, const std::vector<Index>& kept) {
   std::vector<Index> renumbered(network.size() + 1, -1);
   for (Index i = 0; i < std::ssize(kept); ++i) renumbered[to_size(kept[to_size(i)])] = i;
   renumbered.back() = std::ssize(kept);

@@ -121,7 +121,7 @@ class RenewalTally {
     table.reserve(to_size(line.count) * network_.size());
     for_each_point(
         network_, line, [&](const Complex<Real>& s, std::span<const Transform<Real>> laws) {
-          const Complex<Real> inverse = reciprocal(s);
+          const Complex<Real> inverse = inverse_of(s);
           const Complex<Real> factor = tally_ == Tally::time ? inverse * inverse : inverse;
           for (const Complex<Real>& entry : solve(laws)) table.push_back(entry * factor);
         });

@@ -100,6 +100,9 @@ class NetworkPassage {
   }
 
  private:
+  /// A sample of more stays than this, on average, is quicker drawn by inversion than by walking.
+  static constexpr double longest_walk = 1e4;
+
   /// Reduces the network to its one transmittance, for one s after another.
   class Solver {
    public:

@@ -26,7 +26,7 @@ struct RecipeFit {
   for (Index exit = 0; exit < exits; ++exit) {
     if (counts[to_size(exit)] == 0) continue;
     const MixtureFit branch =
-        least_squares_mixture(kaplan_meier(with_only_exit(sample, exit)), shapes, unit);
+        least_squares_mixture(product_limit(with_only_exit(sample, exit)), shapes, unit);
     for (const Component& c : branch.mixture.components)
       mixture.components.push_back(
           {exit, c.family, c.weight * counts[to_size(exit)], c.shape, c.scale});

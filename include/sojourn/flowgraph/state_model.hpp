@@ -9,8 +9,8 @@
 #include <sojourn/flowgraph/graph.hpp>
 #include <sojourn/flowgraph/stay_covariates.hpp>
 #include <sojourn/laws/any_law.hpp>
-#include <sojourn/laws/fit_erlang_mixture.hpp>
-#include <sojourn/laws/fit_parametric.hpp>
+#include <sojourn/laws/fitted_laws.hpp>
+#include <sojourn/laws/mixture_optimiser.hpp>
 #include <sojourn/stats/scatter.hpp>
 
 namespace sojourn::detail {

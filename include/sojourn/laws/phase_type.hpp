@@ -23,9 +23,6 @@ inline constexpr Index most_phases = 1000;
 
 namespace detail {
 
-/// A law is sampled by walking only if a walk takes fewer steps on average; else by its quantile.
-inline constexpr double longest_walk = 1e4;
-
 inline void require_phases(Index phases) {
   require<LimitError>(phases <= most_phases, "a phase-type law is limited to ", most_phases,
                       " phases, not ", phases);
