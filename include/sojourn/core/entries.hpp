@@ -9,7 +9,7 @@ namespace sojourn::detail {
 
 /// Calls update(to[i], from[i]...) for each i, with the first by reference.
 template <RealNumber Real, class Update, std::same_as<Real>... Sources>
-inline void update_entries(Real* to, Index count, Update update, const Sources*... from) {
+inline void update_entries(Real* to, Index count, const Update& update, const Sources*... from) {
   Index i = 0;
   if constexpr (packet_size<Real> > 1)
     for (; i + packet_size<Real> <= count; i += packet_size<Real>) {

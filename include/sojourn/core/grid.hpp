@@ -65,10 +65,11 @@ template <int Rows, int Width, class Real>
   Register sums[Rows * across];
 #pragma GCC unroll 8
   for (int r = 0; r < Rows * across; ++r) sums[r] = load(c(r / across, r % across * size));
-  for (Index k = 0; k < depth; ++k)
+  for (Index k = 0; k < depth; ++k) {
 #pragma GCC unroll 8
     for (int r = 0; r < Rows * across; ++r)
       sums[r] += a(r / across, k) * load(b(k, r % across * size));
+  }
 #pragma GCC unroll 8
   for (int r = 0; r < Rows * across; ++r)
     if constexpr (size == 1)

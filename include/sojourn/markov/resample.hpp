@@ -31,8 +31,8 @@ struct ResampledEdges {
 /// Whether the target is a table of counts, and so can be resampled.
 [[nodiscard]] inline bool has_whole_counts(const SpreadProblem& problem) {
   const Vector<>& counts = problem.counts;
-  for (Index i = 0; i < counts.size(); ++i)
-    if (counts[i] != std::round(counts[i])) return false;
+  for (const double count : counts)
+    if (count != std::round(count)) return false;
   const double total = detail::sum_entries(counts.data(), counts.size());
   return total > 1 && total < 1e15;
 }

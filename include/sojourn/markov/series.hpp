@@ -46,7 +46,7 @@ bool sum_series(std::span<const Arc> arcs, std::span<const Real> weights,
       return true;
     }
 
-    for (std::size_t i = 0; i < n; ++i) next[i] = now[i];
+    next = now;
     for (std::size_t a = 0; a < arcs.size(); ++a) {
       Terms& from = next[to_size(arcs[a].from)];
       const Terms& to = now[to_size(arcs[a].to)];

@@ -36,9 +36,9 @@ struct SimulatedPassage {
 
 [[nodiscard]] inline std::optional<std::string> cut_short_warning(const SimulatedPassage& walks) {
   Index targets = 0, most = 0;
-  for (Index j = 0; j < walks.cut_short.size(); ++j) {
-    targets += walks.cut_short[j] > 0 ? 1 : 0;
-    most = std::max(most, walks.cut_short[j]);
+  for (const Index cut : walks.cut_short) {
+    targets += cut > 0 ? 1 : 0;
+    most = std::max(most, cut);
   }
   if (targets == 0) return std::nullopt;
   return text("up to ", most, " of ", walks.walkers,
