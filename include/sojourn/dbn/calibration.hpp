@@ -61,6 +61,7 @@ using NetworkFamily = std::function<Network(const Parameters&)>;
 namespace detail {
 
 /// The misses as a function of coordinates in which a step of 1 is a large one.
+template <class Deferred>
 class CalibrationProblem {
  public:
   CalibrationProblem(const NetworkFamily& family, const std::vector<Parameter>& parameters,
@@ -137,8 +138,9 @@ class CalibrationProblem {
 
 /// The step within bounds that minimises |misses + slopes step|, by NLopt. It is found in units of
 /// the present miss, so that the tolerances mean the same however close the fit has come.
-[[nodiscard]] inline Vector<> gauss_newton_step(const Matrix<>& slopes, const Vector<>& misses,
-                                                const Vector<>& lower, const Vector<>& upper) {
+template <class Deferred>
+[[nodiscard]] Vector<> gauss_newton_step(const Matrix<>& slopes, const Vector<>& misses,
+                                         const Vector<>& lower, const Vector<>& upper) {
   const double unit = misses.norm();
   const Objective squares = [&](const Vector<>& step, Vector<>& gradient) {
     const Vector<> left = misses / unit + slopes.lazyProduct(step);
@@ -154,12 +156,13 @@ class CalibrationProblem {
 
 /// The parameters whose network comes closest to the targets, by least squares on the scaled
 /// misses. Each figure costs an inference, so this takes Gauss-Newton steps in a trust region.
-[[nodiscard]] inline Calibration calibrate(const NetworkFamily& family,
-                                           const std::vector<Parameter>& parameters,
-                                           const std::vector<Target>& targets,
-                                           const CalibrationOptions& options = {}) {
+template <class Deferred = void>  // so that only its callers compile it and its helpers
+[[nodiscard]] Calibration calibrate(const NetworkFamily& family,
+                                    const std::vector<Parameter>& parameters,
+                                    const std::vector<Target>& targets,
+                                    const CalibrationOptions& options = {}) {
   require(options.tolerance > 0, "the tolerance must be positive, not ", options.tolerance);
-  detail::CalibrationProblem problem(family, parameters, targets);
+  detail::CalibrationProblem<Deferred> problem(family, parameters, targets);
   Vector<> x = problem.start;
   Calibration best = problem.at(x);
   const auto is_met = [&] { return (best.misses.array().abs() <= options.tolerance).all(); };
@@ -170,9 +173,9 @@ class CalibrationProblem {
     report_progress(options.progress, static_cast<double>(iteration) / options.max_iterations);
     const Matrix<> slopes = problem.jacobian(x, best.misses);
     for (bool improved = false; !improved && !stalled;) {
-      const Vector<> step =
-          detail::gauss_newton_step(slopes, best.misses, (problem.lower - x).cwiseMax(-radius),
-                                    (problem.upper - x).cwiseMin(radius));
+      const Vector<> step = detail::gauss_newton_step<Deferred>(
+          slopes, best.misses, (problem.lower - x).cwiseMax(-radius),
+          (problem.upper - x).cwiseMin(radius));
       const double length = step.cwiseAbs().maxCoeff();
       stalled = length <= options.tolerance;
       Calibration trial = problem.at(x + step);

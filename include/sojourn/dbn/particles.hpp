@@ -82,14 +82,16 @@ class Swarm {
     if (t_ > result.steps()) return;
     result.effective_size[t_] = 1 / shares.square().sum();
     for (std::size_t node = 0; node < nodes_.size(); ++node) {
-      auto own = result.table.col(t_).segment(to_index(nodes_.offset(node)),
-                                              to_index(nodes_.state_count(node)));
       // Four sums for each state, so that no addition waits for the one before it.
-      Eigen::Array4Xd sums = Eigen::Array4Xd::Zero(4, own.size());
+      const std::size_t count = nodes_.state_count(node);
+      std::vector<double> sums(4 * count);
       const std::uint32_t* const states = &now_[node * size_];
-      for (Index i = 0; i < shares.size(); ++i) sums(i & 3, states[i]) += shares[i];
-      own = sums.colwise().sum().transpose();
-      own /= own.sum();
+      for (std::size_t i = 0; i < size_; ++i)
+        sums[4 * std::size_t{states[i]} + i % 4] += shares[to_index(i)];
+      double* const own = &result.table(to_index(nodes_.offset(node)), t_);
+      for (std::size_t k = 0; k < count; ++k) own[k] = sum_of(&sums[4 * k], 4);
+      const double total = sum_of(own, count);
+      for (std::size_t k = 0; k < count; ++k) own[k] /= total;
     }
   }
 

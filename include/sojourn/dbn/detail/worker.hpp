@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 #include <span>
+#include <utility>
 #include <variant>
 
 #include <sojourn/dbn/detail/sparse_worker.hpp>
@@ -15,9 +17,9 @@ template <Scalar S>
 class Worker {
  public:
   explicit Worker(const Engine& engine)
-      : worker_(std::visit([&](const auto& route) { return make(engine.network(), route); },
-                           engine.plan())),
-        size_(std::visit([](const auto& route) { return route.size(); }, engine.plan())),
+      : sparse_(make<SparseWorker<S>, SparseRoute>(engine)),
+        factored_(make<FactoredWorker<S>, FactoredRoute>(engine)),
+        size_(sparse_ ? std::get<SparseRoute>(engine.plan()).size() : engine.joint_states()),
         joint_states_(engine.joint_states()),
         memory_limit_(engine.memory_limit()) {}
 
@@ -37,38 +39,35 @@ class Worker {
 
   /// after = before x tables x weights, summed over the slice before, and scaled.
   void advance(const Weights& weights, const Belief<S>& before, Belief<S>& after) {
-    std::visit([&](auto& worker) { worker.advance(weights, before, after); }, worker_);
+    on_route([&](auto& worker) { worker.advance(weights, before, after); });
   }
 
   /// `SparseWorker::narrow`: a short cut that only the sparse route has.
   bool narrow(const Masks& masks, bool previous, const Belief<S>& whole, Belief<S>& part) const {
-    const auto* sparse = std::get_if<SparseWorker<S>>(&worker_);
-    return sparse != nullptr && sparse->narrow(masks, previous, whole, part);
+    return sparse_ && sparse_->narrow(masks, previous, whole, part);
   }
 
   /// Makes a slice the one that was last advanced.
   void revisit(const Weights& weights, const Belief<S>& before) {
-    std::visit([&](auto& worker) { worker.revisit(weights, before); }, worker_);
+    on_route([&](auto& worker) { worker.revisit(weights, before); });
   }
 
   /// On the slice that was last advanced.
   void look_back(const Weights& weights, const Belief<S>& before, const Belief<S>& after,
                  const Numbers<S>& future, const Wanted<S>& wanted) {
-    std::visit([&](auto& worker) { worker.look_back(weights, before, after, future, wanted); },
-               worker_);
+    on_route([&](auto& worker) { worker.look_back(weights, before, after, future, wanted); });
   }
 
   /// On that slice too: writes the nodes' `states` on the likeliest way into a joint state, and
   /// returns the joint state before it.
   std::size_t trace(const Weights& weights, const Belief<S>& before, std::size_t state,
                     std::span<std::size_t> states) {
-    return std::visit([&](auto& worker) { return worker.trace(weights, before, state, states); },
-                      worker_);
+    return on_route([&](auto& worker) { return worker.trace(weights, before, state, states); });
   }
 
   /// Adds all that `look_back` was asked to count.
   void add_counts(Counts& counts) {
-    std::visit([&](auto& worker) { worker.add_counts(counts); }, worker_);
+    on_route([&](auto& worker) { worker.add_counts(counts); });
   }
 
   /// P(a later slice's weights and its future | joint state before it), for every joint state.
@@ -83,16 +82,20 @@ class Worker {
   }
 
  private:
-  using Either = std::variant<SparseWorker<S>, FactoredWorker<S>>;
-
-  static Either make(const Network& network, const SparseRoute& route) {
-    return SparseWorker<S>(network, route);
-  }
-  static Either make(const Network& network, const FactoredRoute& route) {
-    return FactoredWorker<S>(network, route);
+  template <class OnRoute, class Plan>
+  static std::optional<OnRoute> make(const Engine& engine) {
+    const Plan* const route = std::get_if<Plan>(&engine.plan());
+    if (route == nullptr) return std::nullopt;
+    return std::optional<OnRoute>(std::in_place, engine.network(), *route);
   }
 
-  Either worker_;
+  template <class Work>
+  auto on_route(const Work& work) {
+    return sparse_ ? work(*sparse_) : work(*factored_);
+  }
+
+  std::optional<SparseWorker<S>> sparse_;  // one of these two
+  std::optional<FactoredWorker<S>> factored_;
   std::size_t size_, joint_states_;
   double memory_limit_;
   Belief<S> everywhere_;
