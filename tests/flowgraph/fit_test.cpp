@@ -153,6 +153,27 @@ TEST_CASE("left truncation is conditioned on") {
              WithinAbs(cdf(first_passage(cohorts::weibull_truth(), "well", "dead"), 4), 0.02));
 }
 
+TEST_CASE("a cohort that is first seen late is fitted from there on, and the fit says so") {
+  const Flowgraph<> truth({{"well", "dead", 1.0, Weibull(9, 85)}});
+  const Histories lives =
+      simulate_histories(truth, "well",
+                         {.subjects = 900,
+                          .censoring = [](Random& r) { return 80 + 20 * r.uniform(); },
+                          .seed = GENERATE(1U, 2U, 3U)});
+  const Histories late =
+      rewritten(lives, 1, [](Index i) { return 60 + static_cast<double>(i % 20); });
+  const FlowgraphFit fit = fit_flowgraph(late);
+  const auto risk = [](const Flowgraph<>& graph) {
+    return cdf(first_passage(graph, "well", "dead", {.elapsed = 60}), 20);
+  };
+  CHECK_THAT(risk(fit.graph), WithinAbs(risk(truth), 0.07));
+  CHECK_THAT(fit.warnings.at(0), mentions("had lasted 60"));
+  const auto limits =
+      bootstrap(late, fit, [&](const FlowgraphFit& f) { return std::vector{risk(f.graph)}; },
+                {.replicates = 99});
+  CHECK((limits.failed == 0 && limits.upper[0] - limits.lower[0] < 0.15));
+}
+
 TEST_CASE("branches can be Weibull, gamma or lognormal") {
   const Histories cohort = cohorts::draw(cohorts::weibull_truth(), 8000, 5);
   const FlowgraphFit weibull = fit_flowgraph(cohort, {.family = Family::weibull});

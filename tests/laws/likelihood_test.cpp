@@ -228,3 +228,26 @@ TEST_CASE("least squares recovers a mixture from its own quantiles, and reports 
     sum += std::pow(cdf(rough.law, waits[i].time) - cdf(truth, waits[i].time), 2);
   CHECK_THAT(rough.sum_of_squares, WithinRel(sum, 1e-7));
 }
+
+TEST_CASE("ages at death, seen only from 60 on, give the law of the rest of life") {
+  const Weibull truth(9, 85);
+  const int count = GENERATE(500, 3000);
+  const bool one_child = GENERATE(false, true);
+  Random random(GENERATE(1U, 2U, 3U));
+  std::vector<Observation> lives;
+  if (one_child) lives.push_back({.time = 10, .event = false, .entry = 0.5});
+  while (std::ssize(lives) < count) {
+    const double age = sample(truth, random), entry = 60 + 20 * random.uniform();
+    const double end = entry + 5 + 15 * random.uniform();
+    if (age > entry)
+      lives.push_back({.time = std::min(age, end), .event = age < end, .entry = entry});
+  }
+  const Sample cohort(lives);
+  const ErlangMixtureFit fit = fit_erlang_mixture(cohort);
+  CHECK_THAT(fit.log_likelihood, WithinRel(log_likelihood(fit.law, cohort), 1e-9));
+  CHECK(fit.log_likelihood > log_likelihood(truth, cohort) - 0.01 * count);
+  CHECK_THAT(survival(fit.law, 80) / survival(fit.law, 60),
+             WithinAbs(survival(truth, 80) / survival(truth, 60), 0.08));
+  CHECK_THAT(median(fit.law), WithinAbs(median(truth), 4));
+  CHECK_THAT(fit.warnings.at(0), mentions("first"));
+}

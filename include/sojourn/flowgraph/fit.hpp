@@ -40,6 +40,10 @@ inline void warn_of(const StateFit& state, const FlowgraphOptions& options,
   if (summary.incomplete > 0)
     warnings.push_back(text(summary.incomplete, " of the ", summary.stays, " stays in '",
                             summary.name, "' lack a covariate, and are left out"));
+  if (summary.early_entry > late_start * state.model.unit)
+    warnings.push_back(
+        text("95% of the stays in '", summary.name, "' had lasted ", summary.early_entry,
+             " when first seen, so ask about a patient for whom that much has elapsed"));
   if (state.branches.empty())
     warnings.push_back(
         text("nobody was seen to leave '", summary.name, "', so it is taken as absorbing"));

@@ -38,6 +38,7 @@ struct StateSummary {
   double log_likelihood = 0.0;
   int parameters = 0;
   bool converged = true;
+  double early_entry = 0.0;  ///< 95% of the stays had lasted this long when they were first seen.
 };
 
 struct BranchSummary {

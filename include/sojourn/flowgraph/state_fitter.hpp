@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -52,40 +53,7 @@ class StateFitter {
   }
 
   [[nodiscard]] StateFit fit() const {
-    StateFit result{.model = blank_,
-                    .summary = {.name = blank_.name, .stays = stays_.sample.size()}};
-    std::vector<Observation> complete;
-    if (has_covariates()) complete = weighted({});
-    const Sample copy(std::move(complete));
-    const Sample& sample = has_covariates() ? copy : stays_.sample;
-    count(sample, result);
-    if (result.branches.empty()) return result;
-
-    StateModel& model = result.model;
-    const Likelihood likelihood = likelihood_of(sample, {.shortest = shortest_});
-    model.unit = likelihood.unit;
-    if (is_rubio()) {
-      RecipeFit recipe = by_recipe(sample, model.unit);
-      model.fit = std::move(recipe.fit);
-      for (std::size_t exit = 0; exit < result.branches.size(); ++exit)
-        result.branches[exit].sum_of_squares = recipe.sums_of_squares[exit];
-    } else {
-      model.fit = search(likelihood);
-    }
-    MixtureLikelihood exact(has_covariates()
-                                ? likelihood_of(sample, {.keep_rows = true, .shortest = shortest_})
-                                : likelihood,
-                            covariates_.rows);
-    if (has_covariates()) model.fit = with_effects(model.fit.mixture, likelihood, exact);
-    model.searched = model.fit.mixture;
-    if (!is_rubio()) drop_unused(model.fit.mixture, likelihood);
-    if (has_covariates()) result.effects = effects_of(model, exact, covariates_.names);
-    result.summary.log_likelihood = exact.user_value(model.fit.mixture);
-    result.summary.parameters =
-        model.fit.mixture.parameters() + static_cast<int>(result.effects.size());
-    result.summary.never_leaves = model.fit.mixture.weight_of(Component::never);
-    result.summary.converged = model.fit.converged;
-    return result;
+    return has_covariates() ? fit_to(Sample(weighted({}))) : fit_to(stays_.sample);
   }
 
   /// The same model, climbed to from `fitted`, when subject i counts `copies[i]` times.
@@ -93,8 +61,7 @@ class StateFitter {
     StateModel model = fitted;
     if (fitted.fit.mixture.components.empty()) return model;
     const Sample sample(weighted(copies));
-    const Likelihood likelihood =
-        likelihood_of(sample, {.keep_rows = has_covariates(), .shortest = shortest_});
+    const Likelihood likelihood = likelihood_for(sample);
     model.unit = likelihood.unit;
     Mixture start = fitted.searched;
     std::erase_if(start.components, [&](const Component& c) {
@@ -110,10 +77,10 @@ class StateFitter {
     } else if (is_rubio()) {
       model.fit = by_recipe(sample, model.unit).fit;
     } else if (has_covariates()) {
-      MixtureLikelihood data(likelihood, covariates_.rows);
+      MixtureLikelihood data(objective_for(plan(), start, likelihood), covariates_.rows);
       model.fit = climb_to_top(data, std::move(start), {tolerance});
     } else {
-      model.fit = polish(likelihood, std::move(start), tolerance);
+      model.fit = polish(objective_for(plan(), start, likelihood), start, tolerance);
     }
     if (!is_rubio()) drop_unused(model.fit.mixture, likelihood);
     return model;
@@ -122,6 +89,48 @@ class StateFitter {
  private:
   [[nodiscard]] bool has_covariates() const { return covariates_.rows.size() > 0; }
   [[nodiscard]] bool is_rubio() const { return options_->method == FlowgraphMethod::rubio; }
+
+  [[nodiscard]] StateFit fit_to(const Sample& sample) const {
+    StateFit result{.model = blank_, .summary = {.name = blank_.name, .stays = sample.size()}};
+    count(sample, result);
+    if (result.branches.empty()) return result;
+
+    StateModel& model = result.model;
+    Likelihood likelihood = likelihood_of(sample, {.shortest = shortest_});
+    model.unit = likelihood.unit;
+    result.summary.early_entry = likelihood.early_entry * likelihood.unit;
+    if (is_rubio()) {
+      RecipeFit recipe = by_recipe(sample, model.unit);
+      model.fit = std::move(recipe.fit);
+      model.searched = model.fit.mixture;
+      for (std::size_t exit = 0; exit < result.branches.size(); ++exit)
+        result.branches[exit].sum_of_squares = recipe.sums_of_squares[exit];
+    } else {
+      model.fit = search_mixture(likelihood, plan());
+      if (has_covariates()) likelihood = likelihood_for(sample);
+      finish(likelihood, result);
+    }
+    const Mixture& mixture = model.fit.mixture;
+    result.summary.log_likelihood =
+        MixtureLikelihood(std::move(likelihood), covariates_.rows).user_value(mixture);
+    result.summary.parameters = mixture.parameters() + static_cast<int>(result.effects.size());
+    result.summary.never_leaves = mixture.weight_of(Component::never);
+    result.summary.converged = model.fit.converged;
+    return result;
+  }
+
+  /// Adds any effects to the mixture that was found without them, and drops what is not needed.
+  void finish(const Likelihood& likelihood, StateFit& result) const {
+    StateModel& model = result.model;
+    std::optional<MixtureLikelihood> data;
+    if (has_covariates()) {
+      data.emplace(objective_for(plan(), model.fit.mixture, likelihood), covariates_.rows);
+      model.fit = with_effects(std::move(model.fit.mixture), *data);
+    }
+    model.searched = model.fit.mixture;
+    drop_unused(model.fit.mixture, likelihood);
+    if (data) result.effects = effects_of(model, *data, covariates_.names);
+  }
 
   [[nodiscard]] std::vector<Observation> weighted(std::span<const double> copies) const {
     std::vector<Observation> observations(stays_.sample.begin(), stays_.sample.end());
@@ -150,9 +159,14 @@ class StateFitter {
         result.branches.push_back({blank_.name, stays_.exits[to_index(exit)], events[exit]});
   }
 
-  [[nodiscard]] MixtureFit search(const Likelihood& likelihood) const {
-    return search_mixture(likelihood, {options_->family, options_->shapes, true, rare_branch,
-                                       options_->starts, options_->seed});
+  [[nodiscard]] MixturePlan plan() const {
+    return {options_->family, options_->shapes, true,
+            rare_branch,      options_->starts, options_->seed};
+  }
+
+  /// Covariates need each stay's term apart.
+  [[nodiscard]] Likelihood likelihood_for(const Sample& sample) const {
+    return likelihood_of(sample, {.keep_rows = has_covariates(), .shortest = shortest_});
   }
 
   [[nodiscard]] RecipeFit by_recipe(const Sample& sample, double unit) const {
@@ -161,11 +175,10 @@ class StateFitter {
 
   /// Climbs from the fit without effects. Odds are against the commonest exit, since the mass that
   /// never leaves is too weakly identified to be a yardstick.
-  [[nodiscard]] MixtureFit with_effects(Mixture start, const Likelihood& pooled,
-                                        MixtureLikelihood& data) const {
+  [[nodiscard]] MixtureFit with_effects(Mixture start, MixtureLikelihood& data) const {
+    const std::vector<double>& events = data.likelihood().events;
     start.odds = start.times = Matrix<>::Zero(covariates_.rows.cols(), stays_.exits.size() + 1);
-    start.reference =
-        std::max_element(pooled.events.begin(), pooled.events.end()) - pooled.events.begin();
+    start.reference = std::max_element(events.begin(), events.end()) - events.begin();
     revive(start);
     return climb_to_top(data, std::move(start));
   }

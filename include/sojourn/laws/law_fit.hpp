@@ -82,9 +82,13 @@ void add_warnings(LawFit<Fitted>& fit, const Likelihood& likelihood) {
   if (cdf(fit.law, fit.follow_up) < 0.5)
     warn("the median is extrapolated: it lies after the last time seen (", fit.follow_up, ")");
   const double first_entry = likelihood.first_entry * likelihood.unit;
-  if (const double before = cdf(fit.law, first_entry); before > 0.05)
+  if (const double before = cdf(fit.law, first_entry); before > 0.05) {
     warn(std::round(100 * before), "% of the law lies before the first entry (", first_entry,
          "), where the data say nothing");
+  } else if (likelihood.early_entry > late_start) {
+    warn("95% of the waits were first seen at ", likelihood.early_entry * likelihood.unit,
+         " or later, so the mean and the median rest on times of which the data say little");
+  }
 }
 
 }  // namespace detail

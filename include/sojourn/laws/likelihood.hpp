@@ -48,6 +48,7 @@ struct Likelihood {
   double shortest = 1.0;          ///< The shortest positive time recorded, over `unit`.
   double resolution = 1.0;        ///< The least gap between distinct times, over `unit`.
   double first_entry = infinity;  ///< When the first wait came under observation, over `unit`.
+  double early_entry = 0.0;       ///< The same for the first twentieth of them.
   Index rows = 0;                 ///< The observations that count.
   double observations = 0.0;      ///< Their total weight.
   std::vector<double> events{};   ///< The weight of each exit's events, exact or in intervals.
@@ -67,6 +68,9 @@ namespace detail {
 /// An interval shorter than this share of its start counts as its length times the density, since
 /// the difference of two tails would be mostly rounding.
 inline constexpr double thin_interval = 1e-7;
+
+/// An `early_entry` beyond this is worth a warning.
+inline constexpr double late_start = 0.1;
 
 struct Term {
   double time = 0.0;
@@ -111,6 +115,16 @@ inline void append_terms(Likelihood& likelihood, Terms terms, std::vector<Term> 
     for (std::size_t i = 1; i < terms.time.size(); ++i)
       if (terms.time[i] > terms.time[i - 1]) gap = std::min(gap, terms.time[i] - terms.time[i - 1]);
   return static_cast<float>(gap);  // its later digits are the noise of the subtraction
+}
+
+/// `entries` are the terms of left truncation, and the other waits were seen from the start.
+[[nodiscard]] inline double early_entry(const Terms& entries, double observations) {
+  double late = 0.0;
+  for (std::size_t i = entries.time.size(); i-- > 0;) {
+    late -= entries.weight[i];
+    if (late > 0.95 * observations) return entries.time[i];
+  }
+  return 0.0;
 }
 
 }  // namespace detail
@@ -175,7 +189,10 @@ inline void append_terms(Likelihood& likelihood, Terms terms, std::vector<Term> 
     append(Kind::interval, exit, intervals[exit]);
   }
   append(Kind::survival, 0, survivors);
-  append(Kind::survival, 0, entries);
+  if (!entries.empty()) {
+    append(Kind::survival, 0, entries);
+    likelihood.early_entry = detail::early_entry(likelihood.terms.back(), likelihood.observations);
+  }
   append(Kind::start, 0, starts);
   likelihood.resolution = detail::least_gap(likelihood);
   return likelihood;

@@ -9,6 +9,7 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/laws/condense.hpp>
+#include <sojourn/laws/late_entry.hpp>
 #include <sojourn/laws/mixture_optimiser.hpp>
 #include <sojourn/stats/sorting.hpp>
 
@@ -25,6 +26,10 @@ struct MixturePlan {
   double rare = 0.0;             ///< An exit with fewer events than this gets an exponential law.
   int starts = 24;               ///< For each exit that has several components.
   std::uint64_t seed = 1;
+
+  [[nodiscard]] bool chooses_shapes() const {
+    return family == Family::erlang_mixture && shapes.empty();
+  }
 };
 
 inline void check_shapes(const std::vector<int>& shapes) {
@@ -59,34 +64,48 @@ inline void check_shapes(const std::vector<int>& shapes) {
 /// Drops what no observation needs. Left in, a mass of 1e-12 that never leaves would make the mean
 /// infinite.
 inline void drop_unused(Mixture& mixture, const Likelihood& likelihood) {
+  if (mixture.components.empty()) return;
+  const std::vector<double> shares = shares_of_those_seen(mixture, likelihood);
+  std::vector<double> of_exit(to_size(likelihood.exits()));
+  for (std::size_t i = 0; const Component& c : mixture.components)
+    if (const double share = shares[i++]; c.leaves()) of_exit[to_size(c.exit)] += share;
+
   std::vector<Component> used;
-  for (const Component& c : mixture.components) {
-    const bool is_needed = c.leaves() && c.weight > mixture.weight_of(c.exit) / 100;
-    if (is_needed || c.weight * std::max(likelihood.observations, 100.0) > 1e-3) used.push_back(c);
+  for (std::size_t i = 0; const Component& c : mixture.components) {
+    const double share = shares[i++];
+    const bool is_needed = c.leaves() && share >= of_exit[to_size(c.exit)] / 100;
+    if (is_needed || share * std::max(likelihood.observations, 100.0) > 1e-3) used.push_back(c);
   }
   mixture.components = std::move(used);
   normalise(mixture);
 }
 
+/// What a climb from `start` maximises: `anchored`, if the data choose among mixtures.
+[[nodiscard]] inline Likelihood objective_for(const MixturePlan& plan, const Mixture& start,
+                                              Likelihood likelihood) {
+  if (plan.chooses_shapes() && start.components.size() > 1) return anchored(std::move(likelihood));
+  return likelihood;
+}
+
 /// The search for the best of a mixture's many local maxima.
 class MixtureSearch {
  public:
-  MixtureSearch(const Likelihood& likelihood, const MixturePlan& plan)
-      : likelihood_(&likelihood), plan_(&plan), random_(plan.seed) {}
+  MixtureSearch(Likelihood likelihood, const MixturePlan& plan)
+      : likelihood_(std::move(likelihood)), plan_(&plan), random_(plan.seed) {}
 
   [[nodiscard]] MixtureFit run() && {
     best_.mixture = unplaced();
-    MixtureLikelihood coarse(condensed(*likelihood_, 3 * width_for(best_.mixture)));
-    for (Index exit = 0; exit < likelihood_->exits(); ++exit)
+    likelihood_ = objective_for(*plan_, best_.mixture, std::move(likelihood_));
+    MixtureLikelihood coarse(condensed(likelihood_, 3 * width_for(best_.mixture)));
+    for (Index exit = 0; exit < likelihood_.exits(); ++exit)
       place(best_.mixture, exit, coarse.likelihood(), false);
     best_ = climb(coarse, best_.mixture, rough);
-    // Exits meet only in the censored stays, so each is restarted with the others left at their
-    // best.
+    // Exits meet only in the censored stays, so each is restarted with the others at their best.
     for (int start = 1; start < plan_->starts; ++start)
-      for (Index exit = 0; exit < likelihood_->exits(); ++exit) restart(exit, start, coarse);
+      for (Index exit = 0; exit < likelihood_.exits(); ++exit) restart(exit, start, coarse);
 
-    if (plan_->family == Family::erlang_mixture && plan_->shapes.empty()) search_shapes();
-    return polish(*likelihood_, std::move(best_.mixture));
+    if (plan_->chooses_shapes()) search_shapes();
+    return polish(likelihood_, std::move(best_.mixture));
   }
 
  private:
@@ -102,8 +121,8 @@ class MixtureSearch {
 
   [[nodiscard]] Mixture unplaced() const {
     Mixture mixture;
-    double censored = likelihood_->observations;
-    for (Index exit = 0; const double events : likelihood_->events) {
+    double censored = likelihood_.observations;
+    for (Index exit = 0; const double events : likelihood_.events) {
       const Family family = events < plan_->rare ? Family::erlang_mixture : plan_->family;
       for (const int shape : first_shapes(events))
         mixture.components.push_back({exit, family, events, static_cast<double>(shape)});
@@ -111,7 +130,7 @@ class MixtureSearch {
       ++exit;
     }
     require<NoEstimate>(!mixture.components.empty(), "every observation is censored");
-    const double leaving = likelihood_->observations - censored;
+    const double leaving = likelihood_.observations - censored;
     for (Component& c : mixture.components) c.weight /= leaving * mixture.count_of(c.exit);
     if (plan_->may_never_leave && censored > 1e-9 * leaving)
       mixture.components.push_back(
@@ -177,9 +196,9 @@ class MixtureSearch {
   /// Moves each shape along the ladder while that gains, and keeps the move if BIC clearly prefers
   /// it: by 2, after charging the shape as one more parameter.
   void search_shapes() {
-    MixtureLikelihood data(condensed(*likelihood_, width_for(best_.mixture)));
+    MixtureLikelihood data(condensed(likelihood_, width_for(best_.mixture)));
     best_ = climb(data, best_.mixture, rough);
-    const double clearly = std::log(std::max(likelihood_->observations, 2.0)) / 2 + 1;
+    const double clearly = std::log(std::max(likelihood_.observations, 2.0)) / 2 + 1;
     bool changed = true;
     for (int pass = 0; pass < 3 && std::exchange(changed, false); ++pass) {
       for (std::size_t c = 0; c < best_.mixture.components.size(); ++c) {
@@ -198,7 +217,7 @@ class MixtureSearch {
                                        int direction) const {
     MixtureFit fit = best_;
     const Component& component = best_.mixture.components[c];
-    if (!component.leaves() || likelihood_->events[to_size(component.exit)] < plan_->rare)
+    if (!component.leaves() || likelihood_.events[to_size(component.exit)] < plan_->rare)
       return fit;
     Index rung = 0;
     while (shape_ladder[to_size(rung)] < component.shape) ++rung;
@@ -221,7 +240,7 @@ class MixtureSearch {
     const double spread = component.scale / std::sqrt(component.shape);
     double heaviest = 0.0;
     double nearby = 0.0;
-    for (const Terms& terms : likelihood_->terms) {
+    for (const Terms& terms : likelihood_.terms) {
       if (!terms.are_events_of(component.exit)) continue;
       for (std::size_t i = 0; i < terms.time.size(); ++i) {
         if (std::abs(terms.time[i] - component.scale) > 2 * spread) continue;
@@ -229,11 +248,11 @@ class MixtureSearch {
         nearby += terms.weight[i];
       }
     }
-    return spread < likelihood_->resolution / 2 ||
-           heaviest >= std::min(nearby, component.weight * likelihood_->observations) / 2;
+    return spread < likelihood_.resolution / 2 ||
+           heaviest >= std::min(nearby, component.weight * likelihood_.observations) / 2;
   }
 
-  const Likelihood* likelihood_;
+  Likelihood likelihood_;
   const MixturePlan* plan_;
   Random random_;
   MixtureFit best_;
