@@ -1,3 +1,5 @@
+#include <bit>
+#include <random>
 #include <string>
 #include <vector>
 
@@ -141,4 +143,66 @@ TEST_CASE("written tables keep formulas as text, and read back exactly") {
   const Csv csv = parsed(writer.text());
   CHECK(categories(csv, 0).levels.names() == names);
   CHECK(numbers(csv, 1) == Eigen::Map<Vector<>>(values.data(), std::ssize(values)));
+}
+
+TEST_CASE("random fields of any length read back as written") {
+  std::mt19937 random(1);
+  const std::string letters = GENERATE("abc", "abcdefgh,\"\n ;");
+  CsvWriter writer({"p", "q", "r"});
+  std::vector<std::string> cells(900);
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    for (auto size = random() % (i % 7 == 0 ? 150 : 9); size > 0; --size)
+      cells[i] += letters[random() % letters.size()];
+    cells[i] = i % 3 == 1 ? std::string(trimmed(cells[i])) : "x" + cells[i] + "y";
+    if (i % 3 == 2) writer.add({cells[i - 2], cells[i - 1], cells[i]});
+  }
+  const Csv csv = parsed(writer.text().substr(0, writer.text().size() - 1), {.expected = {"p"}});
+  REQUIRE(csv.rows() == 300);
+  for (Index i = 0; i < 900; ++i) REQUIRE(csv.cell(i / 3, i % 3) == cells[to_size(i)]);
+}
+
+TEST_CASE("decimals are rounded as std::from_chars rounds them") {
+  std::mt19937 random(2);
+  Index wrong = 0;
+  for (int trial = 0; trial < 100'000; ++trial) {
+    std::string written(1 + random() % 20, '0');
+    for (char& digit : written) digit = static_cast<char>('0' + random() % 10);
+    if (trial % 5 > 0) written.insert(random() % (written.size() + 1), ".");
+    if (trial % 2 > 0) written.insert(0, "-");
+    const auto exact = std::bit_cast<std::uint64_t>(parse_number(written).value());
+    if (trial % 3 > 0) std::ranges::replace(written, '.', ',');
+    wrong += std::bit_cast<std::uint64_t>(detail::parse_decimal(written).value()) == exact ? 0 : 1;
+  }
+  CHECK(wrong == 0);
+  for (const char* written : {"", "-", ".", "1.2.3", "1,2.3", "1-", "--1", "1 2"})
+    CHECK_FALSE(detail::parse_decimal(written));
+}
+
+TEST_CASE("two Unicode spellings of a name are refused, and different names are not") {
+  const auto levels = [](const std::string& a, const std::string& b) {
+    return categories(parsed("name,n\n" + a + ",1\n" + b + ",2\n" + a + ",3\n"), 0).levels.size();
+  };
+  using Pairs = std::vector<std::pair<std::string, std::string>>;
+  for (const auto& [a, b] : Pairs{{"d\u00E9c\u00E8s", "de\u0301ce\u0300s"},
+                                  {"\u00C9lev\u00E9", "\u00E9lev\u00E9"},
+                                  {"b\u1EC7nh", "b\u00EA\u0323nh"},
+                                  {"be\u0323\u0302nh", "be\u0302\u0323nh"},
+                                  {"\u0439", "\u0438\u0306"},
+                                  {"\u304C\u3093", "\u304B\u3099\u3093"},
+                                  {"\uC554", "\u110B\u1161\u11B7"},
+                                  {"CR1", "\uFF23\uFF32\uFF11"},
+                                  {"ill", "ill\u200B"}}) {
+    CHECK_THROWS_WITH(levels(a, b),
+                      mentions("line 3") && mentions("line 2") && mentions("Unicode"));
+    CHECK_THROWS_WITH(levels(b, a), mentions("Unicode"));
+  }
+  for (const auto& [a, b] : Pairs{{"p\u00E9ch\u00E9", "p\u00EAch\u00E9"},
+                                  {"pe\u0301che\u0301", "pe\u0302che\u0301"},
+                                  {"cote", "cote\u0301"},
+                                  {"sa\u030Ad", "s\u00F8d"},
+                                  {"\u043C\u043E\u0438\u0306", "\u043C\u043E\u044F"},
+                                  {"\u304B\u3099\u3093", "\u304D\u3093"},
+                                  {"\uFF21", "\uFF22"}})
+    CHECK(levels(a, b) == 2);
+  CHECK_THROWS_WITH(square_matrix(parsed("\u00E9,e\u0301\n1,0\n0,1\n")), mentions("Unicode"));
 }

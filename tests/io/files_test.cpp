@@ -89,3 +89,17 @@ TEST_CASE("a faulty model file is refused with its place") {
   CHECK_THROWS_WITH(ModelFile(R"({"format": "other"})", "m.json", {"sojourn.test"}),
                     mentions("'other'"));
 }
+
+TEST_CASE("a model among other text is known for one, and refused with the cause") {
+  const std::string model = "{\"version\": 1,\n\"format\" : \"sojourn.test\"}\n";
+  const auto [content, message] = GENERATE_COPY(table<std::string, std::string>(
+      {{"// {draft}\n" + model, "line 1: there is a comment"},
+       {"\uFEFF\n# draft\n" + model, "line 2: there is a comment"},
+       {"/* draft */" + model, "line 1: there is a comment"},
+       {"```json\n" + model + "```\n", "line 1: there is a Markdown fence"},
+       {model + "```\n", "line 3: there is a Markdown fence"},
+       {"The model:\n" + model, "line 1: there is text before"}}));
+  CHECK(is_model_text(content));
+  CHECK_THROWS_WITH(ModelFile(content, "m.json", {"sojourn.test", 1}), mentions(message));
+  CHECK_FALSE(is_model_text("# export\n\"id\",\"format\",\"sojourn.time\"\n{1F},a,2\n"));
+}

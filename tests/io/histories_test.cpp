@@ -134,3 +134,42 @@ TEST_CASE("a sample that is faulty or could be misread is refused") {
   CHECK_THROWS_WITH(sample_from("time,upper\n1,\n"), mentions("column 'upper'"));
   CHECK_THROWS_WITH(sample_from("time,event\n2021-03-04,1\n"), mentions("not a number"));
 }
+
+TEST_CASE("a second Unicode spelling makes no new subject or state") {
+  const std::string start = "id,from,to,entry,exit\nZo\u00EB,a,b,0,1\n";
+  CHECK_THROWS_WITH(cohort_from(start + "Zoe\u0308,a,,0,2\n"),
+                    mentions("line 3, column 'id'") && mentions("Unicode"));
+  CHECK_THROWS_WITH(cohort_from(start + "7,a,,0,2\n\uFF17,a,,0,2\n"), mentions("line 4"));
+  CHECK(cohort_from(start + "zo\u00EB,a,,0,2\n").subjects() == 2);
+  CHECK(cohort_from(start + "2,a,censure\u0301,0,2\n", {.censored = {{"censur\u00E9"}}}).states() ==
+        Labels{"a", "b"});
+}
+
+TEST_CASE("shuffled rows give subjects in the order of their ids, short or long") {
+  const std::string prefix = GENERATE(as<std::string>{}, "", "PT-", std::string(300, 'x'));
+  const auto id = [&](Index k) { return text(prefix, k % 2 == 0 ? "a" : "b", "-long-site-", k); };
+  std::string content = "id,from,to,entry,exit\n";
+  constexpr Index count = 500;
+  for (Index i = 0; i < 2 * count; ++i) {
+    const Index row = i * 617 % (2 * count), k = row / 2;
+    content += row % 2 == 0 ? text(id(k), ",a,b,0,", k, "\n") : text(id(k), ",b,,", k, ",999\n");
+  }
+  const Histories cohort = cohort_from(content);
+  REQUIRE(cohort.subjects() == count);
+  for (Index k = 0; k < count; ++k) {
+    const std::string& name = cohort.id(k);
+    REQUIRE(cohort.stays(k).size() == 2);
+    REQUIRE(name == id(static_cast<Index>(cohort.stays(k)[0].exit)));
+    if (k > 0)
+      REQUIRE(std::pair(cohort.id(k - 1).size(), cohort.id(k - 1)) < std::pair(name.size(), name));
+  }
+}
+
+TEST_CASE("the long form keeps moves at one instant apart, and names only states that are met") {
+  const Histories cohort = cohort_from(
+      "id,from,to,Tstart,Tstop,status,age\n2,a,b,0,3,0,70\n1,b,c,0,0,1,60\n1,a,z,0,0,0,60\n"
+      "1,b,z,0,0,0,60\n1,a,b,0,0,1,60\n");
+  CHECK(stays_of(cohort) == "a>b 0-0; b>c 0-0; a>? 0-3; ");
+  CHECK(cohort.states() == Labels{"a", "b", "c"});
+  CHECK(cohort.covariate("age").values[to_size(cohort.stays(1)[0].record)] == 70);
+}

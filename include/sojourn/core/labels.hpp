@@ -1,8 +1,8 @@
 #pragma once
 #include <algorithm>
+#include <bit>
 #include <functional>
 #include <initializer_list>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,14 +29,18 @@ class Labels {
   /// The index of `name`, which is appended if it is new.
   Index add(std::string_view name) {
     if (const auto known = find(name)) return *known;
-    indices_.emplace(name, size());
-    names_.emplace_back(name);
+    append(name);
     return size() - 1;
   }
 
   [[nodiscard]] std::optional<Index> find(std::string_view name) const {
-    const auto found = indices_.find(name);
-    return found == indices_.end() ? std::nullopt : std::optional(found->second);
+    if (!slots_.empty()) {
+      const Index known = slots_[slot_of(name)];
+      return known == vacant ? std::nullopt : std::optional(known);
+    }
+    for (Index i = 0; i < size(); ++i)
+      if ((*this)[i] == name) return i;
+    return {};
   }
 
   /// The index of `name`. If there is none, the error calls it a `kind` and lists the choices.
@@ -63,8 +67,27 @@ class Labels {
   friend bool operator==(const Labels& a, const Labels& b) { return a.names_ == b.names_; }
 
  private:
+  static constexpr Index vacant = -1;
+  static constexpr std::size_t few = 8;  // so many are compared sooner than one is hashed
+
+  /// The slot that holds `name`, or else the vacant one that would.
+  [[nodiscard]] std::size_t slot_of(std::string_view name) const {
+    const std::size_t mask = slots_.size() - 1;
+    std::size_t slot = std::hash<std::string_view>{}(name)&mask;
+    while (slots_[slot] != vacant && (*this)[slots_[slot]] != name) slot = (slot + 1) & mask;
+    return slot;
+  }
+
+  void append(std::string_view name) {
+    names_.emplace_back(name);
+    if (names_.size() <= few) return;
+    const bool grows = 2 * names_.size() > slots_.size();
+    if (grows) slots_.assign(std::bit_ceil(4 * names_.size()), vacant);
+    for (Index i = grows ? 0 : size() - 1; i < size(); ++i) slots_[slot_of((*this)[i])] = i;
+  }
+
   std::vector<std::string> names_;
-  std::map<std::string, Index, std::less<>> indices_;
+  std::vector<Index> slots_;  // a hash table of indices, at most half full; empty for a few names
 };
 
 }  // namespace sojourn

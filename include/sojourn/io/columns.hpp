@@ -3,7 +3,6 @@
 #include <numeric>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -12,6 +11,7 @@
 #include <sojourn/core/types.hpp>
 #include <sojourn/io/csv.hpp>
 #include <sojourn/io/fields.hpp>
+#include <sojourn/io/spellings.hpp>
 
 // Whole columns of a CSV file. Every refusal names the file, the line and the column.
 namespace sojourn {
@@ -49,17 +49,27 @@ namespace sojourn {
   return values;
 }
 
-/// Names read from cells, of one column or of several that share them.
+/// Names read from cells, of one column or of several that share them. Two that may be spellings of
+/// one name are refused.
 class NameReader {
  public:
   static constexpr Index missing = -1;
 
-  explicit NameReader(const Csv& csv, Allow allow = {}) : csv_(&csv), allow_(allow) {}
+  explicit NameReader(const Csv& csv, Allow allow = {})
+      : csv_(&csv), allow_(allow), spellings_(allow.case_variants) {}
 
   /// The cell's index among `names()`, which are in the order met.
   Index read(Index row, Index column) {
+    const auto known = names_.find(csv_->cell(row, column));
+    return known ? *known : read_new(row, column);
+  }
+
+  [[nodiscard]] const Labels& names() const& { return names_; }
+  [[nodiscard]] Labels names() && { return std::move(names_); }
+
+ private:
+  Index read_new(Index row, Index column) {
     const std::string_view name = csv_->cell(row, column);
-    if (const auto known = codes_.find(name); known != codes_.end()) return known->second;
     if (is_missing(name)) {
       if (!allow_.missing) refuse(csv_->place(row, column), ": the value is missing");
       return missing;
@@ -67,25 +77,19 @@ class NameReader {
     if (!is_utf8(name))
       refuse(csv_->place(row, column), ": ", in_quotes(name),
              " is not UTF-8; save the file as CSV in UTF-8");
-    if (!allow_.case_variants) {
-      const auto [twin, added] = spellings_.try_emplace(
-          lower_case(name.substr(0, name.find_last_not_of('.') + 1)), name, row);
-      if (!added)
-        refuse(csv_->place(row, column), ": ", in_quotes(name), " and ",
-               in_quotes(twin->second.first), " on line ", csv_->line(twin->second.second),
-               " differ only in letter case or a full stop; spell them alike");
-    }
-    return codes_[name] = names_.add(name);
+    if (const auto twin = spellings_.add(name))
+      refuse(csv_->place(row, column), ": ", in_quotes(name), " and ",
+             in_quotes(names_[twin->index]), " on line ", csv_->line(rows_[to_size(twin->index)]),
+             " ", twin->remark, "; spell them alike");
+    rows_.push_back(row);
+    return names_.add(name);
   }
 
-  [[nodiscard]] const Labels& names() const { return names_; }
-
- private:
   const Csv* csv_;
   Allow allow_;
   Labels names_;
-  std::unordered_map<std::string_view, Index> codes_;
-  std::unordered_map<std::string, std::pair<std::string_view, Index>> spellings_;
+  std::vector<Index> rows_;  // where each name was first met
+  detail::Spellings spellings_;
 };
 
 struct Categories {
@@ -97,7 +101,7 @@ struct Categories {
   NameReader reader(csv, allow);
   std::vector<Index> codes(to_size(csv.rows()));
   for (Index row = 0; row < csv.rows(); ++row) codes[to_size(row)] = reader.read(row, column);
-  return {.levels = reader.names(), .codes = std::move(codes)};
+  return {.levels = std::move(reader).names(), .codes = std::move(codes)};
 }
 
 struct SquareMatrix {
@@ -144,10 +148,14 @@ namespace detail {
           size, " rows under ", csv.columns(),
           " names; it must be square, with the names on its first line");
   SquareMatrix matrix{.values = Matrix<>(size, size)};
+  detail::Spellings spellings(true);
   for (Index j = 0; j < size; ++j) {
     const std::string& name = csv.name(first + j);
     if (!is_utf8(name)) refuse(csv.place(-1, first + j), ": the name is not UTF-8");
     if (matrix.names.add(name) != j) refuse(csv.place(-1, first + j), ": the name appears twice");
+    if (const auto twin = spellings.add(name))
+      refuse(csv.place(-1, first + j), ": this and ", in_quotes(matrix.names[twin->index]), " ",
+             twin->remark);
   }
   matrix.rows = detail::rows_by_name(csv, matrix.names, first - 1);
   for (Index i = 0; i < size; ++i)

@@ -1,8 +1,8 @@
 #pragma once
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -11,7 +11,10 @@
 #include <vector>
 
 #include <sojourn/core/error.hpp>
+#include <sojourn/core/reserve.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/io/csv_fields.hpp>
+#include <sojourn/io/csv_layout.hpp>
 #include <sojourn/io/csv_records.hpp>
 #include <sojourn/io/fields.hpp>
 #include <sojourn/io/files.hpp>
@@ -36,10 +39,9 @@ class Csv {
  public:
   /// `source` names the text in messages.
   Csv(std::string content, std::string source, const CsvOptions& options = {})
-      : source_(std::move(source)), text_(std::move(content)) {
-    require<LimitError>(text_.size() <= largest_file, source_, ": the text is past the size limit");
-    std::string_view rest = text_;
-    if (rest.starts_with("\uFEFF")) rest.remove_prefix(3);
+      : source_(std::move(source)), fields_(std::move(content)) {
+    std::string_view rest = without_bom(fields_.text());
+    require<LimitError>(rest.size() <= largest_file, source_, ": the text is past the size limit");
     if (const std::size_t nul = rest.find('\0'); nul != std::string_view::npos)
       refuse(at_line(1 + to_size(std::ranges::count(rest.substr(0, nul), '\n'))),
              ": there is a NUL byte, as in UTF-16 or a workbook; save the file as CSV in UTF-8");
@@ -83,7 +85,7 @@ class Csv {
            columns() > 20 ? ", ..." : "", advice.empty() ? "" : "; ", advice);
   }
 
-  [[nodiscard]] std::string_view cell(Index row, Index column) const {
+  [[nodiscard, gnu::always_inline]] std::string_view cell(Index row, Index column) const {
     return field(row + 1, columns_[to_size(column)].field);
   }
 
@@ -94,20 +96,11 @@ class Csv {
   /// The cell as a number. A missing one, where allowed, is `undefined`.
   [[nodiscard]] double number(Index row, Index column, Allow allow = {}) const {
     const std::string_view written = cell(row, column);
-    const auto value = detail::parse_decimal(written);
-    if (!value && is_missing(written)) {
-      if (!allow.missing) refuse(place(row, column), ": the value is missing");
-      return undefined;
-    }
-    if (!value) refuse(place(row, column), ": ", in_quotes(written), " is not a number");
-    if (std::isinf(*value) && !allow.infinite)
-      refuse(place(row, column), ": the value is infinite");
+    const double value = detail::decimal_value(written);
     const char mark = detail::doubtful_mark(written);
-    if (mark != 0 && mark != columns_[to_size(column)].decimal_mark)
-      refuse(place(row, column), ": in ", in_quotes(written), " the '", mark,
-             "' may mark decimals or thousands; use one decimal mark throughout, and none for "
-             "thousands");
-    return *value;
+    if (!std::isfinite(value) || (mark != 0 && mark != columns_[to_size(column)].decimal_mark))
+      check_unusual(value, row, column, allow);
+    return value;
   }
 
   [[nodiscard]] std::size_t line(Index row) const { return lines_[to_size(row + 1)]; }
@@ -132,20 +125,33 @@ class Csv {
   }
 
   [[nodiscard]] std::string_view field(Index record, std::size_t position) const {
-    const std::size_t i = to_size(record) * width_ + position;
-    return {text_.data() + starts_[i], starts_[i + 1] - starts_[i]};
+    return fields_[to_size(record) * width_ + position];
   }
 
-  /// Packs the fields at the front of the text, which needs no second copy of the file.
+  /// Refuses a number that is missing, infinite or in doubt, unless that is allowed.
+  void check_unusual(double value, Index row, Index column, Allow allow) const {
+    const std::string_view written = cell(row, column);
+    if (std::isfinite(value))
+      refuse(place(row, column), ": in ", in_quotes(written), " the '",
+             detail::doubtful_mark(written),
+             "' may mark decimals or thousands; use one decimal mark throughout, and none for "
+             "thousands");
+    if (std::isinf(value)) {
+      if (!allow.infinite) refuse(place(row, column), ": the value is infinite");
+    } else if (!is_missing(written)) {
+      refuse(place(row, column), ": ", in_quotes(written), " is not a number");
+    } else if (!allow.missing) {
+      refuse(place(row, column), ": the value is missing");
+    }
+  }
+
   void store_records(std::string_view rest, const detail::CsvLayout& layout) {
     require<LimitError>(layout.header.fields.size() <= detail::most_csv_columns,
                         at_line(layout.header.line), ": there are more columns than the limit of ",
                         detail::most_csv_columns);
     const std::size_t shift = layout.short_header ? 1 : 0;
     width_ = layout.header.used + shift;
-    const std::size_t lines = 2 + to_size(std::ranges::count(rest, '\n'));
-    starts_.reserve(std::min(lines * width_, rest.size() / 2) + 2);
-    starts_.assign(1 + shift, 0);
+    if (layout.short_header) fields_.add_empty();
 
     detail::CsvScanner scanner(rest, layout.separator, layout.header.line);
     for (detail::CsvRecord record; scanner.read(record);) {
@@ -160,26 +166,14 @@ class Csv {
         refuse(at_line(record.line), ": the row has more fields than the ", count,
                " columns named on line ", layout.header.line,
                "; a separator within a value needs quotes");
-      for (std::size_t j = 0; j < count; ++j) store_field(record.fields[j]);
+      fields_.add({record.fields.data(), count});
       lines_.push_back(static_cast<std::uint32_t>(record.line));
-    }
-  }
-
-  void store_field(std::string_view written) {
-    std::uint32_t end = starts_.back();
-    if (written.starts_with('"')) {
-      written = detail::unwrapped(written);
-      if (written.starts_with('\'') && detail::starts_formula(written.substr(1)))
-        written.remove_prefix(1);  // the guard that `CsvWriter` adds
-      for (std::size_t i = 0; i < written.size(); ++i) {
-        text_[end++] = written[i];
-        if (written[i] == '"') ++i;
+      if (constexpr std::size_t sample = 100; lines_.size() == sample) {
+        const std::size_t likely = sample * rest.size() / to_size(record.start - rest.data());
+        detail::reserve_large(lines_, likely + likely / 4);
+        fields_.reserve(lines_.capacity() * width_);
       }
-    } else {
-      std::memmove(text_.data() + end, written.data(), written.size());
-      end += static_cast<std::uint32_t>(written.size());
     }
-    starts_.push_back(end);
   }
 
   void find_columns() {
@@ -213,7 +207,10 @@ class Csv {
     constexpr int point = 1, comma = 2;
     std::vector<int> seen(columns_.size());
     int anywhere = 0;
-    for (Index i = 0; i < rows(); ++i)
+    const auto holds = [&](char c) { return fields_.from(width_).find(c) != std::string::npos; };
+    const int present = (holds('.') ? point : 0) | (holds(',') ? comma : 0);
+    // If the file has only one of the marks, the first number that is beyond doubt settles all.
+    for (Index i = 0; i < rows() && (present == point + comma || anywhere != present); ++i)
       for (Index j = 0; j < columns(); ++j) {
         const std::string_view written = cell(i, j);
         const auto mark =
@@ -230,9 +227,8 @@ class Csv {
   }
 
   std::string source_;
-  std::string text_;
-  std::vector<std::uint32_t> starts_;  // of each field in text_, the header's first
-  std::vector<std::uint32_t> lines_;   // of each record
+  detail::PackedFields fields_;       // record by record, the header first
+  std::vector<std::uint32_t> lines_;  // of each record
   std::size_t width_ = 0;
   std::vector<Column> columns_;
   bool has_row_names_ = false;

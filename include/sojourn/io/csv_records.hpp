@@ -1,16 +1,17 @@
 #pragma once
 #include <algorithm>
-#include <map>
-#include <string>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstring>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include <boost/spirit/home/x3.hpp>
-
-#include <sojourn/core/error.hpp>
+#include <sojourn/core/types.hpp>
 #include <sojourn/io/fields.hpp>
 
-// Splitting CSV text into records, and finding its separator and its header.
+// Splitting CSV text into records.
 namespace sojourn::detail {
 
 inline constexpr std::size_t most_csv_columns = 100'000;
@@ -29,151 +30,136 @@ struct CsvRecord {
   return quoted ? trimmed(field.substr(1, field.size() - 2)) : field;
 }
 
+/// Finds where bare fields stop: at a separator, a line's end or the text's. It marks 64 bytes at a
+/// time, in a loop that compilers turn into vector instructions.
+class StopFinder {
+ public:
+  StopFinder(std::string_view text, char separator)
+      : block_(text.data()),
+        end_(text.data() + text.size()),
+        separator_(separator),
+        stops_(stops_at(block_)) {}
+
+  [[nodiscard]] const char* first_from(const char* start) {
+    while (true) {
+      if (const std::size_t passed = to_size(start - block_); passed < width) {
+        if (const std::uint64_t ahead = stops_ >> passed; ahead != 0)
+          return start + std::countr_zero(ahead);
+        start = block_ + width;
+      }
+      block_ = start;
+      stops_ = stops_at(block_);
+    }
+  }
+
+ private:
+  static constexpr std::size_t width = 64;
+
+  [[nodiscard]] std::uint64_t stops_at(const char* bytes) const {
+    std::array<char, width> last;
+    if (to_size(end_ - bytes) < width) {
+      last.fill('\n');
+      std::copy(bytes, end_, last.data());
+      bytes = last.data();
+    }
+    static constexpr auto bits = [] {
+      std::array<std::uint8_t, width> each{};
+      for (std::size_t i = 0; i < width; ++i) each[i] = static_cast<std::uint8_t>(1 << i % 8);
+      return each;
+    }();
+    std::array<std::uint8_t, width> marks;
+    for (std::size_t i = 0; i < width; ++i) {
+      const int stop = (bytes[i] == separator_) | (bytes[i] == '\n') | (bytes[i] == '\r');
+      marks[i] = static_cast<std::uint8_t>(-stop & bits[i]);
+    }
+    std::uint64_t stops = 0;
+    for (std::size_t i = 0; i < width; i += 8) {
+      std::uint64_t eight = 0;
+      std::memcpy(&eight, &marks[i], 8);
+      stops |= (eight * 0x0101010101010101 >> 56) << i;  // the top byte gets the sum of all eight
+    }
+    return stops;
+  }
+
+  const char* block_;
+  const char* end_;
+  char separator_;
+  std::uint64_t stops_;  // bit i is set if block_[i] is one
+};
+
 class CsvScanner {
  public:
   CsvScanner(std::string_view text, char separator, std::size_t line = 1)
-      : next_(text.data()), end_(text.data() + text.size()), separator_(separator), line_(line) {}
+      : next_(text.data()),
+        end_(text.data() + text.size()),
+        separator_(separator),
+        line_(line),
+        stops_(text, separator) {}
 
   /// Reads the next record that is not empty, if there is one. It stops just past the column limit.
   bool read(CsvRecord& record) {
-    namespace x3 = boost::spirit::x3;
+    auto& fields = record.fields;
     for (record.used = 0; record.used == 0 && next_ != end_; ++line_) {
-      record.fields.clear();
+      fields.clear();
       record.start = next_;
       record.line = line_;
       record.bad_quote = 0;
-      do {
-        read_field(record);
-      } while (record.fields.size() <= most_csv_columns &&
-               x3::parse(next_, end_, x3::lit(separator_)));
-      x3::parse(next_, end_, x3::eol);
+      const char* stop = nullptr;
+      for (const char* start = next_;; start = stop + 1) {
+        stop = stops_.first_from(start);
+        if (start == stop || (is_plain(*start) && is_plain(stop[-1])))
+          fields.emplace_back(start, stop);
+        else
+          stop = read_wrapped_field(start, stop, record);
+        if (stop == end_ || *stop != separator_ || fields.size() > most_csv_columns) break;
+      }
+      next_ = stop;
+      for (const char c : {'\r', '\n'}) next_ += next_ != end_ && *next_ == c ? 1 : 0;
+      record.used = fields.size();
+      while (record.used > 0 && unwrapped(fields[record.used - 1]).empty()) --record.used;
     }
     return record.used > 0;
   }
 
  private:
-  /// Apart from `read_field`, which would otherwise build this grammar for every bare field too.
-  [[gnu::noinline]] bool pass_quoted_field() {
-    namespace x3 = boost::spirit::x3;
-    const auto stop = x3::lit(separator_) | '\n' | '\r' | x3::eoi;
-    const auto padding = *((x3::lit(' ') | '\t') - separator_);
-    return x3::parse(next_, end_,
-                     padding >> '"' >> *(~x3::lit('"') | "\"\"") >> '"' >> padding >> &stop);
+  /// Whether `c` is surely neither padding nor a quote.
+  [[nodiscard]] static bool is_plain(char c) { return static_cast<signed char>(c) > '"'; }
+
+  /// Adds a field that may have padding or quotes, and returns where it stops.
+  const char* read_wrapped_field(const char* start, const char* stop, CsvRecord& record) {
+    std::string_view field = trimmed({start, stop});
+    if (field.starts_with('"')) {
+      const char* bare_stop = std::exchange(stop, quoted_field_stop(field.data(), stop, record));
+      if (stop != bare_stop) field = trimmed({start, stop});
+    }
+    record.fields.push_back(field);
+    return stop;
   }
 
-  void read_field(CsvRecord& record) {
-    const char* start = next_;
-    const bool closed = next_ != end_ && *next_ <= '"' && pass_quoted_field();
-    if (closed) {
-      line_ += static_cast<std::size_t>(std::count(start, next_, '\n'));
-    } else {
-      next_ = std::find_if(
-          start, end_, [stop = separator_](char c) { return c == stop || c == '\n' || c == '\r'; });
+  /// A quoted field stops after the first quote that is not doubled, and any padding. If other text
+  /// follows, the record is marked as faulty, and the field stops where a bare one would.
+  const char* quoted_field_stop(const char* opening, const char* bare_stop, CsvRecord& record) {
+    const std::string_view rest(opening, end_);
+    std::size_t closing = rest.find('"', 1);
+    while (closing < rest.size() - 1 && rest[closing + 1] == '"')
+      closing = rest.find('"', closing + 2);
+    if (closing != std::string_view::npos) {
+      const char* after = opening + closing + 1;
+      const char* stop = after <= bare_stop ? bare_stop : stops_.first_from(after);
+      if (trimmed({after, stop}).empty()) {
+        line_ += to_size(std::count(bare_stop, stop, '\n'));
+        return stop;
+      }
     }
-    const std::string_view field = record.fields.emplace_back(trimmed({start, next_}));
-    if (!(closed ? unwrapped(field) : field).empty()) record.used = record.fields.size();
-    if (!closed && field.starts_with('"') && record.bad_quote == 0)
-      record.bad_quote = record.fields.size();
+    if (record.bad_quote == 0) record.bad_quote = record.fields.size() + 1;
+    return bare_stop;
   }
 
   const char* next_;
   const char* end_;
   char separator_;
   std::size_t line_;
+  StopFinder stops_;
 };
-
-/// How the first records of a file look when they are split at one separator.
-struct CsvLayout {
-  char separator = ',';
-  CsvRecord header{};
-  bool short_header = false;  ///< It has no field above the row names, as from R's write.table.
-  std::size_t expected_names = 0;  ///< How many of them the header holds.
-  std::size_t regular_rows = 0;  ///< How many records have the commonest length, if that is over 1.
-};
-
-[[nodiscard]] inline std::size_t count_names(const CsvRecord& record,
-                                             const std::vector<std::string>& names) {
-  return static_cast<std::size_t>(std::ranges::count_if(names, [&](const std::string& name) {
-    return std::ranges::any_of(record.fields, [&](std::string_view field) {
-      return !name.empty() && lower_case(unwrapped(field)) == lower_case(name);
-    });
-  }));
-}
-
-[[nodiscard]] inline bool holds_number(const CsvRecord& record) {
-  return std::ranges::any_of(record.fields, [](std::string_view field) {
-    return parse_decimal(unwrapped(field)).has_value();
-  });
-}
-
-/// The first record that names nearly all of `width` columns, unless the next names them all.
-/// Titles and rows of groups name fewer. The first column needs no name.
-[[nodiscard]] inline auto first_full_record(const std::vector<CsvRecord>& records,
-                                            std::size_t width) {
-  const auto names = [](const CsvRecord& record) {
-    return static_cast<std::size_t>(
-        1 + std::count_if(record.fields.begin() + 1, record.fields.end(),
-                          [](std::string_view field) { return !unwrapped(field).empty(); }));
-  };
-  const auto found = std::ranges::find_if(records, [&](const CsvRecord& record) {
-    return names(record) >= std::min<std::size_t>(width, 2) &&
-           names(record) + 1 + width / 5 >= width;
-  });
-  if (found == records.end()) return records.begin();
-  const auto next = found + 1;
-  const bool outdone = names(*found) < width && next != records.end() && names(*next) == width &&
-                       !holds_number(*next);
-  return outdone ? next : found;
-}
-
-[[nodiscard]] inline CsvLayout try_separator(std::string_view text, char separator,
-                                             const std::vector<std::string>& expected) {
-  std::vector<CsvRecord> records;
-  std::map<std::size_t, std::size_t> lengths;
-  CsvScanner scanner(text, separator);
-  for (CsvRecord record; records.size() < 60 && scanner.read(record);) {
-    ++lengths[record.fields.size()];
-    records.push_back(record);
-  }
-  CsvLayout layout{.separator = separator};
-  if (records.empty()) return layout;
-
-  std::size_t length = 0, rows = 0, width = 0;
-  for (const auto& [fields, count] : lengths) {
-    if (count >= rows) length = fields;
-    rows = std::max(rows, count);
-  }
-  for (const auto& record : records)
-    if (record.fields.size() == length) width = std::max(width, record.used);
-  layout.regular_rows = length > 1 ? rows : 0;
-
-  auto header = first_full_record(records, width);
-  layout.expected_names = count_names(*header, expected);
-  for (auto record = records.begin(); record != records.end(); ++record) {
-    const std::size_t names = holds_number(*record) ? 0 : count_names(*record, expected);
-    if (names > layout.expected_names) header = record;
-    layout.expected_names = std::max(layout.expected_names, names);
-  }
-  // Between commas, one field too many is more likely a decimal comma, unless it is quoted.
-  layout.short_header = header->fields.size() + 1 == width && header + 1 != records.end() &&
-                        (separator != ',' || header[1].fields[0].starts_with('"'));
-  layout.header = *header;
-  return layout;
-}
-
-/// The separator whose header holds the most expected names, or else that gives the most regular
-/// rows. Commas lose a tie, since they also serve as decimal marks.
-[[nodiscard]] inline CsvLayout find_layout(std::string_view text,
-                                           const std::vector<std::string>& expected) {
-  CsvLayout best = try_separator(text, '\t', expected);
-  const auto score = [](const CsvLayout& layout) {
-    const bool splits = layout.header.fields.size() > 1;
-    return std::pair(layout.expected_names, splits ? layout.regular_rows : 0);
-  };
-  for (const char separator : {';', ',', '|'})
-    if (CsvLayout layout = try_separator(text, separator, expected); score(layout) > score(best))
-      best = std::move(layout);
-  return best;
-}
 
 }  // namespace sojourn::detail

@@ -6,7 +6,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
@@ -34,6 +33,8 @@ struct WrittenDate {
   double seconds = 0.0;    ///< Into the day, in UTC if an offset was written.
   bool swappable = false;  ///< Written as two numbers and a year; taken as day first so far.
 
+  [[nodiscard]] bool order_matters() const { return swappable && day != month; }
+
   [[nodiscard]] std::chrono::year_month_day date(bool month_first) const {
     const bool swap = swappable && month_first;
     return {std::chrono::year(static_cast<int>(year)), std::chrono::month(swap ? day : month),
@@ -43,11 +44,13 @@ struct WrittenDate {
 
 /// 1 for "Jan" or "january", and so on; 0 for another word.
 [[nodiscard]] inline unsigned month_number(std::string_view word) {
-  constexpr std::array<std::string_view, 12> months{
+  static constexpr std::array<std::string_view, 12> months{
       "january", "february", "march",     "april",   "may",      "june",
       "july",    "august",   "september", "october", "november", "december"};
+  if (word.size() < 3 || word[0] <= '9') return 0;
+  const std::string lower = lower_case(word);
   for (unsigned i = 0; i < months.size(); ++i)
-    if (word.size() >= 3 && months[i].starts_with(lower_case(word))) return i + 1;
+    if (months[i].starts_with(lower)) return i + 1;
   return 0;
 }
 
@@ -139,7 +142,7 @@ struct WrittenDate {
   for (Index row = 0; row < csv.rows(); ++row)
     for (const Index column : columns) {
       const WrittenDate date = date_at(csv, row, column);
-      if (!date.swappable || date.day == date.month) continue;
+      if (!date.order_matters()) continue;
       if (date.day > 12) return DateOrder::day_first;
       if (date.month > 12) return DateOrder::month_first;
       if (doubt.empty()) doubt = csv.place(row, column) + ": " + in_quotes(csv.cell(row, column));
@@ -148,27 +151,31 @@ struct WrittenDate {
   return DateOrder::unstated;
 }
 
-/// Each column's dates, as seconds since 1970.
-[[nodiscard]] inline std::vector<Vector<>> read_dates(const Csv& csv,
-                                                      std::span<const Index> columns,
-                                                      DateOrder order) {
-  if (order == DateOrder::unstated) order = find_date_order(csv, columns);
-  std::vector<Vector<>> seconds;
-  for (const Index column : columns) {
-    Vector<>& values = seconds.emplace_back(csv.rows());
-    for (Index row = 0; row < csv.rows(); ++row) {
-      const WrittenDate written = date_at(csv, row, column);
-      const auto date = written.date(order == DateOrder::month_first);
-      if (!date.ok())
-        refuse(csv.place(row, column), ": ", in_quotes(csv.cell(row, column)),
-               " is no date with the ", order == DateOrder::month_first ? "month" : "day",
-               " first, as the others have it");
-      const auto days = std::chrono::sys_days(date).time_since_epoch().count();
-      values[row] = 86'400 * static_cast<double>(days) + written.seconds;
-    }
+/// Reads the dates of some columns, which share their order of day and month.
+class DateReader {
+ public:
+  DateReader(const Csv& csv, std::span<const Index> columns, DateOrder order)
+      : csv_(&csv), columns_(columns), order_(order) {}
+
+  /// The date as seconds since 1970.
+  [[nodiscard]] double seconds(Index row, Index column) {
+    const WrittenDate written = date_at(*csv_, row, column);
+    if (order_ == DateOrder::unstated && written.order_matters())
+      order_ = find_date_order(*csv_, columns_);
+    const auto date = written.date(order_ == DateOrder::month_first);
+    if (!date.ok())
+      refuse(csv_->place(row, column), ": ", in_quotes(csv_->cell(row, column)),
+             " is no date with the ", order_ == DateOrder::month_first ? "month" : "day",
+             " first, as the others have it");
+    const auto days = std::chrono::sys_days(date).time_since_epoch().count();
+    return 86'400 * static_cast<double>(days) + written.seconds;
   }
-  return seconds;
-}
+
+ private:
+  const Csv* csv_;
+  std::span<const Index> columns_;
+  DateOrder order_;
+};
 
 }  // namespace detail
 }  // namespace sojourn

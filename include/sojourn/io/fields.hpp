@@ -3,6 +3,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,6 +29,11 @@ namespace sojourn {
   while (!text.empty() && (blank(text.back()) || text.ends_with("\u00A0")))
     text.remove_suffix(blank(text.back()) ? 1 : 2);
   return text;
+}
+
+/// `text` without the byte-order mark that Windows programs put before UTF-8.
+[[nodiscard]] inline std::string_view without_bom(std::string_view text) {
+  return text.substr(text.starts_with("\uFEFF") ? 3 : 0);
 }
 
 /// A user's text as a message shows it: in quotes, on one line and not too long.
@@ -69,7 +75,9 @@ template <class Number = double>
 
 namespace detail {
 
-[[nodiscard]] inline double parse_with_comma(std::string_view field) {
+/// Any number with a decimal point or a decimal comma, or else `undefined`.
+[[nodiscard, gnu::noinline]] inline double parse_any_decimal(std::string_view field) {
+  if (const auto value = parse_number(field)) return *value;
   const std::size_t comma = field.find(',');
   std::array<char, 64> copy;
   if (comma == std::string_view::npos || field.size() > copy.size()) return undefined;
@@ -78,14 +86,31 @@ namespace detail {
   return parse_number({copy.data(), field.size()}).value_or(undefined);
 }
 
-/// A number with a decimal point or a decimal comma. Inlined, since returning an optional double
-/// from a call costs as much as parsing it.
-[[nodiscard, gnu::always_inline]] inline std::optional<double> parse_decimal(
-    std::string_view field) {
-  double value = parse_number(field).value_or(undefined);
-  if (std::isnan(value)) value = parse_with_comma(field);
-  if (std::isnan(value)) return {};
-  return value;
+/// The same, but quick for plain digits. If they make a whole number up to 2^53, it and the power
+/// of ten are exact, so their quotient is correctly rounded (Clinger, 1990).
+[[nodiscard]] inline double decimal_value(std::string_view field) {
+  static constexpr std::array powers{1e0, 1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,
+                                     1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17};
+  if (field.empty() || field.size() > powers.size()) return parse_any_decimal(field);
+  const int negative = field[0] == '-' ? 1 : 0;
+  const char *next = field.data() + negative, *end = field.data() + field.size();
+  std::int64_t whole = 0;
+  const auto read_digits = [&] {
+    const char* start = next;
+    for (; next != end && *next >= '0' && *next <= '9'; ++next) whole = 10 * whole + (*next - '0');
+    return to_size(next - start);
+  };
+  if (read_digits() == 0) return parse_any_decimal(field);
+  if (next != end && (*next == '.' || *next == ',')) ++next;
+  const std::size_t decimals = read_digits();
+  if (next != end || whole > std::int64_t{1} << 53) return parse_any_decimal(field);
+  return (1 - 2 * negative) * static_cast<double>(whole) / powers[decimals];
+}
+
+/// A number with a decimal point or a decimal comma.
+[[nodiscard]] inline std::optional<double> parse_decimal(std::string_view field) {
+  const double value = decimal_value(field);
+  return std::isnan(value) ? std::nullopt : std::optional(value);
 }
 
 /// The mark in a number such as 1.234 or 12,345, where it might separate thousands; otherwise 0.

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <sojourn/core/error.hpp>
+#include <sojourn/core/reserve.hpp>
 
 namespace sojourn {
 
@@ -27,7 +28,7 @@ inline constexpr std::size_t largest_file = 2'000'000'000;  ///< In bytes.
   std::string bytes;
   if (const auto size = file ? std::filesystem::file_size(path, no_size) : 0; !no_size) {
     check_size(size);
-    bytes.reserve(size);
+    detail::reserve_large(bytes, size);
   }
   for (std::array<char, 65'536> block; file;) {
     file.read(block.data(), block.size());

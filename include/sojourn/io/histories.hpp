@@ -41,7 +41,8 @@ inline void refuse_hidden_censoring(const Histories& cohort, const RecordPlace& 
   const RecordPlace place = [&](Index record) {
     return text(source, ", line ", loaded.lines[to_size(record)]);
   };
-  Histories cohort(loaded.records, std::move(loaded.covariates), place, options.late_entry);
+  Histories cohort(std::move(loaded.table), loaded.lines.size(), std::move(loaded.covariates),
+                   place, options.late_entry);
   if (!loaded.shows_censoring) detail::refuse_hidden_censoring(cohort, place);
   return cohort;
 }

@@ -1,22 +1,21 @@
 #pragma once
 #include <algorithm>
 #include <array>
+#include <concepts>
 #include <cstdint>
-#include <functional>
-#include <numeric>
 #include <optional>
-#include <set>
+#include <span>
 #include <string>
 #include <string_view>
-#include <tuple>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include <sojourn/core/error.hpp>
+#include <sojourn/core/reserve.hpp>
 #include <sojourn/io/columns.hpp>
 #include <sojourn/io/csv.hpp>
 #include <sojourn/io/dates.hpp>
+#include <sojourn/io/spellings.hpp>
 #include <sojourn/stats/histories.hpp>
 
 namespace sojourn {
@@ -46,60 +45,62 @@ struct HistoriesOptions {
 
 namespace detail {
 
-/// Records that own their text, so that the file need not stay in memory while they are checked.
+/// What histories are made from, so that the file need not stay in memory meanwhile.
 struct LoadedRecords {
-  std::vector<Record> records{};
+  StayTable table{};
   std::vector<Covariate> covariates{};
-  std::vector<std::uint32_t> lines{};
-  std::vector<char> ids{};
-  std::set<std::string, std::less<>> states{};
+  std::vector<std::uint32_t> lines{};  ///< Of each record, which is a row of the file.
   bool shows_censoring = true;
 };
 
 class HistoriesReader {
  public:
   HistoriesReader(Csv csv, const HistoriesOptions& options)
-      : csv_(std::move(csv)), options_(options) {}
+      : csv_(std::move(csv)), options_(options), state_names_(csv_) {}
 
   [[nodiscard]] LoadedRecords load() && {
     find_columns();
-    read_states();
-    read_times();
-    rows_.resize(records_.size());
-    std::iota(rows_.begin(), rows_.end(), 0);
+    if (holds_dates(csv_, times_))
+      read_dated_stays();
+    else
+      read_stays([&](Index row, Index column) { return csv_.number(row, column); });
+    // Ids may differ in letter case alone, so plain ones need no check of their spelling.
+    if (!std::all_of(table_.ids.begin(), table_.ids.end(), is_ascii))
+      static_cast<void>(categories(csv_, id_, {.case_variants = true}));
     if (status_) join_long_form();
 
-    LoadedRecords loaded{.covariates = covariates(), .states = std::move(states_)};
-    loaded.shows_censoring = status_ || options_.censored ||
-                             std::ranges::any_of(records_, &std::string_view::empty, &Record::to);
+    LoadedRecords loaded{.table = std::move(table_), .covariates = covariates()};
+    loaded.shows_censoring = status_ || options_.censored || any_censored_;
     if (!loaded.shows_censoring) refuse_unnamed_status();
-    for (const Index row : rows_)
+    reserve_large(loaded.lines, to_size(csv_.rows()));
+    for (Index row = 0; row < csv_.rows(); ++row)
       loaded.lines.push_back(static_cast<std::uint32_t>(csv_.line(row)));
-    for (const Record& record : records_)
-      loaded.ids.insert(loaded.ids.end(), record.id.begin(), record.id.end());
-    for (const char* id = loaded.ids.data(); Record & record : records_)
-      record.id = {std::exchange(id, id + record.id.size()), record.id.size()};
-    loaded.records = std::move(records_);
     return loaded;
   }
 
  private:
-  static constexpr std::size_t most_states = 2000, most_levels = 1000;
+  static constexpr Index most_levels = 1000;
+
+  /// The texts met in a column of states, and the state that each stands for.
+  struct StateColumn {
+    Index column = 0;
+    Labels texts{};
+    std::vector<Index> states{};
+  };
 
   void find_columns() {
     require(csv_.find(options_.from) || csv_.find(options_.to) || !csv_.find("state"),
             csv_.place(-1),
             ": a 'state' column means visits, which are not supported, since a visit is not the "
-            "time of "
-            "a transition; give one row for each stay, as id,from,to,entry,exit");
+            "time of a transition; give one row for each stay, as id,from,to,entry,exit");
     const bool mstate = options_.entry.empty() && !csv_.find("entry") && csv_.find("Tstart");
     const auto column = [&](const std::string& chosen, const char* usual = "") {
       return used_.emplace_back(csv_.column(chosen.empty() ? usual : chosen,
                                             "rename a column, or name it in the options"));
     };
     id_ = column(options_.id);
-    from_ = column(options_.from);
-    to_ = column(options_.to);
+    from_.column = column(options_.from);
+    to_.column = column(options_.to);
     times_ = {column(options_.entry, mstate ? "Tstart" : "entry"),
               column(options_.exit, mstate ? "Tstop" : "exit")};
     if (!options_.status.empty() || (mstate && csv_.find("status")))
@@ -116,81 +117,96 @@ class HistoriesReader {
     return whole ? cell.substr(0, cell.size() - 2) : cell;
   }
 
-  void read_states() {
-    std::vector<std::string> censored =
-        options_.censored.value_or(std::vector<std::string>{"censored", "censor", "cens", "-"});
-    for (auto& word : censored) word = lower_case(word);
-    NameReader states(csv_);
-    std::vector<std::string_view> names;
-    const auto state = [&](Index row, Index column) {
-      const std::size_t code = to_size(states.read(row, column));
-      if (code == most_states)
-        refuse<LimitError>(csv_.place(row, column), ": there are more states than the limit of ",
-                           most_states);
-      if (code == names.size())
-        names.emplace_back(*states_.emplace(state_name(csv_.cell(row, column))).first);
-      return names[code];
-    };
-    records_.reserve(to_size(csv_.rows()));
+  [[nodiscard]] bool means_censored(std::string_view name) const {
+    const std::vector<std::string> usual{"censored", "censor", "cens", "-"};
+    for (const std::string& word : options_.censored ? *options_.censored : usual)
+      if (spelled_alike(word, name)) return true;
+    return is_missing(name);
+  }
+
+  [[nodiscard]] Index new_state(Index row, Index column) {
+    const std::string_view name = state_name(csv_.cell(row, column));
+    if (column == to_.column && means_censored(name)) {
+      any_censored_ = true;
+      return Stay::censored;
+    }
+    if (state_names_.read(row, column) == most_history_states)
+      refuse<LimitError>(csv_.place(row, column), ": there are more states than the limit of ",
+                         most_history_states);
+    return table_.states.add(name);
+  }
+
+  [[nodiscard]] Index state(Index row, StateColumn& known) {
+    const std::size_t text = to_size(known.texts.add(csv_.cell(row, known.column)));
+    if (text == known.states.size()) known.states.push_back(new_state(row, known.column));
+    return known.states[text];
+  }
+
+  template <std::invocable<Index, Index> Time>
+  void read_stays(const Time& time) {
+    table_.reserve(to_size(csv_.rows()));
     for (Index row = 0; row < csv_.rows(); ++row) {
-      Record record{.id = csv_.cell(row, id_), .from = state(row, from_)};
-      if (is_missing(record.id)) refuse(csv_.place(row, id_), ": the value is missing");
-      const std::string_view to = state_name(csv_.cell(row, to_));
-      if (!is_missing(to) && std::ranges::find(censored, lower_case(to)) == censored.end())
-        record.to = state(row, to_);
-      records_.push_back(record);
+      const std::string_view id = csv_.cell(row, id_);
+      if (is_missing(id)) refuse(csv_.place(row, id_), ": the value is missing");
+      table_.add(id, {.from = state(row, from_),
+                      .to = state(row, to_),
+                      .entry = time(row, times_[0]),
+                      .exit = time(row, times_[1]),
+                      .record = row});
     }
   }
 
-  void read_times() {
-    if (!holds_dates(csv_, times_)) {
-      for (Index row = 0; Record & record : records_) {
-        record.entry = csv_.number(row, times_[0]);
-        record.exit = csv_.number(row++, times_[1]);
-      }
-      return;
-    }
+  /// Dates become times since each subject's first entry.
+  void read_dated_stays() {
     require(
         options_.unit != TimeUnit::unstated, csv_.place(0, times_[0]),
         ": the times are dates; state the unit to count in: hours, days, weeks, months or years");
     require(
         options_.late_entry != LateEntry::truncated, csv_.source(),
         ": dates do not say when a truncated stay began; give times since each subject's start");
-    const auto seconds = read_dates(csv_, times_, options_.date_order);
-    std::unordered_map<std::string_view, double> starts;
-    for (Index row = 0; const Record& record : records_) {
-      double& start = starts.try_emplace(record.id, infinity).first->second;
-      start = std::min(start, seconds[0][row++]);
-    }
-    for (Index row = 0; Record & record : records_) {
-      const double start = starts[record.id];
-      record.entry = (seconds[0][row] - start) / seconds_in(options_.unit);
-      record.exit = (seconds[1][row++] - start) / seconds_in(options_.unit);
+    DateReader dates(csv_, times_, options_.date_order);
+    read_stays([&](Index row, Index column) { return dates.seconds(row, column); });
+    group_by_subject(table_);
+    const double unit = seconds_in(options_.unit);
+    for (std::size_t subject = 0; subject < table_.ids.size(); ++subject) {
+      double start = infinity;
+      for (const Stay& stay : table_.run(subject)) start = std::min(start, stay.entry);
+      for (Stay& stay : table_.run(subject)) {
+        stay.entry = (stay.entry - start) / unit;
+        stay.exit = (stay.exit - start) / unit;
+      }
     }
   }
 
-  /// The rows for one stay become one record, which is censored if none has status 1.
+  /// The rows for one stay become the first of them, which is censored if none has status 1.
   void join_long_form() {
     const Vector<> made = flags(csv_, *status_);
-    const auto key = [&](Index row) {
-      const Record& record = records_[to_size(row)];
-      return std::tuple(record.id.size(), record.id, record.entry, record.exit, record.from);
-    };
-    std::ranges::stable_sort(rows_, {}, key);
-    std::vector<Record> stays;
-    std::vector<Index> first_rows;
-    for (const Index row : rows_) {
-      if (first_rows.empty() || key(row) != key(first_rows.back())) {
-        first_rows.push_back(row);
-        stays.emplace_back(records_[to_size(row)]).to = {};
+    group_by_subject(table_);
+    table_.shorten_runs([&](std::size_t subject) {
+      const std::span<Stay> stays = table_.run(subject);
+      sort_by_time(stays);
+      std::size_t count = 0;
+      for (const Stay row : stays) {
+        Stay* joined = same_stay(stays.first(count), row);
+        if (joined == nullptr) {
+          joined = &(stays[count++] = row);
+          joined->to = Stay::censored;
+        }
+        if (made[row.record] == 0) continue;
+        if (joined->to != Stay::censored || row.to == Stay::censored)
+          refuse(csv_.place(row.record, *status_),
+                 ": a stay with status 1 must end in exactly one state");
+        joined->to = row.to;
       }
-      if (made[row] == 0) continue;
-      if (!stays.back().to.empty() || records_[to_size(row)].to.empty())
-        refuse(csv_.place(row, *status_), ": a stay with status 1 must end in exactly one state");
-      stays.back().to = records_[to_size(row)].to;
-    }
-    records_ = std::move(stays);
-    rows_ = std::move(first_rows);
+      return count;
+    });
+  }
+
+  /// The one of some stays, sorted by time, that a later row of the long form belongs to.
+  [[nodiscard]] static Stay* same_stay(std::span<Stay> stays, const Stay& row) {
+    for (auto stay = stays.rbegin(); stay != stays.rend() && same_times(*stay, row); ++stay)
+      if (stay->from == row.from) return &*stay;
+    return nullptr;
   }
 
   void refuse_unnamed_status() const {
@@ -228,36 +244,40 @@ class HistoriesReader {
   /// Levels are in alphabetical order, so that they do not depend on the order of the rows.
   [[nodiscard]] Covariate covariate(Index column, const std::string& name) const {
     Covariate result{.name = name};
-    result.values.reserve(rows_.size());
+    reserve_large(result.values, to_size(csv_.rows()));
     if (is_numeric(csv_, column)) {
-      for (const Index row : rows_)
+      for (Index row = 0; row < csv_.rows(); ++row)
         result.values.push_back(csv_.number(row, column, {.missing = true}));
       return result;
     }
     NameReader reader(csv_, {.missing = true});
-    for (const Index row : rows_)
-      if (reader.read(row, column) >= to_index(most_levels))
+    for (Index row = 0; row < csv_.rows(); ++row) {
+      const Index code = reader.read(row, column);
+      if (code >= most_levels)
         refuse<LimitError>(csv_.place(row, column), ": a covariate may have at most ", most_levels,
                            " levels");
-    std::vector<std::string> levels = reader.names().names();
-    std::ranges::sort(levels);
-    result.levels = Labels(levels);
-    for (const Index row : rows_) {
-      const auto level = result.levels.find(csv_.cell(row, column));
-      result.values.push_back(level ? static_cast<double>(*level) : undefined);
+      result.values.push_back(static_cast<double>(code));
     }
+    std::vector<std::string> levels = reader.names().names();
+    std::sort(levels.begin(), levels.end());
+    result.levels = Labels(levels);
+    std::vector<double> sorted{undefined};  // for each code, from that of a missing value
+    for (const std::string& level : reader.names())
+      sorted.push_back(static_cast<double>(result.levels.index(level)));
+    for (double& value : result.values) value = sorted[to_size(static_cast<Index>(value) + 1)];
     return result;
   }
 
   Csv csv_;
   const HistoriesOptions& options_;
-  Index id_ = 0, from_ = 0, to_ = 0;
+  Index id_ = 0;
+  StateColumn from_, to_;
   std::array<Index, 2> times_{};
   std::optional<Index> status_;
   std::vector<Index> used_;
-  std::set<std::string, std::less<>> states_;
-  std::vector<Record> records_;
-  std::vector<Index> rows_;  // of the file, for each record
+  NameReader state_names_;
+  StayTable table_;
+  bool any_censored_ = false;
 };
 
 }  // namespace detail

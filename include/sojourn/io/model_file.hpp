@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <filesystem>
 #include <set>
 #include <string>
@@ -27,7 +28,8 @@ namespace detail {
 /// Refuses bad syntax, repeated keys, and too deep or too many values before any is built.
 class JsonChecker : public nlohmann::json_sax<Json> {
  public:
-  explicit JsonChecker(std::string_view source) : source_(source) {}
+  JsonChecker(std::string_view content, std::string_view source)
+      : content_(content), source_(source) {}
 
   bool null() override { return count(); }
   bool boolean(bool) override { return count(); }
@@ -54,7 +56,17 @@ class JsonChecker : public nlohmann::json_sax<Json> {
       refuse(source_, ": the key ", in_quotes(key), " appears twice in one object");
     return true;
   }
-  bool parse_error(std::size_t, const std::string&, const Json::exception& error) override {
+  bool parse_error(std::size_t read, const std::string&, const Json::exception& error) override {
+    const std::string_view before = content_.substr(0, read - 1);
+    const std::string_view rest = content_.substr(before.size());
+    const bool fence = rest.starts_with("```") || rest.starts_with("~~~");
+    const bool comment = rest.starts_with("//") || rest.starts_with("/*") || rest.starts_with('#');
+    if (fence || comment || (values_ == 0 && rest.find('{') != std::string_view::npos))
+      refuse(source_, ", line ", 1 + std::count(before.begin(), before.end(), '\n'), ": there is ",
+             fence     ? "a Markdown fence"
+             : comment ? "a comment"
+                       : "text before the opening '{'",
+             "; remove it, since a model file holds JSON alone");
     const std::string_view message = error.what();  // "[json.exception...] parse error at line..."
     refuse(source_, ": ", plot::shortened(message.substr(message.find(' ') + 1), 240));
   }
@@ -67,15 +79,24 @@ class JsonChecker : public nlohmann::json_sax<Json> {
   }
 
   std::size_t values_ = 0;
-  std::string_view source_;
+  std::string_view content_, source_;
   std::vector<std::set<std::string>> keys_;
 };
 
 }  // namespace detail
 
-/// Whether `content` starts as a model file does, and so is no table.
+/// Whether `content` is meant for a model file, and so is no table: it starts as one does, or it
+/// names a model's format below some other text.
 [[nodiscard]] inline bool is_model_text(std::string_view content) {
-  return trimmed(content.substr(content.starts_with("\uFEFF") ? 3 : 0)).starts_with('{');
+  if (trimmed(without_bom(content)).starts_with('{')) return true;
+  if (content.substr(0, 65'536).find('{') == std::string_view::npos) return false;
+  constexpr std::string_view key = R"("format")";
+  for (std::size_t at = 0; (at = content.find(key, at)) != std::string_view::npos;) {
+    at += key.size();
+    const std::string_view rest = trimmed(content.substr(at, 100));
+    if (rest.starts_with(':') && trimmed(rest.substr(1)).starts_with("\"sojourn.")) return true;
+  }
+  return false;
 }
 
 /// A parsed model file whose format and version are known. Its nodes live as long as it does.
@@ -85,7 +106,7 @@ class ModelFile {
       : source_(std::move(source)) {
     require<LimitError>(content.size() <= largest_model_file, source_,
                         ": a model file may hold at most ", largest_model_file / 1'000'000, " MB");
-    detail::JsonChecker checker(source_);
+    detail::JsonChecker checker(content, source_);
     Json::sax_parse(content.data(), content.data() + content.size(), &checker);
     json_ = Json::parse(content.data(), content.data() + content.size());
     const std::string found = root()["format"].string();

@@ -1,11 +1,8 @@
 #pragma once
-#include <algorithm>
 #include <initializer_list>
-#include <numeric>
 #include <span>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -13,6 +10,7 @@
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/records.hpp>
+#include <sojourn/stats/stay_order.hpp>
 #include <sojourn/stats/ties.hpp>
 
 namespace sojourn {
@@ -22,22 +20,6 @@ struct Covariate {
   std::string name{};
   std::vector<double> values{};  ///< `undefined` where missing.
   Labels levels{};               ///< Empty for a numeric measure.
-};
-
-/// A stay whose states are indices into `Histories::states()`. Times count from the subject's
-/// start.
-struct Stay {
-  static constexpr Index censored = -1;
-
-  Index from = 0;
-  Index to = censored;
-  double entry = 0.0;
-  double exit = 0.0;
-  double duration = 0.0;  ///< How long the subject had been in the state on leaving it.
-  Index record = 0;       ///< Its place among the records given, and so among a covariate's values.
-  bool truncated = false;  ///< It began at 0, but was only watched from `entry`.
-
-  [[nodiscard]] double began() const { return truncated ? 0.0 : entry; }
 };
 
 /// What it means that subjects' first entries differ. The two readings give different answers.
@@ -54,22 +36,27 @@ class Histories {
   /// A censored record that the next one continues is joined to it.
   explicit Histories(std::span<const Record> records, std::vector<Covariate> covariates = {},
                      const RecordPlace& place = {}, LateEntry late_entry = LateEntry::refuse)
-      : covariates_(std::move(covariates)) {
-    for (const Covariate& covariate : covariates_)
-      require(covariate.values.size() == records.size(), "covariate '", covariate.name, "' has ",
-              covariate.values.size(), " values for ", records.size(), " records");
-    const detail::OrderedRecords ordered(records, place);
-    collect(ordered);
-    check_first_entries(ordered, late_entry);
-    measure(late_entry);
-    order_states();
-  }
+      : Histories(detail::stay_table(records, place), records.size(), std::move(covariates), place,
+                  late_entry) {}
   Histories(std::initializer_list<Record> records)
       : Histories(std::span(records.begin(), records.size())) {}
 
-  [[nodiscard]] const Labels& states() const { return states_; }
-  [[nodiscard]] Index subjects() const { return std::ssize(ids_); }
-  [[nodiscard]] const std::string& id(Index subject) const { return ids_[to_size(subject)]; }
+  /// For readers of files, whose stays were made from so many `records`.
+  Histories(detail::StayTable table, std::size_t records, std::vector<Covariate> covariates,
+            const RecordPlace& place, LateEntry late_entry)
+      : table_(std::move(table)), covariates_(std::move(covariates)) {
+    for (const Covariate& covariate : covariates_)
+      require(covariate.values.size() == records, "covariate '", covariate.name, "' has ",
+              covariate.values.size(), " values for ", records, " records");
+    detail::order_and_check(table_, place);
+    check_first_entries(place, late_entry);
+    measure(late_entry);
+    order_states();
+  }
+
+  [[nodiscard]] const Labels& states() const { return table_.states; }
+  [[nodiscard]] Index subjects() const { return std::ssize(table_.ids); }
+  [[nodiscard]] const std::string& id(Index subject) const { return table_.ids[to_size(subject)]; }
   [[nodiscard]] const std::vector<Covariate>& covariates() const { return covariates_; }
 
   [[nodiscard]] const Covariate& covariate(std::string_view name) const {
@@ -83,121 +70,103 @@ class Histories {
   }
 
   /// Every stay, subject by subject.
-  [[nodiscard]] std::span<const Stay> stays() const { return stays_; }
+  [[nodiscard]] std::span<const Stay> stays() const { return table_.stays; }
   [[nodiscard]] std::span<const Stay> stays(Index subject) const {
-    const std::size_t first = first_stay_[to_size(subject)];
-    return stays().subspan(first, first_stay_[to_size(subject + 1)] - first);
+    const std::size_t first = table_.first[to_size(subject)];
+    return stays().subspan(first, table_.first[to_size(subject + 1)] - first);
   }
 
-  /// The cohort of the given subjects, with the same states and covariates.
+  /// The cohort of the given subjects, with the same states and covariates. One given twice counts
+  /// as two.
   [[nodiscard]] Histories subset(std::span<const Index> subjects) const {
-    Histories part(states_);
+    Histories part(states());
     for (const Covariate& covariate : covariates_)
       part.covariates_.push_back({.name = covariate.name, .levels = covariate.levels});
     for (const Index subject : subjects) {
-      part.ids_.push_back(id(subject));
-      part.first_stay_.push_back(part.stays_.size());
       for (Stay stay : stays(subject)) {
         for (std::size_t c = 0; c < covariates_.size(); ++c)
           part.covariates_[c].values.push_back(covariates_[c].values[to_size(stay.record)]);
-        stay.record = std::ssize(part.stays_);
-        part.stays_.push_back(stay);
+        stay.record = std::ssize(part.stays());
+        part.table_.stays.push_back(stay);
       }
+      part.table_.ids.push_back(id(subject));
+      part.table_.first.push_back(part.stays().size());
     }
-    part.first_stay_.push_back(part.stays_.size());
     return part;
   }
 
  private:
-  explicit Histories(Labels states) : states_(std::move(states)) {}
+  explicit Histories(Labels states) : table_{.states = std::move(states)} {}
 
-  void collect(const detail::OrderedRecords& records) {
-    constexpr Index most_states = 2000;
-    stays_.reserve(records.order().size());
-    for (const Index i : records.order()) {
-      const Record& record = records[i];
-      const bool is_first = ids_.empty() || ids_.back() != record.id;
-      if (is_first) {
-        ids_.emplace_back(record.id);
-        first_stay_.push_back(stays_.size());
-      }
-      if (is_first || stays_.back().to != Stay::censored)
-        stays_.push_back({.from = is_first ? states_.add(record.from) : stays_.back().to,
-                          .entry = is_first ? record.entry : stays_.back().exit,
-                          .record = i});
-      stays_.back().to = record.to.empty() ? Stay::censored : states_.add(record.to);
-      stays_.back().exit = std::max(record.exit, stays_.back().entry);
-      require<LimitError>(states_.size() <= most_states, "the histories name more than ",
-                          most_states, " states; do 'from' and 'to' hold the right columns?");
-    }
-    first_stay_.push_back(stays_.size());
-  }
-
-  void check_first_entries(const detail::OrderedRecords& records, LateEntry late_entry) const {
+  void check_first_entries(const RecordPlace& place, LateEntry late_entry) const {
+    const double usual = stays().front().entry;
     for (Index subject = 0; subject < subjects(); ++subject) {
       const Stay& first = stays(subject).front();
       if (late_entry == LateEntry::truncated && first.entry < 0)
-        records.refuse_at(first.record, "enters at ", first.entry, ", before the clock starts");
-      if (late_entry == LateEntry::refuse && first.entry != stays_.front().entry)
-        records.refuse_at(first.record, "first enters at ", first.entry, " and subject '", id(0),
-                          "' at ", stays_.front().entry,
-                          ". Say what a late entry means: 'truncated' (in the state since time 0, "
-                          "but watched from the entry) or 'start' (the stay began at the entry)");
+        detail::refuse_record(place, first.record, id(subject), "enters at ", first.entry,
+                              ", before the clock starts");
+      if (late_entry == LateEntry::refuse && first.entry != usual)
+        detail::refuse_record(
+            place, first.record, id(subject), "first enters at ", first.entry, " and subject '",
+            id(0), "' at ", usual,
+            ". Say what a late entry means: 'truncated' (in the state since time 0, but watched "
+            "from the entry) or 'start' (the stay began at the entry)");
     }
   }
 
   /// Sets the durations, and moves each subject's start to time 0.
   void measure(LateEntry late_entry) {
-    std::vector<detail::Difference> durations;
-    std::vector<detail::Difference> exits;
-    durations.reserve(stays_.size());
     const bool shifts = late_entry == LateEntry::start ||
-                        (late_entry == LateEntry::refuse && stays_.front().entry != 0);
-    for (std::size_t subject = 0; subject < ids_.size(); ++subject) {
-      Stay& first = stays_[first_stay_[subject]];
+                        (late_entry == LateEntry::refuse && stays().front().entry != 0);
+    detail::TiedDifferences durations(stays().size()), exits(shifts ? stays().size() : 0);
+    for (std::size_t subject = 0; subject < table_.ids.size(); ++subject) {
+      Stay& first = table_.run(subject).front();
       first.truncated = !shifts && first.entry > 0;
-      for (std::size_t i = first_stay_[subject]; i < first_stay_[subject + 1]; ++i) {
-        Stay& stay = stays_[i];
-        durations.emplace_back(stay.began(), stay.exit, stay.duration);
-        if (shifts) exits.emplace_back(first.entry, stay.exit, stay.exit);
+      for (const Stay& stay : table_.run(subject)) {
+        durations.add(stay.began(), stay.exit);
+        if (shifts) exits.add(first.entry, stay.exit);
       }
     }
-    detail::subtract_keeping_ties(std::move(durations));
+    durations.settle();
+    for (std::size_t i = 0; Stay & stay : table_.stays) stay.duration = durations[i++];
     if (!shifts) return;
-    detail::subtract_keeping_ties(std::move(exits));
-    for (std::size_t subject = 0; subject < ids_.size(); ++subject)
-      for (std::size_t i = first_stay_[subject]; i < first_stay_[subject + 1]; ++i)
-        stays_[i].entry = i == first_stay_[subject] ? 0.0 : stays_[i - 1].exit;
+    exits.settle();
+    for (std::size_t subject = 0, i = 0; subject < table_.ids.size(); ++subject)
+      for (double time = 0.0; Stay & stay : table_.run(subject)) {
+        stay.entry = time;
+        stay.exit = time = exits[i++];
+      }
   }
 
   /// States go in the order of the disease: by the earliest step of a history at which they are
-  /// entered, with those that nobody stays in last.
+  /// entered, with those that nobody stays in last, and then by name. Unused names are dropped.
   void order_states() {
-    std::vector<std::tuple<bool, Index, std::string>> ranks;
-    for (const std::string& name : states_) ranks.emplace_back(true, std::ssize(stays_), name);
+    constexpr double absorbing = 1e18, unused = infinity;
+    std::vector<detail::Ranked> ranks(to_size(states().size()));
+    for (std::size_t state = 0; state < ranks.size(); ++state) ranks[state] = {unused, state};
+    const auto meet = [&](Index state, double rank) {
+      if (double& least = ranks[to_size(state)].value; rank < least) least = rank;
+    };
     for (Index subject = 0; subject < subjects(); ++subject) {
-      for (Index step = 0; const Stay& stay : stays(subject)) {
-        auto& [absorbing, earliest, name] = ranks[to_size(stay.from)];
-        absorbing = false;
-        earliest = std::min(earliest, step++);
-      }
+      for (double step = 0; const Stay& stay : stays(subject)) meet(stay.from, step++);
+      meet(detail::state_after(stays(subject).back()), absorbing);
     }
-    std::sort(ranks.begin(), ranks.end());
+    const std::vector<std::string>& names = states().names();
+    ranks = detail::sorted_with_names(std::move(ranks), names,
+                                      [](std::string_view a, std::string_view b) { return a < b; });
     Labels ordered;
     std::vector<Index> renumbered(ranks.size());
-    for (const auto& [absorbing, earliest, name] : ranks)
-      renumbered[to_size(states_.index(name))] = ordered.add(name);
-    for (Stay& stay : stays_) {
+    for (const auto& [rank, state] : ranks)
+      if (rank != unused) renumbered[state] = ordered.add(names[state]);
+    if (ordered == states()) return;
+    for (Stay& stay : table_.stays) {
       stay.from = renumbered[to_size(stay.from)];
       if (stay.to != Stay::censored) stay.to = renumbered[to_size(stay.to)];
     }
-    states_ = std::move(ordered);
+    table_.states = std::move(ordered);
   }
 
-  Labels states_;
-  std::vector<std::string> ids_;
-  std::vector<Stay> stays_;
-  std::vector<std::size_t> first_stay_;
+  detail::StayTable table_;
   std::vector<Covariate> covariates_;
 };
 

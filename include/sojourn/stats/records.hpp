@@ -1,18 +1,20 @@
 #pragma once
 #include <algorithm>
-#include <cmath>
+#include <bit>
+#include <concepts>
+#include <cstdint>
 #include <functional>
-#include <numeric>
 #include <span>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <utility>
 #include <vector>
 
 #include <sojourn/core/error.hpp>
+#include <sojourn/core/labels.hpp>
+#include <sojourn/core/reserve.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/stats/ties.hpp>
+#include <sojourn/stats/sorting.hpp>
 
 namespace sojourn {
 
@@ -28,123 +30,139 @@ struct Record {
 /// Names record i in a message: by its number, or by its file and line.
 using RecordPlace = std::function<std::string(Index)>;
 
+/// A stay whose states are indices into `Histories::states()`. Times count from the subject's
+/// start.
+struct Stay {
+  static constexpr Index censored = -1;
+
+  Index from = 0;
+  Index to = censored;
+  double entry = 0.0;
+  double exit = 0.0;
+  double duration = 0.0;  ///< How long the subject had been in the state on leaving it.
+  Index record = 0;       ///< Its place among the records given, and so among a covariate's values.
+  bool truncated = false;  ///< It began at 0, but was only watched from `entry`.
+
+  [[nodiscard]] double began() const { return truncated ? 0.0 : entry; }
+};
+
 namespace detail {
 
-/// A user's records, checked and put in order: by subject, then by time.
-class OrderedRecords {
- public:
-  OrderedRecords(std::span<const Record> records, const RecordPlace& place)
-      : records_(records), place_(&place), order_(records.size()) {
-    require(!records.empty(), "there are no histories");
-    std::iota(order_.begin(), order_.end(), 0);
-    for (const Index i : order_) check_alone(i);
-    const auto earlier = [&](Index a, Index b) {
-      return std::pair(key(a), a) < std::pair(key(b), b);
-    };
-    if (!std::is_sorted(order_.begin(), order_.end(), earlier))
-      std::sort(order_.begin(), order_.end(), earlier);
-    for (std::size_t first = 0, end = 0; first < order_.size(); first = end) {
-      while (end < order_.size() && key(order_[end]) == key(order_[first])) ++end;
-      if (end - first > 1) untangle(first, end);
-      for (std::size_t k = first; k < end; ++k)
-        if (continues(k)) check_follows(order_[k - 1], order_[k]);
+inline constexpr Index most_history_states = 2000;
+
+/// Stays in runs that share an id. Records are gathered, ordered and kept in this one form, so
+/// those that come in order are never moved.
+struct StayTable {
+  Labels states{};
+  std::vector<Stay> stays{};
+  std::vector<std::string> ids{};     ///< Of each run.
+  std::vector<std::size_t> first{0};  ///< The first stay of each run, and then the end.
+
+  void reserve(std::size_t records) {
+    reserve_large(stays, records);
+    reserve_large(ids, records);
+    reserve_large(first, records + 1);
+  }
+
+  void add(std::string_view id, const Stay& stay) {
+    if (ids.empty() || ids.back() != id) {
+      ids.emplace_back(id);
+      first.push_back(stays.size());
     }
+    stays.push_back(stay);
+    ++first.back();
   }
 
-  [[nodiscard]] const std::vector<Index>& order() const { return order_; }
-  [[nodiscard]] const Record& operator[](Index i) const { return records_[to_size(i)]; }
-
-  template <Printable... Parts>
-  [[noreturn]] void refuse_at(Index i, const Parts&... parts) const {
-    refuse(*place_ ? (*place_)(i) : text("record ", i + 1), ": subject '", (*this)[i].id, "' ",
-           parts...);
+  [[nodiscard]] std::span<Stay> run(std::size_t k) {
+    return {stays.data() + first[k], first[k + 1] - first[k]};
   }
 
- private:
-  using Key = std::tuple<std::size_t, std::string_view, double, double>;
-
-  /// Shorter ids come first, so that numerals are in their natural order.
-  [[nodiscard]] Key key(Index i) const {
-    const Record& record = (*this)[i];
-    return {record.id.size(), record.id, record.entry, record.exit};
-  }
-
-  void check_alone(Index i) const {
-    const Record& record = (*this)[i];
-    if (record.id.empty()) refuse_at(i, "has no id");
-    if (record.from.empty()) refuse_at(i, "has a stay in no state: 'from' is empty");
-    if (!std::isfinite(record.entry) || !std::isfinite(record.exit))
-      refuse_at(i, "has a time that is missing or not finite");
-    if (record.exit < record.entry)
-      refuse_at(i, "has a negative duration: exit ", record.exit, " is before entry ",
-                record.entry);
-  }
-
-  /// Whether the record at place k has the same subject as the one before.
-  [[nodiscard]] bool continues(std::size_t k) const {
-    return k > 0 && k < order_.size() && (*this)[order_[k - 1]].id == (*this)[order_[k]].id;
-  }
-
-  /// The state that a subject is in before the moves at places first .. end - 1.
-  [[nodiscard]] std::string_view state_before(std::size_t first, std::size_t end) const {
-    if (continues(first)) {
-      const Record& before = (*this)[order_[first - 1]];
-      return before.to.empty() ? before.from : before.to;
+  /// Leaves each run with its first `keep(k)` stays, which that call may have rearranged.
+  template <std::invocable<std::size_t> Keep>
+  void shorten_runs(const Keep& keep) {
+    std::size_t end = 0;
+    for (std::size_t k = 0; k < ids.size(); ++k) {
+      const std::size_t count = keep(k);
+      if (end != first[k]) std::copy_n(&stays[first[k]], count, &stays[end]);
+      first[k] = std::exchange(end, end + count);
     }
-    for (std::size_t k = first; k < end; ++k) {
-      const std::string_view state = (*this)[order_[k]].from;
-      int surplus = 0;
-      for (std::size_t other = first; other < end; ++other)
-        surplus += static_cast<int>((*this)[order_[other]].from == state) -
-                   static_cast<int>((*this)[order_[other]].to == state);
-      if (surplus > 0) return state;
-    }
-    return (*this)[order_[continues(end) ? end : first]].from;  // they end where they began
+    stays.erase(stays.begin() + to_index(end), stays.end());
+    first.back() = end;
   }
-
-  /// Time does not order stays of zero length at one instant, so their states must: they are put
-  /// on an Eulerian trail, by Hierholzer's method. If there is none, they stay as given.
-  void untangle(std::size_t first, std::size_t end) {
-    constexpr std::size_t most = 1000;
-    if (end - first > most) return;
-    const std::string_view start = state_before(first, end);
-    std::vector<Index> unused(&order_[first], order_.data() + end);
-    std::vector<Index> path;
-    std::vector<Index> trail;  // backwards
-    while (true) {
-      const std::string_view state = path.empty() ? start : (*this)[path.back()].to;
-      const auto next = std::find_if(unused.begin(), unused.end(),
-                                     [&](Index i) { return (*this)[i].from == state; });
-      if (next != unused.end()) {
-        path.push_back(*next);
-        unused.erase(next);
-      } else if (!path.empty()) {
-        trail.push_back(path.back());
-        path.pop_back();
-      } else {
-        break;
-      }
-    }
-    if (unused.empty()) std::reverse_copy(trail.begin(), trail.end(), &order_[first]);
-  }
-
-  void check_follows(Index previous, Index i) const {
-    const Record& before = (*this)[previous];
-    const Record& record = (*this)[i];
-    if (std::abs(record.entry - before.exit) > 2 * rounding_of(before.exit))
-      refuse_at(i,
-                record.entry < before.exit ? "has stays that overlap" : "has a gap between stays",
-                ": one ends at ", before.exit, " and the next begins at ", record.entry);
-    if (before.to.empty() && record.from != before.from)
-      refuse_at(i, "is in '", record.from, "' after being censored in '", before.from, "'");
-    if (!before.to.empty() && record.from != before.to)
-      refuse_at(i, "moved to '", before.to, "', but the next stay is in '", record.from, "'");
-  }
-
-  std::span<const Record> records_;
-  const RecordPlace* place_;
-  std::vector<Index> order_;
 };
+
+template <Printable... Parts>
+[[noreturn]] void refuse_record(const RecordPlace& place, Index record, std::string_view id,
+                                const Parts&... parts) {
+  refuse(place ? place(record) : text("record ", record + 1), ": subject '", id, "' ", parts...);
+}
+
+[[nodiscard]] inline StayTable stay_table(std::span<const Record> records,
+                                          const RecordPlace& place) {
+  StayTable table;
+  table.reserve(records.size());
+  for (Index i = 0; const auto& [id, from, to, entry, exit] : records) {
+    if (id.empty()) refuse_record(place, i, id, "has no id");
+    if (from.empty()) refuse_record(place, i, id, "has a stay in no state: 'from' is empty");
+    table.add(id, {.from = table.states.add(from),
+                   .to = to.empty() ? Stay::censored : table.states.add(to),
+                   .entry = entry,
+                   .exit = exit,
+                   .record = i++});
+    require<LimitError>(table.states.size() <= most_history_states, "the histories name more than ",
+                        most_history_states, " states; do 'from' and 'to' hold the right columns?");
+  }
+  return table;
+}
+
+/// Shorter ids come first, so that numerals are in their natural order.
+[[nodiscard]] inline bool id_before(std::string_view a, std::string_view b) {
+  return a.size() != b.size() ? a.size() < b.size() : a < b;
+}
+
+/// Keys that never contradict `id_before`: the length, then 7 bytes after the prefix that all
+/// share.
+[[nodiscard]] inline std::vector<Ranked> id_keys(const std::vector<std::string>& ids) {
+  std::string_view prefix = ids.front();
+  for (const std::string& id : ids)
+    while (!id.starts_with(prefix)) prefix.remove_suffix(1);
+  std::vector<Ranked> keys(ids.size());
+  for (std::size_t k = 0; k < ids.size(); ++k) {
+    const std::size_t size = ids[k].size() < 255 ? ids[k].size() : 0;
+    std::uint64_t key = std::min<std::size_t>(ids[k].size(), 255);
+    for (std::size_t i = prefix.size(); i < prefix.size() + 7; ++i)
+      key = key << 8 | (i < size ? static_cast<unsigned char>(ids[k][i]) : 0U);
+    keys[k] = {std::bit_cast<double>(key >> 2), k};  // finite, and in the order of its bits
+  }
+  return keys;
+}
+
+/// Sorts by value, and where that is equal by the names at the same places.
+[[nodiscard]] inline std::vector<Ranked> sorted_with_names(std::vector<Ranked> ranked,
+                                                           const std::vector<std::string>& names,
+                                                           bool (*before)(std::string_view,
+                                                                          std::string_view)) {
+  ranked = sorted_by<&Ranked::value>(std::move(ranked));
+  for (Ranked *first = ranked.data(), *last = first, *end = first + ranked.size(); first != end;
+       first = last) {
+    while (last != end && last->value == first->value) ++last;
+    std::sort(first, last,
+              [&](Ranked a, Ranked b) { return before(names[a.place], names[b.place]); });
+  }
+  return ranked;
+}
+
+/// Makes one run for each subject, in the order of their ids.
+inline void group_by_subject(StayTable& table) {
+  const std::vector<std::string>& ids = table.ids;
+  if (std::is_sorted(ids.begin(), ids.end(), id_before)) return;  // neighbours are never equal
+  const std::vector<Ranked> order = sorted_with_names(id_keys(ids), ids, id_before);
+  StayTable grouped{.states = std::move(table.states)};
+  grouped.reserve(table.stays.size());
+  for (const Ranked& run : order)
+    for (const Stay& stay : table.run(run.place)) grouped.add(ids[run.place], stay);
+  table = std::move(grouped);
+}
 
 }  // namespace detail
 }  // namespace sojourn
