@@ -10,7 +10,7 @@
 #include <sojourn/core/parallel.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/flowgraph/fit_result.hpp>
-#include <sojourn/flowgraph/state_fitter.hpp>
+#include <sojourn/flowgraph/state_refit.hpp>
 #include <sojourn/stats/confidence.hpp>
 
 namespace sojourn {
@@ -67,12 +67,11 @@ namespace detail {
                       options.replicates, " replicates of ", size,
                       " values are too many; the most is ", most_values / (to_index(size) + 100));
 
-  const double shortest = detail::shortest_duration(histories);
-  std::vector<detail::StateFitter> fitters;
-  fitters.reserve(fit.models.size());
-  for (const detail::StateModel& model : fit.models)
-    fitters.emplace_back(histories, model.name, fit.options, fit.regressors, shortest);
-  const Vector<> typical = detail::coded_patient(fit.regressors, {});
+  const detail::FitInputs inputs{histories, fit.options, fit.regressors};
+  std::vector<detail::StateRefitter> refitters;
+  refitters.reserve(fit.models.size());
+  for (const detail::StateModel& model : fit.models) refitters.emplace_back(inputs, model);
+  const Vector<> typical = detail::typical_patient(fit.regressors);
 
   std::vector<std::vector<double>> results(to_size(options.replicates));
   const auto replicate = [&](Index r) {
@@ -82,8 +81,8 @@ namespace detail {
       ++copies[to_size(random.below(histories.subjects()))];
     try {
       std::vector<detail::StateModel> models;
-      for (std::size_t i = 0; i < fitters.size(); ++i) {
-        models.push_back(fitters[i].refit(fit.models[i], copies));
+      for (const detail::StateRefitter& refit : refitters) {
+        models.push_back(refit(copies));
         if (!models.back().fit.converged) return;
       }
       results[to_size(r)] =

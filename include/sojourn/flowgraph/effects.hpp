@@ -2,9 +2,11 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include <sojourn/flowgraph/fit_result.hpp>
+#include <sojourn/flowgraph/state_fit.hpp>
+#include <sojourn/flowgraph/stay_covariates.hpp>
 #include <sojourn/laws/mixture_optimiser.hpp>
 #include <sojourn/stats/scatter.hpp>
 #include <sojourn/stats/significance.hpp>
@@ -65,6 +67,32 @@ namespace sojourn::detail {
     }
   }
   return effects;
+}
+
+/// Climbs from the fit without effects. Odds are against the commonest exit, since the mass that
+/// never leaves is too weakly identified to be a yardstick.
+[[nodiscard]] inline StateFit fit_with_effects(const FitInputs& inputs, const std::string& state) {
+  const StateStays stays = stays_in(inputs.histories, state);
+  const StayCovariates covariates =
+      covariates_of(inputs.histories, state, stays, inputs.regressors, inputs.options.entry_effect);
+  const Sample sample = reweighted(stays, covariates);
+  StateFit result = covariates.rows.size() > 0 ? count_stays(state, stays.exits, sample)
+                                               : fit_by_likelihood(inputs, state);
+  result.model.covariates = covariates.scales;
+  result.model.entries = covariates.entries;
+  if (covariates.rows.size() == 0 || result.branches.empty()) return result;
+
+  Likelihood likelihood = inputs.likelihood(sample, true);
+  const std::vector<double>& events = likelihood.events;
+  Mixture start = search_mixture(inputs.likelihood(sample), inputs.plan()).mixture;
+  start.odds = start.times = Matrix<>::Zero(covariates.rows.cols(), stays.exits.size() + 1);
+  start.reference = std::max_element(events.begin(), events.end()) - events.begin();
+  revive(start);
+  MixtureLikelihood data(objective_for(inputs.plan(), start, likelihood), covariates.rows);
+  keep_maximum(result.model, climb_to_top(data, std::move(start)), likelihood);
+  result.effects = effects_of(result.model, data, covariates.names);
+  score(result, std::move(likelihood), covariates.rows);
+  return result;
 }
 
 }  // namespace sojourn::detail

@@ -5,8 +5,10 @@
 #include <vector>
 
 #include <sojourn/core/parallel.hpp>
+#include <sojourn/flowgraph/effects.hpp>
 #include <sojourn/flowgraph/fit_result.hpp>
-#include <sojourn/flowgraph/state_fitter.hpp>
+#include <sojourn/flowgraph/recipe.hpp>
+#include <sojourn/flowgraph/state_fit.hpp>
 #include <sojourn/stats/histories.hpp>
 
 namespace sojourn {
@@ -40,7 +42,7 @@ inline void warn_of(const StateFit& state, const FlowgraphOptions& options,
   if (summary.incomplete > 0)
     warnings.push_back(text(summary.incomplete, " of the ", summary.stays, " stays in '",
                             summary.name, "' lack a covariate, and are left out"));
-  if (summary.early_entry > late_start * state.model.unit)
+  if (state.is_seen_late)
     warnings.push_back(
         text("95% of the stays in '", summary.name, "' had lasted ", summary.early_entry,
              " when first seen, so ask about a patient for whom that much has elapsed"));
@@ -70,40 +72,59 @@ inline void add_summaries(StateFit&& state, FlowgraphFit& fit) {
   for (Effect& effect : state.effects) fit.effects.push_back(std::move(effect));
 }
 
+/// The steps of a fit that depend on its options.
+struct FitSteps {
+  StateFit (*fit_state)(const FitInputs&, const std::string& state) = fit_by_likelihood;
+  std::vector<Regressor> (*regressors)(const Histories&, const std::vector<std::string>&) = nullptr;
+  LawMaker law_of = erlang_branch;
+};
+
+[[nodiscard]] inline FlowgraphFit fit_cohort(const Histories& histories,
+                                             const FlowgraphOptions& options, FitSteps steps) {
+  check_options(options);
+  const auto stays = histories.stays();
+  require<NoEstimate>(std::any_of(stays.begin(), stays.end(),
+                                  [](const Stay& stay) { return stay.to != Stay::censored; }),
+                      "every stay is censored");
+  std::vector<Regressor> regressors = steps.regressors != nullptr
+                                          ? steps.regressors(histories, options.covariates)
+                                          : std::vector<Regressor>();
+  const FitInputs inputs{histories, options, regressors};
+  const std::vector<std::string> names = visited_states(histories);
+
+  std::vector<StateFit> states(names.size());
+  std::vector<StateModel> models(names.size());
+  const auto fit_state = [&](Index i) {
+    StateFit& state = states[to_size(i)] = steps.fit_state(inputs, names[to_size(i)]);
+    state.model.law_of = steps.law_of;
+    models[to_size(i)] = std::move(state.model);
+  };
+  parallel_for(std::ssize(names), fit_state, {options.threads, options.progress});
+
+  FlowgraphFit fit{.graph = assemble(models, typical_patient(regressors), histories.states()),
+                   .subjects = histories.subjects(),
+                   .options = options,
+                   .regressors = std::move(regressors),
+                   .models = std::move(models)};
+  fit.options.progress = {};
+  for (StateFit& state : states) add_summaries(std::move(state), fit);
+  return fit;
+}
+
 }  // namespace detail
 
 /// A semi-Markov model of a cohort: a branch for each move that was seen. By likelihood, an exit to
 /// j after t counts p_j f_j(t), and a censored stay the sum of p_j S_j(t) and the mass that never
 /// leaves.
-[[nodiscard]] inline FlowgraphFit fit_flowgraph(const Histories& histories,
-                                                const FlowgraphOptions& options = {}) {
-  detail::check_options(options);
-  const auto stays = histories.stays();
-  require<NoEstimate>(std::any_of(stays.begin(), stays.end(),
-                                  [](const Stay& stay) { return stay.to != Stay::censored; }),
-                      "every stay is censored");
-  const double shortest = detail::shortest_duration(histories);
-  std::vector<Regressor> regressors = detail::regressors_of(histories, Labels(options.covariates));
-  const std::vector<std::string> names = detail::visited_states(histories);
-
-  std::vector<detail::StateFit> states(names.size());
-  const auto fit_state = [&](Index i) {
-    states[to_size(i)] =
-        detail::StateFitter(histories, names[to_size(i)], options, regressors, shortest).fit();
-  };
-  parallel_for(std::ssize(names), fit_state, {options.threads, options.progress});
-
-  std::vector<detail::StateModel> models(states.size());
-  for (std::size_t i = 0; i < states.size(); ++i) models[i] = std::move(states[i].model);
-  FlowgraphFit fit{
-      .graph = detail::assemble(models, detail::coded_patient(regressors, {}), histories.states()),
-      .subjects = histories.subjects(),
-      .options = options,
-      .regressors = std::move(regressors),
-      .models = std::move(models)};
-  fit.options.progress = {};
-  for (detail::StateFit& state : states) detail::add_summaries(std::move(state), fit);
-  return fit;
+[[nodiscard, gnu::always_inline]] inline FlowgraphFit fit_flowgraph(
+    const Histories& histories, const FlowgraphOptions& options = {}) {
+  // Chosen where the caller's options are known, so that the compiler can skip the steps not taken.
+  detail::FitSteps steps;
+  if (!options.covariates.empty() || options.entry_effect)
+    steps = {detail::fit_with_effects, detail::regressors_of};
+  if (options.method == FlowgraphMethod::rubio) steps.fit_state = detail::fit_by_recipe;
+  if (options.family != Family::erlang_mixture) steps.law_of = detail::branch_of_any_family;
+  return detail::fit_cohort(histories, options, steps);
 }
 
 }  // namespace sojourn

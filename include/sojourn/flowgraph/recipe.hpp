@@ -1,6 +1,9 @@
 #pragma once
+#include <string>
+#include <utility>
 #include <vector>
 
+#include <sojourn/flowgraph/state_fit.hpp>
 #include <sojourn/laws/least_squares.hpp>
 #include <sojourn/stats/kaplan_meier.hpp>
 #include <sojourn/stats/stays.hpp>
@@ -14,8 +17,8 @@ struct RecipeFit {
 
 /// Rubio and others' fit of one state: each exit has its share of the stays, and the mixture
 /// nearest to its own Kaplan-Meier curve. The censored share never leaves.
-[[nodiscard]] inline RecipeFit fit_by_recipe(const Sample& sample, Index exits,
-                                             const std::vector<int>& shapes, double unit) {
+[[nodiscard]] inline RecipeFit recipe_for(const Sample& sample, Index exits,
+                                          const std::vector<int>& shapes, double unit) {
   std::vector<double> counts(to_size(exits));
   double censored = 0.0;
   for (const Observation& wait : sample)
@@ -35,6 +38,21 @@ struct RecipeFit {
   }
   if (censored > 0) mixture.components.push_back({.exit = Component::never, .weight = censored});
   normalise(mixture);
+  return result;
+}
+
+[[nodiscard]] inline StateFit fit_by_recipe(const FitInputs& inputs, const std::string& state) {
+  const StateStays stays = stays_in(inputs.histories, state);
+  StateFit result = count_stays(state, stays.exits, stays.sample);
+  if (result.branches.empty()) return result;
+  Likelihood likelihood = inputs.likelihood(stays.sample);
+  RecipeFit recipe =
+      recipe_for(stays.sample, stays.exits.size(), inputs.options.shapes, likelihood.unit);
+  result.model.unit = likelihood.unit;
+  result.model.fit = std::move(recipe.fit);
+  for (std::size_t exit = 0; exit < result.branches.size(); ++exit)
+    result.branches[exit].sum_of_squares = recipe.sums_of_squares[exit];
+  score(result, std::move(likelihood));
   return result;
 }
 

@@ -52,10 +52,10 @@ struct Regressor {
 namespace detail {
 
 [[nodiscard]] inline std::vector<Regressor> regressors_of(const Histories& histories,
-                                                          const Labels& names) {
+                                                          const std::vector<std::string>& names) {
   constexpr Index most = 100;
   std::vector<Regressor> regressors;
-  for (const std::string& name : names) {
+  for (const std::string& name : Labels(names)) {
     const Covariate& covariate = histories.covariate(name);
     const Index columns = std::max<Index>(1, covariate.levels.size() - 1);
     require<LimitError>(std::ssize(regressors) + columns <= most, "covariate '", name, "' needs ",
@@ -82,11 +82,18 @@ namespace detail {
   return regressors;
 }
 
-/// The patient's value of each regressor, and then a place for the entry time.
+/// Each regressor's mean, and then a place for the entry time.
+[[nodiscard]] inline Vector<> typical_patient(const std::vector<Regressor>& regressors) {
+  Vector<> x = Vector<>::Zero(std::ssize(regressors) + 1);
+  for (Index k = 0; const Regressor& regressor : regressors) x(k++) = regressor.mean;
+  return x;
+}
+
+/// The same with the patient's own values.
 [[nodiscard]] inline Vector<> coded_patient(const std::vector<Regressor>& regressors,
                                             const Patient& patient) {
   Labels known;
-  Vector<> x = Vector<>::Zero(std::ssize(regressors) + 1);
+  Vector<> x = typical_patient(regressors);
   for (Index k = 0; const Regressor& regressor : regressors) {
     known.add(regressor.covariate);
     x(k++) = regressor.of(patient);

@@ -15,6 +15,24 @@
 
 namespace sojourn::detail {
 
+/// Makes the law of one exit of a mixture, in the user's unit of time.
+using LawMaker = AnyLaw<> (*)(const Mixture&, Index exit, double unit);
+
+[[nodiscard]] inline AnyLaw<> erlang_branch(const Mixture& mixture, Index exit, double unit) {
+  return erlang_law(mixture, exit, unit);
+}
+
+/// A rare exit has an exponential law, whatever the family.
+[[nodiscard]] inline AnyLaw<> branch_of_any_family(const Mixture& mixture, Index exit,
+                                                   double unit) {
+  const Component& first = *std::find_if(mixture.components.begin(), mixture.components.end(),
+                                         [&](const Component& c) { return c.exit == exit; });
+  if (first.family == Family::gamma) return gamma_law(first, unit);
+  if (first.family == Family::weibull) return weibull_law(first, unit);
+  if (first.family == Family::lognormal) return lognormal_law(first, unit);
+  return erlang_branch(mixture, exit, unit);
+}
+
 /// What was fitted to the stays in one state, from which any patient's branches follow.
 struct StateModel {
   std::string name{};
@@ -24,6 +42,7 @@ struct StateModel {
   double unit = 1.0;
   Standardisation covariates{};  ///< The last is the entry time's.
   EntryTimes entries{};
+  LawMaker law_of = erlang_branch;
 
   /// The mixture of a patient whose coded covariates are `x`.
   [[nodiscard]] Mixture mixture_for(Vector<> x, double entry) const {
@@ -52,19 +71,10 @@ struct StateModel {
     for (Index exit = 0; exit < exits.size(); ++exit) {
       const double probability = mixture.weight_of(exit);
       if (probability > 0)
-        branches.push_back({name, exits[exit], std::min(probability, 1.0), law_of(mixture, exit)});
+        branches.push_back(
+            {name, exits[exit], std::min(probability, 1.0), law_of(mixture, exit, unit)});
     }
     return branches;
-  }
-
- private:
-  [[nodiscard]] AnyLaw<> law_of(const Mixture& mixture, Index exit) const {
-    const Component& first = *std::find_if(mixture.components.begin(), mixture.components.end(),
-                                           [&](const Component& c) { return c.exit == exit; });
-    if (first.family == Family::gamma) return gamma_law(first, unit);
-    if (first.family == Family::weibull) return weibull_law(first, unit);
-    if (first.family == Family::lognormal) return lognormal_law(first, unit);
-    return erlang_law(mixture, exit, unit);
   }
 };
 

@@ -1,7 +1,9 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <sojourn/flowgraph/regressors.hpp>
@@ -33,6 +35,7 @@ struct EntryTimes {
 struct StayCovariates {
   Matrix<> rows{};  ///< Standardised, one for each stay. Empty if there is no effect to estimate.
   Standardisation scales{};
+  EntryTimes entries{};
   std::vector<std::string> names{};  ///< Empty for a column that is the same in all these stays.
   std::vector<bool> is_complete{};
 };
@@ -53,12 +56,13 @@ inline void fill_gaps(StayCovariates& covariates, const std::string& state) {
       if (!covariates.is_complete[to_size(i)]) rows(i, k) = rows(donor, k);
 }
 
-/// Without `entries`, the last column is 0.
+/// Without an entry effect, the last column is 0.
 [[nodiscard]] inline StayCovariates covariates_of(const Histories& histories,
                                                   const std::string& state, const StateStays& stays,
                                                   const std::vector<Regressor>& regressors,
-                                                  const EntryTimes* entries) {
+                                                  bool entry_effect) {
   StayCovariates covariates{.rows = Matrix<>(stays.sample.size(), std::ssize(regressors) + 1)};
+  if (entry_effect) covariates.entries = entry_times(stays);
   Matrix<>& rows = covariates.rows;
   for (Index k = 0; const Regressor& regressor : regressors) {
     const std::vector<double>& values = histories.covariate(regressor.covariate).values;
@@ -68,7 +72,7 @@ inline void fill_gaps(StayCovariates& covariates, const std::string& state) {
     ++k;
   }
   for (Index i = 0; const Stay* stay : stays.stays)
-    rows(i++, rows.cols() - 1) = entries != nullptr ? entries->coded(stay->began()) : 0.0;
+    rows(i++, rows.cols() - 1) = entry_effect ? covariates.entries.coded(stay->began()) : 0.0;
   covariates.names.emplace_back("entry time");
 
   fill_gaps(covariates, state);
@@ -78,6 +82,18 @@ inline void fill_gaps(StayCovariates& covariates, const std::string& state) {
       covariates.names[to_size(k)].clear();
   if (regressors.empty() && covariates.names.back().empty()) rows.resize(0, 0);
   return covariates;
+}
+
+/// The stays, when subject i counts `copies[i]` times, or once if there are none. A stay that lacks
+/// a covariate has no weight.
+[[nodiscard]] inline Sample reweighted(const StateStays& stays, const StayCovariates& covariates,
+                                       std::span<const double> copies = {}) {
+  std::vector<Observation> observations(stays.sample.begin(), stays.sample.end());
+  for (std::size_t i = 0; i < observations.size(); ++i) {
+    if (!copies.empty()) observations[i].weight = copies[to_size(stays.subjects[i])];
+    if (!covariates.is_complete.empty() && !covariates.is_complete[i]) observations[i].weight = 0;
+  }
+  return Sample(std::move(observations));
 }
 
 }  // namespace sojourn::detail
