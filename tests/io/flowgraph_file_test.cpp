@@ -73,6 +73,7 @@ TEST_CASE("a mistake in a hand-typed flowgraph is named with its place") {
   check("0.4", "40", "from 'well' to 'ill' needs a probability from 0 to 1");
   check("0.4", "0.95", "leaving 'well' sum to 1.05");
   check("0.4,", "0.4", "line 6");
+  check("\"ill\"", "\"\uFF49ll\"", "Unicode");
   check("\"ill\"", "\"Ill \"", "branches[2].from: 'ill' and 'Ill ' differ only");
   check("\"branches\"", R"("states": ["well", "dead"], "branches")",
         "branches[0].to: there is no state 'ill'");

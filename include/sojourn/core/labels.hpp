@@ -56,7 +56,7 @@ class Labels {
   [[nodiscard]] auto end() const { return names_.end(); }
 
   /// The first few names, quoted, for a message.
-  [[nodiscard]] std::string listed() const {
+  [[nodiscard, gnu::cold]] std::string listed() const {
     constexpr Index most = 12;
     std::string list;
     for (Index i = 0; i < std::min(size(), most); ++i)

@@ -159,6 +159,8 @@ class Csv {
       if (record.bad_quote > 0)
         refuse(at_line(record.line), ", column ", record.bad_quote,
                ": a quote opens the field but does not close it");
+      if (record.used == 1 && record.fields[0].starts_with("```"))
+        refuse(at_line(record.line), ": there is a Markdown fence; remove it");
       if (record.fields.size() < count)
         refuse(at_line(record.line), ": the row has fields for ", record.fields.size(), " of the ",
                count, " columns named on line ", layout.header.line);

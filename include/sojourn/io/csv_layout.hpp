@@ -55,8 +55,8 @@ struct CsvLayout {
   return outdone ? next : found;
 }
 
-[[nodiscard]] inline CsvLayout try_separator(std::string_view text, char separator,
-                                             const std::vector<std::string>& expected) {
+[[nodiscard, gnu::cold]] inline CsvLayout try_separator(std::string_view text, char separator,
+                                                        const std::vector<std::string>& expected) {
   std::vector<CsvRecord> records;
   CsvScanner scanner(text, separator);
   for (CsvRecord record; records.size() < 60 && scanner.read(record);) records.push_back(record);

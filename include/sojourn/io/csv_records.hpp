@@ -129,7 +129,7 @@ class CsvScanner {
   const char* read_wrapped_field(const char* start, const char* stop, CsvRecord& record) {
     std::string_view field = trimmed({start, stop});
     if (field.starts_with('"')) {
-      const char* bare_stop = std::exchange(stop, quoted_field_stop(field.data(), stop, record));
+      const char* bare_stop = std::exchange(stop, quoted_field_stop(&field.front(), stop, record));
       if (stop != bare_stop) field = trimmed({start, stop});
     }
     record.fields.push_back(field);

@@ -37,7 +37,7 @@ namespace sojourn {
 }
 
 /// A user's text as a message shows it: in quotes, on one line and not too long.
-[[nodiscard]] inline std::string in_quotes(std::string_view text) {
+[[nodiscard, gnu::cold]] inline std::string in_quotes(std::string_view text) {
   return "'" + plot::shortened(text.substr(0, 400), 60) + "'";
 }
 

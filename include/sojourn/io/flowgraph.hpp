@@ -1,6 +1,5 @@
 #pragma once
 #include <filesystem>
-#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,6 +13,7 @@
 #include <sojourn/io/json.hpp>
 #include <sojourn/io/law.hpp>
 #include <sojourn/io/model_file.hpp>
+#include <sojourn/io/spellings.hpp>
 
 // A flowgraph's model file: "branches", and optionally "states", which fixes their order.
 namespace sojourn {
@@ -33,18 +33,19 @@ class StateNameReader {
     if (listed_->size() > 0) return (*listed_)[node.build([&] { return listed_->index(name); })];
     const std::string_view bare = trimmed(name);
     require(!bare.empty(), node.place(), ": the name is empty");
-    const auto key = lower_case(bare.substr(0, bare.find_last_not_of('.') + 1));
-    const std::string& first = spellings_.try_emplace(key, name).first->second;
-    if (first != name)
-      refuse(node.place(), ": ", in_quotes(name), " and ", in_quotes(first),
-             " differ only in letter case, spaces or a full stop; spell them alike, or list both ",
-             "under 'states'");
+    if (met_.find(name)) return name;
+    if (const auto twin = spellings_.add(bare))
+      refuse(node.place(), ": ", in_quotes(name), " and ", in_quotes(met_[twin->index]), " ",
+             trimmed(met_[twin->index]) == bare ? "differ only in spaces" : twin->remark,
+             "; spell them alike, or list both under 'states'");
+    met_.add(name);
     return name;
   }
 
  private:
   const Labels* listed_;
-  std::map<std::string, std::string> spellings_;
+  Labels met_;
+  Spellings spellings_;
 };
 
 }  // namespace detail

@@ -181,6 +181,7 @@ class HistoriesReader {
   /// The rows for one stay become the first of them, which is censored if none has status 1.
   void join_long_form() {
     const Vector<> made = flags(csv_, *status_);
+    repeats_.assign(to_size(csv_.rows()), 1);
     group_by_subject(table_);
     table_.shorten_runs([&](std::size_t subject) {
       const std::span<Stay> stays = table_.run(subject);
@@ -191,6 +192,7 @@ class HistoriesReader {
         if (joined == nullptr) {
           joined = &(stays[count++] = row);
           joined->to = Stay::censored;
+          repeats_[to_size(row.record)] = 0;
         }
         if (made[row.record] == 0) continue;
         if (joined->to != Stay::censored || row.to == Stay::censored)
@@ -241,29 +243,33 @@ class HistoriesReader {
     return kept;
   }
 
+  /// In the long form, a stay's covariates are those of its first row.
+  [[nodiscard]] bool is_repeat(Index row) const { return status_ && repeats_[to_size(row)] != 0; }
+
   /// Levels are in alphabetical order, so that they do not depend on the order of the rows.
   [[nodiscard]] Covariate covariate(Index column, const std::string& name) const {
     Covariate result{.name = name};
     reserve_large(result.values, to_size(csv_.rows()));
     if (is_numeric(csv_, column)) {
       for (Index row = 0; row < csv_.rows(); ++row)
-        result.values.push_back(csv_.number(row, column, {.missing = true}));
+        result.values.push_back(is_repeat(row) ? undefined
+                                               : csv_.number(row, column, {.missing = true}));
       return result;
     }
     NameReader reader(csv_, {.missing = true});
     for (Index row = 0; row < csv_.rows(); ++row) {
-      const Index code = reader.read(row, column);
+      const Index code = is_repeat(row) ? NameReader::missing : reader.read(row, column);
       if (code >= most_levels)
         refuse<LimitError>(csv_.place(row, column), ": a covariate may have at most ", most_levels,
                            " levels");
       result.values.push_back(static_cast<double>(code));
     }
-    std::vector<std::string> levels = reader.names().names();
-    std::sort(levels.begin(), levels.end());
-    result.levels = Labels(levels);
-    std::vector<double> sorted{undefined};  // for each code, from that of a missing value
-    for (const std::string& level : reader.names())
-      sorted.push_back(static_cast<double>(result.levels.index(level)));
+    const std::vector<std::string>& levels = reader.names().names();
+    std::vector<Ranked> order(levels.size());
+    for (std::size_t code = 0; code < order.size(); ++code) order[code].place = code;
+    std::vector<double> sorted(1 + levels.size(), undefined);  // for each code, from -1 (missing)
+    for (const Ranked& level : sorted_with_names(order, levels, alphabetical))
+      sorted[1 + level.place] = static_cast<double>(result.levels.add(levels[level.place]));
     for (double& value : result.values) value = sorted[to_size(static_cast<Index>(value) + 1)];
     return result;
   }
@@ -277,6 +283,7 @@ class HistoriesReader {
   std::vector<Index> used_;
   NameReader state_names_;
   StayTable table_;
+  std::vector<char> repeats_;  // for each row of the long form
   bool any_censored_ = false;
 };
 

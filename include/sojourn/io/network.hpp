@@ -9,6 +9,7 @@
 
 #include <sojourn/dbn/network.hpp>
 #include <sojourn/io/bif.hpp>
+#include <sojourn/io/fields.hpp>
 #include <sojourn/io/files.hpp>
 #include <sojourn/io/xml_networks.hpp>
 
@@ -22,7 +23,7 @@ namespace sojourn {
                       ": the text is past the size limit");
   require(content.find('\0') == std::string_view::npos, source,
           ": there is a NUL byte, as in UTF-16; save the network as text in UTF-8");
-  if (content.starts_with("\uFEFF")) content.remove_prefix(3);
+  content = without_bom(content);
   require(!trimmed(content).empty(), source, ": the file is empty");
   const auto place = [&](std::size_t offset) {
     if (offset == std::string_view::npos) return source;

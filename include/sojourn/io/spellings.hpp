@@ -3,12 +3,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
-#include <vector>
+#include <unordered_map>
 
-#include <sojourn/core/labels.hpp>
+#include <boost/locale/encoding_utf.hpp>
+
 #include <sojourn/core/types.hpp>
-#include <sojourn/plot/text.hpp>
 
 // Names that differ as bytes, but that a reader would take for one.
 namespace sojourn::detail {
@@ -17,72 +16,37 @@ namespace sojourn::detail {
   return std::all_of(name.begin(), name.end(), [](char c) { return (c & 0x80) == 0; });
 }
 
-/// The characters of a name in UTF-8. A stray byte stands for itself.
-[[nodiscard]] inline std::u32string characters(std::string_view name) {
-  std::u32string decoded;
-  while (!name.empty()) {
-    const std::size_t size = std::max<std::size_t>(plot::character_size(name), 1);
-    char32_t code = static_cast<unsigned char>(name[0]) & (size == 1 ? 0xFFU : 0x7FU >> size);
-    for (const char c : name.substr(1, size - 1)) code = code << 6 | (c & 0x3F);
-    decoded += code;
-    name.remove_prefix(size);
-  }
-  return decoded;
-}
-
-[[nodiscard]] inline bool within(char32_t c, char32_t first, char32_t last) {
+[[nodiscard]] inline bool is_between(char32_t c, char32_t first, char32_t last) {
   return c >= first && c <= last;
 }
-
-[[nodiscard]] inline bool is_accent(char32_t c) { return within(c, 0x300, 0x36F); }
 
 /// Whether `c` may be a Latin, Greek or Cyrillic letter and its accent in one character.
 [[nodiscard]] inline bool may_hold_accent(char32_t c) {
   if (std::u32string_view(U"ÆæÐðØøÞþßĐđĦħıŁłŒœЂђЄєЅѕІіЈјЉљЊњЋћЏџҐґ").find(c) !=
       std::u32string::npos)
     return false;
-  const bool plain = within(c, U'Α', U'Ω') || within(c, U'α', U'ω') ||
-                     (within(c, U'А', U'я') && c != U'Й' && c != U'й');
-  return !plain && (within(c, 0xC0, 0x24F) || within(c, 0x386, 0x4FF) || within(c, 0x1E00, 0x1FFF));
+  const bool plain = is_between(c, U'Α', U'Ω') || is_between(c, U'α', U'ω') ||
+                     (is_between(c, U'А', U'я') && c != U'Й' && c != U'й');
+  return !plain && (is_between(c, 0xC0, 0x24F) || is_between(c, 0x386, 0x4FF) ||
+                    is_between(c, 0x1E00, 0x1FFF));
 }
 
-/// The one character for a kana and its voicing mark, or for the parts of a Hangul syllable; else
-/// 0.
-[[nodiscard]] inline char32_t composed(char32_t base, char32_t c) {
-  constexpr char32_t syllables = 0xAC00, vowels = 21, finals = 28;
-  if (within(c, 0x3099, 0x309A) && within(base, 0x3041, 0x30FE))
-    return base + (base == U'う' || base == U'ウ' ? U'ゔ' - U'う' : c - 0x3098);
-  if (within(base, 0x1100, 0x1112) && within(c, 0x1161, 0x1175))
-    return syllables + ((base - 0x1100) * vowels + (c - 0x1161)) * finals;
-  if (within(base, syllables, 0xD7A3) && (base - syllables) % finals == 0 &&
-      within(c, 0x11A8, 0x11C2))
-    return base + (c - 0x11A7);
-  return 0;
-}
-
-/// A name with those differences undone that arithmetic can undo.
+/// A name without invisible characters or full-width ones, and unless `keep_case` without capitals.
 [[nodiscard]] inline std::u32string regular_form(std::string_view name, bool keep_case) {
   std::u32string form;
-  for (char32_t c : characters(name)) {
-    if (c == 0xAD || c == 0x200B || c == 0xFEFF) continue;  // invisible
+  for (char32_t c :
+       boost::locale::conv::utf_to_utf<char32_t>(name.data(), name.data() + name.size())) {
+    if (c == 0xAD || c == 0x200B || c == 0xFEFF) continue;
     if (c == 0xA0 || c == 0x3000) c = ' ';
-    if (within(c, U'！', U'～')) c -= U'！' - U'!';
-    const bool capital = within(c, 'A', 'Z') || (within(c, U'À', U'Þ') && c != U'×') ||
-                         within(c, U'Α', U'Ω') || within(c, U'А', U'Я');
-    if (capital && !keep_case) c += 'a' - 'A';
-    if (const char32_t whole = form.empty() ? 0 : composed(form.back(), c); whole != 0) {
-      form.back() = whole;
-      continue;
-    }
-    form += c;
-    const std::size_t last = form.size() - 1;  // two accents on a letter go in one order
-    if (is_accent(c) && last > 0 && is_accent(form[last - 1]) && form[last - 1] > c)
-      std::swap(form[last - 1], form[last]);
+    if (is_between(c, U'！', U'～')) c -= U'！' - U'!';
+    const bool capital = is_between(c, 'A', 'Z') || (is_between(c, U'À', U'Þ') && c != U'×') ||
+                         is_between(c, U'Α', U'Ω') || is_between(c, U'А', U'Я');
+    form += capital && !keep_case ? c + ('a' - 'A') : c;
   }
   return form;
 }
 
-/// Finds, among distinct names, one that may be another spelling of an earlier one.
+/// Finds, among distinct names in UTF-8, one that may be another spelling of an earlier one.
 class Spellings {
  public:
   struct Twin {
@@ -94,57 +58,24 @@ class Spellings {
   explicit Spellings(bool keep_case = false) : keep_case_(keep_case) {}
 
   [[nodiscard]] std::optional<Twin> add(std::string_view name) {
-    const Index index = std::ssize(is_ascii_);
-    is_ascii_.push_back(is_ascii(name) ? 1 : 0);
+    const Index index = count_++;
     if (!keep_case_) name = name.substr(0, name.find_last_not_of('.') + 1);
     const std::u32string form = regular_form(name, keep_case_);
-    if (const Index twin = forms_.claim(form, index); twin != index)
-      return Twin{twin, is_ascii_[to_size(twin)] != 0 && is_ascii_.back() != 0
-                            ? "differ only in letter case or a full stop"
-                            : "differ only in letter case, a full stop or their Unicode form, such "
-                              "as full-width or invisible characters"};
-    if (const auto twin = is_ascii_.back() != 0 ? std::nullopt : accent_twin(form, index))
-      return Twin{*twin,
-                  "may be one name in two Unicode forms, with an accent as part of its letter and "
-                  "as a character of its own"};
-    return {};
+    if (const Index first = forms_.emplace(form, index).first->second; first != index)
+      return Twin{first,
+                  "differ only in letter case, a full stop, or Unicode's full-width or "
+                  "invisible characters"};
+    return is_ascii(name) ? std::nullopt : accent_twin(form, index);
   }
 
  private:
-  /// The first name to have each form.
-  class Owners {
-   public:
-    /// The owner of `form`, which is `name` if it had none.
-    Index claim(const std::u32string& form, Index name) {
-      const std::size_t known = to_size(forms_.add(bytes(form)));
-      return known < owners_.size() ? owners_[known] : owners_.emplace_back(name);
-    }
-    [[nodiscard]] std::optional<Index> find(const std::u32string& form) const {
-      const auto known = forms_.find(bytes(form));
-      return known ? std::optional(owners_[to_size(*known)]) : std::nullopt;
-    }
-
-   private:
-    [[nodiscard]] static std::string bytes(const std::u32string& form) {
-      std::string packed;
-      for (char32_t c : form) {  // 7 bits at a time, so that ASCII stays short
-        for (; c > 0x7F; c >>= 7) packed += static_cast<char>(c | 0x80);
-        packed += static_cast<char>(c);
-      }
-      return packed;
-    }
-
-    Labels forms_;
-    std::vector<Index> owners_;
-  };
-
   /// Which letter an accented one stands for would take Unicode's tables to say. So two names are
   /// suspect if they agree but for their accented letters, and write those in the two ways.
-  [[nodiscard]] std::optional<Index> accent_twin(const std::u32string& form, Index index) {
+  [[nodiscard]] std::optional<Twin> accent_twin(const std::u32string& form, Index index) {
     std::u32string outline;
     bool joined = false, apart = false;
     for (const char32_t c : form) {
-      if (is_accent(c) && !outline.empty()) {
+      if (is_between(c, 0x300, 0x36F) && !outline.empty()) {  // a combining accent
         outline.back() = 0;
         apart = true;
       } else {
@@ -152,16 +83,19 @@ class Spellings {
         joined |= may_hold_accent(c);
       }
     }
-    auto twin = joined ? apart_.find(outline) : std::nullopt;
-    if (!twin && apart) twin = joined_.find(outline);
-    if (joined) joined_.claim(outline, index);
-    if (apart) apart_.claim(outline, index);
-    return twin;
+    constexpr std::string_view remark =
+        "may be one name in two Unicode forms, with an accent as part of its letter and as a "
+        "character of its own";
+    if (joined && apart_.contains(outline)) return Twin{apart_.at(outline), remark};
+    if (apart && joined_.contains(outline)) return Twin{joined_.at(outline), remark};
+    if (joined) joined_.emplace(outline, index);
+    if (apart) apart_.emplace(outline, index);
+    return {};
   }
 
   bool keep_case_;
-  std::vector<char> is_ascii_;
-  Owners forms_, joined_, apart_;
+  Index count_ = 0;
+  std::unordered_map<std::u32string, Index> forms_, joined_, apart_;  // the first name with each
 };
 
 [[nodiscard]] inline bool spelled_alike(std::string_view a, std::string_view b) {

@@ -103,13 +103,16 @@ inline void append_spells(std::vector<Spell>& spells, std::span<const Stay> stay
 
 /// Mends the ties that moving the clocks has split.
 inline void mend_ties(std::vector<Spell>& spells, const std::vector<double>& origins) {
-  std::vector<Difference> times;
+  TiedDifferences times(2 * spells.size());
   for (std::size_t i = 0; i < spells.size(); ++i) {
-    times.emplace_back(origins[i], origins[i] + spells[i].exit, spells[i].exit);
-    if (spells[i].entry > 0)
-      times.emplace_back(origins[i], origins[i] + spells[i].entry, spells[i].entry);
+    times.add(origins[i], origins[i] + spells[i].exit);
+    if (spells[i].entry > 0) times.add(origins[i], origins[i] + spells[i].entry);
   }
-  subtract_keeping_ties(std::move(times));
+  times.settle();
+  for (std::size_t next = 0; Spell & spell : spells) {
+    spell.exit = times[next++];
+    if (spell.entry > 0) spell.entry = times[next++];
+  }
 }
 
 /// Each subject's way from `from` to the targets, which become one state after all the others.

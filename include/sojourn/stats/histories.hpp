@@ -152,8 +152,7 @@ class Histories {
       meet(detail::state_after(stays(subject).back()), absorbing);
     }
     const std::vector<std::string>& names = states().names();
-    ranks = detail::sorted_with_names(std::move(ranks), names,
-                                      [](std::string_view a, std::string_view b) { return a < b; });
+    ranks = detail::sorted_with_names(std::move(ranks), names, detail::alphabetical);
     Labels ordered;
     std::vector<Index> renumbered(ranks.size());
     for (const auto& [rank, state] : ranks)

@@ -115,6 +115,8 @@ template <Printable... Parts>
   return table;
 }
 
+[[nodiscard]] inline bool alphabetical(std::string_view a, std::string_view b) { return a < b; }
+
 /// Shorter ids come first, so that numerals are in their natural order.
 [[nodiscard]] inline bool id_before(std::string_view a, std::string_view b) {
   return a.size() != b.size() ? a.size() < b.size() : a < b;

@@ -25,10 +25,9 @@ class TiedDifferences {
     reserve_large(places_, count);
   }
 
-  /// Adds the time from `start` to `end`, which is no earlier.
+  /// Adds the time from `start` to `end`.
   void add(double start, double end) {
-    const Difference added{std::abs(end - start), rounding_of(start) + rounding_of(end),
-                           start != 0};
+    const Difference added{end - start, rounding_of(start) + rounding_of(end), start != 0};
     const std::uint64_t hash = (ordered_bits(added.value) * 0x9E3779B97F4A7C15) >> 48;
     std::uint32_t& place = recent_[hash & (recent_.size() - 1)];
     if (place >= differences_.size() || differences_[place].value != added.value) {
@@ -86,21 +85,5 @@ class TiedDifferences {
   std::vector<Difference> differences_;
   std::vector<std::uint32_t> places_;  // in differences_, of each one added
 };
-
-/// The time from `start` to `end`, and where to put it.
-struct Difference {
-  Difference(double from, double to, double& destination)
-      : start(from), end(to), result(&destination) {}
-
-  double start, end;
-  double* result;
-};
-
-inline void subtract_keeping_ties(const std::vector<Difference>& wanted) {
-  TiedDifferences differences(wanted.size());
-  for (const Difference& one : wanted) differences.add(one.start, one.end);
-  differences.settle();
-  for (std::size_t i = 0; i < wanted.size(); ++i) *wanted[i].result = differences[i];
-}
 
 }  // namespace sojourn::detail

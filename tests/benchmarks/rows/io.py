@@ -13,21 +13,26 @@ def make_numbers(path):
             print(*rows, sep="\n", file=file)
 
 
-def make_cohort(path, colon):
+def make_cohort(path, colon, shuffled=False):
     header, *rows = colon.read_text().splitlines()
     rows = [row.split(",", 1) for row in rows]
+    lines = [f"{1000 * copy + int(subject)},{rest}\n" for copy in range(1077) for subject, rest in rows]
+    if shuffled:
+        random.Random(1).shuffle(lines)
     with open(path, "w") as file:
         print(header, file=file)
-        for copy in range(1077):
-            file.writelines(f"{1000 * copy + int(subject)},{rest}\n" for subject, rest in rows)
+        file.writelines(lines)
 
 
 def rows(bench):
     numbers, cohort = bench.scratch("numbers.csv"), bench.scratch("colon_repeated.csv")
+    shuffled = bench.scratch("colon_shuffled.csv")
     make_numbers(numbers)
     make_cohort(cohort, bench.path("examples/data/colon.csv"))
+    make_cohort(shuffled, bench.path("examples/data/colon.csv"), shuffled=True)
     for work, name, path in (("Read 1,000,000 rows of 11 numbers (95 MB)", "read_numbers", numbers),
-                             ("Read, sort and check 1,000,000 histories with 6 covariates (116 MB)", "read_cohort", cohort)):
+                             ("Read, sort and check 1,000,000 histories with 6 covariates (116 MB)", "read_cohort", cohort),
+                             ("The same, with the rows shuffled", "read_cohort", shuffled)):
         yield bench.row(work, bench.ours("io_benchmark", name, INPUT=path), "correctly rounded",
                         peer=bench.python_version("pandas"),
                         seconds=bench.python("pandas", "read_time.py", path)["seconds"])
