@@ -147,7 +147,7 @@ class PartialLikelihood {
       for (Index k = 0; k < rows.times; ++k)
         if (!is_lone(rows.row[k]))
           result.log_likelihood += add_tie(rows, k, count, design, predictor);
-      add_scatter(result.information, rows.sums, 0, rows.weight, count);
+      add_column_products(result.information, rows.sums, rows.sums, 0, rows.weight, count);
     }
   }
 

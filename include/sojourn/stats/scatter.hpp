@@ -5,8 +5,8 @@
 #include <numeric>
 #include <vector>
 
+#include <sojourn/core/column_products.hpp>
 #include <sojourn/core/entries.hpp>
-#include <sojourn/core/packet.hpp>
 #include <sojourn/core/types.hpp>
 
 // Scatter matrices and their inverses, for tests and regressions whose columns may be collinear.
@@ -20,61 +20,9 @@ namespace sojourn::detail {
   return columns;
 }
 
-/// Adds to the tile of `sum` that is `height` x 2 from (i, j), as far as it exists. The tile stays
-/// in registers over the `count` rows, which fill whole packets.
-template <int height>
-void add_scatter_tile(Matrix<>& sum, Index i, Index j, const Matrix<>& rows, Index first,
-                      const double* weights, Index count) {
-  const auto column = [&](Index c) { return &rows(first, std::min(c, rows.cols() - 1)); };
-  const double* across[] = {column(j), column(j + 1)};
-  const double* down[] = {column(i), column(i + 1), column(i + 2), column(i + 3)};
-  Packet<double> tile[height][2]{};
-  for (Index r = 0; r < count; r += packet_size<double>) {
-    const Packet<double> left = load_packet(weights + r) * load_packet(across[0] + r);
-    const Packet<double> right = load_packet(weights + r) * load_packet(across[1] + r);
-#pragma GCC unroll 4
-    for (int t = 0; t < height; ++t) {
-      const Packet<double> values = load_packet(down[t] + r);
-      tile[t][0] += left * values;
-      tile[t][1] += right * values;
-    }
-  }
-#pragma GCC unroll 8
-  for (int t = 0; t < 2 * height; ++t)
-    if (i + t / 2 < sum.rows() && j + t % 2 < sum.cols())
-      sum(i + t / 2, j + t % 2) += packet_sum<double>(tile[t / 2][t % 2]);
-}
-
-/// Adds weight * row' row to the lower half of `sum`, for `count` rows from the `first`, which
-/// should fit in the cache.
-inline void add_scatter(Matrix<>& sum, const Matrix<>& rows, Index first, const double* weights,
-                        Index count) {
-  const Index columns = rows.cols();
-  const Index whole = count - count % packet_size<double>;
-  for (Index j = 0; j < columns; j += 2) {
-    Index i = j;
-    for (; i + 2 < columns; i += 4) add_scatter_tile<4>(sum, i, j, rows, first, weights, whole);
-    if (i < columns) add_scatter_tile<2>(sum, i, j, rows, first, weights, whole);
-  }
-  for (Index r = whole; r < count; ++r)
-    for (Index j = 0; j < columns; ++j)
-      for (Index i = j; i < columns; ++i)
-        sum(i, j) += weights[r] * rows(first + r, j) * rows(first + r, i);
-}
-
-inline void mirror_lower_half(Matrix<>& square) {
-  for (Index j = 0; j < square.cols(); ++j)
-    for (Index i = 0; i < j; ++i) square(i, j) = square(j, i);
-}
-
 /// The sum over rows of weight * row' row.
 [[nodiscard]] inline Matrix<> scatter(const Matrix<>& rows, const Vector<>& weights) {
-  constexpr Index block = 512;
-  Matrix<> sum = Matrix<>::Zero(rows.cols(), rows.cols());
-  for (Index first = 0; first < rows.rows(); first += block)
-    add_scatter(sum, rows, first, &weights[first], std::min(block, rows.rows() - first));
-  mirror_lower_half(sum);
-  return sum;
+  return column_products(rows, rows, weights.data());
 }
 
 /// A standardised value is (x - centre) / scale.

@@ -5,9 +5,11 @@
 #include <concepts>
 #include <cstdint>
 #include <limits>
+#include <numeric>
 #include <span>
 #include <vector>
 
+#include <sojourn/core/entries.hpp>
 #include <sojourn/dbn/detail/scalars.hpp>
 
 // Loops over lists of any `Scalar`, which are vector arithmetic for `double`.
@@ -38,10 +40,10 @@ template <std::size_t N, Scalar S, class X>
 /// y += a x, over `count` numbers.
 template <Scalar S>
 [[gnu::always_inline]] inline void add_scaled(S* y, const S* x, S a, std::size_t count) {
-  std::size_t i = 0;
   if constexpr (std::same_as<S, double>)
-    for (; i + 8 <= count; i += 8) add_scaled<8>(y + i, x + i, a);
-  for (; i < count; ++i) y[i] = y[i] + a * x[i];
+    sojourn::detail::add_entries(y, to_index(count), a, x);
+  else
+    for (std::size_t i = 0; i < count; ++i) y[i] = y[i] + a * x[i];
 }
 
 /// A sum of products that is kept in N parts, so that they can be added at once.
@@ -56,13 +58,6 @@ class SumOfProducts {
       for (std::size_t i = 0; i < N; ++i) rest_ = rest_ + x[i] * S(y[i]);
   }
 
-  [[gnu::always_inline]] void add(const S* x, const S* y, std::size_t count) {
-    std::size_t i = 0;
-    if constexpr (std::same_as<S, double>)
-      for (; i + N <= count; i += N) add(x + i, y + i);
-    for (; i < count; ++i) rest_ = rest_ + x[i] * y[i];
-  }
-
   [[nodiscard]] S total() const { return rest_ + S(parts_.sum()); }
 
  private:
@@ -71,23 +66,24 @@ class SumOfProducts {
 };
 
 template <Scalar S>
+[[nodiscard]] S dot(const S* x, const S* y, std::size_t count) {
+  if constexpr (std::same_as<S, double>)
+    return sojourn::detail::dot_entries(x, y, to_index(count));
+  else
+    return std::inner_product(x, x + count, y, S());
+}
+
+template <Scalar S>
 [[nodiscard]] S dot(const Numbers<S>& x, const Numbers<S>& y) {
-  SumOfProducts<S, 8> sum;
-  sum.add(x.data(), y.data(), x.size());
-  return sum.total();
+  return dot(x.data(), y.data(), x.size());
 }
 
 template <Scalar S>
 [[nodiscard]] S sum_of(const S* x, std::size_t count) {
-  S sum{};
-  std::size_t i = 0;
-  if constexpr (std::same_as<S, double>) {
-    Lanes<8> parts = Lanes<8>::Zero();
-    for (; i + 8 <= count; i += 8) parts += Lanes<8>::Map(x + i);
-    sum = parts.sum();
-  }
-  for (; i < count; ++i) sum = sum + x[i];
-  return sum;
+  if constexpr (std::same_as<S, double>)
+    return sojourn::detail::sum_entries(x, to_index(count));
+  else
+    return std::accumulate(x, x + count, S());
 }
 
 /// Lists the places from `begin` to before `end` whose numbers are not 0, and returns how many.
@@ -119,13 +115,12 @@ S normalise(S* x, std::size_t count) {
   const S sum = sum_of(x, count);
   if (is_zero(sum)) return sum;
   const S inverse = S(1.0) / sum;
-  std::size_t i = 0;
-  if constexpr (std::same_as<S, double>) {
-    if (inverse == infinity)
-      for (; i < count; ++i) x[i] /= sum;
-    for (; i + 8 <= count; i += 8) Lanes<8>::Map(x + i) *= inverse;
-  }
-  for (; i < count; ++i) x[i] = x[i] * inverse;
+  if constexpr (!std::same_as<S, double>)
+    for (std::size_t i = 0; i < count; ++i) x[i] = x[i] * inverse;
+  else if (inverse == infinity)
+    sojourn::detail::divide_entries(x, to_index(count), sum);
+  else
+    sojourn::detail::update_entries(x, to_index(count), [inverse](auto& y) { y *= inverse; });
   return sum;
 }
 

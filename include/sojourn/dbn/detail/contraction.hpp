@@ -93,9 +93,7 @@ class Contraction {
         by_small[s] = by_small[s] + by_result[r] * large[l];
       });
     for_each([=, run = run_](std::size_t r, std::size_t l, std::size_t s) {
-      SumOfProducts<S, 8> sum;
-      sum.add(by_result + r, large + l, run);
-      by_small[s] = by_small[s] + sum.total();
+      by_small[s] = by_small[s] + dot(by_result + r, large + l, run);
     });
   }
 

@@ -1,11 +1,11 @@
 #pragma once
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/column_products.hpp>
 #include <sojourn/core/entries.hpp>
 #include <sojourn/core/packet.hpp>
 #include <sojourn/core/types.hpp>
@@ -134,45 +134,9 @@ inline void multiply(std::span<double> z, double factor, Numbers x, Numbers y) {
   return products;
 }
 
-/// Adds to `products` those of columns i, i + 1 of `a` with columns j to j + 3 of `b`, over the
-/// rows from `first` to `end`. The eight sums stay in registers. A column past the last stands for
-/// it.
-inline void add_tile(Matrix<>& products, const Matrix<>& a, Index i, const Matrix<>& b, Index j,
-                     Index first, Index end) {
-  const auto start = [](const Matrix<>& m, Index k) {
-    return column(m, std::min(k, m.cols() - 1)).data();
-  };
-  const std::array left{start(a, i), start(a, i + 1)};
-  const std::array right{start(b, j), start(b, j + 1), start(b, j + 2), start(b, j + 3)};
-  Packet sums[8]{};
-  const Index whole = end - (end - first) % to_index(packet_size);
-  for (Index row = first; row < whole; row += to_index(packet_size)) {
-#pragma GCC unroll 8
-    for (std::size_t k = 0; k < 8; ++k)
-      sums[k] += load_packet(left[k / 4] + row) * load_packet(right[k % 4] + row);
-  }
-  std::array<double, 8> totals{};
-#pragma GCC unroll 8
-  for (std::size_t k = 0; k < 8; ++k) totals[k] = sojourn::detail::packet_sum<double>(sums[k]);
-  for (std::size_t k = 0; k < 8; ++k) {
-    for (Index row = whole; row < end; ++row) totals[k] += left[k / 4][row] * right[k % 4][row];
-    if (i + to_index(k / 4) < a.cols() && j + to_index(k % 4) < b.cols())
-      products(i + to_index(k / 4), j + to_index(k % 4)) += totals[k];
-  }
-}
-
-/// a' b, by blocks of rows that stay in the cache.
+/// a' b.
 [[nodiscard]] inline Matrix<> inner_products(const Matrix<>& a, const Matrix<>& b) {
-  constexpr Index block = 512;
-  const bool symmetric = &a == &b;
-  Matrix<> products = zeros(a.cols(), b.cols());
-  for (Index first = 0; first < a.rows(); first += block)
-    for (Index i = 0; i < a.cols(); i += 2)
-      for (Index j = 0; j < (symmetric ? i + 1 : b.cols()); j += 4)
-        add_tile(products, a, i, b, j, first, std::min(first + block, a.rows()));
-  for (Index i = 0; symmetric && i < a.cols(); ++i)
-    for (Index j = 0; j < i; ++j) products(j, i) = products(i, j);
-  return products;
+  return sojourn::detail::column_products(a, b);
 }
 
 /// (matrix + ridge I)^-1 for a positive semidefinite matrix, within the columns that are

@@ -58,17 +58,14 @@ class RidgeLogistic {
   double newton_step() {
     const Vector<> log_odds = combination(table_, numbers(coefficients_));
     Vector<> residuals = status_;
-    Vector<> roots(table_.rows());
+    Vector<> curvatures(table_.rows());
     for (Index i = 0; i < table_.rows(); ++i) {
       const double chance = logistic(log_odds[i]);
       residuals[i] -= chance;
       // The floor keeps rows that are far on the wrong side from asking for an unbounded step.
-      roots[i] = std::sqrt(std::max(chance * (1 - chance), std::abs(residuals[i]) / 8));
+      curvatures[i] = std::max(chance * (1 - chance), std::abs(residuals[i]) / 8);
     }
-    Matrix<> weighted(table_.rows(), table_.cols());
-    for (Index j = 0; j < table_.cols(); ++j)
-      multiply(column(weighted, j), 1.0, numbers(roots), column(table_, j));
-    Matrix<> information = inner_products(weighted, weighted);
+    Matrix<> information = sojourn::detail::scatter(table_, curvatures);
     Vector<> score = inner_products(table_, numbers(residuals));
     for (Index j = 0; j < last(); ++j) {
       information(j, j) += ridge_;
