@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <sojourn/core/error.hpp>
+#include <sojourn/core/pack.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/configuration.hpp>
 
@@ -23,16 +24,17 @@ inline void require_columns(const Configuration& configuration, const Matrix<>& 
           " measures, and the states ", configuration.measures().size());
 }
 
-/// Calls visit(i, normal . row i) for every row, by blocks that stay in the cache.
-template <std::invocable<Index, double> Visit>
-void for_each_height(const Vector<>& normal, const Matrix<>& rows, const Visit& visit) {
+/// Calls visit(first, heights) with normal . row for the rows from the first, by blocks that stay
+/// in the cache.
+template <std::invocable<std::size_t, std::span<double>> Visit>
+void for_each_block(const Vector<>& normal, const Matrix<>& rows, const Visit& visit) {
   std::array<double, 1024> block{};
   for (std::size_t first = 0; first < to_size(rows.rows()); first += block.size()) {
     const std::span sums(block.data(), std::min(block.size(), to_size(rows.rows()) - first));
     std::fill(sums.begin(), sums.end(), 0.0);
     for (Index j = 0; j < rows.cols(); ++j)
       if (normal[j] != 0) add_to(sums, normal[j], column(rows, j).subspan(first));
-    for (Index i = to_index(first); const double height : sums) visit(i++, height);
+    visit(first, sums);
   }
 }
 
@@ -40,12 +42,44 @@ void for_each_height(const Vector<>& normal, const Matrix<>& rows, const Visit& 
 inline void write_depths(std::span<double> depths, const Polytope& region, const Matrix<>& rows) {
   std::fill(depths.begin(), depths.end(), infinity);
   for (const Face& face : region) {
-    for_each_height(face.normal, rows, [&](Index i, double height) {
-      const double depth = (face.offset - height) / face.spread;
-      double& least = depths[to_size(i)];
-      least = std::isnan(depth) ? depth : std::min(least, depth);
+    const auto nearer = [offset = face.offset, spread = face.spread](auto& least,
+                                                                     const auto& height) {
+      const auto depth = (offset - height) / spread;
+      const auto lesser = depth >= least ? least : depth;
+      least = least <= infinity ? lesser : least;  // so that either one's NaN prevails
+    };
+    for_each_block(face.normal, rows, [&](std::size_t first, std::span<double> heights) {
+      sojourn::detail::update_entries(&depths[first], std::ssize(heights), nearer, heights.data());
     });
   }
+}
+
+/// Turns the depths in the d-states' columns into p(s|x), for a pack of rows from the `first`.
+inline void weigh_depths(Matrix<>& weights, Index first, double softness, bool has_remainder) {
+  using sojourn::detail::Pack;
+  const Index last = weights.cols() - 1;
+  const Index count = weights.rows() - first;
+  const auto load = [&](Index s) { return Pack::load(&weights(first, s), count); };
+  // Far outside, logistic(d) is exp(d). With no remainder only the ratios count, and a common shift
+  // keeps them in range.
+  Pack shift = 0.0;
+  if (!has_remainder) {
+    Pack nearest = -infinity;
+    for (Index s = 0; s < last; ++s) nearest = nearest.max(load(s) / softness);
+    shift = (nearest + 40).min(0.0);
+  }
+  Pack remainder = has_remainder ? 1.0 : 0.0;
+  Pack total = 0.0;
+  for (Index s = 0; s < last; ++s) {
+    const Pack odds_against = bounded_exp(shift - load(s) / softness);
+    const Pack inside = 1 / (1 + odds_against);
+    remainder *= odds_against * inside;
+    total += inside;
+    inside.store(&weights(first, s), count);
+  }
+  remainder.store(&weights(first, last), count);
+  const Pack scale = 1 / (total + remainder);
+  for (Index s = 0; s <= last; ++s) (load(s) * scale).store(&weights(first, s), count);
 }
 
 }  // namespace detail
@@ -60,9 +94,11 @@ inline void write_depths(std::span<double> depths, const Polytope& region, const
   for (Index s = remainder; s-- > 0;) {
     std::vector<std::uint8_t> verdicts(states.size(), inside);
     for (const Face& face : configuration[s].faces) {
-      detail::for_each_height(face.normal, rows, [&](Index i, double height) {
-        const int verdict = std::isnan(height) ? open : outside * int{!face.admits(height)};
-        verdicts[to_size(i)] |= static_cast<std::uint8_t>(verdict);
+      detail::for_each_block(face.normal, rows, [&](std::size_t i, std::span<double> heights) {
+        for (const double height : heights) {
+          const int verdict = std::isnan(height) ? open : outside * int{!face.admits(height)};
+          verdicts[i++] |= static_cast<std::uint8_t>(verdict);
+        }
       });
     }
     // States are disjoint, so a row known to be in another is not in this one.
@@ -97,7 +133,7 @@ struct MembershipOptions {
           "the softness must be finite and not negative, not ", options.softness);
   detail::require_columns(configuration, rows);
   const Index last = configuration.d_states();
-  Matrix<> weights = detail::zeros(rows.rows(), configuration.size());
+  Matrix<> weights(rows.rows(), configuration.size());
   if (options.softness == 0 || last == 0) {
     const std::vector<Index> states = assign(configuration, rows);
     for (Index s = 0; s <= last; ++s)
@@ -108,22 +144,8 @@ struct MembershipOptions {
 
   for (Index s = 0; s < last; ++s)
     detail::write_depths(detail::column(weights, s), configuration[s].faces, rows);
-  const double of_remainder = configuration[last].training.rows() > 0 ? 0.0 : -infinity;
-  for (Index i = 0; i < rows.rows(); ++i) {
-    // In logarithms, since every weight of a far row may underflow.
-    weights(i, last) = of_remainder;
-    double largest = -infinity;
-    for (Index s = 0; s < last; ++s) {
-      const double depth = weights(i, s) / options.softness;
-      weights(i, s) = detail::log_logistic(depth);
-      weights(i, last) += weights(i, s) - depth;
-      largest = std::max(largest, weights(i, s));
-    }
-    largest = std::max(largest, weights(i, last));
-    double total = 0.0;
-    for (Index s = 0; s <= last; ++s) total += weights(i, s) = std::exp(weights(i, s) - largest);
-    for (Index s = 0; s <= last; ++s) weights(i, s) /= total;
-  }
+  for (Index first = 0; first < rows.rows(); first += sojourn::detail::Pack::size)
+    detail::weigh_depths(weights, first, options.softness, configuration[last].training.rows() > 0);
   return weights;
 }
 
@@ -157,9 +179,17 @@ struct MembershipOptions {
   Vector<> risks = weighted_output(configuration, rows, state_risks(configuration), options);
   const Trend& trend = configuration.trend();
   if (trend.empty() || !options.trend) return risks;
-  detail::for_each_height(trend.slopes, rows, [&](Index i, double height) {
-    if (!std::isnan(height))
-      risks[i] += trend.weight * (detail::logistic(trend.intercept + height) - risks[i]);
+  using sojourn::detail::Pack;
+  detail::for_each_block(trend.slopes, rows, [&](std::size_t first, std::span<double> heights) {
+    for (Index i = 0; i < std::ssize(heights); i += Pack::size) {
+      const Index count = std::min(Pack::size, std::ssize(heights) - i);
+      const Pack chance =
+          1 / (1 + bounded_exp(-trend.intercept - Pack::load(&heights[to_size(i)], count)));
+      double* const blended = &risks[to_index(first) + i];
+      for (Index lane = 0; lane < count; ++lane)
+        if (!std::isnan(chance(lane)))
+          blended[lane] += trend.weight * (chance(lane) - blended[lane]);
+    }
   });
   return risks;
 }

@@ -7,9 +7,9 @@
 #include <boost/math/special_functions/gamma.hpp>
 
 #include <sojourn/core/math_policy.hpp>
+#include <sojourn/core/pack.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/likelihood.hpp>
-#include <sojourn/laws/pack.hpp>
 
 namespace sojourn {
 

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
+#include <sojourn/core/pack.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/laws/pack.hpp>
 
 namespace sojourn::detail {
 

@@ -1,9 +1,9 @@
 #pragma once
 #include <algorithm>
 
+#include <sojourn/core/pack.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/likelihood.hpp>
-#include <sojourn/laws/pack.hpp>
 
 namespace sojourn::detail {
 

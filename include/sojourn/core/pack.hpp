@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <concepts>
+#include <cstring>
 
 #include <sojourn/core/packet.hpp>
 #include <sojourn/core/types.hpp>
@@ -26,6 +27,14 @@ class Pack {
 #pragma GCC unroll 8
     for (Index i = 0; i < size; i += step) store_packet(lanes_ + i, value - Part{});
   }
+
+  /// As many of `count` numbers as fit. Any other lanes are 0.
+  [[nodiscard]] static Pack load(const double* from, Index count) {
+    Pack pack;
+    copy(from, count, pack.lanes_);
+    return pack;
+  }
+  void store(double* to, Index count) const { copy(lanes_, count, to); }
 
   double& operator()(Index lane) { return lanes_[lane]; }
   double operator()(Index lane) const { return lanes_[lane]; }
@@ -79,6 +88,13 @@ class Pack {
   using Part = Packet<double>;
   static constexpr Index step = packet_size<double>;
   static_assert(size % step == 0);
+
+  static void copy(const double* from, Index count, double* to) {
+    if (count >= size)
+      std::memcpy(to, from, sizeof lanes_);  // a fixed size needs no call
+    else
+      std::copy_n(from, count, to);
+  }
 
   template <std::invocable<Part, Part> Operation>
   [[gnu::always_inline]] static Pack zip(const Pack& a, const Pack& b, Operation operation) {
