@@ -139,7 +139,7 @@ struct Path {
 
 /// The likeliest states of all the nodes together, by Viterbi's algorithm, in slices 0 to `steps`
 /// or to the last evidence if that is later.
-template <class = void>  // so that only its callers compile it
+template <class = WhenCalled>
 [[nodiscard]] Path likeliest_path(const Engine& engine, const Evidence& evidence, Index steps = 0) {
   using namespace detail;
   const std::size_t count = engine.nodes().size();

@@ -43,7 +43,7 @@ struct Analysis {
 /// `states` should come from `held_out_states`, `out_of_fold_states` or new samples. Staging takes
 /// every visit. Prognosis takes a random one of each subject, as certification does. The rest take
 /// the first, since a later one is there only for having survived.
-template <class = void>
+template <class = WhenCalled>
 [[nodiscard]] Analysis analyse(const Configuration& configuration, std::span<const Index> states,
                                const Samples& samples, const Outcomes& outcomes = {},
                                const DifferentiationOptions& options = {}) {

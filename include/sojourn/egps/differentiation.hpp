@@ -64,7 +64,7 @@ struct Group {
 
 /// Adds the contrast of two groups, if each has two complete rows. `faces` are those that part
 /// them.
-template <class = void>
+template <class = WhenCalled>
 void add_contrast(std::vector<Contrast>& contrasts, const Samples& samples, Group a, Group b,
                   const Polytope& faces, const DifferentiationOptions& options) {
   const std::vector<Index> columns = compared_measures(samples, options);
@@ -119,7 +119,7 @@ inline void adjust_by_holm(const std::vector<AdjustedTest*>& family) {
 }  // namespace detail
 
 /// Compares every two states.
-template <class = void>
+template <class = WhenCalled>
 [[nodiscard]] std::vector<Contrast> differentiate(const Configuration& configuration,
                                                   std::span<const Index> states,
                                                   const Samples& samples,
@@ -144,7 +144,7 @@ template <class = void>
 }
 
 /// Compares the two values of a phenotype, such as `samples.status()`, within each state.
-template <class = void>
+template <class = WhenCalled>
 [[nodiscard]] std::vector<Contrast> differentiate_within(
     const Configuration& configuration, std::span<const Index> states, const Samples& samples,
     std::span<const Status> phenotype, const DifferentiationOptions& options = {}) {

@@ -11,7 +11,6 @@
 
 // Every analysis takes `states`, the state of each row, and leaves out the rows that are
 // `unassigned`. For valid tests, assign only rows that the learner did not see, one for a subject.
-// Each is a template only so that a program which does not call it need not compile its tests.
 namespace sojourn::egps {
 
 /// How long a subject was followed after a sample, and how that ended.

@@ -18,7 +18,7 @@ struct Prognosis {
   TestResult fisher{};            ///< The same table; the statistic is the odds ratio for '+'.
 };
 
-template <class = void>
+template <class = WhenCalled>
 [[nodiscard]] std::vector<Prognosis> prognosis(const Configuration& configuration,
                                                std::span<const Index> states,
                                                const Samples& samples) {

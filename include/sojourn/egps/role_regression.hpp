@@ -20,7 +20,7 @@ struct RoleRegression {
 };
 
 /// A fit is made for each state that has two more rows than there are such measures.
-template <class = void>
+template <class = WhenCalled>
 [[nodiscard]] std::vector<RoleRegression> regress_on_roles(const Configuration& configuration,
                                                            std::span<const Index> states,
                                                            const Samples& samples,

@@ -51,7 +51,7 @@ struct Staging {
 
 /// A subject's path runs through its assigned visits, and then into the exit, if any, that ended
 /// the follow-up of its last visit. Exits are absorbing.
-template <class = void>
+template <class = WhenCalled>
 [[nodiscard]] Staging staging(const Configuration& configuration, std::span<const Index> states,
                               const Samples& samples, const Outcomes& outcomes) {
   detail::check_states(configuration, states, samples.size());

@@ -23,7 +23,7 @@ struct SubtypeInState {
 };
 
 /// Every subtype in every state that has rows. Rows of unknown subtype are left out.
-template <class = void>
+template <class = WhenCalled>
 [[nodiscard]] std::vector<SubtypeInState> subtypes_by_state(const Configuration& configuration,
                                                             std::span<const Index> states,
                                                             const Samples& samples,

@@ -27,7 +27,7 @@ struct SurvivalAnalysis {
   Index without_record = 0;  ///< Assigned rows that have no follow-up.
 };
 
-template <class = void>
+template <class = WhenCalled>
 [[nodiscard]] SurvivalAnalysis survival_by_state(const Configuration& configuration,
                                                  std::span<const Index> states,
                                                  const Outcomes& outcomes) {

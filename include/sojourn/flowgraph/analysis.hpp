@@ -95,8 +95,9 @@ inline void require_an_estimate(const FlowgraphFit& fit, const std::string& from
 }
 
 /// One set of replicates serves all the answers.
-inline void add_limits(const Histories& histories, PassageAnalysis& analysis,
-                       const BootstrapOptions& options) {
+template <class = WhenCalled>
+void add_limits(const Histories& histories, PassageAnalysis& analysis,
+                const BootstrapOptions& options) {
   std::vector<PassageAnswer*> answers{&analysis.answer};
   if (analysis.curve) answers.push_back(&*analysis.curve);
   const auto statistic = [&](const FlowgraphFit& fit) {
@@ -125,9 +126,9 @@ inline void add_limits(const Histories& histories, PassageAnalysis& analysis,
 }  // namespace detail
 
 /// A question with no times is answered at round ones within follow-up.
-[[nodiscard]] inline PassageAnalysis analyse_passage(const Histories& histories,
-                                                     PassageQuestion question,
-                                                     const AnalysisOptions& options = {}) {
+template <class = WhenCalled>
+[[nodiscard]] PassageAnalysis analyse_passage(const Histories& histories, PassageQuestion question,
+                                              const AnalysisOptions& options = {}) {
   StepCurve empirical = empirical_passage(histories, question.from, question.to, question.elapsed);
   if (question.times.empty()) question.times = round_times(empirical.end());
   static_cast<void>(detail::checked_horizon(question));  // before the fit, which may be long

@@ -54,9 +54,10 @@ namespace detail {
 
 /// Resamples the subjects of the cohort that `fit` was made from, and climbs from `fit` to each
 /// replicate's maximum. The shapes stay as they were chosen.
-[[nodiscard]] inline BootstrapLimits bootstrap(const Histories& histories, const FlowgraphFit& fit,
-                                               const FitStatistic& statistic,
-                                               const BootstrapOptions& options = {}) {
+template <class = WhenCalled>
+[[nodiscard]] BootstrapLimits bootstrap(const Histories& histories, const FlowgraphFit& fit,
+                                        const FitStatistic& statistic,
+                                        const BootstrapOptions& options = {}) {
   constexpr Index most_values = 100'000'000;
   const std::size_t size = statistic(fit).size();
   require(fit.subjects == histories.subjects(), "bootstrap: the fit was made from another cohort");

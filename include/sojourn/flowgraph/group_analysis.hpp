@@ -23,10 +23,10 @@ struct GroupComparison {
 };
 
 /// A question with no times is answered at round ones within the whole cohort's follow-up.
-[[nodiscard]] inline GroupComparison compare_groups(const Histories& histories,
-                                                    std::string_view covariate,
-                                                    PassageQuestion question,
-                                                    const AnalysisOptions& options = {}) {
+template <class = WhenCalled>
+[[nodiscard]] GroupComparison compare_groups(const Histories& histories, std::string_view covariate,
+                                             PassageQuestion question,
+                                             const AnalysisOptions& options = {}) {
   const Grouping grouping = split_by(histories, covariate);
   GroupComparison comparison{
       .covariate = std::string(covariate),

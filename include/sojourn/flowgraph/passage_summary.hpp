@@ -11,9 +11,9 @@
 namespace sojourn {
 namespace detail {
 
-[[nodiscard]] inline std::vector<StateUse> state_uses(const Flowgraph<>& graph,
-                                                      const PassageQuestion& question,
-                                                      double horizon) {
+template <class = WhenCalled>
+[[nodiscard]] std::vector<StateUse> state_uses(const Flowgraph<>& graph,
+                                               const PassageQuestion& question, double horizon) {
   const PresentOptions<> present{question.elapsed};
   const auto occupation = state_occupation(graph, question.from, question.times, present);
   const auto time = restricted_time_in_states(graph, question.from, horizon, present);
@@ -30,8 +30,9 @@ namespace detail {
 }  // namespace detail
 
 /// Everything that is usually asked of a passage, at once.
-[[nodiscard]] inline PassageSummary summarise_passage(const Flowgraph<>& graph,
-                                                      const PassageQuestion& question) {
+template <class = WhenCalled>
+[[nodiscard]] PassageSummary summarise_passage(const Flowgraph<>& graph,
+                                               const PassageQuestion& question) {
   const double horizon = detail::checked_horizon(question);
   const Passage<> passage = first_passage(graph, question.from, question.to, {question.elapsed});
   PassageCurve<> curve = passage_curve(passage, question.times);
@@ -54,8 +55,9 @@ namespace detail {
 }
 
 /// The same for the question's patient.
-[[nodiscard]] inline PassageSummary summarise_passage(const FlowgraphFit& fit,
-                                                      const PassageQuestion& question) {
+template <class = WhenCalled>
+[[nodiscard]] PassageSummary summarise_passage(const FlowgraphFit& fit,
+                                               const PassageQuestion& question) {
   if (fit.options.entry_effect) return detail::summarise_with_entry_effect(fit, question);
   return summarise_passage(question.patient.empty() ? fit.graph : graph_for(fit, question.patient),
                            question);

@@ -56,8 +56,9 @@ inline void require_an_end(const Flowgraph<>& graph, Index start,
 
 /// A simulated cohort that enters `from` at time 0. Subject i, named "i" from 1, has its own random
 /// stream, so a larger cohort begins with the smaller one.
-[[nodiscard]] inline Histories simulate_histories(const Flowgraph<>& graph, std::string_view from,
-                                                  const HistorySimulationOptions& options = {}) {
+template <class = WhenCalled>
+[[nodiscard]] Histories simulate_histories(const Flowgraph<>& graph, std::string_view from,
+                                           const HistorySimulationOptions& options = {}) {
   require(options.subjects > 0, "a simulation needs at least one subject, not ", options.subjects);
   require<LimitError>(options.subjects <= most_simulated_stays, "a simulation is limited to ",
                       most_simulated_stays, " subjects");

@@ -50,7 +50,8 @@ class StateNameReader {
 
 }  // namespace detail
 
-[[nodiscard]] inline Flowgraph<> read_flowgraph(const ModelFile& file) {
+template <class = WhenCalled>
+[[nodiscard]] Flowgraph<> read_flowgraph(const ModelFile& file) {
   const JsonNode root = file.root();
   root.allow_only({"format", "version", "states", "branches"});
   const auto listed = root.find("states");
@@ -67,12 +68,14 @@ class StateNameReader {
   return root.build([&] { return Flowgraph<>(std::move(branches), states); });
 }
 
-[[nodiscard]] inline Flowgraph<> read_flowgraph(const std::filesystem::path& path) {
+template <class = WhenCalled>
+[[nodiscard]] Flowgraph<> read_flowgraph(const std::filesystem::path& path) {
   return read_flowgraph(read_model_file(path, flowgraph_format));
 }
 
 /// The text of a model file, from which the same graph is read back to the last bit.
-[[nodiscard]] inline std::string model_text(const Flowgraph<>& graph) {
+template <class = WhenCalled>
+[[nodiscard]] std::string model_text(const Flowgraph<>& graph) {
   Json branches = Json::array();
   for (const auto& [from, to, probability, law] : graph.branches()) {
     try {
@@ -85,7 +88,8 @@ class StateNameReader {
   return model_text(flowgraph_format, {{"states", graph.states().names()}, {"branches", branches}});
 }
 
-inline void write_flowgraph(const std::filesystem::path& path, const Flowgraph<>& graph) {
+template <class = WhenCalled>
+void write_flowgraph(const std::filesystem::path& path, const Flowgraph<>& graph) {
   write_file(path, model_text(graph));
 }
 

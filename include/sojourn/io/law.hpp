@@ -45,7 +45,8 @@ namespace sojourn {
 }
 
 /// Refuses a law that is of none of the five families, or that might never end.
-[[nodiscard]] inline Json law_json(const AnyLaw<>& law) {
+template <class = WhenCalled>
+[[nodiscard]] Json law_json(const AnyLaw<>& law) {
   require(reach(law) == 1, "only a law that always ends can be saved; this one does with chance ",
           reach(law));
   if (const auto* held = law.target<ErlangMixture<>>()) return law_json(*held);
@@ -58,7 +59,8 @@ namespace sojourn {
 
 namespace detail {
 
-[[nodiscard]] inline ErlangMixture<> read_erlang_mixture(const JsonNode& node) {
+template <class = WhenCalled>
+[[nodiscard]] ErlangMixture<> read_erlang_mixture(const JsonNode& node) {
   node.allow_only({"family", "weights", "shapes", "rates"});
   const Vector<> weights = node["weights"].vector();
   std::vector<int> shapes;
@@ -69,7 +71,8 @@ namespace detail {
           {rates.data(), rates.data() + rates.size()}};
 }
 
-[[nodiscard]] inline PhaseType<> read_phase_type(const JsonNode& node) {
+template <class = WhenCalled>
+[[nodiscard]] PhaseType<> read_phase_type(const JsonNode& node) {
   node.allow_only({"family", "alpha", "generator", "exit_rates"});
   const Vector<> alpha = node["alpha"].vector();
   const Matrix<> generator = node["generator"].matrix();
@@ -86,7 +89,8 @@ template <Law L>
 }  // namespace detail
 
 /// A refusal names the place in the file.
-[[nodiscard]] inline AnyLaw<> read_law(const JsonNode& node) {
+template <class = WhenCalled>
+[[nodiscard]] AnyLaw<> read_law(const JsonNode& node) {
   return node.build([&]() -> AnyLaw<> {
     const std::string family = node["family"].string();
     if (family == "erlang_mixture") return detail::read_erlang_mixture(node);

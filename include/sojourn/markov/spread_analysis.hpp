@@ -39,8 +39,7 @@ struct SpreadAnalysis {
   Vector<> perturbed_singular_values;  ///< Of one run from a start with 5% noise.
 };
 
-/// A template only so that files which do not call it need not compile all that it uses.
-template <class = void>
+template <class = WhenCalled>
 [[nodiscard]] SpreadAnalysis analyse_spread(const SpreadProblem& problem,
                                             const SpreadOptions& options = {}) {
   const auto stage = [&](double from, double to) -> Progress {
