@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <concepts>
 #include <cstring>
 
 #include <sojourn/core/packet.hpp>
@@ -108,7 +109,7 @@ template <int Width, class Real>
 
 /// C += A B, where A is rows x depth. Recursive elimination makes mostly tiny products, for which
 /// the set-up of Eigen's would cost more than the arithmetic.
-template <class Real>
+template <std::floating_point Real>
 void add_product(Grid<Real> c, Grid<Real> a, Grid<Real> b, Index rows, Index depth, Index columns) {
   // SSE2 has no broadcasting load, so there a wider tile spreads the cost of each entry of A.
   constexpr int width = packet_size<Real> > 1 ? std::max<Index>(2 * packet_size<Real>, 8) : 1;
@@ -117,6 +118,14 @@ void add_product(Grid<Real> c, Grid<Real> a, Grid<Real> b, Index rows, Index dep
     for (Index k = 0; k < depth; k += block)
       add_strips<width>(c.at(i, 0), a.at(i, k), b.at(k, 0), std::min(block, rows - i),
                         std::min(block, depth - k), columns);
+}
+
+/// A multiprecision number gains nothing from tiles, and takes minutes to compile into them.
+template <class Real>
+void add_product(Grid<Real> c, Grid<Real> a, Grid<Real> b, Index rows, Index depth, Index columns) {
+  for (Index i = 0; i < rows; ++i)
+    for (Index k = 0; k < depth; ++k)
+      for (Index j = 0; j < columns; ++j) c(i, j) += a(i, k) * b(k, j);
 }
 
 }  // namespace detail
