@@ -83,8 +83,10 @@ namespace detail {
 /// its exits are those of the rest of this stay, and later stays in the state begin afresh.
 template <RealNumber Real>
 struct Outset {
+  Outset(const Flowgraph<Real>& graph, std::string_view from)
+      : network(graph.network()), state(graph.states().index(from)), start(state) {}
   Outset(const Flowgraph<Real>& graph, std::string_view from, const Real& elapsed)
-      : network(graph.network()), state(graph.states().index(from)), start(state) {
+      : Outset(graph, from) {
     require_elapsed(elapsed);
     if (elapsed == 0) return;
     start = std::ssize(network);

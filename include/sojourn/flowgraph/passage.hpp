@@ -29,21 +29,36 @@ struct Targets {
   std::vector<std::string> names;
 };
 
-/// The time from the present, in the state `from`, until a branch first leads into one of the
-/// targets. If `from` is itself a target, that is its first return.
-template <RealNumber Real>
-[[nodiscard]] Passage<Real> first_passage(
-    const Flowgraph<Real>& graph, std::string_view from, const Targets& to,
-    const PresentOptions<std::type_identity_t<Real>>& options = {}) {
-  require(!to.names.empty(), "a passage needs at least one target state");
-  std::vector<bool> is_target(to_size(graph.states().size()));
-  for (const std::string& name : to.names) is_target[to_size(graph.states().index(name))] = true;
+namespace detail {
 
-  detail::Outset<Real> outset(graph, from, options.elapsed);
+template <RealNumber Real>
+[[nodiscard]] Passage<Real> passage_from(Outset<Real> outset, const Labels& states,
+                                         const Targets& to) {
+  require(!to.names.empty(), "a passage needs at least one target state");
+  std::vector<bool> is_target(to_size(states.size()));
+  for (const std::string& name : to.names) is_target[to_size(states.index(name))] = true;
   for (auto& junction : outset.network)
     for (auto& exit : junction.exits)
       if (is_target[to_size(exit.to)]) exit.to = std::ssize(outset.network);
-  return detail::passage_through(std::move(outset.network), outset.start);
+  return passage_through(std::move(outset.network), outset.start);
+}
+
+}  // namespace detail
+
+/// The time from entering the state `from` until a branch first leads into one of the targets. If
+/// `from` is itself a target, that is its first return.
+template <RealNumber Real>
+[[nodiscard]] Passage<Real> first_passage(const Flowgraph<Real>& graph, std::string_view from,
+                                          const Targets& to) {
+  return detail::passage_from<Real>({graph, from}, graph.states(), to);
+}
+
+/// The same from the present, when some time has been spent in `from`.
+template <RealNumber Real>
+[[nodiscard]] Passage<Real> first_passage(
+    const Flowgraph<Real>& graph, std::string_view from, const Targets& to,
+    const PresentOptions<std::type_identity_t<Real>>& options) {
+  return detail::passage_from<Real>({graph, from, options.elapsed}, graph.states(), to);
 }
 
 /// `LawValues` over many times, with a vector for each value.

@@ -90,15 +90,22 @@ class AnyLaw {
 
   /// A long wait also makes it likelier that the end will never come.
   [[nodiscard]] AnyLaw after(const Real& elapsed) const {
-    if (reach_ == 1) return {1, model_->after(elapsed)};
+    if (reach_ == 1) return {1, model_after(elapsed)};
     const Real waiting = at(elapsed).pending;
     if (waiting == 0) return {};
-    return {waiting / (1 - reach_ + waiting), model_->after(elapsed)};
+    return {waiting / (1 - reach_ + waiting), model_after(elapsed)};
   }
 
  private:
   AnyLaw(Real reach, typename detail::LawModel<Real>::Pointer model)
       : reach_(std::move(reach)), model_(std::move(model)) {}
+
+  [[nodiscard]] typename detail::LawModel<Real>::Pointer model_after(const Real& elapsed) const {
+    if (auto rest = model_->after(elapsed)) return rest;
+    require(phases() > 0, "time already spent cannot be taken off a law that is known only by ",
+            "its transform; give the law a member after(elapsed)");
+    return detail::erase_type(model_->phase_type().after(elapsed));
+  }
 
   [[nodiscard]] static Real endless() { return detail::endless<Real>(); }
 

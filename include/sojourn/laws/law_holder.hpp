@@ -76,9 +76,7 @@ class LawHolder final : public LawModel<RealOf<L>> {
         if (phases() > 0 && phases() <= 32) return erase_type(to_mixture(law_).after(elapsed));
       return erase_type(SmoothRemainder<Real>(erase_type(law_), elapsed));
     } else {
-      require(phases() > 0, "time already spent cannot be taken off a law that is known only by ",
-              "its transform; give the law a member after(elapsed)");
-      return erase_type(phase_type().after(elapsed));
+      return nullptr;
     }
   }
 

@@ -38,6 +38,7 @@ class LawModel {
   [[nodiscard]] virtual Evaluator<Real> evaluator(Index calls) const = 0;
   [[nodiscard]] virtual Real restricted_mean(const Real& horizon) const = 0;
 
+  /// Null unless the law states it or is a `SmoothLaw`.
   [[nodiscard]] virtual Pointer after(const Real& elapsed) const = 0;
   /// That of `after(elapsed)`; empty unless this is a `SmoothLaw`.
   [[nodiscard]] virtual SmoothDensity<Real> density_after(const Real& elapsed) const = 0;
