@@ -67,9 +67,10 @@ double ask_each_slice(const Engine& engine, const Evidence& evidence, Index step
 
 /// The same in constant memory: `visit` is handed each slice in turn, as marginals of that one
 /// slice. Returns the log-evidence.
-inline double filter_each(const Engine& engine, const Evidence& evidence,
-                          const std::function<void(Index, const Marginals&)>& visit,
-                          const QueryOptions& options = {}) {
+template <class = WhenCalled>
+double filter_each(const Engine& engine, const Evidence& evidence,
+                   const std::function<void(Index, const Marginals&)>& visit,
+                   const QueryOptions& options = {}) {
   const Index steps = detail::checked_steps(engine.network(), evidence, options.steps, 0);
   const detail::Masks given = detail::masks_of(engine.nodes(), options.given);
   Marginals slice = detail::blank_marginals(engine.network(), evidence, 0);
@@ -116,8 +117,9 @@ inline double filter_each(const Engine& engine, const Evidence& evidence,
 
 /// `smooth` for one case of a static network. It is compiled for this evidence alone, which can
 /// bring within reach a network that is too large for an `Engine`.
-[[nodiscard]] inline Marginals posterior(const Network& network, const Evidence& evidence,
-                                         const EngineOptions& options = {}) {
+template <class = WhenCalled>
+[[nodiscard]] Marginals posterior(const Network& network, const Evidence& evidence,
+                                  const EngineOptions& options = {}) {
   return smooth(Engine(detail::without_observed_arcs(network, evidence), options), evidence);
 }
 
@@ -127,7 +129,8 @@ inline double filter_each(const Engine& engine, const Evidence& evidence,
 }
 
 /// The log of the probability of the evidence, in constant memory.
-[[nodiscard]] inline double log_evidence(const Engine& engine, const Evidence& evidence) {
+template <class = WhenCalled>
+[[nodiscard]] double log_evidence(const Engine& engine, const Evidence& evidence) {
   detail::check_evidence(engine.network(), evidence);
   return detail::ask_each_slice(engine, evidence, -1, false, {}, [](Index, auto&) {});
 }

@@ -133,8 +133,9 @@ class Maximiser {
 /// Learns a network's tables from sequences of any lengths: by counting, or by EM from the tables
 /// of `start` if they have gaps. All later slices share their tables, and so does slice 0 where it
 /// starts with the same one. Zeros in `start` are structure, and stay zeros.
-[[nodiscard]] inline Learned learn(const Network& start, std::span<const Evidence> sequences,
-                                   const LearnOptions& options = {}) {
+template <class = WhenCalled>
+[[nodiscard]] Learned learn(const Network& start, std::span<const Evidence> sequences,
+                            const LearnOptions& options = {}) {
   using namespace detail;
   require(!sequences.empty(), "there are no sequences to learn from");
   require(options.tolerance >= 0 && options.max_iterations > 0,

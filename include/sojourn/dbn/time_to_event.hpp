@@ -128,9 +128,10 @@ class Waiting {
 
 /// The time of the first slice in which an event holds, given all the evidence. The event is one
 /// condition, such as `is("Survival", "no")`.
-[[nodiscard]] inline EventTime time_to_event(const Engine& engine, const Event& event,
-                                             const Evidence& evidence,
-                                             const EventTimeOptions& options = {}) {
+template <class = WhenCalled>
+[[nodiscard]] EventTime time_to_event(const Engine& engine, const Event& event,
+                                      const Evidence& evidence,
+                                      const EventTimeOptions& options = {}) {
   require(engine.network().is_dynamic(), "the network is static, so it has no time to an event");
   detail::check_evidence(engine.network(), evidence);
   const detail::Masks masks = detail::masks_of(engine.nodes(), event);
