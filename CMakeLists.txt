@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21...3.29)
-project(sojourn VERSION 0.1.0 LANGUAGES CXX
+project(sojourn VERSION 0.2.0 LANGUAGES CXX
   DESCRIPTION "Where a disease will go, and how long it will take")
 include(GNUInstallDirs)
 
@@ -34,7 +34,7 @@ if(SOJOURN_INSTALL)
   include(CMakePackageConfigHelpers)
   set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/sojourn)
   write_basic_package_version_file(sojournConfigVersion.cmake
-    COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+    COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
   file(CONFIGURE OUTPUT sojournConfig.cmake @ONLY CONTENT [[
 include(CMakeFindDependencyMacro)
 find_dependency(Eigen3 CONFIG)
