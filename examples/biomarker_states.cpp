@@ -119,8 +119,8 @@ plot::Report make_report() {
   report.heading("Primary biliary cirrhosis: the Mayo Clinic's repeated visits");
   report.paragraph(
       "Real patients (Murtaugh and others, 1994). Type + is death within two years of a visit. "
-      "Blood assays stand in for "
-      "geno-measures. The subtype is the histologic stage, which the learner does not see.");
+      "Blood assays stand in for geno-measures. The subtype is the histologic stage, which the "
+      "learner does not see.");
   Biomarkers liver = examples::liver_visits();
   liver.outcomes.subtypes = {"stage 1", "stage 2", "stage 3", "stage 4"};
   add_cohort(report, liver, {.time_label = "days", .figure_prefix = "pbcseq"});

@@ -96,9 +96,8 @@ void add_real_cohort(plot::Report& report) {
   report.heading("Real patients")
       .paragraph(
           "The paper's cohort is not public. These are the 118 patients of the bladder-cancer "
-          "trial in R's survival package "
-          "(Andrews and Herzberg, 1985). Their histories end in death from any cause, not in "
-          "progression.")
+          "trial in R's survival package (Andrews and Herzberg, 1985). Their histories end in "
+          "death from any cause, not in progression.")
       .figure(svg(plot::passage_chart(analysis, "Years")),
               "The risk of death by maximum likelihood, with pointwise 95% limits from 1,000 "
               "resamples.",

@@ -192,6 +192,11 @@ class StatesRun {
     std::vector<std::string> header{"row", "state", "risk"};
     for (const std::string& name : names) header.push_back("p_" + name);
     if (out_of_fold != nullptr) header.emplace_back("out_of_fold_risk");
+    header.emplace_back("line");
+    const std::vector<Index>& lines = table_.lines;
+    if (lines.back() - lines.front() >= std::ssize(lines))
+      output_.warnings.emplace_back(
+          "'row' in the predictions skips empty rows; 'line' is the place in the input");
     const Matrix<> weights = membership(configuration, samples().values(), arguments_.membership);
     const Vector<> risks = risk(configuration, samples().values(), arguments_.membership);
     CsvWriter csv(header);
@@ -199,8 +204,8 @@ class StatesRun {
       std::vector<CsvField> row{i + 1, state == egps::unassigned ? "" : names[state], risks[i]};
       for (const double weight : weights.row(i)) row.emplace_back(weight);
       if (out_of_fold != nullptr) row.emplace_back((*out_of_fold)[i]);
+      row.emplace_back(lines[to_size(i++)]);
       csv.add(row);
-      ++i;
     }
     output_.files.push_back({arguments_.predictions, csv.text()});
     return std::move(output_);

@@ -83,4 +83,10 @@ TEST_CASE("saved states apply to new rows, and names stay text") {
   CHECK(json["assigned"]["undecided"] == 1);
   CHECK_THAT(dir.read("p.csv"),
              mentions("\n1,D2-,0.0") && mentions("\n2,D1+,0.9") && mentions("\n3,,,"));
+
+  const ProgramRun gap =
+      run_sojourn({"states", dir.write("c.csv", "x,<script>\n1,<b>\n,\n2,<b>\n"), "--model",
+                   dir.path("m.json"), "--predictions", dir.path("p.csv")});
+  CHECK_THAT(gap.err, mentions("skips empty rows"));
+  CHECK(dir.read("p.csv").ends_with(",4\n"));
 }

@@ -59,3 +59,20 @@ TEST_CASE("two configurations are matched by Jaccard overlap") {
   CHECK(agreement.jaccard(0, 1) == 2.0 / 3);
   CHECK(agreement.jaccard(0, 2) == 1.0 / 5);
 }
+
+TEST_CASE("a long tail does not blur the risk on either side of a face") {
+  Random random(3);
+  Matrix<> marker(1500, 1);
+  std::vector<Status> status;
+  for (double& value : marker.reshaped()) {
+    value = 15 * std::exp(2.5 * random.normal());
+    status.push_back(random.uniform() < (value > 20 ? 0.9 : 0.05) ? Status::positive
+                                                                  : Status::negative);
+  }
+  const Samples samples({{.name = "marker"}}, marker, status);
+  const Configuration states =
+      learn_states(samples, {.certify = Certification::none}).configuration;
+  const Vector<> risks = risk(states, Matrix<>{{2}, {100}});
+  CHECK_THAT(risks[0], WithinAbs(0.05, 0.1));
+  CHECK_THAT(risks[1], WithinAbs(0.9, 0.1));
+}

@@ -167,7 +167,7 @@ TEST_CASE("a cohort that is first seen late is fitted from there on, and the fit
     return cdf(first_passage(graph, "well", "dead", {.elapsed = 60}), 20);
   };
   CHECK_THAT(risk(fit.graph), WithinAbs(risk(truth), 0.07));
-  CHECK_THAT(fit.warnings.at(0), mentions("had lasted 60"));
+  CHECK_THAT(fit.warnings.at(0), mentions("watched from 0 to 6"));
   const auto limits =
       bootstrap(late, fit, [&](const FlowgraphFit& f) { return std::vector{risk(f.graph)}; },
                 {.replicates = 99});

@@ -112,6 +112,15 @@ TEST_CASE("an analysis chooses round times, and says when the patient is unlike 
   CHECK(round_times(0.34) == std::vector{0.05, 0.1, 0.15, 0.2, 0.25, 0.3});
 }
 
+TEST_CASE("an analysis says when the model is far from Aalen-Johansen") {
+  const Histories cohort =
+      simulate_histories(Flowgraph<>({{"well", "dead", 1.0, Gamma(50, 10)}}), "well");
+  const PassageQuestion question{"well", {"dead"}, {3, 5}};
+  CHECK(analyse_passage(cohort, question).warnings.empty());
+  CHECK_THAT(analyse_passage(cohort, question, {.fit = {.shapes = {1}}}).warnings.at(0),
+             mentions("fits poorly: its risk at 3 is 0.4"));
+}
+
 TEST_CASE("with no effect, the grid for entry effects agrees with the transform") {
   FlowgraphFit fit =
       fit_flowgraph(read_histories(in_repository("examples/data/bladder_recurrent.csv")));

@@ -173,3 +173,10 @@ TEST_CASE("the long form keeps moves at one instant apart, and names only states
   CHECK(cohort.states() == Labels{"a", "b", "c"});
   CHECK(cohort.covariate("age").values[to_size(cohort.stays(1)[0].record)] == 70);
 }
+
+TEST_CASE("a sample's column that looks like its weights or entries is not ignored") {
+  const std::string counted = "time,event,Count\n1,1,30\n2,0,20\n";
+  CHECK_THROWS_WITH(sample_from(counted), mentions("line 1: column 'Count' may be the weight"));
+  CHECK(sample_from(counted, {.weight = "count"})[0].weight == 30);
+  CHECK_THROWS_WITH(sample_from("start,time,event\n1,2,1\n"), mentions("may be the entry"));
+}

@@ -189,7 +189,7 @@ TEST_CASE("a gamma fit follows times that differ by a thousandth") {
   const Sample waits = Sample::of_events(times);
   // So narrow, both laws are all but normal.
   CHECK_THAT(variance(fit_gamma(waits).law), WithinRel(variance(fit_lognormal(waits).law), 1e-3));
-  CHECK_THAT(fit_erlang_mixture(waits).warnings.back(), mentions("stopped at 200"));
+  CHECK_THAT(fit_erlang_mixture(waits).warnings.back(), mentions("stopped at 8000"));
 }
 
 TEST_CASE("weights that sum to 1, and waits with no lower limit, are named as the cause") {
@@ -249,5 +249,42 @@ TEST_CASE("ages at death, seen only from 60 on, give the law of the rest of life
   CHECK_THAT(survival(fit.law, 80) / survival(fit.law, 60),
              WithinAbs(survival(truth, 80) / survival(truth, 60), 0.08));
   CHECK_THAT(median(fit.law), WithinAbs(median(truth), 4));
-  CHECK_THAT(fit.warnings.at(0), mentions("first"));
+  CHECK_THAT(fit.warnings.at(0), mentions("first entry") || mentions("few or none were watched"));
+}
+
+TEST_CASE("a stretch of time with nobody at risk is named") {
+  std::vector<Observation> waits;
+  for (int i = 0; i < 40; ++i) {
+    waits.push_back({.time = 10, .event = false});
+    waits.push_back({.time = 61.0 + i, .entry = 60});
+  }
+  CHECK_THAT(fit_erlang_mixture(Sample(waits)).warnings.back(), mentions("watched from 10 to 60"));
+}
+
+TEST_CASE("the default mixture follows a narrow peak, seen exactly, in bands or at one visit") {
+  Random random(4);
+  std::vector<Observation> exact, banded, current_status;
+  for (int i = 0; i < 1500; ++i) {
+    const double days = 280 + 9 * random.normal(), visit = 250 + 60 * random.uniform();
+    const double band = 14 * std::floor(days / 14);
+    exact.push_back({.time = days});
+    banded.push_back({.time = band, .upper = band + 14});
+    current_status.push_back(days < visit ? Observation{.time = 0, .upper = visit}
+                                          : Observation{.time = visit, .event = false});
+  }
+  for (const auto& waits : {exact, banded, current_status}) {
+    const ErlangMixture<> law = fit_erlang_mixture(Sample(waits)).law;
+    CHECK_THAT(cdf(law, 271), WithinAbs(0.1587, 0.05));
+    CHECK_THAT(cdf(law, 289), WithinAbs(0.8413, 0.05));
+  }
+}
+
+TEST_CASE("the default mixture gives each of four peaks a component") {
+  Random random(GENERATE(1U, 2U));
+  std::vector<Observation> waits(1000);
+  for (Observation& wait : waits)
+    wait.time = 3 * std::exp2(static_cast<double>(random.below(4)) + 0.1 * random.normal());
+  const ErlangMixture<> law = fit_erlang_mixture(Sample(waits)).law;
+  for (const double peak : {3.0, 6.0, 12.0, 24.0})
+    CHECK_THAT(cdf(law, 1.25 * peak) - cdf(law, 0.8 * peak), WithinAbs(0.25, 0.05));
 }

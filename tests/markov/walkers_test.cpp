@@ -55,7 +55,7 @@ TEST_CASE("both layouts of the step table draw in proportion, and never a zero")
   Random random(11);
   for (const Index n : {Index{3}, Index{50}, Index{300}}) {
     const Chain<> chain = random_chain(n, 3, random);
-    const detail::StepTable table(chain, detail::every_state(n));
+    const detail::StepTable table(chain, detail::indices_below(n));
     // An even sweep of the 32 bits, and then the draws at both of their ends.
     const std::size_t draws = 1 << 16;
     std::vector<std::uint32_t> path(2 * draws, 1);

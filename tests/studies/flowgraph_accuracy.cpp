@@ -1,5 +1,5 @@
-// How close fitted flowgraphs come to real cohorts and to known truths, and whether their intervals
-// cover.
+// How close fitted flowgraphs come to real cohorts and to known truths,
+// and whether their intervals cover.
 #include <array>
 #include <cstdio>
 #include <exception>

@@ -7,6 +7,7 @@
 
 #include <Eigen/Core>
 
+#include <sojourn/core/entries.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 
@@ -49,9 +50,9 @@ class ActiveSet {
 
   /// Of two columns, from row `first` down.
   [[nodiscard]] Real dot(Index j, Index k, Index first) const {
-    Real sum = 0;
-    for (Index i = first; i < system_.rows(); ++i) sum += system_(i, j) * system_(i, k);
-    return sum;
+    const Index rows = system_.rows();
+    return dot_entries(system_.data() + j * rows + first, system_.data() + k * rows + first,
+                       rows - first);
   }
   [[nodiscard]] Real norm(Index j, Index first) const {
     using std::sqrt;

@@ -74,8 +74,8 @@ template <RealNumber Real>
 }
 
 /// to = the sum of weights[k] times row k, for rows of `width` numbers that follow each other. The
-/// weights are 0 or more, and those that are 0 cost nothing. Four packets at a time stay in
-/// registers.
+/// weights are 0 or more, and those that are 0 cost nothing.
+/// Four packets at a time stay in registers.
 template <RealNumber Real>
 void combine_rows(Real* to, const Real* weights, const Real* rows, Index count, Index width) {
   constexpr Index size = packet_size<Real>;

@@ -34,8 +34,8 @@ class SparseElimination {
   }
 
   /// Where weights are far above 1, leak and exits cancel, and 1 less the loops is the better
-  /// pivot. `direct(node, leak, loops)` may return one; `loops` leaves out arcs from the node to
-  /// itself.
+  /// pivot. `direct(node, leak, loops)` may return one;
+  /// `loops` leaves out arcs from the node to itself.
   template <std::invocable<Index, const Scalar&, const Scalar&> Direct>
   void factor(std::span<const Scalar> weights, std::span<const Scalar> leaks,
               const Direct& direct) {

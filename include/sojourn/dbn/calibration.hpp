@@ -156,7 +156,7 @@ template <class Deferred>
 
 /// The parameters whose network comes closest to the targets, by least squares on the scaled
 /// misses. Each figure costs an inference, so this takes Gauss-Newton steps in a trust region.
-template <class Deferred = void>  // so that only its callers compile it and its helpers
+template <class Deferred = WhenCalled>  // which its helpers depend on too
 [[nodiscard]] Calibration calibrate(const NetworkFamily& family,
                                     const std::vector<Parameter>& parameters,
                                     const std::vector<Target>& targets,

@@ -207,9 +207,9 @@ inline void check_particles(const Network& network, const ParticleOptions& optio
 }  // namespace detail
 
 /// Estimates `filter` for a network of any size.
-template <class = WhenCalled>
-[[nodiscard]] SampledMarginals particle_filter(const Network& network, const Evidence& evidence,
-                                               const ParticleOptions& options = {}) {
+[[nodiscard]] inline SampledMarginals particle_filter(const Network& network,
+                                                      const Evidence& evidence,
+                                                      const ParticleOptions& options = {}) {
   detail::check_particles(network, options);
   return detail::run_swarm(
       network, evidence, options, 0,
@@ -218,9 +218,9 @@ template <class = WhenCalled>
 
 /// Estimates `smooth`. A particle gets the weight of its descendants at the last evidence, so the
 /// effective size shrinks towards slice 0. The run is made twice rather than stored.
-template <class = WhenCalled>
-[[nodiscard]] SampledMarginals particle_smooth(const Network& network, const Evidence& evidence,
-                                               const ParticleOptions& options = {}) {
+[[nodiscard]] inline SampledMarginals particle_smooth(const Network& network,
+                                                      const Evidence& evidence,
+                                                      const ParticleOptions& options = {}) {
   detail::check_particles(network, options);
   detail::check_evidence(network, evidence);
   const Index last = evidence.last_slice();

@@ -41,11 +41,10 @@ struct Tally {
 struct State {
   Status type = Status::unknown;  ///< `unknown` for the c-state.
   Polytope faces{};
-  Tally training{};    ///< The rows that chose it, which overstate its purity.
-  double score = 0.0;  ///< The evidence G, less the cost of the faces.
-  Tally held_out{};    ///< The rows that tested it, after a split.
-  double p_value =
-      undefined;  ///< From certification, allowing for the search and the other states.
+  Tally training{};            ///< The rows that chose it, which overstate its purity.
+  double score = 0.0;          ///< The evidence G, less the cost of the faces.
+  Tally held_out{};            ///< The rows that tested it, after a split.
+  double p_value = undefined;  ///< Allows for the search and the other states.
   bool certified = false;
 
   [[nodiscard]] bool is_dedicated() const { return type != Status::unknown; }

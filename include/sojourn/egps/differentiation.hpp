@@ -62,8 +62,8 @@ struct Group {
   return columns.empty() ? indices_below(known.size()) : columns;
 }
 
-/// Adds the contrast of two groups, if each has two complete rows. `faces` are those that part
-/// them.
+/// Adds the contrast of two groups, if each has two complete rows.
+/// `faces` are those that part them.
 template <class = WhenCalled>
 void add_contrast(std::vector<Contrast>& contrasts, const Samples& samples, Group a, Group b,
                   const Polytope& faces, const DifferentiationOptions& options) {

@@ -198,7 +198,7 @@ namespace detail {
 }  // namespace detail
 
 /// Learns states and certifies them. A state that fails stays, flagged, and still predicts. The
-/// trend is then fitted to every usable row, even after a split, since no test rests on it.
+/// trend is then fitted to both halves of a split, since no test rests on it.
 [[nodiscard]] inline LearnedStates learn_states(const Samples& samples,
                                                 const LearnOptions& options = {}) {
   const std::vector<Index> usable = usable_rows(samples);

@@ -125,8 +125,8 @@ struct MembershipOptions {
 };
 
 /// p(s|x), with a row for each x and a column for each state. A d-state weighs the logistic
-/// function of depth / h, and the c-state the product of their complements. Missing values give
-/// `undefined`.
+/// function of depth / h, and the c-state the product of their complements.
+/// Missing values give `undefined`.
 [[nodiscard]] inline Matrix<> membership(const Configuration& configuration, const Matrix<>& rows,
                                          const MembershipOptions& options = {}) {
   require(options.softness >= 0 && std::isfinite(options.softness),

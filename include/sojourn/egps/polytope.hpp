@@ -19,7 +19,7 @@ struct Face {
   Vector<> normal{};
   double offset = 0.0;
   bool strict = false;  ///< With < for <=, so that a face and its reverse share no point.
-  double spread = 1.0;  ///< The standard deviation of normal . x: the unit of distances from it.
+  double spread = 1.0;  ///< The unit of distances from it: the deviation of normal . x, or less.
   double cost = 0.0;    ///< What the freedom to choose it takes from a state's score.
 
   [[nodiscard]] bool admits(double height) const {

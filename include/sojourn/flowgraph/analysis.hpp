@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <string>
 #include <utility>
@@ -75,6 +76,24 @@ inline void require_an_estimate(const FlowgraphFit& fit, const std::string& from
   return names;
 }
 
+/// Says so if the risk at a time is further from Aalen-Johansen's than chance would put it. The two
+/// are only comparable without covariates, and the recipe is known to be biased.
+inline void warn_of_misfit(PassageAnalysis& analysis) {
+  if (!analysis.fit.regressors.empty() || analysis.fit.options.method == FlowgraphMethod::rubio)
+    return;
+  for (std::size_t i = 0; const double t : analysis.answer.question.times) {
+    const double risk = analysis.answer.estimate.cdf[i++];
+    const double observed = analysis.empirical.at(t);
+    // Two standard errors of a share of those at risk, at most, and a margin for the model.
+    if (std::abs(risk - observed) <= 0.04 + 1 / std::sqrt(analysis.empirical.at_risk_at(t)))
+      continue;
+    const auto rounded = [](double p) { return std::round(1000 * p) / 1000; };
+    analysis.warnings.push_back(text("the model fits poorly: its risk at ", t, " is ",
+                                     rounded(risk), ", and Aalen-Johansen's ", rounded(observed)));
+    return;
+  }
+}
+
 /// The fit's warnings, and where the answer rests on more than the cohort shows.
 [[nodiscard]] inline std::vector<std::string> warnings_of(const PassageAnalysis& analysis,
                                                           const Patient& patient) {
@@ -141,6 +160,7 @@ template <class = WhenCalled>
                            .semi_markov = check_semi_markov(histories)};
   analysis.warnings = detail::warnings_of(analysis, question.patient);
   analysis.answer = {question, summarise_passage(analysis.fit, question)};
+  detail::warn_of_misfit(analysis);
   if (options.curve) {
     PassageQuestion grid = on_a_grid(question, 1.08 * analysis.empirical.end());
     // With an entry effect, occupation needs a grid of its own, which may be refused.

@@ -33,8 +33,8 @@ namespace sojourn::detail {
     const MixtureProblem::Variable& v = problem.variables()[to_size(i)];
     if (x(i) > v.stretch * v.lower + step && x(i) < v.stretch * v.upper - step) free.push_back(i);
   }
-  std::reverse(free.begin(),
-               free.end());  // the effects come last, and must not be the redundant ones
+  // The effects were listed last, and must not be the ones found redundant.
+  std::reverse(free.begin(), free.end());
   return partial_inverse(information, free, 1e-7).matrix;
 }
 

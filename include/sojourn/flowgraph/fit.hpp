@@ -42,10 +42,8 @@ inline void warn_of(const StateFit& state, const FlowgraphOptions& options,
   if (summary.incomplete > 0)
     warnings.push_back(text(summary.incomplete, " of the ", summary.stays, " stays in '",
                             summary.name, "' lack a covariate, and are left out"));
-  if (state.is_seen_late)
-    warnings.push_back(
-        text("95% of the stays in '", summary.name, "' had lasted ", summary.early_entry,
-             " when first seen, so ask about a patient for whom that much has elapsed"));
+  if (!state.unwatched.empty())
+    warnings.push_back(text("in '", summary.name, "', ", state.unwatched));
   if (state.branches.empty())
     warnings.push_back(
         text("nobody was seen to leave '", summary.name, "', so it is taken as absorbing"));
@@ -114,8 +112,8 @@ struct FitSteps {
 }  // namespace detail
 
 /// A semi-Markov model of a cohort: a branch for each move that was seen. By likelihood, an exit to
-/// j after t counts p_j f_j(t), and a censored stay the sum of p_j S_j(t) and the mass that never
-/// leaves.
+/// j after t counts p_j f_j(t), and a censored stay the sum of p_j S_j(t) and the
+/// mass that never leaves.
 [[nodiscard, gnu::always_inline]] inline FlowgraphFit fit_flowgraph(
     const Histories& histories, const FlowgraphOptions& options = {}) {
   // Chosen where the caller's options are known, so that the compiler can skip the steps not taken.

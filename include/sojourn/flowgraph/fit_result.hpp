@@ -38,7 +38,6 @@ struct StateSummary {
   double log_likelihood = 0.0;
   int parameters = 0;
   bool converged = true;
-  double early_entry = 0.0;  ///< 95% of the stays had lasted this long when they were first seen.
 };
 
 struct BranchSummary {
@@ -94,8 +93,8 @@ namespace detail {
 
 }  // namespace detail
 
-/// The graph of one patient. With an entry effect, each state is taken as entered at its median
-/// time.
+/// The graph of one patient. With an entry effect,
+/// each state is taken as entered at its median time.
 [[nodiscard]] inline Flowgraph<> graph_for(const FlowgraphFit& fit, const Patient& patient) {
   return detail::assemble(fit.models, detail::coded_patient(fit.regressors, patient),
                           fit.graph.states());

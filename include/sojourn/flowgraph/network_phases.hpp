@@ -24,8 +24,8 @@ template <RealNumber Real>
 }
 
 /// Entry [j][i] is the chance that phase j is the first to be entered after node i is. The target
-/// is the last phase and the last node. An atom at 0 passes a subject on at once, so this is a
-/// system.
+/// is the last phase and the last node. An atom at 0 passes a subject on at once,
+/// so this is a system.
 template <RealNumber Real>
 [[nodiscard]] std::vector<std::vector<Real>> first_phases(const Network<Real>& network,
                                                           const EliminationPlan& plan,

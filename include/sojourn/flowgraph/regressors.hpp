@@ -15,8 +15,8 @@ namespace sojourn {
 /// A patient's covariates: numbers, or the names of levels. One left out takes the cohort's mean.
 using Patient = std::map<std::string, std::variant<double, std::string>>;
 
-/// One column of a regression: a numeric covariate, or one level of a categorical one against its
-/// first.
+/// One column of a regression: a numeric covariate,
+/// or one level of a categorical one against its first.
 struct Regressor {
   std::string covariate{};
   Labels levels{};

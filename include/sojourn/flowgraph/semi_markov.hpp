@@ -22,8 +22,8 @@ struct EntryTimeTest {
 };
 
 /// A flowgraph assumes that a stay does not depend on when it began. This tests that, by a Cox
-/// model of each move on the entry time, wherever that varies and the move was seen 5 times or
-/// more.
+/// model of each move on the entry time, wherever that varies and the move was seen
+/// 5 times or more.
 template <class = WhenCalled>
 [[nodiscard]] std::vector<EntryTimeTest> check_semi_markov(const Histories& histories) {
   std::vector<bool> entered_late(to_size(histories.states().size()));

@@ -51,7 +51,7 @@ struct StateFit {
   StateSummary summary{};
   std::vector<BranchSummary> branches{};
   std::vector<Effect> effects{};
-  bool is_seen_late = false;
+  std::string unwatched{};  ///< A warning, if late entry leaves a long stretch unseen.
 };
 
 /// The counts, with nothing fitted yet. A stay of no weight is one that lacks a covariate, and an
@@ -88,8 +88,7 @@ inline void keep_maximum(StateModel& model, MixtureFit maximum, const Likelihood
 inline void score(StateFit& result, Likelihood likelihood, const Matrix<>& covariates = {}) {
   const Mixture& mixture = result.model.fit.mixture;
   StateSummary& summary = result.summary;
-  summary.early_entry = likelihood.early_entry * likelihood.unit;
-  result.is_seen_late = likelihood.early_entry > late_start;
+  result.unwatched = unwatched_warning(likelihood);
   summary.log_likelihood = MixtureLikelihood(std::move(likelihood), covariates).user_value(mixture);
   summary.parameters = mixture.parameters() + static_cast<int>(result.effects.size());
   summary.never_leaves = mixture.weight_of(Component::never);

@@ -41,6 +41,7 @@ struct Biomarkers {
   egps::Outcomes outcomes{};
   std::vector<Index> folds{};
   std::vector<std::string> warnings{};
+  std::vector<Index> lines{};  ///< Where each row is in the file.
 };
 
 namespace detail {
@@ -159,13 +160,14 @@ inline void refuse_bookkeeping(const Csv& csv, const std::vector<bool>& is_measu
   Biomarkers table{.samples = {std::move(measures), std::move(values), std::move(status),
                                detail::read_subjects(csv, options, warnings)}};
   table.warnings = std::move(warnings);
+  for (Index row = 0; row < csv.rows(); ++row) table.lines.push_back(to_index(csv.line(row)));
   table.outcomes = detail::read_outcomes(csv, table.samples, options);
   if (!options.folds.empty()) table.folds = categories(csv, csv.column(options.folds)).codes;
   return table;
 }
 
-/// A table with one row for each sample. Rows with missing values are kept, for the learner to
-/// count.
+/// A table with one row for each sample. Rows with missing values are kept,
+/// for the learner to count.
 [[nodiscard]] inline Biomarkers read_biomarkers(const Csv& csv,
                                                 const BiomarkerOptions& options = {}) {
   return read_biomarkers(csv, detail::find_measures(csv, options), options);

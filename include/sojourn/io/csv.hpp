@@ -202,8 +202,8 @@ class Csv {
     }
   }
 
-  /// What "1,234" means is told by the column's other numbers, or else the file's, or its
-  /// separator.
+  /// What "1,234" means is told by the column's other numbers, or else the file's,
+  /// or its separator.
   void find_decimal_marks(char separator) {
     if (separator == ',') return;
     constexpr int point = 1, comma = 2;

@@ -1,5 +1,6 @@
 #pragma once
 #include <filesystem>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <utility>
@@ -29,15 +30,21 @@ struct SampleOptions {
 [[nodiscard]] inline Sample read_sample(const Csv& csv, const SampleOptions& options = {}) {
   constexpr auto advice = "rename a column, or name it in the options";
   Index known = 1;
-  const auto optional_column = [&](const std::string& chosen, const char* usual) {
+  const auto optional_column = [&](const std::string& chosen, const char* usual,
+                                   std::initializer_list<const char*> alike) {
     const auto column = chosen.empty() ? csv.find(usual) : csv.column(chosen);
+    for (const char* name : alike)
+      if (const auto other = csv.find(name); other && !column && other != csv.find(options.time))
+        refuse(csv.place(-1), ": column ", in_quotes(csv.name(*other)), " may be the ", usual,
+               ", and would be ignored; ", advice);
     known += column ? 1 : 0;
     return column;
   };
   const Index time = csv.column(options.time, advice);
-  const auto weight = optional_column(options.weight, "weight");
-  const auto entry = optional_column(options.entry, "entry");
-  const auto upper = optional_column(options.upper, "upper");
+  const auto weight =
+      optional_column(options.weight, "weight", {"weights", "count", "freq", "frequency"});
+  const auto entry = optional_column(options.entry, "entry", {"start", "Tstart"});
+  const auto upper = optional_column(options.upper, "upper", {"time2"});
   const bool has_event = !options.all_events && (known < csv.columns() || !options.event.empty());
   const Vector<> ended =
       has_event ? flags(csv, csv.column(options.event.empty() ? "event" : options.event, advice))

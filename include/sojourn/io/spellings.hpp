@@ -62,9 +62,9 @@ class Spellings {
     if (!keep_case_) name = name.substr(0, name.find_last_not_of('.') + 1);
     const std::u32string form = regular_form(name, keep_case_);
     if (const Index first = forms_.emplace(form, index).first->second; first != index)
-      return Twin{first,
-                  "differ only in letter case, a full stop, or Unicode's full-width or "
-                  "invisible characters"};
+      return Twin{first, keep_case_ ? "differ only in Unicode's full-width or invisible characters"
+                                    : "differ only in letter case, a full stop, or Unicode's "
+                                      "full-width or invisible characters"};
     return is_ascii(name) ? std::nullopt : accent_twin(form, index);
   }
 

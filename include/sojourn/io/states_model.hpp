@@ -11,7 +11,7 @@
 #include <sojourn/egps/configuration.hpp>
 #include <sojourn/io/model_file.hpp>
 
-// E-GPS states as a model file. Version 2 adds the trend; states without one are still written as
+// E-GPS states as a model file. Version 2 adds the trend; states without one are written as
 // version 1, which every release reads.
 namespace sojourn {
 

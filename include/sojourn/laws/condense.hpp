@@ -24,8 +24,8 @@ inline bool append_gauss_rule(Terms& rule, const double* time, const double* wei
                               std::size_t count) {
   const double centre = (time[0] + time[count - 1]) / 2;
   const double radius = (time[count - 1] - time[0]) / 2;
-  // Stieltjes: p[k + 1] = (x - a[k]) p[k] - b[k] p[k - 1] are orthogonal, with squared norms
-  // norm[k].
+  // Stieltjes: p[k + 1] = (x - a[k]) p[k] - b[k] p[k - 1] are orthogonal,
+  // with squared norms norm[k].
   std::array<double, 3> a{};
   std::array<double, 3> b{};
   std::array<double, 3> norm{};

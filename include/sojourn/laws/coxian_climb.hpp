@@ -9,8 +9,8 @@
 
 namespace sojourn::detail {
 
-/// SLSQP finds higher maxima than L-BFGS, but past this order its own work outweighs the
-/// likelihood's.
+/// SLSQP finds higher maxima than L-BFGS, but past this order its own
+/// work outweighs the likelihood's.
 inline constexpr Index most_low_order = 10;
 
 struct CoxianPeak {

@@ -56,8 +56,8 @@ class SeriesOfPhases {
     return {row(squarings_), size_};
   }
 
-  /// Adds to `slopes` the gradient of sum(adjoint * occupation) at the last times. Spoils
-  /// `adjoint`.
+  /// Adds to `slopes` the gradient of sum(adjoint * occupation) at the last times.
+  /// Spoils `adjoint`.
   void add_slopes(std::span<Pack> adjoint, std::span<Pack> slopes) {
     for (int level = squarings_ - 1; level >= 0; --level)
       unsquare(level, adjoint.data(), slopes.data());

@@ -27,8 +27,8 @@ namespace sojourn::detail {
   return longer;
 }
 
-/// Repeats phase `last`, and hastens it and those from `first` on so that their mean stays the
-/// same.
+/// Repeats phase `last`, and hastens it and those from `first` on so that their
+/// mean stays the same.
 [[nodiscard]] inline CoxianForm sharpened(const CoxianForm& form, Index first, Index last) {
   const Index order = form.order();
   double mean = 0.0;
@@ -134,8 +134,7 @@ class CoxianSearch {
   /// Phases of rate r that take t on average spread over sqrt(t / r) or more. Keeping that to half
   /// the gap between recorded times stops them from gaining by a spike on a tie.
   void guard_ties() {
-    const auto is_exact = [](const Terms& terms) { return terms.kind == Terms::Kind::event; };
-    if (std::ranges::none_of(likelihood_.terms, is_exact)) return;
+    if (!likelihood_.has_exact_events(0)) return;
     const double limit = 4 * likelihood_.shortest / std::pow(likelihood_.resolution, 2);
     greatest_rate_ = std::max(std::min(greatest_rate_, limit), best_.form.rates[0]);
   }

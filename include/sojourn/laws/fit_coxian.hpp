@@ -26,8 +26,8 @@ namespace detail {
 }  // namespace detail
 
 /// The Coxian law of greatest likelihood: the wait starts in the first phase, and each phase leads
-/// to the next or to the end. Every acyclic phase-type law of n phases is one, with 2n - 1
-/// parameters.
+/// to the next or to the end. Every acyclic phase-type law of n phases is one,
+/// with 2n - 1 parameters.
 [[nodiscard]] inline OrderedFit<PhaseType<>> fit_coxian(const Sample& sample,
                                                         const OrderOptions& options = {}) {
   const Likelihood likelihood = detail::single_law_likelihood(sample);

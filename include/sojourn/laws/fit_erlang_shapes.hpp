@@ -9,8 +9,8 @@
 namespace sojourn {
 
 /// The Erlang mixture of greatest likelihood over all shapes that sum to the number of phases.
-/// The shapes count as parameters, so that m components have 3m - 1; but one phase leaves no
-/// choice.
+/// The shapes count as parameters, so that m components have 3m - 1;
+/// but one phase leaves no choice.
 [[nodiscard]] inline OrderedFit<ErlangMixture<>> fit_erlang_shapes(
     const Sample& sample, const OrderOptions& options = {}) {
   const Likelihood likelihood = detail::single_law_likelihood(sample);

@@ -1,5 +1,6 @@
 #pragma once
 #include <cmath>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -10,20 +11,32 @@
 // that has all but ended by the first entry may have any weight.
 namespace sojourn::detail {
 
-/// The same likelihood, as if log n more waits had been seen to last from 0 to its `early_entry`.
-/// Among mixtures that fit about equally well, that prefers the one with the least mass before
-/// then.
+/// The same likelihood, as if log n more waits had been seen to last through its `unwatched`
+/// stretch. Among mixtures that fit about equally well,
+/// that prefers the one with the least mass there.
 [[nodiscard]] inline Likelihood anchored(Likelihood likelihood) {
-  if (likelihood.early_entry == 0) return likelihood;
+  const auto [from, to] = likelihood.unwatched;
+  if (to == 0) return likelihood;
   const double waits = std::log(likelihood.observations);
   const std::vector<Index>& rows = likelihood.terms.back().rows;
-  Terms lasted{.kind = Terms::Kind::survival, .time = {likelihood.early_entry}, .weight = {waits}};
-  if (!rows.empty())
-    lasted.rows.push_back(rows.front());  // they have an early entrant's covariates
-  Terms began{.kind = Terms::Kind::start, .time = {0.0}, .weight = {-waits}, .rows = lasted.rows};
+  Terms lasted{.kind = Terms::Kind::survival, .time = {to}, .weight = {waits}};
+  if (!rows.empty()) lasted.rows.push_back(rows.front());  // with an early entrant's covariates
+  Terms entered{.kind = from > 0 ? Terms::Kind::survival : Terms::Kind::start,
+                .time = {from},
+                .weight = {-waits},
+                .rows = lasted.rows};
   likelihood.terms.push_back(std::move(lasted));
-  likelihood.terms.push_back(std::move(began));
+  likelihood.terms.push_back(std::move(entered));
   return likelihood;
+}
+
+/// A warning if the `unwatched` stretch is over a tenth of follow-up, and otherwise nothing.
+[[nodiscard]] inline std::string unwatched_warning(const Likelihood& likelihood) {
+  const auto [from, to] = likelihood.unwatched;
+  if (to - from <= 0.1) return {};
+  return text(
+      "few or none were watched from ", from * likelihood.unit, " to ", to * likelihood.unit,
+      ", so answers that span those times are guesses; ask about the time that remains after them");
 }
 
 /// The share of the waits that each component is expected to hold, given when they were first seen.

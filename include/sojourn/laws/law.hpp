@@ -26,8 +26,8 @@ using RealOf = std::remove_cvref_t<decltype(std::declval<const L&>().mean())>;
 ///
 /// For accuracy it may add `laplace_complement(s)` = 1 - L(s); `abscissa()`, the least real s at
 /// which L converges, if that is below 0; `peakedness()`; `moment(order)`; and `after(elapsed)`,
-/// the law of T - elapsed given T > elapsed. `laplace_along(line)` stands for the first two and
-/// `laplace`.
+/// the law of T - elapsed given T > elapsed. `laplace_along(line)` stands for the
+/// first two and `laplace`.
 template <class L>
 concept BranchLaw =
     requires(const L& law, Random& random) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <sojourn/core/error.hpp>
+#include <sojourn/laws/late_entry.hpp>
 #include <sojourn/laws/law.hpp>
 #include <sojourn/laws/likelihood.hpp>
 
@@ -85,9 +86,8 @@ void add_warnings(LawFit<Fitted>& fit, const Likelihood& likelihood) {
   if (const double before = cdf(fit.law, first_entry); before > 0.05) {
     warn(std::round(100 * before), "% of the law lies before the first entry (", first_entry,
          "), where the data say nothing");
-  } else if (likelihood.early_entry > late_start) {
-    warn("95% of the waits were first seen at ", likelihood.early_entry * likelihood.unit,
-         " or later, so the mean and the median rest on times of which the data say little");
+  } else if (std::string unwatched = unwatched_warning(likelihood); !unwatched.empty()) {
+    fit.warnings.push_back(std::move(unwatched));
   }
 }
 

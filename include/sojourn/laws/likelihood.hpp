@@ -40,6 +40,11 @@ struct Terms {
   }
 };
 
+struct Stretch {
+  double from = 0.0;
+  double to = 0.0;
+};
+
 /// The log-likelihood of a sample, as the terms that every fit works from. Times are divided by
 /// `unit`, so that no fit depends on the user's own; `to_user_unit` makes up for that.
 struct Likelihood {
@@ -48,14 +53,21 @@ struct Likelihood {
   double shortest = 1.0;          ///< The shortest positive time recorded, over `unit`.
   double resolution = 1.0;        ///< The least gap between distinct times, over `unit`.
   double first_entry = infinity;  ///< When the first wait came under observation, over `unit`.
-  double early_entry = 0.0;       ///< The same for the first twentieth of them.
-  Index rows = 0;                 ///< The observations that count.
-  double observations = 0.0;      ///< Their total weight.
-  std::vector<double> events{};   ///< The weight of each exit's events, exact or in intervals.
-  double zero_length = 0.0;       ///< That of the events at time 0, which ended before `shortest`.
-  double to_user_unit = 0.0;      ///< Add this to the sum of the terms.
+  Stretch unwatched{};        ///< The longest that late entry leaves with few at risk, over `unit`.
+  Index rows = 0;             ///< The observations that count.
+  double observations = 0.0;  ///< Their total weight.
+  std::vector<double> events{};  ///< The weight of each exit's events, exact or in intervals.
+  double zero_length = 0.0;      ///< That of the events at time 0, which ended before `shortest`.
+  double to_user_unit = 0.0;     ///< Add this to the sum of the terms.
 
   [[nodiscard]] Index exits() const { return std::ssize(events); }
+
+  /// Only those can be ties, on which a narrow component would gain without limit.
+  [[nodiscard]] bool has_exact_events(Index exit) const {
+    return std::any_of(terms.begin(), terms.end(), [&](const Terms& some) {
+      return some.kind == Terms::Kind::event && some.exit == exit;
+    });
+  }
 };
 
 struct LikelihoodOptions {
@@ -68,9 +80,6 @@ namespace detail {
 /// An interval shorter than this share of its start counts as its length times the density, since
 /// the difference of two tails would be mostly rounding.
 inline constexpr double thin_interval = 1e-7;
-
-/// An `early_entry` beyond this is worth a warning.
-inline constexpr double late_start = 0.1;
 
 struct Term {
   double time = 0.0;
@@ -117,14 +126,30 @@ inline void append_terms(Likelihood& likelihood, Terms terms, std::vector<Term> 
   return static_cast<float>(gap);  // its later digits are the noise of the subtraction
 }
 
-/// `entries` are the terms of left truncation, and the other waits were seen from the start.
-[[nodiscard]] inline double early_entry(const Terms& entries, double observations) {
-  double late = 0.0;
-  for (std::size_t i = entries.time.size(); i-- > 0;) {
-    late -= entries.weight[i];
-    if (late > 0.95 * observations) return entries.time[i];
+/// The longest stretch with under a twentieth of the most at risk, before more come in. Each term's
+/// weight leaves the risk set at its time, so a negative one joins it.
+[[nodiscard]] inline Stretch longest_unwatched(const Likelihood& likelihood) {
+  std::vector<Term> moves;
+  for (const Terms& terms : likelihood.terms)
+    for (std::size_t i = 0; i < terms.time.size(); ++i)
+      moves.push_back(
+          {.time = (terms.upper.empty() ? terms.time : terms.upper)[i], .weight = terms.weight[i]});
+  moves = sorted_by<&Term::time>(std::move(moves));
+  double most = 0.0;
+  for (double at_risk = 0.0; const Term& move : moves)
+    most = std::max(most, at_risk -= move.weight);
+
+  Stretch longest;
+  double at_risk = 0.0;
+  double thin_since = 0.0;
+  for (const Term& move : moves) {
+    const bool was_thin = at_risk < most / 20;
+    at_risk -= move.weight;
+    if (!was_thin) thin_since = move.time;
+    if (at_risk >= most / 20 && move.time - thin_since > longest.to - longest.from)
+      longest = {thin_since, move.time};
   }
-  return 0.0;
+  return longest;
 }
 
 }  // namespace detail
@@ -189,11 +214,10 @@ inline void append_terms(Likelihood& likelihood, Terms terms, std::vector<Term> 
     append(Kind::interval, exit, intervals[exit]);
   }
   append(Kind::survival, 0, survivors);
-  if (!entries.empty()) {
-    append(Kind::survival, 0, entries);
-    likelihood.early_entry = detail::early_entry(likelihood.terms.back(), likelihood.observations);
-  }
+  const bool is_truncated = !entries.empty();
+  append(Kind::survival, 0, entries);
   append(Kind::start, 0, starts);
+  if (is_truncated) likelihood.unwatched = detail::longest_unwatched(likelihood);
   likelihood.resolution = detail::least_gap(likelihood);
   return likelihood;
 }

@@ -96,8 +96,8 @@ class MixtureLikelihood {
   }
 
  private:
-  /// No formula gives the gamma tail's derivative in its shape, so shapes take a central
-  /// difference.
+  /// No formula gives the gamma tail's derivative in its shape,
+  /// so shapes take a central difference.
   static constexpr double shape_step = 1e-5;
 
   struct Block : TermPack {

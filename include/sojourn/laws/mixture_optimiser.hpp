@@ -34,8 +34,8 @@ inline constexpr double effect_prior = 5.0;
 
 /// A mixture's free numbers as a vector, for minimising minus the log-likelihood. Weights go in as
 /// square roots, which makes 0 an ordinary point, and the rest as logarithms. Each is multiplied by
-/// the root of its expected information, so that the Hessian is near the identity that NLopt
-/// assumes.
+/// the root of its expected information, so that the Hessian is near the
+/// identity that NLopt assumes.
 class MixtureProblem {
  public:
   enum class Role { weight, scale, shape, odds, time };
@@ -148,6 +148,7 @@ class MixtureProblem {
   [[nodiscard]] double least_scale(const Component& component) const {
     const Likelihood& likelihood = data_->likelihood();
     if (mixture_.count_of(component.exit) == 1) return likelihood.shortest / 1000;
+    if (!likelihood.has_exact_events(component.exit)) return likelihood.shortest / 20;
     return std::max(likelihood.shortest / 20,
                     std::sqrt(component.shape) * likelihood.resolution / 2);
   }

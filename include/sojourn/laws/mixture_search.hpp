@@ -2,90 +2,20 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdint>
 #include <utility>
 #include <vector>
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/laws/condense.hpp>
-#include <sojourn/laws/late_entry.hpp>
-#include <sojourn/laws/mixture_optimiser.hpp>
+#include <sojourn/laws/mixture_plan.hpp>
 #include <sojourn/stats/sorting.hpp>
 
 namespace sojourn::detail {
 
 /// The shapes among which the data may choose.
-inline constexpr std::array shape_ladder{1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 120, 200};
-
-/// Which mixture to fit to a likelihood.
-struct MixturePlan {
-  Family family = Family::erlang_mixture;
-  std::vector<int> shapes{};     ///< Of every exit's Erlang laws; empty lets the data choose.
-  bool may_never_leave = false;  ///< Adds a mass that takes no exit.
-  double rare = 0.0;             ///< An exit with fewer events than this gets an exponential law.
-  int starts = 24;               ///< For each exit that has several components.
-  std::uint64_t seed = 1;
-
-  [[nodiscard]] bool chooses_shapes() const {
-    return family == Family::erlang_mixture && shapes.empty();
-  }
-};
-
-inline void check_shapes(const std::vector<int>& shapes) {
-  constexpr std::size_t most_components = 100;
-  constexpr int largest_shape = 10000;
-  require<LimitError>(shapes.size() <= most_components, "a mixture may have at most ",
-                      most_components, " components");
-  for (const int shape : shapes)
-    require(shape >= 1 && shape <= largest_shape, "an Erlang shape must be from 1 to ",
-            largest_shape, ", not ", shape);
-}
-
-/// How finely times must be kept for the sharpest component.
-[[nodiscard]] inline double width_for(const Mixture& mixture) {
-  double sharpness = std::sqrt(5.0);
-  for (const Component& c : mixture.components) sharpness = std::max(sharpness, c.sharpness());
-  return 0.5 / std::ceil(sharpness - 0.5);
-}
-
-/// Climbs to full accuracy from a fit that is close, or from that of a like sample.
-[[nodiscard]] inline MixtureFit polish(const Likelihood& likelihood, Mixture start,
-                                       double tolerance = 1e-10) {
-  MixtureFit fit{.mixture = std::move(start)};
-  for (double width = infinity; width > width_for(fit.mixture);) {
-    width = width_for(fit.mixture);
-    MixtureLikelihood data(condensed(likelihood, width));
-    fit = climb_to_top(data, std::move(fit.mixture), {.tolerance = tolerance});
-  }
-  return fit;
-}
-
-/// Drops what no observation needs. Left in, a mass of 1e-12 that never leaves would make the mean
-/// infinite.
-inline void drop_unused(Mixture& mixture, const Likelihood& likelihood) {
-  if (mixture.components.empty()) return;
-  const std::vector<double> shares = shares_of_those_seen(mixture, likelihood);
-  std::vector<double> of_exit(to_size(likelihood.exits()));
-  for (std::size_t i = 0; const Component& c : mixture.components)
-    if (const double share = shares[i++]; c.leaves()) of_exit[to_size(c.exit)] += share;
-
-  std::vector<Component> used;
-  for (std::size_t i = 0; const Component& c : mixture.components) {
-    const double share = shares[i++];
-    const bool is_needed = c.leaves() && share >= of_exit[to_size(c.exit)] / 100;
-    if (is_needed || share * std::max(likelihood.observations, 100.0) > 1e-3) used.push_back(c);
-  }
-  mixture.components = std::move(used);
-  normalise(mixture);
-}
-
-/// What a climb from `start` maximises: `anchored`, if the data choose among mixtures.
-[[nodiscard]] inline Likelihood objective_for(const MixturePlan& plan, const Mixture& start,
-                                              Likelihood likelihood) {
-  if (plan.chooses_shapes() && start.components.size() > 1) return anchored(std::move(likelihood));
-  return likelihood;
-}
+inline constexpr std::array shape_ladder{1,   2,   3,   5,   8,   12,   20,   30,   50,   80,
+                                         120, 200, 300, 500, 800, 1200, 2000, 3000, 5000, 8000};
 
 /// The search for the best of a mixture's many local maxima.
 class MixtureSearch {
@@ -104,12 +34,21 @@ class MixtureSearch {
     for (int start = 1; start < plan_->starts; ++start)
       for (Index exit = 0; exit < likelihood_.exits(); ++exit) restart(exit, start, coarse);
 
-    if (plan_->chooses_shapes()) search_shapes();
+    if (plan_->chooses_shapes()) {
+      search_shapes();
+      for (int added = 0; added < most_peaks && add_peak(); ++added) search_shapes();
+    }
     return polish(likelihood_, std::move(best_.mixture));
   }
 
  private:
   static constexpr ClimbOptions rough{.tolerance = 2e-3};
+  static constexpr int most_peaks = 6;
+
+  /// What BIC charges for so many parameters, and 2 more, in log-likelihood.
+  [[nodiscard]] double clear_gain(int parameters) const {
+    return parameters * std::log(std::max(likelihood_.observations, 2.0)) / 2 + 1;
+  }
 
   /// Unless they are given, the usual ones, or fewer of them where events are few.
   [[nodiscard]] std::vector<int> first_shapes(double events) const {
@@ -193,18 +132,26 @@ class MixtureSearch {
     if (fit.score > best_.score + rough.tolerance) best_ = std::move(fit);
   }
 
-  /// Moves each shape along the ladder while that gains, and keeps the move if BIC clearly prefers
-  /// it: by 2, after charging the shape as one more parameter.
+  /// The sharpest shapes need finer terms, so they are only tried once the others run out.
   void search_shapes() {
+    constexpr int usual_top = 200;
+    move_shapes(usual_top);
+    const auto is_at_top = [](const Component& c) { return c.shape >= usual_top; };
+    if (std::any_of(best_.mixture.components.begin(), best_.mixture.components.end(), is_at_top))
+      move_shapes(shape_ladder.back());
+  }
+
+  /// Moves each shape along the ladder while that gains, and keeps the move if BIC clearly prefers
+  /// it, with the shape as one more parameter.
+  void move_shapes(int top) {
     MixtureLikelihood data(condensed(likelihood_, width_for(best_.mixture)));
     best_ = climb(data, best_.mixture, rough);
-    const double clearly = std::log(std::max(likelihood_.observations, 2.0)) / 2 + 1;
     bool changed = true;
     for (int pass = 0; pass < 3 && std::exchange(changed, false); ++pass) {
       for (std::size_t c = 0; c < best_.mixture.components.size(); ++c) {
         for (const int direction : {+1, -1}) {
-          MixtureFit fit = walk_ladder(data, c, direction);
-          if (fit.score < best_.score + clearly) continue;
+          MixtureFit fit = walk_ladder(data, c, direction, top);
+          if (fit.score < best_.score + clear_gain(1)) continue;
           best_ = std::move(fit);
           changed = true;
           break;
@@ -213,15 +160,47 @@ class MixtureSearch {
     }
   }
 
-  [[nodiscard]] MixtureFit walk_ladder(MixtureLikelihood& data, std::size_t c,
-                                       int direction) const {
+  /// Looks for a peak that the mixture plainly misses: one that gains even before it is fitted.
+  /// Adds it as a component, if BIC clearly prefers that.
+  bool add_peak() {
+    constexpr double shape = 50, share = 0.1;
+    constexpr int places = 12;
+    MixtureLikelihood data(condensed(likelihood_, std::min(0.1, width_for(best_.mixture))));
+    MixtureFit start{.score = data.evaluate(best_.mixture, false) + clear_gain(1)};
+    for (Index exit = 0; exit < likelihood_.exits(); ++exit) {
+      if (likelihood_.events[to_size(exit)] < 30) continue;
+      Mixture mixture = best_.mixture;
+      const double weight = share * mixture.weight_of(exit);
+      for (Component& c : mixture.components) c.weight *= c.exit == exit ? 1 - share : 1;
+      mixture.components.push_back(
+          {.exit = exit, .weight = weight, .shape = shape, .shape_was_chosen = true});
+      for (int place = 0; place < places; ++place) {
+        mixture.components.back().scale =
+            event_quantile(data.likelihood(), exit, (place + 0.5) / places);
+        if (const double score = data.evaluate(mixture, false);
+            score > start.score && !rests_on_a_tie(mixture.components.back()))
+          start = {mixture, score};
+      }
+    }
+    if (start.mixture.components.empty()) return false;
+    MixtureFit fit = climb(data, std::move(start.mixture), rough);
+    if (fit.score < climb(data, best_.mixture, rough).score + clear_gain(3) ||
+        rests_on_a_tie(fit.mixture.components.back()))
+      return false;
+    best_ = std::move(fit);
+    return true;
+  }
+
+  [[nodiscard]] MixtureFit walk_ladder(MixtureLikelihood& data, std::size_t c, int direction,
+                                       int top) const {
     MixtureFit fit = best_;
     const Component& component = best_.mixture.components[c];
     if (!component.leaves() || likelihood_.events[to_size(component.exit)] < plan_->rare)
       return fit;
     Index rung = 0;
     while (shape_ladder[to_size(rung)] < component.shape) ++rung;
-    while ((rung += direction) >= 0 && rung < std::ssize(shape_ladder)) {
+    while ((rung += direction) >= 0 && rung < std::ssize(shape_ladder) &&
+           shape_ladder[to_size(rung)] <= top) {
       Mixture mixture = fit.mixture;
       mixture.components[c].shape = shape_ladder[to_size(rung)];
       mixture.components[c].shape_was_chosen = true;
@@ -236,12 +215,12 @@ class MixtureSearch {
   /// Whether a sharp component owes its place to one recorded time: it is narrower than the gaps
   /// between times allow, or a single time near its mean has half the events within reach.
   [[nodiscard]] bool rests_on_a_tie(const Component& component) const {
-    if (component.shape <= 5) return false;
+    if (component.shape <= 5 || !likelihood_.has_exact_events(component.exit)) return false;
     const double spread = component.scale / std::sqrt(component.shape);
     double heaviest = 0.0;
     double nearby = 0.0;
     for (const Terms& terms : likelihood_.terms) {
-      if (!terms.are_events_of(component.exit)) continue;
+      if (terms.kind != Terms::Kind::event || terms.exit != component.exit) continue;
       for (std::size_t i = 0; i < terms.time.size(); ++i) {
         if (std::abs(terms.time[i] - component.scale) > 2 * spread) continue;
         heaviest = std::max(heaviest, terms.weight[i]);
@@ -249,7 +228,8 @@ class MixtureSearch {
       }
     }
     return spread < likelihood_.resolution / 2 ||
-           heaviest >= std::min(nearby, component.weight * likelihood_.observations) / 2;
+           (nearby > 0 &&
+            heaviest >= std::min(nearby, component.weight * likelihood_.observations) / 2);
   }
 
   Likelihood likelihood_;

@@ -108,7 +108,7 @@ class AllPairs {
     std::vector<Work> returns(to_size(size()));
     Table result;
     if (missable_.empty()) {
-      result = within({chain_.matrix(), every_state(size())}, rewards, returns);
+      result = within({chain_.matrix(), indices_below(size())}, rewards, returns);
     } else {
       result.setZero(size(), size());
       for (const auto& group : chain_.classes())

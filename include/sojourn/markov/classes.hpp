@@ -6,6 +6,7 @@
 
 #include <Eigen/SparseCore>
 
+#include <sojourn/core/indices.hpp>
 #include <sojourn/core/types.hpp>
 
 namespace sojourn {
@@ -48,12 +49,6 @@ using StateSet = Array<bool>;
   std::vector<Index> states;
   for (Index i = 0; i < set.size(); ++i)
     if (set[i]) states.push_back(i);
-  return states;
-}
-
-[[nodiscard]] inline std::vector<Index> every_state(Index count) {
-  std::vector<Index> states(to_size(count));
-  std::iota(states.begin(), states.end(), 0);
   return states;
 }
 

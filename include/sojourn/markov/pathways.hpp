@@ -82,7 +82,7 @@ struct SiteOrder {
   std::vector<SiteOrder> orders;
   Vector<> direct(chain.size());
   for (Index site = 0; site < chain.size(); ++site) direct[site] = a(from, site);
-  for (const Index site : detail::ranked(detail::every_state(chain.size()), direct)) {
+  for (const Index site : detail::ranked(detail::indices_below(chain.size()), direct)) {
     SiteOrder order{.site = site, .direct = direct[site], .sd = sd(from, site)};
     for (Index via = 0; via < chain.size(); ++via)
       if (const double chance = direct[via] * a(via, site); chance > order.two_step) {

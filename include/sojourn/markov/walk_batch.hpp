@@ -104,7 +104,8 @@ class WalkBatch {
     constexpr Index most_lanes = 16;
     std::vector<Lane> lanes(to_size(std::min(walks, most_lanes)),
                             {{course_.order.size(), to_size(course_.targets)}, course_.start});
-    std::vector<std::uint32_t> path(lanes.size() * (burst_ + 1));
+    std::vector<std::uint32_t> path(lanes.size() *
+                                    (burst_ + 2));  // `stamp` starts a row past the end
     for (walks -= std::ssize(lanes); !lanes.empty();) {
       const std::size_t width = lanes.size(), steps = width * burst_;
       for (std::size_t k = 0; k < width; ++k) path[k] = lanes[k].state;

@@ -116,7 +116,7 @@ inline SimulatedPassage summarise(const WalkCourse& course, const WalkTally& tal
   }
   if (std::ssize(path) > steps) return path;
 
-  const detail::StepTable table(chain, detail::every_state(chain.size()));
+  const detail::StepTable table(chain, detail::indices_below(chain.size()));
   for (std::vector<std::uint32_t> stretch; std::ssize(path) <= steps;) {
     stretch.resize(to_size(1 + std::min<Index>(steps + 1 - std::ssize(path), 1024)));
     for (std::uint32_t& bits : stretch) bits = static_cast<std::uint32_t>(random() >> 32);

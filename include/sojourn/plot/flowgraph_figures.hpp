@@ -24,8 +24,8 @@ namespace sojourn::plot {
   return from + " → " + to;
 }
 
-/// The states, and each branch's probability. `counts`, in the order of the branches, adds its
-/// events.
+/// The states, and each branch's probability. `counts`, in the order of the branches,
+/// adds its events.
 [[nodiscard]] inline Diagram flowgraph_diagram(const Flowgraph<>& graph,
                                                const std::vector<BranchSummary>& counts = {}) {
   Diagram diagram;

@@ -81,8 +81,8 @@ struct SliceClock {
   return chart;
 }
 
-/// A row for each state of the chosen nodes, and a column for each of up to six evenly spaced
-/// slices.
+/// A row for each state of the chosen nodes, and a column for each of up to
+/// six evenly spaced slices.
 [[nodiscard]] inline Table marginal_table(const dbn::Marginals& marginals,
                                           const std::vector<std::string>& nodes,
                                           const SliceClock& clock = {}) {

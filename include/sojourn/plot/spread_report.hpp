@@ -88,8 +88,8 @@ namespace sojourn::plot {
 }
 
 /// Adds the paper's Figures 2 to 12 and Tables 1 to 4, and one more of each. Figure 9 shows the
-/// pathways to `destination`, by default the site other than the primary with the strongest direct
-/// edge.
+/// pathways to `destination`, by default the site other than the primary with
+/// the strongest direct edge.
 inline void add_spread_sections(Report& report, const SpreadAnalysis& analysis,
                                 std::string_view destination = {}) {
   const SpreadProblem& problem = analysis.problem;

@@ -136,9 +136,8 @@ inline void add_analysis(Report& report, const egps::Configuration& configuratio
                 detail::figure_name(style, "purity"));
   report.table(prognosis_table(configuration, analysis.prognosis),
                "Status by state, counting each subject once. The binomial and goodness-of-fit "
-               "tests are against the "
-               "larger of a half and the type's overall share; the others compare inside with "
-               "outside.");
+               "tests are against the larger of a half and the type's overall share; the others "
+               "compare inside with outside.");
   if (analysis.survival) add_survival(report, configuration, *analysis.survival, style);
 
   if (!analysis.subtypes.empty()) {

@@ -87,8 +87,8 @@ namespace sojourn::plot {
                              .ptr};
 }
 
-/// A share as a percentage: 0.123 is "12.3%". One that would round to none or all is "<0.1%" or
-/// ">99.9%".
+/// A share as a percentage: 0.123 is "12.3%". One that would round to none or all
+/// is "<0.1%" or ">99.9%".
 [[nodiscard]] inline std::string percent(double share, int decimals = 1) {
   if (std::isnan(share)) return "NA";
   constexpr double rounding = 1e-12;  // a share this near to 0 or 1 is taken to be so

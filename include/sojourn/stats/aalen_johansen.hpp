@@ -80,8 +80,8 @@ namespace detail {
 }
 
 /// Appends a subject's stays as spells, on a clock that starts at `origin`. Moves made at one
-/// instant count as one move, to the last state. A move to state j is recorded as one to
-/// `destinations[j]`.
+/// instant count as one move, to the last state.
+/// A move to state j is recorded as one to `destinations[j]`.
 inline void append_spells(std::vector<Spell>& spells, std::span<const Stay> stays, double origin,
                           std::span<const Index> destinations) {
   const std::size_t before = spells.size();

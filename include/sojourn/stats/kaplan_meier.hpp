@@ -35,8 +35,8 @@ struct KaplanMeier {
   }
   [[nodiscard]] double at_risk_at(double t) const { return detail::at_risk_at(times, at_risk, t); }
 
-  /// When survival falls to a half, or the middle of a step that is exactly a half. May be
-  /// infinite.
+  /// When survival falls to a half, or the middle of a step that is exactly a half.
+  /// May be infinite.
   [[nodiscard]] double median() const {
     const auto first_below = [&](double level) {
       for (std::size_t i = 0; i < times.size(); ++i)

@@ -25,8 +25,8 @@ struct EfronSums {
   double square_f_f = 0.0;  ///< f^2 / (R - f D)^2
 };
 
-/// For `rows` whose weights sum to `events`. Very heavy ones are taken in batches, each at its mean
-/// f.
+/// For `rows` whose weights sum to `events`. Very heavy ones are taken in batches,
+/// each at its mean f.
 [[nodiscard]] inline EfronSums efron_sums(double at_risk, double tied_risk, double events,
                                           Index rows) {
   const double whole = std::max(std::round(events), 1.0);

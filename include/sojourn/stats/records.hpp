@@ -30,8 +30,8 @@ struct Record {
 /// Names record i in a message: by its number, or by its file and line.
 using RecordPlace = std::function<std::string(Index)>;
 
-/// A stay whose states are indices into `Histories::states()`. Times count from the subject's
-/// start.
+/// A stay whose states are indices into `Histories::states()`.
+/// Times count from the subject's start.
 struct Stay {
   static constexpr Index censored = -1;
 
@@ -122,8 +122,8 @@ template <Printable... Parts>
   return a.size() != b.size() ? a.size() < b.size() : a < b;
 }
 
-/// Keys that never contradict `id_before`: the length, then 7 bytes after the prefix that all
-/// share.
+/// Keys that never contradict `id_before`: the length,
+/// then 7 bytes after the prefix that all share.
 [[nodiscard]] inline std::vector<Ranked> id_keys(const std::vector<std::string>& ids) {
   std::string_view prefix = ids.front();
   for (const std::string& id : ids)

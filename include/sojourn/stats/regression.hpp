@@ -80,8 +80,8 @@ struct Curvature {
   /// `count` rows of the design from the `first`.
   void add_rows(const Matrix<>& design, Index first, const double* residuals, const double* weights,
                 Index count) {
-    add_column_products(information, design, design, first, weights,
-                        count);  // first, as it hides the fetching
+    // The information comes first, since its arithmetic hides the fetching of the rows.
+    add_column_products(information, design, design, first, weights, count);
     for (Index j = 0; j < design.cols(); ++j)
       score[j] += dot_entries(residuals, &design(first, j), count);
   }

@@ -2,23 +2,16 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <vector>
 
 #include <sojourn/core/column_products.hpp>
 #include <sojourn/core/entries.hpp>
+#include <sojourn/core/indices.hpp>
 #include <sojourn/core/types.hpp>
 
 // Scatter matrices and their inverses, for tests and regressions whose columns may be collinear.
 // Nearly every module includes this, so it has loops where Eigen expressions would compile slowly.
 namespace sojourn::detail {
-
-/// 0, 1, .., count - 1.
-[[nodiscard]] inline std::vector<Index> indices_below(Index count) {
-  std::vector<Index> columns(to_size(count));
-  std::iota(columns.begin(), columns.end(), Index{0});
-  return columns;
-}
 
 /// The sum over rows of weight * row' row.
 [[nodiscard]] inline Matrix<> scatter(const Matrix<>& rows, const Vector<>& weights) {

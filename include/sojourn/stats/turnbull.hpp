@@ -162,8 +162,8 @@ class TurnbullSearch {
 }  // namespace detail
 
 /// The step curve of greatest likelihood when events may be known only to lie in intervals
-/// (Turnbull, 1976), by EM and convex minorant steps in turn. Without intervals it is
-/// Kaplan-Meier's.
+/// (Turnbull, 1976), by EM and convex minorant steps in turn.
+/// Without intervals it is Kaplan-Meier's.
 [[nodiscard]] inline Turnbull turnbull(const Sample& sample, const TurnbullOptions& options = {}) {
   require(options.max_iterations > 0, "turnbull: max_iterations must be positive");
   const detail::IntervalGrid grid(sample);

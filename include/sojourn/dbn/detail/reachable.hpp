@@ -48,8 +48,8 @@ class ReachableSearch {
           levels_[k].kept | previous_bits(network, layout, levels_[k].stage.nodes);
   }
 
-  /// It gives up past `most` arcs, or once it is plainly heading there, or if the chance of an arc
-  /// underflows.
+  /// It gives up past `most` arcs, or once it is plainly heading there,
+  /// or if the chance of an arc underflows.
   [[nodiscard]] bool run() {
     double least_states = 1, least_arcs = 0;  // the latter for each state
     for (std::size_t k = 1; k < levels_.size(); ++k) {

@@ -8,8 +8,8 @@
 
 namespace sojourn::dbn::detail {
 
-/// The evidence of one slice as a weight for each state of each node, which is 1 where nothing is
-/// known.
+/// The evidence of one slice as a weight for each state of each node,
+/// which is 1 where nothing is known.
 class Weights {
  public:
   explicit Weights(const Nodes& nodes)

@@ -139,8 +139,8 @@ inline void multiply(std::span<double> z, double factor, Numbers x, Numbers y) {
   return sojourn::detail::column_products(a, b);
 }
 
-/// (matrix + ridge I)^-1 for a positive semidefinite matrix, within the columns that are
-/// independent.
+/// (matrix + ridge I)^-1 for a positive semidefinite matrix,
+/// within the columns that are independent.
 [[nodiscard, gnu::noinline]] inline Matrix<> ridge_inverse(Matrix<> matrix, double ridge) {
   for (Index j = 0; j < matrix.cols(); ++j) matrix(j, j) += ridge;
   return sojourn::detail::partial_inverse(matrix, sojourn::detail::indices_below(matrix.cols()))

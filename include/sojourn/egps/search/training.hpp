@@ -13,6 +13,7 @@
 #include <sojourn/egps/search/design.hpp>
 #include <sojourn/egps/search/row_set.hpp>
 #include <sojourn/egps/search/signature.hpp>
+#include <sojourn/egps/search/spread.hpp>
 #include <sojourn/egps/search/threshold.hpp>
 #include <sojourn/stats/exact_tests.hpp>
 
@@ -206,6 +207,7 @@ class Training {
                         .faces = draft.region(),
                         .training = tally(rows),
                         .score = score(draft)});
+      for (Face& face : states.back().faces) face.spread = spread_near(face, heights(face.normal));
       rest -= rows;
     }
     states.push_back({.training = tally(rest)});
