@@ -120,3 +120,12 @@ TEST_CASE("a model file of version 2 keeps its trend") {
   CHECK_THROWS_WITH(changed("slopes", Json::array()), mentions("no slopes"));
   CHECK_THROWS_WITH(changed("weight", 1.5), mentions("from 0 to 1"));
 }
+
+TEST_CASE("a code among a measure's numbers is pointed out") {
+  std::string content = "status,age,flag\n";
+  for (int i = 0; i < 40; ++i) content += text(i % 2, ",", 40 + i, ",", i == 7 ? 1 : 0, "\n");
+  CHECK(table_of(content).warnings.empty());
+  const auto warnings = table_of(content + "1,NA,0\n0,-9999,0\n1,-9999,0\n").warnings;
+  REQUIRE(warnings.size() == 1);
+  CHECK_THAT(warnings[0], mentions("line 43, column 'age': -9999 dwarfs"));
+}

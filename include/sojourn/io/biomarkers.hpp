@@ -123,6 +123,40 @@ inline void refuse_bookkeeping(const Csv& csv, const std::vector<bool>& is_measu
   return ignored ? std::vector<Index>() : std::move(ids.codes);
 }
 
+/// A row whose value lies beyond all others by 50 times their range, as a code such as 99999 does.
+/// `way` is 1 to look above them, and -1 below.
+[[nodiscard]] inline std::optional<Index> stray_row(const Matrix<>& values, Index column,
+                                                    double way) {
+  Index farthest = 0;
+  double top = -infinity, next = -infinity, bottom = infinity;
+  for (Index row = 0; row < values.rows(); ++row) {
+    const double value = way * values(row, column);
+    if (value > top) {
+      next = std::exchange(top, value);
+      farthest = row;
+    } else if (value < top) {
+      next = std::max(next, value);
+    }
+    bottom = std::min(bottom, value);
+  }
+  return next > bottom && top - next > 50 * (next - bottom) ? std::optional(farthest)
+                                                            : std::nullopt;
+}
+
+/// One such value flattens every slope along its measure.
+inline void warn_of_strays(const Csv& csv, Biomarkers& table) {
+  constexpr std::size_t most = 5;
+  for (Index j = 0; const egps::Measure& measure : table.samples.measures()) {
+    for (const double way : {1.0, -1.0})
+      if (const auto row = stray_row(table.samples.values(), j, way);
+          row && table.warnings.size() < most)
+        table.warnings.push_back(
+            text(csv.place(*row, csv.column(measure.name)), ": ", table.samples.values()(*row, j),
+                 " dwarfs the other values; if it is a code for none, write NA"));
+    ++j;
+  }
+}
+
 [[nodiscard]] inline egps::Outcomes read_outcomes(const Csv& csv, const egps::Samples& samples,
                                                   const BiomarkerOptions& options) {
   require(options.time.empty() == options.event.empty(), "a time needs an event, and the reverse");
@@ -170,7 +204,9 @@ inline void refuse_bookkeeping(const Csv& csv, const std::vector<bool>& is_measu
 /// for the learner to count.
 [[nodiscard]] inline Biomarkers read_biomarkers(const Csv& csv,
                                                 const BiomarkerOptions& options = {}) {
-  return read_biomarkers(csv, detail::find_measures(csv, options), options);
+  Biomarkers table = read_biomarkers(csv, detail::find_measures(csv, options), options);
+  if (constexpr Index enough = 30; csv.rows() >= enough) detail::warn_of_strays(csv, table);
+  return table;
 }
 
 [[nodiscard]] inline Biomarkers read_biomarkers(const std::filesystem::path& path,

@@ -10,7 +10,7 @@ namespace sojourn::egps::detail {
 
 /// The unit of distances from a face. A long tail or one stray value would make the standard
 /// deviation of the `heights` so wide that every row seemed to lie on the face. So it is at most
-/// twice the distance to the median of the rows on either side.
+/// 1.5 times the distance to the median of the rows on either side, as for normal ones cut in half.
 [[nodiscard]] inline double spread_near(const Face& face, Vector<> heights) {
   double spread = deviation(numbers(heights));
   double* const first = heights.data();
@@ -21,7 +21,7 @@ namespace sojourn::egps::detail {
     double* const middle = begin + (end - begin) / 2;
     std::nth_element(begin, middle, end);
     if (const double distance = std::abs(*middle - face.offset); distance > 0)
-      spread = std::min(spread, 2 * distance);
+      spread = std::min(spread, 1.5 * distance);
   }
   return spread > 0 ? spread : face.spread;
 }
