@@ -118,8 +118,11 @@ inline void add_analysis(Report& report, const Histories& histories,
   if (!fit.effects.empty())
     report.heading("Covariates")
         .table(effect_table(fit.effects),
-               "Ratios for one more unit of each covariate. A time ratio above 1 means a slower "
-               "move.");
+               text("Ratios for one more unit of each covariate. A time ratio above 1 means a "
+                    "slower move.",
+                    fit.options.entry_effect
+                        ? " The entry time counts as log₂(1 + entry / median entry)."
+                        : ""));
   detail::add_assumption(report, analysis);
 }
 
