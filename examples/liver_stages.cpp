@@ -74,8 +74,7 @@ plot::Report make_report() {
        "A step is one visit, counted as the mean gap of " + plot::fixed(step, 2) + " years.",
        "A state entered and left between visits is missed, which understates the chances above.",
        "Death or a transplant is one step after the last visit, however long it took.",
-       "Censoring and missing measures say nothing of the state. That is doubtful: visits shortly "
-       "before death lack measures more often."});
+       "Censoring and missing measures say nothing of the state, which is doubtful near death."});
   return report;
 }
 

@@ -36,15 +36,17 @@ class Timing:
 
 def execute(command):
     """The standard output, CPU seconds and peak megabytes of a command."""
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-        process = subprocess.Popen(list(map(str, command)), stdout=out, stderr=err, env=ENVIRONMENT, cwd=WORK)
+    # A child of this process would inherit its peak memory, so GNU time stands between them.
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err, tempfile.NamedTemporaryFile("r") as peak:
+        process = subprocess.Popen(["time", "-f", "%M", "-o", peak.name, *map(str, command)],
+                                   stdout=out, stderr=err, env=ENVIRONMENT, cwd=WORK)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         out.seek(0)
         err.seek(0)
         if process.returncode != 0:
             sys.exit(f"{' '.join(map(str, command))} failed:\n{err.read()}")
-        return out.read(), usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+        return out.read(), usage.ru_utime + usage.ru_stime, int(peak.read()) / 1024
 
 
 @functools.cache
@@ -86,7 +88,7 @@ class Bench:
 
     @staticmethod
     def build(flags, targets):
-        script = """source tests/support/setup.sh; need "${build_packages[@]}" libbenchmark-dev
+        script = """source tests/support/setup.sh; need "${build_packages[@]}" libbenchmark-dev time
                     configure "$1" "$2" -DSOJOURN_BUILD_BENCHMARKS=ON -DSOJOURN_BUILD_TESTS=OFF -DCMAKE_UNITY_BUILD=ON
                     cmake --build "$1" --target "${@:3}" """
         subprocess.run(["bash", "-ec", script, "build", WORK / flags, FLAGS[flags], *sorted(targets)], cwd=ROOT, check=True)
@@ -113,14 +115,19 @@ class Bench:
                 sys.exit(f"{program} should have one benchmark called {name}, but gave {results}")
             unit = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1}[results[0]["time_unit"]]
             return results[0][clock] * unit, megabytes, results[0]
-        return self._under_each_flags(once)
+
+        def best(folder):
+            """A virtual machine can be slow to hand over fresh memory, so a large job runs three times."""
+            runs = [once(folder)]
+            if runs[0][1] > 200:
+                runs += [once(folder), once(folder)]
+            return min(runs, key=lambda run: run[0])
+        return self._under_each_flags(best)
 
     def command(self, *arguments):
-        """The command line on one thread, reading included: the best of up to five runs."""
+        """The command line on one thread, reading included: the best of three runs."""
         def once(folder):
-            runs = []
-            while len(runs) < 5 and sum(run[1] for run in runs) < 1:
-                runs.append(execute([folder / "sojourn", *arguments, "--json", "--threads", "1"]))
+            runs = [execute([folder / "sojourn", *arguments, "--json", "--threads", "1"]) for _ in range(3)]
             out, seconds, megabytes = min(runs, key=lambda run: run[1])
             return seconds, megabytes, json.loads(out)
         return self._under_each_flags(once)

@@ -46,7 +46,7 @@ class Weibull {
   [[nodiscard]] Real moment(int order) const {
     using std::exp, std::isnormal, std::log, std::pow;
     const Real x = 1 + order / shape_;
-    const Real product = pow(scale_, order) * boost::math::tgamma(x, MathPolicy());
+    Real product = pow(scale_, order) * boost::math::tgamma(x, MathPolicy());
     if (isnormal(product)) return product;
     return exp(order * log(scale_) + boost::math::lgamma(x, MathPolicy()));  // a factor overflowed
   }

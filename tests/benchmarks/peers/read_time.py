@@ -1,4 +1,4 @@
-"""CPU seconds of pandas reading a CSV file, the better of two runs. Histories are also put in order
+"""CPU seconds of pandas reading a CSV file, the best of three runs. Histories are also put in order
 and checked, as sojourn does on reading them.
 
 usage: read_time.py FILE.csv
@@ -21,4 +21,4 @@ def seconds():
     return time.process_time() - start
 
 
-print(json.dumps({"seconds": min(seconds(), seconds())}))
+print(json.dumps({"seconds": min(seconds() for _ in range(3))}))

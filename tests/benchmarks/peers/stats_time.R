@@ -3,7 +3,8 @@
 library(survival)
 
 seconds <- function(work, repeats) {
-  sum(system.time(for (i in seq_len(repeats)) work())[1:2]) / repeats
+  once <- function() sum(system.time(for (i in seq_len(repeats)) work())[1:2]) / repeats
+  if (repeats > 1) once() else min(once(), once(), once())
 }
 
 cohort <- function(rows, repeats) {
