@@ -12,8 +12,7 @@
 namespace sojourn::detail {
 
 /// The same likelihood, as if log n more waits had been seen to last through its `unwatched`
-/// stretch. Among mixtures that fit about equally well,
-/// that prefers the one with the least mass there.
+/// stretch. Of mixtures that fit about equally well, that prefers the one with least mass there.
 [[nodiscard]] inline Likelihood anchored(Likelihood likelihood) {
   const auto [from, to] = likelihood.unwatched;
   if (to == 0) return likelihood;

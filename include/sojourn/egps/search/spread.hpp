@@ -13,6 +13,7 @@ namespace sojourn::egps::detail {
 /// 1.5 times the distance to the median of the rows on either side, as for normal ones cut in half.
 [[nodiscard]] inline double spread_near(const Face& face, Vector<> heights) {
   double spread = deviation(numbers(heights));
+  const double rounding = 1e-9 * spread;  // rows that lie on the face give no distance
   double* const first = heights.data();
   double* const last = first + heights.size();
   double* const split = std::partition(first, last, [&](double h) { return face.admits(h); });
@@ -20,7 +21,7 @@ namespace sojourn::egps::detail {
     if (begin == end) continue;
     double* const middle = begin + (end - begin) / 2;
     std::nth_element(begin, middle, end);
-    if (const double distance = std::abs(*middle - face.offset); distance > 0)
+    if (const double distance = std::abs(*middle - face.offset); distance > rounding)
       spread = std::min(spread, 1.5 * distance);
   }
   return spread > 0 ? spread : face.spread;
