@@ -1,4 +1,4 @@
-#include <sojourn/core/column_products.hpp>
+#include <sojourn/core/detail/column_products.hpp>
 #include <sojourn/core/random.hpp>
 
 #include "support/catch.hpp"

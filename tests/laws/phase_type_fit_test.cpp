@@ -8,7 +8,7 @@
 
 #include <sojourn/core/random.hpp>
 #include <sojourn/io/sample.hpp>
-#include <sojourn/laws/condense_intervals.hpp>
+#include <sojourn/laws/detail/fitting/condense_intervals.hpp>
 #include <sojourn/laws/fit_coxian.hpp>
 #include <sojourn/laws/fit_erlang_shapes.hpp>
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include <sojourn/core/random.hpp>
-#include <sojourn/stats/sorting.hpp>
+#include <sojourn/stats/detail/sorting.hpp>
 
 #include "support/catch.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 #include <concepts>
 
-#include <sojourn/core/entries.hpp>
+#include <sojourn/core/detail/entries.hpp>
 #include <sojourn/core/types.hpp>
 
 // State elimination without subtraction (Grassmann, Taksar and Heyman, 1985).

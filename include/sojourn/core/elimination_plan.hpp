@@ -6,8 +6,8 @@
 #include <vector>
 
 #include <sojourn/core/arcs.hpp>
+#include <sojourn/core/detail/shrinking_graph.hpp>
 #include <sojourn/core/error.hpp>
-#include <sojourn/core/shrinking_graph.hpp>
 #include <sojourn/core/types.hpp>
 
 namespace sojourn {

@@ -3,7 +3,7 @@
 #include <concepts>
 #include <cstring>
 
-#include <sojourn/core/packet.hpp>
+#include <sojourn/core/detail/packet.hpp>
 #include <sojourn/core/types.hpp>
 
 namespace sojourn {

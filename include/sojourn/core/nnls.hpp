@@ -7,7 +7,7 @@
 
 #include <Eigen/Core>
 
-#include <sojourn/core/entries.hpp>
+#include <sojourn/core/detail/entries.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 

@@ -6,10 +6,10 @@
 #include <type_traits>
 #include <vector>
 
+#include <sojourn/core/detail/quick_complex.hpp>
 #include <sojourn/core/elimination.hpp>
 #include <sojourn/core/elimination_plan.hpp>
 #include <sojourn/core/error.hpp>
-#include <sojourn/core/quick_complex.hpp>
 
 namespace sojourn {
 

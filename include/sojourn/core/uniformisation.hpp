@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/entries.hpp>
+#include <sojourn/core/detail/entries.hpp>
+#include <sojourn/core/detail/packet.hpp>
 #include <sojourn/core/error.hpp>
-#include <sojourn/core/packet.hpp>
 #include <sojourn/core/types.hpp>
 
 namespace sojourn {

@@ -10,9 +10,9 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/parallel.hpp>
 #include <sojourn/core/random.hpp>
+#include <sojourn/egps/detail/trend.hpp>
 #include <sojourn/egps/membership.hpp>
 #include <sojourn/egps/refinements.hpp>
-#include <sojourn/egps/search/trend.hpp>
 #include <sojourn/stats/exact_tests.hpp>
 #include <sojourn/stats/multiplicity.hpp>
 

@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
+#include <sojourn/core/detail/pack.hpp>
 #include <sojourn/core/error.hpp>
-#include <sojourn/core/pack.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/configuration.hpp>
 

@@ -9,8 +9,8 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/egps/search/algebra.hpp>
-#include <sojourn/egps/search/simplex.hpp>
+#include <sojourn/egps/detail/algebra.hpp>
+#include <sojourn/egps/detail/simplex.hpp>
 
 namespace sojourn::egps {
 

@@ -6,11 +6,11 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/egps/configuration.hpp>
+#include <sojourn/egps/detail/grid.hpp>
+#include <sojourn/egps/detail/long_table.hpp>
+#include <sojourn/egps/detail/refine.hpp>
 #include <sojourn/egps/options.hpp>
 #include <sojourn/egps/samples.hpp>
-#include <sojourn/egps/search/grid.hpp>
-#include <sojourn/egps/search/long_table.hpp>
-#include <sojourn/egps/search/refine.hpp>
 
 // The refinements of Xu's table, and the learner that runs them. All use the rows that have a
 // status and every measure, and none certifies: `learn_states` does.

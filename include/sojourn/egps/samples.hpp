@@ -12,8 +12,8 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/egps/search/algebra.hpp>
-#include <sojourn/egps/search/ranking.hpp>
+#include <sojourn/egps/detail/algebra.hpp>
+#include <sojourn/egps/detail/ranking.hpp>
 
 namespace sojourn::egps {
 

@@ -9,8 +9,8 @@
 
 #include <sojourn/core/parallel.hpp>
 #include <sojourn/core/random.hpp>
+#include <sojourn/flowgraph/detail/fitting/state_refit.hpp>
 #include <sojourn/flowgraph/fit_result.hpp>
-#include <sojourn/flowgraph/state_refit.hpp>
 #include <sojourn/stats/confidence.hpp>
 
 namespace sojourn {

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include <sojourn/core/parallel.hpp>
-#include <sojourn/flowgraph/effects.hpp>
+#include <sojourn/flowgraph/detail/fitting/effects.hpp>
+#include <sojourn/flowgraph/detail/fitting/recipe.hpp>
+#include <sojourn/flowgraph/detail/fitting/state_fit.hpp>
 #include <sojourn/flowgraph/fit_result.hpp>
-#include <sojourn/flowgraph/recipe.hpp>
-#include <sojourn/flowgraph/state_fit.hpp>
 #include <sojourn/stats/histories.hpp>
 
 namespace sojourn {

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include <sojourn/core/progress.hpp>
+#include <sojourn/flowgraph/detail/fitting/state_model.hpp>
 #include <sojourn/flowgraph/graph.hpp>
 #include <sojourn/flowgraph/regressors.hpp>
-#include <sojourn/flowgraph/state_model.hpp>
 
 namespace sojourn {
 

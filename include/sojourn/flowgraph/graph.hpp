@@ -8,7 +8,7 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/flowgraph/network.hpp>
+#include <sojourn/flowgraph/detail/passage/network.hpp>
 #include <sojourn/laws/any_law.hpp>
 
 namespace sojourn {

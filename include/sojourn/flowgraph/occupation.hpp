@@ -8,13 +8,13 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/reachable.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
-#include <sojourn/core/reachable.hpp>
 #include <sojourn/core/sparse_elimination.hpp>
 #include <sojourn/flowgraph/graph.hpp>
+#include <sojourn/laws/detail/inversion/inversion.hpp>
 #include <sojourn/laws/euler.hpp>
-#include <sojourn/laws/inversion.hpp>
 
 namespace sojourn {
 

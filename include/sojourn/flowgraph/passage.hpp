@@ -9,8 +9,8 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/flowgraph/detail/passage/passage_law.hpp>
 #include <sojourn/flowgraph/graph.hpp>
-#include <sojourn/flowgraph/passage_law.hpp>
 #include <sojourn/laws/any_law.hpp>
 
 namespace sojourn {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <sojourn/core/detail/round_step.hpp>
 #include <sojourn/core/error.hpp>
-#include <sojourn/core/round_step.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/flowgraph/regressors.hpp>
 #include <sojourn/laws/law.hpp>

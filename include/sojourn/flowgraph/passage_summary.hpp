@@ -2,7 +2,7 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/flowgraph/entry_passage.hpp>
+#include <sojourn/flowgraph/detail/passage/entry_passage.hpp>
 #include <sojourn/flowgraph/fit_result.hpp>
 #include <sojourn/flowgraph/occupation.hpp>
 #include <sojourn/flowgraph/passage.hpp>

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include <sojourn/core/detail/reachable.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/random.hpp>
-#include <sojourn/core/reachable.hpp>
 #include <sojourn/flowgraph/graph.hpp>
 #include <sojourn/stats/histories.hpp>
 

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include <sojourn/core/error.hpp>
-#include <sojourn/flowgraph/network.hpp>
-#include <sojourn/flowgraph/passage_law.hpp>
+#include <sojourn/flowgraph/detail/passage/network.hpp>
+#include <sojourn/flowgraph/detail/passage/passage_law.hpp>
 #include <sojourn/laws/any_law.hpp>
 
 // The algebra of flowgraphs as expressions. Each operation is the passage through a tiny graph.

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/io/biomarker_measures.hpp>
-#include <sojourn/io/biomarker_outcomes.hpp>
+#include <sojourn/io/detail/biomarker_measures.hpp>
+#include <sojourn/io/detail/biomarker_outcomes.hpp>
 
 namespace sojourn {
 

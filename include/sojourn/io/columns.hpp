@@ -10,8 +10,8 @@
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/io/csv.hpp>
+#include <sojourn/io/detail/spellings.hpp>
 #include <sojourn/io/fields.hpp>
-#include <sojourn/io/spellings.hpp>
 
 // Whole columns of a CSV file. Every refusal names the file, the line and the column.
 namespace sojourn {

@@ -10,12 +10,12 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/reserve.hpp>
 #include <sojourn/core/error.hpp>
-#include <sojourn/core/reserve.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/io/csv_fields.hpp>
-#include <sojourn/io/csv_layout.hpp>
-#include <sojourn/io/csv_records.hpp>
+#include <sojourn/io/detail/csv/csv_fields.hpp>
+#include <sojourn/io/detail/csv/csv_layout.hpp>
+#include <sojourn/io/detail/csv/csv_records.hpp>
 #include <sojourn/io/fields.hpp>
 #include <sojourn/io/files.hpp>
 

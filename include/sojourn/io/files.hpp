@@ -9,8 +9,8 @@
 #include <system_error>
 #include <vector>
 
+#include <sojourn/core/detail/reserve.hpp>
 #include <sojourn/core/error.hpp>
-#include <sojourn/core/reserve.hpp>
 
 namespace sojourn {
 

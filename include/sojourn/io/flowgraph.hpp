@@ -8,12 +8,12 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
 #include <sojourn/flowgraph/graph.hpp>
+#include <sojourn/io/detail/spellings.hpp>
 #include <sojourn/io/fields.hpp>
 #include <sojourn/io/files.hpp>
 #include <sojourn/io/json.hpp>
 #include <sojourn/io/law.hpp>
 #include <sojourn/io/model_file.hpp>
-#include <sojourn/io/spellings.hpp>
 
 // A flowgraph's model file: "branches", and optionally "states", which fixes their order.
 namespace sojourn {

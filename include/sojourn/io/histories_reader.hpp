@@ -10,12 +10,12 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/reserve.hpp>
 #include <sojourn/core/error.hpp>
-#include <sojourn/core/reserve.hpp>
 #include <sojourn/io/columns.hpp>
 #include <sojourn/io/csv.hpp>
 #include <sojourn/io/dates.hpp>
-#include <sojourn/io/spellings.hpp>
+#include <sojourn/io/detail/spellings.hpp>
 #include <sojourn/stats/histories.hpp>
 
 namespace sojourn {

@@ -8,10 +8,10 @@
 #include <string_view>
 
 #include <sojourn/dbn/network.hpp>
-#include <sojourn/io/bif.hpp>
+#include <sojourn/io/detail/networks/bif.hpp>
+#include <sojourn/io/detail/networks/xml_networks.hpp>
 #include <sojourn/io/fields.hpp>
 #include <sojourn/io/files.hpp>
-#include <sojourn/io/xml_networks.hpp>
 
 namespace sojourn {
 

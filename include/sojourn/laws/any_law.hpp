@@ -6,9 +6,9 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/random.hpp>
+#include <sojourn/laws/detail/law_holder.hpp>
 #include <sojourn/laws/erlang_mixture.hpp>
 #include <sojourn/laws/law.hpp>
-#include <sojourn/laws/law_holder.hpp>
 #include <sojourn/laws/phase_type.hpp>
 
 namespace sojourn {

@@ -6,8 +6,8 @@
 
 #include <boost/math/special_functions/gamma.hpp>
 
+#include <sojourn/core/detail/pack.hpp>
 #include <sojourn/core/math_policy.hpp>
-#include <sojourn/core/pack.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/likelihood.hpp>
 

@@ -5,7 +5,7 @@
 #include <numbers>
 #include <utility>
 
-#include <sojourn/laws/condense_intervals.hpp>
+#include <sojourn/laws/detail/fitting/condense_intervals.hpp>
 #include <sojourn/laws/likelihood.hpp>
 
 namespace sojourn {

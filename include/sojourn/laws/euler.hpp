@@ -9,9 +9,9 @@
 
 #include <boost/math/constants/constants.hpp>
 
+#include <sojourn/core/detail/packet.hpp>
+#include <sojourn/core/detail/quick_complex.hpp>
 #include <sojourn/core/error.hpp>
-#include <sojourn/core/packet.hpp>
-#include <sojourn/core/quick_complex.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/transform.hpp>
 

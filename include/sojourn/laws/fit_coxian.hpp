@@ -1,7 +1,7 @@
 #pragma once
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/choose_order.hpp>
-#include <sojourn/laws/coxian_search.hpp>
+#include <sojourn/laws/detail/fitting/coxian_search.hpp>
 #include <sojourn/laws/law_fit.hpp>
 #include <sojourn/laws/phase_type.hpp>
 #include <sojourn/stats/sample.hpp>

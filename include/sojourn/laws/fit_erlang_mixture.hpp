@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <vector>
 
+#include <sojourn/laws/detail/fitting/fitted_laws.hpp>
+#include <sojourn/laws/detail/fitting/least_squares.hpp>
+#include <sojourn/laws/detail/fitting/mixture_search.hpp>
 #include <sojourn/laws/erlang_mixture.hpp>
-#include <sojourn/laws/fitted_laws.hpp>
 #include <sojourn/laws/law_fit.hpp>
-#include <sojourn/laws/least_squares.hpp>
-#include <sojourn/laws/mixture_search.hpp>
 #include <sojourn/stats/kaplan_meier.hpp>
 #include <sojourn/stats/sample.hpp>
 

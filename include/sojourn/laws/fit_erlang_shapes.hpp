@@ -1,9 +1,9 @@
 #pragma once
 #include <sojourn/laws/choose_order.hpp>
+#include <sojourn/laws/detail/fitting/shape_search.hpp>
 #include <sojourn/laws/erlang_mixture.hpp>
 #include <sojourn/laws/fit_erlang_mixture.hpp>
 #include <sojourn/laws/law_fit.hpp>
-#include <sojourn/laws/shape_search.hpp>
 #include <sojourn/stats/sample.hpp>
 
 namespace sojourn {

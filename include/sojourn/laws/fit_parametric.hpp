@@ -1,10 +1,10 @@
 #pragma once
 
-#include <sojourn/laws/fitted_laws.hpp>
+#include <sojourn/laws/detail/fitting/fitted_laws.hpp>
+#include <sojourn/laws/detail/fitting/mixture_search.hpp>
 #include <sojourn/laws/gamma.hpp>
 #include <sojourn/laws/law_fit.hpp>
 #include <sojourn/laws/lognormal.hpp>
-#include <sojourn/laws/mixture_search.hpp>
 #include <sojourn/laws/weibull.hpp>
 #include <sojourn/stats/sample.hpp>
 

@@ -10,7 +10,7 @@
 
 #include <sojourn/core/math_policy.hpp>
 #include <sojourn/core/random.hpp>
-#include <sojourn/laws/erlang_transform.hpp>
+#include <sojourn/laws/detail/inversion/erlang_transform.hpp>
 #include <sojourn/laws/law.hpp>
 
 namespace sojourn {

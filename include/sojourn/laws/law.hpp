@@ -10,8 +10,8 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/laws/detail/quantile_search.hpp>
 #include <sojourn/laws/law_values.hpp>
-#include <sojourn/laws/quantile_search.hpp>
 #include <sojourn/laws/transform.hpp>
 
 // The vocabulary of continuous laws. A law's members are its formulas, for arguments in range; the

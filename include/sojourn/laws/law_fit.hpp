@@ -7,7 +7,7 @@
 #include <vector>
 
 #include <sojourn/core/error.hpp>
-#include <sojourn/laws/late_entry.hpp>
+#include <sojourn/laws/detail/fitting/late_entry.hpp>
 #include <sojourn/laws/law.hpp>
 #include <sojourn/laws/likelihood.hpp>
 

@@ -8,8 +8,8 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/law.hpp>
+#include <sojourn/stats/detail/sorting.hpp>
 #include <sojourn/stats/sample.hpp>
-#include <sojourn/stats/sorting.hpp>
 
 namespace sojourn {
 

@@ -9,9 +9,9 @@
 
 #include <sojourn/core/math_policy.hpp>
 #include <sojourn/core/random.hpp>
+#include <sojourn/laws/detail/inversion/ray_quadrature.hpp>
 #include <sojourn/laws/gamma.hpp>
 #include <sojourn/laws/law.hpp>
-#include <sojourn/laws/ray_quadrature.hpp>
 
 namespace sojourn {
 

@@ -7,14 +7,14 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/reachable.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/random.hpp>
-#include <sojourn/core/reachable.hpp>
 #include <sojourn/core/sparse_elimination.hpp>
 #include <sojourn/core/uniformisation.hpp>
+#include <sojourn/laws/detail/inversion/tilted_elimination.hpp>
 #include <sojourn/laws/erlang_mixture.hpp>
 #include <sojourn/laws/law.hpp>
-#include <sojourn/laws/tilted_elimination.hpp>
 
 namespace sojourn {
 

@@ -9,8 +9,8 @@
 
 #include <sojourn/core/math_policy.hpp>
 #include <sojourn/core/random.hpp>
+#include <sojourn/laws/detail/inversion/ray_quadrature.hpp>
 #include <sojourn/laws/law.hpp>
-#include <sojourn/laws/ray_quadrature.hpp>
 
 namespace sojourn {
 

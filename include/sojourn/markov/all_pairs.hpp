@@ -7,9 +7,9 @@
 #include <vector>
 
 #include <sojourn/markov/chain.hpp>
-#include <sojourn/markov/halving.hpp>
-#include <sojourn/markov/range.hpp>
-#include <sojourn/markov/subchain.hpp>
+#include <sojourn/markov/detail/halving.hpp>
+#include <sojourn/markov/detail/range.hpp>
+#include <sojourn/markov/detail/subchain.hpp>
 
 namespace sojourn {
 

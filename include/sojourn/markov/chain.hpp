@@ -10,7 +10,7 @@
 
 #include <Eigen/SparseCore>
 
-#include <sojourn/core/entries.hpp>
+#include <sojourn/core/detail/entries.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>

@@ -6,7 +6,7 @@
 
 #include <Eigen/SparseCore>
 
-#include <sojourn/core/indices.hpp>
+#include <sojourn/core/detail/indices.hpp>
 #include <sojourn/core/types.hpp>
 
 namespace sojourn {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/markov/fold.hpp>
+#include <sojourn/markov/detail/fold.hpp>
 #include <sojourn/markov/spectrum.hpp>
 #include <sojourn/markov/streaming.hpp>
 #include <sojourn/markov/train.hpp>

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include <sojourn/markov/chain.hpp>
-#include <sojourn/markov/range.hpp>
-#include <sojourn/markov/subchain_solver.hpp>
+#include <sojourn/markov/detail/range.hpp>
+#include <sojourn/markov/detail/subchain_solver.hpp>
 
 namespace sojourn {
 namespace detail {

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/markov/residual.hpp>
+#include <sojourn/markov/detail/residual.hpp>
 #include <sojourn/markov/sites.hpp>
 
 namespace sojourn {

@@ -4,7 +4,7 @@
 
 #include <boost/random/binomial_distribution.hpp>
 
-#include <sojourn/markov/fold.hpp>
+#include <sojourn/markov/detail/fold.hpp>
 #include <sojourn/markov/nearest.hpp>
 #include <sojourn/markov/sites.hpp>
 #include <sojourn/markov/streaming.hpp>

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include <sojourn/core/entries.hpp>
+#include <sojourn/core/detail/entries.hpp>
 #include <sojourn/core/types.hpp>
 
 namespace sojourn {

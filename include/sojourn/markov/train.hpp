@@ -9,7 +9,7 @@
 #include <sojourn/core/dense_elimination.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/markov/chain.hpp>
-#include <sojourn/markov/search.hpp>
+#include <sojourn/markov/detail/search.hpp>
 #include <sojourn/markov/sites.hpp>
 
 namespace sojourn {

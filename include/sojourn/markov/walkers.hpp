@@ -9,8 +9,8 @@
 #include <vector>
 
 #include <sojourn/markov/chain.hpp>
-#include <sojourn/markov/fold.hpp>
-#include <sojourn/markov/walk_batch.hpp>
+#include <sojourn/markov/detail/fold.hpp>
+#include <sojourn/markov/detail/walking/walk_batch.hpp>
 
 namespace sojourn {
 

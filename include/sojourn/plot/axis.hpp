@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include <sojourn/core/round_step.hpp>
+#include <sojourn/core/detail/round_step.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/plot/svg.hpp>
 

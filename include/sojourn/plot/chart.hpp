@@ -8,8 +8,8 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/plot/axis.hpp>
+#include <sojourn/plot/detail/series.hpp>
 #include <sojourn/plot/layers.hpp>
-#include <sojourn/plot/series.hpp>
 
 namespace sojourn::plot {
 

@@ -9,7 +9,7 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/plot/diagram_layout.hpp>
+#include <sojourn/plot/detail/diagram_layout.hpp>
 #include <sojourn/plot/svg.hpp>
 
 namespace sojourn::plot {

@@ -9,11 +9,11 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
+#include <sojourn/stats/detail/risk_sets.hpp>
+#include <sojourn/stats/detail/scatter.hpp>
+#include <sojourn/stats/detail/ties.hpp>
 #include <sojourn/stats/histories.hpp>
-#include <sojourn/stats/risk_sets.hpp>
 #include <sojourn/stats/sample.hpp>
-#include <sojourn/stats/scatter.hpp>
-#include <sojourn/stats/ties.hpp>
 
 namespace sojourn {
 

@@ -2,9 +2,9 @@
 #include <optional>
 
 #include <sojourn/core/types.hpp>
-#include <sojourn/stats/partial_likelihood.hpp>
+#include <sojourn/stats/detail/partial_likelihood.hpp>
+#include <sojourn/stats/detail/risk_sets.hpp>
 #include <sojourn/stats/regression.hpp>
-#include <sojourn/stats/risk_sets.hpp>
 #include <sojourn/stats/sample.hpp>
 
 namespace sojourn {

@@ -5,8 +5,8 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/stats/beta_tail.hpp>
 #include <sojourn/stats/clopper_pearson.hpp>
+#include <sojourn/stats/detail/beta_tail.hpp>
 #include <sojourn/stats/significance.hpp>
 
 namespace sojourn {

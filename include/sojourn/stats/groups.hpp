@@ -7,9 +7,9 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/stats/aalen_johansen.hpp>
+#include <sojourn/stats/detail/sorting.hpp>
 #include <sojourn/stats/histories.hpp>
 #include <sojourn/stats/log_rank.hpp>
-#include <sojourn/stats/sorting.hpp>
 
 namespace sojourn {
 

@@ -9,9 +9,9 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/stats/detail/stay_order.hpp>
+#include <sojourn/stats/detail/ties.hpp>
 #include <sojourn/stats/records.hpp>
-#include <sojourn/stats/stay_order.hpp>
-#include <sojourn/stats/ties.hpp>
 
 namespace sojourn {
 

@@ -9,7 +9,7 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/math_policy.hpp>
 #include <sojourn/stats/confidence.hpp>
-#include <sojourn/stats/risk_sets.hpp>
+#include <sojourn/stats/detail/risk_sets.hpp>
 #include <sojourn/stats/sample.hpp>
 
 namespace sojourn {

@@ -7,9 +7,9 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/stats/risk_sets.hpp>
+#include <sojourn/stats/detail/risk_sets.hpp>
+#include <sojourn/stats/detail/scatter.hpp>
 #include <sojourn/stats/sample.hpp>
-#include <sojourn/stats/scatter.hpp>
 #include <sojourn/stats/significance.hpp>
 
 namespace sojourn {

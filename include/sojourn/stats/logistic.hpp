@@ -5,9 +5,9 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/stats/detail/scatter.hpp>
+#include <sojourn/stats/detail/sums.hpp>
 #include <sojourn/stats/regression.hpp>
-#include <sojourn/stats/scatter.hpp>
-#include <sojourn/stats/sums.hpp>
 
 namespace sojourn {
 

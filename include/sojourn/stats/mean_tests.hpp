@@ -7,10 +7,10 @@
 
 #include <sojourn/core/math_policy.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/stats/beta_tail.hpp>
-#include <sojourn/stats/scatter.hpp>
+#include <sojourn/stats/detail/beta_tail.hpp>
+#include <sojourn/stats/detail/scatter.hpp>
+#include <sojourn/stats/detail/two_groups.hpp>
 #include <sojourn/stats/significance.hpp>
-#include <sojourn/stats/two_groups.hpp>
 
 namespace sojourn {
 

@@ -8,7 +8,7 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/stats/sorting.hpp>
+#include <sojourn/stats/detail/sorting.hpp>
 
 namespace sojourn {
 

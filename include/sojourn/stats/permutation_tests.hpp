@@ -9,16 +9,16 @@
 
 #include <Eigen/Eigenvalues>
 
-#include <sojourn/core/entries.hpp>
+#include <sojourn/core/detail/entries.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/parallel.hpp>
 #include <sojourn/core/progress.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/stats/scatter.hpp>
+#include <sojourn/stats/detail/scatter.hpp>
+#include <sojourn/stats/detail/sorting.hpp>
+#include <sojourn/stats/detail/two_groups.hpp>
 #include <sojourn/stats/significance.hpp>
-#include <sojourn/stats/sorting.hpp>
-#include <sojourn/stats/two_groups.hpp>
 
 // The boundary-based, model-based and property-oriented tests that Xu (2016) names. They are this
 // library's versions, not transcriptions of Xu's: docs/statistics.md defines them.

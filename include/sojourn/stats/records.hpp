@@ -10,11 +10,11 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/reserve.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
-#include <sojourn/core/reserve.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/stats/sorting.hpp>
+#include <sojourn/stats/detail/sorting.hpp>
 
 namespace sojourn {
 

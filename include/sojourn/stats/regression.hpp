@@ -5,10 +5,10 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/entries.hpp>
+#include <sojourn/core/detail/entries.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/stats/scatter.hpp>
+#include <sojourn/stats/detail/scatter.hpp>
 #include <sojourn/stats/significance.hpp>
 
 // What Cox and logistic regression share: the result, Newton's method and the three tests.

@@ -7,10 +7,10 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/stats/interval_grid.hpp>
+#include <sojourn/stats/detail/interval_grid.hpp>
+#include <sojourn/stats/detail/sums.hpp>
 #include <sojourn/stats/kaplan_meier.hpp>
 #include <sojourn/stats/sample.hpp>
-#include <sojourn/stats/sums.hpp>
 
 namespace sojourn {
 

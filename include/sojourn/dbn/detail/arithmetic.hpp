@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include <sojourn/core/entries.hpp>
+#include <sojourn/core/detail/entries.hpp>
 #include <sojourn/dbn/detail/scalars.hpp>
 
 // Loops over lists of any `Scalar`, which are vector arithmetic for `double`.

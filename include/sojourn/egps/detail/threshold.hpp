@@ -1,0 +1,182 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/types.hpp>
+#include <sojourn/egps/detail/algebra.hpp>
+#include <sojourn/egps/detail/ranking.hpp>
+#include <sojourn/egps/samples.hpp>
+
+namespace sojourn::egps::detail {
+
+/// What a search wants: a region, big and pure enough, whose "hits" (rows of `type`) stand out
+/// most from the share `baseline`.
+class Goal {
+ public:
+  /// `x_log_x` holds k ln k for every count k that can occur.
+  Goal(Status type, double baseline, double least_purity, Index least_rows,
+       std::span<const double> x_log_x)
+      : type_(type),
+        least_purity_(std::max(least_purity - 1e-12, baseline + 1e-12)),
+        least_rows_(least_rows),
+        log_hit_(std::log(baseline)),
+        log_miss_(std::log1p(-baseline)),
+        x_log_x_(x_log_x) {}
+
+  [[nodiscard]] Status type() const { return type_; }
+  [[nodiscard]] Index least_rows() const { return least_rows_; }
+
+  /// The same, but content with any share above the baseline.
+  [[nodiscard]] Goal at_any_purity() const {
+    return {type_, std::exp(log_hit_), 0.0, least_rows_, x_log_x_};
+  }
+
+  /// G = 2 [k ln(k / (n r)) + (n - k) ln((n - k) / (n (1 - r)))], or -infinity if not pure enough.
+  /// It rises with each hit that is added, and falls with each miss.
+  [[nodiscard]] double evidence_at_any_size(Index hits, Index rows) const {
+    if (static_cast<double>(hits) < least_purity_ * static_cast<double>(rows)) return -infinity;
+    const Index misses = rows - hits;
+    return 2 * (x_log_x_[to_size(hits)] + x_log_x_[to_size(misses)] - x_log_x_[to_size(rows)] -
+                static_cast<double>(hits) * log_hit_ - static_cast<double>(misses) * log_miss_);
+  }
+
+  [[nodiscard]] double evidence(Index hits, Index rows) const {
+    return rows < least_rows_ ? -infinity : evidence_at_any_size(hits, rows);
+  }
+
+ private:
+  Status type_;
+  double least_purity_;
+  Index least_rows_;
+  double log_hit_;
+  double log_miss_;
+  std::span<const double> x_log_x_;
+};
+
+struct Threshold {
+  double value = 0.0;
+  double evidence = 0.0;
+};
+
+/// Finds the best threshold for fixed rows along many directions. It is exact, yet sorts few rows:
+/// a histogram bounds the evidence within each bin, and only bins that might win are opened.
+class ThresholdSearch {
+ public:
+  ThresholdSearch(const Goal& goal, std::vector<std::uint8_t> hits)
+      : goal_(goal),
+        hits_(std::move(hits)),
+        bin_of_(hits_.size()),
+        bins_(static_cast<std::size_t>(4 + 2 * std::sqrt(hits_.size()))) {}
+
+  [[nodiscard]] const std::vector<std::uint8_t>& hits() const { return hits_; }
+
+  /// The midpoint between distinct heights below which the evidence is greatest, if above `floor`.
+  [[nodiscard]] std::optional<Threshold> best(Numbers height, double floor) {
+    std::optional<Threshold> found =
+        fill_bins(height) ? best_in_bins(height, 1.0, floor) : std::nullopt;
+    if (!found) return found;
+    double above = infinity;
+    for (const double value : height) above = std::min(above, value > found->value ? value : above);
+    found->value += (above - found->value) / 2;
+    return found;
+  }
+
+  /// The greatest evidence below any threshold, and above any, from one histogram. Each is
+  /// -infinity unless it exceeds `floor`.
+  [[nodiscard]] std::pair<double, double> best_either_way(Numbers height, double floor) {
+    if (!fill_bins(height)) return {-infinity, -infinity};
+    const auto below = best_in_bins(height, 1.0, floor);
+    std::reverse(bins_.begin(), bins_.end());
+    const auto above = best_in_bins(height, -1.0, floor);
+    return {below ? below->evidence : -infinity, above ? above->evidence : -infinity};
+  }
+
+ private:
+  struct Count {
+    std::uint32_t rows = 0;
+    std::uint32_t hits = 0;
+  };
+  struct Bin {
+    Count own{};
+    Count below{};
+    bool open = false;
+  };
+
+  bool fill_bins(Numbers height) {
+    if (std::ssize(height) <= goal_.least_rows()) return false;
+    const auto [lowest, highest] = extremes(height);
+    const double density = (static_cast<double>(bins_.size()) - 0.5) / (highest - lowest);
+    if (!std::isfinite(density)) return false;
+    for (Bin& bin : bins_) bin = {};
+    for (std::size_t i = 0; i < hits_.size(); ++i) {
+      const auto bin = static_cast<std::uint32_t>((height[i] - lowest) * density);
+      bin_of_[i] = bin;
+      bins_[bin].own = {.rows = bins_[bin].own.rows + 1, .hits = bins_[bin].own.hits + hits_[i]};
+    }
+    return true;
+  }
+
+  /// The best last height to take in, along `way` times the heights; the bins run that way too.
+  std::optional<Threshold> best_in_bins(Numbers height, double way, double floor) {
+    if (!open_bins(floor)) return std::nullopt;
+    opened_.clear();
+    for (std::size_t i = 0; i < hits_.size(); ++i)
+      if (bin(i, way).open) opened_.push_back({way * height[i], i});
+    rank(opened_);
+    return sweep(way, floor);
+  }
+
+  [[nodiscard]] const Bin& bin(std::size_t row, double way) const {
+    return bins_[way > 0 ? bin_of_[row] : bins_.size() - 1 - bin_of_[row]];
+  }
+
+  /// No threshold within a bin beats taking all its hits and none of its misses.
+  bool open_bins(double floor) {
+    Count below;
+    for (Bin& bin : bins_) {
+      floor = std::max(floor, goal_.evidence(below.hits, below.rows) - 1e-6);
+      bin.below = below;
+      below = {.rows = below.rows + bin.own.rows, .hits = below.hits + bin.own.hits};
+    }
+    bool any = false;
+    for (Bin& bin : bins_) {
+      bin.open = bin.own.rows > 0 && bin.below.rows + bin.own.rows >= goal_.least_rows() &&
+                 goal_.evidence_at_any_size(bin.below.hits + bin.own.hits,
+                                            bin.below.rows + bin.own.hits) > floor;
+      any = any || bin.open;
+    }
+    return any;
+  }
+
+  /// Through the opened rows. Heights that differ only by rounding are not parted.
+  [[nodiscard]] std::optional<Threshold> sweep(double way, double floor) const {
+    std::optional<Threshold> found;
+    Count taken;
+    for (std::size_t k = 0; k < opened_.size(); ++k) {
+      const auto [value, row] = opened_[k];
+      if (k == 0 || bin_of_[row] != bin_of_[opened_[k - 1].place]) taken = bin(row, way).below;
+      taken = {.rows = taken.rows + 1, .hits = taken.hits + hits_[row]};
+      const bool tied =
+          k + 1 < opened_.size() && opened_[k + 1].value - value <= 1e-14 * std::abs(value);
+      if (tied || taken.rows == hits_.size()) continue;
+      if (const double evidence = goal_.evidence(taken.hits, taken.rows); evidence > floor) {
+        floor = evidence;
+        found = {.value = value, .evidence = evidence};
+      }
+    }
+    return found;
+  }
+
+  Goal goal_;
+  std::vector<std::uint8_t> hits_;
+  std::vector<std::uint32_t> bin_of_;
+  std::vector<Bin> bins_;
+  Ranking opened_;
+};
+
+}  // namespace sojourn::egps::detail

@@ -1,0 +1,239 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/types.hpp>
+#include <sojourn/egps/configuration.hpp>
+#include <sojourn/egps/detail/design.hpp>
+#include <sojourn/egps/detail/row_set.hpp>
+#include <sojourn/egps/detail/signature.hpp>
+#include <sojourn/egps/detail/spread.hpp>
+#include <sojourn/egps/detail/threshold.hpp>
+#include <sojourn/egps/options.hpp>
+#include <sojourn/stats/exact_tests.hpp>
+
+namespace sojourn::egps::detail {
+
+/// The cost of choosing a threshold along a direction that is already known.
+inline constexpr double threshold_cost = 4.0;
+
+/// A face, with the training rows that it admits.
+struct Side {
+  Face face{};
+  RowSet inside{};
+  bool held = false;  ///< It parts the state from a neighbour, so polishing leaves it alone.
+};
+
+/// A d-state in the making.
+struct Draft {
+  Status type = Status::positive;
+  std::vector<Side> sides{};
+
+  [[nodiscard]] Polytope region() const {
+    Polytope faces;
+    for (const Side& side : sides) faces.push_back(side.face);
+    return faces;
+  }
+
+  [[nodiscard]] double cost() const {
+    double total = 0.0;
+    for (const Side& side : sides) total += side.face.cost;
+    return total;
+  }
+
+  /// Those of `rows` that are inside every face.
+  [[nodiscard]] RowSet among(RowSet rows) const {
+    for (const Side& side : sides) rows &= side.inside;
+    return rows;
+  }
+
+  [[nodiscard]] Draft without(std::size_t side) const {
+    return {.type = type, .sides = detail::without(sides, side)};
+  }
+
+  [[nodiscard]] Draft with(Side side) const {
+    Draft more = *this;
+    more.sides.push_back(std::move(side));
+    return more;
+  }
+};
+
+using Drafts = std::vector<Draft>;
+
+/// A design with a status for each row. It refers to the design and the options.
+class Training {
+ public:
+  Training(const Design& design, std::span<const Status> status, const SearchOptions& options)
+      : design_(design),
+        options_(options),
+        all_(design.rows(), [](Index) { return true; }),
+        positives_(design.rows(), [&](Index i) { return status[to_size(i)] == Status::positive; }),
+        overall_(tally(all_)) {
+    validate(options);
+    if (!design.is_wide()) return;
+    screened_ = screened_columns(design, all_.indices(), numbers(response()));
+    if (options.cuts != Cuts::axis) signature_ = fit_signature(design, numbers(response()));
+  }
+  Training(const Design& design, const SearchOptions& options)
+      : Training(design, design.samples().status(), options) {}
+
+  [[nodiscard]] const Design& design() const { return design_; }
+  [[nodiscard]] const SearchOptions& options() const { return options_; }
+  [[nodiscard]] const std::optional<Signature>& signature() const { return signature_; }
+  [[nodiscard]] const RowSet& all() const { return all_; }
+  [[nodiscard]] const Tally& overall() const { return overall_; }
+
+  [[nodiscard]] Tally tally(const RowSet& rows) const {
+    const Index positives = (rows & positives_).size();
+    return {.negatives = rows.size() - positives, .positives = positives};
+  }
+
+  /// 1 for each row of type '+', and 0 for the others.
+  [[nodiscard]] Vector<> response() const {
+    Vector<> ones(design_.rows());
+    for (Index i = 0; i < ones.size(); ++i) ones[i] = positives_.contains(i) ? 1.0 : 0.0;
+    return ones;
+  }
+
+  /// The columns worth searching among these rows, whose types `signs` tell apart.
+  [[nodiscard]] std::vector<Index> columns_to_search(std::span<const Index> rows,
+                                                     Numbers signs) const {
+    if (!design_.is_wide()) return indices_below(design_.measures());
+    return std::ssize(rows) == design_.rows() ? screened_ : screened_columns(design_, rows, signs);
+  }
+
+  /// Some of the rows, with the status that they have here.
+  [[nodiscard]] Samples samples(std::span<const Index> rows) const {
+    const Samples& all = design_.samples();
+    std::vector<Status> status;
+    for (const Index row : rows)
+      status.push_back(positives_.contains(row) ? Status::positive : Status::negative);
+    return {all.measures(), submatrix(all.values(), rows, indices_below(all.values().cols())),
+            std::move(status)};
+  }
+
+  /// The rows in none of the drafts.
+  [[nodiscard]] RowSet free_rows(const Drafts& drafts) const {
+    RowSet rows = all_;
+    for (const Draft& draft : drafts) rows -= draft.among(all_);
+    return rows;
+  }
+
+  /// 1 for each of `rows` that is of `type`.
+  [[nodiscard]] std::vector<std::uint8_t> hits(std::span<const Index> rows, Status type) const {
+    std::vector<std::uint8_t> flags(rows.size());
+    for (std::size_t k = 0; k < rows.size(); ++k)
+      flags[k] = positives_.contains(rows[k]) == (type == Status::positive) ? 1 : 0;
+    return flags;
+  }
+
+  [[nodiscard]] double least_purity(Status type) const {
+    const double share = null_share(overall_, type);
+    return options_.odds_ratio * share / (1 - share + options_.odds_ratio * share);
+  }
+
+  [[nodiscard]] Goal goal(Status type, double baseline, double purity) const {
+    const double share = std::ceil(options_.least_share * static_cast<double>(design_.rows()));
+    return {type, baseline, purity, std::max(options_.least_rows, static_cast<Index>(share)),
+            design_.x_log_x()};
+  }
+
+  /// The goal whose evidence makes a state's score: purity, against its type's overall share.
+  [[nodiscard]] Goal goal(Status type) const {
+    return goal(type, overall_.share(type), least_purity(type));
+  }
+
+  /// The draft's evidence among `rows` less its cost, or -infinity if it is too small or impure.
+  [[nodiscard]] double score(const Draft& draft, const RowSet& rows, const Goal& goal) const {
+    const Tally inside = tally(draft.among(rows));
+    return goal.evidence(inside.of(draft.type), inside.rows()) - draft.cost();
+  }
+  [[nodiscard]] double score(const Draft& draft) const {
+    return score(draft, all_, goal(draft.type));
+  }
+
+  /// Whether it is big and pure enough, and passes the binomial test against p0.
+  [[nodiscard]] bool is_dedicated(const Draft& draft) const {
+    const Tally inside = tally(draft.among(all_));
+    return score(draft) > -infinity &&
+           binomial_test(inside.of(draft.type), inside.rows(), null_share(overall_, draft.type),
+                         Alternative::greater)
+                   .p <= 0.05;
+  }
+
+  /// normal . x for every row; out of fold along the signature.
+  [[nodiscard]] Vector<> heights(const Vector<>& normal) const {
+    for (const double way : {1.0, -1.0})
+      if (signature_ && is_multiple(normal, way, signature_->normal))
+        return scaled(way, numbers(signature_->heights));
+    return egps::heights(normal, design_.samples().values());
+  }
+
+  [[nodiscard]] Side side(const Face& face) const { return side(face, heights(face.normal)); }
+
+  /// The face with this normal whose evidence among `rows`, less `cost`, is best and above `floor`.
+  /// Its offset is above `least_offset`.
+  [[nodiscard]] std::optional<Side> place(const Vector<>& normal, double cost,
+                                          std::span<const Index> rows, ThresholdSearch& search,
+                                          double floor, double least_offset = -infinity) const {
+    const Vector<> everywhere = heights(normal);
+    Vector<> among = gathered(numbers(everywhere), rows);
+    for (double& height : numbers(among)) height = std::max(height, least_offset);
+    const auto threshold = search.best(numbers(among), floor + cost);
+    if (!threshold) return std::nullopt;
+    return side({.normal = normal, .offset = threshold->value, .cost = cost}, everywhere);
+  }
+
+  [[nodiscard]] Drafts drafts(const Configuration& configuration) const {
+    Drafts result;
+    for (Index s = 0; s < configuration.d_states(); ++s) {
+      result.push_back({.type = configuration[s].type});
+      for (const Face& face : configuration[s].faces) result.back().sides.push_back(side(face));
+    }
+    return result;
+  }
+
+  [[nodiscard]] Configuration configuration(const Drafts& drafts) const {
+    std::vector<State> states;
+    RowSet rest = all_;
+    for (const Draft& draft : drafts) {
+      const RowSet rows = draft.among(rest);
+      states.push_back({.type = draft.type,
+                        .faces = draft.region(),
+                        .training = tally(rows),
+                        .score = score(draft)});
+      for (Face& face : states.back().faces) face.spread = spread_near(face, heights(face.normal));
+      rest -= rows;
+    }
+    states.push_back({.training = tally(rest)});
+    return {design_.samples().measures(), std::move(states), design_.scales()};
+  }
+
+ private:
+  [[nodiscard]] Side side(Face face, const Vector<>& height) const {
+    if (const double spread = deviation(numbers(height)); spread > 0) face.spread = spread;
+    RowSet inside(design_.rows(), [&](Index i) { return face.admits(height[i]); });
+    return {.face = std::move(face), .inside = std::move(inside)};
+  }
+
+  const Design& design_;
+  const SearchOptions& options_;
+  RowSet all_;
+  RowSet positives_;
+  Tally overall_;
+  std::vector<Index> screened_;  ///< For all the rows, from which every first cut starts.
+  std::optional<Signature> signature_;
+};
+
+[[nodiscard]] inline Side other_side(const Training& training, const Side& side) {
+  RowSet outside = training.all();
+  outside -= side.inside;
+  return {.face = egps::reversed(side.face), .inside = std::move(outside), .held = true};
+}
+
+}  // namespace sojourn::egps::detail

@@ -1,0 +1,40 @@
+#pragma once
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include <sojourn/laws/detail/fitting/mixture_likelihood.hpp>
+#include <sojourn/laws/erlang_mixture.hpp>
+#include <sojourn/laws/gamma.hpp>
+#include <sojourn/laws/lognormal.hpp>
+#include <sojourn/laws/weibull.hpp>
+
+// A fitted mixture's components as laws, in the user's unit of time.
+namespace sojourn::detail {
+
+/// The components that lead to `exit`.
+[[nodiscard]] inline ErlangMixture<> erlang_law(const Mixture& mixture, Index exit, double unit) {
+  std::vector<double> weights;
+  std::vector<int> shapes;
+  std::vector<double> rates;
+  const double total = mixture.weight_of(exit);
+  for (const Component& c : mixture.components) {
+    if (c.exit != exit) continue;
+    weights.push_back(c.weight / total);
+    shapes.push_back(static_cast<int>(c.shape));
+    rates.push_back(c.shape / (c.scale * unit));
+  }
+  return {std::move(weights), std::move(shapes), std::move(rates)};
+}
+
+[[nodiscard]] inline Gamma<> gamma_law(const Component& c, double unit) {
+  return {c.shape, c.shape / (c.scale * unit)};
+}
+[[nodiscard]] inline Weibull<> weibull_law(const Component& c, double unit) {
+  return {c.shape, c.scale * unit};
+}
+[[nodiscard]] inline Lognormal<> lognormal_law(const Component& c, double unit) {
+  return {std::log(c.scale * unit), 1 / c.shape};
+}
+
+}  // namespace sojourn::detail

@@ -1,0 +1,85 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/error.hpp>
+#include <sojourn/laws/condense.hpp>
+#include <sojourn/laws/detail/fitting/late_entry.hpp>
+#include <sojourn/laws/detail/fitting/mixture_optimiser.hpp>
+
+// What a mixture's fit is asked for, and the steps that finish it.
+namespace sojourn::detail {
+
+/// Which mixture to fit to a likelihood.
+struct MixturePlan {
+  Family family = Family::erlang_mixture;
+  std::vector<int> shapes{};     ///< Of every exit's Erlang laws; empty lets the data choose.
+  bool may_never_leave = false;  ///< Adds a mass that takes no exit.
+  double rare = 0.0;             ///< An exit with fewer events than this gets an exponential law.
+  int starts = 24;               ///< For each exit that has several components.
+  std::uint64_t seed = 1;
+
+  [[nodiscard]] bool chooses_shapes() const {
+    return family == Family::erlang_mixture && shapes.empty();
+  }
+};
+
+inline void check_shapes(const std::vector<int>& shapes) {
+  constexpr std::size_t most_components = 100;
+  constexpr int largest_shape = 10000;
+  require<LimitError>(shapes.size() <= most_components, "a mixture may have at most ",
+                      most_components, " components");
+  for (const int shape : shapes)
+    require(shape >= 1 && shape <= largest_shape, "an Erlang shape must be from 1 to ",
+            largest_shape, ", not ", shape);
+}
+
+/// How finely times must be kept for the sharpest component.
+[[nodiscard]] inline double width_for(const Mixture& mixture) {
+  double sharpness = std::sqrt(5.0);
+  for (const Component& c : mixture.components) sharpness = std::max(sharpness, c.sharpness());
+  return 0.5 / std::ceil(sharpness - 0.5);
+}
+
+/// Climbs to full accuracy from a fit that is close, or from that of a like sample.
+[[nodiscard]] inline MixtureFit polish(const Likelihood& likelihood, Mixture start,
+                                       double tolerance = 1e-10) {
+  MixtureFit fit{.mixture = std::move(start)};
+  for (double width = infinity; width > width_for(fit.mixture);) {
+    width = width_for(fit.mixture);
+    MixtureLikelihood data(condensed(likelihood, width));
+    fit = climb_to_top(data, std::move(fit.mixture), {.tolerance = tolerance});
+  }
+  return fit;
+}
+
+/// Drops what no observation needs. Left in, a mass of 1e-12 that never leaves would
+/// make the mean infinite.
+inline void drop_unused(Mixture& mixture, const Likelihood& likelihood) {
+  if (mixture.components.empty()) return;
+  const std::vector<double> shares = shares_of_those_seen(mixture, likelihood);
+  std::vector<double> of_exit(to_size(likelihood.exits()));
+  for (std::size_t i = 0; const Component& c : mixture.components)
+    if (const double share = shares[i++]; c.leaves()) of_exit[to_size(c.exit)] += share;
+
+  std::vector<Component> used;
+  for (std::size_t i = 0; const Component& c : mixture.components) {
+    const double share = shares[i++];
+    const bool is_needed = c.leaves() && share >= of_exit[to_size(c.exit)] / 100;
+    if (is_needed || share * std::max(likelihood.observations, 100.0) > 1e-3) used.push_back(c);
+  }
+  mixture.components = std::move(used);
+  normalise(mixture);
+}
+
+/// What a climb from `start` maximises: `anchored`, if the data choose among mixtures.
+[[nodiscard]] inline Likelihood objective_for(const MixturePlan& plan, const Mixture& start,
+                                              Likelihood likelihood) {
+  if (plan.chooses_shapes() && start.components.size() > 1) return anchored(std::move(likelihood));
+  return likelihood;
+}
+
+}  // namespace sojourn::detail

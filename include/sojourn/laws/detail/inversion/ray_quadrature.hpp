@@ -1,0 +1,181 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include <boost/math/constants/constants.hpp>
+
+#include <sojourn/core/detail/packet.hpp>
+#include <sojourn/core/types.hpp>
+#include <sojourn/laws/detail/fitting/descend.hpp>
+#include <sojourn/laws/detail/fitting/smooth_density.hpp>
+#include <sojourn/laws/transform.hpp>
+
+namespace sojourn::detail {
+
+/// The Laplace transform of a `SmoothDensity` on a line, by the trapezoid rule in log x.
+///
+/// On the real axis exp(-s x) oscillates without end. On a ray turned below it by a fixed angle,
+/// it decays for every s of the upper half line, and the rule converges geometrically. So one set
+/// of nodes serves the whole line, and each next point costs one multiplication for each node.
+template <RealNumber Real>
+class RayQuadrature {
+ public:
+  RayQuadrature(const SmoothDensity<Real>& density, const BromwichLine<Real>& line)
+      : density_(density), line_{line.first * density.unit, line.step * density.unit, line.count} {}
+
+  [[nodiscard]] std::vector<Transform<Real>> transforms() {
+    using std::exp, std::log;
+    const auto everywhere = [&](const Transform<Real>& value) {
+      return std::vector<Transform<Real>>(to_size(line_.count), value);
+    };
+    const Real tilt = line_.first.real();
+    if (tilt < 0 && tilt <= density_.abscissa * density_.unit)
+      return everywhere(Transform<Real>::divergent());
+
+    find_mode();
+    if (mode_.value > -log(std::numeric_limits<Real>::min())) return everywhere({Real(0), Real(1)});
+    if (mode_.value < -log(std::numeric_limits<Real>::max()) + 10)
+      return everywhere(Transform<Real>::divergent());
+    choose_ray();
+    walk(1);
+    std::reverse(nodes_.begin(), nodes_.end());
+    walk(-1);
+    return sum_along_line();
+  }
+
+ private:
+  struct Node {
+    Complex<Real> x;
+    Complex<Real> term;  ///< weight exp(-s x), at the line's first s.
+  };
+
+  /// -log of the integrand at real y and at the line's real part.
+  [[nodiscard, gnu::noinline]] Real depth(const Real& y) const {
+    using std::exp, std::isfinite;
+    const Real value = line_.first.real() * exp(y) - density_.log_density(y).real();
+    return isfinite(value) ? value : endless<Real>();
+  }
+
+  void find_mode() {
+    using std::abs, std::exp, std::log;
+    const Real tilt = line_.first.real();
+    const Real start = tilt > 0 ? std::min<Real>(density_.centre, -log(tilt)) : density_.centre;
+    mode_ = descend<Real>([&](const Real& y) { return depth(y); }, start, density_.half_sector,
+                          Real(0.3), Real(1e-9));
+    near_one_ = abs(tilt) * exp(density_.centre) < 2;
+  }
+
+  /// Turning the ray past the width of the integrand's peak would make its terms cancel.
+  void choose_ray() {
+    using std::abs, std::log, std::sqrt;
+    const Real nudge = density_.half_sector / 8;
+    const Real bend = depth(mode_.x - nudge) - 2 * mode_.value + depth(mode_.x + nudge);
+    angle_ = density_.half_sector;
+    if (bend * 64 > 1 && bend < endless<Real>()) angle_ = nudge / sqrt(bend);
+    step_ = boost::math::constants::two_pi<Real>() * angle_ / Real(1.2 * precision<Real>);
+    if (line_[line_.count - 1].imag() == 0) {  // unturned, the sector is twice as wide to each side
+      angle_ = 0;
+      step_ *= Real(1.8);
+    }
+    flat_ = std::min<Real>({mode_.x, density_.knee, -log(abs(line_[line_.count - 1]))}) - 3;
+  }
+
+  /// Adds nodes outward from the mode until they are negligible. Left of `flat_` the integrand is
+  /// a bare power of x, and there y = w - exp(flat - w) spreads the nodes out.
+  void walk(int direction) {
+    using std::abs, std::exp, std::log;
+    const Real cut = -Real(precision<Real>) - 3;
+    const Real saturated = std::max<Real>(mode_.x, -log(abs(line_.first)));
+    const Real offset = exp(flat_ - mode_.x);
+    const Complex<Real> turn = std::polar(Real(1), -angle_);
+    for (int j = direction > 0 ? 0 : -1;; j += direction) {
+      const Real w = mode_.x + j * step_;
+      const Real squeeze = exp(flat_ - w);
+      const Real y = w - (squeeze - offset);
+      const Complex<Real> x = turn * Real(exp(y));
+      const Complex<Real> log_weight = density_.log_density({y, -angle_});
+      const Real width = step_ * (1 + squeeze);
+      const Real height = log_weight.real() + mode_.value;
+      const bool counts = height - line_.first.real() * x.real() > cut;
+      // The complement weighs the right tail by min(|s| x, 1), where exp(-s x) may be nothing.
+      const bool counts_in_complement =
+          near_one_ && direction > 0 && height + std::min(y, saturated) - mode_.x > cut;
+      if ((!counts && !counts_in_complement) || !(x.real() < endless<Real>())) return;
+
+      const Complex<Real> exponent = -line_.first * x;
+      const Complex<Real> term = width * exp(log_weight + exponent);
+      nodes_.push_back({x, term});
+      first_.value += term;
+      if (!near_one_) continue;
+      const Complex<Real> weight = width * exp(log_weight);
+      first_.complement += exponent.real() > 1 ? weight - term : -weight * complex_expm1(exponent);
+    }
+  }
+
+  /// From one s to the next, each term loses the share 1 - exp(-i step x) of itself. The nodes are
+  /// in falling order of x, and so die out from the front.
+  [[nodiscard]] std::vector<Transform<Real>> sum_along_line() const {
+    using std::abs, std::exp;
+    std::vector<Transform<Real>> values(to_size(line_.count), first_);
+    if (!near_one_) values[0].complement = Real(1) - first_.value;
+    if (line_.count == 1) return values;
+
+    const std::size_t count = to_size(in_packets<Real>(std::ssize(nodes_)));
+    std::vector<Real> real(count), imag(count), share_real(count), share_imag(count);
+    for (std::size_t j = 0; j < nodes_.size(); ++j) {
+      const Complex<Real> share = -complex_expm1<Real>(Complex<Real>(0, -line_.step) * nodes_[j].x);
+      real[j] = nodes_[j].term.real();
+      imag[j] = nodes_[j].term.imag();
+      share_real[j] = share.real();
+      share_imag[j] = share.imag();
+    }
+    const Real size = std::min<Real>(exp(-mode_.value), abs(values[0].complement));
+    const Real negligible = epsilon<Real>() * size / 1000;
+    constexpr std::size_t width = packet_size<Real>;
+    for (std::size_t k = 1, dead = 0; k < values.size(); ++k) {
+      while (dead < count && abs(real[dead]) + abs(imag[dead]) < negligible) ++dead;
+      Packet<Real> lost_real{}, lost_imag{};
+      for (std::size_t j = dead / width * width; j < count; j += width) {
+        const Packet<Real> a = load_packet(&real[j]), b = load_packet(&imag[j]);
+        const Packet<Real> c = load_packet(&share_real[j]), d = load_packet(&share_imag[j]);
+        const Packet<Real> loss_real = a * c - b * d, loss_imag = a * d + b * c;
+        store_packet(&real[j], a - loss_real);
+        store_packet(&imag[j], b - loss_imag);
+        lost_real += loss_real;
+        lost_imag += loss_imag;
+      }
+      const Complex<Real> lost(packet_sum<Real>(lost_real), packet_sum<Real>(lost_imag));
+      values[k] = {values[k - 1].value - lost, values[k - 1].complement + lost};
+    }
+    return values;
+  }
+
+  const SmoothDensity<Real>& density_;
+  BromwichLine<Real> line_;  ///< In the density's unit.
+  Probe<Real> mode_;
+  bool near_one_ = false;  ///< Whether the complement needs a sum of its own.
+  Real angle_ = 0;
+  Real step_ = 0;
+  Real flat_ = 0;
+  std::vector<Node> nodes_;
+  Transform<Real> first_{Real(0), Real(0)};
+};
+
+template <RealNumber Real>
+[[nodiscard]] std::vector<Transform<Real>> smooth_transforms(const SmoothDensity<Real>& density,
+                                                             const BromwichLine<Real>& line) {
+  if (line[line.count - 1] == Real(0)) return std::vector<Transform<Real>>(to_size(line.count));
+  return RayQuadrature<Real>(density, line).transforms();
+}
+
+/// The integral of x^order f(x) is that function's transform at 0.
+template <RealNumber Real>
+[[nodiscard]] Real smooth_moment(const SmoothDensity<Real>& density, int order) {
+  SmoothDensity<Real> weighted = density;
+  weighted.multiply_by_power(order);
+  return RayQuadrature<Real>(weighted, {}).transforms().front().value.real();
+}
+
+}  // namespace sojourn::detail
