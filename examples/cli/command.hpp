@@ -14,10 +14,13 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/progress.hpp>
+#include <sojourn/io/dates.hpp>
 #include <sojourn/io/fields.hpp>
 #include <sojourn/io/files.hpp>
 #include <sojourn/io/json.hpp>
 #include <sojourn/plot/report.hpp>
+
+#include "lists.hpp"
 
 // A subcommand describes its options and returns its results. Only main.cpp parses, prints and
 // writes, so only it pays for compiling CLI11.
@@ -28,8 +31,19 @@ struct Context {
   std::uint64_t seed = 1;
   int threads = 0;
   Progress progress{};
-  bool json = false;    ///< Whether `Output::json` is wanted, and not `Output::text`.
-  bool report = false;  ///< Whether `Output::report` is wanted.
+  bool json = false;                 ///< Whether `Output::json` is wanted, and not `Output::text`.
+  bool report = false;               ///< Whether `Output::report` is wanted.
+  std::vector<std::string> typed{};  ///< The options that the user gave, such as "--from".
+
+  [[nodiscard]] bool given(std::string_view option) const {
+    return std::ranges::find(typed, option) != typed.end();
+  }
+
+  /// Refuses any of `options` that was given: "--by has no effect " and then `when`.
+  void refuse_given(const std::vector<std::string>& options, std::string_view when) const {
+    for (const std::string& option : options)
+      require(!given(option), option, " has no effect ", when);
+  }
 };
 
 struct Output {
@@ -83,11 +97,11 @@ void parse_value(std::string_view word, Number& target) {
 /// A list has commas between its items. Giving the option again adds to it.
 template <class T>
 void parse_value(std::string_view word, std::vector<T>& target) {
-  for (std::size_t start = 0, end = 0; end != std::string_view::npos; start = end + 1) {
-    end = word.find(',', start);
-    parse_value(trimmed(word.substr(start, end - start)), target.emplace_back());
-  }
+  for (const std::string_view item : split_list(word))
+    parse_value(unquoted(item), target.emplace_back());
 }
+
+inline void parse_value(std::string_view word, NameList& target) { target.add(word); }
 
 template <class T>
 void parse_value(std::string_view word, std::optional<T>& target) {
@@ -102,7 +116,7 @@ struct Command {
   std::deque<Option> options{};
   std::vector<const std::filesystem::path*> inputs{}, outputs{};
 
-  /// Text, a number, a vector of either or an optional one. Its present value is the default.
+  /// Text, a number, a list or an optional one. Its present value is the default.
   template <class T>
   Option& option(const std::string& spelling, T& target, const std::string& help) {
     Option& added = add(spelling, help, [&target, given = false](const std::string& word) mutable {
@@ -168,12 +182,26 @@ struct Command {
       return std::integral<T> ? "N" : "X";
     else if constexpr (std::same_as<T, std::string>)
       return "NAME";
+    else if constexpr (std::same_as<T, NameList>)
+      return "NAME,...";
     else if constexpr (requires(T list) { list.size(); })
       return value_name(typename T::value_type{}) + ",...";
     else
       return value_name(typename T::value_type{});
   }
 };
+
+/// The words for the choices `--unit` and `--date-order`.
+[[nodiscard]] inline std::vector<std::pair<std::string, TimeUnit>> time_units() {
+  return {{"hours", TimeUnit::hours},
+          {"days", TimeUnit::days},
+          {"weeks", TimeUnit::weeks},
+          {"months", TimeUnit::months},
+          {"years", TimeUnit::years}};
+}
+[[nodiscard]] inline std::vector<std::pair<std::string, DateOrder>> date_orders() {
+  return {{"day-first", DateOrder::day_first}, {"month-first", DateOrder::month_first}};
+}
 
 Command passage_command();
 Command fit_command();

@@ -137,6 +137,9 @@ int run(int argc, char** argv) {
   }
   for (const Command& command : commands) {
     if (!program.got_subcommand(command.name)) continue;
+    for (const Option& option : command.options)
+      if (program.get_subcommand(command.name)->count(option.name) > 0)
+        shared.context.typed.push_back(option.name);
     execute(command, shared);
     return 0;
   }

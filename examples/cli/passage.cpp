@@ -11,6 +11,7 @@
 #include <sojourn/plot/passage_report.hpp>
 
 #include "command.hpp"
+#include "history_options.hpp"
 #include "passage_json.hpp"
 
 namespace sojourn::cli {
@@ -20,9 +21,9 @@ struct PassageArguments {
   std::filesystem::path input, save;
   PassageQuestion question;
   AnalysisOptions analysis;
-  HistoriesOptions reading;
+  HistoryArguments reading;
   std::string by;
-  std::vector<std::string> patient;
+  NameList to, covariates, patient;
 };
 
 std::string passage_title(const PassageQuestion& question) {
@@ -56,9 +57,11 @@ std::string analysis_text(const PassageAnalysis& analysis) {
 
 Output passage_of_model(const Flowgraph<>& graph, PassageArguments arguments,
                         const Context& context) {
+  context.refuse_given(arguments.reading.spellings, "on a model file");
+  arguments.question.to = arguments.to.among(graph.states());
   const AnalysisOptions& options = arguments.analysis;
   require(options.bootstrap.replicates == 0 && arguments.by.empty() &&
-              options.fit.covariates.empty() && !options.fit.entry_effect &&
+              arguments.covariates.empty() && !options.fit.entry_effect &&
               options.fit.method == FlowgraphMethod::likelihood &&
               options.fit.family == Family::erlang_mixture && options.fit.shapes.empty(),
           "this is a model file, and the options that fit, resample or group need histories");
@@ -82,13 +85,15 @@ Output passage_of_model(const Flowgraph<>& graph, PassageArguments arguments,
 }
 
 /// From words such as "age=60". The cohort says which covariates are numbers.
-Patient parse_patient(const std::vector<std::string>& words, const Histories& histories) {
+Patient parse_patient(const NameList& words, const Histories& histories) {
+  std::vector<std::string> names;
+  for (const Covariate& covariate : histories.covariates()) names.push_back(covariate.name);
+  const auto fits = [&](const std::string& name, const std::string& value) {
+    return histories.covariate(name).levels.find(value) || parse_number(value);
+  };
   Patient patient;
-  for (const std::string& word : words) {
-    const std::size_t equals = word.find('=');
-    require(equals != std::string::npos, "--patient: ", in_quotes(word), " is not COLUMN=VALUE");
-    const Covariate& covariate = histories.covariate(word.substr(0, equals));
-    const std::string value = word.substr(equals + 1);
+  for (const auto& [name, value] : words.assignments(names, fits)) {
+    const Covariate& covariate = histories.covariate(name);
     const auto number = parse_number<double>(value);
     require(!patient.contains(covariate.name), "--patient: ", in_quotes(covariate.name),
             " is given twice");
@@ -100,6 +105,7 @@ Patient parse_patient(const std::vector<std::string>& words, const Histories& hi
 
 Output passage_of_cohort(const Histories& histories, PassageArguments arguments,
                          const Context& context) {
+  arguments.question.to = arguments.to.among(histories.states());
   arguments.question.patient = parse_patient(arguments.patient, histories);
   AnalysisOptions& options = arguments.analysis;
   options.curve = context.report;
@@ -112,7 +118,8 @@ Output passage_of_cohort(const Histories& histories, PassageArguments arguments,
   const PassageQuestion& question = analysis.answer.question;
   Output output{.text = analysis_text(analysis),
                 .json = analysis_json(analysis),
-                .warnings = analysis.warnings};
+                .warnings = histories.source().warnings};
+  output.warnings.insert(output.warnings.end(), analysis.warnings.begin(), analysis.warnings.end());
   if (context.report)
     plot::add_analysis(
         output.report.emplace(passage_title(question), arguments.input.filename().string()),
@@ -137,41 +144,13 @@ Output run_passage(PassageArguments arguments, const Context& context) {
     return passage_of_model(read_flowgraph(ModelFile(content, source, flowgraph_format)),
                             std::move(arguments), context);
 
-  auto& kept = arguments.reading.covariates.emplace(arguments.analysis.fit.covariates);
+  Csv csv(std::move(content), source, arguments.reading.options.csv());
+  arguments.analysis.fit.covariates = arguments.covariates.among(csv.names());
+  std::vector<std::string> kept = arguments.analysis.fit.covariates;
   if (!arguments.by.empty() && std::count(kept.begin(), kept.end(), arguments.by) == 0)
     kept.push_back(arguments.by);
-  const Histories histories =
-      read_histories(Csv(std::move(content), source, arguments.reading.csv()), arguments.reading);
+  const Histories histories = read_cohort(std::move(csv), arguments.reading, std::move(kept));
   return passage_of_cohort(histories, std::move(arguments), context);
-}
-
-void add_reading_options(Command& command, HistoriesOptions& reading) {
-  command.option("--id-column", reading.id, "The column of subjects").value("COLUMN");
-  command.option("--from-column", reading.from, "The column of states stayed in").value("COLUMN");
-  command.option("--to-column", reading.to, "The column of states moved to").value("COLUMN");
-  command
-      .option("--entry-column", reading.entry, "When each stay began; by default entry or Tstart")
-      .value("COLUMN");
-  command.option("--exit-column", reading.exit, "When each stay ended; by default exit or Tstop")
-      .value("COLUMN");
-  command
-      .option("--status-column", reading.status, "In mstate's long form, whether the move was made")
-      .value("COLUMN");
-  command.option("--censored", reading.censored, "What stands in 'to' for a censored stay")
-      .value("WORD,...");
-  command.choice("--unit", reading.unit,
-                 {{"hours", TimeUnit::hours},
-                  {"days", TimeUnit::days},
-                  {"weeks", TimeUnit::weeks},
-                  {"months", TimeUnit::months},
-                  {"years", TimeUnit::years}},
-                 "The unit to count in, when times are dates");
-  command.choice("--date-order", reading.date_order,
-                 {{"day-first", DateOrder::day_first}, {"month-first", DateOrder::month_first}},
-                 "How to read 03/04/2021");
-  command.choice("--late-entry", reading.late_entry,
-                 {{"truncated", LateEntry::truncated}, {"start", LateEntry::start}},
-                 "If first entries differ: in the state since time 0, or since the entry");
 }
 
 }  // namespace
@@ -190,7 +169,7 @@ Command passage_command() {
           "Example: sojourn passage bladder.csv --from disease_free --to death --times 1,2,5"};
   command.input("INPUT", arguments->input, "Histories (CSV), or a model file (JSON)").required();
   command.option("--from", question.from, "The present state").value("STATE").required();
-  command.option("--to", question.to, "The target; with several, the first one reached")
+  command.option("--to", arguments->to, "The target; with several, the first one reached")
       .value("STATE,...")
       .required();
   command.option("--times", question.times,
@@ -217,7 +196,9 @@ Command passage_command() {
   command
       .option("--by", arguments->by, "Also fit each group, and compare them by the log-rank test")
       .value("COLUMN");
-  command.option("--covariates", fit.covariates, "They act on each branch's odds and time scale")
+  command
+      .option("--covariates", arguments->covariates,
+              "They act on each branch's odds and time scale")
       .value("COLUMN,...");
   command
       .option("--patient", arguments->patient,
@@ -231,7 +212,7 @@ Command passage_command() {
       .needs("--entry-effect");
   command.output("--save", arguments->save, "Save the flowgraph as a model file")
       .excludes("--entry-effect");
-  add_reading_options(command, arguments->reading);
+  add_history_options(command, arguments->reading);
   return command;
 }
 

@@ -15,3 +15,4 @@
 #include <sojourn/io/sequences.hpp>
 #include <sojourn/io/sites.hpp>
 #include <sojourn/io/states_model.hpp>
+#include <sojourn/io/unused_columns.hpp>

@@ -113,6 +113,32 @@ TEST_CASE("columns are read as flags and categories") {
   CHECK_THROWS_WITH(categories(csv, 4), mentions("not UTF-8"));
 }
 
+TEST_CASE("a column of measurements stays one, however many of its cells are text") {
+  const auto numeric = [](const std::vector<std::string>& cells, const std::string& usual) {
+    std::string content = "x;y\n";
+    for (int row = 0; row < 3000; ++row) content += usual + ";1\n";
+    for (const std::string& cell : cells) content += cell + ";1\n";
+    return is_numeric(parsed(content), 0);
+  };
+  CHECK(numeric({"0.2", "0.3"}, "<0.1"));
+  CHECK(numeric({"1", "2", ">9", "unknown"}, "<1"));
+  CHECK(numeric({"40", "80", "borderline"}, "negative"));
+  CHECK(numeric({"1", "2"}, "ND"));
+  CHECK(numeric({"2a", "2b"}, "1"));
+  CHECK_FALSE(numeric({"0", "4-9", ">=10"}, "1-3"));
+  CHECK_FALSE(numeric({">=65"}, "<65"));
+  CHECK_FALSE(numeric({"10 mg", "inf"}, "5 mg"));
+  std::vector<std::string> weights, ages;
+  for (int k = 0; k < 18; ++k) {
+    weights.push_back(text(60 + k, ".5 kg"));
+    ages.push_back(text(5 * k, "-", 5 * k + 4));
+  }
+  CHECK(numeric(weights, "70 kg"));
+  CHECK_FALSE(numeric(ages, "90+"));
+  CHECK_THROWS_WITH(first_number("x,y\n0.2,1\n<0.1,1\n"),
+                    mentions("line 3, column 'x': '<0.1'") && mentions("limit of detection"));
+}
+
 TEST_CASE("a matrix has a header of names, and row names in any order or none") {
   const std::string content = GENERATE(
       as<std::string>{}, "10,2\n0.1,0.9\n0.3,0.7\n", "from,10,2\n2,0.3,0.7\n10,0.1,0.9\n",

@@ -94,6 +94,38 @@ TEST_CASE("histories that are faulty or could be misread are refused") {
   CHECK(cohort_from(header + "1,1,0,0,1\n", {.censored = {{"-"}}}).states() == Labels{"1", "0"});
 }
 
+TEST_CASE("a word that may mean censored is settled by the user, either way") {
+  const auto ending_in = [](const std::string& word, const std::string& more = "") {
+    return "id,from,to,entry,exit\n1,a,dead,0,1\n2,a," + word + ",0,2\n" + more;
+  };
+  for (const std::string word : {"none", "Alive", "vivant", "7"}) {
+    CHECK_THROWS_WITH(cohort_from(ending_in(word)), mentions(word) && mentions("--absorbing"));
+    CHECK_THROWS(cohort_from(ending_in(word), {.absorbing = {"dead"}}));
+    CHECK_THROWS(cohort_from(ending_in(word), {.censored = {{"misspelt"}}}));
+    CHECK(stays_of(cohort_from(ending_in(word), {.censored = {{word}}})) ==
+          "a>dead 0-1; a>? 0-2; ");
+    CHECK(cohort_from(ending_in(word), {.absorbing = {"dead", word}}).states().size() == 3);
+    CHECK(cohort_from(ending_in(word), {.censored = {{"-"}}}).states().size() == 3);
+  }
+  for (const char* code : {"\\N", ".a", "#NULL!", "?", "NaT"})
+    CHECK(stays_of(cohort_from(ending_in(code))) == "a>dead 0-1; a>? 0-2; ");
+  CHECK(cohort_from(ending_in("cured", "3,a,,0,1\n")).states().size() == 3);
+  CHECK_THROWS_WITH(cohort_from(ending_in("Lost to follow-up", "3,a,,0,1\n")),
+                    mentions("line 3: a move to 'Lost to follow-up' may mean censored"));
+  CHECK_THROWS_WITH(cohort_from(ending_in(""), {.absorbing = {"a"}}), mentions("but is left"));
+}
+
+TEST_CASE("histories ignore no unit and no column of weights in silence") {
+  const std::string content = "id,from,to,entry,exit,Weight\n\n1,a,b,0,41598,2\n2,a,,0,41744,1\n";
+  CHECK_THROWS_WITH(cohort_from(content, {.unit = TimeUnit::years}), mentions("plain numbers"));
+  CHECK_THROWS(cohort_from(content, {.date_order = DateOrder::day_first}));
+  const Histories cohort = cohort_from(content);
+  CHECK_THAT(cohort.source().warnings.at(0), mentions("h.csv, line 1, column 'Weight'"));
+  CHECK(cohort_from(content, {.covariates = {{"weight"}}}).source().warnings.empty());
+  CHECK(cohort.source().places(std::vector<Index>{1, 0}) == "h.csv, lines 3 and 4");
+  CHECK(cohort.subset(std::vector<Index>{1}).source().place(0) == "h.csv, line 4");
+}
+
 TEST_CASE("a malformed covariate stops only a run that asks for it") {
   const std::string content =
       "id,from,to,entry,exit,Sex,age\n1,a,b,0,1,m,50\n2,a,,0,2,f,old\n3,a,,0,2,,60\n";

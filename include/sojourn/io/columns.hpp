@@ -10,19 +10,19 @@
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/io/csv.hpp>
+#include <sojourn/io/detail/column_kind.hpp>
 #include <sojourn/io/detail/spellings.hpp>
 #include <sojourn/io/fields.hpp>
 
 // Whole columns of a CSV file. Every refusal names the file, the line and the column.
 namespace sojourn {
 
-/// Whether most of a column's values are numbers. The others are then faults, not categories.
+/// Whether a column is meant for numbers, so that any text in it is a fault, which `numbers`
+/// refuses. It is if it holds a number, or many different ones with a unit, as in "12 mg". The one
+/// exception is a column of categories such as 0, "1-3" and "4+": it is mostly text, with two
+/// different names or more, and its only numbers are whole ones from 0 to 9.
 [[nodiscard]] inline bool is_numeric(const Csv& csv, Index column) {
-  Index lead = 0;  // of numbers over text
-  for (Index row = 0; row < csv.rows() && std::abs(lead) < 1000; ++row)
-    if (const auto written = csv.cell(row, column); !is_missing(written))
-      lead += detail::parse_decimal(written) ? 1 : -1;
-  return lead >= 0;
+  return detail::ColumnCensus(csv, column).is_numeric();
 }
 
 [[nodiscard]] inline Vector<> numbers(const Csv& csv, Index column, Allow allow = {}) {

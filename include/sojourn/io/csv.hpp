@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,6 +19,7 @@
 #include <sojourn/io/detail/csv/csv_records.hpp>
 #include <sojourn/io/fields.hpp>
 #include <sojourn/io/files.hpp>
+#include <sojourn/stats/record_source.hpp>
 
 namespace sojourn {
 
@@ -60,6 +62,13 @@ class Csv {
   [[nodiscard]] Index columns() const { return std::ssize(columns_); }
   [[nodiscard]] const std::string& name(Index column) const {
     return columns_[to_size(column)].name;
+  }
+
+  [[nodiscard]] std::vector<std::string> names() const {
+    std::vector<std::string> all;
+    all.reserve(columns_.size());
+    for (const Column& column : columns_) all.push_back(column.name);
+    return all;
   }
 
   /// The column called `wanted`, whatever the letter case unless an exact match decides.
@@ -108,6 +117,13 @@ class Csv {
   /// "file, line 12", to start a message. Row -1 is the header.
   [[nodiscard]] std::string place(Index row) const { return at_line(line(row)); }
 
+  /// "file, lines 3, 7 and 12": the first few of some rows.
+  [[nodiscard]] std::string places(std::span<const Index> rows) const {
+    std::vector<Index> lines;
+    for (const Index row : rows) lines.push_back(to_index(line(row)));
+    return source_ + ", " + numbered("line", std::move(lines));
+  }
+
   /// "file, line 12, column 'age'".
   [[nodiscard]] std::string place(Index row, Index column) const {
     return place(row) + ", column " + in_quotes(name(column));
@@ -139,7 +155,10 @@ class Csv {
     if (std::isinf(value)) {
       if (!allow.infinite) refuse(place(row, column), ": the value is infinite");
     } else if (!is_missing(written)) {
-      refuse(place(row, column), ": ", in_quotes(written), " is not a number");
+      refuse(place(row, column), ": ", in_quotes(written), " is not a number",
+             detail::is_bound(written) ? "; put a value in place of each limit of detection"
+             : allow.missing && may_be_missing(written) ? "; if it means missing, write NA"
+                                                        : "");
     } else if (!allow.missing) {
       refuse(place(row, column), ": the value is missing");
     }

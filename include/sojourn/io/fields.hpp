@@ -46,11 +46,42 @@ namespace sojourn {
   return text.empty();
 }
 
-/// Whether `field` is how R, pandas, SAS, SQL or a spreadsheet writes "no value".
+/// The letters and digits of `text`, in lower case: "Follow-up" is "followup". Characters outside
+/// ASCII are kept, unless `ascii_only`.
+[[nodiscard]] inline std::string letters_and_digits(std::string_view text,
+                                                    bool ascii_only = false) {
+  std::string kept = lower_case(text);
+  std::erase_if(kept, [&](char c) {
+    return (c & 0x80) != 0 ? ascii_only : (c < 'a' || c > 'z') && (c < '0' || c > '9');
+  });
+  return kept;
+}
+
+/// Whether `field` is some program's code for "no value", which nobody would use as a name.
 [[nodiscard]] inline bool is_missing(std::string_view field) {
-  constexpr std::array<std::string_view, 11> spellings{"",    "NA",  "N/A",  "n/a",  "#N/A", "<NA>",
-                                                       "NaN", "nan", "NULL", "null", "."};
-  return field.size() <= 4 && std::ranges::find(spellings, field) != spellings.end();
+  if (field.empty()) return true;
+  if (std::string_view("Nn#<.?\\([-").find(field[0]) == std::string_view::npos) return false;
+  // SAS and Stata number their missing values: .A to .Z, ._ and .a to .z.
+  if (field.size() == 2 && field[0] == '.' && (field[1] == '_' || (field[1] | 0x20) >= 'a'))
+    return true;
+  static constexpr std::array<std::string_view, 22> codes{
+      "NA",   "<NA>", "NaN",       "nan",        "NAN",    "-nan", "NaT",  // R, pandas, C
+      "N/A",  "n/a",  "#N/A",      "#NA",        "#NULL!",                 // spreadsheets, SPSS
+      "NULL", "null", "Null",      "(null)",     "[NULL]", "\\N",          // databases
+      ".",    "?",    "<missing>", "<undefined>"};                         // SAS, Weka, MATLAB
+  return std::ranges::find(codes, field) != codes.end();
+}
+
+/// Whether `field` is missing, or is a word such as "None" or "unknown" that may mean so and may be
+/// a name. Where that matters, ask the user.
+[[nodiscard]] inline bool may_be_missing(std::string_view field) {
+  static constexpr std::array<std::string_view, 13> words{
+      "na",  "nan", "none",    "null",     "nil",          "nothing",  "missing",
+      "unk", "nk",  "unknown", "notknown", "notavailable", "undefined"};
+  if (is_missing(field) || field == "\u2013" || field == "\u2014") return true;
+  const std::string word = letters_and_digits(field);
+  return word.empty() ? field.find_first_not_of("-?._* ") == std::string_view::npos
+                      : std::ranges::find(words, word) != words.end();
 }
 
 /// The number that all of `field` spells, in no locale. "inf" is one, and "nan" is not.
@@ -74,6 +105,12 @@ template <class Number = double>
 }
 
 namespace detail {
+
+/// Whether `field` gives a limit in place of a value, as "<0.1" does.
+[[nodiscard]] inline bool is_bound(std::string_view field) {
+  return field.starts_with('<') || field.starts_with('>') || field.starts_with("\u2264") ||
+         field.starts_with("\u2265");
+}
 
 /// Any number with a decimal point or a decimal comma, or else `undefined`.
 [[nodiscard, gnu::noinline]] inline double parse_any_decimal(std::string_view field) {

@@ -16,6 +16,7 @@
 #include <sojourn/io/csv.hpp>
 #include <sojourn/io/dates.hpp>
 #include <sojourn/io/detail/spellings.hpp>
+#include <sojourn/io/unused_columns.hpp>
 #include <sojourn/stats/histories.hpp>
 
 namespace sojourn {
@@ -27,8 +28,11 @@ struct HistoriesOptions {
   std::string status{};  ///< Marks the long form: a row for each possible move, 1 if it was made.
 
   /// What stands in `to` for a censored stay, besides a missing value. By default, "censored",
-  /// "censor", "cens" and "-".
+  /// "censor", "cens" and "-". An empty list, or just "-", says that no other word means it.
   std::optional<std::vector<std::string>> censored{};
+
+  /// States that truly end a history. Needed only for one that could be a word for censored.
+  std::vector<std::string> absorbing{};
 
   /// The columns to keep, whose faults are then refused. By default, every other well-formed one.
   std::optional<std::vector<std::string>> covariates{};
@@ -36,6 +40,10 @@ struct HistoriesOptions {
   TimeUnit unit = TimeUnit::unstated;  ///< Of the time since first entry, when times are dates.
   DateOrder date_order = DateOrder::unstated;
   LateEntry late_entry = LateEntry::refuse;
+
+  [[nodiscard]] bool denies_censoring() const {
+    return censored && (censored->empty() || *censored == std::vector<std::string>{"-"});
+  }
 
   /// How to read a file that these options describe.
   [[nodiscard]] CsvOptions csv() const {
@@ -49,7 +57,6 @@ namespace detail {
 struct LoadedRecords {
   StayTable table{};
   std::vector<Covariate> covariates{};
-  std::vector<std::uint32_t> lines{};  ///< Of each record, which is a row of the file.
   bool shows_censoring = true;
 };
 
@@ -63,18 +70,25 @@ class HistoriesReader {
     if (holds_dates(csv_, times_))
       read_dated_stays();
     else
-      read_stays([&](Index row, Index column) { return csv_.number(row, column); });
+      read_timed_stays();
     // Ids may differ in letter case alone, so plain ones need no check of their spelling.
     if (!std::all_of(table_.ids.begin(), table_.ids.end(), is_ascii))
       static_cast<void>(categories(csv_, id_, {.case_variants = true}));
     if (status_) join_long_form();
 
     LoadedRecords loaded{.table = std::move(table_), .covariates = covariates()};
-    loaded.shows_censoring = status_ || options_.censored || any_censored_;
-    if (!loaded.shows_censoring) refuse_unnamed_status();
-    reserve_large(loaded.lines, to_size(csv_.rows()));
+    loaded.shows_censoring = status_ || any_censored_;
+    if (!loaded.shows_censoring && !options_.denies_censoring()) refuse_unnamed_status();
+    RecordSource& source = loaded.table.source;
+    source.name = csv_.source();
+    source.lines.reserve(to_size(csv_.rows()));
     for (Index row = 0; row < csv_.rows(); ++row)
-      loaded.lines.push_back(static_cast<std::uint32_t>(csv_.line(row)));
+      source.lines.push_back(static_cast<std::uint32_t>(csv_.line(row)));
+    std::vector<Index> used = used_;
+    for (const std::string& name : options_.covariates.value_or(std::vector<std::string>()))
+      used.push_back(csv_.column(name));
+    warn_of_unused(csv_, used, ColumnRole::weight(),
+                   "the answer is wrong, since every subject counts once", source.warnings);
     return loaded;
   }
 
@@ -154,6 +168,15 @@ class HistoriesReader {
                       .exit = time(row, times_[1]),
                       .record = row});
     }
+  }
+
+  void read_timed_stays() {
+    require(options_.unit == TimeUnit::unstated && options_.date_order == DateOrder::unstated,
+            csv_.place(0, times_[0]),
+            ": the times are plain numbers, so a unit or an order of dates cannot apply; leave it "
+            "out and ask in the file's own unit, or if they are a spreadsheet's dates, save them "
+            "as dates");
+    read_stays([&](Index row, Index column) { return csv_.number(row, column); });
   }
 
   /// Dates become times since each subject's first entry.

@@ -1,4 +1,5 @@
 #pragma once
+#include <cstdint>
 #include <initializer_list>
 #include <span>
 #include <string>
@@ -59,6 +60,9 @@ class Histories {
   [[nodiscard]] const std::string& id(Index subject) const { return table_.ids[to_size(subject)]; }
   [[nodiscard]] const std::vector<Covariate>& covariates() const { return covariates_; }
 
+  /// The file and the line of each `Stay::record`, and the reader's warnings.
+  [[nodiscard]] const RecordSource& source() const { return table_.source; }
+
   [[nodiscard]] const Covariate& covariate(std::string_view name) const {
     Labels names;
     for (const Covariate& covariate : covariates_) {
@@ -80,12 +84,16 @@ class Histories {
   /// as two.
   [[nodiscard]] Histories subset(std::span<const Index> subjects) const {
     Histories part(states());
+    part.table_.source.name = source().name;
     for (const Covariate& covariate : covariates_)
       part.covariates_.push_back({.name = covariate.name, .levels = covariate.levels});
     for (const Index subject : subjects) {
       for (Stay stay : stays(subject)) {
         for (std::size_t c = 0; c < covariates_.size(); ++c)
           part.covariates_[c].values.push_back(covariates_[c].values[to_size(stay.record)]);
+        part.table_.source.lines.push_back(source().lines.empty()
+                                               ? static_cast<std::uint32_t>(stay.record + 1)
+                                               : source().lines[to_size(stay.record)]);
         stay.record = std::ssize(part.stays());
         part.table_.stays.push_back(stay);
       }

@@ -15,6 +15,7 @@
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/detail/sorting.hpp>
+#include <sojourn/stats/record_source.hpp>
 
 namespace sojourn {
 
@@ -53,6 +54,7 @@ inline constexpr Index most_history_states = 2000;
 /// Stays in runs that share an id. Records are gathered, ordered and kept in this one form, so
 /// those that come in order are never moved.
 struct StayTable {
+  RecordSource source{};
   Labels states{};
   std::vector<Stay> stays{};
   std::vector<std::string> ids{};     ///< Of each run.
@@ -159,7 +161,7 @@ inline void group_by_subject(StayTable& table) {
   const std::vector<std::string>& ids = table.ids;
   if (std::is_sorted(ids.begin(), ids.end(), id_before)) return;  // neighbours are never equal
   const std::vector<Ranked> order = sorted_with_names(id_keys(ids), ids, id_before);
-  StayTable grouped{.states = std::move(table.states)};
+  StayTable grouped{.source = std::move(table.source), .states = std::move(table.states)};
   grouped.reserve(table.stays.size());
   for (const Ranked& run : order)
     for (const Stay& stay : table.run(run.place)) grouped.add(ids[run.place], stay);
