@@ -1,13 +1,14 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
-#include <exception>
 #include <functional>
-#include <new>
 #include <utility>
 
 #include <nlopt.h>
 
+#include <sojourn/core/detail/search/minimum_check.hpp>
+#include <sojourn/core/detail/search/nlopt_run.hpp>
+#include <sojourn/core/detail/search/problem.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 
@@ -25,110 +26,78 @@ struct MinimiseOptions {
   Vector<> upper{};
   double value_tolerance = 1e-10;  ///< Stop when a step gains less than this.
   double step_tolerance = 0.0;     ///< Or when it moves no variable by more than this.
-  int max_evaluations = 2000;
+  int max_evaluations = 2000;      ///< For all searches together. The last check may add some.
+  int restarts = 8;                ///< The most searches after the first.
 };
 
 struct Minimum {
   Vector<> x{};
   double value = infinity;
   int evaluations = 0;
-  bool converged = false;  ///< A tolerance was met, or rounding left nothing to gain.
+  /// Checked at x: the value is finite, and no variable can lower it within its bounds by more than
+  /// 100 value tolerances, or than rounding. For an objective below 1, the tolerance is relative.
+  bool converged = false;
 };
 
-/// Returns the value at x, and writes the gradient unless that is empty.
+/// Returns the value at x, and writes the gradient unless that is empty. Where the objective
+/// is undefined, it returns NaN or infinity.
 using Objective = std::function<double(const Vector<>& x, Vector<>& gradient)>;
 
 namespace detail {
 
-/// Carries an objective, its best point and any exception across NLopt's C interface.
-struct Search {
-  const Objective* objective = nullptr;
-  nlopt_opt optimiser = nullptr;
-  Minimum best{};
-  Vector<> x{};
-  Vector<> gradient{};
-  Vector<> no_gradient{};
-  std::exception_ptr failure{};
-
-  static double evaluate(unsigned size, const double* point, double* slope, void* self) {
-    auto& search = *static_cast<Search*>(self);
-    try {
-      std::copy_n(point, size, search.x.data());
-      auto& gradient = slope != nullptr ? search.gradient : search.no_gradient;
-      const double value = (*search.objective)(search.x, gradient);
-      if (slope != nullptr) std::copy_n(gradient.data(), size, slope);
-      ++search.best.evaluations;
-      if (value < search.best.value) {
-        search.best.value = value;
-        std::copy_n(point, size, search.best.x.data());
-      }
-      if (!std::isnan(value)) return value;
-    } catch (...) {
-      search.failure = std::current_exception();
-      nlopt_force_stop(search.optimiser);
-    }
-    return infinity;
-  }
-};
-
-/// Owns one of NLopt's.
-class Optimiser {
- public:
-  Optimiser(Algorithm algorithm, Index size)
-      : handle_(nlopt_create(name_of(algorithm), static_cast<unsigned>(size))) {
-    if (handle_ == nullptr) throw std::bad_alloc();
-  }
-  Optimiser(const Optimiser&) = delete;
-  Optimiser& operator=(const Optimiser&) = delete;
-  ~Optimiser() { nlopt_destroy(handle_); }
-
-  [[nodiscard]] nlopt_opt get() const { return handle_; }
-
- private:
-  [[nodiscard]] static nlopt_algorithm name_of(Algorithm algorithm) {
-    if (algorithm == Algorithm::slsqp) return NLOPT_LD_SLSQP;
-    return algorithm == Algorithm::lbfgs ? NLOPT_LD_LBFGS : NLOPT_LN_BOBYQA;
-  }
-
-  nlopt_opt handle_;
-};
+[[nodiscard]] inline nlopt_algorithm nlopt_name(Algorithm algorithm) {
+  if (algorithm == Algorithm::slsqp) return NLOPT_LD_SLSQP;
+  return algorithm == Algorithm::lbfgs ? NLOPT_LD_LBFGS : NLOPT_LN_BOBYQA;
+}
 
 }  // namespace detail
 
-/// A local minimum by NLopt, from `start` moved inside the bounds. It is the best point seen.
-[[nodiscard]] inline Minimum minimise(const Objective& objective, Vector<> start,
+/// A local minimum by NLopt, from `start` moved inside the bounds. It is the best point seen. An
+/// answer that fails the check of `Minimum::converged` is searched from again, in better units.
+[[nodiscard]] inline Minimum minimise(const Objective& objective, const Vector<>& start,
                                       const MinimiseOptions& options = {}) {
   const Index size = start.size();
-  const bool has_lower = options.lower.size() > 0, has_upper = options.upper.size() > 0;
-  require(size > 0 && (!has_lower || options.lower.size() == size) &&
-              (!has_upper || options.upper.size() == size),
+  const auto or_else = [size](const Vector<>& bounds, double none) -> Vector<> {
+    return bounds.size() > 0 ? bounds : Vector<>::Constant(size, none);
+  };
+  const Vector<> lower = or_else(options.lower, -infinity),
+                 upper = or_else(options.upper, infinity);
+  require(size > 0 && lower.size() == size && upper.size() == size,
           "minimise: the start must not be empty, and the bounds must have its size");
-  for (Index i = 0; i < size; ++i) {
-    const double lower = has_lower ? options.lower(i) : -infinity;
-    const double upper = has_upper ? options.upper(i) : infinity;
-    require(std::isfinite(start(i)) && lower <= upper, "minimise: variable ", i,
+  for (Index i = 0; i < size; ++i)
+    require(std::isfinite(start(i)) && lower(i) <= upper(i), "minimise: variable ", i,
             " needs a finite start, and lower <= upper");
-    start(i) = std::clamp(start(i), lower, upper);
+  require(options.value_tolerance >= 0 && options.step_tolerance >= 0 && options.restarts >= 0 &&
+              options.max_evaluations > 0,
+          "minimise: max_evaluations must be positive, and no tolerance or count negative");
+
+  detail::SearchProblem problem(objective, start.cwiseMax(lower).cwiseMin(upper), lower, upper);
+  const bool has_gradient = options.algorithm != Algorithm::bobyqa;
+  detail::SearchUnits units{.origin = Vector<>::Zero(size), .lengths = Vector<>::Ones(size)};
+  double tolerance = options.value_tolerance, caution = 1.0;
+  // A search that lasts this long is crawling, and does better in new units.
+  const int patience = static_cast<int>(std::min<Index>(300 + 30 * size, options.max_evaluations));
+  bool converged = false;
+  for (int restart = 0; restart <= options.restarts; ++restart) {
+    const double before = problem.best.value;
+    detail::NloptRun search(detail::nlopt_name(options.algorithm), problem, std::move(units));
+    if (restart > 0) search.start_with_unit_steps();
+    const int left = options.max_evaluations - problem.evaluations;
+    const bool stopped = search.run(tolerance, options.step_tolerance,
+                                    restart < options.restarts ? std::min(left, patience) : left);
+    if (problem.best.value == infinity || problem.evaluations >= options.max_evaluations) break;
+
+    const detail::MinimumCheck check(problem, has_gradient, options.value_tolerance,
+                                     options.step_tolerance);
+    converged = stopped && check.passed();
+    if (converged || problem.evaluations >= options.max_evaluations) break;
+    // A search that got nowhere stepped too far, as into a region where the objective is undefined.
+    caution = problem.best.value < before ? 1.0 : caution / 30;
+    tolerance = check.value_tolerance();
+    units = check.natural_units();
+    units.lengths *= caution;
   }
-
-  const detail::Optimiser optimiser(options.algorithm, size);
-  detail::Search search;
-  search.objective = &objective;
-  search.optimiser = optimiser.get();
-  for (Vector<>* point : {&search.best.x, &search.x, &search.gradient}) *point = Vector<>(start);
-  nlopt_set_min_objective(optimiser.get(), detail::Search::evaluate, &search);
-  if (has_lower) nlopt_set_lower_bounds(optimiser.get(), options.lower.data());
-  if (has_upper) nlopt_set_upper_bounds(optimiser.get(), options.upper.data());
-  nlopt_set_ftol_abs(optimiser.get(), options.value_tolerance);
-  nlopt_set_xtol_abs1(optimiser.get(), options.step_tolerance);
-  nlopt_set_maxeval(optimiser.get(), options.max_evaluations);
-
-  double value = infinity;
-  const nlopt_result status = nlopt_optimize(optimiser.get(), start.data(), &value);
-  if (search.failure) std::rethrow_exception(search.failure);
-  search.best.converged = std::isfinite(search.best.value) && status != NLOPT_MAXEVAL_REACHED &&
-                          (status > 0 || status == NLOPT_ROUNDOFF_LIMITED);
-  return std::move(search.best);
+  return {std::move(problem.best.x), problem.best.value, problem.evaluations, converged};
 }
 
 }  // namespace sojourn
