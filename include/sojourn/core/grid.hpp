@@ -3,13 +3,12 @@
 #include <concepts>
 #include <cstring>
 
+#include <sojourn/core/detail/block_elimination.hpp>
+#include <sojourn/core/detail/entries.hpp>
 #include <sojourn/core/detail/packet.hpp>
 #include <sojourn/core/types.hpp>
 
 namespace sojourn {
-
-template <class Scalar = double>
-using RowMatrix = Eigen::Matrix<Scalar, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
 namespace detail {
 
@@ -126,6 +125,58 @@ void add_product(Grid<Real> c, Grid<Real> a, Grid<Real> b, Index rows, Index dep
   for (Index i = 0; i < rows; ++i)
     for (Index k = 0; k < depth; ++k)
       for (Index j = 0; j < columns; ++j) c(i, j) += a(i, k) * b(k, j);
+}
+
+/// Passes the edges of `rows` nodes on through `count` removed nodes: A <- A (I - U)^-1.
+template <class Real>
+void pass_through(Grid<Real> a, Grid<Real> u, Index rows, Index count) {
+  if (count <= 4) {
+    for (Index k = 0; k + 1 < count; ++k)
+      for (Index j = k + 1; j < count; ++j)
+        for (Index i = 0; i < rows; ++i) a(i, j) += a(i, k) * u(k, j);
+    return;
+  }
+  const Index half = first_half(count);
+  pass_through(a, u, rows, half);
+  add_product(a.at(0, half), a, u.at(0, half), rows, half, count - half);
+  pass_through(a.at(0, half), u.at(half, half), rows, count - half);
+}
+
+/// Removes the first `count` nodes, reading and writing only their rows.
+template <class Real>
+void eliminate(Grid<Real> w, Index count, Index columns) {
+  if (count == 1) {
+    w(0, 0) = normalise_entries(w.data + 1, columns - 1);
+    return;
+  }
+  const Index half = first_half(count), rest = count - half;
+  eliminate(w, half, columns);
+  pass_through(w.at(half, 0), w, rest, half);
+  add_product(w.at(half, half), w.at(half, 0), w.at(0, half), rest, half, columns - half);
+  eliminate(w.at(half, half), rest, columns - half);
+}
+
+/// X <- (D - L)^-1 X.
+template <class Real>
+void solve_lower(Grid<Real> w, Grid<Real> x, Index count, Index columns) {
+  if (count == 1) {
+    divide_entries(x.data, columns, w(0, 0));
+    return;
+  }
+  const Index half = first_half(count);
+  solve_lower(w, x, half, columns);
+  add_product(x.at(half, 0), w.at(half, 0), x, count - half, half, columns);
+  solve_lower(w.at(half, half), x.at(half, 0), count - half, columns);
+}
+
+/// X <- (I - U)^-1 X.
+template <class Real>
+void solve_upper(Grid<Real> w, Grid<Real> x, Index count, Index columns) {
+  if (count == 1) return;
+  const Index half = first_half(count);
+  solve_upper(w.at(half, half), x.at(half, 0), count - half, columns);
+  add_product(x, w.at(0, half), x.at(half, 0), half, count - half, columns);
+  solve_upper(w, x, half, columns);
 }
 
 }  // namespace detail

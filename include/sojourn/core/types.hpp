@@ -19,6 +19,9 @@ template <class Scalar = double>
 using Matrix = Eigen::Matrix<Scalar, Eigen::Dynamic, Eigen::Dynamic>;
 
 template <class Scalar = double>
+using RowMatrix = Eigen::Matrix<Scalar, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+template <class Scalar = double>
 using Array = Eigen::Array<Scalar, Eigen::Dynamic, 1>;
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();

@@ -101,12 +101,10 @@ class Regression {
       : model_(model),
         columns_(covariates.cols()),
         design_(std::ssize(rows), columns_ + (std::isnan(null_intercept) ? 0 : 1)),
-        predictor_(Vector<>::Zero(design_.rows())),
-        units_(to_size(columns_)) {
-    for (Index j = 0; j < columns_; ++j) {
+        predictor_(Vector<>::Zero(design_.rows())) {
+    for (Index j = 0; j < columns_; ++j)
       for (Index i = 0; const Index row : rows) design_(i++, j) = covariates(row, j);
-      units_[to_size(j)] = standardise(design_.data() + j * design_.rows(), design_.rows());
-    }
+    units_ = standardise(design_.leftCols(columns_));
     null_.coefficients = Vector<>::Zero(design_.cols());
     if (design_.cols() > columns_) {
       for (Index i = 0; i < design_.rows(); ++i) design_(i, columns_) = 1.0;
@@ -235,10 +233,10 @@ class Regression {
     const Index size = design_.cols();
     // Coefficient j of the given columns, from any vector on the standardised ones.
     const auto original = [&](Index j, const double* standard) {
-      if (j < columns_) return standard[j] / units_[to_size(j)].scale;
+      if (j < columns_) return standard[j] / units_.scale[j];
       double intercept = standard[j];
       for (Index i = 0; i < columns_; ++i)
-        intercept -= standard[i] * units_[to_size(i)].centre / units_[to_size(i)].scale;
+        intercept -= standard[i] * units_.centre[i] / units_.scale[i];
       return intercept;
     };
     RegressionFit fit{.coefficients = std::vector<Coefficient>(to_size(size), {.aliased = true}),
@@ -269,7 +267,7 @@ class Regression {
   Index columns_;
   Matrix<> design_;  ///< Standardised, so that no tolerance depends on the units.
   Vector<> predictor_;
-  std::vector<ColumnUnit> units_;
+  Standardisation units_;
   Maximum null_;
 };
 

@@ -1,4 +1,5 @@
 #pragma once
+#include <concepts>
 #include <span>
 #include <vector>
 
@@ -6,19 +7,34 @@
 
 namespace sojourn::detail {
 
-/// Marks the `seeds` and every node that arcs lead to from them; backward, that leads to them.
+/// Marks the `seeds` and every node that can be reached from them. `for_each_next(node, visit)`
+/// calls `visit(next)` for each node one step on. The search ends early if all are marked.
+template <class ForEachNext>
+  requires std::invocable<const ForEachNext&, Index, void (*)(Index)>
+[[nodiscard]] std::vector<bool> reachable(Index nodes, const std::vector<Index>& seeds,
+                                          const ForEachNext& for_each_next) {
+  std::vector<char> marked(to_size(nodes));
+  std::vector<Index> found;
+  found.reserve(to_size(nodes));
+  const auto visit = [&](Index node) {
+    if (marked[to_size(node)] != 0) return;
+    marked[to_size(node)] = 1;
+    found.push_back(node);
+  };
+  for (const Index seed : seeds) visit(seed);
+  for (std::size_t i = 0; i < found.size() && found.size() < marked.size(); ++i)
+    for_each_next(Index{found[i]}, visit);
+  return {marked.begin(), marked.end()};
+}
+
+/// The same along `arcs`; backward, against them.
 [[nodiscard]] inline std::vector<bool> reachable(Index nodes, std::span<const Arc> arcs,
-                                                 std::vector<Index> seeds, Direction direction) {
+                                                 const std::vector<Index>& seeds,
+                                                 Direction direction) {
   const ArcsByNode leaving(nodes, arcs, direction);
-  std::vector<bool> marked(to_size(nodes));
-  while (!seeds.empty()) {
-    const Index node = seeds.back();
-    seeds.pop_back();
-    if (marked[to_size(node)]) continue;
-    marked[to_size(node)] = true;
-    for (const auto& link : leaving[node]) seeds.push_back(link.to);
-  }
-  return marked;
+  return reachable(nodes, seeds, [&](Index node, const auto& visit) {
+    for (const auto& link : leaving[node]) visit(link.to);
+  });
 }
 
 /// Whether some path returns to a node that it has left.

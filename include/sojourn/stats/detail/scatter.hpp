@@ -7,6 +7,7 @@
 #include <sojourn/core/detail/column_products.hpp>
 #include <sojourn/core/detail/entries.hpp>
 #include <sojourn/core/detail/indices.hpp>
+#include <sojourn/core/detail/standardise.hpp>
 #include <sojourn/core/types.hpp>
 
 // Scatter matrices and their inverses, for tests and regressions whose columns may be collinear.
@@ -16,45 +17,6 @@ namespace sojourn::detail {
 /// The sum over rows of weight * row' row.
 [[nodiscard]] inline Matrix<> scatter(const Matrix<>& rows, const Vector<>& weights) {
   return column_products(rows, rows, weights.data());
-}
-
-/// A standardised value is (x - centre) / scale.
-struct ColumnUnit {
-  double centre = 0.0;
-  double scale = 1.0;
-};
-
-/// Gives the values mean 0 and mean square 1, in place. Constant ones become exactly 0.
-inline ColumnUnit standardise(double* values, Index count) {
-  const double first = count > 0 ? values[0] : 0.0;
-  const double reach = accumulate_entries<double>(  // a unit in which no square overflows
-      count, [first](auto& sum, auto x) { sum += x - first > first - x ? x - first : first - x; },
-      values);
-  if (reach < std::numeric_limits<double>::min()) {
-    std::fill_n(values, count, 0.0);
-    return {.centre = first};
-  }
-  const double centre = sum_entries(values, count) / static_cast<double>(count);
-  update_entries(values, count, [centre, over = 1 / reach](auto& x) { x = (x - centre) * over; });
-  const double spread = std::sqrt(dot_entries(values, values, count) / static_cast<double>(count));
-  update_entries(values, count, [over = 1 / spread](auto& x) { x *= over; });
-  return {centre, reach * spread};
-}
-
-struct Standardisation {
-  Vector<> centre{};
-  Vector<> scale{};
-};
-
-/// The same for each column.
-inline Standardisation standardise(Matrix<>& rows) {
-  Standardisation map{.centre = Vector<>(rows.cols()), .scale = Vector<>(rows.cols())};
-  for (Index j = 0; j < rows.cols(); ++j) {
-    const ColumnUnit unit = standardise(rows.data() + j * rows.rows(), rows.rows());
-    map.centre[j] = unit.centre;
-    map.scale[j] = unit.scale;
-  }
-  return map;
 }
 
 /// The inverse of a symmetric matrix within some of its columns, and zero outside them.

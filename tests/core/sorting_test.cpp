@@ -2,8 +2,8 @@
 #include <cmath>
 #include <vector>
 
+#include <sojourn/core/detail/sorting.hpp>
 #include <sojourn/core/random.hpp>
-#include <sojourn/stats/detail/sorting.hpp>
 
 #include "support/catch.hpp"
 
