@@ -5,12 +5,10 @@
 #include <sojourn/laws/discrete_law.hpp>
 #include <sojourn/laws/erlang_mixture.hpp>
 #include <sojourn/laws/euler.hpp>
+#include <sojourn/laws/families.hpp>
 #include <sojourn/laws/fit_coxian.hpp>
 #include <sojourn/laws/fit_erlang_mixture.hpp>
 #include <sojourn/laws/fit_erlang_shapes.hpp>
 #include <sojourn/laws/fit_parametric.hpp>
-#include <sojourn/laws/gamma.hpp>
 #include <sojourn/laws/law.hpp>
-#include <sojourn/laws/lognormal.hpp>
 #include <sojourn/laws/phase_type.hpp>
-#include <sojourn/laws/weibull.hpp>

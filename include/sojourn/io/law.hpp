@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -7,10 +8,8 @@
 #include <sojourn/io/json.hpp>
 #include <sojourn/laws/any_law.hpp>
 #include <sojourn/laws/erlang_mixture.hpp>
-#include <sojourn/laws/gamma.hpp>
-#include <sojourn/laws/lognormal.hpp>
+#include <sojourn/laws/families.hpp>
 #include <sojourn/laws/phase_type.hpp>
-#include <sojourn/laws/weibull.hpp>
 
 // A law as a JSON object: its "family", and its parameters by name.
 namespace sojourn {
@@ -32,35 +31,25 @@ namespace sojourn {
   return json;
 }
 
-[[nodiscard]] inline Json law_json(const Gamma<>& law) {
-  return {{"family", "gamma"}, {"shape", law.shape()}, {"rate", law.rate()}};
-}
-
-[[nodiscard]] inline Json law_json(const Weibull<>& law) {
-  return {{"family", "weibull"}, {"shape", law.shape()}, {"scale", law.scale()}};
-}
-
-[[nodiscard]] inline Json law_json(const Lognormal<>& law) {
-  return {{"family", "lognormal"}, {"mu", law.mu()}, {"sigma", law.sigma()}};
-}
-
-/// Refuses a law that is of none of the five families, or that might never end.
-template <class = WhenCalled>
-[[nodiscard]] Json law_json(const AnyLaw<>& law) {
+/// Refuses a law that no file can hold: one of your own, or one whose chance of ending was changed.
+[[nodiscard]] inline Json law_json(const AnyLaw<>& law) {
+  if (const auto member = family_of(law)) {
+    Json json{{"family", member->family->name()}};
+    for (Index j = 0; const FamilyParameter& parameter : member->family->parameters())
+      json[std::string(parameter.name)] = member->values[j++];
+    return json;
+  }
   require(reach(law) == 1, "only a law that always ends can be saved; this one does with chance ",
           reach(law));
   if (const auto* held = law.target<ErlangMixture<>>()) return law_json(*held);
   if (const auto* held = law.target<PhaseType<>>()) return law_json(*held);
-  if (const auto* held = law.target<Gamma<>>()) return law_json(*held);
-  if (const auto* held = law.target<Weibull<>>()) return law_json(*held);
-  if (const auto* held = law.target<Lognormal<>>()) return law_json(*held);
-  refuse("only Erlang mixtures and phase-type, gamma, Weibull and lognormal laws can be saved");
+  refuse("only Erlang mixtures, phase-type laws and laws of the families ", law_family_names(),
+         " can be saved");
 }
 
 namespace detail {
 
-template <class = WhenCalled>
-[[nodiscard]] ErlangMixture<> read_erlang_mixture(const JsonNode& node) {
+[[nodiscard]] inline ErlangMixture<> read_erlang_mixture(const JsonNode& node) {
   node.allow_only({"family", "weights", "shapes", "rates"});
   const Vector<> weights = node["weights"].vector();
   std::vector<int> shapes;
@@ -71,8 +60,7 @@ template <class = WhenCalled>
           {rates.data(), rates.data() + rates.size()}};
 }
 
-template <class = WhenCalled>
-[[nodiscard]] PhaseType<> read_phase_type(const JsonNode& node) {
+[[nodiscard]] inline PhaseType<> read_phase_type(const JsonNode& node) {
   node.allow_only({"family", "alpha", "generator", "exit_rates"});
   const Vector<> alpha = node["alpha"].vector();
   const Matrix<> generator = node["generator"].matrix();
@@ -80,26 +68,30 @@ template <class = WhenCalled>
   return {alpha, generator};
 }
 
-template <Law L>
-[[nodiscard]] L read_two_parameters(const JsonNode& node, const char* first, const char* second) {
-  node.allow_only({"family", first, second});
-  return {node[first].number(), node[second].number()};
+[[nodiscard]] inline AnyLaw<> read_parametric_law(const JsonNode& node, const LawFamily& family) {
+  const auto parameters = family.parameters();
+  for (const auto& item : node.json().items())
+    require(item.key() == "family" || std::ranges::find(parameters, item.key(),
+                                                        &FamilyParameter::name) != parameters.end(),
+            in_quotes(item.key()), " has no meaning here");
+  Vector<> values(family.size());
+  for (Index j = 0; const FamilyParameter& parameter : parameters)
+    values[j++] = node[std::string(parameter.name)].number();
+  return family.with_values(values);
 }
 
 }  // namespace detail
 
 /// A refusal names the place in the file.
-template <class = WhenCalled>
-[[nodiscard]] AnyLaw<> read_law(const JsonNode& node) {
+[[nodiscard]] inline AnyLaw<> read_law(const JsonNode& node) {
   return node.build([&]() -> AnyLaw<> {
     const std::string family = node["family"].string();
     if (family == "erlang_mixture") return detail::read_erlang_mixture(node);
     if (family == "phase_type") return detail::read_phase_type(node);
-    if (family == "gamma") return detail::read_two_parameters<Gamma<>>(node, "shape", "rate");
-    if (family == "weibull") return detail::read_two_parameters<Weibull<>>(node, "shape", "scale");
-    if (family == "lognormal") return detail::read_two_parameters<Lognormal<>>(node, "mu", "sigma");
+    if (const LawFamily* listed = find_law_family(family))
+      return detail::read_parametric_law(node, *listed);
     refuse("there is no family ", in_quotes(family), "; the choices are 'erlang_mixture', ",
-           "'phase_type', 'gamma', 'weibull' and 'lognormal'");
+           "'phase_type', ", law_family_names());
   });
 }
 

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cmath>
 #include <concepts>
 #include <utility>
@@ -6,6 +7,7 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/random.hpp>
+#include <sojourn/laws/detail/law_checks.hpp>
 #include <sojourn/laws/detail/law_holder.hpp>
 #include <sojourn/laws/erlang_mixture.hpp>
 #include <sojourn/laws/law.hpp>
@@ -19,12 +21,27 @@ template <RealNumber Real = double>
 class AnyLaw {
  public:
   /// The law that never ends.
-  AnyLaw() : AnyLaw(0, detail::erase_type(ErlangMixture<Real>({Real(1)}, {1}, {Real(1)}))) {}
+  AnyLaw() : AnyLaw(0, 1, detail::erase_type(ErlangMixture<Real>({Real(1)}, {1}, {Real(1)}))) {}
 
-  /// From a law that always ends.
+  /// Refuses a law of your own whose mean or variance contradicts its transform.
   template <class L>
     requires(!std::same_as<L, AnyLaw>) && BranchLaw<L> && std::same_as<RealOf<L>, Real>
-  AnyLaw(L law) : AnyLaw(1, detail::erase_type(std::move(law))) {}
+  AnyLaw(L law) : reach_(sojourn::reach(law)), never_(sojourn::never(law)) {
+    if constexpr (requires { law.reach(); }) {
+      static_assert(
+          requires { law.given_arrival(); },
+          "a law with a member `reach()` needs a member `given_arrival() const` too");
+      hold(law.given_arrival());
+    } else {
+      hold(std::move(law));
+    }
+  }
+
+  /// Does not compile, and names the member that is missing.
+  template <detail::IncompleteLaw L>
+  AnyLaw(const L& /*law*/) {
+    detail::name_missing_members<L>();
+  }
 
   /// The law that was put in, if it has this type, and otherwise null. It is the law given arrival.
   template <BranchLaw L>
@@ -34,23 +51,24 @@ class AnyLaw {
   }
 
   [[nodiscard]] const Real& reach() const { return reach_; }
+  [[nodiscard]] const Real& never() const { return never_; }
   [[nodiscard]] AnyLaw given_arrival() const {
     require(reach_ > 0, "the target is never reached, so there is no law given arrival");
-    return {1, model_};
+    return {1, 0, model_};
   }
 
   /// The law that is this one with the given chance, and otherwise never ends.
   [[nodiscard]] AnyLaw with_chance(const Real& chance) const {
     require(chance >= 0 && chance <= 1, "a probability must be from 0 to 1, not ", chance);
-    return {chance * reach_, model_};
+    return {chance * reach_, 1 - chance + chance * never_, model_};
   }
 
   [[nodiscard]] LawValues<Real> at(const Real& t) const {
-    return detail::with_reach(model_->at(t), reach_);
+    return detail::with_reach(model_->at(t), reach_, never_);
   }
   [[nodiscard]] Evaluator<Real> evaluator(Index calls) const {
-    return [given = model_->evaluator(calls), reach = reach_](const Real& t) {
-      return detail::with_reach(given(t), reach);
+    return [given = model_->evaluator(calls), reach = reach_, never = never_](const Real& t) {
+      return detail::with_reach(given(t), reach, never);
     };
   }
 
@@ -60,7 +78,7 @@ class AnyLaw {
     return reach_ < 1 ? endless() : model_->moment(order);
   }
   [[nodiscard]] Real restricted_mean(const Real& horizon) const {
-    return (1 - reach_) * horizon + reach_ * model_->restricted_mean(horizon);
+    return never_ * horizon + reach_ * model_->restricted_mean(horizon);
   }
 
   [[nodiscard]] Real sample(Random& random) const {
@@ -69,13 +87,7 @@ class AnyLaw {
 
   [[nodiscard]] std::vector<Transform<Real>> laplace_along(const BromwichLine<Real>& line) const {
     if (reach_ == 0) return std::vector<Transform<Real>>(to_size(line.count), {Real(0), Real(1)});
-    std::vector<Transform<Real>> values = model_->laplace_along(line);
-    if (reach_ == 1) return values;
-    for (auto& [value, complement] : values) {
-      value *= reach_;
-      complement = Real(1 - reach_) + reach_ * complement;
-    }
-    return values;
+    return detail::with_reach(model_->laplace_along(line), reach_, never_);
   }
 
   [[nodiscard]] Peakedness<Real> peakedness() const { return model_->peakedness(); }
@@ -90,15 +102,23 @@ class AnyLaw {
 
   /// A long wait also makes it likelier that the end will never come.
   [[nodiscard]] AnyLaw after(const Real& elapsed) const {
-    if (reach_ == 1) return {1, model_after(elapsed)};
+    if (reach_ == 1) return {1, 0, model_after(elapsed)};
     const Real waiting = at(elapsed).pending;
     if (waiting == 0) return {};
-    return {waiting / (1 - reach_ + waiting), model_after(elapsed)};
+    const Real survival = never_ + waiting;
+    return {std::min<Real>(waiting / survival, 1 - detail::epsilon<Real>() / 2), never_ / survival,
+            model_after(elapsed)};
   }
 
  private:
-  AnyLaw(Real reach, typename detail::LawModel<Real>::Pointer model)
-      : reach_(std::move(reach)), model_(std::move(model)) {}
+  AnyLaw(Real reach, Real never, typename detail::LawModel<Real>::Pointer model)
+      : reach_(std::move(reach)), never_(std::move(never)), model_(std::move(model)) {}
+
+  template <BranchLaw L>
+  void hold(L law) {
+    if constexpr (HasLaplace<L>) detail::check_moments_against_transform(law);
+    model_ = detail::erase_type(std::move(law));
+  }
 
   [[nodiscard]] typename detail::LawModel<Real>::Pointer model_after(const Real& elapsed) const {
     if (auto rest = model_->after(elapsed)) return rest;
@@ -109,7 +129,8 @@ class AnyLaw {
 
   [[nodiscard]] static Real endless() { return detail::endless<Real>(); }
 
-  Real reach_;
+  Real reach_ = 0;
+  Real never_ = 1;
   typename detail::LawModel<Real>::Pointer model_;
 };
 

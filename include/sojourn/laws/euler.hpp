@@ -51,8 +51,9 @@ class EulerSeries {
 
   /// Each function at t, with its errors of truncation and rounding. The terms reach at least the
   /// angular frequency `bandwidth`, since a series can rest between the harmonics of a peaked loop.
-  [[nodiscard]] std::vector<Approximation<Real>> at(const Real& t,
-                                                    const Real& bandwidth = Real(0)) {
+  /// That of a `rough` function would never rest, so it is lengthened only three times.
+  [[nodiscard]] std::vector<Approximation<Real>> at(const Real& t, const Real& bandwidth = Real(0),
+                                                    bool rough = false) {
     using std::abs, std::exp;
     const Real least =
         std::max<Real>(bandwidth * t / (Real(1.5) * pi()), Real(detail::precision<Real> / 4));
@@ -64,12 +65,12 @@ class EulerSeries {
     const auto agree = [](const Approximation<Real>& a, const Approximation<Real>& b) {
       return !(abs(a.value - b.value) > 32 * a.error);  // a large graph is noisier
     };
+    const Index last = rough ? std::min(2 * blocks + blocks / 2, most_blocks) : most_blocks;
     do {
       blocks += blocks / 2;
       extend(rotation.terms(blocks));
       previous = std::exchange(sums, average(rotation, blocks));
-    } while (blocks <= most_blocks &&
-             !std::equal(sums.begin(), sums.end(), previous.begin(), agree));
+    } while (blocks <= last && !std::equal(sums.begin(), sums.end(), previous.begin(), agree));
 
     const Real scale = exp(damping_ * t);
     for (std::size_t j = 0; j < sums.size(); ++j) {

@@ -1,7 +1,9 @@
 #pragma once
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -11,7 +13,9 @@
 #include <sojourn/core/math_policy.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/laws/detail/inversion/erlang_transform.hpp>
+#include <sojourn/laws/detail/log_gamma.hpp>
 #include <sojourn/laws/law.hpp>
+#include <sojourn/laws/law_family.hpp>
 
 namespace sojourn {
 namespace detail {
@@ -156,5 +160,41 @@ class Gamma {
 
 template <class Shape, class Rate>
 Gamma(Shape, Rate) -> Gamma<detail::Promoted<Shape, Rate>>;
+
+/// theta = (log shape, log mean). Unlike the shape and the rate, their estimates are uncorrelated.
+struct GammaFamily {
+  using Law = Gamma<>;
+  static constexpr std::string_view name = "gamma", title = "gamma";
+  static constexpr std::array parameters{
+      FamilyParameter{"shape", -5.99, 18.4, FamilyParameter::Narrows::upwards},
+      FamilyParameter{"rate"}};
+
+  [[nodiscard]] static Vector<> values(const Law& law) {
+    return Eigen::Vector2d(law.shape(), law.rate());
+  }
+  [[nodiscard]] static Law law(const Vector<>& theta, double unit) {
+    return {std::exp(theta[0]), std::exp(theta[0] - theta[1]) / unit};
+  }
+  /// The variance of log T is 1 / shape for a narrow law, and this is exact for shape 1 too.
+  [[nodiscard]] static Vector<> start(const LogMoments& data) {
+    const double shape = 1 + std::pow(data.sd, -2) - std::pow(LogMoments::exponential_sd, -2);
+    return Eigen::Vector2d(std::log(shape), data.mean + 0.5 / shape);
+  }
+  [[nodiscard]] static std::vector<NestedFamily> nested() {
+    return {{"exponential",
+             [](const Vector<>& theta) -> Vector<> { return Eigen::Vector2d(0.0, -theta[0]); }}};
+  }
+
+  /// Those of the generalised gamma law with mu = log mean and sigma = Q = 1 / sqrt(shape).
+  [[nodiscard]] static Hazards hazards(const Vector<>& theta, const HazardTimes& times) {
+    const double q = std::exp(-theta[0] / 2);
+    Matrix<> jacobian(3, 2);
+    jacobian << 0, 1, -0.5, 0, -q / 2, 0;
+    Hazards at = detail::log_gamma_hazards(theta[1], -theta[0] / 2, q, times, 3);
+    at.log_hazard_gradient = at.log_hazard_gradient * jacobian;
+    at.cumulative_gradient = at.cumulative_gradient * jacobian;
+    return at;
+  }
+};
 
 }  // namespace sojourn

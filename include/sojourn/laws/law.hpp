@@ -10,6 +10,7 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/laws/detail/inversion/inversion.hpp>
 #include <sojourn/laws/detail/quantile_search.hpp>
 #include <sojourn/laws/law_values.hpp>
 #include <sojourn/laws/transform.hpp>
@@ -22,20 +23,38 @@ namespace sojourn {
 template <class L>
 using RealOf = std::remove_cvref_t<decltype(std::declval<const L&>().mean())>;
 
+// One concept for each member of a `BranchLaw`, so that a compiler names the one that is missing.
+template <class L>
+concept HasMean = requires { requires RealNumber<RealOf<L>>; };
+
+template <class L>
+concept HasVariance = requires(const L& law) {
+  { law.variance() } -> std::convertible_to<RealOf<L>>;
+};
+
+template <class L>
+concept HasSample = requires(const L& law, Random& random) {
+  { law.sample(random) } -> std::convertible_to<RealOf<L>>;
+};
+
+template <class L>
+concept HasLaplace = requires(const L& law, Complex<RealOf<L>> s) {
+  { law.laplace(s) } -> std::same_as<Complex<RealOf<L>>>;
+};
+
+template <class L>
+concept HasLaplaceAlong =
+    requires(const L& law, BromwichLine<RealOf<L>> line) { law.laplace_along(line); };
+
 /// The law of a waiting time T >= 0, with the least that a flowgraph needs of it.
 ///
 /// For accuracy it may add `laplace_complement(s)` = 1 - L(s); `abscissa()`, the least real s at
 /// which L converges, if that is below 0; `peakedness()`; `moment(order)`; and `after(elapsed)`,
-/// the law of T - elapsed given T > elapsed. `laplace_along(line)` stands for the
-/// first two and `laplace`.
+/// the law of T - elapsed given T > elapsed. `laplace_along(line)` stands for the first two and
+/// `laplace`. A law that may never end adds `reach()` and `given_arrival()`.
 template <class L>
 concept BranchLaw =
-    requires(const L& law, Random& random) {
-      requires RealNumber<RealOf<L>>;
-      { law.variance() } -> std::convertible_to<RealOf<L>>;
-      { law.sample(random) } -> std::convertible_to<RealOf<L>>;
-    } && (requires(const L& law, Complex<RealOf<L>> s) { s = law.laplace(s); } ||
-          requires(const L& law, BromwichLine<RealOf<L>> line) { law.laplace_along(line); });
+    HasMean<L> && HasVariance<L> && HasSample<L> && (HasLaplace<L> || HasLaplaceAlong<L>);
 
 /// A law that also knows its values in time. `AnyLaw` makes one of any `BranchLaw`.
 template <class L>
@@ -50,6 +69,15 @@ template <BranchLaw L>
     return law.reach();
   else
     return 1;
+}
+
+/// P(T = inf), which a law may know to more digits than 1 - reach has.
+template <BranchLaw L>
+[[nodiscard]] RealOf<L> never(const L& law) {
+  if constexpr (requires { law.never(); })
+    return law.never();
+  else
+    return 1 - sojourn::reach(law);
 }
 
 /// The law of T given that it is finite.
@@ -98,11 +126,11 @@ template <BranchLaw L>
 [[nodiscard]] std::vector<Transform<RealOf<L>>> laplace_along(const L& law,
                                                               const BromwichLine<RealOf<L>>& line) {
   using Real = RealOf<L>;
-  if constexpr (requires { law.laplace_along(line); }) {
+  if constexpr (HasLaplaceAlong<L>) {
     return law.laplace_along(line);
   } else {
     return line.map([&](const Complex<Real>& s) -> Transform<Real> {
-      if (s == Real(0)) return {};
+      if (s == Real(0)) return {sojourn::reach(law), sojourn::never(law)};
       bool converges = s.real() >= 0;
       if constexpr (requires { law.abscissa(); }) converges |= s.real() > law.abscissa();
       if (!converges) return Transform<Real>::divergent();
@@ -181,12 +209,28 @@ template <RealNumber Real>
 }
 
 /// Extends `at`, a function of finite t >= 0, to every time.
-template <RealNumber Real, std::invocable<Real> At>
-[[nodiscard]] LawValues<Real> at_any_time(const At& at, const Real& reach, const Real& t) {
-  if (t < 0) return {.pending = reach};
-  if (t == endless<Real>()) return with_reach(law_values<Real>(1, 0, 0), reach);
+template <Law L, std::invocable<RealOf<L>> At>
+[[nodiscard]] LawValues<RealOf<L>> at_any_time(const At& at, const L& law, const RealOf<L>& t) {
+  using Real = RealOf<L>;
+  if (t < 0) return {.pending = sojourn::reach(law)};
+  if (t == endless<Real>())
+    return with_reach(law_values<Real>(1, 0, 0), sojourn::reach(law), sojourn::never(law));
   require(t >= 0, "the time is not a number");
   return at(t);
+}
+
+/// The law's own restricted mean, or else that which its transform gives.
+template <BranchLaw L>
+[[nodiscard]] RealOf<L> area_under_survival(const L& law, const RealOf<L>& horizon) {
+  using Real = RealOf<L>;
+  if constexpr (requires { law.restricted_mean(horizon); }) {
+    return law.restricted_mean(horizon);
+  } else {
+    const auto transform = [&](const BromwichLine<Real>& line) {
+      return sojourn::laplace_along(law, line);
+    };
+    return Inversion<Real>(transform, sojourn::peakedness(law)).restricted_mean(horizon);
+  }
 }
 
 }  // namespace detail
@@ -194,7 +238,7 @@ template <RealNumber Real, std::invocable<Real> At>
 /// Every value at t, with its error.
 template <Law L>
 [[nodiscard]] LawValues<RealOf<L>> values_at(const L& law, const RealOf<L>& t) {
-  return detail::at_any_time([&](const RealOf<L>& u) { return law.at(u); }, reach(law), t);
+  return detail::at_any_time([&](const RealOf<L>& u) { return law.at(u); }, law, t);
 }
 
 /// The same for many times in any order, which share their work.
@@ -204,7 +248,7 @@ template <Law L>
   const Evaluator<RealOf<L>> at = evaluator(law, std::ssize(times));
   std::vector<LawValues<RealOf<L>>> values(times.size());
   for (const std::size_t i : detail::latest_first(times))
-    values[i] = detail::at_any_time(at, reach(law), times[i]);
+    values[i] = detail::at_any_time(at, law, times[i]);
   return values;
 }
 
@@ -229,7 +273,7 @@ template <Law L>
 /// P(T > t).
 template <Law L>
 [[nodiscard]] RealOf<L> survival(const L& law, const RealOf<L>& t) {
-  return 1 - reach(law) + pending(law, t);
+  return std::min<RealOf<L>>(sojourn::never(law) + pending(law, t), 1);
 }
 
 /// pdf / survival; not a number where too little survives to tell.
@@ -276,7 +320,7 @@ template <Law L>
   require(horizon >= 0, "the horizon must be 0 or more, not ", horizon);
   if (horizon == 0) return 0;
   if (horizon == detail::endless<RealOf<L>>()) return law.mean();
-  return law.restricted_mean(horizon);
+  return detail::area_under_survival(law, horizon);
 }
 
 }  // namespace sojourn

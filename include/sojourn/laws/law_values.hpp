@@ -64,12 +64,13 @@ template <RealNumber Real>
       .cumulative_hazard = cdf < Real(0.5) ? Real(-log1p(-cdf)) : Real(-log(survival) - log_scale)};
 }
 
-/// The values of a law that applies with chance `reach` and otherwise never ends.
+/// The values of a law that applies with chance `reach`, and with chance `never` does not end.
 template <RealNumber Real>
-[[nodiscard]] LawValues<Real> with_reach(const LawValues<Real>& given, const Real& reach) {
-  if (reach == 1) return given;
+[[nodiscard]] LawValues<Real> with_reach(const LawValues<Real>& given, const Real& reach,
+                                         const Real& never) {
+  if (never == 0) return given;
   if (reach == 0) return {};
-  const Real survival = 1 - reach + reach * given.pending;
+  const Real survival = never + reach * given.pending;
   auto values = law_values<Real>(reach * given.cdf, survival, reach * given.density);
   values.pending = reach * given.pending;
   values.cdf_error = reach * given.cdf_error;

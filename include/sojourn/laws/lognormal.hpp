@@ -1,6 +1,8 @@
 #pragma once
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -10,8 +12,10 @@
 #include <sojourn/core/math_policy.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/laws/detail/inversion/ray_quadrature.hpp>
+#include <sojourn/laws/detail/log_gamma.hpp>
 #include <sojourn/laws/gamma.hpp>
 #include <sojourn/laws/law.hpp>
+#include <sojourn/laws/law_family.hpp>
 
 namespace sojourn {
 
@@ -99,5 +103,29 @@ class Lognormal {
 
 template <class Mu, class Sigma>
 Lognormal(Mu, Sigma) -> Lognormal<detail::Promoted<Mu, Sigma>>;
+
+/// theta = (mu, log sigma).
+struct LognormalFamily {
+  using Law = Lognormal<>;
+  static constexpr std::string_view name = "lognormal", title = "lognormal";
+  static constexpr std::array parameters{
+      FamilyParameter{"mu"},
+      FamilyParameter{"sigma", -9.2, 2.99, FamilyParameter::Narrows::downwards}};
+
+  [[nodiscard]] static Vector<> values(const Law& law) {
+    return Eigen::Vector2d(law.mu(), law.sigma());
+  }
+  [[nodiscard]] static Law law(const Vector<>& theta, double unit) {
+    return {theta[0] + std::log(unit), std::exp(theta[1])};
+  }
+  [[nodiscard]] static Vector<> start(const LogMoments& data) {
+    return Eigen::Vector2d(data.mean, std::log(data.sd));
+  }
+  [[nodiscard]] static std::vector<NestedFamily> nested() { return {}; }
+
+  [[nodiscard]] static Hazards hazards(const Vector<>& theta, const HazardTimes& times) {
+    return detail::log_gamma_hazards(theta[0], theta[1], 0.0, times, 2);
+  }
+};
 
 }  // namespace sojourn

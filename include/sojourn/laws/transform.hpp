@@ -73,6 +73,22 @@ struct Transform {
   }
 };
 
+namespace detail {
+
+/// The transforms of a law that applies with chance `reach`, and with chance `never` does not end.
+template <RealNumber Real>
+[[nodiscard]] std::vector<Transform<Real>> with_reach(std::vector<Transform<Real>> given,
+                                                      const Real& reach, const Real& never) {
+  if (never == 0) return given;
+  for (auto& [value, complement] : given) {
+    value *= reach;
+    complement = never + reach * complement;
+  }
+  return given;
+}
+
+}  // namespace detail
+
 /// The points first + i k step for k = 0 .. count - 1. Inversion needs a transform on such a line,
 /// and most laws can share work along it. If there are several, none is below the real axis.
 template <RealNumber Real = double>
@@ -99,20 +115,21 @@ template <RealNumber Real = double>
 struct Peakedness {
   Real shape = 0;
   Real rate = 0;
+  bool rough = false;  ///< The density has small kinks or jumps, so only a few digits are sought.
 
   /// Of a law that is one or the other.
   [[nodiscard]] Peakedness either(const Peakedness& other) const {
-    return {std::max(shape, other.shape), std::max(rate, other.rate)};
+    return {std::max(shape, other.shape), std::max(rate, other.rate), rough || other.rough};
   }
 
   /// Of the sum of the two.
   [[nodiscard]] Peakedness then(const Peakedness& other) const {
-    return {shape + other.shape, std::max(rate, other.rate)};
+    return {shape + other.shape, std::max(rate, other.rate), rough || other.rough};
   }
 
   /// Of a loop. Its peaks merge beyond rounding after about 2 shape turns for a double.
   [[nodiscard]] Peakedness repeated() const {
-    return {Real(detail::precision<Real> / 18) * shape * std::max(shape, Real(1)), rate};
+    return {Real(detail::precision<Real> / 18) * shape * std::max(shape, Real(1)), rate, rough};
   }
 
   /// The most phases that can make up a time near t.

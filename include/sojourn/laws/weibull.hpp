@@ -1,6 +1,8 @@
 #pragma once
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -11,6 +13,7 @@
 #include <sojourn/core/random.hpp>
 #include <sojourn/laws/detail/inversion/ray_quadrature.hpp>
 #include <sojourn/laws/law.hpp>
+#include <sojourn/laws/law_family.hpp>
 
 namespace sojourn {
 
@@ -91,5 +94,40 @@ class Weibull {
 
 template <class Shape, class Scale>
 Weibull(Shape, Scale) -> Weibull<detail::Promoted<Shape, Scale>>;
+
+/// theta = (log shape, log scale).
+struct WeibullFamily {
+  using Law = Weibull<>;
+  static constexpr std::string_view name = "weibull", title = "Weibull";
+  static constexpr std::array parameters{
+      FamilyParameter{"shape", -3.9, 9.2, FamilyParameter::Narrows::upwards},
+      FamilyParameter{"scale"}};
+
+  [[nodiscard]] static Vector<> values(const Law& law) {
+    return Eigen::Vector2d(law.shape(), law.scale());
+  }
+  [[nodiscard]] static Law law(const Vector<>& theta, double unit) {
+    return {std::exp(theta[0]), std::exp(theta[1]) * unit};
+  }
+  [[nodiscard]] static Vector<> start(const LogMoments& data) {
+    return Eigen::Vector2d(std::log(data.weibull_shape()), data.log_weibull_scale());
+  }
+  [[nodiscard]] static std::vector<NestedFamily> nested() {
+    return {{"exponential",
+             [](const Vector<>& theta) -> Vector<> { return Eigen::Vector2d(0.0, -theta[0]); }}};
+  }
+
+  /// With z = shape log(t / scale): H = exp(z), and log h = log(shape / t) + z.
+  [[nodiscard]] static Hazards hazards(const Vector<>& theta, const HazardTimes& times) {
+    const double shape = std::exp(theta[0]);
+    const Array<> z = shape * (times.logs() - theta[1]);
+    Hazards at(times.size(), 2);
+    at.log_hazard = theta[0] - times.logs() + z;
+    at.cumulative = z.exp();
+    at.log_hazard_gradient << 1 + z, Array<>::Constant(z.size(), -shape);
+    at.cumulative_gradient << at.cumulative * z, -shape * at.cumulative;
+    return at;
+  }
+};
 
 }  // namespace sojourn

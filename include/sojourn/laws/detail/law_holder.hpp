@@ -1,12 +1,13 @@
 #pragma once
 #include <concepts>
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/random.hpp>
-#include <sojourn/laws/detail/fitting/law_model.hpp>
 #include <sojourn/laws/detail/inversion/smooth_remainder.hpp>
+#include <sojourn/laws/detail/law_model.hpp>
 #include <sojourn/laws/law.hpp>
 
 namespace sojourn::detail {
@@ -62,10 +63,7 @@ class LawHolder final : public LawModel<RealOf<L>> {
   }
 
   [[nodiscard]] Real restricted_mean(const Real& horizon) const override {
-    if constexpr (requires { law_.restricted_mean(horizon); })
-      return law_.restricted_mean(horizon);
-    else
-      return this->inversion().restricted_mean(horizon);
+    return area_under_survival(law_, horizon);
   }
 
   [[nodiscard]] typename LawModel<Real>::Pointer after(const Real& elapsed) const override {
@@ -99,9 +97,7 @@ class LawHolder final : public LawModel<RealOf<L>> {
 
 template <BranchLaw L>
 typename LawModel<RealOf<L>>::Pointer erase_type(L law) {
-  // Through the base, every law shares one instantiation of the pointer's machinery.
-  const LawModel<RealOf<L>>* model = new LawHolder<L>(std::move(law));
-  return typename LawModel<RealOf<L>>::Pointer(model);
+  return std::make_shared<const LawHolder<L>>(std::move(law));
 }
 
 }  // namespace sojourn::detail

@@ -32,7 +32,8 @@ template <RealNumber Real>
     const Real tail = left ? values.cdf : values.pending;
     error = (left ? values.cdf_error : values.pending_error) / target;
     const Real miss = std::clamp<Real>(log(tail / target), -1000, 1000);
-    if (abs(miss) <= std::min(error, Real(1e-9)) + 2 * epsilon<Real>()) return 0;
+    const Real noise = std::min(error, std::clamp<Real>(error / 100, Real(1e-9), Real(1e-6)));
+    if (abs(miss) <= noise + 2 * epsilon<Real>()) return 0;
     return left ? miss : Real(-miss);
   };
 

@@ -9,7 +9,7 @@
 
 #include <sojourn/core/detail/quick_complex.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/laws/detail/fitting/descend.hpp>
+#include <sojourn/laws/detail/inversion/rough_minimum.hpp>
 #include <sojourn/laws/euler.hpp>
 #include <sojourn/laws/law_values.hpp>
 #include <sojourn/laws/transform.hpp>
@@ -66,7 +66,10 @@ class Inversion {
       }
       return table;
     };
-    const Real share = EulerSeries<Real>(sampler, t).at(t, peakedness_.bandwidth(t)).front().value;
+    const Real share = EulerSeries<Real>(sampler, t)
+                           .at(t, peakedness_.bandwidth(t), peakedness_.rough)
+                           .front()
+                           .value;
     return std::min<Real>(std::clamp<Real>(share, 0, 1) * t, horizon);
   }
 
@@ -75,15 +78,17 @@ class Inversion {
   enum Column { from_value, from_complement, lower_tail, upper_tail, columns };
 
   /// A relative error of 1e-9 and an absolute one of 1e-11 for a double, and in step for others.
-  [[nodiscard]] static bool meets_goal(const LawValues<Real>& values) {
+  [[nodiscard]] bool meets_goal(const LawValues<Real>& values) const {
     using std::exp;
+    if (peakedness_.rough) return values.accurate(Real(1e-3));
     const Real goal = exp(Real(-0.575 * precision<Real>));
     return values.accurate(goal) && values.cdf_error <= goal / 100;
   }
 
   /// The a t that roughly minimises log(exp(a t) L(a)), and that minimum.
   [[nodiscard]] Probe<Real> find_saddle(const Real& t) const {
-    return descend<Real>([&](const Real& u) { return log_bound_at(u, t); }, 0, 1, Real(0.5), 2);
+    return rough_minimum<Real>([&](const Real& u) { return log_bound_at(u, t); }, 0, 1, Real(0.5),
+                               2);
   }
 
   /// log(exp(u) L(u / t)), or infinity where that is out of range.
@@ -134,7 +139,7 @@ class Inversion {
   [[nodiscard]] std::vector<Approximation<Real>> sums_at(const Real& t) {
     using std::abs;
     const Real bandwidth = peakedness_.bandwidth(t);
-    std::vector<Approximation<Real>> sums = series_->at(t, bandwidth);
+    std::vector<Approximation<Real>> sums = series_->at(t, bandwidth, peakedness_.rough);
     // Aliasing adds one rounding of each function a period later, where Chernoff bounds the tails.
     Real later = 1;
     if (tilt_ < 0) later = abs(at_tilt_.complement.real() / at_tilt_.value.real());

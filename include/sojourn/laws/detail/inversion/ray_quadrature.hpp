@@ -8,8 +8,8 @@
 
 #include <sojourn/core/detail/packet.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/laws/detail/fitting/descend.hpp>
-#include <sojourn/laws/detail/fitting/smooth_density.hpp>
+#include <sojourn/laws/detail/inversion/rough_minimum.hpp>
+#include <sojourn/laws/detail/inversion/smooth_density.hpp>
 #include <sojourn/laws/transform.hpp>
 
 namespace sojourn::detail {
@@ -61,9 +61,10 @@ class RayQuadrature {
   void find_mode() {
     using std::abs, std::exp, std::log;
     const Real tilt = line_.first.real();
-    const Real start = tilt > 0 ? std::min<Real>(density_.centre, -log(tilt)) : density_.centre;
-    mode_ = descend<Real>([&](const Real& y) { return depth(y); }, start, density_.half_sector,
-                          Real(0.3), Real(1e-9));
+    Real start = tilt > 0 ? std::min<Real>(density_.centre, -log(tilt)) : density_.centre;
+    if (depth(start) == endless<Real>()) start = density_.centre;  // a steep left tail underflowed
+    mode_ = rough_minimum<Real>([&](const Real& y) { return depth(y); }, start,
+                                density_.half_sector, Real(0.3), Real(1e-9));
     near_one_ = abs(tilt) * exp(density_.centre) < 2;
   }
 

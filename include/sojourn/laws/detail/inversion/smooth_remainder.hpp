@@ -6,8 +6,8 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/random.hpp>
-#include <sojourn/laws/detail/fitting/law_model.hpp>
 #include <sojourn/laws/detail/inversion/ray_quadrature.hpp>
+#include <sojourn/laws/detail/law_model.hpp>
 
 namespace sojourn::detail {
 

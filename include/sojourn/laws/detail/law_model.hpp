@@ -3,8 +3,8 @@
 #include <vector>
 
 #include <sojourn/core/random.hpp>
-#include <sojourn/laws/detail/fitting/smooth_density.hpp>
 #include <sojourn/laws/detail/inversion/inversion.hpp>
+#include <sojourn/laws/detail/inversion/smooth_density.hpp>
 #include <sojourn/laws/law.hpp>
 #include <sojourn/laws/phase_type.hpp>
 

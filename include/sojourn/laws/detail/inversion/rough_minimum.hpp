@@ -16,8 +16,8 @@ struct Probe {
 /// bracket is within `slack` of level, or no wider than `width`. Unlike Brent's method it needs no
 /// bracket, and f may be infinite outside an unknown interval.
 template <RealNumber Real, std::invocable<Real> Function>
-[[nodiscard]] Probe<Real> descend(const Function& f, const Real& start, Real step,
-                                  const Real& slack, const Real& width) {
+[[nodiscard]] Probe<Real> rough_minimum(const Function& f, const Real& start, Real step,
+                                        const Real& slack, const Real& width) {
   const auto probe = [&](const Real& x) { return Probe<Real>{x, f(x)}; };
   Probe<Real> left = probe(start - step), best = probe(start), right = probe(start + step);
   while (std::min(left.value, right.value) < best.value) {
