@@ -77,7 +77,8 @@ plot::Report lung_report() {
   const SiteCounts table =
       read_sites(examples::data_file("lung_autopsy.csv"),
                  {.target = "lung_count", .generic = "generic_share_estimate"});
-  const SpreadAnalysis analysis = analyse_spread(spread_problem(table, "Lung"));
+  const SpreadAnalysis analysis =
+      analyse_spread(spread_problem(table, "Lung"), {.training = {.every_row = true}});
 
   plot::Report report("The spread of lung cancer as a Markov chain",
                       "After Newton and others, PLoS ONE 7(4):e34637 (2012)");

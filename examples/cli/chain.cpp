@@ -3,6 +3,8 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include <sojourn/io/chain.hpp>
@@ -11,6 +13,7 @@
 #include <sojourn/markov/estimate.hpp>
 #include <sojourn/markov/long_run.hpp>
 #include <sojourn/markov/passage_law.hpp>
+#include <sojourn/plot/chain_estimate_table.hpp>
 #include <sojourn/plot/chain_figures.hpp>
 #include <sojourn/plot/discrete_law_figure.hpp>
 
@@ -23,12 +26,11 @@ namespace {
 struct ChainArguments {
   std::filesystem::path matrix, sequences, save;
   std::string from;
-  std::vector<std::string> to;
+  NameList to, absorbing, undated, missing, alive, states;
   Index steps = 20;
   WalkOptions walk{.walkers = 0};
   ChainOptions rows;
   SequencesOptions columns;
-  EstimateChainOptions estimation;
   double level = 0.95;
 };
 
@@ -61,40 +63,29 @@ class ChainOutput {
   }
 
   void add_estimate(const ChainEstimate& estimate, const ObservedSequences& observed,
-                    double level) {
+                    const ChainArguments& arguments) {
+    std::optional<TransitionIntervals> limits;
+    if (context_.json || !estimate.gaps.empty())
+      limits = confidence_intervals(estimate, arguments.level);
     if (context_.json) {
-      const TransitionIntervals limits = confidence_intervals(estimate, level);
       add_matrix("counts", estimate.counts.toDense());
-      add_matrix("lower", limits.lower);
-      add_matrix("upper", limits.upper);
+      add_matrix("expected_counts", estimate.expected.toDense());
+      add_matrix("lower", limits->lower);
+      add_matrix("upper", limits->upper);
     }
     output.json["subjects"] = observed.subjects;
     output.json["gaps"] = observed.gaps;
-    output.json["step_length"] = observed.spacing;
-    plot::Table table{.header = {"from", "to", "seen", "chance", "lower", "upper"}};
-    for (const Index i : shown_) {
-      const auto total = static_cast<Index>(estimate.counts.row(i).sum());
-      for (SparseRows<>::InnerIterator cell(estimate.counts, i);
-           cell && table.rows.size() < 2 * most_rows; ++cell) {
-        const auto seen = static_cast<Index>(cell.value());
-        const ConfidenceInterval limits =
-            estimate.declared[i] ? ConfidenceInterval{1, 1} : clopper_pearson(seen, total, level);
-        table.add({states_[i], states_[cell.col()], seen, chain_.matrix().coeff(i, cell.col()),
-                   limits.lower, limits.upper});
-      }
-    }
-    add_table(
-        text("Estimates from ", observed.subjects, " subjects, with ", plot::number(100 * level),
-             "% intervals; a step is ", plot::number(observed.spacing),
-             std::ssize(table.rows) < estimate.counts.nonZeros() ? " (--json has the rest)" : ""),
-        table);
-    Labels rare;
-    for (Index i = 0; i < chain_.size(); ++i)
-      if (!estimate.declared[i] && estimate.counts.row(i).sum() == 1) rare.add(states_[i]);
-    if (rare.size() > 0)
-      warn("only one step is seen from " + rare.listed() + "; check the spelling");
-    if (observed.gaps > 0)
-      warn(text(observed.gaps, " gaps skip a step or more; no transition is counted across them"));
+    output.json["step_length"] = arguments.columns.consecutive ? undefined : observed.spacing;
+    output.json["log_likelihood"] = estimate.log_likelihood;
+    const plot::Table table =
+        plot::estimate_table(estimate, limits, arguments.level, 2 * most_rows);
+    add_table(text("Estimates from ", observed.subjects, " subjects, with ",
+                   plot::number(100 * arguments.level), "% intervals; a step is ",
+                   arguments.columns.consecutive ? "one row" : plot::number(observed.spacing),
+                   table.rows.size() == 2 * most_rows ? " (--json has the rest)" : ""),
+              table);
+    for (const auto& warning : observed.warnings) warn(warning);
+    for (const auto& warning : estimate_warnings(estimate, observed.sequences)) warn(warning);
   }
 
   void add_long_run() {
@@ -138,6 +129,16 @@ class ChainOutput {
                 "Mean first passage. Grey cells are infinite: that state may be missed.");
   }
 
+  void add_evolution(const ChainArguments& arguments) {
+    const Matrix<> table = evolution(chain_, point_mass(chain_, arguments.from), arguments.steps);
+    add_matrix("evolution", table);
+    add_table(text("After ", arguments.steps, " steps from ", arguments.from),
+              plot::state_table(states_, shown_, {"chance"}, table.bottomRows(1).transpose()));
+    if (output.report)
+      output.report->figure(svg(plot::evolution_chart(states_, table)),
+                            "The likeliest states, step by step from " + arguments.from + ".");
+  }
+
   /// `pairs` may be empty. They do not serve for a state that may be missed.
   void add_start(const ChainArguments& arguments, const PassageMoments<>& pairs) {
     const Index from = states_.index(arguments.from);
@@ -166,17 +167,11 @@ class ChainOutput {
         text("First passage from ", arguments.from,
              rows.size() < shown_.size() ? text(" to the first ", rows.size(), " states") : ""),
         plot::state_table(states_, rows, header, values));
-    const Matrix<> table = evolution(chain_, point_mass(chain_, arguments.from), arguments.steps);
-    add_matrix("evolution", table);
-    if (output.report)
-      output.report->figure(svg(plot::evolution_chart(states_, table)),
-                            "The likeliest states, step by step from " + arguments.from + ".");
   }
 
-  void add_passage(const ChainArguments& arguments) {
-    const auto law = arguments.to.size() == 1
-                         ? first_passage(chain_, arguments.from, arguments.to[0])
-                         : first_passage(chain_, point_mass(chain_, arguments.from), arguments.to);
+  void add_passage(const ChainArguments& arguments, const std::vector<std::string>& to) {
+    const auto law = to.size() == 1 ? first_passage(chain_, arguments.from, to[0])
+                                    : first_passage(chain_, point_mass(chain_, arguments.from), to);
     const StepMoments<> moments = moments_given_arrival(law);
     // Quantiles count steps in 61 bits, and on a large chain take them one at a time.
     const bool countable =
@@ -186,10 +181,12 @@ class ChainOutput {
     const double middle = countable ? median(given_arrival(law)) : undefined;
     Json& json = output.json["passage"] = {
         {"reach", reach(law)}, {"mean", moments.mean}, {"sd", moments.sd}, {"median", middle}};
-    for (const auto& term : tabulate(law, arguments.steps)) json["cdf"].push_back(term.cdf);
-    add_table(text("From ", arguments.from, " to ", Labels(arguments.to).listed()),
-              {.header = {"chance of arriving", "if so, mean steps", "SD", "median"},
-               .rows = {{reach(law), moments.mean, moments.sd, middle}}});
+    const auto terms = tabulate(law, arguments.steps);
+    for (const auto& term : terms) json["cdf"].push_back(term.cdf);
+    add_table(text("From ", arguments.from, " to ", Labels(to).listed()),
+              {.header = {"chance of arriving", "if so, mean steps", "SD", "median",
+                          text("chance within ", arguments.steps, " steps")},
+               .rows = {{reach(law), moments.mean, moments.sd, middle, terms.back().cdf}}});
     if (output.report && countable)
       output.report->figure(
           svg(plot::discrete_law_chart(law,
@@ -233,25 +230,43 @@ class ChainOutput {
   std::vector<Index> shown_;
 };
 
+std::pair<ObservedSequences, ChainEstimate> estimate_from_file(const ChainArguments& arguments) {
+  SequencesOptions columns = arguments.columns;
+  const Csv csv = read_csv(arguments.sequences, columns.csv());
+  Labels words;
+  const Index column = csv.column(columns.state, "name the column of states");
+  for (Index row = 0; row < csv.rows(); ++row) words.add(csv.cell(row, column));
+
+  const EstimateChainOptions options{.absorbing = arguments.absorbing.among(words),
+                                     .undated = arguments.undated.among(words)};
+  columns.missing = arguments.missing.among(words);
+  columns.alive = arguments.alive.among(words);
+  columns.states = arguments.states.among(words);
+  for (const auto* declared : {&options.absorbing, &options.undated})
+    columns.states.insert(columns.states.end(), declared->begin(), declared->end());
+  ObservedSequences observed = read_sequences(csv, columns);
+  ChainEstimate estimate = estimate_chain(observed.sequences, options);
+  return {std::move(observed), std::move(estimate)};
+}
+
 Output run_chain(const ChainArguments& arguments, const Context& context) {
   require(!arguments.matrix.empty() || !arguments.sequences.empty(),
           "give a MATRIX, or --sequences FILE; see 'sojourn chain --help'");
+  if (arguments.walk.walkers == 0) context.refuse_given({"--max-steps"}, "with no walkers");
   std::optional<ObservedSequences> observed;
   std::optional<ChainEstimate> estimate;
-  if (arguments.matrix.empty()) {
-    observed = read_sequences(arguments.sequences, arguments.columns);
-    estimate = estimate_chain(observed->sequences, arguments.estimation);
-  }
+  if (arguments.matrix.empty()) std::tie(observed, estimate) = estimate_from_file(arguments);
   const Chain<> chain = estimate ? estimate->chain : read_chain(arguments.matrix, arguments.rows);
   const auto check_state = [&](const char* option, const std::string& name) {
     require(chain.states().find(name).has_value(), option, ": there is no state ", in_quotes(name),
             " among ", chain.states().listed());
   };
   if (!arguments.from.empty()) check_state("--from", arguments.from);
-  for (const auto& name : arguments.to) check_state("--to", name);
+  const std::vector<std::string> to = arguments.to.among(chain.states());
+  for (const auto& name : to) check_state("--to", name);
 
   ChainOutput parts(chain, context, estimate ? arguments.sequences : arguments.matrix);
-  if (estimate) parts.add_estimate(*estimate, *observed, arguments.level);
+  if (estimate) parts.add_estimate(*estimate, *observed, arguments);
   parts.add_long_run();
   // Only --json holds all pairs whole; for a corner of them, a large chain is not worth the wait.
   const bool wants_pairs = context.report || chain.size() <= 10 || !arguments.from.empty();
@@ -260,8 +275,11 @@ Output run_chain(const ChainArguments& arguments, const Context& context) {
     pairs = first_passage_moments(chain);
     parts.add_all_pairs(pairs);
   }
-  if (!arguments.from.empty()) parts.add_start(arguments, pairs);
-  if (!arguments.to.empty()) parts.add_passage(arguments);
+  if (!arguments.from.empty()) {
+    parts.add_evolution(arguments);
+    parts.add_start(arguments, pairs);
+  }
+  if (!arguments.to.empty()) parts.add_passage(arguments, to);
   if (!arguments.save.empty()) parts.output.files.push_back({arguments.save, model_text(chain)});
   return std::move(parts.output);
 }
@@ -279,7 +297,20 @@ Command chain_command() {
   command.flag("--rescale", arguments->rows.rescale, "Divide each row by its sum").needs("MATRIX");
   command.input("--sequences", arguments->sequences, "Estimate from a CSV file of id,step,state")
       .excludes("MATRIX");
-  of_sequences(command.option("--absorbing", arguments->estimation.absorbing, "States never left"));
+  of_sequences(command.option("--absorbing", arguments->absorbing,
+                              "States never left, and recorded on their own step, as death is"));
+  of_sequences(command.option("--undated", arguments->undated,
+                              "States never left, but only found at a visit"));
+  of_sequences(command.option("--missing", arguments->missing,
+                              "Words for a missed visit, besides NA and its like"));
+  of_sequences(
+      command.option("--alive", arguments->alive, "Words for being alive, in a state not known"))
+      .needs("--absorbing");
+  of_sequences(command.option("--states", arguments->states,
+                              "Words that are states, though they look like codes"));
+  of_sequences(command.option("--step-length", arguments->columns.step_length,
+                              "The length of a step, if not the least time between visits"))
+      .excludes("--consecutive");
   of_sequences(command.option("--level", arguments->level, "Confidence level of the intervals"));
   of_sequences(command.flag("--consecutive", arguments->columns.consecutive,
                             "Count each row to the next as one step, however far apart"));

@@ -1,4 +1,5 @@
 // sojourn train: a metastasis network from one cancer's counts.
+#include <algorithm>
 #include <memory>
 #include <string>
 
@@ -42,7 +43,8 @@ Json spread_json(const SpreadAnalysis& analysis) {
             {"least_squares", nearest_json(analysis.least_squares)},
             {"max_entropy", nearest_json(analysis.max_entropy)}};
   json["singular_values"] = {{"mean", json_array(ensemble.singular_mean)},
-                             {"sd", json_array(ensemble.singular_sd)}};
+                             {"sd", json_array(ensemble.singular_sd)},
+                             {"members", ensemble.singular_size}};
   json["convergence"] = {{"residual", json_array(ensemble.levels)},
                          {"steps_mean", json_array(ensemble.steps_mean)},
                          {"steps_sd", json_array(ensemble.steps_sd)}};
@@ -67,6 +69,7 @@ std::string spread_text(const SpreadAnalysis& analysis) {
   constexpr std::size_t most = 40;
   plot::Table table = plot::order_table(analysis);
   table.header.insert(table.header.end(), {"SD of data", "mean steps"});
+  if (analysis.simulated) table.header.emplace_back("walkers' mean");
   table.rows.resize(std::min(table.rows.size(), most));
   for (std::size_t k = 0; k < table.rows.size(); ++k) {
     const Index site = analysis.orders[k].site;
@@ -74,6 +77,8 @@ std::string spread_text(const SpreadAnalysis& analysis) {
         analysis.resampled ? analysis.resampled->sd(analysis.primary, site) : undefined;
     table.rows[k].emplace_back(plot::fixed(sd, 5));
     table.rows[k].emplace_back(plot::fixed(analysis.passage.mean(analysis.primary, site), 2));
+    if (analysis.simulated)
+      table.rows[k].emplace_back(plot::fixed(analysis.simulated->mean[site], 2));
   }
   return text("From ", plot::printable(analysis.problem.primary), ", in the mean of ",
               analysis.ensemble.size, " trained chains:\n\n", to_text(table),
@@ -84,8 +89,13 @@ Output run_train(const TrainArguments& arguments, const Context& context) {
   require(!arguments.columns.generic.empty() ||
               arguments.columns.generic_source != GenericSource::column,
           "--generic: name the column for all primaries together, or give --generic-from all|even");
-  const SpreadProblem problem =
-      spread_problem(read_sites(arguments.input, arguments.columns), arguments.primary);
+  if (!context.report) context.refuse_given({"--to"}, "without --report");
+  const SiteCounts table = read_sites(arguments.input, arguments.columns);
+  const SpreadProblem problem = spread_problem(table, arguments.primary);
+  require(!context.given("--resamples") || arguments.analysis.resamples == 0 ||
+              has_whole_counts(problem),
+          "--resamples: ", in_quotes(arguments.columns.target),
+          " holds shares, and only whole counts can be resampled");
   const Labels& states = problem.start.states();
   require(arguments.destination.empty() || states.find(arguments.destination),
           "--to: there is no site ", in_quotes(arguments.destination), " among ", states.listed());
@@ -97,6 +107,11 @@ Output run_train(const TrainArguments& arguments, const Context& context) {
 
   Output output{.text = spread_text(analysis), .warnings = spread_warnings(analysis)};
   if (context.json) output.json = spread_json(analysis);
+  if (table.summed.size() > 0) {
+    output.text +=
+        "\nThe generic shares are the sum of " + plot::printable(table.summed.listed()) + ".\n";
+    output.json["generic_columns"] = table.summed.names();
+  }
   if (context.report)
     plot::add_spread_sections(
         output.report.emplace("The spread from " + problem.primary,
@@ -141,6 +156,8 @@ Command train_command() {
                  "The search's step, over its residual");
   command.option("--tolerance", analysis.training.tolerance, "The residual at which to stop");
   command.option("--max-steps", analysis.training.max_steps, "The most steps of one search");
+  command.flag("--every-row", analysis.training.every_row,
+               "Also move the rows of sites outside the target, as the paper does");
   command.option("--walkers", analysis.walkers, "Walkers on the mean chain; 0 for none");
   command.option("--resamples", analysis.resamples, "Resamples of the counts; 0 for none");
   command.option("--to", arguments->destination, "Where the report's pathways lead").value("SITE");

@@ -30,6 +30,20 @@ TEST_CASE("chain estimates from sequences, once a state never left is declared")
   CHECK(json["lower"][0][1] < json["matrix"][0][1]);
 }
 
+TEST_CASE("chain uses the steps across missed visits, and is told what a word means") {
+  const Scratch folder;
+  const std::string file = folder.write(
+      "s.csv",
+      "id,step,state\n1,0,well\n1,1,NA\n1,4,\"dead, any cause\"\n2,0,well\n2,1,well\n2,4,lost\n");
+  const auto run = [&](const std::string& option) {
+    return run_sojourn(
+        {"chain", "--sequences", file, "--absorbing", "dead, any cause", "--json", option, "lost"});
+  };
+  CHECK_THAT(run("--missing").json()["matrix"][0][1].get<double>(), WithinRel(1.0 / 5, 1e-8));
+  CHECK_THAT(run("--alive").json()["matrix"][0][1].get<double>(), WithinRel(1.0 / 8, 1e-8));
+  CHECK_THAT(run_sojourn({"chain", "--sequences", file}).err, mentions("line 7, column 'state'"));
+}
+
 TEST_CASE("chain tells the chance and time of reaching a state that may be missed") {
   const Scratch folder;
   const std::string file = folder.write("m.csv", "ill,dead,cured\n0.5,0.125,0.375\n0,1,0\n0,0,1\n");

@@ -1,3 +1,4 @@
+#include <array>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,19 @@ TEST_CASE("train gives the same lung network on one and two threads, and chain r
   CHECK_THAT(one.json()["mean"][22][0].get<double>(), WithinAbs(0.13165, 0.003));
   CHECK(run_sojourn({"chain", folder.path("lung.json"), "--json"}).json()["matrix"] ==
         one.json()["mean"]);
+}
+
+TEST_CASE("train fails plainly short of its target, and ignores no option") {
+  const Scratch folder;
+  const std::string file = folder.write("t.csv", "site,own,all\nbone,0.7,0.2\nliver,0.3,0.8\n");
+  for (const auto& [option, value, cause] : {std::array{"--max-steps", "3", "training failed"},
+                                             std::array{"--resamples", "50", "holds shares"},
+                                             std::array{"--to", "bone", "without --report"}}) {
+    const ProgramRun run = run_sojourn(
+        {"train", file, "--primary", "bone", "--target", "own", "--generic", "all", option, value});
+    CHECK(run.status == 2);
+    CHECK_THAT(run.err, mentions(cause));
+  }
 }
 
 TEST_CASE("train needs only one column, however few its sites, and keeps names as text") {

@@ -51,8 +51,12 @@ TEST_CASE("the lung ensemble has the paper's edges and rank") {
 
 TEST_CASE("the trainer takes the steps of the paper's algorithm") {
   const SpreadProblem problem = lung_problem();
-  const TrainedChain trained = train(problem.start, problem.target, {.max_steps = 300, .seed = 3});
+  const TrainedChain trained =
+      train(problem.start, problem.target,
+            {.max_steps = 300, .seed = 3, .every_row = true, .keep_failures = true});
   CHECK_FALSE(trained.converged);
+  CHECK_THROWS_WITH(train_ensemble(problem.start, problem.target, {.training = {.max_steps = 300}}),
+                    mentions("training failed: after the limit of 300 steps"));
 
   Matrix<> a = problem.start.dense();
   Random random(3);
@@ -89,9 +93,30 @@ TEST_CASE("a site as rare as the tolerance still gets its share") {
 
 TEST_CASE("a stationary law that the primary does not lead to is reported") {
   const Chain stuck({"a", "b"}, Matrix<>::Identity(2, 2));
-  const TrainedChain trained = train(stuck, Vector<>{{1, 1}}, {.primary = "a"});
+  const TrainedChain trained =
+      train(stuck, Vector<>{{1, 1}}, {.primary = "a", .keep_failures = true});
   CHECK(trained.converged);
   CHECK_FALSE(trained.reaches_target);
+  CHECK_THROWS_WITH(train(stuck, Vector<>{{1, 1}}, {.primary = "a"}),
+                    mentions("long run from 'a'"));
+}
+
+TEST_CASE("a chain that mixes slowly is trained on until its long run is the target") {
+  // The start's residual is within the tolerance, though it spends 3 / 4 of its time in 'a'.
+  const Chain slow({"a", "b"}, Matrix<>{{1 - 1e-6, 1e-6}, {3e-6, 1 - 3e-6}});
+  const TrainedChain trained = train(slow, by_state(slow, {{"b", 3}, {"a", 2}}), {.primary = "a"});
+  CHECK_THAT(stationary_law(trained.chain)[1], WithinAbs(0.6, 1e-3));
+  CHECK_THROWS_WITH(by_state(slow, {{"c", 1}}), mentions("no state 'c'"));
+}
+
+TEST_CASE("a row that the target never visits is left as it starts") {
+  for (const char* primary : {"breast", "skin"}) {
+    const SpreadProblem problem = spread_problem(four_sites(), primary);
+    const Ensemble ensemble = train_ensemble(problem.start, problem.target, {.size = 20});
+    check_close(ensemble.mean(primary, "bone"), 0.5);
+    check_close(ensemble.mean(primary, "brain"), 0.02);
+    CHECK(ensemble.sd.row(3).isZero(0));
+  }
 }
 
 TEST_CASE("a new primary is a start state, and sites outside the target are never reached") {
@@ -144,6 +169,11 @@ TEST_CASE("singular values, and their decay") {
   const Vector<> values = singular_values(chain);
   check_close(values[1], 0.35);
   CHECK(values[2] == 0);
+
+  // Rows that differ by d have the second value d, which the square of the matrix would lose.
+  const Chain close({"a", "b"}, Matrix<>{{0.5, 0.5}, {0.5 + 0x1p-33, 0.5 - 0x1p-33}});
+  check_close(singular_values(close)[1], 0x1p-33, 1e-5);
+  CHECK((singular_values(lung_problem().start).array() > 0).count() == 2);
 
   // The sums of their squares and fourth powers are the traces of A^T A and of its square.
   Random random(13);

@@ -38,10 +38,32 @@ namespace detail {
   return values.size() > 3 && values[0] <= 1;
 }
 
+/// Adds up the columns of numbers. One with any number is such a column, and its text is a fault.
+inline void sum_columns(const Csv& csv, Index site, Index target, SiteCounts& table) {
+  const auto is_whole = [](const Array<>& values) { return (values == values.round()).all(); };
+  table.generic.setZero(csv.rows());
+  for (Index j = 0; j < csv.columns(); ++j) {
+    bool has_number = false;
+    for (Index row = 0; row < csv.rows() && !has_number; ++row)
+      has_number = parse_decimal(csv.cell(row, j)).has_value();
+    if (j == site || !has_number) continue;
+    const Vector<> counts = site_column(csv, j);
+    if (j != target && numbers_rows(counts)) continue;
+    require(is_whole(counts) == is_whole(table.target) || (is_whole(counts) && counts.sum() <= 1),
+            csv.place(-1, j), ": this and ", in_quotes(csv.name(target)),
+            " cannot be added up, since only one holds whole counts; name the generic column");
+    table.generic += counts;
+    table.summed.add(csv.name(j));
+  }
+}
+
 }  // namespace detail
 
 /// One row for each site, with counts or shares.
 [[nodiscard]] inline SiteCounts read_sites(const Csv& csv, const SitesOptions& options) {
+  require(options.generic.empty() || options.generic_source == GenericSource::column,
+          "the generic shares come from the column ", in_quotes(options.generic),
+          " or from another source, not both");
   const bool by_row_name = !csv.find(options.site) && csv.has_row_names() &&
                            !parse_number(csv.row_name(0)) && options.site == "site";
   const Index site = by_row_name ? -1 : csv.column(options.site, "name the column of sites");
@@ -63,12 +85,7 @@ namespace detail {
   } else if (options.generic_source == GenericSource::even) {
     table.generic = (table.target.array() > 0).cast<double>();
   } else {
-    table.generic.setZero(csv.rows());
-    for (Index j = 0; j < csv.columns(); ++j) {
-      if (j == site || !is_numeric(csv, j)) continue;
-      const Vector<> counts = detail::site_column(csv, j);
-      if (j == target || !detail::numbers_rows(counts)) table.generic += counts;
-    }
+    detail::sum_columns(csv, site, target, table);
   }
   return table;
 }

@@ -5,6 +5,7 @@
 #include <limits>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -125,7 +126,7 @@ class Chain {
       if (sum == 0)
         refuse(name_row(i, options), " is all zeros; an absorbing state has a 1 on the diagonal");
       if (!(sum < std::numeric_limits<Real>::max()) ||
-          (!options.rescale && abs(sum - 1) > Real(1e-6 + 1e-12)))
+          (!options.rescale && abs(sum - 1) > Real(1e-6 + 1e-12) && !is_rounded(i, sum)))
         refuse(name_row(i, options), " sums to ", sum, ", not 1; ",
                is_transposed() ? "the columns do, so transpose the matrix"
                                : "a miss of more than 1e-6 is only rescaled on request (rescale)");
@@ -135,6 +136,22 @@ class Chain {
     }
     if (has_zeros) matrix_.prune([](Index, Index, const Real& value) { return value != 0; });
     classes_ = detail::ClassFinder(detail::Pattern(matrix_)).classes();
+  }
+
+  /// Whether row i was printed to six digits or decimals, and misses 1 by no more than that causes.
+  [[nodiscard]] bool is_rounded(Index i, const Real& sum) const {
+    double slack = 1e-12;
+    for (typename SparseRows<Real>::InnerIterator cell(matrix_, i); cell; ++cell) {
+      const auto value = static_cast<double>(cell.value());
+      if (value == 0) continue;
+      const auto is_multiple = [&](double unit) {
+        return std::abs(std::remainder(value, unit)) <= 1e-12 * value;
+      };
+      const double sixth_digit = std::pow(10.0, std::floor(std::log10(value)) - 5);
+      if (!is_multiple(sixth_digit)) return false;
+      slack += (is_multiple(1e-6) ? 1e-6 : sixth_digit) / 2;
+    }
+    return std::abs(static_cast<double>(sum) - 1) <= slack;
   }
 
   void check_cells(Index i, const ChainOptions& options) {
@@ -177,6 +194,20 @@ template <RealNumber Real>
   law.setZero(chain.size());
   law[chain.states().index(state)] = 1;
   return law;
+}
+
+/// A vector in the order of the chain's states, from values given by name. The others are 0.
+template <RealNumber Real>
+[[nodiscard]] Vector<Real> by_state(
+    const Chain<Real>& chain,
+    const std::type_identity_t<std::vector<std::pair<std::string, Real>>>& values) {
+  Vector<Real> result = Vector<Real>::Zero(chain.size());
+  for (Labels given; const auto& [name, value] : values) {
+    require(!given.find(name), "the state '", name, "' is given twice");
+    given.add(name);
+    result[chain.states().index(name)] = value;
+  }
+  return result;
 }
 
 /// The classes that cannot be left. Stationary laws and absorption follow this order.

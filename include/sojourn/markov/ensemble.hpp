@@ -5,9 +5,10 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/markov/binned_counts.hpp>
 #include <sojourn/markov/detail/fold.hpp>
+#include <sojourn/markov/detail/training/streaming.hpp>
 #include <sojourn/markov/spectrum.hpp>
-#include <sojourn/markov/streaming.hpp>
 #include <sojourn/markov/train.hpp>
 
 namespace sojourn {
@@ -34,20 +35,21 @@ struct Ensemble {
   Chain<> mean;
   Matrix<> sd{};  ///< Undefined for an ensemble of one.
   Index size = 0;
-  Index unconverged = 0;  ///< Members that ran out of steps. They are in the statistics.
-  Index strayed = 0;      ///< Members whose long run from the primary is not the target.
+  Index unconverged = 0;  ///< With `keep_failures`: members that ran out of steps,
+  Index strayed = 0;      ///< and those whose long run from the primary is not the target.
   double largest_residual = 0;
   std::vector<Index> outside{};  ///< States that the start leads to and the target lacks.
   Vector<> levels{};             ///< Norms of the residual,
   Vector<> steps_mean{};         ///< and the steps taken to get down to each.
   Vector<> steps_sd{};
+  Index singular_size = 0;  ///< The members whose singular values are in the next two.
   Vector<> singular_mean{};
   Vector<> singular_sd{};
   std::vector<BinnedCounts> histograms{};  ///< One for each of the options' `edges`.
   std::vector<TrainedChain> members{};
 
   /// The most nonzero singular values that a member has; 0 if they were not asked for.
-  [[nodiscard]] Index rank() const { return std::ssize(detail::positive_states(singular_mean)); }
+  [[nodiscard]] Index rank() const { return (singular_mean.array() > 0).count(); }
 };
 
 /// Trains `size` chains from one start, each with its own random stream.
@@ -64,6 +66,12 @@ struct Ensemble {
     edges.emplace_back(start.states().index(edge.from), column - columns.begin());
   }
 
+  // A decomposition costs n^3 and a search n^2, so a large chain gets a sample of them.
+  constexpr Index most_products = 300'000'000, least_sample = 3;
+  const Index products = start.size() * std::ssize(columns) * std::ssize(columns);
+  const Index sample = std::min(options.size, std::max(most_products / products, least_sample));
+  const Index decomposed = options.singular_values ? sample : 0;
+
   struct Member {
     TrainingRecord trained;
     Matrix<> matrix;
@@ -71,13 +79,12 @@ struct Ensemble {
   };
   const auto make = [&](Index i) {
     auto [trained, matrix] = trainer.run(Random(options.seed, static_cast<std::uint64_t>(i)));
-    Vector<> values = options.singular_values ? singular_values(matrix) : Vector<>();
+    Vector<> values = i < decomposed ? singular_values(matrix) : Vector<>();
     return Member{std::move(trained), std::move(matrix), std::move(values)};
   };
 
-  Ensemble result{.mean = start, .size = options.size};
-  result.levels.resize(std::ssize(trainer.levels()));
-  std::copy_n(trainer.levels().data(), result.levels.size(), result.levels.data());
+  Ensemble result{.mean = start, .size = options.size, .singular_size = decomposed};
+  result.levels = Vector<>::Map(trainer.levels().data(), std::ssize(trainer.levels()));
   RunningMoments<Matrix<>> entries;
   RunningMoments<Vector<>> steps, spectrum;
   std::vector<RunningHistogram> histograms(edges.size());
@@ -88,7 +95,7 @@ struct Ensemble {
       trace[k] = static_cast<double>(trained.trace[to_size(k)].step);
     steps.add(trace);
     entries.add(member.matrix);
-    spectrum.add(member.singular_values);
+    if (member.singular_values.size() > 0) spectrum.add(member.singular_values);
     for (auto histogram = histograms.begin(); const auto& [row, column] : edges)
       histogram++->add(column < member.matrix.cols() ? member.matrix(row, column) : 0);
     result.unconverged += trained.converged ? 0 : 1;

@@ -1,84 +1,49 @@
 #pragma once
 #include <algorithm>
-#include <concepts>
+#include <cmath>
 #include <map>
 #include <string>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/grid.hpp>
+#include <boost/math/special_functions/beta.hpp>
+#include <boost/math/special_functions/erf.hpp>
+
+#include <sojourn/core/math_policy.hpp>
 #include <sojourn/markov/chain.hpp>
+#include <sojourn/markov/detail/estimation/counting.hpp>
+#include <sojourn/markov/detail/estimation/effective_steps.hpp>
+#include <sojourn/markov/detail/estimation/gap_fit.hpp>
 #include <sojourn/markov/sequences.hpp>
-#include <sojourn/stats/clopper_pearson.hpp>
+#include <sojourn/stats/confidence.hpp>
 
 namespace sojourn {
 
 struct EstimateChainOptions {
-  std::vector<std::string> absorbing{};  ///< States that are never left, such as death.
+  /// States that are never left and never missed, such as death: each is recorded on its own step.
+  std::vector<std::string> absorbing{};
+  /// States that are never left, but are only found at a visit, some time after they were entered.
+  std::vector<std::string> undated{};
+};
+
+/// A lower peak of the likelihood. There can be some when visits are missed.
+struct LocalMaximum {
+  Matrix<> matrix{};
+  double log_likelihood = 0;
 };
 
 struct ChainEstimate {
   Chain<> chain;
-  SparseRows<> counts;   ///< The transitions seen.
-  Array<bool> declared;  ///< Absorbing by declaration, and so not estimated.
+  SparseRows<> counts;             ///< The transitions seen between visits one step apart.
+  Array<bool> declared;            ///< Absorbing by declaration, and so not estimated.
+  Array<bool> dated{};             ///< Those of them that are never missed.
+  double log_likelihood = 0;       ///< Given the first state seen in each sequence.
+  std::vector<VisitPairs> gaps{};  ///< The visits further apart, in order of distance.
+  SparseRows<> expected{};         ///< `counts`, and the transitions expected within the gaps.
+  std::vector<LocalMaximum> other_maxima{};
 };
 
-namespace detail {
-
-/// Calls visit(from, to) for each step of each path.
-template <class Visit>
-void for_each_step(const Sequences& sequences, const Visit& visit) {
-  const Index n = sequences.states.size();
-  for (const auto& path : sequences.paths) {
-    for (Index before = -1; const Index state : path) {
-      if (state < 0 || state >= n)
-        refuse("sequence ", &path - sequences.paths.data() + 1, " has the state index ",
-               Index{state}, ", and there are ", n, " states");
-      if (before >= 0) visit(before, state);
-      before = state;
-    }
-  }
-}
-
-/// Counts in a full table, which is quickest if that is not far larger than the data.
-inline void count_densely(const Sequences& sequences, SparseRows<>& counts) {
-  const Index n = counts.rows();
-  std::vector<Index> table(to_size(n * n));
-  for_each_step(sequences, [n, cells = table.data()](Index i, Index j) { ++cells[i * n + j]; });
-  for (Index i = 0; i < n; ++i) {
-    counts.startVec(i);
-    for (Index j = 0; j < n; ++j)
-      if (const Index count = table[to_size(i * n + j)]; count > 0)
-        counts.insertBack(i, j) = static_cast<double>(count);
-  }
-}
-
-/// Lists the steps from each state, and then counts one row at a time.
-inline void count_sparsely(const Sequences& sequences, SparseRows<>& counts) {
-  const Index n = counts.rows();
-  std::vector<std::vector<Index>> next(to_size(n));
-  for_each_step(sequences, [&](Index i, Index j) { next[to_size(i)].push_back(j); });
-  std::vector<double> row(to_size(n));
-  std::vector<Index> seen;
-  for (Index i = 0; i < n; ++i, seen.clear()) {
-    for (const Index j : next[to_size(i)])
-      if (row[to_size(j)]++ == 0) seen.push_back(j);
-    std::sort(seen.begin(), seen.end());
-    counts.startVec(i);
-    for (const Index j : seen) counts.insertBack(i, j) = std::exchange(row[to_size(j)], 0);
-  }
-}
-
-/// The steps seen from one state.
-[[nodiscard]] inline double row_total(const SparseRows<>& counts, Index state) {
-  const int* const start = counts.outerIndexPtr() + state;
-  return sum_entries(counts.valuePtr() + start[0], start[1] - start[0]);
-}
-
-}  // namespace detail
-
-/// The transitions seen between each pair of states.
+/// The transitions seen between each pair of states, at visits one step apart.
 [[nodiscard]] inline SparseRows<> count_transitions(const Sequences& sequences) {
   const Index n = sequences.states.size();
   Index steps = 0;
@@ -92,32 +57,112 @@ inline void count_sparsely(const Sequences& sequences, SparseRows<>& counts) {
   return counts;
 }
 
-/// Maximum likelihood: each row's counts over their sum. A state with no step from it has no
-/// estimate, and is refused unless it is declared absorbing.
-[[nodiscard]] inline ChainEstimate estimate_chain(const Sequences& sequences,
-                                                  const EstimateChainOptions& options = {}) {
-  const Labels& states = sequences.states;
-  const SparseRows<> counts = count_transitions(sequences);
-  require(counts.nonZeros() > 0, "no sequence has two consecutive steps, so no transition is seen");
-  const detail::StateSet declared = detail::named_states(states, options.absorbing);
+namespace detail {
 
-  SparseRows<> rows(states.size(), states.size());
-  Labels never_left;
-  for (Index i = 0; i < states.size(); ++i) {
+/// Refuses a state of whose row nothing is seen, and one that needs a declaration to be read.
+inline void check_rows_are_seen(const Sequences& sequences, const SparseRows<>& counts,
+                                const std::vector<VisitPairs>& gaps, const StateSet& declared) {
+  const Labels& states = sequences.states;
+  StateSet followed = declared, left = declared;
+  const auto note = [&](Index from, Index to) {
+    followed[from] = true;
+    if (to >= 0 && to != from) left[from] = true;
+  };
+  for (Index i = 0; i < counts.rows(); ++i)
+    for (SparseRows<>::InnerIterator cell(counts, i); cell; ++cell) note(i, cell.col());
+  for (const VisitPairs& gap : gaps) note(gap.from, gap.to);
+
+  Labels unseen;
+  for (const Index state : members(!followed)) unseen.add(states[state]);
+  if (unseen.size() > 0)
+    refuse(first_place(sequences, !followed), ": no sequence has a step from ", unseen.listed(),
+           ", so there is no estimate of what follows; declare such a state absorbing if it is, or "
+           "as a code for a missed visit if it only ends follow-up");
+  for (const VisitPairs& gap : gaps)
+    if (gap.to >= 0 && gap.to != gap.from && !left[gap.to])
+      refuse("'", states[gap.to], "' is never left, and is entered after missed visits; declare ",
+             "it absorbing if it is recorded on its own step, as a death is, or undated if it is ",
+             "only found at a visit");
+}
+
+/// Each row's counts over their sum.
+[[nodiscard]] inline SparseRows<> shares_of_rows(const SparseRows<>& counts,
+                                                 const StateSet& absorbing) {
+  SparseRows<> rows(counts.rows(), counts.cols());
+  rows.reserve(counts.nonZeros() + absorbing.count());
+  for (Index i = 0; i < counts.rows(); ++i) {
     rows.startVec(i);
-    if (declared[i]) rows.insertBack(i, i) = 1;
-    const double total = detail::row_total(counts, i);
-    if (!declared[i] && total == 0) never_left.add(states[i]);
-    for (SparseRows<>::InnerIterator cell(counts, i); cell; ++cell) {
-      require(!declared[i] || cell.col() == i, "'", states[i],
-              "' is declared absorbing, but a sequence goes from it to '", states[cell.col()], "'");
-      if (!declared[i]) rows.insertBack(i, cell.col()) = cell.value() / total;
-    }
+    const double total = counts.row(i).sum();
+    if (absorbing[i]) rows.insertBack(i, i) = 1;
+    for (SparseRows<>::InnerIterator cell(counts, i); cell && !absorbing[i]; ++cell)
+      rows.insertBack(i, cell.col()) = cell.value() / total;
   }
   rows.finalize();
-  require(never_left.size() == 0, "no sequence has a step from ", never_left.listed(),
-          ", so there is no estimate of what follows; declare such a state absorbing if it is");
-  return {Chain<>(states, rows), counts, declared};
+  return rows;
+}
+
+}  // namespace detail
+
+/// Maximum likelihood. Visits k steps apart contribute P^k, so with none missed each row is its
+/// counts over their sum. A state with no step from it is refused unless it is declared absorbing.
+[[nodiscard]] inline ChainEstimate estimate_chain(const Sequences& sequences,
+                                                  const EstimateChainOptions& options = {}) {
+  using namespace detail;
+  const Labels& states = sequences.states;
+  const SparseRows<> counts = count_transitions(sequences);
+  const StateSet undated = named_states(states, options.undated);
+  const StateSet dated = named_states(states, options.absorbing) && !undated;
+  const StateSet declared = dated || undated;
+
+  // The counts tell whether there is a gap or a fault, which spares most data a second pass.
+  double uncounted = -counts.sum();
+  for (const auto& path : sequences.paths)
+    uncounted += static_cast<double>(std::max<Index>(std::ssize(path) - 1, 0));
+  for (const Index i : members(declared)) uncounted += counts.row(i).sum() - counts.coeff(i, i);
+  std::vector<VisitPairs> gaps;
+  if (uncounted > 0) gaps = find_gaps(sequences, declared, dated);
+  require(counts.nonZeros() > 0 || !gaps.empty(),
+          "no sequence has two visits, so no transition is seen");
+  check_rows_are_seen(sequences, counts, gaps, declared);
+
+  if (gaps.empty()) {
+    const SparseRows<> rows = shares_of_rows(counts, declared);
+    const double log_likelihood =
+        counts.cwiseProduct(rows.unaryExpr([](double p) { return std::log(p); })).sum();
+    return {Chain<>(states, rows), counts, declared, dated, log_likelihood, {}, counts};
+  }
+  const std::vector<EmPoint> maxima =
+      likelihood_maxima(GapLikelihood(counts, gaps, declared, dated), states);
+  ChainEstimate estimate{
+      Chain<>(states, maxima[0].matrix), counts, declared, dated, maxima[0].value, std::move(gaps),
+      maxima[0].expected.sparseView()};
+  for (const Index i : members(declared)) estimate.expected.coeffRef(i, i) = counts.coeff(i, i);
+  estimate.expected.makeCompressed();
+  for (std::size_t k = 1; k < maxima.size(); ++k)
+    estimate.other_maxima.push_back({maxima[k].matrix, maxima[k].value});
+  return estimate;
+}
+
+/// What a reader of the estimate must be told: states that may be misspelt, or may be no states.
+[[nodiscard]] inline std::vector<std::string> estimate_warnings(const ChainEstimate& estimate,
+                                                                const Sequences& sequences) {
+  const Vector<> stays = estimate.chain.matrix().diagonal();
+  Vector<> visits = estimate.counts * Vector<>::Ones(stays.size());
+  for (const VisitPairs& gap : estimate.gaps) visits[gap.from] += gap.count;
+  std::vector<std::string> warnings;
+  const auto warn = [&](const detail::StateSet& set, const char* before, const char* after) {
+    if (!set.any()) return;
+    Labels names;
+    for (const Index state : detail::members(set)) names.add(sequences.states[state]);
+    warnings.push_back(
+        text(detail::first_place(sequences, set), ": ", before, names.listed(), after));
+  };
+  warn(!estimate.declared && visits.array() == 1, "only one step is seen from ",
+       "; check the spelling");
+  warn(!estimate.declared && stays.array() == 1, "no sequence leaves ",
+       ", so the chain ends there; declare it absorbing if that is right, or as a code for a "
+       "missed visit if it only ends follow-up");
+  return warnings;
 }
 
 struct TransitionIntervals {
@@ -125,26 +170,54 @@ struct TransitionIntervals {
   Matrix<> upper{};
 };
 
-/// Clopper and Pearson's interval for each chance, given the number of steps from its state.
-/// A template only so that files which do not call it need not compile Boost's inverse of beta.
-template <std::same_as<double> Level = double>
-[[nodiscard]] TransitionIntervals confidence_intervals(const ChainEstimate& estimate,
-                                                       std::type_identity_t<Level> level = 0.95) {
-  const Matrix<> chances = estimate.chain.dense();
-  const auto counts = detail::to_dense<RowMatrix<>>(estimate.counts);
-  TransitionIntervals result{chances, chances};
-  for (Index i = 0; i < counts.rows(); ++i) {
-    if (estimate.declared[i]) continue;
-    const auto total = static_cast<Index>(detail::row_total(estimate.counts, i));
-    std::map<Level, ConfidenceInterval> known;  // most counts in a long row repeat
-    for (Index j = 0; j < counts.cols(); ++j) {
-      const auto [entry, is_new] = known.try_emplace(counts(i, j));
-      if (is_new) entry->second = clopper_pearson(static_cast<Index>(counts(i, j)), total, level);
-      result.lower(i, j) = entry->second.lower;
-      result.upper(i, j) = entry->second.upper;
+namespace detail {
+
+/// Widens `limits` to hold Clopper and Pearson's interval for each share `p` of so many `steps`,
+/// which need not be whole.
+inline void cover_binomial(TransitionIntervals& limits, const Matrix<>& p, const Matrix<>& steps,
+                           const StateSet& declared, double tail) {
+  for (const Index i : members(!declared)) {
+    std::map<std::pair<double, double>, ConfidenceInterval> known;  // a long row has many repeats
+    for (Index j = 0; j < p.cols(); ++j) {
+      const double hits = p(i, j) * steps(i, j), misses = (1 - p(i, j)) * steps(i, j);
+      const auto [entry, is_new] = known.try_emplace({hits, misses});
+      if (is_new)  // under a thousandth of a count puts the limit at 0 or 1, to rounding
+        entry->second = {
+            hits < 1e-3 ? 0 : boost::math::ibeta_inv(hits, misses + 1, tail, MathPolicy()),
+            misses < 1e-3 ? 1 : boost::math::ibetac_inv(hits + 1, misses, tail, MathPolicy())};
+      limits.lower(i, j) = std::min(limits.lower(i, j), entry->second.lower);
+      limits.upper(i, j) = std::max(limits.upper(i, j), entry->second.upper);
     }
   }
-  return result;
+}
+
+}  // namespace detail
+
+/// Clopper and Pearson's interval for each probability, given the number of steps from its state.
+/// Across missed visits that is the effective number, and the interval also spans every other
+/// maximum that a likelihood-ratio test would not reject.
+[[nodiscard]] inline TransitionIntervals confidence_intervals(const ChainEstimate& estimate,
+                                                              double level = 0.95) {
+  using namespace detail;
+  const double tail = tail_beyond(level);
+  const Matrix<> best = estimate.chain.dense();
+  const Matrix<> seen =
+      (estimate.counts * Vector<>::Ones(best.cols())).eval().replicate(1, best.cols());
+  TransitionIntervals limits{best, best};
+  if (estimate.gaps.empty()) {
+    cover_binomial(limits, best, seen, estimate.declared, tail);
+    return limits;
+  }
+  const GapLikelihood likelihood(estimate.counts, estimate.gaps, estimate.declared, estimate.dated);
+  const auto cover = [&](const Matrix<>& p) {
+    cover_binomial(limits, p, effective_steps(likelihood, p).value_or(seen), estimate.declared,
+                   tail);
+  };
+  cover(best);
+  const double half_chi_square = std::pow(boost::math::erf_inv(level, MathPolicy()), 2);
+  for (const LocalMaximum& other : estimate.other_maxima)
+    if (other.log_likelihood > estimate.log_likelihood - half_chi_square) cover(other.matrix);
+  return limits;
 }
 
 }  // namespace sojourn

@@ -1,9 +1,7 @@
 #pragma once
-#include <algorithm>
 #include <utility>
 #include <vector>
 
-#include <sojourn/markov/detail/residual.hpp>
 #include <sojourn/markov/sites.hpp>
 
 namespace sojourn {
@@ -29,120 +27,69 @@ struct NearestChain {
 
 namespace detail {
 
-/// Adds to z the multiple of w that makes w . max(z, 0) equal `total`. That is convex and piecewise
-/// linear in the multiple, so Newton's method from above ends after a few exact steps.
-inline void shift_to_total(double* z, const Vector<>& w, double total) {
-  const Index n = w.size();
-  double shift = (total - dot_entries(w.data(), z, n)) / dot_entries(w.data(), w.data(), n);
-  for (Index before = n;;) {
-    double sum = 0, slope = 0;
-    Index positive = 0;
-    for (Index i = 0; i < n; ++i) {
-      if (z[i] + shift * w[i] <= 0) continue;
-      sum += w[i] * z[i];
-      slope += w[i] * w[i];
-      ++positive;
-    }
-    if (positive == 0 || positive >= before) break;
-    shift = (total - sum) / slope;
+/// The s that makes w . max(z + s w, 0) equal `total`. That is convex and piecewise linear in s, so
+/// Newton's method from above ends after a few exact steps.
+[[nodiscard]] inline double shift_to_total(const Array<>& z, const Array<>& w, double total) {
+  double shift = (total - (w * z).sum()) / w.square().sum();
+  for (Index before = w.size();;) {
+    const Array<> active = (z + shift * w > 0).select(w, 0.0);
+    const Index positive = (active > 0).count();
+    if (positive == 0 || positive >= before) return shift;
+    shift = (total - (active * z).sum()) / active.square().sum();
     before = positive;
   }
-  add_entries(z, n, shift, w.data());
 }
-
-/// Both answers have a multiplier for each row and each column: A_ij = start_ij a_i b_j, or
-/// max(0, start_ij + a_i + v_i b_j). They are found by making the rows and columns right in turn.
-class Projection {
- public:
-  Projection(Matrix<> start, Vector<> target, Nearness nearness)
-      : z_(std::move(start)), v_(std::move(target)), scaling_(nearness == Nearness::max_entropy) {}
-
-  void fit_rows() { scaling_ ? scale_rows() : shift_rows(); }
-
-  void fit_columns() {
-    const Index n = v_.size();
-    for (Index j = 0; j < n; ++j) {
-      if (!scaling_) {
-        shift_to_total(&z_(0, j), v_, v_[j]);
-      } else if (const double inflow = dot_entries(&z_(0, j), v_.data(), n); inflow > 0) {
-        update_entries(&z_(0, j), n, [factor = v_[j] / inflow](auto& x) { x *= factor; });
-      }
-    }
-  }
-
-  [[nodiscard]] double entry(Index i, Index j) const { return std::max(z_(i, j), 0.0); }
-
-  [[nodiscard]] double residual() const {
-    if (scaling_) return residual_norm(z_, v_, v_);
-    Matrix<> a = z_;
-    for (Index k = 0; k < a.size(); ++k) a(k) = std::max(a(k), 0.0);
-    return residual_norm(a, v_, v_);
-  }
-
- private:
-  void scale_rows() {
-    const Index n = v_.size();
-    Vector<> sums;
-    sums.setZero(n);
-    for (Index j = 0; j < n; ++j) add_entries(sums.data(), n, 1.0, &z_(0, j));
-    for (Index j = 0; j < n; ++j)
-      update_entries(&z_(0, j), n, [](auto& x, const auto& sum) { x /= sum; }, sums.data());
-  }
-
-  void shift_rows() {
-    const Index n = v_.size();
-    Vector<> ones, row(n);
-    ones.setConstant(n, 1);
-    for (Index i = 0; i < n; ++i) {
-      for (Index j = 0; j < n; ++j) row[j] = z_(i, j);
-      shift_to_total(row.data(), ones, 1);
-      for (Index j = 0; j < n; ++j) z_(i, j) = row[j];
-    }
-  }
-
-  Matrix<> z_;
-  Vector<> v_;
-  bool scaling_;
-};
 
 struct Projected {
   Matrix<> matrix;
   Index iterations = 0;
-  double residual = 0;
+  double residual = 0;  ///< The norm of v A - v.
 };
+
+/// A_ij = start_ij a_i b_j, found by scaling the rows and the columns in turn (Sinkhorn).
+[[nodiscard]] inline Projected nearest_in_entropy(Matrix<> a, const Vector<>& v,
+                                                  const NearestChainOptions& options) {
+  for (Index iterations = 0;; ++iterations) {
+    const Array<> sums = a * Vector<>::Ones(v.size());
+    a.array().colwise() /= sums;
+    const Vector<> inflow = a.transpose() * v;
+    const double residual = (inflow - v).norm();
+    if (residual <= options.tolerance || iterations >= options.max_iterations)
+      return {std::move(a), iterations, residual};
+    const Array<> factors = (inflow.array() > 0).select(v.array() / inflow.array(), 1.0);
+    a.array().rowwise() *= factors.transpose();
+  }
+}
+
+/// A = max(Z, 0) with Z_ij = start_ij + a_i + v_i b_j, found by shifting rows and columns in turn.
+[[nodiscard]] inline Projected nearest_in_squares(Matrix<> z, const Vector<>& v,
+                                                  const NearestChainOptions& options) {
+  const Array<> ones = Array<>::Ones(v.size()), weights = v;
+  for (Index iterations = 0;; ++iterations) {
+    for (auto row : z.rowwise()) row.array() += shift_to_total(row.transpose(), ones, 1);
+    Matrix<> a = z.cwiseMax(0);
+    const double residual = (a.transpose() * v - v).norm();
+    if (residual <= options.tolerance || iterations >= options.max_iterations)
+      return {std::move(a), iterations, residual};
+    for (Index j = 0; j < v.size(); ++j) z.col(j) += shift_to_total(z.col(j), weights, v[j]) * v;
+  }
+}
 
 /// Rows that the target never visits are left as they are, and the others stay within the target.
 [[nodiscard]] inline Projected project(Matrix<> start, const Vector<>& target,
                                        const NearestChainOptions& options) {
-  const std::vector<Index> inside = positive_states(target);
-  const Index n = std::ssize(inside);
-  Matrix<> block(n, n);
-  Vector<> shares(n), sums;
-  sums.setZero(n);
-  for (Index j = 0; j < n; ++j) {
-    shares[j] = target[inside[to_size(j)]];
-    for (Index i = 0; i < n; ++i)
-      sums[i] += block(i, j) = start(inside[to_size(i)], inside[to_size(j)]);
+  const std::vector<Index> inside = members(target.array() > 0);
+  Matrix<> block = start(inside, inside);
+  const bool scaling = options.nearness == Nearness::max_entropy;
+  if (scaling && ((block * Vector<>::Ones(block.cols())).array() == 0).any()) {
+    const double residual = (start.transpose() * target - target).norm();
+    return {std::move(start), 0, residual};  // no scaling brings such a row into the target
   }
-  if (options.nearness == Nearness::max_entropy && positive_states(sums).size() < inside.size()) {
-    const double norm = residual_norm(start, target, target);
-    return {std::move(start), 0, norm};
-  }
-  Projection projection(std::move(block), std::move(shares), options.nearness);
-  Index iterations = 0;
-  for (projection.fit_rows();
-       projection.residual() > options.tolerance && iterations < options.max_iterations;
-       ++iterations) {
-    projection.fit_columns();
-    projection.fit_rows();
-  }
-  for (Index column = 0, j = 0; column < start.cols(); ++column) {
-    const bool kept = target[column] > 0;
-    for (Index i = 0; i < n; ++i)
-      start(inside[to_size(i)], column) = kept ? projection.entry(i, j) : 0;
-    j += kept ? 1 : 0;
-  }
-  return {std::move(start), iterations, projection.residual()};
+  const Projected found = scaling ? nearest_in_entropy(std::move(block), target(inside), options)
+                                  : nearest_in_squares(std::move(block), target(inside), options);
+  start(inside, members(target.array() == 0)).setZero();
+  start(inside, inside) = found.matrix;
+  return {std::move(start), found.iterations, found.residual};
 }
 
 }  // namespace detail

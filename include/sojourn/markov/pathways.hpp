@@ -80,15 +80,10 @@ struct SiteOrder {
   const Index from = chain.states().index(primary);
   const Matrix<> a = chain.dense();
   std::vector<SiteOrder> orders;
-  Vector<> direct(chain.size());
-  for (Index site = 0; site < chain.size(); ++site) direct[site] = a(from, site);
+  const Vector<> direct = a.row(from);
   for (const Index site : detail::ranked(detail::indices_below(chain.size()), direct)) {
     SiteOrder order{.site = site, .direct = direct[site], .sd = sd(from, site)};
-    for (Index via = 0; via < chain.size(); ++via)
-      if (const double chance = direct[via] * a(via, site); chance > order.two_step) {
-        order.two_step = chance;
-        order.via = via;
-      }
+    order.two_step = direct.cwiseProduct(a.col(site)).maxCoeff(&order.via);
     order.second_order =
         order.two_step > 0 && order.two_step >= order.direct - (order.sd > 0 ? order.sd : 0);
     if (order.direct > 0 || order.two_step > 0) orders.push_back(order);
@@ -98,8 +93,7 @@ struct SiteOrder {
 
 /// The states that have an edge to themselves, strongest first.
 [[nodiscard]] inline std::vector<Index> self_seeding(const Chain<>& chain) {
-  Vector<> loops(chain.size());
-  for (Index i = 0; i < chain.size(); ++i) loops[i] = chain.matrix().coeff(i, i);
+  const Vector<> loops = chain.matrix().diagonal();
   return detail::ranked(detail::positive_states(loops), loops);
 }
 

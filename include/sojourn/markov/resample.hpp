@@ -1,13 +1,12 @@
 #pragma once
-#include <cmath>
 #include <cstdint>
 
 #include <boost/random/binomial_distribution.hpp>
 
 #include <sojourn/markov/detail/fold.hpp>
+#include <sojourn/markov/detail/training/streaming.hpp>
 #include <sojourn/markov/nearest.hpp>
 #include <sojourn/markov/sites.hpp>
-#include <sojourn/markov/streaming.hpp>
 
 namespace sojourn {
 
@@ -30,18 +29,15 @@ struct ResampledEdges {
 
 /// Whether the target is a table of counts, and so can be resampled.
 [[nodiscard]] inline bool has_whole_counts(const SpreadProblem& problem) {
-  const Vector<>& counts = problem.counts;
-  for (const double count : counts)
-    if (count != std::round(count)) return false;
-  const double total = detail::sum_entries(counts.data(), counts.size());
-  return total > 1 && total < 1e15;
+  const Array<> counts = problem.counts;
+  return (counts == counts.round()).all() && counts.sum() > 1 && counts.sum() < 1e15;
 }
 
 namespace detail {
 
 /// A multinomial draw of as many items as `counts` holds, in its proportions.
 [[nodiscard]] inline Vector<> redrawn(Vector<> counts, Random& random) {
-  double rest = sum_entries(counts.data(), counts.size());
+  double rest = counts.sum();
   auto left = static_cast<Index>(rest);
   for (const Index site : positive_states(counts)) {
     const double share = counts[site] / rest;
@@ -68,7 +64,7 @@ namespace detail {
   const auto make = [&](Index i) {
     Random random(options.seed, static_cast<std::uint64_t>(i));
     Vector<> target = redrawn(problem.counts, random);
-    normalise_entries(target.data(), n);
+    target /= target.sum();
     return project(two_row_matrix(target, problem.generic, primary), target, options.solver);
   };
   ResampledEdges result{.estimate = nearest_chain(problem.start, problem.target, options.solver),

@@ -17,6 +17,7 @@ struct SiteCounts {
   Labels sites{};
   Vector<> target{};   ///< Metastases of this primary.
   Vector<> generic{};  ///< Metastases of all primaries together.
+  Labels summed{};     ///< The columns of a file that were added up to make `generic`, if any.
 };
 
 /// What training starts from (Newton and others, 2012).
@@ -35,7 +36,7 @@ inline constexpr Index most_trained_states = 2'000;
 namespace detail {
 
 /// Counts or shares, divided by their sum.
-[[nodiscard]] inline Vector<> to_shares(const Labels& states, Vector<> weights,
+[[nodiscard]] inline Vector<> to_shares(const Labels& states, const Vector<>& weights,
                                         std::string_view name) {
   require<LimitError>(states.size() <= most_trained_states, "training is limited to ",
                       most_trained_states, " states, and there are ", states.size());
@@ -44,18 +45,15 @@ namespace detail {
   for (Index i = 0; i < states.size(); ++i)
     require(weights[i] >= 0 && weights[i] < infinity, "the ", name, " of '", states[i], "' is ",
             weights[i], "; it must be a count or a share");
-  const double sum = normalise_entries(weights.data(), weights.size());
+  const double sum = weights.sum();
   require(sum > 0 && sum < infinity, "the ", name, " sums to ", sum);
-  return weights;
+  return weights / sum;
 }
 
 [[nodiscard]] inline Matrix<> two_row_matrix(const Vector<>& primary_row,
                                              const Vector<>& other_rows, Index primary) {
-  Matrix<> matrix(other_rows.size(), other_rows.size());
-  for (Index j = 0; j < matrix.cols(); ++j) {
-    std::fill_n(&matrix(0, j), matrix.rows(), other_rows[j]);
-    matrix(primary, j) = primary_row[j];
-  }
+  Matrix<> matrix = other_rows.transpose().replicate(other_rows.size(), 1);
+  matrix.row(primary) = primary_row;
   return matrix;
 }
 

@@ -39,9 +39,8 @@ struct SpreadAnalysis {
   Vector<> perturbed_singular_values;  ///< Of one run from a start with 5% noise.
 };
 
-template <class = WhenCalled>
-[[nodiscard]] SpreadAnalysis analyse_spread(const SpreadProblem& problem,
-                                            const SpreadOptions& options = {}) {
+[[nodiscard]] inline SpreadAnalysis analyse_spread(const SpreadProblem& problem,
+                                                   const SpreadOptions& options = {}) {
   const auto stage = [&](double from, double to) -> Progress {
     if (!options.progress) return {};
     return [&, from, to](double share) { return options.progress(std::lerp(from, to, share)); };
@@ -98,9 +97,8 @@ template <class = WhenCalled>
 
 /// The target's sites, from the soonest reached to the latest.
 [[nodiscard]] inline std::vector<Index> sites_by_passage(const SpreadAnalysis& analysis) {
-  Vector<> scores(analysis.problem.start.size());
-  for (Index j = 0; j < scores.size(); ++j) scores[j] = -analysis.passage.mean(analysis.primary, j);
-  return detail::ranked(detail::positive_states(analysis.problem.target), scores);
+  return detail::ranked(detail::positive_states(analysis.problem.target),
+                        -analysis.passage.mean.row(analysis.primary).transpose());
 }
 
 /// What a reader of the results must be told.
@@ -125,6 +123,9 @@ template <class = WhenCalled>
           "no maximum-entropy solution was found; zeros in the generic column can rule it out");
   warn_if(!analysis.least_squares.converged, "the least-squares solution stopped at a residual of ",
           analysis.least_squares.residual);
+  warn_if(analysis.resampled && analysis.problem.counts.sum() == 100,
+          "the target sums to 100, and is resampled as 100 metastases; if it holds percentages, "
+          "the deviations of the data do not apply");
   if (analysis.resampled)
     warn_if(analysis.resampled->failed > 0, analysis.resampled->failed, " of ",
             analysis.resampled->replicates, " resamples had no solution, and are left out");

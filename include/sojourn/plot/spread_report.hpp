@@ -160,8 +160,9 @@ inline void add_spread_sections(Report& report, const SpreadAnalysis& analysis,
       .figure(svg(convergence_chart(analysis.ensemble)),
               "Figure 11. The steps taken to bring the residual down to each level.", "convergence")
       .figure(svg(singular_value_chart(analysis)),
-              text("Figure 12. Singular values of the trained matrices, which have rank ",
-                   analysis.ensemble.rank(), ", and of the matrix that they start from."),
+              text("Figure 12. Singular values of ", analysis.ensemble.singular_size,
+                   " trained matrices, which have rank ", analysis.ensemble.rank(),
+                   ", and of the matrix that they start from."),
               "singular_values");
 
   report.heading("Other solutions, and the uncertainty of the data")
@@ -171,6 +172,8 @@ inline void add_spread_sections(Report& report, const SpreadAnalysis& analysis,
               ? text("Table 5. The primary's edges by each method. The last column is from ",
                      analysis.resampled->replicates,
                      " resamples of the counts, each solved without a random search.")
+          : has_whole_counts(problem)
+              ? "Table 5. The primary's edges by each method."
               : "Table 5. The primary's edges by each method. Only whole counts can be resampled.");
   if (analysis.resampled)
     report.figure(svg(uncertainty_chart(analysis, *analysis.resampled)),

@@ -1,22 +1,11 @@
 #pragma once
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <vector>
 
-#include <sojourn/core/detail/entries.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/markov/binned_counts.hpp>
 
-namespace sojourn {
-
-/// Bin k counts the values from first + k width up to the next bin.
-struct BinnedCounts {
-  double first = 0;
-  double width = 0;
-  std::vector<Index> counts{};
-};
-
-namespace detail {
+namespace sojourn::detail {
 
 /// Welford's (1962) running mean and deviation of each entry of a matrix or vector.
 template <class Table>
@@ -28,23 +17,13 @@ class RunningMoments {
       squares_.setZero(x.rows(), x.cols());
     }
     const double share = 1 / count_;
-    const auto add_square = [share](auto& sum, const auto& value, const auto& mean) {
-      sum += (1 - share) * (value - mean) * (value - mean);
-    };
-    const auto move_mean = [share](auto& mean, const auto& value) {
-      mean += share * (value - mean);
-    };
-    update_entries(squares_.data(), x.size(), add_square, x.data(), mean_.data());
-    update_entries(mean_.data(), x.size(), move_mean, x.data());
+    squares_ += (1 - share) * (x - mean_).cwiseAbs2();
+    mean_ += share * (x - mean_);
   }
 
   [[nodiscard]] const Table& mean() const { return mean_; }
   /// Undefined for one value.
-  [[nodiscard]] Table sd() const {
-    Table result = squares_;
-    for (Index k = 0; k < result.size(); ++k) result(k) = std::sqrt(result(k) / (count_ - 1));
-    return result;
-  }
+  [[nodiscard]] Table sd() const { return (squares_ / (count_ - 1)).cwiseSqrt(); }
 
  private:
   double count_ = 0;
@@ -87,5 +66,4 @@ class RunningHistogram {
   Counts counts_{};
 };
 
-}  // namespace detail
-}  // namespace sojourn
+}  // namespace sojourn::detail

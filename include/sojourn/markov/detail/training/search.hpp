@@ -8,7 +8,6 @@
 
 #include <sojourn/core/random.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/markov/detail/residual.hpp>
 
 namespace sojourn::detail {
 
@@ -48,13 +47,15 @@ class Extremes {
 /// r = v A - wanted down. A step changes only two entries of r, so r is updated and not recomputed.
 class ResidualSearch {
  public:
-  /// `a` may lack columns that stay zero; `wanted` is v without them.
+  /// `a` may lack columns that stay zero; `wanted` is v without them. A row with v = 0 cannot mend
+  /// the residual, and is left alone unless `every_row` is set.
   ResidualSearch(Matrix<> a, const Vector<>& v, const Vector<>& wanted, double step_size,
-                 Random random)
+                 bool every_row, Random random)
       : a_(std::move(a)),
         v_(v),
         wanted_(wanted),
         step_size_(step_size),
+        every_row_(every_row),
         random_(random),
         extremes_(a_.cols()) {
     refresh();
@@ -65,9 +66,10 @@ class ResidualSearch {
 
   /// Recomputes the residual, free of the rounding that updates gather, and returns its norm.
   double refresh() {
-    r_ = residual(a_, v_, wanted_);
+    r_.noalias() = a_.transpose() * v_;
+    r_ -= wanted_;
     for (Index j = 0; j < r_.size(); ++j) places_ = extremes_.set(j, r_[j]);
-    square_ = refreshed_ = dot_entries(r_.data(), r_.data(), r_.size());
+    square_ = refreshed_ = r_.squaredNorm();
     return std::sqrt(square_);
   }
 
@@ -81,10 +83,10 @@ class ResidualSearch {
     for (const double step_size = step_size_; square > level * level && steps < max_steps;
          ++steps) {
       const Index row = random.below(a_.rows()), high = at.largest, low = at.smallest;
+      if (v_[row] == 0 && !every_row_) continue;
       const double delta = std::min(step_size * std::sqrt(square), a_(row, high));
       a_(row, high) -= delta;
       a_(row, low) += delta;
-      if (v_[row] == 0) continue;
       const double shift = v_[row] * delta, lowered = r_[high] - shift, raised = r_[low] + shift;
       square += 2 * shift * (raised - r_[high]);
       extremes_.set(high, r_[high] = lowered);
@@ -107,6 +109,7 @@ class ResidualSearch {
   const Vector<>& v_;
   const Vector<>& wanted_;
   double step_size_;
+  bool every_row_;
   Random random_;
   Vector<> r_;
   Extremes extremes_;
