@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21...3.29)
-project(sojourn VERSION 0.2.0 LANGUAGES CXX
+project(sojourn VERSION 0.3.0 LANGUAGES CXX
   DESCRIPTION "Where a disease will go, and how long it will take")
 include(GNUInstallDirs)
 
@@ -19,13 +19,37 @@ target_include_directories(sojourn INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(sojourn INTERFACE Eigen3::Eigen Boost::headers NLopt::nlopt Threads::Threads)
 
-# Only those who link sojourn::io need its packages.
+# Only those who link sojourn::io need its packages. The installed package looks for them with the
+# same lines. Debian's utf8proc has no CMake package.
+set(find_io_packages [[
 find_package(nlohmann_json 3.9 CONFIG QUIET)
 find_package(pugixml CONFIG QUIET)
+find_package(FastFloat CONFIG QUIET)
+find_package(date CONFIG QUIET)
+find_path(SOJOURN_UTF8PROC_INCLUDE_DIR utf8proc.h)
+find_library(SOJOURN_UTF8PROC_LIBRARY utf8proc)
+if(SOJOURN_UTF8PROC_INCLUDE_DIR AND SOJOURN_UTF8PROC_LIBRARY AND NOT TARGET sojourn::utf8proc)
+  add_library(sojourn::utf8proc UNKNOWN IMPORTED)
+  set_target_properties(sojourn::utf8proc PROPERTIES IMPORTED_LOCATION "${SOJOURN_UTF8PROC_LIBRARY}"
+    INTERFACE_INCLUDE_DIRECTORIES "${SOJOURN_UTF8PROC_INCLUDE_DIR}")
+endif()
+set(sojourn_io_targets nlohmann_json::nlohmann_json pugixml::pugixml FastFloat::fast_float date::date
+  sojourn::utf8proc)
+set(sojourn_io_FOUND TRUE)
+set(sojourn_io_lacks "sojourn::io needs packages that were not found:")
+foreach(sojourn_target IN LISTS sojourn_io_targets)
+  if(NOT TARGET ${sojourn_target})
+    set(sojourn_io_FOUND FALSE)
+    string(REGEX REPLACE ".*::" " " sojourn_target ${sojourn_target})
+    string(APPEND sojourn_io_lacks "${sojourn_target}")
+  endif()
+endforeach()
+]])
+cmake_language(EVAL CODE "${find_io_packages}")
 add_library(sojourn_io INTERFACE)
 add_library(sojourn::io ALIAS sojourn_io)
 set_target_properties(sojourn_io PROPERTIES EXPORT_NAME io)
-target_link_libraries(sojourn_io INTERFACE sojourn nlohmann_json::nlohmann_json pugixml::pugixml)
+target_link_libraries(sojourn_io INTERFACE sojourn ${sojourn_io_targets})
 
 # Installing and packing ----------------------------------------------------------------------------
 
@@ -43,14 +67,16 @@ find_dependency(NLopt CONFIG)
 find_dependency(Threads)
 include(${CMAKE_CURRENT_LIST_DIR}/sojournTargets.cmake)
 
-find_package(nlohmann_json 3.9 CONFIG QUIET)
-find_package(pugixml CONFIG QUIET)
-if(nlohmann_json_FOUND AND pugixml_FOUND)
-  set(sojourn_io_FOUND TRUE)
-elseif(sojourn_FIND_REQUIRED_io)
-  set(sojourn_FOUND FALSE)
-  set(sojourn_NOT_FOUND_MESSAGE "sojourn::io needs nlohmann_json and pugixml")
-endif()
+@find_io_packages@
+foreach(sojourn_component IN LISTS sojourn_FIND_COMPONENTS)
+  if(sojourn_FIND_REQUIRED_${sojourn_component} AND NOT sojourn_${sojourn_component}_FOUND)
+    set(sojourn_FOUND FALSE)
+    set(sojourn_NOT_FOUND_MESSAGE "sojourn has no component '${sojourn_component}'; its only one is 'io'")
+    if(sojourn_component STREQUAL "io")
+      set(sojourn_NOT_FOUND_MESSAGE "${sojourn_io_lacks}")
+    endif()
+  endif()
+endforeach()
 ]])
   install(TARGETS sojourn sojourn_io EXPORT sojournTargets)
   install(EXPORT sojournTargets NAMESPACE sojourn:: DESTINATION ${package_folder})
@@ -78,7 +104,7 @@ find_package(CLI11 CONFIG QUIET)
 find_package(Catch2 CONFIG QUIET)
 set(can_build_examples OFF)
 set(can_build_tests OFF)
-if(nlohmann_json_FOUND AND pugixml_FOUND AND CLI11_FOUND)
+if(sojourn_io_FOUND AND CLI11_FOUND)
   set(can_build_examples ON)
   set(can_build_tests ${Catch2_FOUND})
 endif()
@@ -92,8 +118,9 @@ if(NOT (SOJOURN_BUILD_EXAMPLES OR SOJOURN_BUILD_TESTS OR SOJOURN_BUILD_BENCHMARK
   return()
 endif()
 
-find_package(nlohmann_json 3.9 CONFIG REQUIRED)
-find_package(pugixml CONFIG REQUIRED)
+if(NOT sojourn_io_FOUND)
+  message(FATAL_ERROR "${sojourn_io_lacks}")
+endif()
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()

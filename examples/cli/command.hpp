@@ -18,13 +18,20 @@
 #include <sojourn/io/fields.hpp>
 #include <sojourn/io/files.hpp>
 #include <sojourn/io/json.hpp>
+#include <sojourn/io/unicode.hpp>
 #include <sojourn/plot/report.hpp>
 
 #include "lists.hpp"
 
 // A subcommand describes its options and returns its results. Only main.cpp parses, prints and
-// writes, so only it pays for compiling CLI11.
+// writes.
 namespace sojourn::cli {
+
+/// A table in the columns of a terminal. Being an object, it hides `plot::to_text` from the
+/// subcommands' calls.
+inline constexpr auto to_text = [](const plot::Table& table) {
+  return plot::to_text(table, display_width);
+};
 
 /// The options that every subcommand takes.
 struct Context {
@@ -121,7 +128,7 @@ struct Command {
   Option& option(const std::string& spelling, T& target, const std::string& help) {
     Option& added = add(spelling, help, [&target, given = false](const std::string& word) mutable {
       if (!std::exchange(given, true)) target = T{};
-      parse_value(word, target);
+      parse_value(normalised(word), target);
     });
     if constexpr (Printable<T>) added.initial = text(target);
     if (added.initial == "nan") added.initial.clear();

@@ -1,10 +1,12 @@
 // The sojourn program: parses the command line, runs one subcommand, and delivers its output.
-#include <csignal>
+#include <algorithm>
+#include <cerrno>
 #include <deque>
 #include <filesystem>
 #include <iostream>
 #include <new>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <CLI/CLI.hpp>
@@ -12,6 +14,7 @@
 #include <sojourn/core/parallel.hpp>
 
 #include "command.hpp"
+#include "interruptions.hpp"
 #include "terminal.hpp"
 
 namespace sojourn::cli {
@@ -90,11 +93,25 @@ Output compute(const Command& command, Context context) {
   }
 }
 
+/// Files replace their targets last of all, so that a run that fails or is stopped changes none.
+void deliver(const Output& output, const std::vector<std::filesystem::path>& inputs) {
+  Interruptions::postpone();
+  PendingFiles files(output.files, inputs);
+  Interruptions::resume(files.drafts());
+  files.write_streams();
+  errno = 0;
+  const bool printed = !(std::cout << output.text).flush().fail();
+  const bool unwanted = errno == EPIPE;  // a reader such as `head` has seen enough
+  Interruptions::postpone();
+  require<std::runtime_error>(printed || unwanted, "cannot write to standard output");
+  std::move(files).commit();
+}
+
 void execute(const Command& command, SharedOptions shared) {
   check_outputs(given(command.outputs), given(command.inputs));
   shared.context.threads = thread_count(shared.context.threads);
   shared.context.report = !shared.report.empty();
-  cancel_on_interrupt();
+  Interruptions::catch_signals();
   Output output = compute(command, shared.context);
 
   if (shared.context.report) output.files.push_back({shared.report, output.report.value().html()});
@@ -104,12 +121,7 @@ void execute(const Command& command, SharedOptions shared) {
   }
   for (const auto& warning : output.warnings)
     std::cerr << "warning: " << plot::printable(warning) << '\n';
-  std::signal(SIGINT, SIG_IGN);  // neither Ctrl-C nor a quota may leave a draft behind
-  std::signal(SIGXFSZ, SIG_IGN);
-  write_files(output.files, given(command.inputs));
-  std::signal(SIGINT, SIG_DFL);
-  require<std::runtime_error>(!(std::cout << output.text).flush().fail(),
-                              "cannot write to standard output");
+  deliver(output, given(command.inputs));
 }
 
 int run(int argc, char** argv) {

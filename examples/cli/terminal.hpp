@@ -1,16 +1,24 @@
 #pragma once
 #include <algorithm>
 #include <chrono>
-#include <csignal>
 #include <iostream>
 #include <string>
-#include <string_view>
 
+#if __has_include(<unistd.h>)
 #include <unistd.h>
+#endif
 
 #include <sojourn/plot/text.hpp>
 
 namespace sojourn::cli {
+
+[[nodiscard]] inline bool errors_go_to_terminal() {
+#if __has_include(<unistd.h>)
+  return isatty(STDERR_FILENO) != 0;
+#else
+  return false;
+#endif
+}
 
 /// A bar on standard error, if that is a terminal and the work is not over at once.
 class ProgressBar {
@@ -36,18 +44,9 @@ class ProgressBar {
   using Clock = std::chrono::steady_clock;
   static constexpr std::size_t width = 40;
 
-  bool terminal_ = isatty(STDERR_FILENO) != 0;
+  bool terminal_ = errors_go_to_terminal();
   bool shown_ = false;
   Clock::time_point next_ = Clock::now() + std::chrono::milliseconds(300);
 };
-
-/// Makes Ctrl-C end the run at once. That is safe, since files are only written after the work.
-inline void cancel_on_interrupt() {
-  std::signal(SIGINT, [](int) {
-    constexpr std::string_view message = "\nsojourn: cancelled\n";
-    [[maybe_unused]] const auto written = write(STDERR_FILENO, message.data(), message.size());
-    _exit(128 + SIGINT);
-  });
-}
 
 }  // namespace sojourn::cli

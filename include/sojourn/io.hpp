@@ -15,4 +15,5 @@
 #include <sojourn/io/sequences.hpp>
 #include <sojourn/io/sites.hpp>
 #include <sojourn/io/states_model.hpp>
+#include <sojourn/io/unicode.hpp>
 #include <sojourn/io/unused_columns.hpp>

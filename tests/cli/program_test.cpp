@@ -1,5 +1,6 @@
 // What all subcommands share.
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -61,6 +62,39 @@ TEST_CASE("a failed run leaves files as they were, and no output replaces the in
   CHECK(run.json().at("warnings").empty());
   CHECK(run.err.empty());
   CHECK_THAT(folder.read("r.html"), mentions("</html>"));
+}
+
+TEST_CASE("a run that cannot print, or is stopped while saving, changes no file") {
+  const Scratch folder;
+  const std::string model = folder.write("m.json", R"({"format": "sojourn.flowgraph", "version": 1,
+    "branches": [{"from": "a", "to": "b", "probability": 1,
+                  "law": {"family": "gamma", "shape": 1, "rate": 1}}]})");
+  const std::string keep = folder.write("keep", "old"), pipe = folder.path("pipe");
+  const std::vector<std::string> saving{"passage", model, "--from", "a",
+                                        "--to",    "b",   "--save", keep};
+  CHECK(run_sojourn(saving, "", " >&-").status == 1);
+
+  // The report goes to a pipe that nobody reads, so the run waits there with its draft written.
+  std::vector<std::string> waiting = saving;
+  waiting.insert(waiting.end(), {"--report", pipe});
+  const std::string stop = " & until [ -e '" + folder.path(".sojourn-0.part") +
+                           "' ] || [ $((n += 1)) -gt 1200 ]; do sleep 0.05; done; kill $!; wait $!";
+  CHECK(run_sojourn(waiting, "mkfifo '" + pipe + "';", stop).status == 128 + SIGTERM);
+  CHECK(folder.read("keep") == "old");
+  CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 3);
+}
+
+TEST_CASE("names match in either Unicode form, and wide ones keep their columns") {
+  const Scratch folder;
+  const std::string matrix =
+      folder.write("m.csv", "\u6B7B\u4EA1,\u00E9t\u00E9s\n0.5,0.5\n0.5,0.5\n");
+  const ProgramRun run = run_sojourn({"chain", matrix, "--from", "e\u0301te\u0301s"});
+  REQUIRE(run.status == 0);
+  const auto rest_of_line = [&](const std::string& start) {
+    const std::size_t at = run.out.find('\n' + start) + start.size() + 1;
+    return run.out.substr(at, run.out.find('\n', at) - at);
+  };
+  CHECK(rest_of_line("\u6B7B\u4EA1") == rest_of_line("\u00E9t\u00E9s"));
 }
 
 TEST_CASE("input past the size limit is refused before it is read") {

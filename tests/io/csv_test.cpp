@@ -1,4 +1,5 @@
 #include <bit>
+#include <cstdlib>
 #include <random>
 #include <string>
 #include <vector>
@@ -37,6 +38,9 @@ TEST_CASE("a table reads the same however it was saved") {
       ",,,\n,site,share,n\n,lung,0.25,3\n,bone,1.5,\n",
       "\"\",\"site\",\"share\",\"n\"\n\"1\",\"lung\",0.25,3\n\"2\",\"bone\",1.5,NA\n",
       "\"site\"\t\"share\"\t\"n\"\n\"1\"\t\"lung\"\t0.25\t3\n\"2\"\t\"bone\"\t1.5\tNA\n",
+      "\"site\" \"share\" \"n\"\n\"1\" \"lung\" 0.25 3\n\"2\" \"bone\" 1.5 NA\n",
+      "site share n\nlung 0.25 3\nbone 1.5 NA\n",
+      "  site  share   n\n1 lung   0.25   3\n2 bone   1.5  NA \n",
       "Unnamed: 0,site,share,n\n0,lung,\"0,25\",3\n1,bone,\"1,5\",NaN\n");
   CAPTURE(content);
   const Csv csv = parsed(content);
@@ -56,6 +60,8 @@ TEST_CASE("expected names tell the header from details of the same width") {
   CHECK(csv.place(0, 1) == "a.csv, line 4, column 'event'");
   CHECK(first_number("x\n1.5\n") == 1.5);
   CHECK(parsed("time\n1,5\n2,5\n", {.expected = {"time"}}).number(1, 0) == 2.5);
+  CHECK(parsed("\"a\" \"b, c\"\n\"1\" \"x, y\" 2\n\"2\" \"p, q\" 3\n").cell(1, 0) == "p, q");
+  CHECK(parsed("first site,n\nleft lung,1\nright lung,2\n").cell(1, 0) == "right lung");
 }
 
 TEST_CASE("quotes hold separators, quotes and line breaks, and lines are still counted") {
@@ -188,7 +194,7 @@ TEST_CASE("random fields of any length read back as written") {
   for (Index i = 0; i < 900; ++i) REQUIRE(csv.cell(i / 3, i % 3) == cells[to_size(i)]);
 }
 
-TEST_CASE("decimals are rounded as std::from_chars rounds them") {
+TEST_CASE("decimals are rounded as strtod rounds them") {
   std::mt19937 random(2);
   Index wrong = 0;
   for (int trial = 0; trial < 100'000; ++trial) {
@@ -196,7 +202,7 @@ TEST_CASE("decimals are rounded as std::from_chars rounds them") {
     for (char& digit : written) digit = static_cast<char>('0' + random() % 10);
     if (trial % 5 > 0) written.insert(random() % (written.size() + 1), ".");
     if (trial % 2 > 0) written.insert(0, "-");
-    const auto exact = std::bit_cast<std::uint64_t>(parse_number(written).value());
+    const auto exact = std::bit_cast<std::uint64_t>(std::strtod(written.c_str(), nullptr));
     if (trial % 3 > 0) std::ranges::replace(written, '.', ',');
     wrong += std::bit_cast<std::uint64_t>(sojourn::detail::parse_decimal(written).value()) == exact
                  ? 0
@@ -207,23 +213,26 @@ TEST_CASE("decimals are rounded as std::from_chars rounds them") {
     CHECK_FALSE(sojourn::detail::parse_decimal(written));
 }
 
-TEST_CASE("two Unicode spellings of a name are refused, and different names are not") {
+TEST_CASE("one name in two Unicode forms is one name, and look-alikes are refused") {
   const auto levels = [](const std::string& a, const std::string& b) {
-    return categories(parsed("name,n\n" + a + ",1\n" + b + ",2\n" + a + ",3\n"), 0).levels.size();
+    const std::string content = "name,old\n" + a + ",caf\xE9\n" + b + ",2\n" + a + ",3\n";
+    return categories(parsed(content), 0).levels.size();
   };
   using Pairs = std::vector<std::pair<std::string, std::string>>;
   for (const auto& [a, b] : Pairs{{"d\u00E9c\u00E8s", "de\u0301ce\u0300s"},
-                                  {"\u00C9lev\u00E9", "\u00E9lev\u00E9"},
-                                  {"b\u1EC7nh", "b\u00EA\u0323nh"},
-
+                                  {"b\u1EC7nh", "be\u0302\u0323nh"},
                                   {"\u0439", "\u0438\u0306"},
-
+                                  {"\uC554", "\u110B\u1161\u11B7"},
+                                  {"\u304C\u3093", "\u304B\u3099\u3093"},
+                                  {"\u095B", "\u091C\u093C"}})
+    CHECK(levels(a, b) == 1);
+  for (const auto& [a, b] : Pairs{{"\u00C9lev\u00E9", "\u00E9lev\u00E9"},
+                                  {"\u0141\u00F3d\u017A", "\u0142\u00F3d\u017A"},
                                   {"CR1", "\uFF23\uFF32\uFF11"},
-                                  {"ill", "ill\u200B"}}) {
-    CHECK_THROWS_WITH(levels(a, b),
-                      mentions("line 3") && mentions("line 2") && mentions("Unicode"));
-    CHECK_THROWS_WITH(levels(b, a), mentions("Unicode"));
-  }
+                                  {"ill", "ill\u200B"}})
+    CHECK_THROWS_WITH(levels(a, b), mentions("line 3") && mentions("line 2"));
+  CHECK(parsed("n,A\u0302GE\n1,2\n").column("\u00E2ge") == 1);
+  CHECK(display_width("\u6B7B\u4EA1 e\u0301") == 6);
   for (const auto& [a, b] : Pairs{{"p\u00E9ch\u00E9", "p\u00EAch\u00E9"},
                                   {"pe\u0301che\u0301", "pe\u0302che\u0301"},
                                   {"cote", "cote\u0301"},
@@ -232,5 +241,5 @@ TEST_CASE("two Unicode spellings of a name are refused, and different names are 
                                   {"\u304B\u3099\u3093", "\u304D\u3093"},
                                   {"\uFF21", "\uFF22"}})
     CHECK(levels(a, b) == 2);
-  CHECK_THROWS_WITH(square_matrix(parsed("\u00E9,e\u0301\n1,0\n0,1\n")), mentions("Unicode"));
+  CHECK_THROWS_WITH(square_matrix(parsed("\u00E9,e\u0301\n1,0\n0,1\n")), mentions("twice"));
 }

@@ -62,6 +62,11 @@ TEST_CASE("the model envelope round-trips exactly") {
   CHECK(file.root()["name"].string() == "\uFFFD<a>");
 }
 
+TEST_CASE("a model's names are read in one Unicode form") {
+  const ModelFile file(R"({"format": "t", "version": 1, "e\u0301": ["e\u0300"]})", "m", {"t"});
+  CHECK(file.root()["\u00E9"].strings().at(0) == "\u00E8");
+}
+
 TEST_CASE("a faulty model file is refused with its place") {
   const auto read = [](const std::string& members) {
     const ModelFile file(R"({"format": "sojourn.test", )" + members + "}", "m.json",

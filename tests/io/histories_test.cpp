@@ -56,11 +56,34 @@ TEST_CASE("one cohort reads the same in each of its forms") {
 }
 
 TEST_CASE("dates are read in their usual spellings") {
-  for (const char* exit :
-       {"2021-03-14", "2021/3/14", "20210314", "14.03.2021", "3/14/2021", "14MAR2021",
-        "14-Mar-2021", "March 14, 2021", "2021-03-14 00:00:00", "2021-03-14T01:30+01:30"})
+  for (const char* exit : {"2021-03-14",
+                           "2021/3/14",
+                           "20210314",
+                           "14.03.2021",
+                           "3/14/2021",
+                           "14MAR2021",
+                           "14-Mar-2021",
+                           "March 14, 2021",
+                           "2021-03-14 00:00:00",
+                           "2021-03-14T01:30+01:30",
+                           "14MAR2021:00:00:00",
+                           "14mar2021 00:00:00.000",
+                           "3/14/2021 12:00:00 AM",
+                           "3/14/2021, 12:00 am",
+                           "2021-03-14T01:00:00+0100",
+                           "2021-03-13 19:00:00-05",
+                           "2021-03-14 00:00:00 UTC",
+                           "2021-03-13 24:00",
+                           "2021-03-13 11:00:00 PM -01:00",
+                           "20210314T000000Z",
+                           "20210314000000",
+                           "20210314.0",
+                           "14 march 2021"})
     CHECK(days_between("2021-01-01", exit) == 72);
   CHECK(days_between("20210101", "20210314") == 72);
+  CHECK(days_between("30 Sept 2021", "01OCT2021:06:00:00") == 1.25);
+  CHECK(days_between("1/13/2021 12:00 PM", "1/13/2021 6:00:00 PM") == 0.25);
+  CHECK(days_between("2021-01-01 0:00:00.25", "2021-01-01 0:00:01") == 0.75 / 86'400);
   CHECK(days_between("2021-01-01", "2021-01-01T18:00:00Z") == 0.75);
   CHECK(days_between("01/02/2021", "01/03/2021", DateOrder::day_first) == 28);
   CHECK(days_between("01/02/2021", "01/03/2021", DateOrder::month_first) == 1);
@@ -73,9 +96,27 @@ TEST_CASE("dates are read in their usual spellings") {
 TEST_CASE("doubtful dates are refused") {
   CHECK_THROWS_WITH(days_between("01/02/2021", "01/03/2021"), mentions("state the date order"));
   CHECK_THROWS_WITH(days_between("13/01/2021", "02/13/2021"), mentions("as the others have it"));
-  for (const char* exit : {"2021-02-30", "14/03/21", "400", "2021-03-14 2:30 PM"})
+  for (const char* exit :
+       {"2021-02-30", "14/03/21", "400", "2021.123", "2021314", "2021-03-14 14:30 PM",
+        "2021-03-14 25:00", "2021-03-14 10:61", "2021-03-14 10:00 EST", "14MAR21:00:00:00"})
     CHECK_THROWS_WITH(days_between("2021-01-01", exit),
                       mentions("column 'exit'") && mentions("not a date"));
+}
+
+TEST_CASE("dates in code never pass for numbers") {
+  const auto with_exits = [](const auto& exit) {
+    std::string content = "id,from,to,entry,exit\n";
+    for (int k = 1; k <= 9; ++k) content += text(k, ",a,b,", exit(1), ",", exit(k), "\n");
+    return content;
+  };
+  CHECK_THROWS_WITH(cohort_from(with_exits([](int k) { return k < 9 ? 20210100 + k : 20210231; }),
+                                {.unit = TimeUnit::days}),
+                    mentions("line 10, column 'exit'"));
+  CHECK_THROWS_WITH(cohort_from(with_exits([](int k) { return 202100 + k; })), mentions("in code"));
+  CHECK_THROWS_WITH(cohort_from(with_exits([](int k) { return text(k, "032021"); })),
+                    mentions("in code"));
+  CHECK(cohort_from(with_exits([](int k) { return 19'999'999 + 25'117 * k; })).subjects() == 9);
+  CHECK_THROWS_WITH(days_between("2021-01-01", "9999-12-31"), mentions("code for no date"));
 }
 
 TEST_CASE("histories that are faulty or could be misread are refused") {
@@ -87,6 +128,7 @@ TEST_CASE("histories that are faulty or could be misread are refused") {
        {header + "1,1,2,0,1\n2,1,0,0,1\n", "line 3: a move to '0' may mean censored"},
        {header + "1,a,b,0,1\n2,a,a,0,1\n", "line 3: a last move from a state to itself"},
        {"id,from,to,entry,exit,status\n1,a,b,0,1,1\n2,a,b,0,1,0\n", "line 3, column 'status'"},
+       {"id,from,to,entry,exit,CNSR\n1,a,b,0,1,2\n2,a,b,0,1,1\n", "line 3, column 'CNSR'"},
        {"id,from,to,Tstart,Tstop,status\n1,a,b,0,1,1\n1,a,c,0,1,1\n", "exactly one state"},
        {"id,time,state\n1,0,a\n1,1,b\n", "visits, which are not supported"},
        {"id,from,to,start,stop\n1,a,b,0,1\n", "no column 'entry'"}}));
@@ -139,6 +181,25 @@ TEST_CASE("a malformed covariate stops only a run that asks for it") {
                     mentions("line 3, column 'age'"));
 }
 
+TEST_CASE("joined rows keep their covariates, in a subset too") {
+  const Histories cohort = cohort_from(
+      "id,from,to,entry,exit,dose\n2,b,,14,17,3\n1,a,,5,6,9\n2,a,,10,11,1\n2,a,b,11,14,2\n"
+      "2,b,,17,17,8\n2,b,c,17,20,4\n",
+      {.late_entry = LateEntry::start});
+  const auto changes_of = [](const Histories& histories) {
+    std::string all;
+    for (const auto& [stay, time, record] : histories.changes())
+      all += text(stay, " at ", time, ": ", histories.covariate("dose").values[to_size(record)],
+                  ", ", histories.place(record), "; ");
+    return all;
+  };
+  CHECK(changes_of(cohort) == "1 at 1: 2, h.csv, line 5; 2 at 7: 4, h.csv, line 7; ");
+  const Histories part = cohort.subset(std::vector<Index>{1, 0});
+  CHECK(changes_of(part) == "0 at 1: 2, h.csv, line 5; 1 at 7: 4, h.csv, line 7; ");
+  REQUIRE(part.places_in(0).size() == 2);
+  CHECK((part.places_in(0)[1].subject == 1 && part.places_in(0)[1].stay == 2));
+}
+
 TEST_CASE("a real cohort is read whole") {
   const Histories colon = read_histories(in_repository("examples/data/colon.csv"));
   CHECK(colon.subjects() == 929);
@@ -164,13 +225,24 @@ TEST_CASE("a sample that is faulty or could be misread is refused") {
   CHECK_THROWS_WITH(sample_from("time,event\n1,1\n2,2\n"), mentions("codes 1 and 2"));
   CHECK_THROWS_WITH(sample_from("time,status\n1,0\n"), mentions("no column 'event'"));
   CHECK_THROWS_WITH(sample_from("time,upper\n1,\n"), mentions("column 'upper'"));
-  CHECK_THROWS_WITH(sample_from("time,event\n2021-03-04,1\n"), mentions("not a number"));
+  CHECK_THROWS_WITH(sample_from("time,event\n1,1\n", {.weight = "time"}), mentions("two roles"));
+}
+
+TEST_CASE("a sample's dates become times since its entries") {
+  const std::string dated =
+      "entry,time,event,upper\n20200225,20200303,1,20200310\n20211225,20220108,0,\n";
+  const Sample sample = sample_from(dated, {.unit = TimeUnit::weeks});
+  CHECK((sample[0].entry == 0 && sample[0].time == 1 && sample[0].upper == 2));
+  CHECK((sample[1].time == 2 && !sample[1].event));
+  CHECK_THROWS_WITH(sample_from(dated), mentions("state the unit"));
+  CHECK_THROWS_WITH(sample_from("time\n2021-03-04\n", {.unit = TimeUnit::days}),
+                    mentions("'entry'"));
+  CHECK_THROWS_WITH(sample_from("time\n4\n", {.unit = TimeUnit::days}), mentions("plain numbers"));
 }
 
 TEST_CASE("a second Unicode spelling makes no new subject or state") {
   const std::string start = "id,from,to,entry,exit\nZo\u00EB,a,b,0,1\n";
-  CHECK_THROWS_WITH(cohort_from(start + "Zoe\u0308,a,,0,2\n"),
-                    mentions("line 3, column 'id'") && mentions("Unicode"));
+  CHECK(cohort_from(start + "Zoe\u0308,b,,1,2\n").subjects() == 1);
   CHECK_THROWS_WITH(cohort_from(start + "7,a,,0,2\n\uFF17,a,,0,2\n"), mentions("line 4"));
   CHECK(cohort_from(start + "zo\u00EB,a,,0,2\n").subjects() == 2);
   CHECK(cohort_from(start + "2,a,censure\u0301,0,2\n", {.censored = {{"censur\u00E9"}}}).states() ==
@@ -211,4 +283,5 @@ TEST_CASE("a sample's column that looks like its weights or entries is not ignor
   CHECK_THROWS_WITH(sample_from(counted), mentions("line 1: column 'Count' may be the weight"));
   CHECK(sample_from(counted, {.weight = "count"})[0].weight == 30);
   CHECK_THROWS_WITH(sample_from("start,time,event\n1,2,1\n"), mentions("may be the entry"));
+  CHECK(sample_from("time,event,weight\n1,1,70\n", {.ignore = {"weight"}})[0].weight == 1);
 }

@@ -1,10 +1,10 @@
 #pragma once
 #include <cstdlib>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include <nlohmann/json.hpp>
-#include <sys/wait.h>
 
 #include "support/scratch.hpp"
 
@@ -20,9 +20,9 @@ struct ProgramRun {
 };
 
 /// Runs the program that the environment variable SOJOURN_PROGRAM names, as CTest sets it.
-/// `before` is for the shell: "ulimit -v 500000;", say.
+/// `before` and `after` are for the shell: "ulimit -v 500000;" and ">/dev/full", say.
 inline ProgramRun run_sojourn(const std::vector<std::string>& arguments,
-                              const std::string& before = {}) {
+                              const std::string& before = {}, const std::string& after = {}) {
   const auto quoted = [](const std::string& word) {
     std::string safe = " '";
     for (const char c : word) safe += c == '\'' ? std::string("'\\''") : std::string(1, c);
@@ -33,9 +33,10 @@ inline ProgramRun run_sojourn(const std::vector<std::string>& arguments,
       before + quoted(program != nullptr ? program : SOJOURN_SOURCE_DIR "/build/bin/sojourn");
   for (const auto& argument : arguments) command += quoted(argument);
   const Scratch scratch;
-  command += " >" + quoted(scratch.path("out")) + " 2>" + quoted(scratch.path("err"));
-  const int status = std::system(command.c_str());
-  return {.status = WIFEXITED(status) ? WEXITSTATUS(status) : -1,
+  command += " >" + quoted(scratch.path("out")) + " 2>" + quoted(scratch.path("err")) + after;
+  command += "; echo $? >" + quoted(scratch.path("status"));
+  if (std::system(command.c_str()) != 0) throw std::runtime_error("cannot run " + command);
+  return {.status = std::stoi(scratch.read("status")),
           .out = scratch.read("out"),
           .err = scratch.read("err")};
 }

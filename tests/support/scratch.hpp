@@ -1,18 +1,19 @@
 #pragma once
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <random>
 #include <sstream>
-#include <stdexcept>
 #include <string>
-
-#include <unistd.h>
+#include <system_error>
 
 /// A temporary folder that goes when the test ends.
 class Scratch {
  public:
-  Scratch() : folder_((std::filesystem::temp_directory_path() / "sojourn-XXXXXX").string()) {
-    if (mkdtemp(folder_.data()) == nullptr) throw std::runtime_error("cannot make " + folder_);
+  Scratch() {
+    const std::string stem = (std::filesystem::temp_directory_path() / "sojourn-").string();
+    std::random_device random;
+    do folder_ = stem + std::to_string(random());
+    while (!std::filesystem::create_directory(folder_));
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;

@@ -1,7 +1,7 @@
 # What the run scripts share. Source it from the top of the repository.
 
 build_packages=(g++ cmake ninja-build libeigen3-dev libboost-dev libnlopt-dev nlohmann-json3-dev
-  libpugixml-dev libcli11-dev)
+  libpugixml-dev libutf8proc-dev libfast-float-dev libhowardhinnant-date-dev libcli11-dev)
 
 # Installs those of the given Debian packages that are missing.
 need() {

@@ -11,7 +11,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/detail/reserve.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/io/detail/csv/csv_fields.hpp>
@@ -35,13 +34,13 @@ struct Allow {
   bool case_variants = false;  ///< Names such as "Aa" and "aa", as distinct categories.
 };
 
-/// The cells of a CSV file, as text without quotes or padding. Rows and columns count from 0.
-/// `io/columns.hpp` reads whole columns as numbers, flags or categories.
+/// The cells of a CSV file, as text without quotes or padding, in Unicode's composed form. Rows and
+/// columns count from 0. `io/columns.hpp` reads whole columns as numbers, flags or categories.
 class Csv {
  public:
   /// `source` names the text in messages.
   Csv(std::string content, std::string source, const CsvOptions& options = {})
-      : source_(std::move(source)), fields_(std::move(content)) {
+      : source_(std::move(source)), fields_(normalised(std::move(content))) {
     std::string_view rest = without_bom(fields_.text());
     require<LimitError>(rest.size() <= largest_file, source_, ": the text is past the size limit");
     if (const std::size_t nul = rest.find('\0'); nul != std::string_view::npos)
@@ -74,10 +73,10 @@ class Csv {
   /// The column called `wanted`, whatever the letter case unless an exact match decides.
   [[nodiscard]] std::optional<Index> find(std::string_view wanted) const {
     std::vector<Index> exact, loose;
-    const std::string lower = lower_case(wanted);
+    const std::string composed = normalised(std::string(wanted)), lower = lower_case(composed);
     for (Index j = 0; j < columns(); ++j)
-      if (name(j).size() == wanted.size() && lower_case(name(j)) == lower)
-        (name(j) == wanted ? exact : loose).push_back(j);
+      if (columns_[to_size(j)].lower_name == lower)
+        (name(j) == composed ? exact : loose).push_back(j);
     const auto& found = exact.empty() ? loose : exact;
     if (found.size() > 1)
       refuse(at_line(lines_[0]), ": two columns are called ", in_quotes(wanted));
@@ -94,7 +93,7 @@ class Csv {
            columns() > 20 ? ", ..." : "", advice.empty() ? "" : "; ", advice);
   }
 
-  [[nodiscard, gnu::always_inline]] std::string_view cell(Index row, Index column) const {
+  [[nodiscard]] std::string_view cell(Index row, Index column) const {
     return field(row + 1, columns_[to_size(column)].field);
   }
 
@@ -105,9 +104,10 @@ class Csv {
   /// The cell as a number. A missing one, where allowed, is `undefined`.
   [[nodiscard]] double number(Index row, Index column, Allow allow = {}) const {
     const std::string_view written = cell(row, column);
-    const double value = detail::decimal_value(written);
+    const char usual = columns_[to_size(column)].decimal_mark;
+    const double value = detail::decimal_value(written, usual == ',' ? ',' : '.');
     const char mark = detail::doubtful_mark(written);
-    if (!std::isfinite(value) || (mark != 0 && mark != columns_[to_size(column)].decimal_mark))
+    if (!std::isfinite(value) || (mark != 0 && mark != usual))
       check_unusual(value, row, column, allow);
     return value;
   }
@@ -133,6 +133,7 @@ class Csv {
   struct Column {
     std::string name;
     std::size_t field;
+    std::string lower_name = lower_case(name);
     char decimal_mark = '.';  ///< 0 if the file leaves it in doubt.
   };
 
@@ -191,7 +192,7 @@ class Csv {
       lines_.push_back(static_cast<std::uint32_t>(record.line));
       if (constexpr std::size_t sample = 100; lines_.size() == sample) {
         const std::size_t likely = sample * rest.size() / to_size(record.start - rest.data());
-        detail::reserve_large(lines_, likely + likely / 4);
+        lines_.reserve(likely + likely / 4);
         fields_.reserve(lines_.capacity() * width_);
       }
     }

@@ -3,23 +3,22 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <cstdint>
+#include <concepts>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <system_error>
+#include <type_traits>
 
+#include <fast_float/fast_float.h>
+
+#include <sojourn/core/detail/utf8.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/io/unicode.hpp>
 #include <sojourn/plot/text.hpp>
 
 // What one field of a text file means.
 namespace sojourn {
-
-/// `text` in ASCII lower case.
-[[nodiscard]] inline std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return lower;
-}
 
 /// `text` without the spaces around it, non-breaking ones included.
 [[nodiscard]] inline std::string_view trimmed(std::string_view text) {
@@ -38,12 +37,7 @@ namespace sojourn {
 
 /// A user's text as a message shows it: in quotes, on one line and not too long.
 [[nodiscard, gnu::cold]] inline std::string in_quotes(std::string_view text) {
-  return "'" + plot::shortened(text.substr(0, 400), 60) + "'";
-}
-
-[[nodiscard]] inline bool is_utf8(std::string_view text) {
-  while (const std::size_t size = plot::character_size(text)) text.remove_prefix(size);
-  return text.empty();
+  return "'" + detail::shortened(text.substr(0, 400), 60) + "'";
 }
 
 /// The letters and digits of `text`, in lower case: "Follow-up" is "followup". Characters outside
@@ -62,8 +56,8 @@ namespace sojourn {
   if (field.empty()) return true;
   if (std::string_view("Nn#<.?\\([-").find(field[0]) == std::string_view::npos) return false;
   // SAS and Stata number their missing values: .A to .Z, ._ and .a to .z.
-  if (field.size() == 2 && field[0] == '.' && (field[1] == '_' || (field[1] | 0x20) >= 'a'))
-    return true;
+  if (field.size() == 2 && field[0] == '.')
+    return field[1] == '_' || ((field[1] | 0x20) >= 'a' && (field[1] | 0x20) <= 'z');
   static constexpr std::array<std::string_view, 22> codes{
       "NA",   "<NA>", "NaN",       "nan",        "NAN",    "-nan", "NaT",  // R, pandas, C
       "N/A",  "n/a",  "#N/A",      "#NA",        "#NULL!",                 // spreadsheets, SPSS
@@ -84,15 +78,35 @@ namespace sojourn {
                       : std::ranges::find(words, word) != words.end();
 }
 
+namespace detail {
+
+/// The number that all of `field` spells with this decimal mark, or else `undefined`.
+[[nodiscard]] inline double real_value(std::string_view field, char mark) {
+  if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
+  const char* const end = field.data() + field.size();
+  double value = undefined;
+  const fast_float::parse_options options(fast_float::chars_format::general, mark);
+  if (fast_float::from_chars_advanced(field.data(), end, value, options).ptr != end)
+    return undefined;
+  return std::isinf(value) && field.back() <= '9' ? undefined : value;  // 1e999 is not "inf"
+}
+
+}  // namespace detail
+
 /// The number that all of `field` spells, in no locale. "inf" is one, and "nan" is not.
 template <class Number = double>
-[[nodiscard, gnu::always_inline]] inline std::optional<Number> parse_number(
-    std::string_view field) {
-  if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
-  Number value{};
-  const auto [end, error] = std::from_chars(field.data(), field.data() + field.size(), value);
-  if (error != std::errc{} || end != field.data() + field.size() || std::isnan(value)) return {};
-  return value;
+  requires std::is_arithmetic_v<Number>
+[[nodiscard]] std::optional<Number> parse_number(std::string_view field) {
+  if constexpr (std::floating_point<Number>) {
+    const double value = detail::real_value(field, '.');
+    return std::isnan(value) ? std::nullopt : std::optional(static_cast<Number>(value));
+  } else {
+    if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
+    Number value{};
+    const auto [end, error] = std::from_chars(field.data(), field.data() + field.size(), value);
+    const bool whole = error == std::errc{} && end == field.data() + field.size();
+    return whole ? std::optional(value) : std::nullopt;
+  }
 }
 
 /// TRUE, yes, 1 and their opposites, in any letter case.
@@ -112,36 +126,11 @@ namespace detail {
          field.starts_with("\u2265");
 }
 
-/// Any number with a decimal point or a decimal comma, or else `undefined`.
-[[nodiscard, gnu::noinline]] inline double parse_any_decimal(std::string_view field) {
-  if (const auto value = parse_number(field)) return *value;
-  const std::size_t comma = field.find(',');
-  std::array<char, 64> copy;
-  if (comma == std::string_view::npos || field.size() > copy.size()) return undefined;
-  field.copy(copy.data(), field.size());
-  copy[comma] = '.';
-  return parse_number({copy.data(), field.size()}).value_or(undefined);
-}
-
-/// The same, but quick for plain digits. If they make a whole number up to 2^53, it and the power
-/// of ten are exact, so their quotient is correctly rounded (Clinger, 1990).
-[[nodiscard]] inline double decimal_value(std::string_view field) {
-  static constexpr std::array powers{1e0, 1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,
-                                     1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17};
-  if (field.empty() || field.size() > powers.size()) return parse_any_decimal(field);
-  const int negative = field[0] == '-' ? 1 : 0;
-  const char *next = field.data() + negative, *end = field.data() + field.size();
-  std::int64_t whole = 0;
-  const auto read_digits = [&] {
-    const char* start = next;
-    for (; next != end && *next >= '0' && *next <= '9'; ++next) whole = 10 * whole + (*next - '0');
-    return to_size(next - start);
-  };
-  if (read_digits() == 0) return parse_any_decimal(field);
-  if (next != end && (*next == '.' || *next == ',')) ++next;
-  const std::size_t decimals = read_digits();
-  if (next != end || whole > std::int64_t{1} << 53) return parse_any_decimal(field);
-  return (1 - 2 * negative) * static_cast<double>(whole) / powers[decimals];
+/// Any number with a decimal point or a decimal comma, or else `undefined`. The `likely` mark is
+/// tried first.
+[[nodiscard]] inline double decimal_value(std::string_view field, char likely = '.') {
+  const double value = real_value(field, likely);
+  return std::isnan(value) ? real_value(field, likely == '.' ? ',' : '.') : value;
 }
 
 /// A number with a decimal point or a decimal comma.

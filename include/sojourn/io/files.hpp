@@ -2,15 +2,17 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <deque>
 #include <filesystem>
 #include <fstream>
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
 #include <vector>
 
-#include <sojourn/core/detail/reserve.hpp>
 #include <sojourn/core/error.hpp>
+#include <sojourn/io/detail/draft.hpp>
 
 namespace sojourn {
 
@@ -28,7 +30,7 @@ inline constexpr std::size_t largest_file = 2'000'000'000;  ///< In bytes.
   std::string bytes;
   if (const auto size = file ? std::filesystem::file_size(path, no_size) : 0; !no_size) {
     check_size(size);
-    detail::reserve_large(bytes, size);
+    bytes.reserve(size);
   }
   for (std::array<char, 65'536> block; file;) {
     file.read(block.data(), block.size());
@@ -70,68 +72,52 @@ inline void check_outputs(const std::vector<std::filesystem::path>& outputs,
   }
 }
 
-namespace detail {
-
-/// A file written in full beside its target, which it replaces only on `commit`.
-class Draft {
+/// Files that are written in full beside their targets, and replace them only on `commit`.
+/// Otherwise they are removed.
+class PendingFiles {
  public:
-  Draft() = default;
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() {
-    std::error_code ignored;
-    if (!draft_.empty()) std::filesystem::remove(draft_, ignored);
+  explicit PendingFiles(const std::vector<OutputFile>& files,
+                        const std::vector<std::filesystem::path>& inputs = {}) {
+    std::vector<std::filesystem::path> paths;
+    paths.reserve(files.size());
+    for (const auto& file : files) paths.push_back(file.path);
+    check_outputs(paths, inputs);
+    for (const OutputFile& file : files)
+      if (std::filesystem::is_other(std::filesystem::status(file.path)))
+        streams_.push_back(file);
+      else
+        drafts_.emplace_back().write(file.path, file.content);
   }
 
-  void write(const OutputFile& output) {
-    const auto status = std::filesystem::status(output.path);
-    std::FILE* file = nullptr;
-    if (std::filesystem::is_other(status)) {
-      file = std::fopen(output.path.string().c_str(), "ab");
-    } else {
-      target_ = std::filesystem::weakly_canonical(output.path);
-      file = create();
-      if (file != nullptr && exists(status))
-        std::filesystem::permissions(draft_, status.permissions());
-    }
-    const std::string& bytes = output.content;
-    bool written =
-        file != nullptr && std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size();
-    if (file != nullptr) written &= std::fclose(file) == 0;
-    if (!written)
-      refuse(output.path.string(), ": cannot be written: ", std::generic_category().message(errno));
+  /// The temporary files, for a signal's handler to remove.
+  [[nodiscard]] std::vector<std::string> drafts() const {
+    std::vector<std::string> names;
+    names.reserve(drafts_.size());
+    for (const auto& draft : drafts_) names.push_back(draft.path().string());
+    return names;
   }
 
-  void commit() {
-    if (!draft_.empty()) std::filesystem::rename(draft_, target_);
-    draft_.clear();
+  /// Writes to those targets that are devices or pipes. That cannot be undone, and may wait.
+  void write_streams() {
+    for (const OutputFile& file : std::exchange(streams_, {}))
+      detail::write_and_close(std::fopen(file.path.string().c_str(), "ab"), file.content,
+                              file.path);
+  }
+
+  void commit() && {
+    write_streams();
+    for (auto& draft : drafts_) draft.commit();
   }
 
  private:
-  std::FILE* create() {
-    for (int attempt = 0;; ++attempt) {
-      const auto name = target_.parent_path() / text(".sojourn-", attempt, ".part");
-      std::FILE* file = std::fopen(name.string().c_str(), "wbx");
-      if (file != nullptr) draft_ = name;
-      if (file != nullptr || errno != EEXIST) return file;
-    }
-  }
-
-  std::filesystem::path target_, draft_;
+  std::deque<detail::Draft> drafts_;
+  std::vector<OutputFile> streams_;
 };
-
-}  // namespace detail
 
 /// Writes all the files, or leaves every existing one as it was.
 inline void write_files(const std::vector<OutputFile>& files,
                         const std::vector<std::filesystem::path>& inputs = {}) {
-  std::vector<std::filesystem::path> paths;
-  paths.reserve(files.size());
-  for (const auto& file : files) paths.push_back(file.path);
-  check_outputs(paths, inputs);
-  std::vector<detail::Draft> drafts(files.size());
-  for (std::size_t i = 0; i < files.size(); ++i) drafts[i].write(files[i]);
-  for (auto& draft : drafts) draft.commit();
+  PendingFiles(files, inputs).commit();
 }
 
 inline void write_file(const std::filesystem::path& path, std::string content) {

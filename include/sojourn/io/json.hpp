@@ -157,7 +157,7 @@ class JsonNode {
     if (condition) return;
     refuse(place(), ": expected ", kind, ", but found ",
            value_->is_structured() ? text("an ", value_->type_name())
-                                   : plot::shortened(value_->dump(), 60));
+                                   : detail::shortened(value_->dump(), 60));
   }
 
   const Json* value_;

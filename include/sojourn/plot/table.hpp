@@ -3,6 +3,7 @@
 #include <concepts>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <sojourn/plot/text.hpp>
@@ -28,6 +29,9 @@ struct Table {
   void add(std::vector<Cell> row) { rows.push_back(std::move(row)); }
 };
 
+/// The columns that a text fills on a terminal.
+using TextWidth = std::size_t (*)(std::string_view);
+
 namespace detail {
 
 struct TableColumn {
@@ -39,14 +43,15 @@ struct TableColumn {
   [[nodiscard]] bool is_numeric() const { return words == 0 || numbers > words; }
 };
 
-[[nodiscard]] inline std::vector<TableColumn> measure_columns(const Table& table) {
+[[nodiscard]] inline std::vector<TableColumn> measure_columns(const Table& table,
+                                                              TextWidth width = length) {
   std::vector<TableColumn> columns;
   columns.reserve(table.header.size());
-  for (const auto& name : table.header) columns.push_back({.width = length(printable(name))});
+  for (const auto& name : table.header) columns.push_back({.width = width(printable(name))});
   for (const auto& row : table.rows) {
     columns.resize(std::max(columns.size(), row.size()));
     for (auto column = columns.begin(); const auto& [text] : row) {
-      column->width = std::max(column->width, length(text));
+      column->width = std::max(column->width, width(text));
       if (text.find_first_of("0123456789+-<>") == 0 || text == "inf")
         ++column->numbers;
       else if (!text.empty() && text != "NA")
@@ -59,14 +64,15 @@ struct TableColumn {
 
 }  // namespace detail
 
-/// The table as aligned lines of plain text.
-[[nodiscard]] inline std::string to_text(const Table& table) {
-  const auto columns = detail::measure_columns(table);
+/// The table as aligned lines of plain text. Each character is taken to fill one column, unless
+/// `width` knows better, as `display_width` in `io/unicode.hpp` does.
+[[nodiscard]] inline std::string to_text(const Table& table, TextWidth width = length) {
+  const auto columns = detail::measure_columns(table, width);
   std::string lines;
   const auto write = [&](const std::vector<Cell>& row) {
     std::string line;
     for (auto column = columns.begin(); const auto& [text] : row) {
-      const std::string gap(column->width - length(text), ' ');
+      const std::string gap(column->width - width(text), ' ');
       line += (column++->is_numeric() ? gap + text : text + gap) + "  ";
     }
     lines += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';

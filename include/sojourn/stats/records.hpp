@@ -1,21 +1,9 @@
 #pragma once
-#include <algorithm>
-#include <bit>
-#include <concepts>
-#include <cstdint>
 #include <functional>
-#include <span>
 #include <string>
 #include <string_view>
-#include <utility>
-#include <vector>
 
-#include <sojourn/core/detail/reserve.hpp>
-#include <sojourn/core/error.hpp>
-#include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/stats/detail/sorting.hpp>
-#include <sojourn/stats/record_source.hpp>
 
 namespace sojourn {
 
@@ -47,126 +35,11 @@ struct Stay {
   [[nodiscard]] double began() const { return truncated ? 0.0 : entry; }
 };
 
-namespace detail {
-
-inline constexpr Index most_history_states = 2000;
-
-/// Stays in runs that share an id. Records are gathered, ordered and kept in this one form, so
-/// those that come in order are never moved.
-struct StayTable {
-  RecordSource source{};
-  Labels states{};
-  std::vector<Stay> stays{};
-  std::vector<std::string> ids{};     ///< Of each run.
-  std::vector<std::size_t> first{0};  ///< The first stay of each run, and then the end.
-
-  void reserve(std::size_t records) {
-    reserve_large(stays, records);
-    reserve_large(ids, records);
-    reserve_large(first, records + 1);
-  }
-
-  void add(std::string_view id, const Stay& stay) {
-    if (ids.empty() || ids.back() != id) {
-      ids.emplace_back(id);
-      first.push_back(stays.size());
-    }
-    stays.push_back(stay);
-    ++first.back();
-  }
-
-  [[nodiscard]] std::span<Stay> run(std::size_t k) {
-    return {stays.data() + first[k], first[k + 1] - first[k]};
-  }
-
-  /// Leaves each run with its first `keep(k)` stays, which that call may have rearranged.
-  template <std::invocable<std::size_t> Keep>
-  void shorten_runs(const Keep& keep) {
-    std::size_t end = 0;
-    for (std::size_t k = 0; k < ids.size(); ++k) {
-      const std::size_t count = keep(k);
-      if (end != first[k]) std::copy_n(&stays[first[k]], count, &stays[end]);
-      first[k] = std::exchange(end, end + count);
-    }
-    stays.erase(stays.begin() + to_index(end), stays.end());
-    first.back() = end;
-  }
+/// A later record that was joined to a stay. From `time` on, the stay's covariates are its.
+struct CovariateChange {
+  Index stay = 0;     ///< Among `Histories::stays()`.
+  double time = 0.0;  ///< On the clock of `Stay::entry`.
+  Index record = 0;
 };
 
-template <Printable... Parts>
-[[noreturn]] void refuse_record(const RecordPlace& place, Index record, std::string_view id,
-                                const Parts&... parts) {
-  refuse(place ? place(record) : text("record ", record + 1), ": subject '", id, "' ", parts...);
-}
-
-[[nodiscard]] inline StayTable stay_table(std::span<const Record> records,
-                                          const RecordPlace& place) {
-  StayTable table;
-  table.reserve(records.size());
-  for (Index i = 0; const auto& [id, from, to, entry, exit] : records) {
-    if (id.empty()) refuse_record(place, i, id, "has no id");
-    if (from.empty()) refuse_record(place, i, id, "has a stay in no state: 'from' is empty");
-    table.add(id, {.from = table.states.add(from),
-                   .to = to.empty() ? Stay::censored : table.states.add(to),
-                   .entry = entry,
-                   .exit = exit,
-                   .record = i++});
-    require<LimitError>(table.states.size() <= most_history_states, "the histories name more than ",
-                        most_history_states, " states; do 'from' and 'to' hold the right columns?");
-  }
-  return table;
-}
-
-[[nodiscard]] inline bool alphabetical(std::string_view a, std::string_view b) { return a < b; }
-
-/// Shorter ids come first, so that numerals are in their natural order.
-[[nodiscard]] inline bool id_before(std::string_view a, std::string_view b) {
-  return a.size() != b.size() ? a.size() < b.size() : a < b;
-}
-
-/// Keys that never contradict `id_before`: the length,
-/// then 7 bytes after the prefix that all share.
-[[nodiscard]] inline std::vector<Ranked> id_keys(const std::vector<std::string>& ids) {
-  std::string_view prefix = ids.front();
-  for (const std::string& id : ids)
-    while (!id.starts_with(prefix)) prefix.remove_suffix(1);
-  std::vector<Ranked> keys(ids.size());
-  for (std::size_t k = 0; k < ids.size(); ++k) {
-    const std::size_t size = ids[k].size() < 255 ? ids[k].size() : 0;
-    std::uint64_t key = std::min<std::size_t>(ids[k].size(), 255);
-    for (std::size_t i = prefix.size(); i < prefix.size() + 7; ++i)
-      key = key << 8 | (i < size ? static_cast<unsigned char>(ids[k][i]) : 0U);
-    keys[k] = {std::bit_cast<double>(key >> 2), k};  // finite, and in the order of its bits
-  }
-  return keys;
-}
-
-/// Sorts by value, and where that is equal by the names at the same places.
-[[nodiscard]] inline std::vector<Ranked> sorted_with_names(std::vector<Ranked> ranked,
-                                                           const std::vector<std::string>& names,
-                                                           bool (*before)(std::string_view,
-                                                                          std::string_view)) {
-  ranked = sorted_by<&Ranked::value>(std::move(ranked));
-  for (Ranked *first = ranked.data(), *last = first, *end = first + ranked.size(); first != end;
-       first = last) {
-    while (last != end && last->value == first->value) ++last;
-    std::sort(first, last,
-              [&](Ranked a, Ranked b) { return before(names[a.place], names[b.place]); });
-  }
-  return ranked;
-}
-
-/// Makes one run for each subject, in the order of their ids.
-inline void group_by_subject(StayTable& table) {
-  const std::vector<std::string>& ids = table.ids;
-  if (std::is_sorted(ids.begin(), ids.end(), id_before)) return;  // neighbours are never equal
-  const std::vector<Ranked> order = sorted_with_names(id_keys(ids), ids, id_before);
-  StayTable grouped{.source = std::move(table.source), .states = std::move(table.states)};
-  grouped.reserve(table.stays.size());
-  for (const Ranked& run : order)
-    for (const Stay& stay : table.run(run.place)) grouped.add(ids[run.place], stay);
-  table = std::move(grouped);
-}
-
-}  // namespace detail
 }  // namespace sojourn

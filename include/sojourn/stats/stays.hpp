@@ -19,17 +19,17 @@ struct StateStays {
 };
 
 [[nodiscard]] inline StateStays stays_in(const Histories& histories, std::string_view state) {
-  const Index from = histories.states().index(state);
+  const auto places = histories.places_in(histories.states().index(state));
   std::vector<Index> subjects;
   std::vector<const Stay*> stays;
+  subjects.reserve(places.size());
+  stays.reserve(places.size());
   std::vector<Index> exit_of(to_size(histories.states().size()), -1);
-  for (Index subject = 0; subject < histories.subjects(); ++subject) {
-    for (const Stay& stay : histories.stays(subject)) {
-      if (stay.from != from) continue;
-      subjects.push_back(subject);
-      stays.push_back(&stay);
-      if (stay.to != Stay::censored) exit_of[to_size(stay.to)] = 0;
-    }
+  for (const StayPlace place : places) {
+    const Stay& stay = histories.stays()[place.stay];
+    subjects.push_back(place.subject);
+    stays.push_back(&stay);
+    if (stay.to != Stay::censored) exit_of[to_size(stay.to)] = 0;
   }
   Labels exits;
   for (Index to = 0; to < histories.states().size(); ++to)

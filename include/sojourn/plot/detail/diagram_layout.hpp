@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/plot/svg.hpp>
+#include <sojourn/plot/detail/canvas.hpp>
 
 // The geometry of diagrams.
 namespace sojourn::plot::detail {

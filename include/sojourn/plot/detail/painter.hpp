@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/plot/axis.hpp>
+#include <sojourn/plot/detail/canvas.hpp>
+#include <sojourn/plot/detail/scale.hpp>
 #include <sojourn/plot/layers.hpp>
-#include <sojourn/plot/svg.hpp>
 
 // How each kind of layer is drawn.
 namespace sojourn::plot::detail {

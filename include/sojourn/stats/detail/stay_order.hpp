@@ -7,6 +7,7 @@
 
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/stats/detail/stay_table.hpp>
 #include <sojourn/stats/detail/ties.hpp>
 #include <sojourn/stats/records.hpp>
 
@@ -102,13 +103,16 @@ inline void check_follows(const Stay& before, const Stay& stay, const Labels& st
 }
 
 /// Joins each censored piece to the one that continues it, and lets each stay begin exactly as the
-/// last one ends. Returns how many are left at the front.
-[[nodiscard]] inline std::size_t join_pieces(std::span<Stay> stays) {
+/// last one ends. Returns how many are left at the front. The first will be stay number `first`.
+[[nodiscard]] inline std::size_t join_pieces(std::span<Stay> stays, std::size_t first,
+                                             std::vector<CovariateChange>& changes) {
   std::size_t last = 0;
   for (const Stay piece : stays.subspan(1)) {
     if (stays[last].to != Stay::censored) {
       stays[last + 1] = {.from = piece.from, .entry = stays[last].exit, .record = piece.record};
       ++last;
+    } else if (piece.exit > stays[last].exit) {
+      changes.push_back({to_index(first + last), stays[last].exit, piece.record});
     }
     stays[last].to = piece.to;
     stays[last].exit = std::max(piece.exit, stays[last].entry);
@@ -120,6 +124,7 @@ inline void check_follows(const Stay& before, const Stay& stay, const Labels& st
 inline void order_and_check(StayTable& table, const RecordPlace& place) {
   require(!table.stays.empty(), "there are no histories");
   group_by_subject(table);
+  std::size_t kept = 0;
   table.shorten_runs([&](std::size_t subject) {
     const std::span<Stay> stays = table.run(subject);
     const std::string_view id = table.ids[subject];
@@ -127,7 +132,9 @@ inline void order_and_check(StayTable& table, const RecordPlace& place) {
     put_in_order(stays);
     for (std::size_t i = 1; i < stays.size(); ++i)
       check_follows(stays[i - 1], stays[i], table.states, id, place);
-    return join_pieces(stays);
+    const std::size_t count = join_pieces(stays, kept, table.changes);
+    kept += count;
+    return count;
   });
 }
 

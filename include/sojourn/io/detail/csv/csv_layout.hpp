@@ -101,7 +101,13 @@ struct CsvLayout {
   for (const char separator : {';', ',', '|'})
     if (CsvLayout layout = try_separator(text, separator, expected); score(layout) > score(best))
       best = std::move(layout);
-  return best;
+  // Spaces, which R's write.table puts between fields, are also common within them.
+  CsvLayout spaced = try_separator(text, ' ', expected);
+  const bool mends_quotes = best.header.bad_quote > 0 && spaced.header.bad_quote == 0;
+  const bool splits_better =
+      spaced.regular_rows > 1 && score(spaced) > score(best) &&
+      (best.header.fields.size() < 2 || spaced.expected_names > best.expected_names);
+  return mends_quotes || splits_better ? spaced : best;
 }
 
 }  // namespace sojourn::detail

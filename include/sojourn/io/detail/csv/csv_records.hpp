@@ -113,6 +113,7 @@ class CsvScanner {
           stop = read_wrapped_field(start, stop, record);
         if (stop == end_ || *stop != separator_ || fields.size() > most_csv_columns) break;
       }
+      if (separator_ == ' ') std::erase(fields, std::string_view());  // a run of spaces is one
       next_ = stop;
       for (const char c : {'\r', '\n'}) next_ += next_ != end_ && *next_ == c ? 1 : 0;
       record.used = fields.size();

@@ -1,7 +1,6 @@
 #pragma once
 #include <algorithm>
 #include <array>
-#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -10,48 +9,16 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/detail/reserve.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/io/columns.hpp>
 #include <sojourn/io/csv.hpp>
-#include <sojourn/io/dates.hpp>
+#include <sojourn/io/detail/dates/time_reader.hpp>
 #include <sojourn/io/detail/spellings.hpp>
+#include <sojourn/io/histories_options.hpp>
 #include <sojourn/io/unused_columns.hpp>
 #include <sojourn/stats/histories.hpp>
 
-namespace sojourn {
-
-struct HistoriesOptions {
-  std::string id = "id", from = "from", to = "to";
-  std::string entry{};   ///< By default "entry", or else mstate's "Tstart".
-  std::string exit{};    ///< By default "exit", or else mstate's "Tstop".
-  std::string status{};  ///< Marks the long form: a row for each possible move, 1 if it was made.
-
-  /// What stands in `to` for a censored stay, besides a missing value. By default, "censored",
-  /// "censor", "cens" and "-". An empty list, or just "-", says that no other word means it.
-  std::optional<std::vector<std::string>> censored{};
-
-  /// States that truly end a history. Needed only for one that could be a word for censored.
-  std::vector<std::string> absorbing{};
-
-  /// The columns to keep, whose faults are then refused. By default, every other well-formed one.
-  std::optional<std::vector<std::string>> covariates{};
-
-  TimeUnit unit = TimeUnit::unstated;  ///< Of the time since first entry, when times are dates.
-  DateOrder date_order = DateOrder::unstated;
-  LateEntry late_entry = LateEntry::refuse;
-
-  [[nodiscard]] bool denies_censoring() const {
-    return censored && (censored->empty() || *censored == std::vector<std::string>{"-"});
-  }
-
-  /// How to read a file that these options describe.
-  [[nodiscard]] CsvOptions csv() const {
-    return {.expected = {id, from, to, entry, exit, status, "entry", "exit", "Tstart", "Tstop"}};
-  }
-};
-
-namespace detail {
+namespace sojourn::detail {
 
 /// What histories are made from, so that the file need not stay in memory meanwhile.
 struct LoadedRecords {
@@ -67,10 +34,7 @@ class HistoriesReader {
 
   [[nodiscard]] LoadedRecords load() && {
     find_columns();
-    if (holds_dates(csv_, times_))
-      read_dated_stays();
-    else
-      read_timed_stays();
+    read_stays();
     // Ids may differ in letter case alone, so plain ones need no check of their spelling.
     if (!std::all_of(table_.ids.begin(), table_.ids.end(), is_ascii))
       static_cast<void>(categories(csv_, id_, {.case_variants = true}));
@@ -78,17 +42,13 @@ class HistoriesReader {
 
     LoadedRecords loaded{.table = std::move(table_), .covariates = covariates()};
     loaded.shows_censoring = status_ || any_censored_;
-    if (!loaded.shows_censoring && !options_.denies_censoring()) refuse_unnamed_status();
     RecordSource& source = loaded.table.source;
     source.name = csv_.source();
     source.lines.reserve(to_size(csv_.rows()));
     for (Index row = 0; row < csv_.rows(); ++row)
       source.lines.push_back(static_cast<std::uint32_t>(csv_.line(row)));
-    std::vector<Index> used = used_;
-    for (const std::string& name : options_.covariates.value_or(std::vector<std::string>()))
-      used.push_back(csv_.column(name));
-    warn_of_unused(csv_, used, ColumnRole::weight(),
-                   "the answer is wrong, since every subject counts once", source.warnings);
+    check_unused(loaded.shows_censoring);
+    source.warnings = std::move(warnings_);
     return loaded;
   }
 
@@ -156,47 +116,32 @@ class HistoriesReader {
     return known.states[text];
   }
 
-  template <std::invocable<Index, Index> Time>
-  void read_stays(const Time& time) {
+  void read_stays() {
+    TimeReader times(csv_, {times_[0], times_[1]}, options_.unit, options_.date_order);
+    require(
+        !times.dated() || options_.late_entry != LateEntry::truncated, csv_.source(),
+        ": dates do not say when a truncated stay began; give times since each subject's start");
     table_.reserve(to_size(csv_.rows()));
     for (Index row = 0; row < csv_.rows(); ++row) {
       const std::string_view id = csv_.cell(row, id_);
       if (is_missing(id)) refuse(csv_.place(row, id_), ": the value is missing");
       table_.add(id, {.from = state(row, from_),
                       .to = state(row, to_),
-                      .entry = time(row, times_[0]),
-                      .exit = time(row, times_[1]),
+                      .entry = times.read(row, times_[0]),
+                      .exit = times.read(row, times_[1]),
                       .record = row});
     }
+    if (times.dated()) count_from_first_entries(times);
   }
 
-  void read_timed_stays() {
-    require(options_.unit == TimeUnit::unstated && options_.date_order == DateOrder::unstated,
-            csv_.place(0, times_[0]),
-            ": the times are plain numbers, so a unit or an order of dates cannot apply; leave it "
-            "out and ask in the file's own unit, or if they are a spreadsheet's dates, save them "
-            "as dates");
-    read_stays([&](Index row, Index column) { return csv_.number(row, column); });
-  }
-
-  /// Dates become times since each subject's first entry.
-  void read_dated_stays() {
-    require(
-        options_.unit != TimeUnit::unstated, csv_.place(0, times_[0]),
-        ": the times are dates; state the unit to count in: hours, days, weeks, months or years");
-    require(
-        options_.late_entry != LateEntry::truncated, csv_.source(),
-        ": dates do not say when a truncated stay began; give times since each subject's start");
-    DateReader dates(csv_, times_, options_.date_order);
-    read_stays([&](Index row, Index column) { return dates.seconds(row, column); });
+  void count_from_first_entries(const TimeReader& times) {
     group_by_subject(table_);
-    const double unit = seconds_in(options_.unit);
     for (std::size_t subject = 0; subject < table_.ids.size(); ++subject) {
       double start = infinity;
       for (const Stay& stay : table_.run(subject)) start = std::min(start, stay.entry);
       for (Stay& stay : table_.run(subject)) {
-        stay.entry = (stay.entry - start) / unit;
-        stay.exit = (stay.exit - start) / unit;
+        stay.entry = times.between(start, stay.entry);
+        stay.exit = times.between(start, stay.exit);
       }
     }
   }
@@ -234,19 +179,46 @@ class HistoriesReader {
     return nullptr;
   }
 
-  void refuse_unnamed_status() const {
-    for (const char* name : {"status", "event"}) {
-      const auto column = csv_.find(name);
-      if (!column || std::ranges::count(used_, *column) > 0) continue;
-      for (Index row = 0; row < csv_.rows(); ++row)
-        if (parse_flag(csv_.cell(row, *column)) == false)
-          refuse(csv_.place(row, *column),
-                 ": this may say that the move was not made; if so name the column as the "
-                 "status, and if not state the code for censoring");
+  /// Names the columns and the codes for censoring that played no part, and perhaps should have.
+  void check_unused(bool shows_censoring) {
+    std::vector<Index> used = used_;
+    for (const std::string& name : options_.covariates.value_or(std::vector<std::string>()))
+      used.push_back(csv_.column(name));
+    warn_of_unused(csv_, used, ColumnRole::weight(),
+                   "the answer is wrong, since every subject counts once", warnings_);
+    if (status_ || options_.denies_censoring()) return;
+    for (const Index column : unused_columns(csv_, used, ColumnRole::censoring()))
+      check_unnamed_status(column, shows_censoring);
+    for (const std::string& word : options_.censored.value_or(std::vector<std::string>())) {
+      const auto is_word = [&](const std::string& cell) {
+        return spelled_alike(word, state_name(cell));
+      };
+      if (std::ranges::none_of(to_.texts, is_word))
+        warnings_.push_back(text(csv_.place(-1, to_.column), ": the code for censoring ",
+                                 in_quotes(word), " is never used"));
     }
   }
 
-  [[nodiscard]] std::vector<Covariate> covariates() const {
+  /// A column such as `status` should say the same of every move, unless it only repeats `to`.
+  void check_unnamed_status(Index column, bool shows_censoring) {
+    std::vector<std::optional<std::string_view>> said(to_.states.size());
+    for (Index row = 0; row < csv_.rows(); ++row) {
+      const std::size_t to = to_size(to_.texts.index(csv_.cell(row, to_.column)));
+      if (to_.states[to] == Stay::censored) continue;
+      const std::string_view mark = csv_.cell(row, column);
+      if (!said[to]) said[to] = mark;
+      if (mark == said[to] && (shows_censoring || parse_flag(mark) != false)) continue;
+      const std::string doubt =
+          csv_.place(row, column) +
+          ": this may say that the move was not made; if so name the column as the status "
+          "(--status-column), and if not say that no code means censored (--censored -)";
+      require(shows_censoring, doubt);
+      if (parse_flag(mark)) warnings_.push_back(doubt);
+      return;
+    }
+  }
+
+  [[nodiscard]] std::vector<Covariate> covariates() {
     std::vector<Covariate> kept;
     if (options_.covariates) {
       for (const auto& name : *options_.covariates)
@@ -259,8 +231,8 @@ class HistoriesReader {
         continue;
       try {
         kept.push_back(covariate(column, name));
-      } catch (const InputError&) {
-        continue;  // nobody asked for it
+      } catch (const InputError& error) {  // nobody asked for it
+        warnings_.push_back(text(error.what(), "; the column is not kept as a covariate"));
       }
     }
     return kept;
@@ -272,7 +244,7 @@ class HistoriesReader {
   /// Levels are in alphabetical order, so that they do not depend on the order of the rows.
   [[nodiscard]] Covariate covariate(Index column, const std::string& name) const {
     Covariate result{.name = name};
-    reserve_large(result.values, to_size(csv_.rows()));
+    result.values.reserve(to_size(csv_.rows()));
     if (is_numeric(csv_, column)) {
       for (Index row = 0; row < csv_.rows(); ++row)
         result.values.push_back(is_repeat(row) ? undefined
@@ -307,8 +279,8 @@ class HistoriesReader {
   NameReader state_names_;
   StayTable table_;
   std::vector<char> repeats_;  // for each row of the long form
+  std::vector<std::string> warnings_;
   bool any_censored_ = false;
 };
 
-}  // namespace detail
-}  // namespace sojourn
+}  // namespace sojourn::detail
