@@ -8,6 +8,7 @@
 #include <sojourn/stats/groups.hpp>
 #include <sojourn/stats/histories.hpp>
 #include <sojourn/stats/kaplan_meier.hpp>
+#include <sojourn/stats/learned_range.hpp>
 #include <sojourn/stats/log_rank.hpp>
 #include <sojourn/stats/logistic.hpp>
 #include <sojourn/stats/mean_tests.hpp>
@@ -15,4 +16,6 @@
 #include <sojourn/stats/permutation_tests.hpp>
 #include <sojourn/stats/sample.hpp>
 #include <sojourn/stats/stays.hpp>
+#include <sojourn/stats/time_bins.hpp>
+#include <sojourn/stats/time_step.hpp>
 #include <sojourn/stats/turnbull.hpp>

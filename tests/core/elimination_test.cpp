@@ -93,7 +93,7 @@ TEST_CASE("the plan removes the spokes of a star before its hub, and adds no edg
   std::vector<Arc> arcs;
   for (Index spoke = 1; spoke < 100; ++spoke) arcs.insert(arcs.end(), {{0, spoke}, {spoke, 0}});
   const EliminationPlan plan(100, arcs);
-  CHECK(plan.columns().size() == arcs.size() + 100);
+  CHECK(plan.entries() == arcs.size() + 100);
   CHECK_THROWS_WITH(EliminationPlan(99, arcs), mentions("from 0 to 99"));
 }
 

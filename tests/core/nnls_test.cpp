@@ -38,3 +38,11 @@ TEST_CASE("NNLS clips an orthogonal problem, and refuses bad input") {
   CHECK_THROWS_WITH(nnls(Matrix<>(Matrix<>::Ones(2, 2)), b), mentions("2 rows"));
   CHECK_THROWS_WITH(nnls(identity, Vector<>{{1.0, undefined, 1.0}}), mentions("finite"));
 }
+
+TEST_CASE("NNLS is right in units whose squares are out of range") {
+  const double unit = GENERATE(1e-200, 1e200);
+  const auto solution = nnls(unit * Matrix<>{{1, 0}, {1, 1}, {0, 1}}, unit * Vector<>{{2, 1, -1}});
+  CHECK(solution.converged);
+  CHECK(solution.x.isApprox(Vector<>{{1.5, 0.0}}));
+  CHECK_THAT(solution.residual, WithinRel(unit * std::sqrt(1.5), 1e-14));
+}

@@ -110,7 +110,10 @@ TEST_CASE("the chi-square tests match R") {
     Matrix<> table(expected["table"].size(), expected["table"][0].size());
     for (Index i = 0; const auto& row : expected["table"]) table.row(i++) = vector_from(row);
     check_chi_square(chi_square_test(table), expected["pearson"]);
-    check_chi_square(chi_square_test(table, {.yates = true}), expected["yates_if_2x2"]);
+    if (table.size() == 4)
+      check_chi_square(chi_square_test(table, {.yates = true}), expected["yates_if_2x2"]);
+    else
+      CHECK_THROWS_WITH(chi_square_test(table, {.yates = true}), mentions("2 x 2"));
   }
   for (const auto& expected : cases["chisq_goodness_of_fit"]) {
     check_chi_square(

@@ -280,3 +280,55 @@ TEST_CASE("regressions and the log-rank test refuse what they cannot use") {
   CHECK_THROWS_WITH(fit_logistic(x, vector_from({0, infinity})), mentions("row 2, column 1"));
   CHECK_THROWS_WITH(fit_logistic(x, x, {.blocks = {{1}}}), mentions("names column 1"));
 }
+
+TEST_CASE("the likelihoods' gradients and information are their differences") {
+  Random random(21);
+  const Index rows = 700;
+  std::vector<detail::Spell> spells;
+  Vector<> signs(rows);
+  for (Index i = 0; i < rows; ++i) {  // ties, weights, censoring and late entry
+    const double exit = i % 4 == 0 ? 2 + random.uniform() : 2.0 + double(random.below(9));
+    spells.push_back({i % 3 == 0 ? exit - 1.5 : detail::before_the_start, exit, 1.0 + double(i % 2),
+                      0, i % 5 > 0 ? 1 : 0});
+    signs(i) = random.uniform() < 0.4 ? 1 : -1;
+  }
+  const Matrix<> x = Matrix<>::NullaryExpr(rows, 5, [&] { return random.normal(); });
+  detail::PartialLikelihood partial(detail::changes_in_order(spells), rows);
+  const Matrix<> design = x(partial.spells(), Eigen::indexing::all);
+  const bool is_cox = GENERATE(true, false);
+  const auto at = [&](const Vector<>& b) {
+    return is_cox ? partial(design, design * b) : detail::logistic_likelihood(signs, x, x * b);
+  };
+  const Vector<> b{{0.3, -0.5, 0.1, 0.0, 0.8}};
+  const detail::Quadratic exact = at(b);
+  const Matrix<> information = exact.information.selfadjointView<Eigen::Lower>();
+  for (Index j = 0; j < b.size(); ++j) {
+    const Vector<> step = 1e-5 * Vector<>::Unit(b.size(), j);
+    const detail::Quadratic ahead = at(b + step), behind = at(b - step);
+    CHECK_THAT(exact.gradient(j), WithinAbs((ahead.value - behind.value) / 2e-5, 1e-5));
+    CHECK(information.col(j).isApprox((behind.gradient - ahead.gradient) / 2e-5, 1e-7));
+  }
+}
+
+TEST_CASE("a stray value that the fit explains at no cost leaves the estimate as it was") {
+  // With a positive effect, the first to die can have any risk, and adds nothing to the likelihood.
+  Random random(4);
+  Vector<> x(61), status(61);
+  std::vector<Observation> waits;
+  for (Index i = 0; i < 60; ++i) {
+    x(i) = random.normal();
+    waits.push_back({.time = 1 + random.exponential() * std::exp(-x(i))});
+    status(i) = waits.back().time < 1.7 ? 1 : 0;
+  }
+  const RegressionFit cox = fit_cox(Sample(waits), x.head(60));
+  const RegressionFit logistic = fit_logistic(status.head(60), x.head(60));
+  x(60) = 99999;
+  status(60) = 1;
+  waits.push_back({.time = 0.5});
+  for (const auto& [fit, plain] :
+       {std::pair{fit_cox(Sample(waits), x), cox}, {fit_logistic(status, x), logistic}}) {
+    CHECK(fit.converged);
+    CHECK_THAT(fit.coefficients[0].estimate, WithinRel(plain.coefficients[0].estimate, 1e-6));
+    CHECK_THAT(fit.coefficients[0].z, WithinRel(plain.coefficients[0].z, 1e-4));
+  }
+}

@@ -107,3 +107,22 @@ TEST_CASE("those who enter after Turnbull's curve has ended do not change it") {
   CHECK(joined.at(3).survival == 0);
   CHECK_THAT(joined.at_risk_at(1.5), WithinAbs(3.0, 1e-6));
 }
+
+TEST_CASE("Turnbull's search knows a curve that EM has stopped moving from the maximum") {
+  // The maximum puts 1/3 in (0, 1] and 2/3 in (1, 2]. Beside the vast interval that holds both,
+  // EM's steps towards it are tiny.
+  const Sample sample{{.time = 0, .upper = 1},
+                      {.time = 1, .weight = 2, .upper = 2},
+                      {.time = 0, .weight = 1e9, .upper = 2}};
+  const Turnbull curve = turnbull(sample);
+  CHECK(curve.converged);
+  CHECK_THAT(curve.at(1).survival, WithinAbs(2.0 / 3, 1e-6));
+}
+
+TEST_CASE("bins that start late hold only what follows their start") {
+  const auto bins =
+      time_bins(kaplan_meier(Sample::of_events(std::vector{1.0, 2.0, 3.0, 4.0})), 2, 2.5);
+  REQUIRE(bins.size() == 2);
+  CHECK_THAT(bins[0].mass, WithinRel(0.25, 1e-14));
+  CHECK(bins[0].hazard() == 1.0);
+}

@@ -29,7 +29,7 @@ namespace detail {
 /// Rescales a vector that is only known up to a factor, before its entry k can overflow.
 template <RealNumber Real>
 void keep_in_range(Vector<Real>& x, Index k) {
-  if (x[k] > Real(1e30)) divide_entries(x.data(), x.size(), x[k]);
+  if (x[k] > Real(1e30)) x /= Real(x[k]);
 }
 
 }  // namespace detail

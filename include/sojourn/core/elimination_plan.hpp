@@ -1,64 +1,18 @@
 #pragma once
-#include <algorithm>
-#include <cstdint>
+#include <cstddef>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include <sojourn/core/arcs.hpp>
+#include <sojourn/core/detail/arcs_by_node.hpp>
+#include <sojourn/core/detail/cheapest_first.hpp>
 #include <sojourn/core/detail/shrinking_graph.hpp>
+#include <sojourn/core/elimination.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 
 namespace sojourn {
-namespace detail {
-
-/// Hands out the nodes of a shrinking graph, always the cheapest to remove, and `last` at the end.
-class CheapestFirst {
- public:
-  CheapestFirst(const ShrinkingGraph& graph, Node nodes, Index last)
-      : graph_(graph), last_(last), queued_(nodes) {
-    for (Node node = 0; node < nodes; ++node) enqueue(node);
-  }
-
-  /// To be called when a node's cost may have fallen. A rise is noticed when its turn comes.
-  void update(Node node) {
-    if (key(node) > queued_[node]) enqueue(node);
-  }
-
-  [[nodiscard]] Node pop() {
-    for (;;) {
-      const std::uint64_t top = heap_.front();
-      std::pop_heap(heap_.data(), heap_.data() + heap_.size());
-      heap_.pop_back();
-      const auto node = static_cast<Node>(~top);
-      if (graph_.removed(node) || top != queued_[node]) continue;
-      if (key(node) >= top) return node;
-      enqueue(node);
-    }
-  }
-
- private:
-  /// The cost and then the node, complemented so that the cheapest is the largest.
-  [[nodiscard]] std::uint64_t key(Node node) const {
-    constexpr std::uint64_t most = 0xffff'ffff;
-    const std::uint64_t cost =
-        node == last_ ? most : std::min<std::uint64_t>(graph_.cost(node), most - 1);
-    return ~(cost << 32 | node);
-  }
-
-  void enqueue(Node node) {
-    heap_.push_back(queued_[node] = key(node));
-    std::push_heap(heap_.data(), heap_.data() + heap_.size());
-  }
-
-  const ShrinkingGraph& graph_;
-  Index last_;
-  std::vector<std::uint64_t> heap_;
-  std::vector<std::uint64_t> queued_;  ///< Each node's largest key in the heap.
-};
-
-}  // namespace detail
 
 /// An order in which to remove a graph's nodes that adds few edges, and the edges that it adds.
 /// It depends on the pattern alone, so one plan serves any weights and any number of threads.
@@ -85,7 +39,12 @@ class EliminationPlan {
 
   [[nodiscard]] Index size() const { return to_index(steps_.size()); }
   [[nodiscard]] std::size_t arcs() const { return arcs_.size(); }
-  [[nodiscard]] detail::ArcsByNode::Links arcs_from(Index node) const { return arcs_[node]; }
+  /// How many numbers a replay keeps: one for each edge, given or added, and one for each leak.
+  [[nodiscard]] std::size_t entries() const { return columns_.size(); }
+
+ private:
+  template <Weight Scalar>
+  friend class SparseElimination;
 
   /// The removal of one node, and where its entries are: its row of L from `start`, its row of U
   /// from `exits`, and then its leak.
@@ -93,12 +52,7 @@ class EliminationPlan {
     detail::Node node = 0;
     std::size_t start = 0, exits = 0, leak = 0;
   };
-  [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
 
-  /// For an entry of L, the earlier step whose node it leads to; for one of U, the node itself.
-  [[nodiscard]] const std::vector<detail::Node>& columns() const { return columns_; }
-
- private:
   EliminationPlan() = default;
 
   bool plan(Index nodes, std::span<const Arc> arcs, Index last, double products) {
@@ -144,6 +98,7 @@ class EliminationPlan {
 
   detail::ArcsByNode arcs_;
   std::vector<Step> steps_;
+  /// For an entry of L, the earlier step whose node it leads to; for one of U, the node itself.
   std::vector<detail::Node> columns_;
 };
 

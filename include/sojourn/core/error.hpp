@@ -1,7 +1,8 @@
 #pragma once
 #include <concepts>
-#include <initializer_list>
+#include <exception>
 #include <locale>
+#include <ostream>
 #include <sstream>
 #include <stdexcept>
 #include <string>
@@ -29,62 +30,27 @@ class NoEstimate : public InputError {
 template <class T>
 concept Printable = requires(std::ostream& out, const T& value) { out << value; };
 
-namespace detail {
-
-/// A reference to anything printable. Messages go through it so that one function builds them all,
-/// which keeps hundreds of string streams out of a user's build.
-class MessagePart {
- public:
-  MessagePart(const char* words) : value_(words), print_(print_words) {}
-  template <Printable T>
-  MessagePart(const T& value) : value_(&value), print_(print_value<T>) {}
-
-  void print(std::ostream& out) const { print_(out, value_); }
-
- private:
-  static void print_words(std::ostream& out, const void* words) {
-    out << static_cast<const char*>(words);
-  }
-  template <Printable T>
-  static void print_value(std::ostream& out, const void* value) {
-    out << *static_cast<const T*>(value);
-  }
-
-  const void* value_;
-  void (*print_)(std::ostream&, const void*);
-};
-
-[[nodiscard, gnu::noinline]] inline std::string joined(std::initializer_list<MessagePart> parts) {
-  std::ostringstream out;
-  out.imbue(std::locale::classic());
-  out.precision(10);
-  for (const MessagePart& part : parts) part.print(out);
-  return out.str();
-}
-
-template <std::derived_from<std::exception> Error>
-[[noreturn, gnu::cold, gnu::noinline]] void raise(std::initializer_list<MessagePart> parts) {
-  throw Error(joined(parts));
-}
-
-}  // namespace detail
-
 /// Joins text and numbers, the latter to 10 digits and in no locale.
 template <Printable... Parts>
 [[nodiscard]] std::string text(const Parts&... parts) {
-  return detail::joined({parts...});
+  std::ostringstream out;
+  out.imbue(std::locale::classic());
+  out.precision(10);
+  ((out << parts), ...);
+  return out.str();
 }
 
-/// Throws an `Error` whose message is the parts, joined.
-template <class Error = InputError, Printable... Parts>
-[[noreturn]] void refuse(const Parts&... parts) {
-  detail::raise<Error>({parts...});
+/// Throws an `Error` whose message is the parts, joined. It stays out of the loops that may call
+/// it.
+template <std::derived_from<std::exception> Error = InputError, Printable... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void refuse(const Parts&... parts) {
+  throw Error(text(parts...));
 }
 
 /// Refuses unless `condition` holds. The message is only built on failure.
-template <class Error = InputError, Printable... Parts>
+template <std::derived_from<std::exception> Error = InputError, Printable... Parts>
 void require(bool condition, const Parts&... parts) {
-  if (!condition) detail::raise<Error>({parts...});
+  if (!condition) refuse<Error>(parts...);
 }
 
 }  // namespace sojourn

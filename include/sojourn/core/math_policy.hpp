@@ -4,7 +4,7 @@
 namespace sojourn {
 
 /// The policy for every call into Boost.Math. Its default works in long double behind a double,
-/// which is several times slower and doubles the compile time; overflow gives infinity.
+/// which is several times slower; overflow gives infinity.
 using MathPolicy = boost::math::policies::policy<
     boost::math::policies::overflow_error<boost::math::policies::ignore_error>,
     boost::math::policies::promote_float<false>, boost::math::policies::promote_double<false>>;

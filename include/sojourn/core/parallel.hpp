@@ -3,6 +3,7 @@
 #include <atomic>
 #include <exception>
 #include <functional>
+#include <future>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -51,8 +52,9 @@ inline void parallel_for(Index count, const std::function<void(Index)>& body,
   };
   {
     const Index threads = std::min<Index>(thread_count(options.threads), count);
-    std::vector<std::jthread> others;
-    for (Index t = 1; t < threads; ++t) others.emplace_back([&] { work({}); });
+    std::vector<std::future<void>> others;  // each is waited for as it is destroyed
+    for (Index t = 1; t < threads; ++t)
+      others.push_back(std::async(std::launch::async, work, Progress{}));
     work(options.progress);
   }
   if (failure) std::rethrow_exception(failure);

@@ -1,11 +1,12 @@
 #pragma once
+#include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <iterator>
 #include <limits>
 #include <numbers>
+#include <ranges>
 #include <utility>
 
 #include <sojourn/core/types.hpp>

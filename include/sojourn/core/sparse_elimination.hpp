@@ -10,6 +10,7 @@
 #include <sojourn/core/elimination.hpp>
 #include <sojourn/core/elimination_plan.hpp>
 #include <sojourn/core/error.hpp>
+#include <sojourn/core/types.hpp>
 
 namespace sojourn {
 
@@ -21,10 +22,10 @@ class SparseElimination {
   /// Until `factor` is called, the graph has no weight on any arc.
   explicit SparseElimination(const EliminationPlan& plan)
       : plan_(&plan),
-        values_(plan.columns().size(), Scalar(0)),
-        pivots_(plan.steps().size(), Scalar(1)),
-        inverses_(plan.steps().size(), Scalar(1)),
-        row_(plan.steps().size(), Scalar(0)) {}
+        values_(plan.entries(), Scalar(0)),
+        pivots_(to_size(plan.size()), Scalar(1)),
+        inverses_(to_size(plan.size()), Scalar(1)),
+        row_(to_size(plan.size()), Scalar(0)) {}
   explicit SparseElimination(EliminationPlan&&) = delete;
 
   /// Eliminates every node. `leaks[i]` is 1 less the weights of all the plan's arcs from i.
@@ -42,7 +43,7 @@ class SparseElimination {
     require(weights.size() == plan_->arcs() && leaks.size() == row_.size(),
             "elimination needs a weight for each arc and a leak for each node");
     for (const Step& step : steps()) {
-      for (const auto& link : plan_->arcs_from(step.node))
+      for (const auto& link : plan_->arcs_[step.node])
         if (link.to != step.node)
           row_[to_size(link.to)] = row_[to_size(link.to)] + weights[link.arc];
       Scalar leak = leaks[step.node];
@@ -114,8 +115,8 @@ class SparseElimination {
 
  private:
   using Step = EliminationPlan::Step;
-  [[nodiscard]] const std::vector<Step>& steps() const { return plan_->steps(); }
-  [[nodiscard]] detail::Node column(std::size_t entry) const { return plan_->columns()[entry]; }
+  [[nodiscard]] const std::vector<Step>& steps() const { return plan_->steps_; }
+  [[nodiscard]] detail::Node column(std::size_t entry) const { return plan_->columns_[entry]; }
 
   static void add(Scalar& sum, const Scalar& a, const Scalar& b) {
     sum = sum + detail::times(a, b);

@@ -1,14 +1,20 @@
 #pragma once
 #include <concepts>
+#include <cstddef>
 #include <limits>
+#include <type_traits>
 
 #include <Eigen/Core>
 
 namespace sojourn {
 
-/// A floating-point type: built in, or from Boost.Multiprecision.
+/// A floating-point type: built in, or from Boost.Multiprecision. Types for automatic
+/// differentiation, which borrow another type's limits, are not: the algorithms skip entries that
+/// equal 0, and would lose their derivatives.
 template <class T>
-concept RealNumber = std::numeric_limits<T>::is_specialized && !std::numeric_limits<T>::is_integer;
+concept RealNumber =
+    std::numeric_limits<T>::is_specialized && !std::numeric_limits<T>::is_integer &&
+    std::same_as<decltype(std::numeric_limits<T>::epsilon()), std::remove_cv_t<T>>;
 
 using Index = Eigen::Index;
 

@@ -3,12 +3,11 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
-#include <numeric>
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/detail/entries.hpp>
-#include <sojourn/core/detail/packet.hpp>
+#include <sojourn/core/detail/block_elimination.hpp>
+#include <sojourn/core/detail/small_product.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 
@@ -17,9 +16,10 @@ namespace sojourn {
 /// Where an absorbing chain is at some time.
 template <RealNumber Real = double>
 struct PhaseOccupancy {
-  std::vector<Real> phases{};  ///< The chance of each, over exp(log_scale) so as not to underflow.
+  std::vector<Real>
+      phases{};  ///< The probability of each, over exp(log_scale) so as not to underflow.
   Real log_scale = 0;
-  Real absorbed = 0;  ///< The chance of having left them.
+  Real absorbed = 0;  ///< The probability of having left them.
 };
 
 /// start exp(T t) for a sub-generator T, with relative accuracy in each entry however stiff T is.
@@ -33,7 +33,7 @@ class Uniformisation {
   /// The diagonal of `generator` is not read: it follows from the other rates and `exit_rates`.
   Uniformisation(const std::vector<Real>& start, const Matrix<Real>& generator,
                  const Vector<Real>& exit_rates)
-      : phases_(std::ssize(start)), width_(detail::in_packets<Real>(phases_ + 1)) {
+      : phases_(std::ssize(start)), width_(detail::padded_columns(phases_ + 1)) {
     require(phases_ > 0 && generator.rows() == phases_ && generator.cols() == phases_ &&
                 exit_rates.size() == phases_,
             "uniformisation needs a row, a column and an exit rate for each phase");
@@ -41,12 +41,12 @@ class Uniformisation {
     const Index terms = lay_first_rung();
     now_ = zeros(1);
     next_ = zeros(1);
-    poisson_.resize(to_size(terms));
-    powers_ = zeros(terms);
-    std::copy(start.begin(), start.end(), powers_.mass.begin());
+    poisson_.resize(1, terms);
+    powers_.setZero(terms, width_);
+    powers_.row(0).head(phases_) = Vector<Real>::Map(start.data(), phases_);
     for (Index k = 1; k < terms; ++k)
       for (const Jump& jump : jumps_)
-        powers_[k][jump.to] += powers_[k - 1][jump.from] * jump.chance;
+        powers_(k, jump.to) += powers_(k - 1, jump.from) * jump.probability;
   }
 
   [[nodiscard]] PhaseOccupancy<Real> at(const Real& t) {
@@ -73,30 +73,23 @@ class Uniformisation {
       if (more > 0) now_.log_scale += more * rung.log_scale;
       break;
     }
-    return {{now_[0], now_[0] + phases_}, now_.log_scale, now_[0][phases_]};
+    return {{now_.mass.data(), now_.mass.data() + phases_}, now_.log_scale, now_.mass(0, phases_)};
   }
 
  private:
   struct Jump {
     Index from;
     Index to;  ///< `phases_` for absorption.
-    Real chance;
+    Real probability;
   };
 
   /// A row for each start: the phases over exp(log_scale), then the absorbed mass, then padding.
   struct Block {
-    Real* operator[](Index row) { return mass.data() + row * width; }
-    const Real* operator[](Index row) const { return mass.data() + row * width; }
-
-    Index rows = 0;
-    Index width = 0;
-    std::vector<Real> mass{};
+    RowMatrix<Real> mass{};
     Real log_scale = 0;
   };
 
-  [[nodiscard]] Block zeros(Index rows) const {
-    return {rows, width_, std::vector<Real>(to_size(rows * width_))};
-  }
+  [[nodiscard]] Block zeros(Index rows) const { return {RowMatrix<Real>::Zero(rows, width_)}; }
 
   void list_jumps(const Matrix<Real>& generator, const Vector<Real>& exit_rates) {
     using std::frexp, std::ldexp;
@@ -106,6 +99,7 @@ class Uniformisation {
         const Real& rate = j < phases_ ? generator(i, j) : exit_rates[i];
         if (i == j || rate == 0) continue;
         jumps_.push_back({i, j, rate});
+        is_triangular_ = is_triangular_ && j > i;
         leaving[to_size(i)] += rate;
       }
     int exponent = 0;
@@ -114,39 +108,34 @@ class Uniformisation {
     for (const Real& rate : leaving)
       require<LimitError>(rate == 0 || rate / rate_ > Real(1e-200),
                           "the rates of a chain's phases may differ by a factor of at most 1e200");
-    for (Jump& jump : jumps_) jump.chance /= rate_;
+    for (Jump& jump : jumps_) jump.probability /= rate_;
     for (Index i = 0; i <= phases_; ++i) jumps_.push_back({i, i, 1 - leaving[to_size(i)] / rate_});
   }
 
   /// Sums P^k / k! until no entry changes, and returns the number of terms.
   Index lay_first_rung() {
-    Block term = zeros(phases_ + 1);
-    for (Index i = 0; i <= phases_; ++i) term[i][i] = 1;
-    Block sum = term, next = term;
-    const auto negligible = [](const Real& added, const Real& total) {
-      return added <= std::numeric_limits<Real>::epsilon() * total;
-    };
+    RowMatrix<Real> term = RowMatrix<Real>::Identity(phases_ + 1, width_);
+    RowMatrix<Real> sum = term, next = term;
+    const Real rounding = std::numeric_limits<Real>::epsilon();
     Index terms = 1;
-    for (; !std::equal(term.mass.begin(), term.mass.end(), sum.mass.begin(), negligible); ++terms) {
-      std::fill(next.mass.begin(), next.mass.end(), Real(0));
+    for (; (term - rounding * sum).maxCoeff() > 0; ++terms) {
+      next.setZero();
       const Real share = 1 / Real(terms);
       for (const Jump& jump : jumps_)
-        detail::add_entries<Real>(next[jump.from], width_, share * jump.chance, term[jump.to]);
-      std::swap(term, next);
-      detail::add_entries<Real>(sum[0], sum.rows * width_, 1, term[0]);
+        next.row(jump.from) += Real(share * jump.probability) * term.row(jump.to);
+      term.swap(next);
+      sum += term;
     }
-    sum.rows = phases_;
-    add_rung(std::move(sum));
+    add_rung({sum.topRows(phases_)});
     return terms;
   }
 
-  /// A slow phase's chance of staying is too near 1 to be stored well, and squaring would double
-  /// that error each time. Its small chances of moving are accurate, and rescaling restores it.
+  /// A slow phase's probability of staying is too near 1 to be stored well, and squaring would
+  /// double that error each time. Its small probabilities of moving are accurate, and rescaling
+  /// restores it.
   void add_rung(Block rung) {
-    for (Index i = 0; i < rung.rows && rung.log_scale == 0; ++i) {
-      const Real scale = 1 / std::accumulate(rung[i], rung[i] + width_, Real(0));
-      for (Index j = 0; j <= phases_; ++j) rung[i][j] *= scale;
-    }
+    if (rung.log_scale == 0)
+      for (auto row : rung.mass.rowwise()) row *= Real(1 / row.sum());
     ladder_.push_back(std::move(rung));
   }
 
@@ -166,39 +155,46 @@ class Uniformisation {
   /// Sets `now_` to the occupancy after `share` / r, for a share below 1.
   void start_within_tick(const Real& share) {
     using std::exp;
-    const std::size_t terms = share > 0 ? poisson_.size() : 1;
-    poisson_.front() = exp(-share);
-    for (std::size_t k = 1; k < terms; ++k) poisson_[k] = poisson_[k - 1] * (share / Real(k));
-    detail::combine_rows(now_[0], poisson_.data(), powers_[0], to_index(terms), width_);
+    const Index terms = share > 0 ? poisson_.size() : 1;
+    poisson_(0) = exp(-share);
+    for (Index k = 1; k < terms; ++k) poisson_(k) = poisson_(k - 1) * (share / Real(k));
+    now_.mass.setZero();
+    detail::add_product<Real>(now_.mass, poisson_.leftCols(terms), powers_.topRows(terms));
     now_.log_scale = 0;
   }
 
   /// The span of `first` and then that of `rung`.
   void follow(const Block& first, const Block& rung, Block& both) const {
     using std::exp, std::log;
-
-    both.log_scale = first.log_scale + rung.log_scale;
-    const Real scale = first.log_scale == 0 ? Real(1) : Real(exp(first.log_scale));
-    Real largest = 0;
-    for (Index i = 0; i < first.rows; ++i) {
-      detail::combine_rows(both[i], first[i], rung[0], phases_, width_);
-      both[i][phases_] = first[i][phases_] + scale * both[i][phases_];
-      for (Index j = 0; j < phases_; ++j) largest = std::max(largest, both[i][j]);
+    const Index rows = first.mass.rows();
+    both.mass.setZero();
+    const Index band =
+        is_triangular_ ? 8 : rows;  // of a triangle, the zeros to the left are skipped
+    for (Index i = 0; i < rows; i += band) {
+      const Index height = std::min(band, rows - i);
+      detail::add_product<Real>(both.mass.block(i, i, height, width_ - i),
+                                first.mass.block(i, i, height, phases_ - i),
+                                rung.mass.bottomRightCorner(phases_ - i, width_ - i));
     }
+    const Real scale = first.log_scale == 0 ? Real(1) : Real(exp(first.log_scale));
+    both.mass.col(phases_) = first.mass.col(phases_) + scale * both.mass.col(phases_);
+    both.log_scale = first.log_scale + rung.log_scale;
+
+    const Real largest = both.mass.leftCols(phases_).maxCoeff();
     if (largest > Real(1e-10) && largest < Real(1e10)) return;
     both.log_scale += log(largest);
-    for (Index i = 0; i < both.rows && largest > 0; ++i)
-      for (Index j = 0; j < phases_; ++j) both[i][j] /= largest;
+    if (largest > 0) both.mass.leftCols(phases_) /= largest;
   }
 
   Index phases_;
   Index width_;
   Real rate_ = 1;
+  bool is_triangular_ = true;  ///< No jump leads to an earlier phase.
   std::vector<Jump> jumps_;    ///< The entries of P.
-  Block powers_;               ///< Row k is start P^k.
+  RowMatrix<Real> powers_;     ///< Row k is start P^k.
   std::vector<Block> ladder_;  ///< Rung j is exp(2^j T / r).
   Block now_, next_;           ///< Room for one time's work, as is `poisson_`.
-  std::vector<Real> poisson_;
+  RowMatrix<Real> poisson_;
 };
 
 }  // namespace sojourn

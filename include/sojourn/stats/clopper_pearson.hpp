@@ -1,5 +1,4 @@
 #pragma once
-#include <concepts>
 
 #include <boost/math/special_functions/beta.hpp>
 
@@ -24,16 +23,14 @@ inline void check_trials(Index successes, Index trials) {
 }  // namespace detail
 
 /// Clopper and Pearson's exact interval for the probability of success.
-/// It is a template so that only its callers compile the beta quantile.
-template <std::same_as<MathPolicy> Policy = MathPolicy>
-[[nodiscard]] ConfidenceInterval clopper_pearson(Index successes, Index trials,
-                                                 double level = 0.95) {
+[[nodiscard]] inline ConfidenceInterval clopper_pearson(Index successes, Index trials,
+                                                        double level = 0.95) {
   detail::check_trials(successes, trials);
   const double tail = detail::tail_beyond(level);
   const auto k = static_cast<double>(successes);
   const auto rest = static_cast<double>(trials - successes);
-  return {.lower = k == 0 ? 0.0 : boost::math::ibeta_inv(k, rest + 1, tail, Policy()),
-          .upper = rest == 0 ? 1.0 : boost::math::ibetac_inv(k + 1, rest, tail, Policy())};
+  return {.lower = k == 0 ? 0.0 : boost::math::ibeta_inv(k, rest + 1, tail, MathPolicy()),
+          .upper = rest == 0 ? 1.0 : boost::math::ibetac_inv(k + 1, rest, tail, MathPolicy())};
 }
 
 }  // namespace sojourn

@@ -3,6 +3,7 @@
 
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/detail/partial_likelihood.hpp>
+#include <sojourn/stats/detail/regression_fitter.hpp>
 #include <sojourn/stats/detail/risk_sets.hpp>
 #include <sojourn/stats/regression.hpp>
 #include <sojourn/stats/sample.hpp>
@@ -33,7 +34,7 @@ struct CoxOptions {
   detail::PartialLikelihood likelihood(detail::changes_in_order(sample.size(), spell_at),
                                        sample.size());
   RegressionFit fit =
-      detail::Regression(covariates, likelihood.spells(), likelihood).fit(options.blocks);
+      detail::RegressionFitter(covariates, likelihood.spells(), likelihood).fit(options.blocks);
   fit.rows = used;
   fit.incomplete_rows = left_out;
   fit.converged = fit.converged && !likelihood.spells().empty();

@@ -1,12 +1,11 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
-#include <functional>
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/clopper_pearson.hpp>
-#include <sojourn/stats/detail/beta_tail.hpp>
+#include <sojourn/stats/detail/unimodal_law.hpp>
 #include <sojourn/stats/significance.hpp>
 
 namespace sojourn {
@@ -33,61 +32,6 @@ struct Enrichment {
   TestResult depleted{};    ///< Of so few or fewer.
 };
 
-namespace detail {
-
-/// A law on the whole numbers from `least` to `most` whose masses rise to `mode` and then fall.
-struct UnimodalLaw {
-  double least;
-  double most;
-  double mode;
-  std::function<double(double)> log_mass;
-  std::function<double(double)> ratio;  ///< mass(k + 1) / mass(k)
-
-  /// The log-probability of k and all beyond it in `direction`, which is 1 or -1.
-  [[nodiscard]] double log_tail(double k, double direction) const {
-    if (direction * (k - mode) > 0) return log_outer_tail(k, direction);
-    return std::log1p(-std::exp(log_outer_tail(k - direction, -direction)));
-  }
-
-  /// The log-probability of all values no likelier than k, with R's allowance for rounding.
-  [[nodiscard]] double log_two_sided(double k) const {
-    const double threshold = log_mass(k) + 1e-7;
-    if (log_mass(mode) <= threshold) return 0.0;
-    const double direction = k < mode ? 1.0 : -1.0;
-    double likelier = mode;
-    double rarer = k < mode ? most + 1 : least - 1;
-    while (std::abs(rarer - likelier) > 1) {
-      const double middle = std::floor((likelier + rarer) / 2);
-      (log_mass(middle) <= threshold ? rarer : likelier) = middle;
-    }
-    const double near = log_outer_tail(k, -direction);
-    return near + std::log1p(std::exp(log_outer_tail(rarer, direction) - near));
-  }
-
-  [[nodiscard]] double log_p(double k, Alternative alternative) const {
-    if (alternative == Alternative::two_sided) return log_two_sided(k);
-    return log_tail(k, alternative == Alternative::greater ? 1.0 : -1.0);
-  }
-
-  /// A tail that leads away from the mode, so that its terms fall.
-  [[nodiscard]] double log_outer_tail(double k, double direction) const {
-    if (k < least || k > most) return -infinity;
-    const double end = direction > 0 ? most : least;
-    double sum = 1.0;
-    for (double term = 1.0, j = k; j != end && term > 1e-18; j += direction) {
-      term *= direction > 0 ? ratio(j) : 1 / ratio(j - 1);
-      sum += term;
-    }
-    return log_mass(k) + std::log(sum);
-  }
-};
-
-[[nodiscard]] inline double log_binomial_mass(double k, double n, double p) {
-  return log_beta_density(k + 1, n - k + 1, p) - std::log1p(n);
-}
-
-}  // namespace detail
-
 /// The exact test that each trial succeeds with this probability. The statistic is the share seen.
 [[nodiscard]] inline TestResult binomial_test(Index successes, Index trials, double probability,
                                               Alternative alternative = Alternative::two_sided) {
@@ -103,12 +47,10 @@ struct UnimodalLaw {
                                excess == 0 || alternative == unsurprising ? 0 : -infinity);
   }
   const double odds = probability / (1 - probability);
-  const detail::UnimodalLaw law{
-      .least = 0,
-      .most = n,
-      .mode = std::min(n, std::floor((n + 1) * probability)),
-      .log_mass = [=](double j) { return detail::log_binomial_mass(j, n, probability); },
-      .ratio = [=](double j) { return odds * (n - j) / (j + 1); }};
+  const auto log_mass = [=](double j) { return detail::log_binomial_mass(j, n, probability); };
+  const auto ratio = [=](double j) { return odds * (n - j) / (j + 1); };
+  const double mode = std::min(n, std::floor((n + 1) * probability));
+  const detail::UnimodalLaw law{0.0, n, mode, log_mass, ratio};
   return detail::test_result(k / n, 0, law.log_p(k, alternative));
 }
 
@@ -133,13 +75,12 @@ struct UnimodalLaw {
            detail::log_binomial_mass(top - j, right, share) -
            detail::log_binomial_mass(top, left + right, share);
   };
-  const detail::UnimodalLaw law{.least = std::max(0.0, top - right),
-                                .most = std::min(top, left),
-                                .mode = std::floor((top + 1) * (left + 1) / (left + right + 2)),
-                                .log_mass = log_mass,
-                                .ratio = [=](double j) {
-                                  return (left - j) * (top - j) / ((j + 1) * (right - top + j + 1));
-                                }};
+  const auto ratio = [=](double j) {
+    return (left - j) * (top - j) / ((j + 1) * (right - top + j + 1));
+  };
+  const double mode = std::floor((top + 1) * (left + 1) / (left + right + 2));
+  const detail::UnimodalLaw law{std::max(0.0, top - right), std::min(top, left), mode, log_mass,
+                                ratio};
   return detail::test_result(a * d / (b * c), 0,
                              law.least == law.most ? 0.0 : law.log_p(a, alternative));
 }

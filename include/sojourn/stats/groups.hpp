@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/sorting.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/stats/aalen_johansen.hpp>
-#include <sojourn/stats/detail/sorting.hpp>
 #include <sojourn/stats/histories.hpp>
 #include <sojourn/stats/log_rank.hpp>
 

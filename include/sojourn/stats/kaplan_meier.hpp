@@ -1,6 +1,5 @@
 #pragma once
 #include <cmath>
-#include <concepts>
 #include <numbers>
 #include <vector>
 
@@ -89,12 +88,10 @@ namespace detail {
 }  // namespace detail
 
 /// The product-limit estimate of the wait for any event. At a tie, events precede censoring.
-/// It is a template so that only its callers compile the normal quantile.
-template <std::same_as<MathPolicy> Policy = MathPolicy>
-[[nodiscard]] KaplanMeier kaplan_meier(const Sample& sample,
-                                       const KaplanMeierOptions& options = {}) {
+[[nodiscard]] inline KaplanMeier kaplan_meier(const Sample& sample,
+                                              const KaplanMeierOptions& options = {}) {
   const double tail = detail::tail_beyond(options.confidence);
-  const double z = std::numbers::sqrt2 * boost::math::erfc_inv(2 * tail, Policy());
+  const double z = std::numbers::sqrt2 * boost::math::erfc_inv(2 * tail, MathPolicy());
   KaplanMeier curve = detail::product_limit(sample);
   SurvivalEstimate last;
   for (SurvivalEstimate& now : curve.estimates) {

@@ -3,10 +3,11 @@
 #include <cmath>
 #include <vector>
 
+#include <sojourn/core/detail/indices.hpp>
+#include <sojourn/core/detail/newton.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/stats/detail/scatter.hpp>
-#include <sojourn/stats/detail/sums.hpp>
+#include <sojourn/stats/detail/regression_fitter.hpp>
 #include <sojourn/stats/regression.hpp>
 
 namespace sojourn {
@@ -17,34 +18,25 @@ struct LogisticOptions {
 
 namespace detail {
 
-/// `signs` is 1 for a status of 1 and -1 for 0. Each term comes from exp(-|margin|), so none
-/// overflows or cancels.
-[[nodiscard]] inline Curvature logistic_curvature(const Vector<>& signs, const Matrix<>& design,
-                                                  const Vector<>& predictor) {
-  constexpr Index block = 512;
-  Curvature result(design.cols());
-  SumOfLogs totals;
-  double weights[block];
-  double residuals[block];
-  for (Index first = 0; first < design.rows(); first += block) {
-    const Index count = std::min(block, design.rows() - first);
-    for (Index i = 0; i < count; ++i) weights[i] = std::exp(-std::abs(predictor[first + i]));
-    for (Index i = 0; i < count; ++i) {
-      const double margin = signs[first + i] * predictor[first + i];
-      const double odds = weights[i];  // of the rarer status
-      const double likelier = 1 / (1 + odds);
-      totals.add(1, 1 + odds);
-      // The chance of the status not seen, without a branch that would be mispredicted.
-      const double unseen = likelier * (odds + (1 - odds) * (1 - std::copysign(1.0, margin)) / 2);
-      result.log_likelihood += (margin - std::abs(margin)) / 2;
-      residuals[i] = signs[first + i] * unseen;
-      weights[i] = odds * likelier * likelier;
-    }
-    result.add_rows(design, first, residuals, weights, count);
+/// With s = 1 for a status of 1 and -1 for 0, and the margin m = s x'b, a row's log-likelihood is
+/// -log(1 + exp(-m)). With q = 1 / (1 + exp(m)), the probability of the status not seen, it adds
+/// s q x to the gradient and q (1 - q) x x' to the information. All come from exp(-|m|), so that
+/// none overflows or cancels.
+[[nodiscard]] inline Quadratic logistic_likelihood(const Vector<>& signs, const Matrix<>& design,
+                                                   const Vector<>& predictor) {
+  Quadratic sum = Quadratic::zero(design.cols());
+  for (Index first = 0; first < design.rows(); first += row_block) {
+    const Index count = std::min(row_block, design.rows() - first);
+    const auto sign = signs.segment(first, count).array();
+    const BlockColumn margin = sign * predictor.segment(first, count).array();
+    const BlockColumn odds = (-margin.abs()).max(-600.0).exp();  // of the rarer status
+    const BlockColumn likelier = (1 + odds).inverse();
+    const BlockColumn is_surprise = (margin < 0).cast<double>();
+    sum.value += margin.min(0.0).sum() + std::log(likelier.prod());  // each is a half or more
+    add_rows(sum, design.middleRows(first, count), sign * likelier * odds.max(is_surprise),
+             odds * likelier.square());
   }
-  result.log_likelihood -= totals.total();
-  mirror_lower_half(result.information);
-  return result;
+  return sum;
 }
 
 }  // namespace detail
@@ -68,17 +60,17 @@ namespace detail {
   const bool varies = ones > 0 && zeros > 0;
 
   const auto model = [&](const Matrix<>& design, const Vector<>& predictor) {
-    return varies ? detail::logistic_curvature(signs, design, predictor)
-                  : detail::Curvature(design.cols());
+    return varies ? detail::logistic_likelihood(signs, design, predictor)
+                  : detail::Quadratic::zero(design.cols());
   };
   // With one status the intercept is infinite, the likelihood 1, and no column has information.
   RegressionFit fit =
-      detail::Regression(covariates, rows, model, varies ? std::log(ones / zeros) : 0.0)
+      detail::RegressionFitter(covariates, rows, model, varies ? std::log(ones / zeros) : 0.0)
           .fit(options.blocks);
   fit.rows = signs.size();
   fit.incomplete_rows = status.size() - fit.rows;
   fit.separated = fit.separated || !varies;
-  fit.converged = !fit.separated;
+  fit.converged = fit.converged && varies;
   return fit;
 }
 

@@ -1,14 +1,15 @@
 #pragma once
+#include <algorithm>
 #include <cmath>
-#include <concepts>
-#include <span>
 
 #include <boost/math/special_functions/beta.hpp>
 
+#include <sojourn/core/detail/indices.hpp>
 #include <sojourn/core/math_policy.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/stats/confidence.hpp>
 #include <sojourn/stats/detail/beta_tail.hpp>
-#include <sojourn/stats/detail/scatter.hpp>
+#include <sojourn/stats/detail/partial_inverse.hpp>
 #include <sojourn/stats/detail/two_groups.hpp>
 #include <sojourn/stats/significance.hpp>
 
@@ -34,32 +35,28 @@ namespace detail {
 
 /// The mean, and the sum of squares about it, which is exactly 0 for a constant.
 struct MeanAndSquares {
-  explicit MeanAndSquares(const Vector<>& x) {
-    const std::span values(x.data(), to_size(x.size()));
-    for (const double value : values) mean += value - x[0];
-    mean = x[0] + mean / static_cast<double>(x.size());
-    for (const double value : values) squares += (value - mean) * (value - mean);
-  }
+  explicit MeanAndSquares(const Array<>& x)
+      : mean(x(0) + (x - x(0)).mean()), squares((x - mean).square().sum()) {}
 
-  double mean = 0.0;
-  double squares = 0.0;
+  double mean;
+  double squares;
 };
 
 }  // namespace detail
 
 /// The two-sided test of equal means. It is undefined when neither group varies.
-/// It is a template so that only its callers compile the beta quantile.
-template <std::same_as<MathPolicy> Policy = MathPolicy>
-[[nodiscard]] TTest t_test(const Vector<>& first, const Vector<>& second,
-                           const TTestOptions& options = {}) {
+[[nodiscard]] inline TTest t_test(const Vector<>& first, const Vector<>& second,
+                                  const TTestOptions& options = {}) {
   const double tail = detail::tail_beyond(options.level);
   detail::check_group(first, "t_test", "first");
   detail::check_group(second, "t_test", "second");
-  const detail::MeanAndSquares x(first);
-  const detail::MeanAndSquares y(second);
+  int exponent = 0;  // a power of two as the unit keeps the squares in range, and rounds nothing
+  std::frexp(std::max(first.cwiseAbs().maxCoeff(), second.cwiseAbs().maxCoeff()), &exponent);
+  const double unit = std::ldexp(1.0, exponent - 1);
+  const detail::MeanAndSquares x(first / unit), y(second / unit);
   const auto m = static_cast<double>(first.size());
   const auto n = static_cast<double>(second.size());
-  const double difference = x.mean - y.mean;
+  const double difference = (x.mean - y.mean) * unit;
 
   double variance = (x.squares + y.squares) / (m + n - 2) * (1 / m + 1 / n);
   double df = m + n - 2;
@@ -70,10 +67,10 @@ template <std::same_as<MathPolicy> Policy = MathPolicy>
     const double share = of_first / variance;
     df = 1 / (share * share / (m - 1) + (1 - share) * (1 - share) / (n - 1));
   }
-  const double t = difference / std::sqrt(variance);
+  const double t = (x.mean - y.mean) / std::sqrt(variance);
   // t^2 / (df + t^2) follows the beta(1/2, df/2) law.
-  const double critical = boost::math::ibetac_inv(0.5, df / 2, 2 * tail, Policy());
-  const double margin = std::sqrt(variance * df * critical / (1 - critical));
+  const double critical = boost::math::ibetac_inv(0.5, df / 2, 2 * tail, MathPolicy());
+  const double margin = unit * std::sqrt(variance * df * critical / (1 - critical));
   return {detail::test_result(t, df, detail::log_f_tail(t * t, 1, df)),
           difference,
           {.lower = difference - margin, .upper = difference + margin}};

@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/sorting.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/stats/detail/sorting.hpp>
 
 namespace sojourn {
 

@@ -1,8 +1,10 @@
 #pragma once
+#include <algorithm>
 #include <numeric>
 #include <vector>
 
 #include <sojourn/core/error.hpp>
+#include <sojourn/core/types.hpp>
 #include <sojourn/stats/kaplan_meier.hpp>
 
 namespace sojourn {
@@ -25,13 +27,13 @@ struct TimeBin {
 [[nodiscard]] inline std::vector<TimeBin> time_bins(const KaplanMeier& curve, int count,
                                                     double start = 0.0) {
   require(count > 0, "time_bins: there must be at least one bin, not ", count);
-  double left = std::accumulate(curve.events.begin(), curve.events.end(), 0.0);
+  const auto first = std::ranges::lower_bound(curve.times, start) - curve.times.begin();
+  double left = std::accumulate(curve.events.begin() + first, curve.events.end(), 0.0);
   const double negligible = 1e-9 * left;
   std::vector<TimeBin> bins;
   TimeBin bin{.from = start, .to = start};
-  double survival = 1.0;
-  for (std::size_t i = 0; i < curve.times.size() && count > 0; ++i) {
-    if (curve.times[i] < start) continue;
+  double survival = first > 0 ? curve.estimates[to_size(first - 1)].survival : 1.0;
+  for (std::size_t i = to_size(first); i < curve.times.size() && count > 0; ++i) {
     const double exposure = curve.at_risk[i] * (curve.times[i] - bin.to);
     bin.exposure += exposure;
     if (exposure > 0)

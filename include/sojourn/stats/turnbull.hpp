@@ -1,171 +1,34 @@
 #pragma once
-#include <algorithm>
-#include <cmath>
-#include <concepts>
-#include <utility>
+#include <cstddef>
 #include <vector>
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/detail/interval_grid.hpp>
-#include <sojourn/stats/detail/sums.hpp>
+#include <sojourn/stats/detail/turnbull_search.hpp>
 #include <sojourn/stats/kaplan_meier.hpp>
 #include <sojourn/stats/sample.hpp>
 
 namespace sojourn {
 
 struct TurnbullOptions {
-  double tolerance = 1e-7;  ///< Stop when an iteration moves the curve by less than this.
+  double tolerance = 1e-7;  ///< On the scale of survival; see `Turnbull::converged`.
   int max_iterations = 10000;
 };
 
 /// Events and numbers at risk are expected ones, and there are no standard errors or limits.
 struct Turnbull : KaplanMeier {
+  /// The last iteration moved the curve by less than the tolerance, and by the gradient there, so
+  /// would the best change of the hazard at any one time.
   bool converged = false;
 };
-
-namespace detail {
-
-/// The search for Turnbull's curve, as the cumulative hazard H[k] before each cell k. The
-/// log-likelihood is concave in H: each survivor of a cell loses the rise of H over it, and each
-/// event adds log(1 - exp(-rise)) over the cells that may hold it.
-class TurnbullSearch {
- public:
-  explicit TurnbullSearch(const IntervalGrid& grid) : grid_(grid), hazard_(grid.cells.size() + 1) {
-    for (std::size_t k = 0; k < grid.cells.size(); ++k)
-      hazard_[k + 1] = hazard_[k] + 1 / static_cast<double>(grid.cells.size() - k);
-  }
-
-  /// EM: shares each interval among its cells as the curve falls, and takes Kaplan and Meier's
-  /// curve of the result. Gives the most that the curve moved.
-  double share_intervals(Turnbull& curve) {
-    // Of w / (1 - exp(-rise)) at an interval's start, w have their event within it.
-    std::vector<double> joining(hazard_.size());
-    for (const auto& interval : grid_.intervals) {
-      const double outlast =
-          interval.weight * odds(hazard_[interval.end] - hazard_[interval.first]);
-      joining[interval.first] += interval.weight + outlast;
-      joining[interval.end] -= outlast;
-    }
-    double exposed = 0.0, waiting = 0.0, before = 0.0, survival = 1.0, moved = 0.0;
-    for (std::size_t k = 0; const IntervalGrid::Cell& cell : grid_.cells) {
-      exposed = cell.open > 0 ? std::max(exposed + joining[k], 0.0) : 0.0;
-      waiting = cell.open > 0 ? waiting + cell.opening : 0.0;
-      const double rise = hazard_[k + 1] - before;
-      before = hazard_[k + 1];
-      const double shared = rise > 0 ? std::min(waiting, -exposed * std::expm1(-rise)) : 0.0;
-      exposed -= shared;
-      waiting -= shared;
-      const double events = cell.exact + shared;
-      const double spared = cell.survivors + waiting;
-      const bool is_last = cell.survivors == 0 && (cell.open > 0 || events > 0);
-      const double event_odds = is_last ? infinity : events > 0 ? events / spared : 0.0;
-      hazard_[k + 1] = hazard_[k] + (event_odds > 0 ? std::min(std::log1p(event_odds), sure) : 0.0);
-      survival /= 1 + event_odds;
-      curve.events[k] = events;
-      curve.at_risk[k] = events + spared;
-      moved = std::max(moved, std::abs(curve.estimates[k].survival - survival));
-      curve.estimates[k++].survival = survival;
-    }
-    return moved;
-  }
-
-  /// The iterative convex minorant step: Newton's with the Hessian's diagonal, kept in order, and
-  /// halved until the likelihood does not fall. It empties the cells that EM would take ages over.
-  void convex_minorant_step() {
-    std::vector<double> target = in_order(newton_terms());
-    const double before = log_likelihood(hazard_);
-    for (int halving = 0; halving < 12; ++halving) {
-      if (log_likelihood(target) >= before) {
-        hazard_ = std::move(target);
-        return;
-      }
-      for (std::size_t k = 0; k < target.size(); ++k) target[k] = (target[k] + hazard_[k]) / 2;
-    }
-  }
-
- private:
-  static constexpr double sure = 50;  ///< A rise that, to rounding, nobody outlasts.
-
-  /// A run of cells that share one H, which Newton's step would make pull / curvature.
-  struct Pool {
-    double pull = 0.0;
-    double curvature = 0.0;
-    std::size_t end = 0;
-  };
-
-  /// Of outlasting a rise of H.
-  [[nodiscard]] static double odds(double rise) { return 1 / std::expm1(rise); }
-
-  template <std::invocable<std::size_t, std::size_t, double> Visit>
-  void for_each_event(const Visit& visit) const {
-    for (const auto& interval : grid_.intervals)
-      visit(interval.first, interval.end, interval.weight);
-    for (std::size_t k = 0; k < grid_.cells.size(); ++k)
-      if (grid_.cells[k].exact > 0) visit(k, k + 1, grid_.cells[k].exact);
-  }
-
-  [[nodiscard]] double log_likelihood(const std::vector<double>& hazard) const {
-    SumOfLogs events;
-    for_each_event([&](std::size_t first, std::size_t end, double weight) {
-      events.add(weight, -std::expm1(hazard[first] - hazard[end]));
-    });
-    double lost = 0.0;
-    for (std::size_t k = 0; k < grid_.cells.size(); ++k)
-      lost += grid_.cells[k].survivors * (hazard[k + 1] - hazard[k]);
-    return events.total() - lost;
-  }
-
-  [[nodiscard]] std::vector<Pool> newton_terms() const {
-    std::vector<Pool> terms(hazard_.size());
-    double events = 0.0;
-    for_each_event([&](std::size_t first, std::size_t end, double weight) {
-      const double outlast = odds(hazard_[end] - hazard_[first]);
-      terms[first].pull -= weight * outlast;
-      terms[end].pull += weight * outlast;
-      terms[first].curvature += weight * outlast * (1 + outlast);
-      terms[end].curvature += weight * outlast * (1 + outlast);
-      events += weight;
-    });
-    for (std::size_t k = 1; k < terms.size(); ++k) {
-      const double later = k < grid_.cells.size() ? grid_.cells[k].survivors : 0.0;
-      terms[k].curvature += 1e-6 * events / static_cast<double>(terms.size());  // never 0
-      terms[k].pull += later - grid_.cells[k - 1].survivors + terms[k].curvature * hazard_[k];
-      terms[k].end = k + 1;
-    }
-    return terms;
-  }
-
-  /// The nearest H that rises from 0, by pooling neighbours that are out of order.
-  [[nodiscard]] static std::vector<double> in_order(std::vector<Pool> pools) {
-    std::size_t count = 0;
-    for (std::size_t k = 1; k < pools.size(); ++k) {
-      Pool pool = pools[k];
-      for (; count > 0; --count) {
-        const Pool& last = pools[count - 1];
-        if (last.pull * pool.curvature < pool.pull * last.curvature) break;
-        pool = {pool.pull + last.pull, pool.curvature + last.curvature, pool.end};
-      }
-      pools[count++] = pool;
-    }
-    std::vector<double> hazard(pools.size());
-    for (std::size_t p = 0, k = 1; p < count; ++p)
-      for (const double level = pools[p].pull / pools[p].curvature; k < pools[p].end; ++k)
-        hazard[k] = std::max(level, hazard[k - 1]);
-    return hazard;
-  }
-
-  const IntervalGrid& grid_;
-  std::vector<double> hazard_;
-};
-
-}  // namespace detail
 
 /// The step curve of greatest likelihood when events may be known only to lie in intervals
 /// (Turnbull, 1976), by EM and convex minorant steps in turn.
 /// Without intervals it is Kaplan-Meier's.
 [[nodiscard]] inline Turnbull turnbull(const Sample& sample, const TurnbullOptions& options = {}) {
-  require(options.max_iterations > 0, "turnbull: max_iterations must be positive");
+  require(options.max_iterations > 0 && options.tolerance > 0,
+          "turnbull: the tolerance and max_iterations must be positive");
   const detail::IntervalGrid grid(sample);
   const std::size_t cells = grid.times.size();
   Turnbull curve{{grid.times, std::vector<double>(cells), std::vector<double>(cells),
@@ -173,7 +36,9 @@ class TurnbullSearch {
   detail::TurnbullSearch search(grid);
   for (int iteration = 0; iteration < options.max_iterations && !curve.converged; ++iteration) {
     if (iteration > 0) search.convex_minorant_step();
-    curve.converged = search.share_intervals(curve) < options.tolerance || grid.intervals.empty();
+    const double moved = search.share_intervals(curve);
+    curve.converged = grid.intervals.empty() ||
+                      (moved < options.tolerance && search.move_to_come(curve) < options.tolerance);
   }
   return curve;
 }

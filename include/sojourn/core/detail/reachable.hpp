@@ -1,9 +1,12 @@
 #pragma once
 #include <concepts>
+#include <cstddef>
 #include <span>
 #include <vector>
 
 #include <sojourn/core/arcs.hpp>
+#include <sojourn/core/detail/arcs_by_node.hpp>
+#include <sojourn/core/types.hpp>
 
 namespace sojourn::detail {
 

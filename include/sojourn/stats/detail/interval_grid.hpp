@@ -2,10 +2,10 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/sorting.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/detail/risk_sets.hpp>
-#include <sojourn/stats/detail/sorting.hpp>
 #include <sojourn/stats/sample.hpp>
 
 namespace sojourn::detail {
@@ -48,8 +48,7 @@ class IntervalGrid {
     }
     RiskSet survivors;
     for (std::size_t k = cells.size(); k-- > 0;) {
-      survivors.spells += changes[k + 1].spells;
-      survivors.weight = survivors.spells == 0 ? 0.0 : survivors.weight + changes[k + 1].weight;
+      survivors.add(changes[k + 1].weight, changes[k + 1].spells);
       cells[k].survivors = survivors.weight;
     }
     collect(sorted_by<&Interval::order>(std::move(found)));

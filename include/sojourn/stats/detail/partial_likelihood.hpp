@@ -5,58 +5,26 @@
 #include <cstdint>
 #include <vector>
 
-#include <sojourn/core/detail/entries.hpp>
+#include <sojourn/core/detail/gram.hpp>
+#include <sojourn/core/detail/newton.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/stats/detail/efron.hpp>
+#include <sojourn/stats/detail/regression_fitter.hpp>
 #include <sojourn/stats/detail/risk_sets.hpp>
-#include <sojourn/stats/detail/scatter.hpp>
 #include <sojourn/stats/detail/sums.hpp>
-#include <sojourn/stats/regression.hpp>
 
 namespace sojourn::detail {
-
-/// Efron takes tied events one by one: the k-th of d sees the risk R - f D, where f = k / d, and R
-/// and D sum the risk scores of all at risk and of the tied. These are sums over k.
-struct EfronSums {
-  double log_risk = 0.0;    ///< log(R - f D)
-  double hazard = 0.0;      ///< 1 / (R - f D)
-  double spared = 0.0;      ///< f / (R - f D): the hazard that the tied are not exposed to
-  double square = 0.0;      ///< 1 / (R - f D)^2
-  double square_f = 0.0;    ///< f / (R - f D)^2
-  double square_f_f = 0.0;  ///< f^2 / (R - f D)^2
-};
-
-/// For `rows` whose weights sum to `events`. Very heavy ones are taken in batches,
-/// each at its mean f.
-[[nodiscard]] inline EfronSums efron_sums(double at_risk, double tied_risk, double events,
-                                          Index rows) {
-  const double whole = std::max(std::round(events), 1.0);
-  const double batches = std::min(whole, std::max(static_cast<double>(rows), 4096.0));
-  const double weight = events / batches;
-  const double width = 1 / batches;
-  const double least = (width - 1 / whole) / 2;
-  EfronSums sums;
-  SumOfLogs log_risks;
-  for (int k = 0; k < static_cast<int>(batches); ++k) {
-    const double f = least + k * width;
-    const double risk = std::max(at_risk, tied_risk) - f * tied_risk;
-    const double inverse = 1 / risk;
-    const double share = weight * inverse;
-    log_risks.add(1, risk);
-    sums.hazard += share;
-    sums.spared += f * share;
-    sums.square += share * inverse;
-    sums.square_f += f * share * inverse;
-    sums.square_f_f += f * f * share * inverse;
-  }
-  sums.log_risk = weight * log_risks.total();
-  return sums;
-}
 
 /// Cox's partial likelihood. The design has a row for each change of the risk set, in order: a late
 /// entrant has a second one, of negative weight, so that every pass reads memory in order.
 ///
-/// With S and E the sums of risk * x over all at risk and over the tied, the information is the sum
-/// over rows of expected events * x x', less that over events of (S - f E)^2 / (R - f D)^2.
+/// A row's risk is its weight times exp(x'b). Let R and D sum the risks of all at risk at an event
+/// time and of the tied events, S and E the same of risk * x, and f be Efron's share. A row expects
+/// its risk times the hazards 1 / (R - f D) that it met. Then
+///   log-likelihood = sum over events of x'b - log(R - f D),
+///   gradient       = sum over rows of (events - expected) x,
+///   information    = sum over rows of expected x x', less that over events of v v',
+/// where v = (S - f E) / (R - f D) is the mean x of those at risk.
 class PartialLikelihood {
  public:
   PartialLikelihood(std::vector<Change> changes, Index spells) {
@@ -84,17 +52,31 @@ class PartialLikelihood {
   /// The spell of each row of the design.
   [[nodiscard]] const std::vector<Index>& spells() const { return spells_; }
 
-  Curvature operator()(const Matrix<>& design, const Vector<>& predictor) {
-    Curvature result(design.cols());
-    missed_.empty() ? add_event_times<double>(design, predictor, result)
-                    : add_event_times<CompensatedSum>(design, predictor, result);
-    add_rows(design, result);
-    mirror_lower_half(result.information);
-    return result;
+  Quadratic operator()(const Matrix<>& design, const Vector<>& predictor) {
+    if (predictor.size() == 0 || predictor.cwiseAbs().maxCoeff() <= greatest_predictor)
+      return at(design, predictor);
+    return at(design, within_range(predictor));
   }
 
  private:
-  static constexpr Index block = 512;  ///< So many rows stay in the cache.
+  static constexpr Index block = row_block;
+  static constexpr double greatest_predictor = 300;  ///< Keeps the squares of the risks finite.
+
+  [[nodiscard]] Quadratic at(const Matrix<>& design, const Vector<>& predictor) {
+    Quadratic result = Quadratic::zero(design.cols());
+    missed_.empty() ? add_event_times<double>(design, predictor, result)
+                    : add_event_times<CompensatedSum>(design, predictor, result);
+    add_expected_events(design, result);
+    return result;
+  }
+
+  /// Only differences matter, so they are taken from the median, which a stray value cannot drag.
+  [[nodiscard]] static Vector<> within_range(const Vector<>& predictor) {
+    Vector<> ranked = predictor;
+    const auto median = ranked.begin() + ranked.size() / 2;
+    std::nth_element(ranked.begin(), median, ranked.end());
+    return (predictor.array() - *median).max(-greatest_predictor).min(greatest_predictor);
+  }
 
   /// The events at one time are consecutive rows.
   enum Kind : std::uint8_t { no_event, further_event, first_event };
@@ -121,33 +103,27 @@ class PartialLikelihood {
     std::erase_if(changes, [&](const Change& change) { return met[to_size(change.spell)] == 0; });
   }
 
-  /// Keeps the squares of the risks finite.
-  [[nodiscard]] static double bounded(double predictor) {
-    return std::max(-300.0, std::min(predictor, 300.0));
-  }
-
   /// Goes back in time to find the risks and hazards, and puts the event times' terms in `result`.
   /// Its loops write before they know whether to, since a branch on events would be mispredicted.
   template <std::default_initializable Sum>
-  void add_event_times(const Matrix<>& design, const Vector<>& predictor, Curvature& result) {
+  void add_event_times(const Matrix<>& design, const Vector<>& predictor, Quadratic& result) {
     Block rows;
     rows.sums.resize(2 * std::min(block, design.rows()) + 8, design.cols());
     std::vector<Sum> totals(to_size(design.cols()) + 1);  // S, and last R
     hazards_[design.rows()] = 0.0;
     for (rows.end = design.rows(); rows.end > 0; rows.end = rows.first) {
       rows.first = std::max<Index>(0, rows.end - block);
-      for (Index i = rows.first; i < rows.end; ++i) {
-        risks_[i] = weights_[i] * std::exp(bounded(predictor[i]));
-        hazards_[i] = 0.0;
-      }
+      const auto these = Eigen::seqN(rows.first, rows.end - rows.first);
+      risks_(these) = weights_(these).array() * predictor(these).array().exp();
+      hazards_(these).setZero();
       sum_risks(rows, totals.back());
       sum_columns(rows, design, totals.data());
-      result.log_likelihood += add_lone_events(rows, predictor);
+      result.value += add_lone_events(rows, predictor);
       Index count = rows.times;
       for (Index k = 0; k < rows.times; ++k)
-        if (!is_lone(rows.row[k]))
-          result.log_likelihood += add_tie(rows, k, count, design, predictor);
-      add_column_products(result.information, rows.sums, rows.sums, 0, rows.weight, count);
+        if (!is_lone(rows.row[k])) result.value += add_tie(rows, k, count, design, predictor);
+      add_weighted_gram(result.information, rows.sums.topRows(count),
+                        Vector<>::Map(rows.weight, count));
     }
   }
 
@@ -202,7 +178,7 @@ class PartialLikelihood {
       const double at_risk = std::max(rows.at_risk[k], risks_[i]);
       const double hazard = hazards_[i] = 1 / at_risk;
       rows.weight[k] = -hazard * hazard;
-      predictors += bounded(predictor[i]);
+      predictors += predictor[i];
       log_risks.add(1, at_risk);
     }
     return predictors - log_risks.total();
@@ -218,7 +194,7 @@ class PartialLikelihood {
     for (; end == first || kinds_[to_size(end)] == further_event; ++end) {
       events += weights_[end];
       tied_risk += risks_[end];
-      predictors += weights_[end] * bounded(predictor[end]);
+      predictors += weights_[end] * predictor[end];
     }
     const EfronSums efron = efron_sums(rows.at_risk[k], tied_risk, events, end - first);
     hazards_[first] += efron.hazard - efron.spared;
@@ -226,23 +202,22 @@ class PartialLikelihood {
     rows.weight[k] = -efron.square;
     if (efron.spared > 0) {
       const double shift = efron.square_f / efron.square;  // completes the square in S and E
-      for (Index j = 0; j < design.cols(); ++j) {
-        rows.sums(count, j) = dot_entries(&risks_[first], &design(first, j), end - first);
-        rows.sums(k, j) -= shift * rows.sums(count, j);
-      }
+      rows.sums.row(count) = risks_.segment(first, end - first)
+                                 .transpose()
+                                 .lazyProduct(design.middleRows(first, end - first));
+      rows.sums.row(k) -= shift * rows.sums.row(count);
       rows.weight[count++] = shift * efron.square_f - efron.square_f_f;
     }
     return predictors - efron.log_risk;
   }
 
   /// Puts the rows' terms in `result`. A row expects its risk times the hazard that it met.
-  void add_rows(const Matrix<>& design, Curvature& result) {
+  void add_expected_events(const Matrix<>& design, Quadratic& result) {
     constexpr double is_event[] = {0.0, 1.0, 1.0};
-    double expected[block];
-    double residuals[block];
     CompensatedSum total;
     for (Index first = 0; first < design.rows(); first += block) {
       const Index count = std::min(block, design.rows() - first);
+      BlockColumn expected(count), residuals(count);
       CompensatedSum hazard = total;
       for (Index i = first; i < first + count; ++i) {
         hazard += hazards_[i];
@@ -256,7 +231,7 @@ class PartialLikelihood {
         residuals[i - first] = is_event[kinds_[to_size(i)]] * weights_[i] - risks_[i] * met;
       }
       total = hazard;
-      result.add_rows(design, first, residuals, expected, count);
+      add_rows(result, design.middleRows(first, count), residuals, expected);
     }
   }
 

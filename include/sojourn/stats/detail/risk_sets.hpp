@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/sorting.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/stats/detail/sorting.hpp>
 #include <sojourn/stats/sample.hpp>
 
 // Who is at risk when: the one rule of the step curves, the log-rank test and Cox regression.
@@ -43,6 +43,7 @@ struct Spell {
   const Observation& wait = sample[row];
   require(!wait.is_interval(), method, ": observation ", row + 1,
           " is interval-censored, and this method needs exact or right-censored times");
+  require(exit.value_or(0) >= 0, method, ": the exit is negative");
   Spell spell = spell_of(wait);
   if (exit && wait.exit != *exit) spell.to = 0;
   return spell;
@@ -105,10 +106,12 @@ struct RiskSet {
   double weight = 0.0;
   Index spells = 0;  ///< Counted too, so that an empty set weighs exactly 0.
 
-  void undo(const Change& change) {
-    spells += change.is_entry() ? -1 : 1;
-    weight = spells == 0 ? 0.0 : weight + change.weight;
+  /// Both are negative for those who are taken away.
+  void add(double more_weight, Index more_spells) {
+    spells += more_spells;
+    weight = spells == 0 ? 0.0 : weight + more_weight;
   }
+  void undo(const Change& change) { add(change.weight, change.is_entry() ? -1 : 1); }
 };
 
 /// How many of the ordered `times` are at most t.

@@ -6,8 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/detail/reserve.hpp>
-#include <sojourn/stats/detail/sorting.hpp>
+#include <sojourn/core/detail/sorting.hpp>
 
 namespace sojourn::detail {
 
@@ -22,7 +21,7 @@ class TiedDifferences {
   explicit TiedDifferences(std::size_t count)
       : recent_(std::bit_ceil(std::min<std::size_t>(count, 65'536))) {
     differences_.reserve(count);
-    reserve_large(places_, count);
+    places_.reserve(count);
   }
 
   /// Adds the time from `start` to `end`.

@@ -1,17 +1,14 @@
 #pragma once
 #include <cmath>
-#include <concepts>
 
-#include <sojourn/core/detail/entries.hpp>
+#include <sojourn/core/detail/gram.hpp>
+#include <sojourn/core/detail/standardise.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/stats/detail/scatter.hpp>
 
 namespace sojourn::detail {
 
-template <class Dense>
-  requires std::same_as<Dense, Matrix<>> || std::same_as<Dense, Vector<>>
-void check_group(const Dense& group, const char* test, const char* which) {
+inline void check_group(const MatrixView& group, const char* test, const char* which) {
   require(group.rows() >= 2, test, ": the ", which, " group needs 2 rows or more, and has ",
           group.rows());
   for (Index j = 0; j < group.cols(); ++j)
@@ -40,17 +37,11 @@ struct TwoGroups {
     require(count >= first.cols() + 2, test, ": ", first.cols(), " measures need ",
             first.cols() + 2, " rows or more, and there are ", count);
     rows.resize(count, first.cols());
-    labels.resize(count);
-    Vector<> ones(count);
-    for (Index i = 0; i < count; ++i) {
-      const bool is_first = i < first.rows();
-      for (Index j = 0; j < rows.cols(); ++j)
-        rows(i, j) = is_first ? first(i, j) : second(i - first.rows(), j);
-      labels[i] = is_first ? 1 : 0;
-      ones[i] = 1;
-    }
+    rows << first, second;
     standardise(rows);
-    total_scatter = scatter(rows, ones);
+    total_scatter = gram(rows);
+    labels.setZero(count);
+    labels.head(first.rows()).setOnes();
   }
 
   [[nodiscard]] double size() const { return first_size + second_size; }
@@ -60,20 +51,8 @@ struct TwoGroups {
 
   /// d, the first group's mean less the second's. The rows sum to zero, so one sum gives both.
   [[nodiscard]] Vector<> difference(const Vector<>& labelling) const {
-    Vector<> means(rows.cols());
-    for (Index j = 0; j < rows.cols(); ++j)
-      means[j] = dot_entries(&rows(0, j), labelling.data(), rows.rows()) / contrast_weight();
-    return means;
+    return rows.transpose() * labelling / contrast_weight();
   }
 };
-
-/// (scatter - weight d d') / df.
-[[nodiscard]] inline Matrix<> covariance_within(Matrix<> scatter, double weight, const Vector<>& d,
-                                                double df) {
-  for (Index j = 0; j < d.size(); ++j)
-    for (Index i = 0; i < d.size(); ++i)
-      scatter(i, j) = (scatter(i, j) - weight * d[i] * d[j]) / df;
-  return scatter;
-}
 
 }  // namespace sojourn::detail
