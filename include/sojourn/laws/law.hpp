@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 #include <concepts>
-#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -10,6 +9,7 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/laws/detail/arguments.hpp>
 #include <sojourn/laws/detail/inversion/inversion.hpp>
 #include <sojourn/laws/detail/quantile_search.hpp>
 #include <sojourn/laws/law_values.hpp>
@@ -103,9 +103,7 @@ template <BranchLaw L>
 /// E T^order.
 template <BranchLaw L>
 [[nodiscard]] RealOf<L> moment(const L& law, int order) {
-  constexpr int most = 1000;
-  require(order >= 0 && order <= most, "a moment's order must be from 0 to ", most, ", not ",
-          order);
+  detail::require_order(order);
   if (order == 0) return 1;
   if constexpr (requires { law.moment(order); }) {
     return law.moment(order);
@@ -183,30 +181,6 @@ template <Law L>
 }
 
 namespace detail {
-
-/// The type in which a law with these parameters works: integers and floats become double.
-template <class... Parameters>
-using Promoted = std::common_type_t<double, Parameters...>;
-
-template <RealNumber Real>
-void require_positive(const Real& value, std::string_view what) {
-  require(value > 0 && value < endless<Real>(), what, " must be positive and finite, not ", value);
-}
-
-template <RealNumber Real>
-void require_elapsed(const Real& elapsed) {
-  require(elapsed >= 0 && elapsed < endless<Real>(),
-          "the elapsed time must be finite and 0 or more, not ", elapsed);
-}
-
-/// How far above 1 probabilities that were typed by hand may sum. They are then rescaled.
-inline constexpr double rounded_sum = 1e-6;
-
-/// 1 - sum for a sum of `count` probabilities, but 0 if they miss 1 only by a double's rounding.
-template <RealNumber Real>
-[[nodiscard]] Real shortfall(const Real& sum, Index count) {
-  return 1 - sum > Real(count) * Real(epsilon<double>()) ? Real(1 - sum) : Real(0);
-}
 
 /// Extends `at`, a function of finite t >= 0, to every time.
 template <Law L, std::invocable<RealOf<L>> At>
@@ -292,7 +266,7 @@ template <Law L>
 template <Law L>
 [[nodiscard]] RealOf<L> quantile(const L& law, const RealOf<L>& p) {
   using Real = RealOf<L>;
-  require(p >= 0 && p <= 1, "a quantile's probability must be from 0 to 1, not ", p);
+  detail::require_quantile(p);
   if (p == 0) return 0;
   if (p >= reach(law)) return cdf(law, 0) >= p ? Real(0) : detail::endless<Real>();
   return detail::search_quantile<Real>(evaluator(law), p, reach(law) - p,
@@ -303,7 +277,7 @@ template <Law L>
 template <Law L>
 [[nodiscard]] RealOf<L> upper_quantile(const L& law, const RealOf<L>& q) {
   using Real = RealOf<L>;
-  require(q >= 0 && q <= 1, "a quantile's probability must be from 0 to 1, not ", q);
+  detail::require_quantile(q);
   if (q == 0 || q >= reach(law)) return quantile(law, std::max<Real>(reach(law) - q, 0));
   return detail::search_quantile<Real>(evaluator(law), reach(law) - q, q,
                                        given_arrival(law).mean());
