@@ -1,21 +1,24 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <filesystem>
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include <sojourn/egps.hpp>
 #include <sojourn/io/biomarkers.hpp>
-#include <sojourn/io/csv_writer.hpp>
 #include <sojourn/io/states_model.hpp>
 #include <sojourn/plot/states_report.hpp>
 
 #include "command.hpp"
 #include "states_json.hpp"
+#include "states_predictions.hpp"
 
 namespace sojourn::cli {
 namespace {
@@ -23,6 +26,7 @@ namespace {
 struct StatesArguments {
   std::filesystem::path input, model, save, predictions;
   BiomarkerOptions columns{.status = ""};
+  NameList measures, ignore, geno, enviro;
   std::vector<std::string> exits, grid;
   egps::LearnOptions learn;
   egps::MembershipOptions membership;
@@ -67,11 +71,7 @@ class StatesRun {
     options.progress = context_.progress;
     const egps::LearnedStates learned = learn_states(samples(), options);
     describe(learned);
-    if (learned.certification == egps::Certification::permutation &&
-        1 / static_cast<double>(options.permutations + 1) > options.alpha)
-      output_.warnings.push_back(text("with ", options.permutations,
-                                      " permutations no p can reach ", options.alpha,
-                                      ", so no state can be certified"));
+    check_learning(learned);
 
     const bool split = learned.certification == egps::Certification::split;
     std::optional<egps::CrossValidation> validation;
@@ -90,13 +90,15 @@ class StatesRun {
               split ? plot::AnalysedRows::held_out : plot::AnalysedRows::out_of_fold);
     if (!arguments_.save.empty())
       output_.files.push_back({arguments_.save, states_text(learned.configuration)});
-    return finish(learned.configuration, table_.folds.empty() ? nullptr : &validation->risks);
+    if (!arguments_.predictions.empty()) name_far_values(learned.configuration);
+    return finish(learned.configuration, table_.folds.empty() ? Vector<>() : validation->risks);
   }
 
   Output apply(const egps::Configuration& configuration) {
     describe(configuration, omissions(samples()));
+    name_far_values(configuration);
     if (output_.report) add_states(*output_.report, configuration, samples());
-    const std::vector<Index> states = assign(configuration, samples().values());
+    const std::vector<Index> states = assign(configuration, samples());
     plot::Table counts{.header = {"state", "rows of this file"}};
     for (Index s = egps::unassigned; s < configuration.size(); ++s) {
       const std::string name = s < 0 ? "undecided" : configuration.names()[s];
@@ -109,10 +111,13 @@ class StatesRun {
 
     const bool has_status = !arguments_.columns.status.empty();
     if (has_status)
-      show(performance(configuration, samples(), arguments_.membership), "On this file", true);
+      show(performance(configuration, samples(), arguments_.membership),
+           "On the rows of this file that have a status and every measure", true);
     if (asked_for_analysis() || (context_.report && has_status))
       analyse(configuration, states, plot::AnalysedRows::given);
-    return finish(configuration, nullptr);
+    else
+      warn_of_idle({"--subject"}, "without an analysis");
+    return finish(configuration, {});
   }
 
  private:
@@ -122,6 +127,46 @@ class StatesRun {
     const egps::Outcomes& known = table_.outcomes;
     return arguments_.analyse || !known.follow_up.empty() || !known.subtype.empty() ||
            !known.visit.empty();
+  }
+
+  /// For options that these data, or the outputs asked for, leave without effect.
+  void warn_of_idle(std::initializer_list<const char*> options, std::string_view where) {
+    for (const char* option : options)
+      if (context_.given(option))
+        output_.warnings.push_back(text(option, " has no effect ", where));
+  }
+
+  void check_learning(const egps::LearnedStates& learned) {
+    const egps::LearnOptions& options = arguments_.learn;
+    if (learned.certification != egps::Certification::permutation)
+      warn_of_idle({"--permutations"}, "here, as these rows are certified by a split");
+    else if (1 / static_cast<double>(options.permutations + 1) > options.alpha)
+      output_.warnings.push_back(text("with ", options.permutations,
+                                      " permutations no p can reach ", options.alpha,
+                                      ", so no state can be certified"));
+    if (learned.configuration.d_states() > options.search.most_states)
+      warn_of_idle({"--most-states"}, "on the d-states of --grid");
+    if (!wants_analysis() && arguments_.save.empty())
+      warn_of_idle({"--geno", "--enviro"}, "without --analyse, --report or --save");
+    const auto incomplete = egps::indices_where(samples().size(), [&](Index row) {
+      return samples().status(row) != egps::Status::unknown && !samples().is_complete(row);
+    });
+    if (!incomplete.empty())
+      output_.warnings.push_back(table_.places(incomplete) +
+                                 ": a measure is missing, so the row is not learned from");
+  }
+
+  void name_far_values(const egps::Configuration& configuration) {
+    if (configuration.population().empty()) {
+      output_.warnings.emplace_back(
+          "the model file is of an earlier version, and does not say what values the states were "
+          "learned from; learn them again to have units checked, and missing values allowed for");
+      return;
+    }
+    for (std::string& warning : range_warnings(configuration, table_))
+      output_.warnings.push_back(std::move(warning));
+    output_.json["far_outside"] =
+        states_json::of(far_outside(configuration, samples()), configuration, table_.lines);
   }
 
   void describe(const egps::Configuration& configuration, const egps::Omissions& omitted) {
@@ -153,6 +198,7 @@ class StatesRun {
   }
 
   void show(const egps::Performance& performance, const std::string& title, bool printed) {
+    has_scored_ = true;
     if (output_.report) output_.report->table(plot::performance_table(performance), title + ".");
     if (!printed) return;
     if (std::isnan(performance.auc))
@@ -183,31 +229,20 @@ class StatesRun {
       print("Subtypes",
             plot::subtype_table(configuration, analysis.subtypes, table_.outcomes.subtypes));
     if (analysis.staging)
-      print("Transfers between visits", plot::transfer_table(*analysis.staging));
+      print("Transfers seen between visits, and their estimated probabilities",
+            plot::transfer_table(*analysis.staging));
   }
 
-  Output finish(const egps::Configuration& configuration, const Vector<>* out_of_fold) {
-    if (arguments_.predictions.empty()) return std::move(output_);
-    const Labels names = configuration.names();
-    std::vector<std::string> header{"row", "state", "risk"};
-    for (const std::string& name : names) header.push_back("p_" + name);
-    if (out_of_fold != nullptr) header.emplace_back("out_of_fold_risk");
-    header.emplace_back("line");
-    const std::vector<Index>& lines = table_.lines;
-    if (lines.back() - lines.front() >= std::ssize(lines))
-      output_.warnings.emplace_back(
-          "'row' in the predictions skips empty rows; 'line' is the place in the input");
-    const Matrix<> weights = membership(configuration, samples().values(), arguments_.membership);
-    const Vector<> risks = risk(configuration, samples().values(), arguments_.membership);
-    CsvWriter csv(header);
-    for (Index i = 0; const Index state : assign(configuration, samples().values())) {
-      std::vector<CsvField> row{i + 1, state == egps::unassigned ? "" : names[state], risks[i]};
-      for (const double weight : weights.row(i)) row.emplace_back(weight);
-      if (out_of_fold != nullptr) row.emplace_back((*out_of_fold)[i]);
-      row.emplace_back(lines[to_size(i++)]);
-      csv.add(row);
-    }
-    output_.files.push_back({arguments_.predictions, csv.text()});
+  Output finish(const egps::Configuration& configuration, const Vector<>& out_of_fold) {
+    if (!samples().has_repeats()) warn_of_idle({"--visit"}, "when no subject has several rows");
+    if (!arguments_.predictions.empty())
+      output_.files.push_back(
+          {arguments_.predictions,
+           states_predictions::csv_text(configuration, table_, arguments_.membership, out_of_fold,
+                                        output_.warnings)});
+    else if (!has_scored_)
+      warn_of_idle({"--softness", "--risk"},
+                   "when no risk is written or scored; a model file does not keep it");
     return std::move(output_);
   }
 
@@ -215,20 +250,36 @@ class StatesRun {
   const Context& context_;
   Biomarkers table_;
   Output output_;
+  bool has_scored_ = false;
 };
 
 Output run_states(const StatesArguments& arguments, const Context& context) {
+  validate(arguments.membership);
+  if (arguments.learn.certify == egps::Certification::split ||
+      arguments.learn.certify == egps::Certification::none)
+    context.refuse_given({"--permutations"}, "unless states are certified by permutation");
   BiomarkerOptions columns = arguments.columns;
-  for (const std::string& item : arguments.exits) columns.exits.insert(sides_of(item, "--exits"));
-  if (arguments.model.empty()) {
-    require(!columns.status.empty(), "--status is required, unless --model gives saved states");
-    return StatesRun(arguments, context, read_biomarkers(arguments.input, columns)).learn();
+  for (const std::string& item : arguments.exits)
+    require(columns.exits.insert(sides_of(item, "--exits")).second, "--exits: the code of ",
+            in_quotes(item), " is named twice");
+  std::optional<egps::Configuration> saved;
+  if (!arguments.model.empty()) {
+    saved = read_states(arguments.model);
+    columns.measures = {saved->measures().front().name};  // by which the header is found
   }
-  const egps::Configuration saved = read_states(arguments.model);
-  columns.measures = {saved.measures().front().name};  // by which the header is found
-  Biomarkers table =
-      read_biomarkers(read_csv(arguments.input, columns.csv()), saved.measures(), columns);
-  return StatesRun(arguments, context, std::move(table)).apply(saved);
+  require(saved || !columns.status.empty(),
+          "--status is required, unless --model gives saved states");
+
+  const auto read_table = [&] {
+    const Csv csv = read_csv(arguments.input, columns.csv());
+    columns.measures = arguments.measures.among(csv.names());
+    columns.ignore = arguments.ignore.among(csv.names());
+    columns.geno = arguments.geno.among(csv.names());
+    columns.enviro = arguments.enviro.among(csv.names());
+    return saved ? read_biomarkers(csv, saved->measures(), columns) : read_biomarkers(csv, columns);
+  };
+  StatesRun run(arguments, context, read_table());
+  return saved ? run.apply(*saved) : run.learn();
 }
 
 void add_biomarker_options(Command& command, StatesArguments& arguments) {
@@ -239,12 +290,12 @@ void add_biomarker_options(Command& command, StatesArguments& arguments) {
   column("--status", columns.status, "1 for type + (disease, or the bad outcome) and 0 for type -");
   command.option("--positive", columns.positive, "The status of type +, if not 1, TRUE or yes")
       .needs("--status");
-  command.option("--measures", columns.measures, "Only these columns are measures")
+  command.option("--measures", arguments.measures, "Only these columns are measures")
       .excludes("--ignore")
       .excludes("--model");
-  command.option("--ignore", columns.ignore, "Columns that are not measures");
-  command.option("--geno", columns.geno, "Which measures are geno").excludes("--model");
-  command.option("--enviro", columns.enviro, "Which measures are enviro").excludes("--model");
+  command.option("--ignore", arguments.ignore, "Columns that are not measures");
+  command.option("--geno", arguments.geno, "Which measures are geno").excludes("--model");
+  command.option("--enviro", arguments.enviro, "Which measures are enviro").excludes("--model");
   column("--time", columns.time, "Follow-up after each sample").needs("--event");
   column("--event", columns.event, "How follow-up ended; 0 is censored").needs("--time");
   command.option("--censored", columns.censored, "The event that means censored").needs("--event");

@@ -35,10 +35,24 @@ inline Json of(const egps::Omissions& omitted, Index rows) {
   Json missing = Json::object();
   for (const auto& [name, count] : omitted.missing) missing[name] = count;
   return {{"total", rows},
-          {"usable", rows - omitted.without_status - omitted.incomplete},
+          {"usable", rows - omitted.rows()},
           {"without_status", omitted.without_status},
           {"incomplete", omitted.incomplete},
+          {"with_strays", omitted.with_strays},
           {"missing", std::move(missing)}};
+}
+
+inline Json of(std::span<const egps::FarValues> found, const egps::Configuration& configuration,
+               std::span<const Index> lines) {
+  Json list = Json::array();
+  for (const auto& [measure, range, rows] : found) {
+    Json& json =
+        list.emplace_back(Json{{"measure", configuration.measures()[to_size(measure)].label()},
+                               {"least", range.least},
+                               {"greatest", range.greatest}});
+    for (const Index row : rows) json["lines"].push_back(lines[to_size(row)]);
+  }
+  return list;
 }
 
 /// The model file's states, with names, rules and weights by measure.
@@ -47,7 +61,7 @@ inline Json of(const egps::Configuration& configuration) {
   const Vector<> risks = state_risks(configuration);
   for (Index s = 0; const std::string& name : configuration.names()) {
     const egps::State& state = configuration[s];
-    Json& json = states.emplace_back(detail::state_json(state));
+    Json& json = states.emplace_back(state_json(state));
     json["name"] = name;
     json["kind"] = state.is_dedicated() ? "d" : "c";
     json["risk"] = risks[s++];
@@ -71,7 +85,7 @@ inline Json trend_of(const egps::Configuration& configuration) {
 }
 
 inline Json of(const egps::Prognosis& result) {
-  return {{"counts", detail::tally_json(result.tally)},
+  return {{"counts", tally_json(result.tally)},
           {"lower", result.interval.lower},
           {"upper", result.interval.upper},
           {"binomial", of(result.binomial)},

@@ -4,6 +4,7 @@
 #include <sojourn/egps/comparison.hpp>
 #include <sojourn/egps/configuration.hpp>
 #include <sojourn/egps/cross_validation.hpp>
+#include <sojourn/egps/far_values.hpp>
 #include <sojourn/egps/learn.hpp>
 #include <sojourn/egps/membership.hpp>
 #include <sojourn/egps/refinements.hpp>

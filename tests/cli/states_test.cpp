@@ -88,5 +88,37 @@ TEST_CASE("saved states apply to new rows, and names stay text") {
       run_sojourn({"states", dir.write("c.csv", "x,<script>\n1,<b>\n,\n2,<b>\n"), "--model",
                    dir.path("m.json"), "--predictions", dir.path("p.csv")});
   CHECK_THAT(gap.err, mentions("skips empty rows"));
-  CHECK(dir.read("p.csv").ends_with(",4\n"));
+  CHECK(dir.read("p.csv").ends_with(",4,,\n"));
+}
+
+TEST_CASE("predictions name each row's far and missing values") {
+  const Scratch dir;
+  const auto json =
+      run_sojourn({"states",
+                   dir.write("a.csv", "age,nodes,pgr\n55,3,80\n660,99999,80\n,3,80\n55,,80\n"),
+                   "--model", in_repository("tests/data/models/states_v3.json"), "--predictions",
+                   dir.path("p.csv"), "--json"})
+          .json();
+  CHECK(json["far_outside"][0]["measure"] == "nodes");
+  CHECK(json["far_outside"][0]["lines"].size() == 1);
+  CHECK(json["far_outside"][0]["lines"][0] == 3);
+  CHECK_THAT(dir.read("p.csv"),
+             mentions(",2,,\n") && mentions(",3,\"nodes; age\",\n") && mentions(",4,,age\n"));
+  CHECK_THAT(json["warnings"].dump(), mentions("line 5: there is no risk"));
+}
+
+TEST_CASE("states ignores no option in silence") {
+  const auto error_of = [](std::vector<std::string> options) {
+    options.insert(options.end(), {"--measures", "nodes", "--certify", "none"});
+    return run_states_on_gbsg(options).err;
+  };
+  CHECK_THAT(error_of({"--permutations", "999"}), mentions("--permutations has no effect"));
+  CHECK_THAT(error_of({"--softness", "0.5", "--geno", "nodes"}),
+             mentions("--softness has no effect") && mentions("--geno has no effect"));
+  CHECK_THAT(error_of({"--time", "time", "--event", "event", "--exits", "1=a,1=b"}),
+             mentions("named twice"));
+  CHECK_THAT(run_states_on_gbsg(
+                 {"--model", in_repository("tests/data/models/states_v3.json"), "--ignore", "age"})
+                 .err,
+             mentions("cannot be ignored"));
 }

@@ -80,7 +80,7 @@ TEST_CASE("visits become a chain whose exits absorb") {
 
   const Staging stages = staging(three_bands(), states, samples, outcomes);
   CHECK(stages.sequences.states == Labels{"D2-", "C", "D1+", "death", "transplant"});
-  CHECK(stages.counts.topRows(3) == Matrix<>{{1, 1, 0, 0, 0}, {1, 0, 1, 0, 0}, {0, 0, 1, 1, 1}});
+  CHECK(stages.counts.topRows(3) == Matrix<>{{1, 1, 0, 0, 0}, {1, 0, 0, 0, 0}, {0, 0, 1, 1, 1}});
   CHECK(stages.moves_up == 2);
   CHECK(stages.moves_down == 1);
   CHECK(stages.skipped_visits == 1);
@@ -93,6 +93,29 @@ TEST_CASE("visits become a chain whose exits absorb") {
                   .estimate);
   outcomes.visit[8] = 0;
   CHECK_THROWS_WITH(staging(three_bands(), states, samples, outcomes), mentions("rows 8 and 9"));
+}
+
+TEST_CASE("visits without a state do not speed the stages up") {
+  // '-' becomes '+' for good with the probability 0.2 at each visit, and 4 in 10 have no value.
+  constexpr Index visits = 6;
+  Random random(1);
+  Matrix<> values(1500 * visits, 1);
+  std::vector<Index> subjects;
+  Outcomes outcomes;
+  double x = 0;
+  for (Index row = 0; row < values.rows(); ++row) {
+    if (row % visits == 0)
+      x = -2;
+    else if (random.uniform() < 0.2)
+      x = 2;
+    values(row, 0) = random.uniform() < 0.4 ? undefined : x;
+    subjects.push_back(row / visits);
+    outcomes.visit.push_back(static_cast<double>(row));
+  }
+  const Samples samples(three_bands().measures(), values,
+                        std::vector(subjects.size(), Status::unknown), subjects);
+  const Staging stages = staging(three_bands(), assign(three_bands(), samples), samples, outcomes);
+  CHECK_THAT(stages.probability(0, 1), WithinAbs(0.2, 0.02));
 }
 
 TEST_CASE("analyses see only rows that the learner did not, and each subject once") {

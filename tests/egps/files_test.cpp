@@ -95,7 +95,8 @@ TEST_CASE("a model file of version 1 is still read") {
     json[Json::json_pointer(pointer)] = value;
     return states_of(json.dump());
   };
-  CHECK_THROWS_WITH(changed("/version", 3), mentions("newer"));
+  CHECK_THROWS_WITH(changed("/version", 4), mentions("newer"));
+  CHECK_THROWS_WITH(changed("/version", 3), mentions("'range' is missing"));
   CHECK_THROWS_WITH(changed("/version", 2), mentions("'trend' is missing"));
   CHECK_THROWS_WITH(changed("/trend", 1), mentions("version 1 has no trend"));
   CHECK_THROWS_WITH(changed("/states/0/faces/0/normal", {1}), mentions("1 weights for"));
@@ -121,11 +122,46 @@ TEST_CASE("a model file of version 2 keeps its trend") {
   CHECK_THROWS_WITH(changed("weight", 1.5), mentions("from 0 to 1"));
 }
 
+TEST_CASE("a model file of version 3 keeps its ranges and correlations") {
+  const std::string content = read_file(in_repository("tests/data/models/states_v3.json"));
+  const Configuration saved = states_of(content);
+  CHECK(states_text(saved) == content);
+  const Matrix<> rows{{50, 8, 10}, {50, 8, undefined}, {50, 99, 60}};
+  CHECK_THAT(risk(saved, rows)[0],
+             WithinRel(0.5350025624351755, 1e-12));  // worked from the file, in Python
+  CHECK(std::isfinite(risk(saved, rows)[1]));
+  CHECK(far_outside(saved, rows).at(0).rows == std::vector<Index>{2});
+
+  const auto changed = [&](const char* pointer, const Json& value) {
+    Json json = Json::parse(content);
+    json[Json::json_pointer(pointer)] = value;
+    return states_of(json.dump());
+  };
+  CHECK_THROWS_WITH(changed("/version", 2), mentions("version 2 has no correlations"));
+  CHECK_THROWS_WITH(changed("/measures/1/range/least", 50), mentions("the mean of 'nodes'"));
+  CHECK_THROWS_WITH(changed("/correlations/0/1", 3), mentions("positive definite"));
+
+  std::vector<Measure> more = saved.measures();
+  more.push_back({.name = "size"});
+  const Configuration wider = states_of(states_text(with_measures(saved, more)));
+  CHECK(far_outside(wider, Matrix<>{{50, 8, 60, 1e9}}).empty());
+}
+
+TEST_CASE("a limit of detection, or a word that may mean censored, is refused by its cell") {
+  CHECK_THROWS_WITH(table_of("psa,status\n0.4,1\n<0.1,0\n<0.1,0\n<0.1,1\n"),
+                    mentions("line 3, column 'psa'"));
+  const std::string content = "x,status,time,event\n1,1,5,dead\n2,0,7,censored\n3,0,4,withdrew\n";
+  CHECK_THROWS_WITH(table_of(content, {.time = "time", .event = "event"}),
+                    mentions("line 4, column 'event': 'withdrew' may mean censored"));
+  CHECK(table_of(content, {.time = "time", .event = "event", .exits = {{"withdrew", "left"}}})
+            .outcomes.exits == Labels{"dead", "left"});
+}
+
 TEST_CASE("a code among a measure's numbers is pointed out") {
   std::string content = "status,age,flag\n";
   for (int i = 0; i < 40; ++i) content += text(i % 2, ",", 40 + i, ",", i == 7 ? 1 : 0, "\n");
   CHECK(table_of(content).warnings.empty());
   const auto warnings = table_of(content + "1,NA,0\n0,-9999,0\n1,-9999,0\n").warnings;
   REQUIRE(warnings.size() == 1);
-  CHECK_THAT(warnings[0], mentions("line 43, column 'age': -9999 dwarfs"));
+  CHECK_THAT(warnings[0], mentions("lines 43 and 44, column 'age': -9999 is far outside"));
 }

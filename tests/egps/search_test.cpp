@@ -68,10 +68,10 @@ TEST_CASE("the histogram search finds the threshold that trying them all does") 
         best = std::max(best, evidence_below(value, height, hits, purity));
 
     egps::detail::ThresholdSearch search({Status::positive, 0.45, purity, 10, x_log_x}, hits);
-    const auto found = search.best(egps::detail::numbers(height), -infinity);
+    const auto found = search.best(height, -infinity);
     REQUIRE(found.has_value() == (best > -infinity));
     const Vector<> mirrored = -height;
-    const double above = search.best_either_way(egps::detail::numbers(mirrored), -infinity).second;
+    const double above = search.best_either_way(mirrored, -infinity).second;
     CHECK(above == (found ? found->evidence : -infinity));
     if (found)
       CHECK_THAT(evidence_below(found->value, height, hits, purity), WithinAbs(best, 1e-9));

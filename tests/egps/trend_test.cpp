@@ -24,7 +24,7 @@ TEST_CASE("the risk averages the states' and the trend's, unless a value is miss
   const double of_states = risk(bands, rows)[0];
   const Vector<> risks = risk(graded, rows);
   CHECK_THAT(risks[0], WithinRel(0.75 * of_states + 0.25 / (1 + std::exp(1.25)), 1e-12));
-  CHECK(risks[1] == of_states);
+  CHECK(std::isnan(risks[1]));  // these states do not say what it might be
   CHECK(std::isnan(risks[2]));
   CHECK(risk(graded, rows, {.trend = false})[0] == of_states);
   CHECK(trend_formula(graded) == "0.3 - 2 y + 0.5 x");

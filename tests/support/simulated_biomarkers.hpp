@@ -124,7 +124,7 @@ class Wide {
       values.col(j) = std::sqrt(1 - correlation_) * values.col(j) +
                       std::sqrt(correlation_) * shared.col(j / block);
     std::vector<Status> status;
-    for (const double predictor : sojourn::egps::heights(coefficients_, values))
+    for (const double predictor : sojourn::egps::projections(coefficients_, values))
       status.push_back(draw_status(1 / (1 + std::exp(-predictor)), random));
     return {numbered_measures(coefficients_.size()), std::move(values), std::move(status)};
   }

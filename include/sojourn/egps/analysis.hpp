@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <sojourn/egps/cross_validation.hpp>
+#include <sojourn/egps/detail/outcome_rows.hpp>
 #include <sojourn/egps/differentiation.hpp>
 #include <sojourn/egps/learn.hpp>
 #include <sojourn/egps/prognosis.hpp>
@@ -19,11 +20,10 @@ namespace sojourn::egps {
 /// After a split: the state of every row of the subjects that the learner did not see.
 [[nodiscard]] inline std::vector<Index> held_out_states(const LearnedStates& learned,
                                                         const Samples& samples) {
-  require_same_measures(learned.configuration, samples);
   require(learned.certification == Certification::split &&
               learned.half.size() == samples.status().size(),
           "no rows of these samples were held out; use out_of_fold_states");
-  std::vector<Index> states = assign(learned.configuration, samples.values());
+  std::vector<Index> states = assign(learned.configuration, detail::Screened(samples).samples());
   for (std::size_t row = 0; row < states.size(); ++row)
     if (learned.half[row] == 0) states[row] = unassigned;
   return states;
@@ -43,11 +43,14 @@ struct Analysis {
 /// `states` should come from `held_out_states`, `out_of_fold_states` or new samples. Staging takes
 /// every visit. Prognosis takes a random one of each subject, as certification does. The rest take
 /// the first, since a later one is there only for having survived.
-template <class = WhenCalled>
-[[nodiscard]] Analysis analyse(const Configuration& configuration, std::span<const Index> states,
-                               const Samples& samples, const Outcomes& outcomes = {},
-                               const DifferentiationOptions& options = {}) {
+[[nodiscard]] inline Analysis analyse(const Configuration& configuration,
+                                      std::span<const Index> states, const Samples& samples,
+                                      const Outcomes& outcomes = {},
+                                      const DifferentiationOptions& options = {}) {
   constexpr Index most_regressors = 200;
+  if (!same_columns(configuration.measures(), samples.measures()))
+    return analyse(configuration, states, matched_to(samples, configuration.measures()), outcomes,
+                   options);
   detail::check_states(configuration, states, samples.size());
   const auto has_state = [&](Index row) { return states[to_size(row)] != unassigned; };
   std::vector<Index> usable = usable_rows(samples);

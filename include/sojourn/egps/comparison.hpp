@@ -21,37 +21,24 @@ struct Agreement {
   require(first.size() == second.size(), "the assignments are of ", first.size(), " and ",
           second.size(), " rows");
   require(first_states > 0 && second_states > 0, "an assignment needs at least one state");
-  Agreement result{.counts = detail::zeros(first_states, second_states)};
-  Vector<> in_first = detail::zeros(first_states);
-  Vector<> in_second = detail::zeros(second_states);
+  Agreement result{.counts = Matrix<>::Zero(first_states, second_states)};
   for (std::size_t i = 0; i < first.size(); ++i) {
     require(first[i] < first_states && second[i] < second_states, "row ", i + 1,
             " is in a state that does not exist");
-    if (first[i] < 0 || second[i] < 0) continue;
-    result.counts(first[i], second[i]) += 1;
-    in_first[first[i]] += 1;
-    in_second[second[i]] += 1;
+    if (first[i] >= 0 && second[i] >= 0) result.counts(first[i], second[i]) += 1;
   }
-  result.jaccard = result.counts;
-  for (Index a = 0; a < first_states; ++a) {
-    Index& match = result.match.emplace_back(0);
-    for (Index b = 0; b < second_states; ++b) {
-      const double both = result.counts(a, b);
-      if (both > 0) result.jaccard(a, b) /= in_first[a] + in_second[b] - both;
-      if (result.jaccard(a, b) > result.jaccard(a, match)) match = b;
-    }
-  }
+  const Matrix<>& both = result.counts;
+  const Matrix<> either = both.rowwise().sum().replicate(1, second_states) +
+                          both.colwise().sum().replicate(first_states, 1) - both;
+  result.jaccard = both.cwiseQuotient(either.cwiseMax(1.0));
+  for (const auto row : result.jaccard.rowwise()) row.maxCoeff(&result.match.emplace_back());
   return result;
 }
 
 /// Each configuration may use any of the samples' measures.
 [[nodiscard]] inline Agreement compare(const Configuration& first, const Configuration& second,
                                        const Samples& samples) {
-  const auto states = [&](const Configuration& configuration) {
-    return assign(configuration,
-                  select_measures(samples, labels(configuration.measures())).values());
-  };
-  return compare(states(first), first.size(), states(second), second.size());
+  return compare(assign(first, samples), first.size(), assign(second, samples), second.size());
 }
 
 }  // namespace sojourn::egps

@@ -5,11 +5,14 @@
 #include <utility>
 #include <vector>
 
+#include <Eigen/Cholesky>
+
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/polytope.hpp>
 #include <sojourn/egps/samples.hpp>
+#include <sojourn/stats/learned_range.hpp>
 
 namespace sojourn::egps {
 
@@ -59,23 +62,36 @@ struct Trend {
   [[nodiscard]] bool empty() const { return slopes.size() == 0; }
 };
 
+/// The measures of the rows learned from, by which a new row's far and missing values are judged.
+struct Population {
+  static constexpr Index most_correlated = 64;
+
+  std::vector<LearnedRange> ranges{};  ///< One for each measure, or none if nothing is known.
+  Matrix<> correlations{};             ///< Empty above `most_correlated` measures.
+
+  [[nodiscard]] bool empty() const { return ranges.empty(); }
+};
+
+/// The state of a row that lacks a measure which decides it.
+inline constexpr Index unassigned = -1;
+
 /// D-states with disjoint interiors, followed by the c-state, which may hold no row.
 class Configuration {
  public:
   static constexpr Index most_states = 64;
   static constexpr Index most_faces = 128;
 
-  /// `scales` are the measures' standard deviations, by which a rule orders its terms.
+  /// `scales` are the measures' standard deviations.
   Configuration(std::vector<Measure> measures, std::vector<State> states, Vector<> scales = {},
-                Trend trend = {})
+                Trend trend = {}, Population population = {})
       : measures_(std::move(measures)),
         states_(std::move(states)),
         scales_(std::move(scales)),
-        trend_(std::move(trend)) {
+        trend_(std::move(trend)),
+        population_(std::move(population)) {
     require(labels(measures_).size() > 0, "there is no measure");
-    if (scales_.size() == 0) scales_ = detail::filled(std::ssize(measures_), 1.0);
-    require(scales_.size() == std::ssize(measures_) &&
-                std::isfinite(detail::mean(detail::numbers(scales_))),
+    if (scales_.size() == 0) scales_ = Vector<>::Ones(std::ssize(measures_));
+    require(scales_.size() == std::ssize(measures_) && scales_.allFinite(),
             "each measure needs one finite scale");
     require<LimitError>(size() <= most_states + 1, "there are ", size() - 1,
                         " d-states; the limit is ", most_states);
@@ -85,17 +101,24 @@ class Configuration {
     require(training().negatives > 0 && training().positives > 0,
             "the states must hold training rows of both types");
     if (!trend_.empty()) check_trend();
+    if (!population_.empty()) check_population();
   }
 
   [[nodiscard]] const std::vector<Measure>& measures() const { return measures_; }
   [[nodiscard]] const std::vector<State>& states() const { return states_; }
   [[nodiscard]] const Vector<>& scales() const { return scales_; }
   [[nodiscard]] const Trend& trend() const { return trend_; }
+  [[nodiscard]] const Population& population() const { return population_; }
   [[nodiscard]] const State& operator[](Index state) const { return states_[to_size(state)]; }
   [[nodiscard]] Index size() const { return std::ssize(states_); }
 
   /// The number of d-states, which is also the index of the c-state.
   [[nodiscard]] Index d_states() const { return size() - 1; }
+
+  /// The same but for its states.
+  [[nodiscard]] Configuration with_states(std::vector<State> states) const {
+    return {measures_, std::move(states), scales_, trend_, population_};
+  }
 
   [[nodiscard]] Tally training() const {
     Tally total;
@@ -127,8 +150,7 @@ class Configuration {
     for (const Face& face : state.faces) {
       require(face.normal.size() == std::ssize(measures_), "a face of state ", s + 1, " has ",
               face.normal.size(), " weights for ", measures_.size(), " measures");
-      double size = 0.0;
-      for (const double weight : detail::numbers(face.normal)) size += std::abs(weight);
+      const double size = face.normal.lpNorm<1>();
       require(size > 0 && face.spread > 0 &&
                   std::isfinite(face.spread + (size + std::abs(face.offset)) / face.spread),
               "a face of state ", s + 1, " needs finite numbers, a weight and a positive spread");
@@ -139,25 +161,49 @@ class Configuration {
   }
 
   void check_trend() const {
-    const detail::Numbers slopes = detail::numbers(trend_.slopes);
-    require(slopes.size() == measures_.size(), "the trend has ", slopes.size(), " slopes for ",
+    const Vector<>& slopes = trend_.slopes;
+    require(slopes.size() == scales_.size(), "the trend has ", slopes.size(), " slopes for ",
             measures_.size(), " measures");
-    require(detail::nonzeros(slopes) > 0 &&
-                std::isfinite(detail::mean(slopes) + trend_.intercept) && trend_.weight >= 0 &&
-                trend_.weight <= 1,
+    require(detail::nonzeros(slopes) > 0 && std::isfinite(slopes.sum() + trend_.intercept) &&
+                trend_.weight >= 0 && trend_.weight <= 1,
             "the trend needs finite numbers, a slope, and a weight from 0 to 1");
+  }
+
+  void check_population() const {
+    require(population_.ranges.size() == measures_.size(), "there are ", population_.ranges.size(),
+            " ranges for ", measures_.size(), " measures");
+    for (std::size_t j = 0; const auto& [least, mean, greatest] : population_.ranges)
+      require(least <= mean && mean <= greatest && std::isfinite(mean), "the mean of '",
+              measures_[j++].name, "' must be finite, and lie between its least and its greatest");
+    const Matrix<>& r = population_.correlations;
+    require(r.size() == 0 || (r.rows() == scales_.size() && r.cols() == r.rows() && r.allFinite() &&
+                              r.isApprox(r.transpose()) && r.diagonal().isOnes() &&
+                              r.llt().info() == Eigen::Success),
+            "the correlations must be a positive definite matrix with a unit diagonal, and a row "
+            "for each measure");
   }
 
   std::vector<Measure> measures_;
   std::vector<State> states_;
   Vector<> scales_;
   Trend trend_;
+  Population population_;
 };
 
 [[nodiscard]] inline double total_score(const Configuration& configuration) {
   double total = 0.0;
   for (const State& state : configuration.states()) total += state.score;
   return total;
+}
+
+/// p(+|s) for each state: its training share of '+', with two rows' worth of the overall share.
+[[nodiscard]] inline Vector<> state_risks(const Configuration& configuration) {
+  const double overall = configuration.training().share(Status::positive);
+  Vector<> risks(configuration.size());
+  for (Index s = 0; const State& state : configuration.states())
+    risks[s++] = (static_cast<double>(state.training.positives) + 2 * overall) /
+                 static_cast<double>(state.training.rows() + 2);
+  return risks;
 }
 
 /// The pairs of states that touch along a face, the lower index first.
@@ -187,8 +233,8 @@ class Configuration {
   for (const Measure& measure : configuration.measures())
     places.push_back(wider.index(measure.label(), "measure"));
   const auto widened = [&](const Vector<>& narrow) {
-    Vector<> wide = detail::zeros(wider.size());
-    for (Index j = 0; const Index place : places) wide[place] = narrow[j++];
+    Vector<> wide = Vector<>::Zero(wider.size());
+    wide(places) = narrow;
     return wide;
   };
   std::vector<State> states = configuration.states();
@@ -196,7 +242,17 @@ class Configuration {
     for (Face& face : state.faces) face.normal = widened(face.normal);
   Trend trend = configuration.trend();
   if (!trend.empty()) trend.slopes = widened(trend.slopes);
-  return {measures, std::move(states), widened(configuration.scales()), std::move(trend)};
+
+  const Population& known = configuration.population();
+  Population population{.ranges = std::vector<LearnedRange>(known.empty() ? 0 : measures.size())};
+  for (std::size_t j = 0; const LearnedRange& range : known.ranges)
+    population.ranges[to_size(places[j++])] = range;
+  if (known.correlations.size() > 0 && wider.size() <= Population::most_correlated) {
+    population.correlations = Matrix<>::Identity(wider.size(), wider.size());
+    population.correlations(places, places) = known.correlations;
+  }
+  return {measures, std::move(states), widened(configuration.scales()), std::move(trend),
+          std::move(population)};
 }
 
 inline void require_same_measures(const Configuration& configuration, const Samples& samples) {

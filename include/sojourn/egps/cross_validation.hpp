@@ -11,82 +11,9 @@
 #include <sojourn/core/parallel.hpp>
 #include <sojourn/egps/comparison.hpp>
 #include <sojourn/egps/learn.hpp>
+#include <sojourn/egps/performance.hpp>
 
 namespace sojourn::egps {
-
-/// The chance that a '+' row has a higher risk than a '-' row, a tie counting half. Rows without
-/// a status or a risk are left out, and it is undefined unless both types remain.
-[[nodiscard]] inline double auc(const Vector<>& risks, std::span<const Status> status) {
-  require(risks.size() == std::ssize(status), risks.size(), " risks have ", status.size(),
-          " statuses");
-  detail::Ranking ranked;
-  for (const Status type : {Status::negative, Status::positive})  // their order among equal risks
-    for (std::size_t i = 0; i < status.size(); ++i)
-      if (status[i] == type && !std::isnan(risks[to_index(i)]))
-        ranked.push_back({risks[to_index(i)], i});
-  detail::rank(ranked);
-
-  double negatives = 0.0;
-  double tied = 0.0;
-  double wins = 0.0;
-  for (double previous = undefined; const auto& [value, row] : ranked) {
-    if (std::exchange(previous, value) != value) tied = 0.0;
-    if (status[row] == Status::positive) {
-      wins += negatives - tied / 2;
-    } else {
-      ++negatives;
-      ++tied;
-    }
-  }
-  const double pairs = negatives * (static_cast<double>(ranked.size()) - negatives);
-  return pairs > 0 ? wins / pairs : undefined;
-}
-
-/// How states predict the usable rows of a table.
-struct Performance {
-  double auc = undefined;
-  double accuracy = undefined;  ///< Of the combined rule.
-  double brier = undefined;
-  double coverage = undefined;       ///< The share of the rows that fall in d-states,
-  double purity = undefined;         ///< and the share of those that have their state's type.
-  double states = undefined;         ///< How many states hold training rows.
-  double auc_of_states = undefined;  ///< Without the trend.
-};
-
-[[nodiscard]] inline Performance performance(const Configuration& configuration,
-                                             const Samples& samples,
-                                             const MembershipOptions& options = {}) {
-  require_same_measures(configuration, samples);
-  Vector<> risks = risk(configuration, samples.values(), options);
-  Vector<> of_states =
-      risk(configuration, samples.values(), {.softness = options.softness, .trend = false});
-  const std::vector<Status> types = one_class_rule(configuration, samples.values());
-  double rows = 0.0;
-  double right = 0.0;
-  double squares = 0.0;
-  double covered = 0.0;
-  double pure = 0.0;
-  for (Index i = 0; i < samples.size(); ++i) {
-    if (!samples.is_usable(i)) {
-      risks[i] = of_states[i] = undefined;
-      continue;
-    }
-    const bool positive = samples.status(i) == Status::positive;
-    rows += 1;
-    right += (risks[i] > 0.5) == positive ? 1 : 0;
-    squares += std::pow(risks[i] - (positive ? 1 : 0), 2);
-    covered += types[to_size(i)] != Status::unknown ? 1 : 0;
-    pure += types[to_size(i)] == samples.status(i) ? 1 : 0;
-  }
-  return {.auc = auc(risks, samples.status()),
-          .accuracy = right / rows,
-          .brier = squares / rows,
-          .coverage = covered / rows,
-          .purity = pure / covered,
-          .states = static_cast<double>(std::ranges::count_if(
-              configuration.states(), [](const State& s) { return s.training.rows() > 0; })),
-          .auc_of_states = auc(of_states, samples.status())};
-}
 
 struct Fold {
   std::vector<Index> rows;      ///< Those held out.
@@ -147,11 +74,16 @@ namespace detail {
 /// Learns without each fold in turn; `folds` gives each row's by any numbers. A split halves the
 /// rows that each run's states come from, as it does in `learn_states`. Permutations change no
 /// prediction, so they are not run.
-[[nodiscard]] inline CrossValidation cross_validate(const Samples& samples,
+[[nodiscard]] inline CrossValidation cross_validate(const Samples& given,
                                                     std::span<const Index> folds,
                                                     const LearnOptions& options = {},
                                                     const MembershipOptions& prediction = {}) {
-  LearnOptions each{.search = options.search, .certify = Certification::none, .threads = 1};
+  const detail::Screened screened(given);
+  const Samples& samples = screened.samples();
+  LearnOptions each{.search = options.search,
+                    .certify = Certification::none,
+                    .alpha = options.alpha,
+                    .threads = 1};
   if (detail::chosen_certification(samples, usable_rows(samples), options) == Certification::split)
     each.certify = Certification::split;
   const std::vector<std::vector<Index>> held_out = detail::rows_by_fold(samples, folds);
@@ -169,8 +101,7 @@ namespace detail {
             "outside each fold, but the fold of row ", rows.front() + 1, " holds all of one type");
     const Configuration found = learn_states(rest, each).configuration;
     const Samples test = select_rows(samples, rows);
-    for (std::size_t i = 0; const double chance : risk(found, test.values(), prediction))
-      result.risks[rows[i++]] = chance;
+    result.risks(rows) = risk(found, test, prediction);
     done[to_size(k)] = Fold{rows, found, performance(found, test, prediction)};
   };
   parallel_for(std::ssize(done), run, {.threads = options.threads, .progress = options.progress});
@@ -183,13 +114,14 @@ namespace detail {
 /// stands for the d-state of its type that it overlaps most, or for the c-state if there is none.
 [[nodiscard]] inline std::vector<Index> out_of_fold_states(const Configuration& configuration,
                                                            const CrossValidation& validation,
-                                                           const Samples& samples) {
-  require_same_measures(configuration, samples);
+                                                           const Samples& given) {
+  const detail::Screened screened(given);
+  const Samples& samples = screened.samples();
   require(validation.risks.size() == samples.size(), "the folds are of other samples");
-  const std::vector<Index> final_states = assign(configuration, samples.values());
+  const std::vector<Index> final_states = assign(configuration, samples);
   std::vector<Index> states(final_states.size(), unassigned);
   for (const Fold& fold : validation.folds) {
-    const std::vector<Index> own = assign(fold.configuration, samples.values());
+    const std::vector<Index> own = assign(fold.configuration, samples);
     const Matrix<> overlaps =
         compare(own, fold.configuration.size(), final_states, configuration.size()).jaccard;
     std::vector<Index> names(to_size(fold.configuration.size()), configuration.d_states());

@@ -22,12 +22,12 @@ struct Face {
   double spread = 1.0;  ///< The unit of distances from it: the deviation of normal . x, or less.
   double cost = 0.0;    ///< What the freedom to choose it takes from a state's score.
 
-  [[nodiscard]] bool admits(double height) const {
-    return strict ? height < offset : height <= offset;
+  [[nodiscard]] bool admits(double projection) const {
+    return strict ? projection < offset : projection <= offset;
   }
 
   friend bool operator==(const Face& a, const Face& b) {
-    return detail::is_multiple(a.normal, 1.0, b.normal) && a.offset == b.offset &&
+    return a.normal.size() == b.normal.size() && a.normal == b.normal && a.offset == b.offset &&
            a.strict == b.strict && a.spread == b.spread && a.cost == b.cost;
   }
 };
@@ -48,19 +48,20 @@ template <std::copyable Item>
 
 }  // namespace detail
 
-/// The other side of a face. It costs nothing, as nothing was chosen.
+/// The other side of a face. It costs nothing, as nothing was chosen. Subtracting from 0 makes no
+/// -0.
 [[nodiscard]] inline Face reversed(const Face& face) {
-  return {.normal = detail::scaled(-1.0, detail::numbers(face.normal)),
+  return {.normal = Vector<>::Zero(face.normal.size()) - face.normal,
           .offset = 0.0 - face.offset,
           .strict = !face.strict,
           .spread = face.spread};
 }
 
 /// normal . x for each row x. A missing value counts only where its weight is not zero.
-[[nodiscard]] inline Vector<> heights(const Vector<>& normal, const Matrix<>& rows) {
+[[nodiscard]] inline Vector<> projections(const Vector<>& normal, const Matrix<>& rows) {
   require(normal.size() == rows.cols(), "the rows have ", rows.cols(), " measures, and the face ",
           normal.size());
-  return detail::combination(rows, detail::numbers(normal));
+  return detail::sparse_product(rows, normal);
 }
 
 [[nodiscard]] inline Polytope intersection(Polytope a, const Polytope& b) {
@@ -71,15 +72,14 @@ template <std::copyable Item>
 /// Whether some point lies inside every face by more than 1e-9 of its spread.
 [[nodiscard]] inline bool has_interior(const Polytope& region) {
   if (region.empty()) return true;
-  Matrix<> normals = detail::zeros(std::ssize(region), region.front().normal.size());
+  Matrix<> normals(std::ssize(region), region.front().normal.size());
   Vector<> offsets(normals.rows());
-  double rounding = 0.0;  // which grows with the distance from the origin
   for (Index i = 0; const Face& face : region) {
     require(face.normal.size() == normals.cols(), "the faces differ in their number of measures");
-    for (Index j = 0; j < normals.cols(); ++j) normals(i, j) = face.normal[j] / face.spread;
-    offsets[i] = face.offset / face.spread;
-    rounding = std::max(rounding, -1e-14 * offsets[i++]);
+    normals.row(i) = face.normal / face.spread;
+    offsets[i++] = face.offset / face.spread;
   }
+  const double rounding = 1e-14 * std::max(0.0, -offsets.minCoeff());  // grows away from the origin
   return detail::greatest_slack(normals, offsets) > 1e-9 + rounding;
 }
 

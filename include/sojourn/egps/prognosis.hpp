@@ -2,6 +2,7 @@
 #include <span>
 #include <vector>
 
+#include <sojourn/egps/detail/outcome_rows.hpp>
 #include <sojourn/egps/outcomes.hpp>
 #include <sojourn/stats/chi_square.hpp>
 #include <sojourn/stats/exact_tests.hpp>
@@ -18,10 +19,9 @@ struct Prognosis {
   TestResult fisher{};            ///< The same table; the statistic is the odds ratio for '+'.
 };
 
-template <class = WhenCalled>
-[[nodiscard]] std::vector<Prognosis> prognosis(const Configuration& configuration,
-                                               std::span<const Index> states,
-                                               const Samples& samples) {
+[[nodiscard]] inline std::vector<Prognosis> prognosis(const Configuration& configuration,
+                                                      std::span<const Index> states,
+                                                      const Samples& samples) {
   detail::check_states(configuration, states, samples.size());
   std::vector<Prognosis> results(to_size(configuration.size()));
   Tally overall;

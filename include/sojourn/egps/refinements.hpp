@@ -6,54 +6,20 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/egps/configuration.hpp>
-#include <sojourn/egps/detail/grid.hpp>
-#include <sojourn/egps/detail/long_table.hpp>
-#include <sojourn/egps/detail/refine.hpp>
+#include <sojourn/egps/detail/learner.hpp>
 #include <sojourn/egps/options.hpp>
 #include <sojourn/egps/samples.hpp>
 
 // The refinements of Xu's table, and the learner that runs them. All use the rows that have a
-// status and every measure, and none certifies: `learn_states` does.
+// status, every measure and no stray, and none certifies: `learn_states` does.
 namespace sojourn::egps {
-
-namespace detail {
-
-[[nodiscard]] inline Drafts learn_from_all_rows(const Training& training) {
-  Drafts drafts = grid_cells(training);
-  refine(training, drafts);
-  return drafts;
-}
-
-[[nodiscard]] inline Drafts learn(const Training& training) {
-  const std::vector<Index> rows = search_sample(training);
-  if (rows.empty()) return learn_from_all_rows(training);
-  const Samples sample = training.samples(rows);
-  const Design design(sample, training.options().seed);
-  if (design.is_wide()) return learn_from_all_rows(training);
-  const Training part(design, training.options());
-  return scaled_up(training, part.configuration(learn_from_all_rows(part)));
-}
-
-/// The configuration after `step` has worked on its d-states.
-template <std::invocable<const Training&, Drafts&> Step>
-[[nodiscard]] Configuration after(const Configuration& configuration, const Samples& samples,
-                                  const SearchOptions& options, const Step& step) {
-  require_same_measures(configuration, samples);
-  const Design design(samples, options.seed);
-  const Training training(design, options);
-  Drafts drafts = training.drafts(configuration);
-  step(training, drafts);
-  return training.configuration(drafts);
-}
-
-}  // namespace detail
 
 /// (1d) The whole domain as one c-state, or with the cells of `options.grid` that are d-states.
 [[nodiscard]] inline Configuration starting_configuration(const Samples& samples,
                                                           const SearchOptions& options = {}) {
-  const detail::Design design(samples, options.seed);
-  const detail::Training training(design, options);
-  return training.configuration(detail::grid_cells(training));
+  const detail::Learner learner(samples, options);
+  const detail::Training& training = learner.training;
+  return training.configuration(detail::starting_cells(training));
 }
 
 /// (2a) Cuts the best d-state from the c-state, if there is one.
@@ -97,8 +63,8 @@ template <std::invocable<const Training&, Drafts&> Step>
 /// One run of the learner: `refine` from the starting configuration.
 [[nodiscard]] inline Configuration search_states(const Samples& samples,
                                                  const SearchOptions& options = {}) {
-  const detail::Design design(samples, options.seed);
-  const detail::Training training(design, options);
+  const detail::Learner learner(samples, options);
+  const detail::Training& training = learner.training;
   return training.configuration(detail::learn(training));
 }
 
@@ -106,11 +72,11 @@ template <std::invocable<const Training&, Drafts&> Step>
 [[nodiscard]] inline Configuration treat(const Configuration& configuration, const Samples& samples,
                                          const SearchOptions& options = {}) {
   const Configuration start = with_measures(configuration, samples.measures());
-  const detail::Design design(samples, options.seed);
-  const detail::Training training(design, options);
+  const detail::Learner learner(samples, options);
+  const detail::Training& training = learner.training;
   Configuration afresh = training.configuration(detail::learn(training));
   // The old faces of a wide table fit these rows too well for the scores to be compared.
-  if (design.is_wide()) return afresh;
+  if (learner.design.is_wide()) return afresh;
 
   detail::Drafts drafts = training.drafts(start);
   std::erase_if(drafts, [&](const detail::Draft& draft) { return !training.is_dedicated(draft); });
@@ -130,7 +96,8 @@ struct Treatment {
 [[nodiscard]] inline Treatment best_treatment(const Configuration& configuration,
                                               const Samples& samples,
                                               const SearchOptions& options = {}) {
-  const Samples usable = select_rows(samples, usable_rows(samples));
+  const detail::Screened screened(samples);
+  const Samples usable = select_rows(screened.samples(), usable_rows(screened.samples()));
   const Labels present = labels(configuration.measures());
   const double before =
       total_score(treat(configuration, select_measures(usable, present), options));

@@ -2,8 +2,11 @@
 #include <algorithm>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
+#include <sojourn/egps/detail/outcome_rows.hpp>
+#include <sojourn/egps/detail/screened.hpp>
 #include <sojourn/egps/outcomes.hpp>
 #include <sojourn/stats/cox.hpp>
 #include <sojourn/stats/logistic.hpp>
@@ -20,11 +23,11 @@ struct RoleRegression {
 };
 
 /// A fit is made for each state that has two more rows than there are such measures.
-template <class = WhenCalled>
-[[nodiscard]] std::vector<RoleRegression> regress_on_roles(const Configuration& configuration,
-                                                           std::span<const Index> states,
-                                                           const Samples& samples,
-                                                           const Outcomes& outcomes = {}) {
+[[nodiscard]] inline std::vector<RoleRegression> regress_on_roles(
+    const Configuration& configuration, std::span<const Index> states, const Samples& given,
+    const Outcomes& outcomes = {}) {
+  const detail::Screened screened(given);
+  const Samples& samples = screened.samples();
   detail::check_states(configuration, states, samples.size());
   detail::check_outcomes(outcomes, samples.size());
   RoleRegression layout;
@@ -48,16 +51,16 @@ template <class = WhenCalled>
     std::erase_if(rows, [&](Index row) { return !samples.is_complete(row); });
     if (const auto timed = detail::followed(outcomes, rows);
         timed.size() >= layout.measures.size() + 2)
-      result.cox = fit_cox(detail::waits(outcomes, timed),
-                           submatrix(samples.values(), timed, layout.measures), {.blocks = blocks});
+      result.cox = fit_cox(detail::waits(outcomes, timed), samples.values()(timed, layout.measures),
+                           {.blocks = blocks});
 
     std::erase_if(rows, [&](Index row) { return !samples.is_usable(row); });
     Vector<> status(std::ssize(rows));
     for (Index k = 0; const Index row : rows)
       status[k++] = samples.status(row) == Status::positive ? 1.0 : 0.0;
-    if (rows.size() >= layout.measures.size() + 2 && detail::deviation(detail::numbers(status)) > 0)
-      result.logistic = fit_logistic(status, submatrix(samples.values(), rows, layout.measures),
-                                     {.blocks = blocks});
+    if (rows.size() >= layout.measures.size() + 2 && detail::deviation(status) > 0)
+      result.logistic =
+          fit_logistic(status, samples.values()(rows, layout.measures), {.blocks = blocks});
     if (result.logistic || result.cox) results.push_back(std::move(result));
   }
   return results;

@@ -14,13 +14,12 @@ namespace sojourn::egps {
 /// The measures that a face uses, those that move it most first.
 [[nodiscard]] inline std::vector<Index> measures_of(const Configuration& configuration,
                                                     const Face& face) {
-  const Index used = detail::nonzeros(detail::numbers(face.normal));
+  const Index used = detail::nonzeros(face.normal);
   require(face.normal.size() == configuration.scales().size() && used > 0,
           "the face is not over these states' measures");
-  Vector<> effects = face.normal;
-  for (Index j = 0; j < effects.size(); ++j)
-    if (configuration.scales()[j] > 0) effects[j] *= configuration.scales()[j];
-  return detail::largest_entries(detail::numbers(effects), used);
+  const auto scales = configuration.scales().array();
+  return detail::largest_entries((face.normal.array() * (scales > 0).select(scales, 1.0)).matrix(),
+                                 used);
 }
 
 namespace detail {

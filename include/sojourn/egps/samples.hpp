@@ -1,6 +1,6 @@
 #pragma once
-#include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <cstdint>
 #include <numeric>
 #include <span>
@@ -9,53 +9,18 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/indices.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/detail/algebra.hpp>
 #include <sojourn/egps/detail/ranking.hpp>
+#include <sojourn/egps/measures.hpp>
 
 namespace sojourn::egps {
 
 /// Type '-', type '+' (disease, or the bad outcome), or neither known.
 enum class Status : std::uint8_t { negative, positive, unknown };
-
-/// The learner treats the roles alike. Regressions test the measures of each role together.
-enum class Role : std::uint8_t { geno, pheno, enviro };
-
-/// A column of numbers, or one category of a column of text, coded 0 or 1.
-struct Measure {
-  std::string name{};
-  Role role = Role::pheno;
-  std::string category{};                 ///< The text that is coded 1; empty for numbers.
-  std::vector<std::string> categories{};  ///< Every text that the column holds.
-
-  [[nodiscard]] std::string label() const {
-    return category.empty() ? name : name + "=" + category;
-  }
-
-  friend bool operator==(const Measure&, const Measure&) = default;
-};
-
-[[nodiscard]] inline Labels labels(const std::vector<Measure>& measures) {
-  Labels names;
-  for (const Measure& measure : measures) {
-    const Index next = names.size();
-    require(names.add(measure.label()) == next, "the measure '", measure.label(),
-            "' appears twice");
-  }
-  return names;
-}
-
-inline constexpr Index most_measures = 200'000;
-inline constexpr Index most_values = 500'000'000;
-
-inline void require_within_limits(Index rows, Index measures) {
-  require<LimitError>(measures <= most_measures, "there are ", measures, " measures; the limit is ",
-                      most_measures);
-  require<LimitError>(rows * measures <= most_values, rows, " rows of ", measures,
-                      " measures pass the limit of ", most_values, " values");
-}
 
 /// A table with one row for each sample. A missing value is `undefined`.
 class Samples {
@@ -63,14 +28,9 @@ class Samples {
   /// `subjects` says whose sample each row is, by any numbers. Without it, rows are independent.
   Samples(std::vector<Measure> measures, Matrix<> values, std::vector<Status> status,
           std::vector<Index> subjects = {})
-      : measures_(std::move(measures)),
-        values_(std::move(values)),
+      : values_(std::move(measures), std::move(values)),
         status_(std::move(status)),
         subjects_(std::move(subjects)) {
-    require(!measures_.empty(), "there is no measure");
-    require_within_limits(values_.rows(), values_.cols());
-    require(labels(measures_).size() == values_.cols(), measures_.size(),
-            " measures are named, but the values have ", values_.cols(), " columns");
     require(std::ssize(status_) == size(), size(), " rows have ", status_.size(), " statuses");
     require(subjects_.empty() || std::ssize(subjects_) == size(), size(), " rows have ",
             subjects_.size(), " subjects");
@@ -79,8 +39,8 @@ class Samples {
   }
 
   [[nodiscard]] Index size() const { return values_.rows(); }
-  [[nodiscard]] const std::vector<Measure>& measures() const { return measures_; }
-  [[nodiscard]] const Matrix<>& values() const { return values_; }
+  [[nodiscard]] const std::vector<Measure>& measures() const { return values_.measures(); }
+  [[nodiscard]] const NamedValues& values() const { return values_; }
   [[nodiscard]] const std::vector<Status>& status() const { return status_; }
   [[nodiscard]] Status status(Index row) const { return status_[to_size(row)]; }
   [[nodiscard]] bool is_complete(Index row) const { return complete_[to_size(row)] != 0; }
@@ -95,6 +55,12 @@ class Samples {
   [[nodiscard]] Index subjects() const { return subject_count_; }
   [[nodiscard]] bool has_repeats() const { return subjects() < size(); }
 
+  /// The same rows, statuses and subjects, with other measures or values.
+  [[nodiscard]] Samples with_values(std::vector<Measure> measures, Matrix<> values) const {
+    return {std::move(measures), std::move(values), status_,
+            has_repeats() ? subjects_ : std::vector<Index>()};
+  }
+
  private:
   void check_values() {
     constexpr double largest = 1e100;
@@ -102,7 +68,7 @@ class Samples {
     for (Index j = 0; j < values_.cols(); ++j) {
       for (Index i = 0; i < size(); ++i) {
         if (std::abs(values_(i, j)) <= largest) continue;
-        require(std::isnan(values_(i, j)), "row ", i + 1, ": '", measures_[to_size(j)].label(),
+        require(std::isnan(values_(i, j)), "row ", i + 1, ": '", measures()[to_size(j)].label(),
                 "' is ", values_(i, j), "; a measure must be at most 1e100 in size");
         complete_[to_size(i)] = 0;
       }
@@ -119,8 +85,7 @@ class Samples {
     std::iota(subjects_.begin(), subjects_.end(), 0);
   }
 
-  std::vector<Measure> measures_;
-  Matrix<> values_;
+  NamedValues values_;
   std::vector<Status> status_;
   std::vector<Index> subjects_;
   std::vector<std::uint8_t> complete_;
@@ -142,16 +107,6 @@ using sojourn::detail::indices_below;
   return indices_where(samples.size(), [&](Index row) { return samples.is_usable(row); });
 }
 
-[[nodiscard, gnu::noinline]] inline Matrix<> submatrix(const Matrix<>& values,
-                                                       std::span<const Index> rows,
-                                                       std::span<const Index> columns) {
-  Matrix<> part(std::ssize(rows), std::ssize(columns));
-  double* next = part.data();
-  for (const Index column : columns)
-    for (const Index row : rows) *next++ = values(row, column);
-  return part;
-}
-
 [[nodiscard]] inline Samples select_rows(const Samples& samples, std::span<const Index> rows) {
   std::vector<Status> status;
   std::vector<Index> subjects;
@@ -160,9 +115,8 @@ using sojourn::detail::indices_below;
     status.push_back(samples.status(row));
     if (samples.has_repeats()) subjects.push_back(samples.subject(row));
   }
-  return {samples.measures(),
-          submatrix(samples.values(), rows, indices_below(samples.values().cols())),
-          std::move(status), std::move(subjects)};
+  return {samples.measures(), samples.values()(rows, detail::every), std::move(status),
+          std::move(subjects)};
 }
 
 /// The same rows with only the measures of these labels, in this order.
@@ -174,11 +128,7 @@ using sojourn::detail::indices_below;
     columns.push_back(known.index(label, "measure"));
     measures.push_back(samples.measures()[to_size(columns.back())]);
   }
-  std::vector<Index> subjects;
-  if (samples.has_repeats())
-    for (Index row = 0; row < samples.size(); ++row) subjects.push_back(samples.subject(row));
-  return {std::move(measures), submatrix(samples.values(), indices_below(samples.size()), columns),
-          samples.status(), std::move(subjects)};
+  return samples.with_values(std::move(measures), samples.values()(detail::every, columns));
 }
 
 /// The rows that the learner cannot use, and why.
@@ -186,6 +136,9 @@ struct Omissions {
   Index without_status = 0;
   Index incomplete = 0;  ///< They have a status, but lack a measure.
   std::vector<std::pair<std::string, Index>> missing{};  ///< By column, the worst first.
+  Index with_strays = 0;  ///< Usable but for a stray value. Only `learn_states` counts these.
+
+  [[nodiscard]] Index rows() const { return without_status + incomplete + with_strays; }
 };
 
 [[nodiscard]] inline Omissions omissions(const Samples& samples) {
@@ -197,13 +150,12 @@ struct Omissions {
       ++result.incomplete;
   }
   const std::vector<Measure>& measures = samples.measures();
-  std::vector<double> counts(measures.size());
-  for (std::size_t j = 0; j < measures.size(); ++j)
-    if (j == 0 || measures[j].name != measures[j - 1].name)
-      for (const double value : detail::column(samples.values(), to_index(j)))
-        counts[j] += std::isnan(value) ? 1 : 0;
+  Vector<> counts = samples.values().array().isNaN().colwise().count().cast<double>();
+  for (std::size_t j = 1; j < measures.size(); ++j)
+    if (measures[j].name == measures[j - 1].name)
+      counts[to_index(j)] = 0;  // one column's categories
   for (const Index j : detail::largest_entries(counts, detail::nonzeros(counts)))
-    result.missing.emplace_back(measures[to_size(j)].name, static_cast<Index>(counts[to_size(j)]));
+    result.missing.emplace_back(measures[to_size(j)].name, static_cast<Index>(counts[j]));
   return result;
 }
 

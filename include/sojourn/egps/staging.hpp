@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/egps/detail/outcome_rows.hpp>
 #include <sojourn/egps/outcomes.hpp>
 #include <sojourn/markov/estimate.hpp>
 
@@ -42,21 +43,41 @@ namespace sojourn::egps {
 struct Staging {
   std::vector<Index> stages{};  ///< The states that were visited, by rising p(+|s).
   Sequences sequences{};        ///< Over those stages, and then the exits that were seen.
-  Matrix<> counts{};            ///< Of steps, from the row's state to the column's.
-  std::optional<ChainEstimate> estimate{};  ///< None if some stage is never seen to be left.
-  Index moves_up = 0;
+  Matrix<> counts{};            ///< Of steps seen, from the row's state to the column's.
+  std::optional<ChainEstimate> estimate{};  ///< None if no step from some stage is seen.
+  Index moves_up = 0;  ///< From each visit that has a state to the next that has one.
   Index moves_down = 0;
   Index skipped_visits = 0;  ///< Without a state, among those of the subjects that have one.
+
+  /// Of one step: the estimate's, which allows for skipped visits, or else the share of the counts.
+  [[nodiscard]] double probability(Index from, Index to) const {
+    return estimate ? estimate->chain.matrix().coeff(from, to)
+                    : counts(from, to) / counts.row(from).sum();
+  }
 };
 
-/// A subject's path runs through its assigned visits, and then into the exit, if any, that ended
-/// the follow-up of its last visit. Exits are absorbing.
-template <class = WhenCalled>
-[[nodiscard]] Staging staging(const Configuration& configuration, std::span<const Index> states,
-                              const Samples& samples, const Outcomes& outcomes) {
+namespace detail {
+
+/// How often a path's next known state is another one, from the row's state to the column's.
+[[nodiscard]] inline Matrix<> moves_between_known_states(const Sequences& sequences) {
+  Matrix<> moves = Matrix<>::Zero(sequences.states.size(), sequences.states.size());
+  for (const std::vector<Index>& path : sequences.paths)
+    for (Index last = path.front(); const Index state : path)
+      if (state >= 0 && state != last) moves(std::exchange(last, state), state) += 1;
+  return moves;
+}
+
+}  // namespace detail
+
+/// A subject's path runs from its first assigned visit, and then into the exit, if any, that ended
+/// the follow-up of its last visit. An unassigned visit is a step to some unknown stage. Exits are
+/// absorbing.
+[[nodiscard]] inline Staging staging(const Configuration& configuration,
+                                     std::span<const Index> states, const Samples& samples,
+                                     const Outcomes& outcomes) {
   detail::check_states(configuration, states, samples.size());
   require(!outcomes.visit.empty(), "staging needs the time of each visit");
-  Staging result{.stages = detail::ascending(detail::numbers(state_risks(configuration)))};
+  Staging result{.stages = detail::ascending(state_risks(configuration))};
   std::erase_if(result.stages,
                 [&](Index state) { return std::ranges::find(states, state) == states.end(); });
   const Labels names = configuration.names();
@@ -67,11 +88,15 @@ template <class = WhenCalled>
 
   for (const std::vector<Index>& rows : visits_by_subject(samples, outcomes)) {
     std::vector<Index> path;
-    for (const Index row : rows)
-      if (states[to_size(row)] != unassigned)
-        path.push_back(chain_states.index(names[states[to_size(row)]]));
+    for (const Index row : rows) {
+      if (const Index state = states[to_size(row)]; state != unassigned)
+        path.push_back(chain_states.index(names[state]));
+      else if (!path.empty())
+        path.push_back(Sequences::alive);
+    }
     if (path.empty()) continue;
-    result.skipped_visits += std::ssize(rows) - std::ssize(path);
+    result.skipped_visits +=
+        std::ranges::count_if(rows, [&](Index row) { return states[to_size(row)] == unassigned; });
     if (!outcomes.follow_up.empty())
       if (const Index exit = outcomes.follow_up[to_size(rows.back())].exit; exit >= 0)
         path.push_back(chain_states.add(outcomes.exits[exit]));
@@ -79,18 +104,19 @@ template <class = WhenCalled>
   }
 
   const Index stages = std::ssize(result.stages);
+  const Matrix<> moves = detail::moves_between_known_states(result.sequences);
+  const auto among_stages = moves.topLeftCorner(stages, stages);
+  result.moves_up =
+      static_cast<Index>(Matrix<>(among_stages.triangularView<Eigen::StrictlyUpper>()).sum());
+  result.moves_down = static_cast<Index>(among_stages.sum()) - result.moves_up;
   result.counts = count_transitions(result.sequences);
-  bool all_left = stages > 0;
-  for (Index from = 0; from < stages; ++from) {
-    all_left &= result.counts.row(from).sum() > 0;
-    for (Index to = 0; to < stages; ++to)
-      if (to != from)
-        (to > from ? result.moves_up : result.moves_down) +=
-            static_cast<Index>(result.counts(from, to));
-  }
-  if (all_left)
-    result.estimate = estimate_chain(
-        result.sequences, {.absorbing = {chain_states.begin() + stages, chain_states.end()}});
+  if (stages == 0 || result.counts.topRows(stages).rowwise().sum().minCoeff() == 0) return result;
+
+  EstimateChainOptions options{.absorbing = {chain_states.begin() + stages, chain_states.end()}};
+  // Unlike an exit, a stage that nobody leaves can be entered at a skipped visit.
+  for (Index stage = 0; stage < stages && result.skipped_visits > 0; ++stage)
+    if (moves.row(stage).isZero()) options.undated.push_back(chain_states[stage]);
+  result.estimate = estimate_chain(result.sequences, options);
   return result;
 }
 

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include <sojourn/egps/detail/outcome_rows.hpp>
 #include <sojourn/egps/outcomes.hpp>
 #include <sojourn/stats/exact_tests.hpp>
 #include <sojourn/stats/kaplan_meier.hpp>
@@ -23,11 +24,9 @@ struct SubtypeInState {
 };
 
 /// Every subtype in every state that has rows. Rows of unknown subtype are left out.
-template <class = WhenCalled>
-[[nodiscard]] std::vector<SubtypeInState> subtypes_by_state(const Configuration& configuration,
-                                                            std::span<const Index> states,
-                                                            const Samples& samples,
-                                                            const Outcomes& outcomes) {
+[[nodiscard]] inline std::vector<SubtypeInState> subtypes_by_state(
+    const Configuration& configuration, std::span<const Index> states, const Samples& samples,
+    const Outcomes& outcomes) {
   detail::check_states(configuration, states, samples.size());
   detail::check_outcomes(outcomes, samples.size());
   require(!outcomes.subtype.empty(), "the samples have no subtypes");

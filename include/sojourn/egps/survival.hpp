@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include <sojourn/egps/detail/outcome_rows.hpp>
 #include <sojourn/egps/outcomes.hpp>
 #include <sojourn/stats/cox.hpp>
 #include <sojourn/stats/kaplan_meier.hpp>
@@ -27,10 +28,9 @@ struct SurvivalAnalysis {
   Index without_record = 0;  ///< Assigned rows that have no follow-up.
 };
 
-template <class = WhenCalled>
-[[nodiscard]] SurvivalAnalysis survival_by_state(const Configuration& configuration,
-                                                 std::span<const Index> states,
-                                                 const Outcomes& outcomes) {
+[[nodiscard]] inline SurvivalAnalysis survival_by_state(const Configuration& configuration,
+                                                        std::span<const Index> states,
+                                                        const Outcomes& outcomes) {
   detail::check_states(configuration, states, std::ssize(outcomes.follow_up));
   detail::check_outcomes(outcomes, std::ssize(states));
   const std::vector<Index> assigned = detail::assigned_rows(states);

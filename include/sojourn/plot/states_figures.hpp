@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <span>
 #include <string>
@@ -13,6 +14,7 @@
 #include <sojourn/plot/chart.hpp>
 #include <sojourn/plot/diagram.hpp>
 #include <sojourn/plot/survival_figures.hpp>
+#include <sojourn/stats/learned_range.hpp>
 
 // Figures of E-GPS states.
 namespace sojourn::plot {
@@ -48,14 +50,15 @@ namespace detail {
   return part;
 }
 
-/// An axis that just holds a measure's usable values.
+/// An axis that just holds a measure's values, strays apart.
 [[nodiscard]] inline Axis measure_axis(const egps::Samples& samples, Index measure) {
-  Extent extent;
-  for (const double value : samples.values().col(measure)) extent.include(value);
-  const double margin = extent.high > extent.low ? 0.03 * (extent.high - extent.low) : 1.0;
+  const LearnedRange range = learned_range(samples.values().col(measure));
+  if (!std::isfinite(range.least))
+    return {.label = samples.measures()[to_size(measure)].label(), .min = -1.0, .max = 1.0};
+  const double margin = range.greatest > range.least ? 0.03 * (range.greatest - range.least) : 1.0;
   return {.label = samples.measures()[to_size(measure)].label(),
-          .min = extent.low - margin,
-          .max = extent.high + margin};
+          .min = range.least - margin,
+          .max = range.greatest + margin};
 }
 
 }  // namespace detail
@@ -64,7 +67,8 @@ namespace detail {
 [[nodiscard]] inline Chart configuration_chart(const egps::Configuration& configuration,
                                                const egps::Samples& samples) {
   constexpr Index most_points = 2000;
-  require_same_measures(configuration, samples);
+  if (!same_columns(configuration.measures(), samples.measures()))
+    return configuration_chart(configuration, matched_to(samples, configuration.measures()));
   require(samples.values().cols() == 2, "only states over two measures can be drawn");
   Chart chart{.x = detail::measure_axis(samples, 0), .y = detail::measure_axis(samples, 1)};
   const Labels names = configuration.names();
@@ -81,10 +85,14 @@ namespace detail {
   Points positives{.label = "type +", .colour = Colour::vermilion, .marker = Marker::triangle};
   Points negatives{.label = "type -", .colour = Colour::blue, .marker = Marker::circle};
   for (Index row = 0; row < samples.size(); row += 1 + samples.size() / (most_points + 1)) {
-    if (!samples.is_usable(row)) continue;
+    const double x = samples.values()(row, 0);
+    const double y = samples.values()(row, 1);
+    if (!samples.is_usable(row) || x < chart.x.min || x > chart.x.max || y < chart.y.min ||
+        y > chart.y.max)
+      continue;
     Points& points = samples.status(row) == egps::Status::positive ? positives : negatives;
-    points.x.push_back(samples.values()(row, 0));
-    points.y.push_back(samples.values()(row, 1));
+    points.x.push_back(x);
+    points.y.push_back(y);
   }
   for (Points* points : {&positives, &negatives}) {
     points->size = 1.7;
@@ -155,7 +163,7 @@ namespace detail {
   return panels;
 }
 
-/// The stages and the exits. Each arrow gives its chance for one visit. Arrows of under half a
+/// The stages and the exits. Each arrow gives its probability for one visit. Arrows of under half a
 /// percent are left out.
 [[nodiscard]] inline Diagram stage_diagram(const egps::Configuration& configuration,
                                            const egps::Staging& staging) {
@@ -164,16 +172,16 @@ namespace detail {
   Diagram diagram;
   for (Index i = 0; i < size; ++i) {
     Node node{.label = staging.sequences.states[i], .colour = Colour::black, .dashed = true};
-    const double steps = staging.counts.row(i).sum();
     if (i < stages) {
       node.colour = state_colour(configuration, staging.stages[to_size(i)]);
-      node.detail = "stays " + percent(staging.counts(i, i) / steps, 0);
+      node.detail = "stays " + percent(staging.probability(i, i), 0);
       node.dashed = false;
     }
     diagram.nodes.push_back(std::move(node));
-    for (Index j = 0; j < size && steps > 0; ++j)
-      if (const double chance = staging.counts(i, j) / steps; j != i && chance >= 0.005)
-        diagram.arrows.push_back({.from = i, .to = j, .label = percent(chance), .weight = chance});
+    for (Index j = 0; j < size && i < stages; ++j)
+      if (const double probability = staging.probability(i, j); j != i && probability >= 0.005)
+        diagram.arrows.push_back(
+            {.from = i, .to = j, .label = percent(probability), .weight = probability});
   }
   return diagram;
 }

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <array>
 #include <string>
 #include <vector>
@@ -12,10 +13,13 @@ namespace sojourn::plot {
 
 /// Which rows the learner could use.
 [[nodiscard]] inline std::string rows_sentence(const egps::Omissions& omitted, Index rows) {
-  std::string sentence = text(rows - omitted.without_status - omitted.incomplete, " of ", rows,
-                              " rows have a status and every measure");
+  std::string sentence = text(
+      rows - omitted.rows(), " of ", rows,
+      omitted.with_strays > 0 ? " rows are learned from" : " rows have a status and every measure");
   if (omitted.without_status > 0) sentence += text("; ", omitted.without_status, " have no status");
   if (omitted.incomplete > 0) sentence += text("; ", omitted.incomplete, " lack a measure");
+  if (omitted.with_strays > 0)
+    sentence += text("; ", omitted.with_strays, " are left out for a value far outside the others");
   for (std::size_t k = 0; k < std::min<std::size_t>(omitted.missing.size(), 5); ++k)
     sentence += text(k == 0 ? ". Missing values: " : ", ", omitted.missing[k].second, " in ",
                      printable(omitted.missing[k].first));
@@ -49,7 +53,7 @@ inline void add_states(Report& report, const egps::Configuration& configuration,
     report.table(rules_table(configuration, 30),
                  "A sample is in a d-state if it meets all its conditions, and otherwise in C.");
   if (!configuration.trend().empty()) report.paragraph(trend_sentence(configuration, 30));
-  if (samples.values().cols() == 2)
+  if (configuration.measures().size() == 2)
     report.figure(svg(configuration_chart(configuration, samples)),
                   "The d-states. What they leave is the c-state.");
 }
@@ -112,18 +116,20 @@ inline void add_survival(Report& report, const egps::Configuration& configuratio
 inline void add_staging(Report& report, const egps::Configuration& configuration,
                         const egps::Staging& staging, const AnalysisStyle& style) {
   report.subheading("Stages");
-  report.paragraph(
-      text("Stages are the states, ordered by their share of type +. Between visits "
-           "there were ",
-           staging.moves_up, " moves up and ", staging.moves_down, " moves down. ",
-           staging.skipped_visits,
-           " visits lack a measure that decides their state, and are stepped over."));
+  report.paragraph(text(
+      "Stages are the states, ordered by their share of type +. Between visits "
+      "there were ",
+      staging.moves_up, " moves up and ", staging.moves_down, " moves down. ",
+      staging.skipped_visits,
+      " visits lack a measure that decides their state, and count as steps to an unknown stage."));
   if (staging.stages.empty()) return;
   report.figure(svg(stage_diagram(configuration, staging)),
                 "Chances of transfer for one visit, not for a unit of time; those under 0.5% are "
                 "not drawn.",
                 detail::figure_name(style, "stages"));
-  report.table(transfer_table(staging), "Steps from one visit to the next, or to the exit.");
+  report.table(transfer_table(staging),
+               "The steps seen from one visit to the next, or to the exit, and their estimated "
+               "probabilities.");
 }
 
 /// Every part of an analysis for which there were data.

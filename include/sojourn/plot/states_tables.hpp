@@ -179,15 +179,15 @@ namespace detail {
   return table;
 }
 
-/// Counts of steps, each with its share of its row.
+/// Counts of the steps seen, each with its estimated probability.
 [[nodiscard]] inline Table transfer_table(const egps::Staging& staging) {
   Table table{.header = {"from"}};
   for (const std::string& name : staging.sequences.states) table.header.push_back("to " + name);
   for (Index i = 0; i < std::ssize(staging.stages); ++i) {
     table.add({staging.sequences.states[i]});
-    for (const double count : staging.counts.row(i))
-      table.rows.back().emplace_back(fixed(count, 0) + " (" +
-                                     percent(count / staging.counts.row(i).sum()) + ")");
+    for (Index j = 0; j < staging.counts.cols(); ++j)
+      table.rows.back().emplace_back(fixed(staging.counts(i, j), 0) + " (" +
+                                     percent(staging.probability(i, j)) + ")");
   }
   return table;
 }

@@ -12,19 +12,13 @@
 
 namespace sojourn::egps::detail {
 
-/// The ridge of Fisher's discriminant and of the SVM, on standardised measures.
-inline constexpr double ridge = 10.0;
-
-/// The most measures in an oblique face that does not use them all.
-inline constexpr Index most_sparse = 4;
-
-/// 4 + 2 ln p along an axis, and 4 + 2 m + 2 ln C(p, m) when oblique in m of p measures. A wide
-/// table adds 6, as the signature that such a face competes with is judged out of fold.
+/// The cost of a face in m of p measures: that of its threshold, of its weights if it is oblique,
+/// and 2 ln C(p, m) for the choice of a few measures.
 [[nodiscard]] inline double face_cost(Index used, const Design& design) {
-  double cost = threshold_cost + (used > 1 ? 2.0 * static_cast<double>(used) : 0.0);
-  for (Index k = 0; k < used && used <= most_sparse; ++k)
+  double cost = Costs::threshold + (used > 1 ? Costs::weight * static_cast<double>(used) : 0.0);
+  for (Index k = 0; k < used && used <= SearchConstants::most_sparse; ++k)
     cost += 2 * (std::log(design.measures() - k) - std::log(k + 1));
-  return design.is_wide() ? cost + 6 : cost;
+  return design.is_wide() ? cost + Costs::wide : cost;
 }
 
 /// Weights on some columns of a table, along which the hits lie low.
@@ -34,60 +28,62 @@ struct Direction {
   double cost = 0.0;
 };
 
-[[nodiscard]] inline Vector<> heights(const Direction& direction, const Matrix<>& table) {
-  Vector<> sums = zeros(table.rows());
-  for (Index k = 0; const Index j : direction.columns)
-    add_to(numbers(sums), direction.weights[k++], column(table, j));
-  return sums;
+[[nodiscard]] inline Vector<> projections(const Direction& direction, const Matrix<>& table) {
+  if (std::ssize(direction.columns) == table.cols()) return table * direction.weights;
+  Vector<> weights = Vector<>::Zero(table.cols());
+  weights(direction.columns) = direction.weights;
+  return sparse_product(table, weights);
 }
 
-/// Fisher's discriminant in the best 2, 3 and 4 columns, picked by forward selection.
+/// Fisher's discriminant, (Z'Z + ridge I)^-1 Z'y, in the best 2, 3 and 4 columns. They are picked
+/// by forward selection, from the `scatter` Z'Z and the `covariances` Z'y.
 [[nodiscard]] inline std::vector<Direction> sparse_directions(const Matrix<>& scatter,
-                                                              const Vector<>& pull,
+                                                              const Vector<>& covariances,
                                                               const Design& design) {
   std::vector<Direction> directions;
   std::vector<Index> chosen;
-  Matrix<> left = scatter;  // what the chosen columns leave unexplained
-  for (Index j = 0; j < left.cols(); ++j) left(j, j) += ridge;
-  Vector<> residual = pull;
-  while (std::ssize(chosen) < std::min(most_sparse, pull.size() - 1)) {
-    Vector<> gains(pull.size());
-    for (Index j = 0; j < gains.size(); ++j) gains[j] = residual[j] * residual[j] / left(j, j);
-    for (const Index j : chosen) gains[j] = 0.0;
-    const Index next = largest_entries(numbers(gains), 1).front();
-    if (gains[next] == 0) break;
+  // What the chosen columns leave unexplained of both.
+  Matrix<> partial_scatter = scatter;
+  partial_scatter.diagonal().array() += SearchConstants::ridge;
+  Vector<> partial_covariances = covariances;
+  while (std::ssize(chosen) < std::min(SearchConstants::most_sparse, covariances.size() - 1)) {
+    Vector<> gains = partial_covariances.cwiseAbs2().cwiseQuotient(partial_scatter.diagonal());
+    gains(chosen).setZero();
+    Index next = 0;
+    if (gains.maxCoeff(&next) == 0) break;
     chosen.push_back(next);
-    const Vector<> share = scaled(1 / left(next, next), column(left, next));
-    add_to(numbers(residual), -residual[next], numbers(share));
-    for (Index j = 0; j < left.cols(); ++j) add_to(column(left, j), -left(next, j), numbers(share));
+    const Vector<> with_next = partial_scatter.col(next);
+    const Vector<> regression = with_next / with_next[next];
+    partial_covariances -= partial_covariances[next] * regression;
+    partial_scatter.noalias() -= regression * with_next.transpose();
     if (chosen.size() == 1) continue;
     directions.push_back({.columns = chosen,
-                          .weights = ridge_solve(submatrix(scatter, chosen, chosen), ridge,
-                                                 gathered(numbers(pull), chosen)),
+                          .weights = with_ridge(scatter(chosen, chosen), SearchConstants::ridge)
+                                         .solve(Vector<>(covariances(chosen))),
                           .cost = face_cost(std::ssize(chosen), design)});
   }
   return directions;
 }
 
-/// A linear SVM with squared hinge loss, from Fisher's weights. Each Newton step is the ridge
-/// regression of the signs on the rows that are inside the margin.
-[[nodiscard]] inline Vector<> svm_weights(const Matrix<>& table, Numbers signs, Vector<> weights) {
-  constexpr int steps = 8;
-  const std::vector<Index> columns = indices_below(table.cols());
-  double intercept = mean(signs);
+/// Towards a linear SVM with squared hinge loss, from Fisher's weights. Each step is the ridge
+/// regression of the signs on the rows that are inside the margin. Nothing rests on convergence:
+/// like any direction, the result is kept only if its evidence is the best.
+[[nodiscard]] inline Vector<> svm_weights(const Matrix<>& table, const Vector<>& signs,
+                                          Vector<> weights) {
+  double intercept = signs.mean();
   Index previous = table.rows();
-  for (int step = 0; step < steps; ++step) {
-    const Vector<> fitted = combination(table, numbers(weights));
-    const std::vector<Index> active = indices_where(
-        table.rows(), [&](Index i) { return signs[to_size(i)] * (fitted[i] + intercept) < 1; });
-    if (active.empty() || 200 * std::abs(std::ssize(active) - previous) <= previous) break;
-    previous = std::ssize(active);
-    Matrix<> part = submatrix(table, active, columns);
-    const Vector<> part_signs = gathered(signs, active);
-    const Vector<> means = centre(part);
-    weights =
-        ridge_solve(inner_products(part, part), ridge, inner_products(part, numbers(part_signs)));
-    intercept = mean(numbers(part_signs)) - dot(numbers(means), numbers(weights));
+  for (int step = 0; step < SearchConstants::svm_steps; ++step) {
+    const Array<> margins = signs.array() * ((table * weights).array() + intercept);
+    const std::vector<Index> inside =
+        indices_where(table.rows(), [&](Index i) { return margins[i] < 1; });
+    const Index change = std::abs(std::ssize(inside) - previous);
+    if (inside.empty() || SearchConstants::svm_settled * change <= previous) break;
+    previous = std::ssize(inside);
+    Matrix<> z = table(std::span(inside), every);
+    const Vector<> y = signs(std::span(inside));
+    const Vector<> means = centre(z);
+    weights = with_ridge(gram(z), SearchConstants::ridge).solve(z.transpose() * y);
+    intercept = y.mean() - means.dot(weights);
   }
   return weights;
 }
@@ -95,23 +91,23 @@ struct Direction {
 /// The oblique directions for a centred table, where hits have the sign -1 and misses +1.
 [[nodiscard]] inline std::vector<Direction> oblique_directions(const Training& training,
                                                                const Matrix<>& table,
-                                                               Numbers signs) {
+                                                               const Vector<>& signs) {
   const Design& design = training.design();
   if (training.options().cuts == Cuts::axis || table.cols() < 2) return {};
-  const Matrix<> scatter = inner_products(table, table);
-  const Vector<> pull = inner_products(table, signs);
-  std::vector<Direction> directions = sparse_directions(scatter, pull, design);
+  const Matrix<> scatter = gram(table);
+  const Vector<> covariances = table.transpose() * signs;
+  std::vector<Direction> directions = sparse_directions(scatter, covariances, design);
   if (design.is_wide()) return directions;
 
-  const Matrix<> inverse = ridge_inverse(scatter, ridge);
-  const double parameters = static_cast<double>(table.cols()) - ridge * trace(inverse);
+  const auto penalised = with_ridge(scatter, SearchConstants::ridge);
+  const double effective_weights = Matrix<>(penalised.solve(scatter)).trace();
   Direction dense{.columns = indices_below(table.cols()),
-                  .weights = combination(inverse, numbers(pull)),
-                  .cost = threshold_cost + 2 * parameters};
+                  .weights = penalised.solve(covariances),
+                  .cost = Costs::threshold + Costs::weight * effective_weights};
   directions.push_back(dense);
   if (training.options().cuts == Cuts::svm) {
     dense.weights = svm_weights(table, signs, dense.weights);
-    if (!is_multiple(dense.weights, 1.0, directions.back().weights)) directions.push_back(dense);
+    if (dense.weights != directions.back().weights) directions.push_back(dense);
   }
   return directions;
 }
@@ -123,25 +119,26 @@ struct Direction {
   const Design& design = training.design();
   Vector<> signs(std::ssize(rows));
   for (Index k = 0; const std::uint8_t hit : search.hits()) signs[k++] = 1.0 - 2.0 * hit;
-  const std::vector<Index> columns = training.columns_to_search(rows, numbers(signs));
-  Matrix<> table = submatrix(design.standard(), rows, columns);
+  const std::vector<Index> columns = training.columns_to_search(rows, signs);
+  Matrix<> table = design.standard()(rows, std::span(columns));
   centre(table);
 
   std::optional<Direction> best;
-  for (const Direction& direction : oblique_directions(training, table, numbers(signs))) {
-    const Vector<> height = heights(direction, table);
-    if (const auto found = search.best(numbers(height), floor + direction.cost)) {
-      floor = found->evidence - direction.cost + 1e-9;
+  for (const Direction& direction : oblique_directions(training, table, signs)) {
+    const Vector<> projection = projections(direction, table);
+    if (const auto found = search.best(projection, floor + direction.cost)) {
+      floor = found->evidence - direction.cost + SearchConstants::least_gain;
       best = direction;
     }
   }
   const double cost = face_cost(1, design);
   for (Index j = 0; j < table.cols(); ++j) {
-    const auto [below, above] = search.best_either_way(column(table, j), floor + cost);
+    const auto [below, above] = search.best_either_way(table.col(j), floor + cost);
     if (std::max(below, above) == -infinity) continue;
-    const bool upwards = above > below + 1e-9;
-    floor = (upwards ? above : below) - cost + 1e-9;
-    best = Direction{.columns = {j}, .weights = filled(1, upwards ? -1.0 : 1.0), .cost = cost};
+    const bool upwards = above > below + SearchConstants::least_gain;
+    floor = (upwards ? above : below) - cost + SearchConstants::least_gain;
+    best = Direction{
+        .columns = {j}, .weights = Vector<>::Constant(1, upwards ? -1.0 : 1.0), .cost = cost};
   }
   if (!best) return std::nullopt;
   for (Index& j : best->columns) j = columns[to_size(j)];
@@ -167,7 +164,7 @@ struct Direction {
       const Tally kept = training.tally(among & side->inside);
       const double score = goal.evidence(kept.of(goal.type()), kept.rows()) - face.cost;
       if (score <= floor) return;
-      floor = score + 1e-9;
+      floor = score + SearchConstants::least_gain;
       best = std::move(side);
     }
   };

@@ -7,11 +7,14 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/standardise.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/configuration.hpp>
 #include <sojourn/egps/detail/algebra.hpp>
+#include <sojourn/egps/detail/constants.hpp>
+#include <sojourn/egps/detail/ranking.hpp>
 #include <sojourn/egps/samples.hpp>
 
 namespace sojourn::egps::detail {
@@ -34,8 +37,6 @@ namespace sojourn::egps::detail {
 /// It refers to the samples, which must outlive it.
 class Design {
  public:
-  static constexpr Index folds = 10;
-
   Design(const Samples& samples, std::uint64_t seed) : samples_(&samples) {
     if (usable_tally(samples).rows() < samples.size())
       samples_ = &usable_.emplace(select_rows(samples, usable_rows(samples)));
@@ -48,13 +49,10 @@ class Design {
     std::vector<Index> order = indices_below(samples_->subjects());
     Random(seed, 0).shuffle(order);
     for (Index row = 0; row < rows(); ++row)
-      fold_.push_back(order[to_size(samples_->subject(row))] % folds);
-    transposed_ = zeros(measures(), rows());
-    for (Index j = 0; j < measures(); ++j)
-      for (Index i = 0; i < rows(); ++i) transposed_(j, i) = standard_(i, j);
-    if (rows() > std::min<Index>(2 * measures(), 1000)) return;
-    kernel_ = inner_products(transposed_, transposed_);
-    transposed_ = Matrix<>();
+      fold_.push_back(order[to_size(samples_->subject(row))] % Wide::folds);
+    if (rows() > std::min(2 * measures(), Wide::most_kernel_rows)) return;
+    Matrix<> lower = Matrix<>::Zero(rows(), rows());
+    kernel_ = lower.selfadjointView<Eigen::Lower>().rankUpdate(standard_);
   }
   Design(const Design&) = delete;
   Design& operator=(const Design&) = delete;
@@ -63,7 +61,8 @@ class Design {
   [[nodiscard]] Index rows() const { return standard_.rows(); }
   [[nodiscard]] std::span<const double> x_log_x() const { return x_log_x_; }
 
-  /// The standard deviation of every measure.
+  /// The mean and the standard deviation of every measure.
+  [[nodiscard]] const Vector<>& means() const { return means_; }
   [[nodiscard]] const Vector<>& scales() const { return scales_; }
 
   /// Z: the measures that vary, with mean 0 and variance 1. The search's columns are these.
@@ -72,7 +71,8 @@ class Design {
 
   /// Whether a face in all the measures would fit noise, or take too long to search for.
   [[nodiscard]] bool is_wide() const {
-    return measures() > 64 || (measures() > 8 && 10 * measures() > rows());
+    return measures() > Wide::most_narrow ||
+           (measures() > Wide::always_narrow && Wide::rows_per_measure * measures() > rows());
   }
 
   /// Of a wide table: a row's fold, which it shares with its subject's other rows.
@@ -80,17 +80,17 @@ class Design {
 
   /// Of a wide table: Z Z' vectors.
   [[nodiscard]] Matrix<> kernel_times(const Matrix<>& vectors) const {
-    return kernel_.size() > 0 ? inner_products(kernel_, vectors)
-                              : inner_products(transposed_, inner_products(standard_, vectors));
+    if (kernel_.size() > 0) return kernel_ * vectors;
+    return standard_ * (standard_.transpose() * vectors);
   }
 
   /// The normal, in the measures' own units, of weights on some columns of Z. The measure that
   /// weighs most gets 1 or -1.
   [[nodiscard]] Vector<> normal(std::span<const Index> columns, const Vector<>& weights) const {
-    const Index lead = largest_entries(numbers(weights), 1).front();
+    const Index lead = largest_entries(weights, 1).front();
     const double unit = std::abs(weights[lead]);
     const double lead_scale = scales_[varying_[to_size(columns[to_size(lead)])]];
-    Vector<> result = zeros(scales_.size());
+    Vector<> result = Vector<>::Zero(scales_.size());
     for (Index k = 0; const Index place : columns) {
       const Index j = varying_[to_size(place)];
       result[j] = weights[k++] / unit * (lead_scale / scales_[j]);
@@ -99,64 +99,80 @@ class Design {
   }
 
   /// What weights on all columns of Z come to for each unit of each measure.
-  [[nodiscard]] Vector<> slopes(Numbers weights) const {
-    Vector<> result = zeros(scales_.size());
-    for (std::size_t k = 0; const Index j : varying_) result[j] = weights[k++] / scales_[j];
+  [[nodiscard]] Vector<> slopes(const Vector<>& weights) const {
+    Vector<> result = Vector<>::Zero(scales_.size());
+    result(varying()) = weights.cwiseQuotient(scales_(varying()));
     return result;
   }
 
   /// The weights on all columns of Z that a normal stands for.
   [[nodiscard]] Vector<> weights(const Vector<>& normal) const {
-    Vector<> result(measures());
-    for (Index k = 0; const Index j : varying_) result[k++] = normal[j] * scales_[j];
+    return normal(varying()).cwiseProduct(scales_(varying()));
+  }
+
+  /// The correlations are (Z'Z + p I) / (n + p): p rows' worth of independence keeps them positive
+  /// definite, and steady when the rows are few.
+  [[nodiscard]] Population population() const {
+    Population result;
+    for (Index j = 0; const auto column : samples_->values().colwise()) {
+      const double least = column.minCoeff();
+      const double greatest = column.maxCoeff();
+      result.ranges.push_back({least, std::clamp(means_[j++], least, greatest), greatest});
+    }
+    if (scales_.size() > Population::most_correlated) return result;
+    result.correlations = Matrix<>::Zero(scales_.size(), scales_.size());
+    result.correlations(varying(), varying()) =
+        gram(standard_) / static_cast<double>(rows() + measures());
+    result.correlations.diagonal().setOnes();
     return result;
   }
 
  private:
+  using Wide = WideTableConstants;
+
+  [[nodiscard]] std::span<const Index> varying() const { return varying_; }
+
   void standardise() {
-    const Matrix<>& values = samples_->values();
-    scales_.resize(values.cols());
-    for (Index j = 0; j < values.cols(); ++j) scales_[j] = deviation(column(values, j));
-    varying_ = indices_where(values.cols(), [&](Index j) { return scales_[j] > 0; });
-    standard_ = zeros(values.rows(), std::ssize(varying_));
-    for (Index k = 0; const Index j : varying_)
-      add_to(column(standard_, k++), 1 / scales_[j], column(values, j));
-    centre(standard_);
+    constexpr double least_scale = 1e-150;  // so that the ratio of two scales is finite
+    standard_ = samples_->values();
+    auto map = sojourn::detail::standardise(standard_);
+    varying_ = indices_where(standard_.cols(),
+                             [&](Index j) { return map.varies[j] && map.scale[j] > least_scale; });
+    means_ = std::move(map.centre);
+    scales_ = Vector<>::Zero(standard_.cols());
+    scales_(varying()) = map.scale(varying());
+    if (std::ssize(varying_) < standard_.cols()) standard_ = standard_(every, varying()).eval();
   }
 
   std::optional<Samples> usable_;
   const Samples* samples_;
   std::vector<Index> varying_;
+  Vector<> means_;
   Vector<> scales_;
   Matrix<> standard_;
   std::vector<double> x_log_x_;
   std::vector<Index> fold_;
-  Matrix<> transposed_;
   Matrix<> kernel_;
 };
 
 /// The columns of a wide table whose value, or square, goes most with the signs of these rows.
 [[nodiscard]] inline std::vector<Index> screened_columns(const Design& design,
                                                          std::span<const Index> rows,
-                                                         Numbers signs) {
-  constexpr Index by_value = 20;
-  constexpr Index by_square = 4;
+                                                         const Vector<>& signs) {
+  constexpr Index by_value = WideTableConstants::screened_by_value;
+  constexpr Index by_square = WideTableConstants::screened_by_square;
   if (design.measures() <= by_value + by_square) return indices_below(design.measures());
-  Vector<> response = zeros(design.rows());
-  const double middle = mean(signs);
-  for (std::size_t k = 0; k < rows.size(); ++k) response[rows[k]] = signs[k] - middle;
+  Vector<> response = Vector<>::Zero(design.rows());
+  response(rows) = signs.array() - signs.mean();
 
   Vector<> linear(design.measures());
   Vector<> quadratic(design.measures());
-  for (Index j = 0; j < design.measures(); ++j) {
-    const Numbers values = column(design.standard(), j);
-    linear[j] = dot(values, numbers(response));
-    quadratic[j] = accumulate_entries<double>(
-        design.rows(), [](auto& sum, const auto& x, const auto& y) { sum += x * x * y; },
-        values.data(), response.data());
+  for (Index j = 0; const auto z : design.standard().colwise()) {  // each is fetched once
+    linear[j] = z.dot(response);
+    quadratic[j++] = z.cwiseAbs2().dot(response);
   }
-  std::vector<Index> columns = largest_entries(numbers(linear), by_value);
-  for (const Index j : largest_entries(numbers(quadratic), by_square))
+  std::vector<Index> columns = largest_entries(linear, by_value);
+  for (const Index j : largest_entries(quadratic, by_square))
     if (std::ranges::find(columns, j) == columns.end()) columns.push_back(j);
   return columns;
 }

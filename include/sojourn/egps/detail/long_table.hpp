@@ -17,7 +17,8 @@ namespace sojourn::egps::detail {
   const Tally& overall = training.overall();
   const double rarer = std::min(overall.share(Status::positive), overall.share(Status::negative));
   const double share = static_cast<double>(training.options().search_rows) *
-                       std::max(1.0, 0.1 / rarer) / static_cast<double>(overall.rows());
+                       std::max(1.0, SearchConstants::rare_share / rarer) /
+                       static_cast<double>(overall.rows());
   if (share == 0 || share >= 1 || training.design().is_wide()) return {};
   Random random(training.options().seed, 0);
   return indices_where(overall.rows(), [&](Index) { return random.uniform() < share; });
@@ -26,13 +27,13 @@ namespace sojourn::egps::detail {
 /// Turns and moves one face to fit all the rows that the neighbours and the other faces leave.
 inline void fit_to_all_rows(const Training& training, const Drafts& neighbours, Draft& draft,
                             std::size_t k) {
-  constexpr double width = first_width / 8;  // the face is already close
   const Goal goal = cutting_goal(training, neighbours, draft.type);
   const RowSet free = training.free_rows(neighbours);
   const Draft rest = draft.without(k);
   Sharpener sharpener(training, rest.among(free), goal, draft.sides[k]);
   Direction direction = direction_of(training.design(), draft.sides[k].face);
-  if (direction.columns.size() > 1 && training.options().sharpen) sharpener.turn(direction, width);
+  if (direction.columns.size() > 1 && training.options().sharpen)
+    sharpener.turn(direction, SharpeningConstants::refitting_width);
   if (auto side = training.place(training.design().normal(direction.columns, direction.weights),
                                  direction.cost, sharpener.rows(), sharpener.search(),
                                  training.score(draft, free, goal) + rest.cost()))
@@ -47,8 +48,7 @@ inline void fit_to_all_rows(const Training& training, const Drafts& neighbours, 
     // A face borrowed from an earlier state is borrowed anew, as that face has moved.
     std::erase_if(draft.sides, [&](const Side& side) {
       return side.face.cost == 0 && std::ranges::any_of(earlier_faces, [&](const Face& face) {
-               return face.offset == -side.face.offset &&
-                      is_multiple(face.normal, -1.0, side.face.normal);
+               return face.offset == -side.face.offset && face.normal == -side.face.normal;
              });
     });
     earlier_faces = intersection(earlier_faces, draft.region());

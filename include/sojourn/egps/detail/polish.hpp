@@ -19,7 +19,7 @@ class Polisher {
         goal_(goal),
         free_(training.free_rows(neighbours)) {
     if (!training.signature()) return;
-    const Face low{.normal = training.signature()->normal, .cost = threshold_cost};
+    const Face low{.normal = training.signature()->normal, .cost = Costs::threshold};
     known_.push_back(low);
     if (goal.type() == Status::positive) known_.back().normal = reversed(low).normal;
   }
@@ -31,9 +31,8 @@ class Polisher {
   /// Refits or drops each face in turn, then adds the best further one, until a pass gains nothing.
   /// The first cut of a wedge runs across it, and only refitting finds its true faces.
   void polish(Draft& draft) const {
-    constexpr int passes = 6;
     std::vector<RowSet> searched;
-    for (int pass = 0; pass < passes; ++pass) {
+    for (int pass = 0; pass < SearchConstants::polishing_passes; ++pass) {
       const double before = score(draft);
       for (std::size_t k = 0; k < draft.sides.size();)
         if (draft.sides[k].held || refit(draft, k, searched)) ++k;
@@ -46,15 +45,15 @@ class Polisher {
 
   /// Turns the faces to fit the rows near them, and polishes again while that gains.
   void sharpen(Draft& draft) const {
-    constexpr int passes = 3;
     if (!training_.options().sharpen || training_.options().cuts == Cuts::axis) return;
-    for (int pass = 0; pass < passes && score(draft) > -infinity; ++pass) {
+    for (int pass = 0; pass < SearchConstants::sharpening_passes && score(draft) > -infinity;
+         ++pass) {
       const double before = score(draft);
       for (std::size_t k = 0; k < draft.sides.size(); ++k) {
         if (draft.sides[k].held) continue;
         const Draft rest = draft.without(k);
         if (auto side = sharpened(training_, rest.among(free_), goal_, draft.sides[k],
-                                  score(draft) + rest.cost() + margin))
+                                  score(draft) + rest.cost() + SearchConstants::least_gain))
           draft.sides[k] = std::move(*side);
       }
       if (!(score(draft) > before)) break;
@@ -93,15 +92,14 @@ class Polisher {
   }
 
  private:
-  static constexpr double margin = 1e-9;
-
   /// A face that takes `rest` above the score `floor`. Rows searched before have nothing new.
   [[nodiscard]] std::optional<Side> search(const Draft& rest, double floor, const Polytope& known,
                                            std::vector<RowSet>& searched) const {
     const RowSet rows = rest.among(free_);
     if (std::ranges::find(searched, rows) != searched.end()) return std::nullopt;
     searched.push_back(rows);
-    return best_face(training_, rows, goal_, floor + rest.cost() + margin, known);
+    return best_face(training_, rows, goal_, floor + rest.cost() + SearchConstants::least_gain,
+                     known);
   }
 
   /// Keeps the best of the face as it is, a new one and none. Returns whether one remains.

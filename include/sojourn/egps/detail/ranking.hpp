@@ -1,11 +1,11 @@
 #pragma once
 #include <cmath>
-#include <span>
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/sorting.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/stats/detail/sorting.hpp>
+#include <sojourn/egps/detail/algebra.hpp>
 
 namespace sojourn::egps::detail {
 
@@ -24,15 +24,15 @@ inline void rank(Ranking& items) {
 }
 
 /// The places of the entries from least to greatest, with ties as they stand.
-[[nodiscard]] inline std::vector<Index> ascending(std::span<const double> x) {
-  Ranking items(x.size());
-  for (std::size_t k = 0; k < x.size(); ++k) items[k] = {x[k], k};
+[[nodiscard]] inline std::vector<Index> ascending(const VectorView& x) {
+  Ranking items(to_size(x.size()));
+  for (std::size_t k = 0; k < items.size(); ++k) items[k] = {x[to_index(k)], k};
   rank(items);
   return places(items);
 }
 
 /// The places of the `count` entries of greatest size, the greatest first.
-[[nodiscard]] inline std::vector<Index> largest_entries(std::span<const double> x, Index count) {
+[[nodiscard]] inline std::vector<Index> largest_entries(const VectorView& x, Index count) {
   Ranking best;
   double floor = -1.0;
   const auto trim = [&] {
@@ -41,8 +41,8 @@ inline void rank(Ranking& items) {
     floor = -best[to_size(count)].value;
     best.resize(to_size(count));
   };
-  for (std::size_t j = 0; j < x.size(); ++j) {
-    if (std::abs(x[j]) > floor) best.push_back({-std::abs(x[j]), j});
+  for (Index j = 0; j < x.size(); ++j) {
+    if (std::abs(x[j]) > floor) best.push_back({-std::abs(x[j]), to_size(j)});
     if (std::ssize(best) > 2 * count) trim();
   }
   trim();

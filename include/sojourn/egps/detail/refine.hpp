@@ -133,8 +133,9 @@ inline bool move_outwards(const Training& training, Draft& draft, std::size_t k,
   const Draft rest = draft.without(k);
   const std::vector<Index> rows = rest.among(training.free_rows(others)).indices();
   ThresholdSearch search(training.goal(draft.type), training.hits(rows, draft.type));
-  auto side = training.place(face.normal, std::max(face.cost, threshold_cost), rows, search,
-                             training.score(draft) + rest.cost() + 1e-9, face.offset);
+  auto side = training.place(face.normal, std::max(face.cost, Costs::threshold), rows, search,
+                             training.score(draft) + rest.cost() + SearchConstants::least_gain,
+                             face.offset);
   if (!side || overlaps_any(rest.with(*side), others)) return false;
   draft.sides[k] = std::move(*side);
   return true;
@@ -159,7 +160,7 @@ inline bool grow_all(const Training& training, Drafts& drafts) {
 inline void refine(const Training& training, Drafts& drafts) {
   const Index most = training.options().most_states;
   std::size_t first_new = 0;
-  for (Index round = 0; round < 3 * most; ++round) {
+  for (Index round = 0; round < SearchConstants::rounds_per_state * most; ++round) {
     merge_all(training, drafts, first_new);
     if (grow_all(training, drafts)) merge_all(training, drafts);
     auto cut = std::ssize(drafts) < most ? best_cut(training, drafts) : std::nullopt;

@@ -10,15 +10,28 @@
 #include <sojourn/egps/detail/best_face.hpp>
 
 // A discriminant weighs all rows, though only those near a sharp boundary tell where it runs. So a
-// face is turned by Fisher scoring of P(hit) = outer + (inner - outer) logistic(depth / width), at
-// ever smaller widths.
+// face is turned by Fisher scoring of a soft edge, at ever smaller widths. The scoring need not
+// converge: a turn is kept only if the evidence of the hard face gains.
 namespace sojourn::egps::detail {
 
-/// In standard deviations along the face's normal.
-inline constexpr double first_width = 0.4;
+/// P(hit) = p = outer + (inner - outer) s, where s = logistic(X theta).
+struct SoftEdge {
+  double inner = 0.0;
+  double outer = 0.0;
 
-/// For each weight that is free to turn. A smooth trend seldom repays it, and a sharp edge does.
-inline constexpr double turning_cost = 4.0;
+  /// The gradient in theta of the log-likelihood of the hits y, and Fisher's information. With
+  /// p' = (inner - outer) s (1 - s) and v = p (1 - p), they are X' (y - p) p' / v and X' (p'^2 / v)
+  /// X.
+  [[nodiscard]] std::pair<Vector<>, Matrix<>> gradient_and_information(
+      const Matrix<>& x, const Array<>& y, const Vector<>& theta) const {
+    const Array<> s = (x * theta).array().logistic();
+    const Array<> p = outer + (inner - outer) * s;
+    const Array<> slope = (inner - outer) * s * (1 - s);
+    const Array<> slope_over_variance = slope / (p * (1 - p));
+    return {x.transpose() * ((y - p) * slope_over_variance).matrix(),
+            weighted_gram(x, (slope * slope_over_variance).matrix())};
+  }
+};
 
 /// Turns one face among fixed rows.
 class Sharpener {
@@ -32,8 +45,8 @@ class Sharpener {
     const auto share = [](Index hits, Index rows) {
       return static_cast<double>(hits + 1) / static_cast<double>(rows + 2);
     };
-    inner_ = share(in.of(goal.type()), in.rows());
-    outer_ = share(all.of(goal.type()) - in.of(goal.type()), all.rows() - in.rows());
+    edge_.inner = share(in.of(goal.type()), in.rows());
+    edge_.outer = share(all.of(goal.type()) - in.of(goal.type()), all.rows() - in.rows());
   }
 
   [[nodiscard]] std::span<const Index> rows() const { return rows_; }
@@ -41,109 +54,99 @@ class Sharpener {
 
   /// Leaves in `direction` the best weights met, and returns their evidence.
   double turn(Direction& direction, double width) {
-    constexpr int steps = 3;
-    constexpr Index rows_per_weight = 12;
-    const Matrix<> table = submatrix(design_.standard(), rows_, direction.columns);
+    const Matrix<> table = design_.standard()(rows(), std::span(direction.columns));
     Vector<> weights = direction.weights;
     double best = -infinity;
-    for (int level = 0; level < 16; ++level, width /= 2) {
+    for (int level = 0; level < Constants::halvings; ++level, width /= 2) {
       const std::optional<Band> band = band_around(table, weights, width);
       if (!band) break;
       if (band->threshold.evidence > best) {
         best = band->threshold.evidence;
         direction.weights = weights;
       }
-      if (std::ssize(band->places) < rows_per_weight * (table.cols() + 1)) break;
-      double offset = band->threshold.value;
-      for (int step = 0; step < steps; ++step) score_step(*band, width, weights, offset);
+      if (band->hits.size() < Constants::rows_per_weight * (table.cols() + 1)) break;
+      weights = turned(*band, table, weights, width);
     }
     return best;
   }
 
-  /// The column, not yet in `direction`, towards which the rows near the face pull it most.
+  /// The column, not yet in `direction`, that goes most with the hits among the rows near the face.
   [[nodiscard]] Index most_wanted(Direction direction) {
-    const auto band = band_around(submatrix(design_.standard(), rows_, direction.columns),
-                                  direction.weights, first_width / 4);
-    Vector<> response = zeros(design_.rows());
+    const auto band = band_around(design_.standard()(rows(), std::span(direction.columns)),
+                                  direction.weights, Constants::choosing_width);
+    Vector<> response = Vector<>::Zero(design_.rows());
     if (band && !band->places.empty()) {
-      const double middle = mean(numbers(band->hits));
+      const double share = band->hits.mean();
       for (Index k = 0; const Index place : band->places)
-        response[rows_[to_size(place)]] = band->hits[k++] - middle;
+        response[rows_[to_size(place)]] = band->hits[k++] - share;
     }
-    const Vector<> pull = inner_products(design_.standard(), numbers(response));
-    const std::vector<Index> wanted = largest_entries(numbers(pull), direction.weights.size() + 1);
+    const Vector<> covariances = design_.standard().transpose() * response;
+    const std::vector<Index> wanted = largest_entries(covariances, direction.weights.size() + 1);
     return *std::ranges::find_if(
         wanted, [&](Index j) { return std::ranges::count(direction.columns, j) == 0; });
   }
 
  private:
-  /// The rows within five widths of the best threshold.
+  using Constants = SharpeningConstants;
+
+  /// The rows within a few widths of the best threshold.
   struct Band {
     Threshold threshold{};
-    std::vector<Index> places{};
-    Matrix<> table{};
-    Vector<> hits{};
+    std::vector<Index> places{};  ///< Among `rows()`.
+    Array<> hits{};
   };
 
-  /// Also scales the weights, so that the heights have variance 1.
+  /// Also scales the weights, so that the projections have variance 1.
   std::optional<Band> band_around(const Matrix<>& table, Vector<>& weights, double width) {
-    const Vector<> unscaled = combination(table, numbers(weights));
-    const double spread = deviation(numbers(unscaled));
+    Vector<> projection = table * weights;
+    const double spread = deviation(projection);
     if (!(spread > 0) || !std::isfinite(spread)) return std::nullopt;
-    weights = scaled(1 / spread, numbers(weights));
-    const Vector<> height = scaled(1 / spread, numbers(unscaled));
-    const auto threshold = search_.best(numbers(height), -infinity);
+    weights *= 1 / spread;
+    projection *= 1 / spread;
+    const auto threshold = search_.best(projection, -infinity);
     if (!threshold) return std::nullopt;
 
     Band band{.threshold = *threshold};
-    band.places = indices_where(
-        height.size(), [&](Index i) { return std::abs(height[i] - threshold->value) < 5 * width; });
-    band.table = submatrix(table, band.places, indices_below(table.cols()));
-    band.hits = zeros(band.table.rows());
+    band.places = indices_where(projection.size(), [&](Index i) {
+      return std::abs(projection[i] - threshold->value) < Constants::band * width;
+    });
+    band.hits.resize(std::ssize(band.places));
     for (Index k = 0; const Index place : band.places)
       band.hits[k++] = search_.hits()[to_size(place)];
     return band;
   }
 
-  void score_step(const Band& band, double width, Vector<>& weights, double& offset) const {
-    const Index last = weights.size();  // the offset's place among the parameters
-    const Vector<> height = combination(band.table, numbers(weights));
-    Matrix<> gradients = zeros(height.size(), last + 1);
-    Vector<> surprise(height.size());
-    for (Index i = 0; i < height.size(); ++i) {
-      const double inside = logistic((offset - height[i]) / width);
-      const double chance = outer_ + (inner_ - outer_) * inside;
-      const double precision = 1 / std::sqrt(chance * (1 - chance));
-      gradients(i, last) = (inner_ - outer_) * inside * (1 - inside) * precision;
-      surprise[i] = (band.hits[i] - chance) * precision;
+  /// The weights w after Fisher scoring within a band. X theta is the depth (offset - Z w) / width,
+  /// so X = [-Z, 1] and theta = (w, offset) / width.
+  [[nodiscard]] Vector<> turned(const Band& band, const Matrix<>& table, const Vector<>& weights,
+                                double width) const {
+    const Index m = weights.size();
+    Matrix<> x(band.hits.size(), m + 1);
+    x << -table(std::span(band.places), every), Vector<>::Ones(x.rows());
+    Vector<> theta(m + 1);
+    theta << weights / width, band.threshold.value / width;
+    for (int step = 0; step < Constants::steps; ++step) {
+      auto [gradient, information] = edge_.gradient_and_information(x, band.hits, theta);
+      // A stiff penalty along the weights keeps their length, which the width stands for.
+      const Vector<> along = theta.head(m).normalized();
+      const double stiffness = Constants::stiffness * information.trace();
+      information.topLeftCorner(m, m).noalias() += stiffness * along * along.transpose();
+      theta += with_ridge(information, Constants::ridge).solve(gradient);
     }
-    for (Index j = 0; j < last; ++j)
-      multiply(column(gradients, j), -1.0, column(gradients, last), column(band.table, j));
-
-    // A stiff penalty along the weights keeps their length, which the width stands for.
-    Matrix<> information = inner_products(gradients, gradients);
-    const double stiffness = 100 * trace(information) / dot(numbers(weights), numbers(weights));
-    for (Index j = 0; j < last; ++j)
-      add_to(column(information, j).first(to_size(last)), stiffness * weights[j], numbers(weights));
-    const Vector<> step =
-        ridge_solve(information, 0.1, inner_products(gradients, numbers(surprise)));
-    add_to(numbers(weights), width, numbers(step).first(to_size(last)));
-    offset += width * step[last];
+    return width * theta.head(m);
   }
 
   const Design& design_;
   std::vector<Index> rows_;
   ThresholdSearch search_;
-  double inner_ = 0.0;
-  double outer_ = 0.0;
+  SoftEdge edge_;
 };
 
 /// A face's measures as a direction, the heaviest first.
 [[nodiscard]] inline Direction direction_of(const Design& design, const Face& face) {
   const Vector<> weights = design.weights(face.normal);
-  Direction direction{.columns = largest_entries(numbers(weights), nonzeros(numbers(weights))),
-                      .cost = face.cost};
-  direction.weights = gathered(numbers(weights), direction.columns);
+  Direction direction{.columns = largest_entries(weights, nonzeros(weights)), .cost = face.cost};
+  direction.weights = weights(direction.columns);
   return direction;
 }
 
@@ -156,20 +159,22 @@ class Sharpener {
   Direction whole = direction_of(design, side.face);
   if (whole.columns.empty()) return std::nullopt;
   Sharpener sharpener(training, among, goal, side);
-  if (std::ssize(whole.columns) < std::min(most_sparse, design.measures())) {
+  if (std::ssize(whole.columns) < std::min(SearchConstants::most_sparse, design.measures())) {
     whole.columns.push_back(sharpener.most_wanted(whole));
-    whole.weights = gathered(numbers(design.weights(side.face.normal)), whole.columns);
+    whole.weights = design.weights(side.face.normal)(whole.columns);
   }
 
   std::optional<Direction> best;
   double to_beat = floor;
   for (Index used = 2; used <= whole.weights.size(); ++used) {
-    if (used > most_sparse && (used < whole.weights.size() || design.is_wide())) continue;
+    if (used > SearchConstants::most_sparse && (used < whole.weights.size() || design.is_wide()))
+      continue;
     Direction direction{
         .columns = {whole.columns.begin(), whole.columns.begin() + used},
-        .weights = gathered(numbers(whole.weights), indices_below(used)),
-        .cost = face_cost(used, design) + turning_cost * static_cast<double>(used - 1)};
-    if (const double score = sharpener.turn(direction, first_width) - direction.cost;
+        .weights = whole.weights.head(used),
+        .cost = face_cost(used, design) + Costs::turning * static_cast<double>(used - 1)};
+    if (const double score =
+            sharpener.turn(direction, SharpeningConstants::first_width) - direction.cost;
         score > to_beat) {
       to_beat = score;
       best = std::move(direction);

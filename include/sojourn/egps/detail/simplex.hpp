@@ -1,12 +1,10 @@
 #pragma once
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <utility>
 #include <vector>
 
 #include <sojourn/core/types.hpp>
-#include <sojourn/egps/detail/algebra.hpp>
 
 namespace sojourn::egps::detail {
 
@@ -23,14 +21,15 @@ class Tableau {
 
   /// Makes a variable of either sign basic. Its row then constrains nothing, and is cleared.
   void eliminate_free(Index variable) {
-    const auto [least, greatest] = extremes(column(entries_, variable));
-    const bool absent = std::max(-least, greatest) <= negligible;
-    if (absent || -least > greatest)
-      for (double& entry : column(entries_, variable)) entry = absent ? 0.0 : -entry;
-    if (absent) return;
+    auto column = entries_.col(variable);
+    if (column.isZero(negligible)) {
+      column.setZero();
+      return;
+    }
+    if (-column.minCoeff() > column.maxCoeff()) column = -column;
     const Index row = leaving(variable);
     pivot(row, variable);
-    for (Index j = 0; j < entries_.cols(); ++j) entries_(row, j) = 0.0;
+    entries_.row(row).setZero();
   }
 
   /// The maximum of a bounded objective, by Bland's rule, which cannot cycle.
@@ -72,14 +71,12 @@ class Tableau {
   }
 
   void pivot(Index row, Index variable) {
-    Vector<> factors = scaled(1.0, column(entries_, variable));
+    Vector<> factors = entries_.col(variable);
     const double element = std::exchange(factors[row], 0.0);
-    std::ranges::fill(column(entries_, variable), 0.0);
-    entries_(row, variable) = 1.0;
-    for (Index j = 0; j < entries_.cols(); ++j) {
-      entries_(row, j) /= element;
-      add_to(column(entries_, j), -entries_(row, j), numbers(factors));
-    }
+    entries_.col(variable) = Vector<>::Unit(entries_.rows(), row);
+    const Eigen::RowVectorXd solved = entries_.row(row) / element;
+    entries_.noalias() -= factors * solved;
+    entries_.row(row) = solved;
     std::swap(basic(row), nonbasic(variable));
   }
 
@@ -90,21 +87,17 @@ class Tableau {
 /// The linear programme: maximise t <= 1 over x, subject to normals x + t <= offsets.
 [[nodiscard]] inline double greatest_slack(const Matrix<>& normals, const Vector<>& offsets) {
   const Index faces = normals.rows();
-  Vector<> sizes = zeros(normals.cols());
-  for (Index j = 0; j < normals.cols(); ++j)
-    for (const double entry : column(normals, j)) sizes[j] = std::max(sizes[j], std::abs(entry));
-  const Index free = nonzeros(numbers(sizes));
-  const double start = std::min(1.0, extremes(numbers(offsets)).first);  // feasible with x = 0
+  const Vector<> sizes = normals.cwiseAbs().colwise().maxCoeff();
+  const Index free = (sizes.array() > 0).count();
+  const double start = std::min(1.0, offsets.minCoeff());  // feasible with x = 0
 
-  Matrix<> entries = zeros(faces + 2, free + 2);
+  // The columns are each x that occurs, t - start, and the constants. The rows are the faces,
+  // t <= 1, and the objective.
+  Matrix<> entries = Matrix<>::Zero(faces + 2, free + 2);
   for (Index j = 0, k = 0; j < normals.cols(); ++j)
-    if (sizes[j] > 0)
-      add_to(column(entries, k++).first(to_size(faces)), 1 / sizes[j], column(normals, j));
-  for (Index i = 0; i <= faces; ++i) {
-    entries(i, free) = 1.0;
-    entries(i, free + 1) = (i < faces ? offsets[i] : 1.0) - start;
-  }
-  entries(faces + 1, free) = -1.0;
+    if (sizes[j] > 0) entries.col(k++).head(faces) = normals.col(j) / sizes[j];
+  entries.col(free) << Vector<>::Ones(faces + 1), -1.0;
+  entries.col(free + 1) << offsets.array() - start, 1.0 - start, 0.0;
 
   Tableau tableau(std::move(entries));
   for (Index j = 0; j < free; ++j) tableau.eliminate_free(j);

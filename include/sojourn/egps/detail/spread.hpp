@@ -9,13 +9,14 @@
 namespace sojourn::egps::detail {
 
 /// The unit of distances from a face. A long tail or one stray value would make the standard
-/// deviation of the `heights` so wide that every row seemed to lie on the face. So it is at most
-/// 1.5 times the distance to the median of the rows on either side, as for normal ones cut in half.
-[[nodiscard]] inline double spread_near(const Face& face, Vector<> heights) {
-  double spread = deviation(numbers(heights));
+/// deviation of the `projections` so wide that every row seemed to lie on the face. So it is at
+/// most 1.5 times the distance to the median of the rows on either side, as for normal ones cut in
+/// half.
+[[nodiscard]] inline double spread_near(const Face& face, Vector<> projections) {
+  double spread = deviation(projections);
   const double rounding = 1e-9 * spread;  // rows that lie on the face give no distance
-  double* const first = heights.data();
-  double* const last = first + heights.size();
+  double* const first = projections.data();
+  double* const last = first + projections.size();
   double* const split = std::partition(first, last, [&](double h) { return face.admits(h); });
   for (const auto& [begin, end] : {std::pair(first, split), std::pair(split, last)}) {
     if (begin == end) continue;

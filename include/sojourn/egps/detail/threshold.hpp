@@ -75,24 +75,27 @@ class ThresholdSearch {
 
   [[nodiscard]] const std::vector<std::uint8_t>& hits() const { return hits_; }
 
-  /// The midpoint between distinct heights below which the evidence is greatest, if above `floor`.
-  [[nodiscard]] std::optional<Threshold> best(Numbers height, double floor) {
+  /// The midpoint between distinct projections below which the evidence is greatest, if above
+  /// `floor`.
+  [[nodiscard]] std::optional<Threshold> best(const VectorView& projection, double floor) {
     std::optional<Threshold> found =
-        fill_bins(height) ? best_in_bins(height, 1.0, floor) : std::nullopt;
+        fill_bins(projection) ? best_in_bins(projection, 1.0, floor) : std::nullopt;
     if (!found) return found;
     double above = infinity;
-    for (const double value : height) above = std::min(above, value > found->value ? value : above);
+    for (const double value : projection)
+      above = std::min(above, value > found->value ? value : above);
     found->value += (above - found->value) / 2;
     return found;
   }
 
   /// The greatest evidence below any threshold, and above any, from one histogram. Each is
   /// -infinity unless it exceeds `floor`.
-  [[nodiscard]] std::pair<double, double> best_either_way(Numbers height, double floor) {
-    if (!fill_bins(height)) return {-infinity, -infinity};
-    const auto below = best_in_bins(height, 1.0, floor);
+  [[nodiscard]] std::pair<double, double> best_either_way(const VectorView& projection,
+                                                          double floor) {
+    if (!fill_bins(projection)) return {-infinity, -infinity};
+    const auto below = best_in_bins(projection, 1.0, floor);
     std::reverse(bins_.begin(), bins_.end());
-    const auto above = best_in_bins(height, -1.0, floor);
+    const auto above = best_in_bins(projection, -1.0, floor);
     return {below ? below->evidence : -infinity, above ? above->evidence : -infinity};
   }
 
@@ -107,26 +110,28 @@ class ThresholdSearch {
     bool open = false;
   };
 
-  bool fill_bins(Numbers height) {
-    if (std::ssize(height) <= goal_.least_rows()) return false;
-    const auto [lowest, highest] = extremes(height);
+  bool fill_bins(const VectorView& projection) {
+    if (projection.size() <= goal_.least_rows()) return false;
+    const double lowest = projection.minCoeff();
+    const double highest = projection.maxCoeff();
     const double density = (static_cast<double>(bins_.size()) - 0.5) / (highest - lowest);
     if (!std::isfinite(density)) return false;
     for (Bin& bin : bins_) bin = {};
     for (std::size_t i = 0; i < hits_.size(); ++i) {
-      const auto bin = static_cast<std::uint32_t>((height[i] - lowest) * density);
+      const auto bin = static_cast<std::uint32_t>((projection[to_index(i)] - lowest) * density);
       bin_of_[i] = bin;
       bins_[bin].own = {.rows = bins_[bin].own.rows + 1, .hits = bins_[bin].own.hits + hits_[i]};
     }
     return true;
   }
 
-  /// The best last height to take in, along `way` times the heights; the bins run that way too.
-  std::optional<Threshold> best_in_bins(Numbers height, double way, double floor) {
+  /// The best last projection to take in, along `way` times the projections; the bins run that way
+  /// too.
+  std::optional<Threshold> best_in_bins(const VectorView& projection, double way, double floor) {
     if (!open_bins(floor)) return std::nullopt;
     opened_.clear();
     for (std::size_t i = 0; i < hits_.size(); ++i)
-      if (bin(i, way).open) opened_.push_back({way * height[i], i});
+      if (bin(i, way).open) opened_.push_back({way * projection[to_index(i)], i});
     rank(opened_);
     return sweep(way, floor);
   }

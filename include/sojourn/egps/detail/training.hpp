@@ -19,9 +19,6 @@
 
 namespace sojourn::egps::detail {
 
-/// The cost of choosing a threshold along a direction that is already known.
-inline constexpr double threshold_cost = 4.0;
-
 /// A face, with the training rows that it admits.
 struct Side {
   Face face{};
@@ -76,8 +73,8 @@ class Training {
         overall_(tally(all_)) {
     validate(options);
     if (!design.is_wide()) return;
-    screened_ = screened_columns(design, all_.indices(), numbers(response()));
-    if (options.cuts != Cuts::axis) signature_ = fit_signature(design, numbers(response()));
+    screened_ = screened_columns(design, all_.indices(), response());
+    if (options.cuts != Cuts::axis) signature_ = fit_signature(design, response());
   }
   Training(const Design& design, const SearchOptions& options)
       : Training(design, design.samples().status(), options) {}
@@ -102,7 +99,7 @@ class Training {
 
   /// The columns worth searching among these rows, whose types `signs` tell apart.
   [[nodiscard]] std::vector<Index> columns_to_search(std::span<const Index> rows,
-                                                     Numbers signs) const {
+                                                     const Vector<>& signs) const {
     if (!design_.is_wide()) return indices_below(design_.measures());
     return std::ssize(rows) == design_.rows() ? screened_ : screened_columns(design_, rows, signs);
   }
@@ -113,8 +110,7 @@ class Training {
     std::vector<Status> status;
     for (const Index row : rows)
       status.push_back(positives_.contains(row) ? Status::positive : Status::negative);
-    return {all.measures(), submatrix(all.values(), rows, indices_below(all.values().cols())),
-            std::move(status)};
+    return {all.measures(), all.values()(rows, every), std::move(status)};
   }
 
   /// The rows in none of the drafts.
@@ -163,28 +159,26 @@ class Training {
     return score(draft) > -infinity &&
            binomial_test(inside.of(draft.type), inside.rows(), null_share(overall_, draft.type),
                          Alternative::greater)
-                   .p <= 0.05;
+                   .p <= SearchConstants::candidate_level;
   }
 
   /// normal . x for every row; out of fold along the signature.
-  [[nodiscard]] Vector<> heights(const Vector<>& normal) const {
+  [[nodiscard]] Vector<> projections(const Vector<>& normal) const {
     for (const double way : {1.0, -1.0})
-      if (signature_ && is_multiple(normal, way, signature_->normal))
-        return scaled(way, numbers(signature_->heights));
-    return egps::heights(normal, design_.samples().values());
+      if (signature_ && normal == way * signature_->normal) return way * signature_->projections;
+    return egps::projections(normal, design_.samples().values());
   }
 
-  [[nodiscard]] Side side(const Face& face) const { return side(face, heights(face.normal)); }
+  [[nodiscard]] Side side(const Face& face) const { return side(face, projections(face.normal)); }
 
   /// The face with this normal whose evidence among `rows`, less `cost`, is best and above `floor`.
   /// Its offset is above `least_offset`.
   [[nodiscard]] std::optional<Side> place(const Vector<>& normal, double cost,
                                           std::span<const Index> rows, ThresholdSearch& search,
                                           double floor, double least_offset = -infinity) const {
-    const Vector<> everywhere = heights(normal);
-    Vector<> among = gathered(numbers(everywhere), rows);
-    for (double& height : numbers(among)) height = std::max(height, least_offset);
-    const auto threshold = search.best(numbers(among), floor + cost);
+    const Vector<> everywhere = projections(normal);
+    const Vector<> among = everywhere(rows).cwiseMax(least_offset);
+    const auto threshold = search.best(among, floor + cost);
     if (!threshold) return std::nullopt;
     return side({.normal = normal, .offset = threshold->value, .cost = cost}, everywhere);
   }
@@ -207,17 +201,22 @@ class Training {
                         .faces = draft.region(),
                         .training = tally(rows),
                         .score = score(draft)});
-      for (Face& face : states.back().faces) face.spread = spread_near(face, heights(face.normal));
+      for (Face& face : states.back().faces)
+        face.spread = spread_near(face, projections(face.normal));
       rest -= rows;
     }
     states.push_back({.training = tally(rest)});
-    return {design_.samples().measures(), std::move(states), design_.scales()};
+    return {design_.samples().measures(),
+            std::move(states),
+            design_.scales(),
+            {},
+            design_.population()};
   }
 
  private:
-  [[nodiscard]] Side side(Face face, const Vector<>& height) const {
-    if (const double spread = deviation(numbers(height)); spread > 0) face.spread = spread;
-    RowSet inside(design_.rows(), [&](Index i) { return face.admits(height[i]); });
+  [[nodiscard]] Side side(Face face, const Vector<>& projection) const {
+    if (const double spread = deviation(projection); spread > 0) face.spread = spread;
+    RowSet inside(design_.rows(), [&](Index i) { return face.admits(projection[i]); });
     return {.face = std::move(face), .inside = std::move(inside)};
   }
 

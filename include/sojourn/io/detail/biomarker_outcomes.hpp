@@ -10,6 +10,7 @@
 
 #include <sojourn/egps/outcomes.hpp>
 #include <sojourn/io/columns.hpp>
+#include <sojourn/io/detail/histories/hidden_censoring.hpp>
 
 // The columns of a table of biomarkers that are not measures.
 namespace sojourn::detail {
@@ -99,6 +100,17 @@ inline void read_follow_up(const Csv& csv, Index time, Index event, const std::s
   for (const auto& name : names)
     require(outcomes.exits.find(name.second).has_value(), csv.place(-1, event), ": no event is ",
             in_quotes(name.first), " among ", ends.levels.listed());
+
+  for (Index code = 0; code < ends.levels.size(); ++code) {
+    const std::string& word = ends.levels[code];
+    const auto names_it = [&](const auto& name) { return same_code(name.first, word); };
+    if (exit_of[to_size(code)] >= 0 && suggests_censoring(word) &&
+        std::ranges::none_of(names, names_it))
+      refuse(csv.place(std::ranges::find(ends.codes, code) - ends.codes.begin(), event), ": ",
+             in_quotes(word),
+             " may mean censored; write one code for that and give it with --censored, or name "
+             "this one as an event with --exits");
+  }
 
   for (Index row = 0; const Index code : ends.codes) {
     const double wait = csv.number(row, time, {.missing = true});

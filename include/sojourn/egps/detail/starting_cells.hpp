@@ -17,10 +17,11 @@ namespace sojourn::egps::detail {
                       lines.thresholds.size(), " thresholds on '", lines.measure,
                       "'; the limit is ", most_thresholds);
   const Labels measures = labels(training.design().samples().measures());
-  Vector<> axis = zeros(measures.size());
-  axis[measures.index(lines.measure, "measure")] = 1.0;
+  const Vector<> axis = Vector<>::Unit(measures.size(), measures.index(lines.measure, "measure"));
   for (const double threshold : lines.thresholds)
     require(std::isfinite(threshold), "a threshold on '", lines.measure, "' is ", threshold);
+  std::vector<double> thresholds = lines.thresholds;
+  std::ranges::sort(thresholds);
 
   Drafts slices;
   const auto keep = [&](Draft slice) {
@@ -29,8 +30,8 @@ namespace sojourn::egps::detail {
   };
   for (const Draft& cell : cells) {
     Draft above = cell;
-    for (const Index k : ascending(lines.thresholds)) {
-      const Side below = training.side({.normal = axis, .offset = lines.thresholds[to_size(k)]});
+    for (const double threshold : thresholds) {
+      const Side below = training.side({.normal = axis, .offset = threshold});
       keep(above.with(below));
       above = cell.with(other_side(training, below));
     }
@@ -40,7 +41,7 @@ namespace sojourn::egps::detail {
 }
 
 /// The cells of the user's grid that are d-states.
-[[nodiscard]] inline Drafts grid_cells(const Training& training) {
+[[nodiscard]] inline Drafts starting_cells(const Training& training) {
   Drafts cells(1);
   for (const GridLines& lines : training.options().grid) cells = sliced(training, cells, lines);
   Drafts dedicated;

@@ -1,0 +1,103 @@
+#pragma once
+#include <algorithm>
+#include <array>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include <sojourn/egps/configuration.hpp>
+#include <sojourn/io/fields.hpp>
+#include <sojourn/io/json.hpp>
+
+// The parts of a model file of E-GPS states.
+namespace sojourn::detail {
+
+/// In the order of `egps::Status` and of `egps::Role`.
+inline constexpr std::array<std::string_view, 3> status_words{"-", "+", "confusing"};
+inline constexpr std::array<std::string_view, 3> role_words{"geno", "pheno", "enviro"};
+
+template <class Enum>
+  requires std::is_enum_v<Enum>
+[[nodiscard]] Enum read_word(const JsonNode& node, const std::array<std::string_view, 3>& words) {
+  const auto* const found = std::ranges::find(words, node.string());
+  require(found != words.end(), node.place(), ": ", in_quotes(node.string()), " is not '", words[0],
+          "', '", words[1], "' or '", words[2], "'");
+  return static_cast<Enum>(found - words.begin());
+}
+
+[[nodiscard]] inline egps::Tally read_tally(const JsonNode& node) {
+  node.allow_only({"negatives", "positives"});
+  return {.negatives = node["negatives"].integer(), .positives = node["positives"].integer()};
+}
+
+[[nodiscard]] inline egps::State read_state(const JsonNode& node) {
+  node.allow_only({"type", "faces", "training", "score", "held_out", "p_value", "certified"});
+  egps::Polytope faces;
+  for (const JsonNode& face : node["faces"].items()) {
+    face.allow_only({"normal", "offset", "strict", "spread", "cost"});
+    faces.push_back({.normal = face["normal"].vector(),
+                     .offset = face["offset"].number(),
+                     .strict = face["strict"].boolean(),
+                     .spread = face["spread"].number(),
+                     .cost = face["cost"].number()});
+  }
+  return {.type = read_word<egps::Status>(node["type"], status_words),
+          .faces = std::move(faces),
+          .training = read_tally(node["training"]),
+          .score = node["score"].extended_number(),
+          .held_out = read_tally(node["held_out"]),
+          .p_value = node["p_value"].extended_number(),
+          .certified = node["certified"].boolean()};
+}
+
+[[nodiscard]] inline egps::Measure read_measure(const JsonNode& node) {
+  node.allow_only({"name", "role", "scale", "range", "category", "categories"});
+  egps::Measure measure{.name = node["name"].string(),
+                        .role = read_word<egps::Role>(node["role"], role_words)};
+  if (const auto category = node.find("category")) {
+    measure.category = category->string();
+    measure.categories = node["categories"].strings();
+  }
+  return measure;
+}
+
+[[nodiscard]] inline Json trend_json(const egps::Trend& trend) {
+  return {{"slopes", json_array(trend.slopes)},
+          {"intercept", trend.intercept},
+          {"weight", trend.weight}};
+}
+
+[[nodiscard]] inline egps::Trend read_trend(const JsonNode& node) {
+  node.allow_only({"slopes", "intercept", "weight"});
+  egps::Trend trend{.slopes = node["slopes"].vector(),
+                    .intercept = node["intercept"].number(),
+                    .weight = node["weight"].number()};
+  require(!trend.empty(), node.place(), ": there are no slopes");
+  return trend;
+}
+
+[[nodiscard]] inline Json range_json(const LearnedRange& range) {
+  return {{"least", range.least}, {"mean", range.mean}, {"greatest", range.greatest}};
+}
+
+[[nodiscard]] inline egps::Population read_population(const JsonNode& root, int version) {
+  egps::Population population;
+  if (const auto correlations = root.find("correlations")) {
+    require(version >= 3, root.place(), ": version ", version, " has no correlations");
+    population.correlations = correlations->matrix();
+  }
+  for (const JsonNode& measure : root["measures"].items()) {
+    if (version < 3) {
+      require(!measure.find("range"), measure.place(), ": version ", version, " has no range");
+      continue;
+    }
+    const JsonNode range = measure["range"];
+    range.allow_only({"least", "mean", "greatest"});
+    population.ranges.push_back({.least = range["least"].extended_number(),
+                                 .mean = range["mean"].number(),
+                                 .greatest = range["greatest"].extended_number()});
+  }
+  return population;
+}
+
+}  // namespace sojourn::detail
