@@ -110,8 +110,79 @@ TEST_CASE("XDSL's parents are in GeNIe's order, unless pyAgrum wrote them") {
   };
   CHECK(first_parent("GeNIe 5.0") == "Survival");  // as listed
   CHECK(first_parent("aGrUM 2.3.2") == "Infections");
-  CHECK_THROWS_WITH(first_parent("aGrUM 3.0.0"), mentions("--xdsl-order"));
-  CHECK(first_parent("aGrUM 3.0.0", XdslOrder::pyagrum) == "Infections");
+  CHECK(first_parent("aGrUM 3.1.1") == "Infections");
+  CHECK_THROWS_WITH(first_parent("aGrUM 4.0.0"), mentions("--xdsl-order"));
+  CHECK(first_parent("aGrUM 4.0.0", XdslOrder::pyagrum) == "Infections");
+}
+
+TEST_CASE("an option that a file's format has no use for is refused") {
+  for (const char* file : {bif_file, xmlbif_file})
+    CHECK_THROWS_WITH(read_network(in_repository(file), {.xdsl_order = XdslOrder::genie}),
+                      mentions("no effect"));
+  CHECK_THROWS_WITH(read_network(in_repository(xdsl_file), {.as_static = true}),
+                    mentions("not static"));
+}
+
+TEST_CASE("a comment ends a word of BIF, but not a property") {
+  const Network lawn = read_network(in_repository(bif_file));
+  CHECK(edited(bif_file, "{ no, yes }", "{no/* dry, or so */,yes// wet\n}") == lawn);
+  CHECK(edited(bif_file, "0.99, 0.01;", "0.99/**/0.01//\n;") == lawn);
+  CHECK(edited(bif_file, "variable Rain {", "variable/**/Rain// sky\n{") == lawn);
+  CHECK(edited(bif_file, "(no, off)", "(no/* a, b */ off/**/)") == lawn);
+  CHECK(edited(bif_file, "position = (1, 2)", "source = http://example.org/*") == lawn);
+  CHECK_THROWS_WITH(edited(bif_file, "(no, off)", "(no)"), mentions("1 states for 2 parents"));
+  CHECK_THROWS_WITH(edited(bif_file, "(no, off)", "(no, off"), mentions("expected ')'"));
+}
+
+TEST_CASE("BIF is read with the names that bnlearn writes") {
+  const Network network = parse_network(
+      "variable dose(mg) {\n type discrete [ 2 ] { [-1.5_2e+03], _2e+03_Inf] };\n}\n"
+      "variable blood group {\n type discrete [ 2 ] { A or B, x;y|z };\n}\n"
+      "probability ( dose(mg) ) {\n table 0.25, 0.75;\n}\n"
+      "probability ( blood group | dose(mg) ) {\n"
+      " (_2e+03_Inf]) 0.1, 0.9;\n ([-1.5_2e+03]) 0.6, 0.4;\n}\n",
+      "file");
+  CHECK(network ==
+        NetworkBuilder()
+            .node("dose(mg)", {"[-1.5_2e+03]", "_2e+03_Inf]"}, {0.25, 0.75})
+            .node("blood group", {"A or B", "x;y|z"}, given({"dose(mg)"}, {0.6, 0.4, 0.1, 0.9}))
+            .build());
+}
+
+TEST_CASE("six printed digits, a stray below 0 and the false comments of pyAgrum 2.1 are read") {
+  const auto row = [](const std::string& numbers) {
+    return parse_network("variable A {type discrete[6]{a b c d e f};} probability (A) {table " +
+                             numbers + ";}",
+                         "file")
+        .table(Slice::first, 0)
+        .probabilities;
+  };
+  CHECK_THAT(row("0.166667 0.166667 0.166667 0.166667 0.166667 0.166667")[0],
+             WithinRel(1. / 6, 1e-15));
+  CHECK(row("0.5 0.5 0 0 0 -2.22e-16")[5] == 0);
+  CHECK_THROWS_WITH(row("0.16667 0.16667 0.16667 0.16667 0.16667 0.16667"), mentions("1.00002"));
+  CHECK_THROWS_WITH(row("0.5 0.5 0 0 1e-7 -1e-7"), mentions("not a probability"));
+  CHECK(edited(xmlbif_file, "<OUTCOME>no", "<!- OUTCOME are not used (see fast)->\n<OUTCOME>no") ==
+        read_network(in_repository(xmlbif_file)));
+}
+
+TEST_CASE("a name in either of Unicode's forms is one name") {
+  for (const auto& [file, name] :
+       {std::pair(bif_file, "Rain"), {xdsl_file, "Risk"}, {xmlbif_file, "Ill"}})
+    CHECK(edited(file, name, "Re\u0301sultat").nodes().names().find("R\u00E9sultat"));
+}
+
+TEST_CASE("no column of evidence is passed over in silence") {
+  const Network grades = NetworkBuilder().node("Grade", {"1", "2"}, uniform()).build();
+  const Subjects cases = read_subjects(Csv("Grade,weight\n2.0,70\n,80\n", "file"), grades);
+  CHECK(cases.evidence[0](0, "Grade") == "2");
+  REQUIRE(cases.warnings.size() == 1);
+  CHECK_THAT(cases.warnings[0], mentions("column 'weight': the column is not used"));
+  CHECK_THROWS_WITH(read_subjects(Csv("Grade,Freq\n1,70\n2,5\n", "file"), grades),
+                    mentions("count repeats"));
+  CHECK_THROWS_WITH(read_subjects(Csv("Grade\n1\n2\n", "file"), grades, {.id = "who"}),
+                    mentions("no column 'who'"));
+  CHECK_THROWS_WITH(evidence_in("slice,node,state,prob\n0,Rain,no,0.4\n"), mentions("soft"));
 }
 
 TEST_CASE("XMLBIF is read in pyAgrum's naming, and version 1 of a saved network still loads") {

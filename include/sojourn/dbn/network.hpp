@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/dbn/detail/tables.hpp>
 #include <sojourn/dbn/table.hpp>
 
 namespace sojourn::dbn {

@@ -1,215 +1,18 @@
 #pragma once
-#include <algorithm>
-#include <cmath>
 #include <filesystem>
-#include <map>
-#include <optional>
-#include <set>
 #include <string>
-#include <string_view>
-#include <tuple>
 #include <utility>
 #include <vector>
 
-#include <sojourn/dbn/evidence.hpp>
-#include <sojourn/io/columns.hpp>
-#include <sojourn/io/flat_network.hpp>
+#include <sojourn/io/detail/networks/evidence_reader.hpp>
+#include <sojourn/io/evidence_columns.hpp>
 
 namespace sojourn {
-
-/// The names of the columns. A file has a row for each finding, with `node`, `state` and perhaps
-/// `likelihood`; or it has a row for each slice, with a column for each node that it covers.
-struct EvidenceColumns {
-  std::string id = "id";
-  std::string slice = "slice";  ///< A static network needs none.
-  std::string node = "node";
-  std::string state = "state";
-  std::string likelihood = "likelihood";  ///< Where it is filled in, the evidence is soft.
-  std::vector<std::string> ignore{};      ///< Columns to leave unread.
-
-  [[nodiscard]] CsvOptions csv(const dbn::Network& network) const {
-    CsvOptions options{.expected = {id, slice, node, state}};
-    for (const auto& name : network.nodes().names())
-      if (options.expected.size() < 100) options.expected.push_back(name);
-    return options;
-  }
-};
-
-struct Subjects {
-  Labels ids{};  ///< In the order met; empty if there is no such column.
-  std::vector<dbn::Evidence> evidence{};
-};
-
-namespace detail {
-
-/// The label that is spelt `word`, or else the only one that is but for letter case.
-[[nodiscard]] inline std::optional<std::size_t> find_loosely(const Labels& labels,
-                                                             std::string_view word) {
-  if (const auto exact = labels.find(word)) return to_size(*exact);
-  std::optional<std::size_t> found;
-  const std::string lower = lower_case(word);
-  for (Index i = 0; i < labels.size(); ++i)
-    if (labels[i].size() == word.size() && lower_case(labels[i]) == lower &&
-        std::exchange(found, to_size(i)))
-      return std::nullopt;
-  return found;
-}
-
-class EvidenceReader {
- public:
-  EvidenceReader(const Csv& csv, const dbn::Network& network, const EvidenceColumns& columns)
-      : csv_(csv),
-        network_(network),
-        nodes_(network.nodes()),
-        id_(csv.find(columns.id)),
-        slice_(network.is_dynamic() ? csv.column(columns.slice, "name the column of slices")
-                                    : csv.find(columns.slice)),
-        node_(csv.find(columns.node)) {
-    if (node_) {
-      state_ = csv.column(columns.state, "name the column of states");
-      likelihood_ = csv.find(columns.likelihood);
-    }
-    std::vector<std::optional<Index>> taken{id_, slice_, node_, state_, likelihood_};
-    for (const auto& name : columns.ignore) taken.emplace_back(csv.column(name));
-    std::vector<Index> unread;
-    for (Index j = 0; j < csv.columns(); ++j) {
-      if (std::find(taken.begin(), taken.end(), j) != taken.end()) continue;
-      const auto node = node_ ? std::nullopt : find_loosely(nodes_.names(), csv.name(j));
-      if (node)
-        node_columns_.emplace_back(j, *node);
-      else
-        unread.push_back(j);
-    }
-    if (!node_ && node_columns_.empty())
-      static_cast<void>(
-          csv.column(columns.node, "name the column of nodes, or have a column for each node"));
-    for (const Index j : unread) check_unread(j);
-  }
-
-  /// With `row_by_row`, and no column of subjects or of slices, each row is a subject.
-  [[nodiscard]] Subjects read(bool row_by_row) {
-    NameReader ids(csv_);
-    row_by_row = row_by_row && !slice_ && !node_;
-    for (Index row = 0; row < csv_.rows(); ++row) {
-      const std::size_t subject = to_size(id_ ? ids.read(row, *id_) : row_by_row ? row : 0);
-      if (subject == evidence_.size()) evidence_.emplace_back(nodes_);
-      read_row(row, subject);
-    }
-    for (const auto& [key, soft] : soft_) {
-      const auto [subject, slice, node] = key;
-      const auto gap = std::find_if(soft.values.begin(), soft.values.end(),
-                                    [](double x) { return std::isnan(x); });
-      if (gap != soft.values.end())
-        refuse(csv_.place(soft.row), ": soft evidence on ", in_quotes(nodes_.name(node)),
-               " needs a likelihood for every state, and has none for ",
-               in_quotes(nodes_.states(node)[gap - soft.values.begin()]));
-      evidence_[subject].weigh(slice, nodes_.name(node), soft.values);
-    }
-    return {ids.names(), std::move(evidence_)};
-  }
-
- private:
-  struct Soft {
-    Index row;
-    std::vector<double> values;
-  };
-
-  /// A column without a role is taken for remarks, unless it could change the result.
-  void check_unread(Index column) const {
-    std::set<std::string_view> values;
-    Index filled = 0;
-    for (Index row = 0; row < csv_.rows(); ++row)
-      if (!is_missing(csv_.cell(row, column))) {
-        values.insert(csv_.cell(row, column));
-        ++filled;
-      }
-    require(
-        id_ || !(slice_ || node_) || filled < csv_.rows() || values.size() < 2 ||
-            std::ssize(values) == filled,
-        csv_.place(-1, column),
-        ": this may tell subjects apart; name it as the column of subjects, or ask to ignore it");
-    for (std::size_t node = 0; node < nodes_.size() && !node_ && filled > 0; ++node) {
-      const auto is_state = [&](std::string_view word) {
-        return find_loosely(nodes_.states(node), word).has_value();
-      };
-      if (std::all_of(values.begin(), values.end(), is_state) &&
-          std::none_of(node_columns_.begin(), node_columns_.end(),
-                       [&](const auto& taken) { return taken.second == node; }))
-        refuse(csv_.place(-1, column),
-               ": this is not a node, but holds the states of one, such as ",
-               in_quotes(nodes_.name(node)), "; rename it, or ask to ignore it");
-    }
-  }
-
-  void read_row(Index row, std::size_t subject) {
-    const Index slice = slice_of(row);
-    last_slices_.resize(evidence_.size());
-    if (slice > last_slices_[subject])
-      slices_ += to_size(slice - std::exchange(last_slices_[subject], slice));
-    if ((slices_ + evidence_.size()) * nodes_.size() > dbn::most_entries)
-      refuse<LimitError>(csv_.place(row), ": evidence is limited to ", dbn::most_entries,
-                         " nodes times slices");
-    const auto read_cell = [&](Index column, std::size_t node, double likelihood) {
-      at_place([&] { return csv_.place(row, column); },
-               [&] { add(subject, slice, node, csv_.cell(row, column), likelihood, row); });
-    };
-    for (const auto& [column, node] : node_columns_) read_cell(column, node, undefined);
-    if (!node_) return;
-    const std::string_view name = csv_.cell(row, *node_);
-    const auto node = find_loosely(nodes_.names(), name);
-    if (!node)
-      refuse(csv_.place(row, *node_), ": there is no node ", in_quotes(name), "; the choices are ",
-             nodes_.names().listed());
-    const double likelihood =
-        likelihood_ ? csv_.number(row, *likelihood_, {.missing = true}) : undefined;
-    if (likelihood < 0) refuse(csv_.place(row, *likelihood_), ": the likelihood is negative");
-    read_cell(*state_, *node, likelihood);
-  }
-
-  [[nodiscard]] Index slice_of(Index row) const {
-    if (!slice_) return 0;
-    const double slice = csv_.number(row, *slice_);
-    if (slice < 0 || slice != std::floor(slice))
-      refuse(csv_.place(row, *slice_), ": slices are numbered 0, 1, 2, ..., not ", slice);
-    if (slice > 0 && !network_.is_dynamic())
-      refuse(csv_.place(row, *slice_), ": the network is static, so its only slice is 0");
-    return static_cast<Index>(std::min(slice, 1e12));
-  }
-
-  /// A missing value is a gap, unless the node has a state of that name.
-  void add(std::size_t subject, Index slice, std::size_t node, std::string_view word,
-           double likelihood, Index row) {
-    const auto found = find_loosely(nodes_.states(node), word);
-    if (!found && is_missing(word) && std::isnan(likelihood)) return;
-    if (!found)
-      refuse("node ", in_quotes(nodes_.name(node)), " has no state ", in_quotes(word),
-             "; the choices are ", nodes_.states(node).listed());
-    if (std::isnan(likelihood)) {
-      evidence_[subject].observe(slice, node, *found);
-      return;
-    }
-    Soft& soft = soft_.try_emplace({subject, slice, node}, Soft{row, {}}).first->second;
-    soft.values.resize(nodes_.state_count(node), undefined);
-    require(std::isnan(std::exchange(soft.values[*found], likelihood)),
-            "this state already has a likelihood in this slice");
-  }
-
-  const Csv& csv_;
-  const dbn::Network& network_;
-  const dbn::Nodes& nodes_;
-  std::optional<Index> id_, slice_, node_, state_, likelihood_;
-  std::vector<std::pair<Index, std::size_t>> node_columns_;
-  std::vector<dbn::Evidence> evidence_;
-  std::map<std::tuple<std::size_t, Index, std::size_t>, Soft> soft_;
-  std::vector<Index> last_slices_;
-  std::size_t slices_ = 0;  // their sum
-};
-
-}  // namespace detail
 
 /// The evidence on many subjects, such as sequences to learn from. Rows may come in any order.
 [[nodiscard]] inline Subjects read_subjects(const Csv& csv, const dbn::Network& network,
                                             const EvidenceColumns& columns = {}) {
+  if (columns.id != EvidenceColumns().id) static_cast<void>(csv.column(columns.id));
   return detail::EvidenceReader(csv, network, columns).read(true);
 }
 
@@ -217,6 +20,13 @@ class EvidenceReader {
                                             const dbn::Network& network,
                                             const EvidenceColumns& columns = {}) {
   return read_subjects(read_csv(path, columns.csv(network)), network, columns);
+}
+
+/// A warning for each column of a file of evidence that is neither read nor ignored.
+[[nodiscard]] inline std::vector<std::string> unread_columns(const Csv& csv,
+                                                             const dbn::Network& network,
+                                                             const EvidenceColumns& columns = {}) {
+  return detail::EvidenceReader(csv, network, columns).warnings();
 }
 
 /// The evidence on one subject.

@@ -7,11 +7,14 @@
 #include <string>
 #include <string_view>
 
+#include <sojourn/core/detail/utf8.hpp>
 #include <sojourn/dbn/network.hpp>
 #include <sojourn/io/detail/networks/bif.hpp>
 #include <sojourn/io/detail/networks/xml_networks.hpp>
 #include <sojourn/io/fields.hpp>
 #include <sojourn/io/files.hpp>
+#include <sojourn/io/network_options.hpp>
+#include <sojourn/io/unicode.hpp>
 
 namespace sojourn {
 
@@ -34,12 +37,16 @@ namespace sojourn {
   };
 
   FlatNetwork flat(options);
+  std::string composed_text;
   if (trimmed(content).starts_with('<')) {
-    XmlNetworkReader reader(flat, options.xdsl_order);
+    XmlNetworkReader reader(flat, options);
     auto network =
         at_place([&] { return place(reader.blamed()); }, [&] { return reader.read(content); });
     if (network) return std::move(*network);
   } else {
+    check_no_xdsl_order(options, source + ": this is BIF");
+    composed_text = normalised(std::string(content));
+    content = composed_text;
     BifReader reader(content, flat);
     at_place([&] { return place(reader.blamed()); }, [&] { reader.read(); });
   }
@@ -58,9 +65,9 @@ namespace detail {
 
 /// A name as the text of an XML element.
 [[nodiscard]] inline std::string xml_element(std::string_view tag, const std::string& name) {
-  require(plot::printable(name) == name, "the name ", in_quotes(name),
+  require(detail::printable(name) == name, "the name ", in_quotes(name),
           " cannot be saved: it is not printable text in UTF-8");
-  return text("    <", tag, ">", plot::escape(name), "</", tag, ">\n");
+  return text("    <", tag, ">", detail::escape(name), "</", tag, ">\n");
 }
 
 /// One row on each line, in the fewest digits that read back exactly.
@@ -112,7 +119,7 @@ namespace detail {
 [[nodiscard]] inline std::string to_dot(const dbn::Network& network) {
   const auto node_line = [&](char slice, std::size_t node) {
     std::string label;
-    for (const char c : plot::printable(network.nodes().name(node))) {
+    for (const char c : detail::printable(network.nodes().name(node))) {
       if (c == '"' || c == '\\') label += '\\';
       label += c == '&' ? std::string_view("&amp;") : std::string_view(&c, 1);
     }

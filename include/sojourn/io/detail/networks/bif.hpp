@@ -1,108 +1,15 @@
 #pragma once
 #include <algorithm>
+#include <cmath>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include <sojourn/io/flat_network.hpp>
+#include <sojourn/io/detail/networks/bif_tokens.hpp>
+#include <sojourn/io/detail/networks/flat_network.hpp>
 
 namespace sojourn::detail {
-
-/// The words and brackets of a BIF file. Commas and bars count as space, as comments do.
-class BifTokens {
- public:
-  explicit BifTokens(std::string_view content) : content_(content) { advance(); }
-
-  [[nodiscard]] bool at_end() const { return start_ == content_.size(); }
-  [[nodiscard]] std::string_view peek() const { return content_.substr(start_, end_ - start_); }
-
-  /// Takes the next token if it is `token`, in any letter case.
-  bool accept(std::string_view token) {
-    if (peek().size() != token.size() || lower_case(peek()) != token) return false;
-    advance();
-    return true;
-  }
-
-  void expect(std::string_view token) {
-    if (!accept(token)) refuse_next(in_quotes(token));
-  }
-
-  /// A name or a number, without its quotes.
-  std::string_view word() {
-    std::string_view found = peek();
-    if (at_end() || is_mark(found.front())) refuse_next("a name or a number");
-    if (found.front() == '"') found = found.substr(1, found.size() - 2);
-    advance();
-    return trimmed(found);
-  }
-
-  /// A property is any text up to a semicolon.
-  void skip_properties() {
-    while (accept("property"))
-      for (; !accept(";"); advance())
-        if (at_end()) refuse_next("';'");
-  }
-
-  void skip_past(std::string_view token) {
-    for (skip_properties(); !accept(token); skip_properties()) {
-      if (at_end()) refuse_next(in_quotes(token));
-      advance();
-    }
-  }
-
-  [[noreturn]] void refuse_next(const std::string& wanted) {
-    blamed_ = start_;
-    refuse("expected ", wanted, ", but found ",
-           at_end() ? "the end of the file" : in_quotes(peek()));
-  }
-
-  /// Where the last token that was taken begins, or one that was refused.
-  [[nodiscard]] std::size_t blamed() const { return blamed_; }
-  void blame(std::size_t offset) { blamed_ = offset; }
-
- private:
-  static bool is_space(char c) {
-    return c == ' ' || (c >= '\t' && c <= '\r') || c == ',' || c == '|';
-  }
-  static bool is_mark(char c) {
-    return c == '(' || c == ')' || c == '{' || c == '}' || c == '[' || c == ']' || c == ';';
-  }
-
-  [[nodiscard]] bool starts(std::size_t at, std::string_view with) const {
-    return content_.substr(at).starts_with(with);
-  }
-
-  /// The offset after the next `closer`. One that never comes is left for the caller to stumble on.
-  [[nodiscard]] std::size_t past(std::string_view closer, std::size_t from) const {
-    const std::size_t found = content_.find(closer, from);
-    return found == std::string_view::npos ? content_.size() : found + closer.size();
-  }
-
-  void advance() {
-    blamed_ = std::exchange(start_, end_);
-    while (!at_end()) {
-      if (is_space(content_[start_]))
-        ++start_;
-      else if (starts(start_, "//"))
-        start_ = std::min(content_.find_first_of("\r\n", start_), content_.size());
-      else if (starts(start_, "/*"))
-        start_ = past("*/", start_ + 2);
-      else
-        break;
-    }
-    end_ = std::min(start_ + 1, content_.size());
-    if (at_end() || is_mark(content_[start_])) return;
-    if (content_[start_] == '"')
-      end_ = past("\"", end_);
-    else
-      while (end_ < content_.size() && !is_space(content_[end_]) && !is_mark(content_[end_]))
-        ++end_;
-  }
-
-  std::string_view content_;
-  std::size_t start_ = 0, end_ = 0, blamed_ = 0;
-};
 
 /// The interchange format of Cozman's JavaBayes, as bnlearn, pgmpy and pyAgrum write it.
 class BifReader {
@@ -135,16 +42,18 @@ class BifReader {
 
  private:
   void read_variable() {
-    const std::string_view name = tokens_.word();
-    tokens_.expect("{");
+    const auto names = tokens_.names_before('{').of_count(1);
+    require(names.size() == 1, "a variable needs one name");
+    const std::string_view name = names.front();
     tokens_.skip_properties();
     for (const auto* token : {"type", "discrete", "["}) tokens_.expect(token);
     const std::string_view count = tokens_.word();
     for (const auto* token : {"]", "{"}) tokens_.expect(token);
-    std::vector<std::string> states;
-    while (!tokens_.accept("}")) states.emplace_back(tokens_.word());
-    require(parse_number<std::size_t>(count) == states.size(), "node ", in_quotes(name),
-            " is said to have ", in_quotes(count), " states, but lists ", states.size());
+    const auto declared = parse_number<std::size_t>(count);
+    const auto listed = tokens_.names_before('}').of_count(declared.value_or(0));
+    const std::vector<std::string> states(listed.begin(), listed.end());
+    require(declared == states.size(), "node ", in_quotes(name), " is said to have ",
+            in_quotes(count), " states, but lists ", states.size());
     flat_.declare(name, states);
     tokens_.accept(";");
     tokens_.skip_properties();
@@ -155,9 +64,11 @@ class BifReader {
     const dbn::Nodes& nodes = flat_.nodes();
     tokens_.expect("(");
     const std::size_t start = tokens_.blamed();
-    const std::size_t node = nodes.index(tokens_.word());
+    const auto family = read_family();
+    const std::size_t node = nodes.index(family.front());
     dbn::Table table;
-    while (!tokens_.accept(")")) table.parents.push_back({.node = nodes.index(tokens_.word())});
+    for (std::size_t i = 1; i < family.size(); ++i)
+      table.parents.push_back({.node = nodes.index(family[i])});
     const std::size_t size = flat_.reserve(node, table.parents), width = nodes.state_count(node);
     const std::size_t rows = size / width;
     table.probabilities.assign(size, undefined);
@@ -178,12 +89,7 @@ class BifReader {
           ++i;
         }
       } else {
-        tokens_.expect("(");
-        const std::size_t row =
-            dbn::detail::row_index(nodes, table, [&](const dbn::Parent& parent) {
-              return nodes.state_index(parent.node, tokens_.word());
-            });
-        tokens_.expect(")");
+        const std::size_t row = read_row_index(table);
         for (std::size_t state = 0; const double value : read_numbers(width))
           set(row, state++, value);
       }
@@ -191,6 +97,27 @@ class BifReader {
     tokens_.blame(start);
     fill_gaps(node, table, fallback);
     flat_.define(node, std::move(table));
+  }
+
+  /// A node and then its parents.
+  std::vector<std::string_view> read_family() {
+    const BifNames names = tokens_.names_before(')', ",|");
+    require(!names.words.empty(), "a table needs a node");
+    const auto is_node = [&](std::string_view name) {
+      return flat_.nodes().names().find(name).has_value();
+    };
+    return std::ranges::all_of(names.phrases, is_node) ? names.phrases : names.words;
+  }
+
+  std::size_t read_row_index(const dbn::Table& table) {
+    tokens_.expect("(");
+    const auto states = tokens_.names_before(')').of_count(table.parents.size());
+    require(states.size() == table.parents.size(), "this row names ", states.size(), " states for ",
+            table.parents.size(), " parents");
+    auto state = states.begin();
+    return dbn::detail::row_index(flat_.nodes(), table, [&](const dbn::Parent& parent) {
+      return flat_.nodes().state_index(parent.node, *state++);
+    });
   }
 
   void fill_gaps(std::size_t node, dbn::Table& table, const std::vector<double>& fallback) const {

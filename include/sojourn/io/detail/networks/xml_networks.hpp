@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <concepts>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -9,7 +10,9 @@
 
 #include <pugixml.hpp>
 
-#include <sojourn/io/flat_network.hpp>
+#include <sojourn/core/detail/utf8.hpp>
+#include <sojourn/io/detail/networks/flat_network.hpp>
+#include <sojourn/io/unicode.hpp>
 
 namespace sojourn::detail {
 
@@ -20,11 +23,14 @@ inline constexpr std::string_view network_format = "sojourn.network";
 /// here is refused. Nothing recurses, so nesting costs no stack.
 class XmlNetworkReader {
  public:
-  XmlNetworkReader(FlatNetwork& flat, XdslOrder order) : flat_(flat), order_(order) {}
+  XmlNetworkReader(FlatNetwork& flat, const NetworkFileOptions& options)
+      : flat_(flat), options_(options) {}
 
   /// A network if the file says how it is sliced, and otherwise nothing: its names must then tell.
   std::optional<dbn::Network> read(std::string_view content) {
-    const pugi::xml_parse_result parsed = document_.load_buffer(content.data(), content.size());
+    text_ = content;
+    blank_false_comments(text_);
+    const pugi::xml_parse_result parsed = document_.load_buffer_inplace(text_.data(), text_.size());
     blamed_ = to_size(parsed.offset);
     require(static_cast<bool>(parsed), "the XML is broken: ", lower_case(parsed.description()));
     const pugi::xml_node root = only(document_, "bif", "smile");
@@ -37,16 +43,25 @@ class XmlNetworkReader {
   using Element = pugi::xml_node;
   using Tags = std::initializer_list<std::string_view>;
 
+  /// pyAgrum 2.1 writes "<!- OUTCOME are not used ...->" for a comment, which is not XML. Spaces
+  /// keep the places of all that follows.
+  static void blank_false_comments(std::string& xml) {
+    constexpr std::string_view opener = "<!- OUTCOME", closer = "->";
+    for (std::size_t at = xml.find(opener); at != std::string::npos; at = xml.find(opener, at)) {
+      const std::size_t end = xml.find(closer, at);
+      if (end == std::string::npos) return;
+      std::fill(xml.data() + at, xml.data() + end + closer.size(), ' ');
+    }
+  }
+
   static bool is(Element element, std::string_view tag) {
     return lower_case(element.name()) == tag;
   }
-  static std::string tag_of(Element element) {
-    return "<" + plot::shortened(element.name(), 60) + ">";
-  }
+  static std::string tag_of(Element element) { return "<" + shortened(element.name(), 60) + ">"; }
 
   static std::string attribute(Element element, std::string_view name) {
     for (const pugi::xml_attribute found : element.attributes())
-      if (lower_case(found.name()) == name) return std::string(trimmed(found.value()));
+      if (lower_case(found.name()) == name) return normalised(std::string(trimmed(found.value())));
     return {};
   }
 
@@ -87,10 +102,10 @@ class XmlNetworkReader {
     allow(element, {});
     std::string whole;
     for (const Element part : element.children()) whole += part.value();
-    return std::string(trimmed(whole));
+    return normalised(std::string(trimmed(whole)));
   }
 
-  template <class Visit>
+  template <std::invocable<std::string_view> Visit>
   void for_each_word(Element element, const Visit& visit) {
     constexpr std::string_view spaces = " \t\r\n";
     const std::string whole = text_of(element);
@@ -109,6 +124,7 @@ class XmlNetworkReader {
   }
 
   std::optional<dbn::Network> read_xmlbif(Element network) {
+    check_no_xdsl_order(options_, "this is XMLBIF");
     allow(network, {"name", "property", "variable", "definition"});
     const bool is_static = is_saved_as_static(network);
     for (const Element variable : children(network, {"variable"})) {
@@ -174,15 +190,18 @@ class XmlNetworkReader {
     blamed_ = std::string_view::npos;
     if (sections.empty() && std::find(in_plate.begin(), in_plate.end(), true) == in_plate.end())
       return std::nullopt;
+    require(!options_.as_static, "the file puts its nodes in time slices, so it is not static");
     return read_plate(sections, in_plate);
   }
 
   [[nodiscard]] bool is_first_parent_fastest() const {
-    if (order_ != XdslOrder::automatic) return order_ == XdslOrder::pyagrum;
+    const XdslOrder order = options_.xdsl_order;
+    if (order != XdslOrder::automatic) return order == XdslOrder::pyagrum;
     if (!writer_.starts_with("aGrUM")) return false;
-    require(writer_.starts_with("aGrUM 1.") || writer_.starts_with("aGrUM 2."),
+    require(writer_.starts_with("aGrUM 1.") || writer_.starts_with("aGrUM 2.") ||
+                writer_.starts_with("aGrUM 3."),
             "it is not known whether ", in_quotes(writer_),
-            " lists parents as GeNIe does, or in reverse as aGrUM 2.3 does; save the network as "
+            " lists parents as GeNIe does, or in reverse as aGrUM 1 to 3 do; save the network as "
             "BIFXML, or say which (--xdsl-order, or the option xdsl_order)");
     return true;
   }
@@ -245,8 +264,9 @@ class XmlNetworkReader {
   }
 
   FlatNetwork& flat_;
-  XdslOrder order_;
+  NetworkFileOptions options_;
   std::string writer_;  // the program that signed an XDSL file
+  std::string text_;
   pugi::xml_document document_;
   std::size_t blamed_ = 0;  // the offset of the element at fault, or npos for the whole file
 };

@@ -1,50 +1,41 @@
 #pragma once
 #include <algorithm>
+#include <concepts>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/utf8.hpp>
 #include <sojourn/dbn/network.hpp>
 #include <sojourn/io/fields.hpp>
+#include <sojourn/io/network_options.hpp>
+#include <sojourn/io/unicode.hpp>
 
 // What the three formats of network have in common: a list of variables, and a table for each.
-namespace sojourn {
-
-/// XDSL files differ in which of a node's parents varies fastest along its table.
-enum class XdslOrder {
-  automatic,  ///< By the program that signed the file.
-  genie,      ///< The last, as GeNIe and SMILE define the format.
-  pyagrum,    ///< The first, as pyAgrum 2 and earlier write it.
-};
-
-struct NetworkFileOptions {
-  bool rescale = false;    ///< Divide each row by its sum, even if that misses 1 by more than 1e-6.
-  bool as_static = false;  ///< Do not take names such as X0 and Xt for the two slices of X.
-  XdslOrder xdsl_order = XdslOrder::automatic;
-};
-
-inline constexpr std::size_t largest_network_file = 500'000'000;  ///< In bytes.
-inline constexpr std::size_t most_file_probabilities = 20'000'000;
-
-namespace detail {
+namespace sojourn::detail {
 
 /// Does `work`, and puts `place()` before any refusal.
-template <class Place, class Work>
+template <std::invocable Place, std::invocable Work>
 auto at_place(const Place& place, const Work& work) {
   try {
     return work();
   } catch (const LimitError& error) {
-    refuse<LimitError>(place(), ": ", plot::printable(error.what()));
+    refuse<LimitError>(place(), ": ", printable(error.what()));
   } catch (const InputError& error) {
-    refuse(place(), ": ", plot::printable(error.what()));
+    refuse(place(), ": ", printable(error.what()));
   }
 }
 
 [[nodiscard]] inline double parse_probability(std::string_view word) {
   if (const auto value = parse_number(word)) return *value;
   refuse(in_quotes(word), " is not a number");
+}
+
+inline void check_no_xdsl_order(const NetworkFileOptions& options, const std::string& format) {
+  require(options.xdsl_order == XdslOrder::automatic, format,
+          ", so an order of parents for XDSL has no effect");
 }
 
 /// A network as a file lists it. The variables come first, and then `close`, and then the tables.
@@ -100,7 +91,7 @@ class FlatNetwork {
 
   /// The table in later slices of a node that belongs to no slice, and so is constant. It is
   /// `node` among `merged`, and may depend only on others like it.
-  template <class IsTimeless>
+  template <std::predicate<std::size_t> IsTimeless>
   [[nodiscard]] dbn::Table timeless_table(std::size_t flat, const dbn::Nodes& merged,
                                           std::size_t node, const IsTimeless& is_timeless) {
     for (const dbn::Parent& parent : table(flat).parents)
@@ -196,5 +187,4 @@ class SliceNaming {
   std::vector<std::size_t> merged_;
 };
 
-}  // namespace detail
-}  // namespace sojourn
+}  // namespace sojourn::detail

@@ -1,0 +1,34 @@
+#pragma once
+#include <string>
+#include <vector>
+
+#include <sojourn/dbn/evidence.hpp>
+#include <sojourn/io/csv.hpp>
+
+namespace sojourn {
+
+/// The names of the columns. A file has a row for each finding, with `node`, `state` and perhaps
+/// `likelihood`; or it has a row for each slice, with a column for each node that it covers.
+struct EvidenceColumns {
+  std::string id = "id";
+  std::string slice = "slice";  ///< A static network needs none.
+  std::string node = "node";
+  std::string state = "state";
+  std::string likelihood = "likelihood";  ///< Where it is filled in, the evidence is soft.
+  std::vector<std::string> ignore{};      ///< Columns to leave unread.
+
+  [[nodiscard]] CsvOptions csv(const dbn::Network& network) const {
+    CsvOptions options{.expected = {id, slice, node, state}};
+    for (const auto& name : network.nodes().names())
+      if (options.expected.size() < 100) options.expected.push_back(name);
+    return options;
+  }
+};
+
+struct Subjects {
+  Labels ids{};  ///< In the order met; empty if there is no such column.
+  std::vector<dbn::Evidence> evidence{};
+  std::vector<std::string> warnings{};  ///< One for each column that is neither read nor ignored.
+};
+
+}  // namespace sojourn
