@@ -4,47 +4,18 @@
 #include <string>
 #include <vector>
 
-#include <sojourn/dbn/inference.hpp>
+#include <sojourn/dbn/absorbing.hpp>
 #include <sojourn/dbn/learning.hpp>
 #include <sojourn/dbn/particles.hpp>
-#include <sojourn/dbn/time_to_event.hpp>
-#include <sojourn/io/evidence.hpp>
+#include <sojourn/dbn/question.hpp>
 #include <sojourn/io/network.hpp>
 #include <sojourn/plot/network_report.hpp>
 
 #include "command.hpp"
+#include "network_arguments.hpp"
 
 namespace sojourn::cli {
 namespace {
-
-struct NetworkArguments {
-  std::filesystem::path network, evidence, sequences, save, dot;
-  NetworkFileOptions file;
-  EvidenceColumns columns;
-  std::optional<Index> steps, particles;
-  std::vector<std::string> nodes, given, event;
-  double slice_length = 1, prior = 1, gigabytes = 2;
-  bool filter = false, path = false;
-
-  [[nodiscard]] dbn::EngineOptions engine() const { return {.memory_limit = gigabytes * 1e9}; }
-};
-
-/// NODE=STATE,STATE,NODE=STATE: a word without a node adds a state to the condition before it.
-dbn::Event parse_event(const dbn::Nodes& nodes, const std::vector<std::string>& words,
-                       const char* option) {
-  dbn::Event event;
-  for (const std::string& word : words) {
-    const std::size_t equals = word.find('=');
-    const bool has_node = equals != std::string::npos && nodes.names().find(word.substr(0, equals));
-    require(has_node || !event.conditions.empty(), option, ": ", in_quotes(word),
-            " is not NODE=STATE; the nodes are ", nodes.names().listed());
-    if (has_node) event.conditions.push_back({word.substr(0, equals), {}});
-    event.conditions.back().states.push_back(has_node ? word.substr(equals + 1) : word);
-  }
-  sojourn::detail::at_place([&] { return option; },
-                            [&] { return dbn::detail::masks_of(nodes, event); });
-  return event;
-}
 
 std::string joined_words(const std::vector<std::string>& words) {
   std::string all;
@@ -59,16 +30,31 @@ class NetworkRun {
       : arguments_(arguments),
         context_(context),
         network_(read_network(arguments.network, arguments.file)),
-        evidence_(arguments.evidence.empty()
-                      ? dbn::Evidence(network_)
-                      : read_evidence(arguments.evidence, network_, arguments.columns)),
+        files_(arguments, network_, context),
+        evidence_(files_.evidence
+                      ? read_evidence(*files_.evidence, network_, files_.columns(*files_.evidence))
+                      : dbn::Evidence(network_)),
         steps_(arguments.steps.value_or(
             network_.is_dynamic() && evidence_.last_slice() == 0 ? 10 : evidence_.last_slice())),
-        nodes_(arguments.nodes.empty() ? network_.nodes().names().names() : arguments.nodes),
+        nodes_(arguments.nodes.empty() ? network_.nodes().names().names()
+                                       : arguments.nodes.among(network_.nodes().names())),
+        given_(parse_event(network_.nodes(), arguments.given, "--given")),
+        event_(parse_event(network_.nodes(), arguments.event, "--event")),
+        absorbing_(parse_event(network_.nodes(), arguments.absorbing, "--absorbing")),
         clock_{arguments.slice_length, arguments.slice_length == 1 ? "Slice" : "Time"} {
     require(clock_.step > 0 && clock_.step < infinity,
             "--slice-length: it must be positive and finite");
-    for (const auto& node : nodes_) static_cast<void>(network_.nodes().index(node));
+    for (const auto& node : Labels(nodes_)) static_cast<void>(network_.nodes().index(node));
+    if (!network_.is_dynamic())
+      context.refuse_given(
+          {"--slice-length", "--filter", "--event", "--absorbing", "--no-other-absorbing"},
+          "on a static network");
+    if (arguments.particles && !files_.sequences)
+      context.refuse_given({"--memory"}, "with --particles");
+    if (files_.evidence)
+      output_.warnings =
+          unread_columns(*files_.evidence, network_, files_.columns(*files_.evidence));
+    network_ = with_absorbing(network_, absorbing_);
   }
 
   Output run() && {
@@ -77,14 +63,16 @@ class NetworkRun {
           .heading("Structure");
       plot::add_structure(*output_.report, network_);
     }
-    if (!arguments_.sequences.empty()) learn_tables();
+    if (files_.sequences) learn_tables(*files_.sequences);
     if (context_.report) plot::add_evidence(output_.report->heading("Results"), evidence_);
     try {
       arguments_.particles ? infer_by_sampling() : infer_exactly();
     } catch (const dbn::ImpossibleEvidence& error) {
       refuse(arguments_.evidence.string(), ": ", error.what());
     } catch (const dbn::TooLarge& error) {
-      refuse<LimitError>(error.what(), " (--particles N)");
+      refuse<LimitError>(
+          error.what(),
+          "; ask about fewer --nodes or --steps, or estimate the answer with --particles N");
     }
     if (!arguments_.save.empty()) output_.files.push_back({arguments_.save, to_xmlbif(network_)});
     if (!arguments_.dot.empty()) output_.files.push_back({arguments_.dot, to_dot(network_)});
@@ -97,59 +85,106 @@ class NetworkRun {
     if (context_.report) output_.report->paragraph(sentence);
   }
 
-  void learn_tables() {
-    const Subjects subjects = read_subjects(arguments_.sequences, network_, arguments_.columns);
-    const dbn::LearnOptions options{.prior = arguments_.prior,
-                                    .seed = context_.seed,
-                                    .threads = context_.threads,
-                                    .progress = context_.progress,
-                                    .engine = arguments_.engine()};
-    const dbn::Learned fit = [&] {
-      try {
-        return learn(network_, subjects.evidence, options);
-      } catch (const dbn::ImpossibleEvidence& error) {
-        refuse(arguments_.sequences.string(),
-               subjects.ids.size() > 0
-                   ? ", subject " + in_quotes(subjects.ids[to_index(error.record())])
-                   : "",
-               ", ", error.what(), "; the zeros of the network are kept as its structure");
-      }
-    }();
+  void learn_tables(const Csv& file) {
+    const Subjects subjects = read_subjects(file, network_, files_.columns(file));
+    const dbn::Learned fit = learn_from(subjects);
     network_ = fit.network;
     output_.json["learning"] = {{"sequences", subjects.evidence.size()},
                                 {"log_likelihood", fit.log_likelihood},
                                 {"iterations", fit.iterations},
+                                {"restarts", fit.restarts},
                                 {"converged", fit.converged},
                                 {"unseen_rows", fit.unseen_rows}};
+    if (context_.report) output_.report->heading("Learning");
     say(text("The tables were learned from ", subjects.evidence.size(),
              " sequences, with the log-likelihood ", plot::number(fit.log_likelihood, 8), "."));
-    const auto starts_late = [](const dbn::Evidence& sequence) {
-      return std::ranges::all_of(sequence.states(0),
-                                 [](auto state) { return state == dbn::Evidence::unknown; });
-    };
-    if (std::ranges::all_of(subjects.evidence, starts_late))
-      output_.warnings.emplace_back(
-          "no sequence has a finding in slice 0, from which slices are counted");
+    add_shares(fit.shares);
+    warn_of_learning(subjects, fit);
+  }
+
+  [[nodiscard]] dbn::Learned learn_from(const Subjects& subjects) const {
+    const std::string file = arguments_.sequences.string();
+    try {
+      return learn(network_, subjects.evidence,
+                   {.prior = arguments_.prior,
+                    .seed = context_.seed,
+                    .threads = context_.threads,
+                    .progress = context_.progress,
+                    .engine = arguments_.engine(),
+                    .restarts = arguments_.restarts,
+                    .absorbing = absorbing_,
+                    .no_other_absorbing = arguments_.no_other_absorbing});
+    } catch (const dbn::ImpossibleEvidence& error) {
+      const Labels& ids = subjects.ids;
+      refuse(file, ids.size() > 0 ? ", subject " + in_quotes(ids[to_index(error.record())]) : "",
+             ", ", error.what(), "; the zeros of the network are kept as its structure");
+    } catch (const NoEstimate& error) {
+      refuse(file, ": ", error.what());
+    }
+  }
+
+  void warn_of_learning(const Subjects& subjects, const dbn::Learned& fit) {
+    std::vector<std::string>& warnings = output_.warnings;
+    warnings.insert(warnings.end(), subjects.warnings.begin(), subjects.warnings.end());
+    if (fit.shares.seen.col(0).isZero())
+      warnings.emplace_back("no sequence has a finding in slice 0, from which slices are counted");
     if (!fit.converged)
-      output_.warnings.push_back(
-          text("EM had not converged after ", fit.iterations, " iterations"));
+      warnings.push_back(text("EM had not converged after ", fit.iterations, " iterations"));
     if (fit.unseen_rows > 0)
-      output_.warnings.push_back(text("the sequences never use ", fit.unseen_rows,
-                                      " rows of the tables, which only the prior has set"));
+      warnings.push_back(text("the sequences never use ", fit.unseen_rows,
+                              " rows of the tables; each is the pooled row, or else as it was"));
+    if (!fit.never_left.conditions.empty())
+      warnings.push_back(text("no sequence leaves ", describe(fit.never_left),
+                              ", though the network may; --absorbing rules that out"));
+    if (const auto misfit = worst_misfit(fit.shares))
+      warnings.push_back(text("the network does not fit the sequences: in slice ", misfit->slice,
+                              " the share of ", misfit->node, " = ", misfit->state, " is ",
+                              plot::fixed(misfit->observed, 3), ", and is fitted as ",
+                              plot::fixed(misfit->fitted, 3)));
+  }
+
+  /// For those of the reported nodes that the sequences show; or if there are none, for all such.
+  void add_shares(const dbn::Shares& shares) {
+    const auto only_seen = [&](std::vector<std::string> names) {
+      std::erase_if(names, [&](const std::string& name) {
+        return shares.seen.row(to_index(network_.nodes().index(name))).isZero();
+      });
+      return names;
+    };
+    std::vector<std::string> nodes = only_seen(nodes_);
+    if (nodes.empty()) nodes = only_seen(network_.nodes().names().names());
+    output_.text += "\n" + plot::share_caption(shares) + ":\n" +
+                    to_text(plot::share_table(shares, nodes, clock_));
+    if (context_.report) plot::add_shares(*output_.report, shares, nodes, clock_);
+    Json& json = output_.json["learning"];
+    json["ends"] = json["shares"] = Json::object();
+    for (const auto& [node, states] : shares.ends.conditions) json["ends"][node.name] = states;
+    for (const auto& name : nodes) {
+      const std::size_t node = network_.nodes().index(name);
+      json["shares"][name] = {{"states", network_.nodes().states(node).names()},
+                              {"observed", json_array(shares.observed(name))},
+                              {"fitted", json_array(shares.fitted(name))},
+                              {"seen", json_array(Vector<>(shares.seen.row(to_index(node))))}};
+    }
   }
 
   void infer_exactly() {
-    const dbn::Event given = parse_event(network_.nodes(), arguments_.given, "--given");
-    const dbn::Event event = parse_event(network_.nodes(), arguments_.event, "--event");
-    const dbn::Engine engine(dbn::detail::without_observed_arcs(network_, evidence_),
-                             arguments_.engine());
-    output_.json["method"] = engine.route() == dbn::Route::sparse ? "sparse" : "factored";
-    const dbn::QueryOptions options{.steps = steps_, .given = given, .progress = context_.progress};
-    add_marginals((arguments_.filter ? dbn::filter : dbn::smooth)(engine, evidence_, options));
+    const dbn::EngineOptions engine = arguments_.engine();
+    const dbn::Question question{.steps = steps_,
+                                 .nodes = nodes_,
+                                 .given = given_,
+                                 .progress = context_.progress,
+                                 .engine = engine};
+    const dbn::Answer answer = arguments_.filter ? filter(network_, evidence_, question)
+                                                 : smooth(network_, evidence_, question);
+    output_.json["method"] = "unrolled";
+    if (answer.route)
+      output_.json["method"] = answer.route == dbn::Route::sparse ? "sparse" : "factored";
+    add_marginals(answer);
     if (!arguments_.event.empty())
-      add_event_time(time_to_event(engine, event, evidence_,
-                                   {.step = clock_.step, .progress = context_.progress}));
-    if (arguments_.path) add_path(likeliest_path(engine, evidence_, steps_));
+      add_event_time(time_to_event(network_, event_, evidence_,
+                                   {.step = clock_.step, .progress = context_.progress}, engine));
+    if (arguments_.path) add_path(likeliest_path(network_, evidence_, steps_, engine));
   }
 
   void infer_by_sampling() {
@@ -177,7 +212,7 @@ class NetworkRun {
                           : arguments_.filter ? "Each node given the evidence up to its slice"
                                               : "Each node given all the evidence";
     if (!arguments_.given.empty()) {
-      caption += ", among those with " + joined_words(arguments_.given) + " in its slice";
+      caption += ", among those with " + plot::printable(describe(given_)) + " in its slice";
       output_.json["condition"] = json_array(marginals.condition);
     }
     output_.json["log_evidence"] = marginals.log_evidence;
@@ -201,8 +236,9 @@ class NetworkRun {
                              {"reach", reach(time)},
                              {"median", median(time)},
                              {"mean", time.moments().mean * time.step()}};
-    const std::string title = "Time until " + joined_words(arguments_.event);
-    output_.text += "\n" + title + ":\n" + to_text(plot::event_time_table(time));
+    const std::string title = "Time until " + plot::printable(describe(event_));
+    output_.text += "\n" + title + (files_.evidence ? ", given all the evidence:\n" : ":\n") +
+                    to_text(plot::event_time_table(time));
     if (context_.report)
       output_.report->heading(title)
           .table(plot::event_time_table(time), "The law of the time, given all the evidence.")
@@ -233,9 +269,11 @@ class NetworkRun {
   const NetworkArguments& arguments_;
   const Context& context_;
   dbn::Network network_;
+  FindingFiles files_;
   dbn::Evidence evidence_;
   Index steps_;
   std::vector<std::string> nodes_;
+  dbn::Event given_, event_, absorbing_;
   plot::SliceClock clock_;
   Output output_;
 };
@@ -273,11 +311,17 @@ Command network_command() {
   command.option("--memory", a->gigabytes, "The most that exact inference may use for a slice")
       .value("GB");
   command.input("--learn", a->sequences, "First learn the tables from these sequences");
-  command.option("--prior", a->prior, "The count that the prior adds to each entry")
+  command.option("--prior", a->prior, "The pooled row's weight, in counts for each state")
+      .needs("--learn");
+  command.option("--restarts", a->restarts, "The most random starts of EM").needs("--learn");
+  command.option("--absorbing", a->absorbing, "States that are never left").value("NODE=STATE,...");
+  command
+      .flag("--no-other-absorbing", a->no_other_absorbing,
+            "Do not ask about other states at which the sequences end")
       .needs("--learn");
   command.output("--save", a->save, "Write the network as XMLBIF");
   command.output("--dot", a->dot, "Write the graph for Graphviz");
-  command.flag("--rescale", a->file.rescale, "Rescale rows that miss a sum of 1 by more than 1e-6");
+  command.flag("--rescale", a->file.rescale, "Rescale rows, however far their sums are from 1");
   command.flag("--static", a->file.as_static, "Do not take X0 and Xt for two slices of X");
   command.choice("--xdsl-order", a->file.xdsl_order,
                  {{"auto", XdslOrder::automatic},
@@ -290,7 +334,7 @@ Command network_command() {
   command.option("--state-column", a->columns.state, "The column of states").value("COLUMN");
   command.option("--likelihood-column", a->columns.likelihood, "The column of likelihoods")
       .value("COLUMN");
-  command.option("--ignore", a->columns.ignore, "Columns to leave unread").value("COLUMN,...");
+  command.option("--ignore", a->ignore, "Columns to leave unread").value("COLUMN,...");
   return command;
 }
 

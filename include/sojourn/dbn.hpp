@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sojourn/dbn/absorbing.hpp>
 #include <sojourn/dbn/builder.hpp>
 #include <sojourn/dbn/calibration.hpp>
 #include <sojourn/dbn/engine.hpp>
@@ -13,7 +14,9 @@
 #include <sojourn/dbn/nodes.hpp>
 #include <sojourn/dbn/particles.hpp>
 #include <sojourn/dbn/queries.hpp>
+#include <sojourn/dbn/question.hpp>
 #include <sojourn/dbn/sampling.hpp>
+#include <sojourn/dbn/shares.hpp>
 #include <sojourn/dbn/table.hpp>
 #include <sojourn/dbn/time_to_event.hpp>
 #include <sojourn/dbn/to_chain.hpp>

@@ -135,7 +135,12 @@ void em(benchmark::State& state, const char* name) {
                                     [&](const std::string&) { return random.uniform() < 0.2; }));
   repeat(state, [&] {
     return learn(network, sequences,
-                 {.prior = 0.01, .tolerance = 0, .max_iterations = 3, .threads = 1});
+                 {.prior = 0.01,
+                  .tolerance = 0,
+                  .max_iterations = 3,
+                  .threads = 1,
+                  .restarts = 0,
+                  .no_other_absorbing = true});
   });
 }
 

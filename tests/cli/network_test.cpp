@@ -28,7 +28,7 @@ TEST_CASE("network gives the leukaemia prognosis that pyAgrum does") {
   CHECK_THAT(json["event"]["cdf"][50].get<double>(), WithinAbs(1 - alive, 1e-9));
   CHECK_THAT(json["log_evidence"].get<double>(),
              WithinAbs(expected["log_evidence"].get<double>(), 1e-9));
-  CHECK_THAT(dir.read("report.html"), mentions("<svg") && mentions("Time until Survival=no"));
+  CHECK_THAT(dir.read("report.html"), mentions("<svg") && mentions("Time until Survival = no"));
 }
 
 TEST_CASE("network smooths, filters, conditions, samples and finds the likeliest path") {
@@ -53,14 +53,46 @@ TEST_CASE("network learns tables and saves them") {
   const Scratch dir;
   const auto sequences = dir.write("cohort.csv", "id,slice,Ill\na,0,no\na,1,yes\nb,0,no\nb,1,no\n");
   const auto json =
-      run_sojourn({"network", relapse_network(), "--learn", sequences, "--save",
-                   dir.path("learned.bifxml"), "--dot", dir.path("graph.dot"), "--json"})
+      run_sojourn({"network", relapse_network(), "--learn", sequences, "--no-other-absorbing",
+                   "--save", dir.path("learned.bifxml"), "--dot", dir.path("graph.dot"), "--json"})
           .json();
   CHECK(json["learning"]["unseen_rows"] == 1);
   CHECK(json["marginals"] ==
         run_sojourn({"network", dir.path("learned.bifxml"), "--json"}).json()["marginals"]);
-  CHECK_THAT(dir.read("learned.bifxml"), mentions("0.5 0.5"));
+  CHECK_THAT(json["marginals"]["Ill"][1][1].get<double>(), WithinAbs(0.5, 0.005));
+  CHECK_THAT(dir.read("learned.bifxml"), mentions("0.4 0.6"));
   CHECK_THAT(dir.read("graph.dot"), mentions("p0 -> n0"));
+}
+
+TEST_CASE("network asks whether a state absorbs, and sets observed beside fitted shares") {
+  const Scratch dir;
+  const auto sequences = dir.write(
+      "cohort.csv",
+      "who,slice,Ill\na,0,no\na,1,yes\nb,0,no\nb,1,no\nb,2,yes\nc,0,no\nc,1,no\nc,2,no\n");
+  std::vector<std::string> words{"network", relapse_network(), "--learn",
+                                 sequences, "--id-column",     "who"};
+  CHECK_THAT(run_sojourn(words).err, mentions("Ill = yes") && mentions("--absorbing"));
+  words.insert(words.end(), {"--absorbing", "Ill=yes", "--report", dir.path("report.html")});
+  CHECK_THAT(run_sojourn(words).out, mentions("observed") && mentions("0.6667"));
+  CHECK_THAT(dir.read("report.html"), mentions("Points are observed shares"));
+  words.emplace_back("--json");
+  const auto shares = run_sojourn(words).json()["learning"]["shares"]["Ill"];
+  CHECK_THAT(shares["observed"][2][0].get<double>(), WithinRel(1. / 3, 1e-14));
+  CHECK_THAT(shares["fitted"][2][0].get<double>(), WithinAbs(0.6 * 0.6, 0.005));
+}
+
+TEST_CASE("network takes any name in its lists") {
+  const Scratch dir;
+  const auto file =
+      dir.write("odd.bif", R"x(variable "a=1, b" {type discrete[3] {"(1,10]", ">=2", "x, y"};}
+      probability ("a=1, b") {table 0.2 0.3 0.5;})x");
+  const auto condition = [&](const char* given) {
+    return run_sojourn({"network", file, "--nodes", "a=1, b", "--given", given, "--json"})
+        .json()["condition"][0]
+        .get<double>();
+  };
+  CHECK_THAT(condition("a=1, b=(1,10]"), WithinRel(0.2, 1e-14));
+  CHECK_THAT(condition("a=1, b=x, y,>=2"), WithinRel(0.8, 1e-14));
 }
 
 TEST_CASE("network refuses bad input with its place, and large input quickly") {
@@ -79,6 +111,10 @@ TEST_CASE("network refuses bad input with its place, and large input quickly") {
       mentions("b.csv, line 2, column 'state'"));
   CHECK_THAT(refusal({"network", cll, "--given", "Survival=alive"}),
              mentions("--given: node 'Survival' has no state"));
+  CHECK_THAT(refusal({"network", cll, "--id-column", "who"}), mentions("no effect"));
+  CHECK_THAT(refusal({"network", cll, "--particles", "9", "--memory", "1"}), mentions("no effect"));
+  CHECK_THAT(refusal({"network", cll, "--evidence", dir.path("a.csv"), "--likelihood-column", "x"}),
+             mentions("no column 'x'"));
   CHECK_THAT(refusal({"network", cll, "--steps", "2000000000"}), mentions("too many"));
   CHECK_THAT(refusal({"network", cll, "--memory", "0.001"}),
              mentions("entries") && mentions("--particles"));

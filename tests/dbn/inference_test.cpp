@@ -137,14 +137,18 @@ TEST_CASE("the routes agree on networks large enough for vector arithmetic and f
         random_evidence(network, sample_trajectory(network, 6, random), random);
     const Engine sparse(network, {.route = Route::sparse}),
         factored(network, {.route = Route::factored});
-    most_stages = std::max(most_stages, std::get<0>(sparse.plan()).stages.later.size());
+    most_stages =
+        std::max(most_stages, std::get<0>(dbn::detail::plan_of(sparse)).stages.later.size());
     const auto gap = [&](const auto& ask) { return largest_gap(ask(sparse), ask(factored)); };
     const Event event = was("N1", "s0") && is("N2", "s0");
     CHECK(gap([&](const Engine& e) { return smooth(e, evidence, {.steps = 9}).table; }) < 1e-12);
     CHECK(gap([&](const Engine& e) { return predict(e, 4).table; }) < 1e-12);
     CHECK(gap([&](const Engine& e) { return forecast(e, event, {&evidence, 1}, 9); }) < 1e-12);
     CHECK(gap([&](const Engine& e) {
-            const LearnOptions once{.max_iterations = 1, .engine = {.route = e.route()}};
+            const LearnOptions once{.max_iterations = 1,
+                                    .engine = {.route = e.route()},
+                                    .restarts = 0,
+                                    .no_other_absorbing = true};
             return predict(Engine(learn(network, {&evidence, 1}, once).network), 2).table;
           }) < 1e-12);
     CHECK_THAT(likeliest_path(sparse, evidence).log_probability,

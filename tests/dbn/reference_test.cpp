@@ -49,7 +49,8 @@ void check_dynamic_case(const Engine& engine, const ReferenceCase& entry) {
   const QueryOptions options{.steps = entry["steps"].get<Index>()};
   for (const std::string kind : {"smoothed", "filtered"}) {
     if (!entry.contains(kind)) continue;
-    const Marginals ours = (kind == "smoothed" ? smooth : filter)(engine, evidence, options);
+    const Marginals ours =
+        kind == "smoothed" ? smooth(engine, evidence, options) : filter(engine, evidence, options);
     CHECK_THAT(ours.log_evidence, WithinAbs(entry["log_evidence"].get<double>(), 1e-9));
     for (const auto& node : entry[kind].items())
       for (std::size_t i = 0; i < entry["slices"].size(); ++i)

@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -8,8 +9,8 @@
 #include <vector>
 
 #include <sojourn/core/labels.hpp>
-#include <sojourn/core/optimise.hpp>
 #include <sojourn/core/progress.hpp>
+#include <sojourn/dbn/detail/gauss_newton.hpp>
 #include <sojourn/dbn/engine.hpp>
 
 namespace sojourn::dbn {
@@ -41,9 +42,20 @@ struct Target {
 };
 
 struct CalibrationOptions {
-  double tolerance = 1e-7;  ///< Stop when the misses, or the steps, are all below this.
-  int max_iterations = 100;
+  double tolerance = 1e-7;   ///< Stop when the misses are all below this.
+  int max_iterations = 100;  ///< From each start.
   Progress progress{};
+  /// A larger miss throws `TargetsNotMet`. With standard errors for scales, 2 or 3 suits;
+  /// `infinity` accepts the best compromise.
+  double largest_miss = 1e-4;
+  int restarts = 8;  ///< The most random starts, while the targets are not met.
+  std::uint64_t seed = 1;
+};
+
+/// No parameters that were found within the bounds meet the targets.
+class TargetsNotMet : public InputError {
+ public:
+  using InputError::InputError;
 };
 
 struct Calibration {
@@ -52,7 +64,7 @@ struct Calibration {
   Vector<> figures{};  ///< In the order of the targets.
   Vector<> misses{};   ///< (figure - value) / scale.
   int evaluations = 0;
-  /// No step lowers the squared misses. They are still large if the targets cannot all be met.
+  /// The misses are within the tolerance, or the scaled gradient of their squares is all but 0.
   bool converged = false;
 };
 
@@ -60,34 +72,43 @@ using NetworkFamily = std::function<Network(const Parameters&)>;
 
 namespace detail {
 
-/// The misses as a function of coordinates in which a step of 1 is a large one.
-template <class Deferred>
+/// The figures as a function of coordinates in which a step of 1 is a large one: the log of a
+/// parameter that is positive, and otherwise its value in quarters of its range.
 class CalibrationProblem {
  public:
   CalibrationProblem(const NetworkFamily& family, const std::vector<Parameter>& parameters,
                      const std::vector<Target>& targets)
-      : start(std::ssize(parameters)),
-        lower(start.size()),
-        upper(start.size()),
-        family_(family),
-        parameters_(parameters),
-        targets_(targets) {
+      : family_(family), parameters_(parameters), targets_(targets) {
     require(!parameters.empty() && !targets.empty(), "calibration needs parameters and targets");
     for (const Parameter& p : parameters) {
       require(p.lower < p.upper && p.lower <= p.start && p.start <= p.upper &&
                   std::isfinite(p.upper - p.lower),
               "parameter '", p.name, "' needs finite bounds with its start between them");
       require(!names_.find(p.name), "parameter '", p.name, "' appears twice");
-      const Index i = names_.add(p.name);
-      const auto coordinate = [&](double x) { return p.lower > 0 ? std::log(x) : x / unit(p); };
-      start[i] = coordinate(p.start);
-      lower[i] = coordinate(p.lower);
-      upper[i] = coordinate(p.upper);
+      names_.add(p.name);
     }
     for (const Target& target : targets)
       require(target.figure && std::isfinite(target.value) && scale(target) > 0, "target '",
               target.name,
               "' needs a figure, a finite value, and a positive scale if the value is 0");
+  }
+
+  [[nodiscard]] Vector<> coordinates(double Parameter::* which) const {
+    Vector<> x(parameters_.size());
+    for (Index i = 0; const Parameter& p : parameters_)
+      x[i++] = p.lower > 0 ? std::log(p.*which) : p.*which / unit(p);
+    return x;
+  }
+
+  [[nodiscard]] BoundedSquares as_squares() {
+    BoundedSquares squares{.figures = [this](const Vector<>& x) { return scaled_figures(x); },
+                           .values = Vector<>(targets_.size()),
+                           .lower = coordinates(&Parameter::lower),
+                           .upper = coordinates(&Parameter::upper),
+                           .is_log = Array<bool>(parameters_.size())};
+    for (Index k = 0; const Target& t : targets_) squares.values[k++] = t.value / scale(t);
+    for (Index i = 0; const Parameter& p : parameters_) squares.is_log[i++] = p.lower > 0;
+    return squares;
   }
 
   [[nodiscard]] Calibration at(const Vector<>& x) {
@@ -99,96 +120,77 @@ class CalibrationProblem {
     }
     const Engine engine(family_(values));
     Calibration point{engine.network(), std::move(values), Vector<>(targets_.size()),
-                      Vector<>(targets_.size())};
+                      Vector<>(targets_.size()), ++evaluations_};
     for (Index k = 0; k < point.figures.size(); ++k) {
       const Target& target = targets_[to_size(k)];
       point.figures[k] = target.figure(engine);
       point.misses[k] = (point.figures[k] - target.value) / scale(target);
     }
-    ++evaluations;
     return point;
   }
 
-  /// By forward differences, towards the farther bound.
-  [[nodiscard]] Matrix<> jacobian(const Vector<>& x, const Vector<>& misses) {
-    Matrix<> slopes(misses.size(), x.size());
-    for (Index i = 0; i < x.size(); ++i) {
-      Vector<> moved = x;
-      moved[i] += upper[i] - x[i] > x[i] - lower[i] ? 1e-6 : -1e-6;
-      slopes.col(i) = (at(moved).misses - misses) / (moved[i] - x[i]);
-    }
-    for (Index k = 0; k < misses.size(); ++k)
-      require(slopes.row(k).allFinite(), "the figure for target '", targets_[to_size(k)].name,
-              "' is not finite");
-    return slopes;
+  /// Names the target that is missed most, and the parameters that a bound holds back.
+  [[noreturn]] void refuse_unmet(const Calibration& nearest, const Vector<>& x) const {
+    Index worst = 0;
+    nearest.misses.cwiseAbs().maxCoeff(&worst);
+    const Array<bool> held = x.array() == coordinates(&Parameter::lower).array() ||
+                             x.array() == coordinates(&Parameter::upper).array();
+    std::string bounds;
+    for (Index i = 0; i < x.size(); ++i)
+      if (held[i])
+        bounds += text(", '", names_[i], "' is at its bound ", nearest.parameters.values[i]);
+    refuse<TargetsNotMet>("the targets cannot be met: at the nearest that was found", bounds,
+                          held.any() ? ", and '" : ", '", targets_[to_size(worst)].name, "' is ",
+                          nearest.figures[worst], " for ", targets_[to_size(worst)].value,
+                          "; `largest_miss` allows a compromise");
   }
-
-  Vector<> start, lower, upper;
-  int evaluations = 0;
 
  private:
   static double unit(const Parameter& p) { return (p.upper - p.lower) / 4; }
   static double scale(const Target& t) { return t.scale != 0 ? t.scale : std::abs(t.value); }
 
+  /// Undefined where the parameters make no network, as when two risks sum to more than 1.
+  [[nodiscard]] Vector<> scaled_figures(const Vector<>& x) {
+    try {
+      Vector<> figures = at(x).figures;
+      for (Index k = 0; const Target& target : targets_) figures[k++] /= scale(target);
+      return figures;
+    } catch (const InputError&) {
+      return Vector<>::Constant(std::ssize(targets_), undefined);
+    }
+  }
+
   const NetworkFamily& family_;
   const std::vector<Parameter>& parameters_;
   const std::vector<Target>& targets_;
   Labels names_;
+  int evaluations_ = 0;
 };
-
-/// The step within bounds that minimises |misses + slopes step|, by NLopt. It is found in units of
-/// the present miss, so that the tolerances mean the same however close the fit has come.
-template <class Deferred>
-[[nodiscard]] Vector<> gauss_newton_step(const Matrix<>& slopes, const Vector<>& misses,
-                                         const Vector<>& lower, const Vector<>& upper) {
-  const double unit = misses.norm();
-  const Objective squares = [&](const Vector<>& step, Vector<>& gradient) {
-    const Vector<> left = misses / unit + slopes.lazyProduct(step);
-    if (gradient.size() > 0) gradient = 2 * slopes.transpose().lazyProduct(left);
-    return left.squaredNorm();
-  };
-  return unit * minimise(squares, Vector<>::Zero(slopes.cols()),
-                         {.lower = lower / unit, .upper = upper / unit, .value_tolerance = 1e-15})
-                    .x;
-}
 
 }  // namespace detail
 
-/// The parameters whose network comes closest to the targets, by least squares on the scaled
-/// misses. Each figure costs an inference, so this takes Gauss-Newton steps in a trust region.
-template <class Deferred = WhenCalled>  // which its helpers depend on too
-[[nodiscard]] Calibration calibrate(const NetworkFamily& family,
-                                    const std::vector<Parameter>& parameters,
-                                    const std::vector<Target>& targets,
-                                    const CalibrationOptions& options = {}) {
-  require(options.tolerance > 0, "the tolerance must be positive, not ", options.tolerance);
-  detail::CalibrationProblem<Deferred> problem(family, parameters, targets);
-  Vector<> x = problem.start;
-  Calibration best = problem.at(x);
-  const auto is_met = [&] { return (best.misses.array().abs() <= options.tolerance).all(); };
-  double radius = 1;
-  bool stalled = false;
-  for (int iteration = 0; iteration < options.max_iterations && !stalled && !is_met();
-       ++iteration) {
-    report_progress(options.progress, static_cast<double>(iteration) / options.max_iterations);
-    const Matrix<> slopes = problem.jacobian(x, best.misses);
-    for (bool improved = false; !improved && !stalled;) {
-      const Vector<> step = detail::gauss_newton_step<Deferred>(
-          slopes, best.misses, (problem.lower - x).cwiseMax(-radius),
-          (problem.upper - x).cwiseMin(radius));
-      const double length = step.cwiseAbs().maxCoeff();
-      stalled = length <= options.tolerance;
-      Calibration trial = problem.at(x + step);
-      improved = trial.misses.squaredNorm() < best.misses.squaredNorm();
-      radius = improved ? std::clamp(2 * length, radius, 2.0) : length / 4;
-      if (!improved) continue;
-      x = (x + step).cwiseMax(problem.lower).cwiseMin(problem.upper);
-      best = std::move(trial);
-    }
-  }
-  best.evaluations = problem.evaluations;
-  best.converged = stalled || is_met();
-  return best;
+/// The parameters whose network meets the targets, by least squares on the scaled misses. Each
+/// figure costs an inference, so this takes Gauss-Newton steps, and restarts only if it must.
+[[nodiscard]] inline Calibration calibrate(const NetworkFamily& family,
+                                           const std::vector<Parameter>& parameters,
+                                           const std::vector<Target>& targets,
+                                           const CalibrationOptions& options = {}) {
+  require(options.tolerance > 0 && options.largest_miss > 0 && options.restarts >= 0,
+          "the tolerance and the largest miss must be positive, and the restarts 0 or more");
+  detail::CalibrationProblem problem(family, parameters, targets);
+  const Vector<> start = problem.coordinates(&Parameter::start);
+  const Vector<> first = problem.at(start).figures;
+  for (Index k = 0; k < first.size(); ++k)
+    require(std::isfinite(first[k]), "the figure for target '", targets[to_size(k)].name,
+            "' is not finite at the start");
+
+  const detail::GaussNewton search(problem.as_squares(), options.tolerance, options.max_iterations);
+  const auto nearest = search.best_of(start, options.restarts, options.seed, options.progress);
+  Calibration result = problem.at(nearest.x);
+  if (!(result.misses.cwiseAbs().maxCoeff() <= std::max(options.largest_miss, options.tolerance)))
+    problem.refuse_unmet(result, nearest.x);
+  result.converged = nearest.converged;
+  return result;
 }
 
 }  // namespace sojourn::dbn

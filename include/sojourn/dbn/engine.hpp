@@ -30,12 +30,17 @@ class TooLarge : public LimitError {
   using LimitError::LimitError;
 };
 
+class Engine;
+
+namespace detail {
+using Plan = std::variant<SparseRoute, FactoredRoute>;
+[[nodiscard]] inline const Plan& plan_of(const Engine& engine);
+}  // namespace detail
+
 /// A network compiled for exact inference: make it once, and ask it about any number of patients,
 /// from any number of threads. Copies share their data.
 class Engine {
  public:
-  using Plan = std::variant<detail::SparseRoute, detail::FactoredRoute>;
-
   explicit Engine(Network network, const EngineOptions& options = {}) {
     require(options.memory_limit > 0, "the memory limit must be positive");
     Plan plan = choose(network, options);
@@ -45,19 +50,22 @@ class Engine {
 
   [[nodiscard]] const Network& network() const { return data_->network; }
   [[nodiscard]] const Nodes& nodes() const { return network().nodes(); }
-  [[nodiscard]] const Plan& plan() const { return data_->plan; }
   [[nodiscard]] double memory_limit() const { return data_->memory_limit; }
   [[nodiscard]] Route route() const {
-    return plan().index() == 0 ? Route::sparse : Route::factored;
+    return data_->plan.index() == 0 ? Route::sparse : Route::factored;
   }
 
   /// The number of joint states that are carried from one slice to the next.
   [[nodiscard]] std::size_t joint_states() const {
-    if (const auto* sparse = std::get_if<detail::SparseRoute>(&plan())) return sparse->keys.size();
-    return std::get<detail::FactoredRoute>(plan()).size();
+    if (const auto* sparse = std::get_if<detail::SparseRoute>(&data_->plan))
+      return sparse->keys.size();
+    return std::get<detail::FactoredRoute>(data_->plan).size();
   }
 
  private:
+  using Plan = detail::Plan;
+  friend const Plan& detail::plan_of(const Engine& engine);
+
   struct Data {
     Network network;
     Plan plan;
@@ -113,11 +121,12 @@ class Engine {
     refuse<TooLarge>("the network is too large for exact inference within ",
                      options.memory_limit / 1e9,
                      " GB: ", options.route == Route::sparse ? "" : tables,
-                     options.route ? "" : ", and ", options.route == Route::factored ? "" : states,
-                     "; sampling with particles can estimate the answer");
+                     options.route ? "" : ", and ", options.route == Route::factored ? "" : states);
   }
 
   std::shared_ptr<const Data> data_;
 };
+
+inline const detail::Plan& detail::plan_of(const Engine& engine) { return engine.data_->plan; }
 
 }  // namespace sojourn::dbn

@@ -40,6 +40,23 @@ template <std::convertible_to<std::string>... States>
   return a;
 }
 
+/// "Stage = I or II, previous Dead = no".
+[[nodiscard]] inline std::string describe(const Event& event) {
+  std::string words;
+  for (const auto& [node, states] : event.conditions) {
+    words += text(words.empty() ? "" : ", ", node.previous ? "previous " : "", node.name, " =");
+    for (const auto& state : states) words += (&state == states.data() ? " " : " or ") + state;
+  }
+  return words;
+}
+
+/// Refuses an event that names a node or a state that does not exist.
+inline void check_event(const Nodes& nodes, const Event& event) {
+  for (const auto& [node, states] : event.conditions)
+    for (const auto& state : states)
+      static_cast<void>(nodes.state_index(nodes.index(node.name), state));
+}
+
 namespace detail {
 
 /// A condition as a weight of 0 or 1 on each state of a node.

@@ -67,10 +67,9 @@ double ask_each_slice(const Engine& engine, const Evidence& evidence, Index step
 
 /// The same in constant memory: `visit` is handed each slice in turn, as marginals of that one
 /// slice. Returns the log-evidence.
-template <class = WhenCalled>
-double filter_each(const Engine& engine, const Evidence& evidence,
-                   const std::function<void(Index, const Marginals&)>& visit,
-                   const QueryOptions& options = {}) {
+inline double filter_each(const Engine& engine, const Evidence& evidence,
+                          const std::function<void(Index, const Marginals&)>& visit,
+                          const QueryOptions& options = {}) {
   const Index steps = detail::checked_steps(engine.network(), evidence, options.steps, 0);
   const detail::Masks given = detail::masks_of(engine.nodes(), options.given);
   Marginals slice = detail::blank_marginals(engine.network(), evidence, 0);
@@ -117,9 +116,8 @@ double filter_each(const Engine& engine, const Evidence& evidence,
 
 /// `smooth` for one case of a static network. It is compiled for this evidence alone, which can
 /// bring within reach a network that is too large for an `Engine`.
-template <class = WhenCalled>
-[[nodiscard]] Marginals posterior(const Network& network, const Evidence& evidence,
-                                  const EngineOptions& options = {}) {
+[[nodiscard]] inline Marginals posterior(const Network& network, const Evidence& evidence,
+                                         const EngineOptions& options = {}) {
   return smooth(Engine(detail::without_observed_arcs(network, evidence), options), evidence);
 }
 
@@ -129,8 +127,7 @@ template <class = WhenCalled>
 }
 
 /// The log of the probability of the evidence, in constant memory.
-template <class = WhenCalled>
-[[nodiscard]] double log_evidence(const Engine& engine, const Evidence& evidence) {
+[[nodiscard]] inline double log_evidence(const Engine& engine, const Evidence& evidence) {
   detail::check_evidence(engine.network(), evidence);
   return detail::ask_each_slice(engine, evidence, -1, false, {}, [](Index, auto&) {});
 }
@@ -142,8 +139,8 @@ struct Path {
 
 /// The likeliest states of all the nodes together, by Viterbi's algorithm, in slices 0 to `steps`
 /// or to the last evidence if that is later.
-template <class = WhenCalled>
-[[nodiscard]] Path likeliest_path(const Engine& engine, const Evidence& evidence, Index steps = 0) {
+[[nodiscard]] inline Path likeliest_path(const Engine& engine, const Evidence& evidence,
+                                         Index steps = 0) {
   using namespace detail;
   const std::size_t count = engine.nodes().size();
   const Index last =

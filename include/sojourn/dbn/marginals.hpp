@@ -31,6 +31,13 @@ struct Marginals {
 
 namespace detail {
 
+/// The rows for one node's states, of a table or a column over those of all nodes.
+template <class Rows>
+  requires requires(Rows all) { all.middleRows(0, 0); }
+[[nodiscard]] auto states_of(const Nodes& nodes, std::size_t node, Rows&& all) {
+  return all.middleRows(to_index(nodes.offset(node)), to_index(nodes.state_count(node)));
+}
+
 /// The last slice to report, once it and the evidence are checked. Each takes `width` numbers.
 [[nodiscard]] inline Index checked_steps(const Network& network, const Evidence& evidence,
                                          std::optional<Index> steps, std::size_t width) {

@@ -10,9 +10,9 @@
 namespace sojourn::dbn {
 
 /// P(event in slice t | all the evidence), for each t; with `given`, also given that in slice t.
-template <class = WhenCalled>
-[[nodiscard]] Vector<> probability(const Engine& engine, const Event& event,
-                                   const Evidence& evidence, const QueryOptions& options = {}) {
+[[nodiscard]] inline Vector<> probability(const Engine& engine, const Event& event,
+                                          const Evidence& evidence,
+                                          const QueryOptions& options = {}) {
   using namespace detail;
   Vector<> result(checked_steps(engine.network(), evidence, options.steps, 1) + 1);
   const Masks given = masks_of(engine.nodes(), options.given);
@@ -42,9 +42,8 @@ inline constexpr std::size_t most_settings = 100'000;
 
 /// P(nodes | all the evidence) in each slice, as in `joint(engine, {previous("Stage"), "Stage"},
 /// ...)`. If some node is of the previous slice, the row of slice 0 is all zeros.
-template <class = WhenCalled>
-[[nodiscard]] Joint joint(const Engine& engine, const std::vector<NodeName>& names,
-                          const Evidence& evidence, const QueryOptions& options = {}) {
+[[nodiscard]] inline Joint joint(const Engine& engine, const std::vector<NodeName>& names,
+                                 const Evidence& evidence, const QueryOptions& options = {}) {
   using namespace detail;
   const Nodes& nodes = engine.nodes();
   std::vector<Parent> asked;
@@ -105,7 +104,7 @@ namespace detail {
   for (std::size_t k = 1; k < chances.size(); ++k) {
     weights.load(none, 1);
     if (k <= 2) apply_masks(event, k == 2, weights);
-    worker.pull_back(weights, chances[k - 1], chances[k]);
+    worker.step_back(weights, chances[k - 1], chances[k]);
   }
   return chances;
 }

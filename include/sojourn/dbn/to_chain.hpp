@@ -38,8 +38,7 @@ struct JointChain {
 
 inline constexpr double most_transitions = 2e7;
 
-template <std::same_as<double> Real = double>  // so that only its callers compile it
-[[nodiscard]] JointChain to_chain(const Network& network) {
+[[nodiscard]] inline JointChain to_chain(const Network& network) {
   require(network.is_dynamic(), "the network is static, so it is not a chain");
   const auto reachable =
       detail::find_reachable(network, most_transitions, detail::Crossing::at_once);
@@ -50,7 +49,7 @@ template <std::same_as<double> Real = double>  // so that only its callers compi
   std::vector<std::string> names;
   Eigen::ArrayXXi node_states = Eigen::ArrayXXi::Constant(size, to_index(nodes.size()), -1);
   const detail::Stage& later = reachable->stages.later.front();
-  SparseRows<Real> matrix(size, size);
+  SparseRows<double> matrix(size, size);
   matrix.reserve(std::ssize(later.arcs));
   for (Index i = 0; i < size; ++i) {
     std::string& name = names.emplace_back();
@@ -68,7 +67,7 @@ template <std::same_as<double> Real = double>  // so that only its callers compi
   matrix.finalize();
   Vector<> start = Vector<>::Zero(size);
   for (const auto& arc : reachable->stages.first.front().arcs) start[to_index(arc.to)] = arc.chance;
-  return {Chain<Real>(Labels(names), matrix), std::move(start), nodes, std::move(node_states)};
+  return {Chain<double>(Labels(names), matrix), std::move(start), nodes, std::move(node_states)};
 }
 
 }  // namespace sojourn::dbn

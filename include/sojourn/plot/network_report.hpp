@@ -90,6 +90,22 @@ inline void add_marginals(Report& report, const dbn::Marginals& marginals,
                    ending(most_nodes));
 }
 
+/// The observed shares of the first `nodes` beside the fitted ones.
+inline void add_shares(Report& report, const dbn::Shares& shares, std::vector<std::string> nodes,
+                       const SliceClock& clock = {}) {
+  constexpr std::size_t most = 30;
+  const std::string ending =
+      nodes.size() > most ? text(" (the first ", most, " of ", nodes.size(), " nodes).") : ".";
+  nodes.resize(std::min(nodes.size(), most));
+  if (shares.fitted.steps() > 0 && !nodes.empty()) {
+    Panels panels{.columns = nodes.size() > 4 ? 3 : 2, .height = 150};
+    for (const auto& node : nodes) panels.charts.push_back(share_chart(shares, node, clock));
+    report.figure(svg(panels), "Points are observed shares, and lines are fitted ones" + ending,
+                  "shares");
+  }
+  report.table(share_table(shares, nodes, clock), share_caption(shares) + ending);
+}
+
 [[nodiscard]] inline Table event_time_table(const dbn::EventTime& time) {
   return {.header = {"Chance of ever happening", "Lower quartile", "Median", "Upper quartile",
                      "Mean, if it happens"},

@@ -6,10 +6,11 @@
 #include <cstdint>
 #include <limits>
 #include <numeric>
+#include <ranges>
 #include <span>
 #include <vector>
 
-#include <sojourn/core/detail/entries.hpp>
+#include <sojourn/core/types.hpp>
 #include <sojourn/dbn/detail/scalars.hpp>
 
 // Loops over lists of any `Scalar`, which are vector arithmetic for `double`.
@@ -19,7 +20,18 @@ template <class S>
 using Numbers = std::vector<S, Eigen::aligned_allocator<S>>;
 
 template <std::size_t N>
-using Lanes = Eigen::Array<double, static_cast<int>(N), 1>;
+using FixedArray = Eigen::Array<double, static_cast<int>(N), 1, Eigen::DontAlign>;
+
+[[nodiscard]] inline Eigen::Map<Array<>> as_array(double* x, std::size_t count) {
+  return {x, to_index(count)};
+}
+[[nodiscard]] inline Eigen::Map<const Array<>> as_array(const double* x, std::size_t count) {
+  return {x, to_index(count)};
+}
+template <std::ranges::contiguous_range List>
+[[nodiscard]] auto as_array(List& list) {
+  return as_array(list.data(), list.size());
+}
 
 /// Makes `numbers` so many zeros. For doubles, `assign` would store them one at a time.
 template <Scalar S>
@@ -32,7 +44,7 @@ void set_zeros(Numbers<S>& numbers, std::size_t count) {
 template <std::size_t N, Scalar S, class X>
 [[gnu::always_inline]] inline void add_scaled(S* y, const X* x, S a) {
   if constexpr (std::same_as<S, double>)
-    Lanes<N>::Map(y) += a * Lanes<N>::Map(x);
+    FixedArray<N>::Map(y) += a * FixedArray<N>::Map(x);
   else
     for (std::size_t i = 0; i < N; ++i) y[i] = y[i] + a * S(x[i]);
 }
@@ -41,7 +53,7 @@ template <std::size_t N, Scalar S, class X>
 template <Scalar S>
 [[gnu::always_inline]] inline void add_scaled(S* y, const S* x, S a, std::size_t count) {
   if constexpr (std::same_as<S, double>)
-    sojourn::detail::add_entries(y, to_index(count), a, x);
+    as_array(y, count) += a * as_array(x, count);
   else
     for (std::size_t i = 0; i < count; ++i) y[i] = y[i] + a * x[i];
 }
@@ -53,7 +65,7 @@ class SumOfProducts {
   template <class Y>
   [[gnu::always_inline]] void add(const S* x, const Y* y) {
     if constexpr (std::same_as<S, double>)
-      parts_ += Lanes<N>::Map(x) * Lanes<N>::Map(y);
+      parts_ += FixedArray<N>::Map(x) * FixedArray<N>::Map(y);
     else
       for (std::size_t i = 0; i < N; ++i) rest_ = rest_ + x[i] * S(y[i]);
   }
@@ -61,14 +73,14 @@ class SumOfProducts {
   [[nodiscard]] S total() const { return rest_ + S(parts_.sum()); }
 
  private:
-  Lanes<N> parts_ = Lanes<N>::Zero();
+  FixedArray<N> parts_ = FixedArray<N>::Zero();
   S rest_{};
 };
 
 template <Scalar S>
 [[nodiscard]] S dot(const S* x, const S* y, std::size_t count) {
   if constexpr (std::same_as<S, double>)
-    return sojourn::detail::dot_entries(x, y, to_index(count));
+    return (as_array(x, count) * as_array(y, count)).sum();
   else
     return std::inner_product(x, x + count, y, S());
 }
@@ -81,7 +93,7 @@ template <Scalar S>
 template <Scalar S>
 [[nodiscard]] S sum_of(const S* x, std::size_t count) {
   if constexpr (std::same_as<S, double>)
-    return sojourn::detail::sum_entries(x, to_index(count));
+    return as_array(x, count).sum();
   else
     return std::accumulate(x, x + count, S());
 }
@@ -101,7 +113,7 @@ std::size_t list_with_mass(const S* mass, std::size_t begin, std::size_t end,
   };
   if constexpr (std::same_as<S, double>)
     for (; begin + 16 <= end; begin += 16) {
-      if (mass[begin] == 0 && sum_of(mass + begin, 16) == 0) continue;
+      if (mass[begin] == 0 && FixedArray<16>::Map(mass + begin).sum() == 0) continue;
 #pragma GCC unroll 16
       for (std::size_t i = 0; i < 16; ++i) look_at(begin + i);
     }
@@ -118,9 +130,9 @@ S normalise(S* x, std::size_t count) {
   if constexpr (!std::same_as<S, double>)
     for (std::size_t i = 0; i < count; ++i) x[i] = x[i] * inverse;
   else if (inverse == infinity)
-    sojourn::detail::divide_entries(x, to_index(count), sum);
+    as_array(x, count) /= sum;
   else
-    sojourn::detail::update_entries(x, to_index(count), [inverse](auto& y) { y *= inverse; });
+    as_array(x, count) *= inverse;
   return sum;
 }
 

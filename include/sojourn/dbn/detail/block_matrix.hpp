@@ -47,7 +47,7 @@ struct BlockRows {
 
   /// out += x M, where only the `listed` rows of x have mass.
   template <Scalar S>
-  void push(const S* x, std::span<const std::uint32_t> listed, S* out) const {
+  void premultiply(const S* x, std::span<const std::uint32_t> listed, S* out) const {
     const std::uint32_t* const places = columns.data();
     const double* const values = chances.data();
     for (const std::size_t row : listed) {
@@ -60,7 +60,7 @@ struct BlockRows {
 
   /// out = M x, in the `listed` rows.
   template <Scalar S>
-  void pull(const S* x, std::span<const std::uint32_t> listed, S* out) const {
+  void postmultiply(const S* x, std::span<const std::uint32_t> listed, S* out) const {
     for (const std::size_t row : listed) {
       SumOfProducts<S, width> sum;
       for (std::size_t b = starts[row], end = starts[row + 1]; b < end; ++b)
@@ -92,7 +92,8 @@ struct BlockColumns {
       for (std::size_t b = matrix.starts[row]; b < matrix.starts[row + 1]; ++b) {
         const std::size_t place = next[matrix.columns[b] / width]++;
         rows[place] = row;
-        Lanes<width>::Map(&chances[place * width]) = Lanes<width>::Map(&matrix.chances[b * width]);
+        FixedArray<width>::Map(&chances[place * width]) =
+            FixedArray<width>::Map(&matrix.chances[b * width]);
       }
   }
 
@@ -103,7 +104,7 @@ struct BlockColumns {
 
   /// out = x M, in those columns.
   void multiply(const double* x, std::size_t begin, std::size_t end, double* out) const {
-    using Block = Lanes<width>;
+    using Block = FixedArray<width>;
     using Aligned = Eigen::Map<const Block, std::min(EIGEN_MAX_ALIGN_BYTES, 16)>;
     const std::uint32_t *const first = rows.data(), *const ends = starts.data() + 1;
     const std::uint32_t* row = first + starts[begin / width];

@@ -61,7 +61,7 @@ class Contraction {
     }
   }
 
-  /// result += large x small.
+  /// result[r] += large[l] small[s], for each triple of entries (r, l, s) that agree.
   template <Scalar S>
   void apply(S* result, const S* large, const S* small) const {
     if (run_ == 1)
@@ -73,7 +73,7 @@ class Contraction {
     });
   }
 
-  /// Given the derivative of something by the result, adds its derivative by `large`.
+  /// The adjoint, for any f of the result: df/d large[l] += df/d result[r] small[s].
   template <Scalar S>
   void differentiate_large(const S* by_result, S* by_large, const S* small) const {
     if (run_ == 1)
@@ -85,7 +85,7 @@ class Contraction {
     });
   }
 
-  /// The same for `small`.
+  /// Likewise df/d small[s] += df/d result[r] large[l].
   template <Scalar S>
   void differentiate_small(const S* by_result, const S* large, S* by_small) const {
     if (run_ == 1)

@@ -53,33 +53,37 @@ class Evaluation {
 
   [[nodiscard]] std::span<const S> after() { return all(values_, circuit_.after()); }
 
+  /// The gradient of f = sum over x of after(x) future(x) / scale, which is linear in each input:
+  ///   P(node = k | evidence) = weight(k) df/d weight(k);
+  ///   the future of the slice before = df/d before;
+  ///   the expected count of an entry p of a table = p df/dp.
   void backward(const Numbers<S>& future, S scale, const Wanted<S>& wanted) {
-    slopes_.resize(values_.size());
-    const std::span<S> seed = all(slopes_, circuit_.after());
+    gradient_.resize(values_.size());
+    const std::span<S> seed = all(gradient_, circuit_.after());
     const S inverse = S(1.0) / scale;
     for (std::size_t i = 0; i < seed.size(); ++i)
       seed[i] = future.empty() ? inverse : future[i] * inverse;
     differentiate(true, wanted.counts);
 
     for (std::size_t i = 0; i < wanted.marginals.size(); ++i)
-      wanted.marginals[i] = values_[i] * slopes_[i];
+      wanted.marginals[i] = values_[i] * gradient_[i];
     if (wanted.earlier_future == nullptr) return;
-    const std::span<S> slope = all(slopes_, circuit_.before());
+    const std::span<S> gradient = all(gradient_, circuit_.before());
     const S* const before = at(values_, circuit_.before());
-    wanted.earlier_future->resize(slope.size());
-    for (std::size_t i = 0; i < slope.size(); ++i)
-      (*wanted.earlier_future)[i] = is_zero(before[i]) ? S() : slope[i];
+    wanted.earlier_future->resize(gradient.size());
+    for (std::size_t i = 0; i < gradient.size(); ++i)
+      (*wanted.earlier_future)[i] = is_zero(before[i]) ? S() : gradient[i];
   }
 
-  /// The slopes of constant values have added up over the slices, so one pass serves them all.
+  /// The gradient by the constant values has added up over the slices, so one pass serves them all.
   void add_counts(std::vector<std::vector<double>>& counts) {
-    if (slopes_.empty()) return;
+    if (gradient_.empty()) return;
     differentiate(false, true);
     for (std::size_t node = 0; node < counts.size(); ++node) {
       const S* const table = at(values_, circuit_.table(node));
-      const S* const slope = at(slopes_, circuit_.table(node));
+      const S* const gradient = at(gradient_, circuit_.table(node));
       for (std::size_t i = 0; i < counts[node].size(); ++i)
-        if (!is_zero(table[i])) counts[node][i] += to_double(table[i] * slope[i]);
+        if (!is_zero(table[i])) counts[node][i] += to_double(table[i] * gradient[i]);
     }
   }
 
@@ -122,24 +126,24 @@ class Evaluation {
   }
 
   void differentiate(bool varying, bool by_constants) {
-    const auto slope = [&](std::size_t value) -> S* {
-      if (circuit_.values[value].varies) return cleared(slopes_, value);
-      return by_constants ? at(slopes_, value) : nullptr;
+    const auto gradient = [&](std::size_t value) -> S* {
+      if (circuit_.values[value].varies) return cleared(gradient_, value);
+      return by_constants ? at(gradient_, value) : nullptr;
     };
     for (std::size_t i = circuit_.products.size(); i-- > 0;) {
       const auto [result, large, small] = circuit_.products[i];
       if (circuit_.values[result].varies != varying) continue;
       const Contraction& contraction = circuit_.contractions[i];
-      if (S* const by_large = slope(large))
-        contraction.differentiate_large(at(slopes_, result), by_large, at(values_, small));
-      if (S* const by_small = slope(small))
-        contraction.differentiate_small(at(slopes_, result), at(values_, large), by_small);
+      if (S* const by_large = gradient(large))
+        contraction.differentiate_large(at(gradient_, result), by_large, at(values_, small));
+      if (S* const by_small = gradient(small))
+        contraction.differentiate_small(at(gradient_, result), at(values_, large), by_small);
     }
   }
 
   const Circuit& circuit_;
   Numbers<S> values_;
-  Numbers<S> slopes_;
+  Numbers<S> gradient_;
 };
 
 template <Scalar S>

@@ -42,7 +42,7 @@ namespace sojourn::dbn::detail {
 /// The engine itself; or one for this evidence alone, where compiling that is quick beside a query.
 [[nodiscard]] inline Engine engine_for(const Engine& engine, const Evidence& evidence) {
   constexpr double entries_to_compile_a_node = 3000;
-  const auto* const route = std::get_if<FactoredRoute>(&engine.plan());
+  const auto* const route = std::get_if<FactoredRoute>(&plan_of(engine));
   if (engine.network().is_dynamic() || route == nullptr || evidence.states(0).empty() ||
       route->entries() < entries_to_compile_a_node * static_cast<double>(engine.nodes().size()))
     return engine;

@@ -34,7 +34,7 @@ class ReachableSearch {
  public:
   ReachableSearch(const Network& network, const KeyLayout& layout, std::vector<NodeList> later,
                   double most)
-      : most_(most) {
+      : network_(network), layout_(layout), most_(most) {
     const auto add = [&](Slice slice, NodeList& nodes) {
       Successors successors(network, layout, slice, nodes);
       levels_.push_back({std::move(successors), {.nodes = std::move(nodes)}});
@@ -61,6 +61,9 @@ class ReachableSearch {
     most_sources_ = static_cast<std::size_t>(most_ / std::max(least_arcs, 4.0));
     least_states = std::max(least_states, levels_.front().successors.fewest());
     if (least_states > static_cast<double>(most_sources_) || !follow(0)) return false;
+    if (fewest_successors(network_, layout_, states_.pairs.front().before) >
+        static_cast<double>(most_sources_))
+      return false;
 
     const auto stages = static_cast<double>(levels_.size() - 1);
     for (std::size_t done = 1; stages > 0 && done <= states_.pairs.size(); ++done) {
@@ -152,6 +155,8 @@ class ReachableSearch {
     return stage;
   }
 
+  const Network& network_;
+  const KeyLayout& layout_;
   std::vector<Level> levels_;
   PairNumbers states_;  // each as the slice before sees it
   double most_, listed_ = 0;

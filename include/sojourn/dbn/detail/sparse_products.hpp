@@ -44,12 +44,12 @@ class SparseProducts {
     if (is_dense(stages_.back(), from, range))
       multiply_by_columns(stages_.back(), from, range, after);
     else
-      stages_.back().rows.push(from.mass.data(), from.support, after.mass.data());
+      stages_.back().rows.premultiply(from.mass.data(), from.support, after.mass.data());
     find_support(after, range);
   }
 
   /// earlier = all the stages x `arrival`, in the states of `before`. With `counts`, also adds up
-  /// the expected use of each arc.
+  /// the expected use of each arc i -> j of a stage M, which is forward(i) M(i, j) backward(j).
   void backward(const Belief<S>& before, const Numbers<S>& arrival, Numbers<S>* earlier,
                 bool counts) {
     reach_last_stage(before, counts);
@@ -60,11 +60,11 @@ class SparseProducts {
       if (counts) add_flows(matrix, from, ahead, between_[k].flows);
       if (k > 0) {
         between_[k].future.resize(from.mass.size());
-        matrix.pull(ahead, from.support, between_[k].future.data());
+        matrix.postmultiply(ahead, from.support, between_[k].future.data());
         ahead = between_[k].future.data();
       } else if (earlier != nullptr) {
         set_zeros(*earlier, from.mass.size());
-        matrix.pull(ahead, from.support, earlier->data());
+        matrix.postmultiply(ahead, from.support, earlier->data());
       }
     }
     for (std::size_t k = 1; k < stages_.size(); ++k)
@@ -159,7 +159,7 @@ class SparseProducts {
           to.support.back() >= range.end)
         clear(to, stage.rows.padded_columns());
       if (!dense) {
-        stage.rows.push(from.mass.data(), from.support, to.mass.data());
+        stage.rows.premultiply(from.mass.data(), from.support, to.mass.data());
         find_support(to, range);
         continue;
       }

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/dbn/detail/arithmetic.hpp>
 #include <sojourn/dbn/detail/joint_keys.hpp>
 
 // A slice is crossed in stages, each of which draws some of its nodes. Between two stages, states
@@ -71,6 +72,33 @@ using NodeList = std::vector<std::size_t>;
     stages.emplace(stages.begin(), order.data() + cuts[cuts[b].last].place,
                    order.data() + cuts[b].place);
   return stages;
+}
+
+/// A bound from below on the joint states that can follow `from`: the product, over the nodes, of
+/// the fewest states in any row that agrees with it.
+[[nodiscard]] inline double fewest_successors(const Network& network, const KeyLayout& layout,
+                                              Key from) {
+  const Nodes& nodes = network.nodes();
+  double product = 1;
+  for (std::size_t node = 0; node < network.tables().later.size(); ++node) {
+    if (!layout.holds(node)) continue;
+    const Table& table = network.table(Slice::later, node);
+    const auto agrees = [&](std::size_t row) {
+      for (auto p = table.parents.rbegin(); p != table.parents.rend(); ++p) {
+        const std::size_t count = nodes.state_count(p->node);
+        if (p->previous && row % count != layout.state(from, p->node)) return false;
+        row /= count;
+      }
+      return true;
+    };
+    const std::size_t width = nodes.state_count(node);
+    Index fewest = to_index(width);
+    for (std::size_t row = 0; row * width < table.probabilities.size(); ++row)
+      if (agrees(row))
+        fewest = std::min(fewest, (as_array(&table.probabilities[row * width], width) > 0).count());
+    product *= static_cast<double>(fewest);
+  }
+  return product;
 }
 
 struct Arc {

@@ -146,7 +146,7 @@ class Future {
         weights_(evidence.nodes()),
         step_([this, &worker, &evidence](Index i, const Numbers<S>& later, Numbers<S>& earlier) {
           weights_.load(evidence, last_ - i + 1);
-          worker.pull_back(weights_, later, earlier);
+          worker.step_back(weights_, later, earlier);
           normalise(earlier.data(), earlier.size());
         }),
         tape_(worker.stride(last + 1), step_) {

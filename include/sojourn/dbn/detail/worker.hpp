@@ -19,7 +19,7 @@ class Worker {
   explicit Worker(const Engine& engine)
       : sparse_(make<SparseWorker<S>, SparseRoute>(engine)),
         factored_(make<FactoredWorker<S>, FactoredRoute>(engine)),
-        size_(sparse_ ? std::get<SparseRoute>(engine.plan()).size() : engine.joint_states()),
+        size_(sparse_ ? std::get<SparseRoute>(plan_of(engine)).size() : engine.joint_states()),
         joint_states_(engine.joint_states()),
         memory_limit_(engine.memory_limit()) {}
 
@@ -71,7 +71,7 @@ class Worker {
   }
 
   /// P(a later slice's weights and its future | joint state before it), for every joint state.
-  void pull_back(const Weights& weights, const Numbers<S>& future, Numbers<S>& earlier) {
+  void step_back(const Weights& weights, const Numbers<S>& future, Numbers<S>& earlier) {
     if (everywhere_.mass.size() != size_) {
       everywhere_.mass.assign(size_, S(1.0));
       everywhere_.support.resize(joint_states_);
@@ -82,9 +82,9 @@ class Worker {
   }
 
  private:
-  template <class OnRoute, class Plan>
+  template <class OnRoute, class Chosen>
   static std::optional<OnRoute> make(const Engine& engine) {
-    const Plan* const route = std::get_if<Plan>(&engine.plan());
+    const Chosen* const route = std::get_if<Chosen>(&plan_of(engine));
     if (route == nullptr) return std::nullopt;
     return std::optional<OnRoute>(std::in_place, engine.network(), *route);
   }

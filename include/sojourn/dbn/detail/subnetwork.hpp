@@ -1,0 +1,134 @@
+#pragma once
+#include <algorithm>
+#include <concepts>
+#include <map>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/detail/reachable.hpp>
+#include <sojourn/dbn/detail/stages.hpp>
+#include <sojourn/dbn/evidence.hpp>
+
+// The parts of a network that a question needs.
+namespace sojourn::dbn::detail {
+
+/// The nodes with a finding in some slice.
+[[nodiscard]] inline NodeList nodes_with_findings(const Evidence& evidence) {
+  std::vector<bool> found(evidence.nodes().size());
+  for (Index t = 0; t <= evidence.last_slice(); ++t)
+    for (std::size_t node = 0; node < found.size(); ++node)
+      if (evidence.state(t, node)) found[node] = true;
+  for (const auto& soft : evidence.likelihoods()) found[soft.first.second] = true;
+  NodeList list;
+  for (std::size_t node = 0; node < found.size(); ++node)
+    if (found[node]) list.push_back(node);
+  return list;
+}
+
+/// From each parent to its child, in whichever slices they lie.
+[[nodiscard]] inline std::vector<sojourn::Arc> arcs_of(const Network& network) {
+  std::vector<sojourn::Arc> arcs;
+  for (const Slice slice : both_slices)
+    for (std::size_t node = 0; node < network.tables()[slice].size(); ++node)
+      for (const Parent& parent : network.table(slice, node).parents)
+        arcs.push_back({.from = to_index(parent.node), .to = to_index(node)});
+  return arcs;
+}
+
+/// In order: the nodes asked about, those with findings, and their ancestors. The tables of all the
+/// others sum to 1, and so drop out of the answer.
+[[nodiscard]] inline NodeList needed_nodes(const Network& network, const Evidence& evidence,
+                                           const NodeList& asked) {
+  std::vector<Index> seeds;
+  for (const std::size_t node : asked) seeds.push_back(to_index(node));
+  for (const std::size_t node : nodes_with_findings(evidence)) seeds.push_back(to_index(node));
+  const auto marked =
+      sojourn::detail::reachable(to_index(network.nodes().size()), arcs_of(network),
+                                 std::move(seeds), sojourn::detail::Direction::backward);
+  NodeList needed;
+  for (std::size_t node = 0; node < network.nodes().size(); ++node)
+    if (marked[node]) needed.push_back(node);
+  return needed;
+}
+
+/// Splits `nodes`, which hold their own parents, into parts with no arc between them: union-find. A
+/// static network stays whole, since elimination keeps its parts apart anyway.
+[[nodiscard]] inline std::vector<NodeList> independent_parts(const Network& network,
+                                                             const NodeList& nodes) {
+  if (!network.is_dynamic()) return {nodes};
+  NodeList leaders(network.nodes().size());
+  std::iota(leaders.begin(), leaders.end(), std::size_t{0});
+  const auto leader = [&](std::size_t node) {
+    while (leaders[node] != node) node = leaders[node] = leaders[leaders[node]];
+    return node;
+  };
+  for (const auto& [from, to] : arcs_of(network)) {
+    if (!std::ranges::binary_search(nodes, to_size(to))) continue;
+    const std::size_t joined = leader(to_size(from));
+    leaders[leader(to_size(to))] = joined;
+  }
+  std::map<std::size_t, NodeList> by_leader;
+  for (const std::size_t node : nodes) by_leader[leader(node)].push_back(node);
+  std::vector<NodeList> parts;
+  parts.reserve(by_leader.size());
+  for (auto& part : by_leader) parts.push_back(std::move(part.second));
+  return parts;
+}
+
+[[nodiscard]] inline Nodes some_nodes(const Nodes& nodes, const NodeList& kept) {
+  Labels names;
+  std::vector<Labels> states;
+  for (const std::size_t node : kept) {
+    names.add(nodes.name(node));
+    states.push_back(nodes.states(node));
+  }
+  return {std::move(names), std::move(states)};
+}
+
+/// A network and the evidence on it.
+struct Case {
+  Network network;
+  Evidence evidence;
+};
+
+/// The case on the `kept` nodes, which are in order and hold their own parents. Its soft evidence
+/// leaves out the whole case's `log_scale`.
+[[nodiscard]] inline Case part_of(const Network& network, const Evidence& evidence,
+                                  const NodeList& kept) {
+  const bool is_whole = kept.size() == network.nodes().size();
+  const Nodes nodes = is_whole ? network.nodes() : some_nodes(network.nodes(), kept);
+  Tables tables;
+  for (const Slice slice : both_slices) {
+    if (network.tables()[slice].empty()) continue;
+    for (const std::size_t node : kept)
+      for (Parent& parent : tables[slice].emplace_back(network.table(slice, node)).parents)
+        parent.node = to_size(std::ranges::lower_bound(kept, parent.node) - kept.begin());
+  }
+  Evidence findings(nodes);
+  for (Index t = 0; t <= evidence.last_slice(); ++t)
+    for (std::size_t i = 0; i < kept.size(); ++i) {
+      if (const auto state = evidence.state(t, kept[i])) findings.observe(t, i, *state);
+      const auto soft = evidence.likelihoods().find({t, kept[i]});
+      if (soft != evidence.likelihoods().end()) findings.weigh(t, nodes.name(i), soft->second);
+    }
+  return {{nodes, std::move(tables)}, std::move(findings)};
+}
+
+/// Calls `work` on each part's case. If evidence is impossible, the error names the first slice in
+/// which it is for any part.
+template <std::invocable<const Case&> Work>
+void for_each_part(const Network& network, const Evidence& evidence,
+                   const std::vector<NodeList>& parts, const Work& work) {
+  Index impossible = most_slices;
+  for (const NodeList& part : parts) {
+    try {
+      work(part_of(network, evidence, part));
+    } catch (const ImpossibleEvidence& error) {
+      impossible = std::min(impossible, error.slice());
+    }
+  }
+  if (impossible < most_slices) refuse_impossible(evidence, impossible);
+}
+
+}  // namespace sojourn::dbn::detail
