@@ -8,6 +8,7 @@
 #include <sojourn/laws.hpp>
 #include <sojourn/markov.hpp>
 #include <sojourn/plot.hpp>
+#include <sojourn/plot/chain_estimate_table.hpp>
 #include <sojourn/plot/chain_figures.hpp>
 #include <sojourn/plot/discrete_law_figure.hpp>
 #include <sojourn/plot/fit_report.hpp>

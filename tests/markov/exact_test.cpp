@@ -122,14 +122,16 @@ TEST_CASE("the series for chains that mix quickly agrees with elimination") {
     std::vector<double> leaks(to_size(n), leak);
     leaks[0] = 1;  // a state apart from the rest
 
-    Vector<> series = Vector<>::LinSpaced(n, 1, 2), exact = series;
-    const std::span sums(series.data(), to_size(n));
+    const Vector<> b = Vector<>::LinSpaced(n, 1, 2), exits = Vector<>::Map(leaks.data(), n);
+    SparseRows<> q(n, n);
+    for (const Arc& arc : arcs) q.coeffRef(arc.from, arc.to) += weights[0];
+    Vector<> exact = b;
     const EliminationPlan plan(n, arcs);
     SparseElimination<double> elimination(plan);
     elimination.factor(weights, leaks);
     elimination.solve({exact.data(), to_size(n)});
-    CHECK_FALSE(detail::sum_series<double>(arcs, weights, leaks, sums, 1e4));
-    REQUIRE(detail::sum_series<double>(arcs, weights, leaks, sums, 1e7));
+    CHECK_FALSE(detail::sum_series(q, exits, b, 1e4).has_value());
+    const Vector<> series = detail::sum_series(q, exits, b, 1e7).value();
     CHECK((series.array() / exact.array() - 1).abs().maxCoeff() < 1e-12);
   }
 }

@@ -45,6 +45,7 @@ TEST_CASE("across gaps, mortality is deaths over steps alive, with the binomial'
   check_close(limits.lower(0, 1), 0.0228312, 1e-5);
   check_close(limits.upper(0, 1), 0.5177559, 1e-5);
 
+  CHECK_THAT(estimate_warnings(estimate, visits).at(0), mentions("sequence 2, entry 5: follow-up"));
   visits.paths[1].back() = Sequences::alive;
   check_close(estimate_chain(visits, {.absorbing = {"dead"}}).chain("alive", "dead"), 2.0 / 12,
               1e-9);

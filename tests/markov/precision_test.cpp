@@ -26,3 +26,29 @@ TEMPLATE_TEST_CASE("chains are solved to the precision of their type", "", long 
   CHECK(median(first_passage(small, "0", "1")) == 2);
   CHECK(close(mean(first_passage(ladder<Real>(101, third, third), "0", "100")), 15'150));
 }
+
+TEST_CASE("probabilities and times may pass the range of long double on the way") {
+  // The stationary law falls by a factor of 1,000 at each of 2,000 rungs, in either order.
+  check_close(stationary_law(ladder(2000, 0.0005, 0.5))[2], 0.999e-6);
+  check_close(stationary_law(ladder(2000, 0.5, 0.0005))[1997], 0.999e-6);
+  // Given that it ever climbs 2,000 rungs against such odds, a walk climbs as if they were swapped.
+  SparseRows<> matrix = ladder(2002, 0.0005, 0.5).matrix();
+  matrix.coeffRef(0, 0) = 1;
+  matrix.coeffRef(0, 1) = 0;
+  const PassageTimes<> times = passage_times(Chain<>(numbered(2002), matrix), {"2001"});
+  CHECK(times.reach[1] == 0);
+  check_close(times.mean[1000], 1001 / (0.5 - 0.0005), 1e-10);
+}
+
+TEST_CASE("wide numbers keep their digits across the borders of their exponent") {
+  using Wide = detail::Wide<double>;
+  for (const double a :
+       {0.0, 5e-324, 3e-160, -0x1p-256, 0x1.8p-257, 1.5, 0x1p256, -0x1.8p255, 7e299})
+    for (const double b : {2e-170, 0x1p-256, -3.0, 0x1.4p255, 1e290}) {
+      CHECK(double(Wide(a) + b) == a + b);
+      CHECK(double(Wide(a) * b) == a * b);
+      CHECK(double(Wide(a) / b) == a / b);
+      CHECK((Wide(a) < b) == (a < b));
+      check_close(double(sqrt(Wide(a) * a * b * b) / std::abs(b)), std::abs(a), 1e-15);
+    }
+}

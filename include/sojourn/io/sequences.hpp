@@ -167,7 +167,7 @@ class SequencesReader {
 
   void build_paths() {
     auto lines = std::make_shared<std::vector<std::vector<std::uint32_t>>>();
-    Index longest = 0, after_longest = 0, unfinished = 0, first_unfinished = 0;
+    Index longest = 0, after_longest = 0;
     for (const auto& rows : subjects_) {
       auto& path = result_.sequences.paths.emplace_back();
       auto& path_lines = lines->emplace_back();
@@ -190,7 +190,6 @@ class SequencesReader {
         if (apart > longest) std::tie(longest, after_longest) = std::pair(apart, row);
         last_seen = step;
       }
-      if (path.back() == Sequences::missed && unfinished++ == 0) first_unfinished = rows.back();
     }
     result_.sequences.place = [source = csv_.source(), lines](Index path, Index step) {
       const bool is_read = path < std::ssize(*lines) && step < std::ssize((*lines)[to_size(path)]);
@@ -200,11 +199,6 @@ class SequencesReader {
       result_.warnings.push_back(text(csv_.place(after_longest), ": this visit is ", longest,
                                       " steps after the last, the ", "longest of ", result_.gaps,
                                       " gaps; visits are taken to be missed whatever the state"));
-    if (unfinished > 0)
-      result_.warnings.push_back(text(
-          csv_.place(first_unfinished), ": follow-up is taken to end at the last state seen, here ",
-          "and for all ", unfinished, " subjects whose last visits are missed; if a death would ",
-          "have been recorded then, declare the code as meaning alive"));
   }
 
   void warn_of_columns() {

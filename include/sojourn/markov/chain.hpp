@@ -11,11 +11,12 @@
 
 #include <Eigen/SparseCore>
 
-#include <sojourn/core/detail/entries.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/markov/classes.hpp>
+#include <sojourn/markov/detail/class_finder.hpp>
+#include <sojourn/markov/detail/state_sets.hpp>
 
 namespace sojourn {
 
@@ -27,16 +28,6 @@ namespace detail {
 inline void require_dense_size(Index states, std::string_view work) {
   require<LimitError>(states <= most_dense_states, work, " is limited to ", most_dense_states,
                       " states, and there are ", states);
-}
-
-template <class Dense, RealNumber Real>
-[[nodiscard]] Dense to_dense(const SparseRows<Real>& matrix) {
-  Dense full;
-  full.setZero(matrix.rows(), matrix.cols());
-  for (Index i = 0; i < matrix.rows(); ++i)
-    for (typename SparseRows<Real>::InnerIterator cell(matrix, i); cell; ++cell)
-      full(i, cell.col()) = cell.value();
-  return full;
 }
 
 }  // namespace detail
@@ -58,9 +49,7 @@ class Chain {
     check_shape(matrix.rows(), matrix.cols());
     const auto& values = matrix.eval();
     matrix_.resize(size(), size());
-    Index entries = 0;
-    for (Index j = 0; j < size(); ++j)
-      for (Index i = 0; i < size(); ++i) entries += values(i, j) != 0 ? 1 : 0;
+    const Index entries = (values.array() != typename Dense::Scalar(0)).count();
     require<LimitError>(entries < std::numeric_limits<int>::max(),
                         "a chain is limited to 2^31 transitions");
     matrix_.resizeNonZeros(entries + 1);
@@ -90,7 +79,7 @@ class Chain {
   [[nodiscard]] const SparseRows<Real>& matrix() const { return matrix_; }
   [[nodiscard]] Matrix<Real> dense() const {
     detail::require_dense_size(size(), "a dense matrix");
-    return detail::to_dense<Matrix<Real>>(matrix_);
+    return matrix_.toDense();
   }
 
   [[nodiscard]] Real operator()(std::string_view from, std::string_view to) const {
@@ -114,15 +103,15 @@ class Chain {
     for (Index i = 0; i < size(); ++i) {
       const int start = matrix_.outerIndexPtr()[i];
       const Index length = matrix_.outerIndexPtr()[i + 1] - start;
-      Real* const row = matrix_.valuePtr() + start;
+      Eigen::Map<Vector<Real>> row(matrix_.valuePtr() + start, length);
       const auto is_plain = [](const Real& chance) {
         return chance > 0 && chance <= std::numeric_limits<Real>::max();
       };
-      if (!std::all_of(row, row + length, is_plain)) {
+      if (!std::all_of(row.begin(), row.end(), is_plain)) {
         check_cells(i, options);
         has_zeros = true;
       }
-      const Real sum = detail::sum_entries(row, length);
+      const Real sum = row.sum();
       if (sum == 0)
         refuse(name_row(i, options), " is all zeros; an absorbing state has a 1 on the diagonal");
       if (!(sum < std::numeric_limits<Real>::max()) ||
@@ -131,8 +120,7 @@ class Chain {
                is_transposed() ? "the columns do, so transpose the matrix"
                                : "a miss of more than 1e-6 is only rescaled on request (rescale)");
       // A row that is right to rounding is left alone, so that a saved chain loads exactly.
-      if (abs(sum - 1) > Real(length + 1) * std::numeric_limits<Real>::epsilon())
-        detail::divide_entries(row, length, sum);
+      if (abs(sum - 1) > Real(length + 1) * std::numeric_limits<Real>::epsilon()) row /= sum;
     }
     if (has_zeros) matrix_.prune([](Index, Index, const Real& value) { return value != 0; });
     classes_ = detail::ClassFinder(detail::Pattern(matrix_)).classes();
@@ -170,13 +158,8 @@ class Chain {
   }
 
   [[nodiscard]] bool is_transposed() const {
-    using std::abs;
-    std::vector<Real> sums(to_size(size()));
-    for (Index k = 0; k < matrix_.nonZeros(); ++k)
-      sums[to_size(matrix_.innerIndexPtr()[k])] += matrix_.valuePtr()[k];
-    for (const Real& sum : sums)
-      if (!(abs(sum - 1) < Real(1e-6))) return false;
-    return true;
+    const Vector<Real> sums = matrix_.transpose() * Vector<Real>::Ones(size());
+    return ((sums.array() - Real(1)).abs() < Real(1e-6)).all();
   }
 
   Labels states_;
@@ -190,10 +173,7 @@ Chain(Labels, const Source&, const Options&...) -> Chain<typename Source::Scalar
 /// The distribution that is certain of one state.
 template <RealNumber Real>
 [[nodiscard]] Vector<Real> point_mass(const Chain<Real>& chain, std::string_view state) {
-  Vector<Real> law;
-  law.setZero(chain.size());
-  law[chain.states().index(state)] = 1;
-  return law;
+  return Vector<Real>::Unit(chain.size(), chain.states().index(state));
 }
 
 /// A vector in the order of the chain's states, from values given by name. The others are 0.
@@ -237,15 +217,15 @@ template <RealNumber Real>
 
 /// `weights` divided by their sum, which must be 1 to within 1e-6.
 template <RealNumber Real>
-[[nodiscard]] Vector<Real> checked_distribution(const Labels& states, Vector<Real> weights) {
+[[nodiscard]] Vector<Real> checked_distribution(const Labels& states, const Vector<Real>& weights) {
   using std::abs;
   require(weights.size() == states.size(), "the starting distribution has ", weights.size(),
           " entries, for ", states.size(), " states");
   for (Index i = 0; i < states.size(); ++i)
     require(weights[i] >= 0, "the starting chance of '", states[i], "' is ", weights[i]);
-  const Real sum = normalise_entries(weights.data(), weights.size());
+  const Real sum = weights.sum();
   require(abs(sum - 1) <= Real(1e-6), "the starting distribution sums to ", sum, ", not 1");
-  return weights;
+  return weights / sum;
 }
 
 }  // namespace detail

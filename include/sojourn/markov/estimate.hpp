@@ -11,6 +11,7 @@
 
 #include <sojourn/core/math_policy.hpp>
 #include <sojourn/markov/chain.hpp>
+#include <sojourn/markov/detail/estimation/checks.hpp>
 #include <sojourn/markov/detail/estimation/counting.hpp>
 #include <sojourn/markov/detail/estimation/effective_steps.hpp>
 #include <sojourn/markov/detail/estimation/gap_fit.hpp>
@@ -59,32 +60,6 @@ struct ChainEstimate {
 
 namespace detail {
 
-/// Refuses a state of whose row nothing is seen, and one that needs a declaration to be read.
-inline void check_rows_are_seen(const Sequences& sequences, const SparseRows<>& counts,
-                                const std::vector<VisitPairs>& gaps, const StateSet& declared) {
-  const Labels& states = sequences.states;
-  StateSet followed = declared, left = declared;
-  const auto note = [&](Index from, Index to) {
-    followed[from] = true;
-    if (to >= 0 && to != from) left[from] = true;
-  };
-  for (Index i = 0; i < counts.rows(); ++i)
-    for (SparseRows<>::InnerIterator cell(counts, i); cell; ++cell) note(i, cell.col());
-  for (const VisitPairs& gap : gaps) note(gap.from, gap.to);
-
-  Labels unseen;
-  for (const Index state : members(!followed)) unseen.add(states[state]);
-  if (unseen.size() > 0)
-    refuse(first_place(sequences, !followed), ": no sequence has a step from ", unseen.listed(),
-           ", so there is no estimate of what follows; declare such a state absorbing if it is, or "
-           "as a code for a missed visit if it only ends follow-up");
-  for (const VisitPairs& gap : gaps)
-    if (gap.to >= 0 && gap.to != gap.from && !left[gap.to])
-      refuse("'", states[gap.to], "' is never left, and is entered after missed visits; declare ",
-             "it absorbing if it is recorded on its own step, as a death is, or undated if it is ",
-             "only found at a visit");
-}
-
 /// Each row's counts over their sum.
 [[nodiscard]] inline SparseRows<> shares_of_rows(const SparseRows<>& counts,
                                                  const StateSet& absorbing) {
@@ -111,7 +86,8 @@ inline void check_rows_are_seen(const Sequences& sequences, const SparseRows<>& 
   const Labels& states = sequences.states;
   const SparseRows<> counts = count_transitions(sequences);
   const StateSet undated = named_states(states, options.undated);
-  const StateSet dated = named_states(states, options.absorbing) && !undated;
+  const StateSet dated = named_states(states, options.absorbing);
+  require(!(dated && undated).any(), "a state cannot be declared both absorbing and undated");
   const StateSet declared = dated || undated;
 
   // The counts tell whether there is a gap or a fault, which spares most data a second pass.
@@ -143,7 +119,7 @@ inline void check_rows_are_seen(const Sequences& sequences, const SparseRows<>& 
   return estimate;
 }
 
-/// What a reader of the estimate must be told: states that may be misspelt, or may be no states.
+/// What a reader of the estimate must be told: doubtful states, and doubtful ends of follow-up.
 [[nodiscard]] inline std::vector<std::string> estimate_warnings(const ChainEstimate& estimate,
                                                                 const Sequences& sequences) {
   const Vector<> stays = estimate.chain.matrix().diagonal();
@@ -162,6 +138,9 @@ inline void check_rows_are_seen(const Sequences& sequences, const SparseRows<>& 
   warn(!estimate.declared && stays.array() == 1, "no sequence leaves ",
        ", so the chain ends there; declare it absorbing if that is right, or as a code for a "
        "missed visit if it only ends follow-up");
+  if (const auto warning = detail::open_ends_warning(sequences, estimate.declared);
+      warning && estimate.dated.any())
+    warnings.push_back(*warning);
   return warnings;
 }
 

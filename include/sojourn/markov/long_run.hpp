@@ -19,8 +19,8 @@ template <RealNumber Real>
   const Subchain<Real> part(chain.matrix(), group.states);
   return within_range<Real>([&]<class Work>(const Work&) -> std::optional<Vector<Real>> {
     Vector<Work> law = SubchainSolver<Work>(part).balance();
-    normalise_entries(law.data(), law.size());
-    if (!all_finite(law) || underflowed(law)) return std::nullopt;
+    law /= law.sum();
+    if (overflowed(law) || underflowed(law)) return std::nullopt;
     return law.template cast<Real>();
   });
 }
@@ -32,9 +32,9 @@ template <RealNumber Real, class Fill>
   if (part.size() == 0) return RowMatrix<Real>(0, columns);
   return within_range<Real>([&]<class Work>(const Work&) -> std::optional<RowMatrix<Real>> {
     RowMatrix<Work> x = RowMatrix<Work>::Zero(part.size(), columns);
-    for (Index i = 0; i < part.size(); ++i) fill(i, Grid(x).row(i));
+    for (Index i = 0; i < part.size(); ++i) fill(i, x.row(i).data());
     x = SubchainSolver<Work>(part).solve(std::move(x));
-    if (!all_finite(x)) return std::nullopt;
+    if (overflowed(x)) return std::nullopt;
     return x.template cast<Real>();
   });
 }
@@ -87,8 +87,8 @@ template <RealNumber Real>
       if (class_of[to] >= 0) row[class_of[to]] += chance;
     });
   });
-  for (Index i = 0; i < transient.size(); ++i)
-    chances.row(transient.state(i)) = ends.row(i) / ends.row(i).sum();
+  chances(transient.states(), Eigen::indexing::all) =
+      ends.array().colwise() / ends.rowwise().sum().array();
   return chances;
 }
 
@@ -124,7 +124,8 @@ template <RealNumber Real>
   for (const auto& group : closed_classes(chain)) {
     detail::StateSet inside = !every;
     inside(group.states) = true;
-    const auto starts = detail::members(detail::spread(detail::Pattern(sources), inside, every));
+    const auto starts =
+        detail::members(detail::reached_from(inside, detail::Pattern(sources), every));
     visits(starts, group.states).setConstant(std::numeric_limits<Real>::infinity());
   }
   return visits;

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/indices.hpp>
 #include <sojourn/markov/chain.hpp>
 
 namespace sojourn {

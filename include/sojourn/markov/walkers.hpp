@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/indices.hpp>
+#include <sojourn/core/random.hpp>
 #include <sojourn/markov/chain.hpp>
 #include <sojourn/markov/detail/fold.hpp>
 #include <sojourn/markov/detail/walking/walk_batch.hpp>
@@ -35,13 +37,9 @@ struct SimulatedPassage {
 };
 
 [[nodiscard]] inline std::optional<std::string> cut_short_warning(const SimulatedPassage& walks) {
-  Index targets = 0, most = 0;
-  for (const Index cut : walks.cut_short) {
-    targets += cut > 0 ? 1 : 0;
-    most = std::max(most, cut);
-  }
+  const Index targets = (walks.cut_short > 0).count();
   if (targets == 0) return std::nullopt;
-  return text("up to ", most, " of ", walks.walkers,
+  return text("up to ", walks.cut_short.maxCoeff(), " of ", walks.walkers,
               " walks were cut short and left out, so the simulated means of ", targets,
               " states are too low; the exact ones are right");
 }
@@ -55,13 +53,12 @@ inline SimulatedPassage summarise(const WalkCourse& course, const WalkTally& tal
   result.cut_short = result.arrived.setZero(n);
   for (Index k = 0; k < course.targets; ++k) {
     const Index j = course.order[to_size(k)];
-    const WalkTally::Target& sums = tally.targets[to_size(k)];
-    result.arrived[j] = walkers - sums.misses;
-    result.cut_short[j] = sums.cuts;
+    result.arrived[j] = walkers - tally.misses[k];
+    result.cut_short[j] = tally.cuts[k];
     const auto count = static_cast<double>(result.arrived[j]);
-    if (count > 0) result.mean[j] = sums.times / count;
+    if (count > 0) result.mean[j] = tally.times[k] / count;
     if (count < 2) continue;
-    const double squares = std::max(sums.squares - sums.times * result.mean[j], 0.0);
+    const double squares = std::max(tally.squares[k] - tally.times[k] * result.mean[j], 0.0);
     result.sd[j] = std::sqrt(squares / (count - 1));
     result.standard_error[j] = result.sd[j] / std::sqrt(count);
   }

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <string>
 #include <utility>
 
@@ -12,9 +13,10 @@ template <DiscreteLaw L>
 [[nodiscard]] Chart discrete_law_chart(const L& law, Index last, std::string unit = "Steps") {
   const Index stride = 1 + last / 600;
   const auto step = static_cast<double>(law.step());
+  const auto lag = static_cast<double>(sojourn::detail::lag_of(law));
   Line curve{.steps = stride == 1};
   for (Index k = 0; const auto& term : tabulate(law, last, stride)) {
-    curve.x.push_back(static_cast<double>(k++ * stride) * step);
+    curve.x.push_back(std::max(static_cast<double>(k++ * stride) * step - lag, 0.0));
     curve.y.push_back(static_cast<double>(term.cdf));
   }
   Chart chart{.x = {.label = std::move(unit), .min = 0, .whole = step == 1},

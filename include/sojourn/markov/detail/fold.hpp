@@ -1,4 +1,5 @@
 #pragma once
+#include <concepts>
 #include <condition_variable>
 #include <mutex>
 #include <type_traits>
@@ -11,7 +12,7 @@ namespace sojourn::detail {
 
 /// Calls merge(make(0)), merge(make(1)), ... in that order, with the making done in parallel. The
 /// outcome is the same for any number of threads, and only a few results are held at a time.
-template <class Make, class Merge>
+template <std::invocable<Index> Make, std::invocable<std::invoke_result_t<Make, Index>> Merge>
 void fold_in_order(Index count, const Make& make, const Merge& merge,
                    const ParallelOptions& options) {
   const Index window = Index{8} * thread_count(options.threads);

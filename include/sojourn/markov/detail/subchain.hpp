@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <concepts>
 #include <utility>
 #include <vector>
 
@@ -21,6 +22,7 @@ class Subchain {
   }
 
   [[nodiscard]] Index size() const { return std::ssize(states_); }
+  [[nodiscard]] const std::vector<Index>& states() const { return states_; }
   [[nodiscard]] Index state(Index i) const { return states_[to_size(i)]; }
 
   /// The number of one of the chain's states. `states` are in increasing order.
@@ -37,14 +39,14 @@ class Subchain {
   }
 
   /// Calls visit(state, chance) for each transition from member i; `state` is the chain's number.
-  template <class Visit>
+  template <std::invocable<Index, const Real&> Visit>
   void for_each_exit(Index i, const Visit& visit) const {
     for (typename SparseRows<Real>::InnerIterator cell(matrix_, state(i)); cell; ++cell)
       visit(cell.col(), cell.value());
   }
 
   /// Writes member i's chances and its leak into a row of zeros.
-  template <class Work>
+  template <RealNumber Work>
   void fill(Index i, Work* row) const {
     if (size() == matrix_.cols())
       for_each_exit(i, [&](Index to, const Real& chance) { row[to] = chance; });

@@ -18,7 +18,8 @@ class SubchainSolver {
  public:
   template <RealNumber Real>
   explicit SubchainSolver(const Subchain<Real>& part) : size_(part.size()) {
-    if (size_ <= 64 || (size_ <= most_dense_states && 16 * part.transitions() >= size_ * size_)) {
+    if (size_ <= always_dense ||
+        (size_ <= most_dense_states && 16 * part.transitions() >= size_ * size_)) {
       dense_.emplace(size_, [&](Index i, Work* row) { part.fill(i, row); });
       return;
     }
@@ -40,7 +41,16 @@ class SubchainSolver {
 
   /// N B for B >= 0, where N = (I - Q)^-1 counts the visits before the subchain is left.
   [[nodiscard]] RowMatrix<Work> solve(RowMatrix<Work> b) {
-    if (!dense_ && solve_sparse(b)) return b;
+    if (sparse_) {
+      for (Index j = 0; j < b.cols(); ++j) {
+        Vector<Work> column = b.col(j);
+        sparse_->solve({column.data(), to_size(size_)});
+        b.col(j) = column;
+      }
+      return b;
+    }
+    if (!dense_ && size_ > least_for_series)
+      if (auto sums = solve_by_series(b)) return std::move(*sums);
     dense().solve(b);
     return b;
   }
@@ -48,28 +58,31 @@ class SubchainSolver {
   [[nodiscard]] Vector<Work> balance() { return sparse_ ? sparse_->balance() : dense().balance(); }
 
  private:
+  static constexpr Index always_dense = 64;        ///< Planning would cost more than it saves.
+  static constexpr Index least_for_series = 1000;  ///< Up to here dense elimination is quick.
+
   /// A sparse product costs about 100 of the n^3 / 3 dense ones.
   [[nodiscard]] double sparse_budget() const {
     const auto n = static_cast<double>(std::min(size_, most_dense_states));
     return n * n * n / 300;
   }
 
-  /// Column by column. If it returns false, `b` is as it was.
-  bool solve_sparse(RowMatrix<Work>& b) const {
-    if (!sparse_ && size_ <= 1000) return false;
+  /// Column by column. Nothing if the series is too slow.
+  [[nodiscard]] std::optional<RowMatrix<Work>> solve_by_series(RowMatrix<Work> b) const {
+    std::vector<Eigen::Triplet<Work, Index>> cells;
+    cells.reserve(arcs_.size());
+    for (std::size_t a = 0; a < arcs_.size(); ++a)
+      cells.emplace_back(arcs_[a].from, arcs_[a].to, weights_[a]);
+    SparseRows<Work> q(size_, size_);
+    q.setFromTriplets(cells.begin(), cells.end());
+    const Vector<Work> leaks = Vector<Work>::Map(leaks_.data(), size_);
     const double budget = sparse_budget() / static_cast<double>(b.cols());
-    RowMatrix<Work> x(b.rows(), b.cols());
-    std::vector<Work> column(to_size(size_));
     for (Index j = 0; j < b.cols(); ++j) {
-      for (Index i = 0; i < size_; ++i) column[to_size(i)] = b(i, j);
-      if (sparse_)
-        sparse_->solve(column);
-      else if (!sum_series<Work>(arcs_, weights_, leaks_, column, budget))
-        return false;
-      for (Index i = 0; i < size_; ++i) x(i, j) = column[to_size(i)];
+      const auto sum = sum_series<Work>(q, leaks, b.col(j), budget);
+      if (!sum) return std::nullopt;
+      b.col(j) = *sum;
     }
-    b = std::move(x);
-    return true;
+    return b;
   }
 
   const DenseElimination<Work>& dense() {

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include <sojourn/io/columns.hpp>
-#include <sojourn/io/detail/hidden_censoring.hpp>
+#include <sojourn/io/detail/histories/hidden_censoring.hpp>
 
 // Words in a column of states that may stand for no state.
 namespace sojourn::detail {

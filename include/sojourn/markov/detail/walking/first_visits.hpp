@@ -23,14 +23,14 @@ class FirstVisits {
       : targets_(targets),
         stamps_(states + block),
         first_((targets + block - 1) / block * block),
-        before_epoch_(targets) {
+        before_epoch_(Array<>::Zero(to_index(targets))) {
     restart();
   }
 
   void restart() {
     std::fill_n(stamps_.begin(), targets_, never);
     std::fill_n(first_.begin(), targets_, never);
-    if (epochs_ > 0) std::fill(before_epoch_.begin(), before_epoch_.end(), 0);
+    if (epochs_ > 0) before_epoch_.setZero();
     epochs_ = clock_ = 0;
   }
 
@@ -48,37 +48,39 @@ class FirstVisits {
 
   /// Takes in the last stamps, and says whether every target is now seen.
   bool merge() {
-    const Stamp* const stamps = stamps_.data();
-    Stamp* const firsts = first_.data();
     Block latest{};
     for (std::size_t j = 0, end = first_.size(); j < end; j += block) {
       Block first, fresh;
-      std::memcpy(&first, firsts + j, sizeof(Block));
-      std::memcpy(&fresh, stamps + j, sizeof(Block));
-      first = fresh < first ? fresh : first;
-      latest = latest > first ? latest : first;
-      std::memcpy(firsts + j, &first, sizeof(Block));
+      std::memcpy(&first, &first_[j], sizeof(Block));
+      std::memcpy(&fresh, &stamps_[j], sizeof(Block));
+      for (std::size_t k = 0; k < block; ++k) {
+        first[k] = std::min(first[k], fresh[k]);
+        latest[k] = std::max(latest[k], first[k]);
+      }
+      std::memcpy(&first_[j], &first, sizeof(Block));
     }
-    const auto unseen = std::bit_cast<std::array<std::uint64_t, 2>>(latest == never);
+    for (Stamp& stamp : latest) stamp = static_cast<Stamp>(stamp == never ? -1 : 0);
+    const auto unseen = std::bit_cast<std::array<std::uint64_t, 2>>(latest);
     return (unseen[0] | unseen[1]) == 0;
   }
 
   [[nodiscard]] Index steps() const { return epochs_ * epoch + clock_; }
   [[nodiscard]] bool seen(std::size_t target) const { return first_[target] != never; }
-  /// Of a target that was seen.
-  [[nodiscard]] Index time(std::size_t target) const {
-    return before_epoch_[target] + first_[target];
+  /// Writes the step of each first visit. Only those of targets that were seen mean anything.
+  void write_times(Array<>& times) const {
+    times = Array<Stamp>::Map(first_.data(), to_index(targets_)).cast<double>();
+    if (epochs_ > 0) times += before_epoch_;
   }
 
  private:
   using Stamp = std::int16_t;
-  using Block [[gnu::vector_size(16)]] = Stamp;
-  static constexpr std::size_t block = sizeof(Block) / sizeof(Stamp);
+  static constexpr std::size_t block = 8;  // a loop of fixed length is one that compilers vectorise
+  using Block = std::array<Stamp, block>;
   static constexpr Stamp never = 0x7f7f;  // equal bytes, for the quickest fill
 
   void begin_epoch() {
     for (std::size_t j = 0; j < targets_; ++j) {
-      before_epoch_[j] += seen(j) ? first_[j] : epoch;
+      before_epoch_[to_index(j)] += seen(j) ? first_[j] : epoch;
       if (seen(j)) first_[j] = 0;
     }
     ++epochs_;
@@ -88,7 +90,7 @@ class FirstVisits {
   std::size_t targets_;
   std::vector<Stamp> stamps_;
   std::vector<Stamp> first_;  ///< Padded with zeros to whole blocks.
-  std::vector<Index> before_epoch_;
+  Array<> before_epoch_;
   Index epochs_ = 0;
   int clock_ = 0;
 };

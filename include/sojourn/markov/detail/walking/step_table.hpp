@@ -13,8 +13,7 @@
 
 namespace sojourn::detail {
 
-/// Sixteen random streams side by side, stepped in whatever vector registers there are. The words
-/// are the same for every width of register.
+/// Sixteen random streams side by side, so that a compiler can step several in one instruction.
 class RandomBlocks {
  public:
   explicit RandomBlocks(Random seeds) {
@@ -24,37 +23,29 @@ class RandomBlocks {
 
   /// The size must be a multiple of 32.
   void fill(std::span<std::uint32_t> out) {
-    constexpr std::size_t width = sizeof(Words) / 8;
-    // Two registers at a time, since each step must wait for the one before it.
-    for (std::size_t first = 0; first < streams; first += 2 * width) {
-      std::array<Words, 4> left = load(first), right = load(first + width);
-      for (std::size_t at = 2 * first; at < out.size(); at += 2 * streams) {
-        const Words low = xoshiro_step(left), high = xoshiro_step(right);
-        std::memcpy(&out[at], &low, sizeof(Words));
-        std::memcpy(&out[at + 2 * width], &high, sizeof(Words));
-      }
-      store(left, first);
-      store(right, first + width);
-    }
+    for (; out.size() >= 8 * streams; out = out.subspan(8 * streams)) draw<4>(out.data());
+    for (; !out.empty(); out = out.subspan(2 * streams)) draw<1>(out.data());
   }
 
  private:
   static constexpr std::size_t streams = 16;
-#if defined(__AVX512F__)
-  using Words [[gnu::vector_size(64)]] = std::uint64_t;
-#elif defined(__AVX2__)
-  using Words [[gnu::vector_size(32)]] = std::uint64_t;
-#else
-  using Words [[gnu::vector_size(16)]] = std::uint64_t;
-#endif
 
-  [[nodiscard]] std::array<Words, 4> load(std::size_t first) const {
-    std::array<Words, 4> words;
-    for (std::size_t k = 0; k < 4; ++k) std::memcpy(&words[k], &state_[k][first], sizeof(Words));
-    return words;
-  }
-  void store(const std::array<Words, 4>& words, std::size_t first) {
-    for (std::size_t k = 0; k < 4; ++k) std::memcpy(&state_[k][first], &words[k], sizeof(Words));
+  /// Several words from each stream at once spare most loads and stores of its state.
+  template <std::size_t Words>
+  void draw(std::uint32_t* __restrict out) {
+    auto& [a, b, c, d] = state_;
+    for (std::size_t k = 0; k < streams; ++k) {
+      std::array stream{a[k], b[k], c[k], d[k]};
+#pragma GCC unroll 4
+      for (std::size_t word = 0; word < Words; ++word) {
+        const std::uint64_t bits = xoshiro_step(stream);
+        std::memcpy(out + 2 * (word * streams + k), &bits, sizeof bits);
+      }
+      a[k] = stream[0];
+      b[k] = stream[1];
+      c[k] = stream[2];
+      d[k] = stream[3];
+    }
   }
 
   std::array<std::array<std::uint64_t, streams>, 4> state_{};

@@ -20,13 +20,10 @@ struct WalkCourse {
 
   WalkCourse(const Chain<>& walked, Index from, const StateSet& wanted) : chain(walked) {
     const StateSet reachable = ahead_of(from);
-    StateSet is_target = reachable;
-    for (Index i = 0; i < chain.size(); ++i) {
-      is_target[i] = reachable[i] && wanted[i];
-      targets += is_target[i] ? 1 : 0;
-    }
+    const StateSet is_target = reachable && wanted;
+    targets = is_target.count();
     const Eigen::SparseMatrix<double> sources = chain.matrix();
-    const StateSet hopeful = spread(Pattern(sources), is_target, reachable);
+    const StateSet hopeful = reached_from(is_target, Pattern(sources), reachable);
 
     std::vector<Range> by_state(to_size(chain.size()));
     for (const auto& group : chain.classes()) {
@@ -53,7 +50,7 @@ struct WalkCourse {
     const Pattern edges(chain.matrix());
     StateSet next = StateSet::Constant(chain.size(), false);
     for (const int j : edges[state]) next[j] = true;
-    return spread(edges, next, StateSet::Constant(chain.size(), true));
+    return reached_from(next, edges, StateSet::Constant(chain.size(), true));
   }
 
   const Chain<>& chain;
@@ -63,25 +60,25 @@ struct WalkCourse {
   std::uint32_t start = 0;
 };
 
-/// Sums over walks.
+/// Sums over walks, for each target.
 struct WalkTally {
-  struct Target {
-    double times = 0, squares = 0;
-    Index misses = 0;  ///< Walks that did not arrive,
-    Index cuts = 0;    ///< and those of them that still could have.
-  };
-
-  explicit WalkTally(Index count = 0) : targets(to_size(count)) {}
+  explicit WalkTally(Index targets = 0)
+      : times(Array<>::Zero(targets)),
+        squares(times),
+        misses(Array<Index>::Zero(targets)),
+        cuts(misses) {}
 
   void add(const WalkTally& other) {
-    for (std::size_t j = 0; j < targets.size(); ++j) {
-      const Target &a = targets[j], &b = other.targets[j];
-      targets[j] = {a.times + b.times, a.squares + b.squares, a.misses + b.misses, a.cuts + b.cuts};
-    }
+    times += other.times;
+    squares += other.squares;
+    misses += other.misses;
+    cuts += other.cuts;
     steps += other.steps;
   }
 
-  std::vector<Target> targets;
+  Array<> times, squares;
+  Array<Index> misses;  ///< Walks that did not arrive,
+  Array<Index> cuts;    ///< and those of them that still could have.
   Index steps = 0;
 };
 
@@ -147,34 +144,32 @@ class WalkBatch {
 
   /// Tallies a walk that is over, and puts its lane back at the start.
   void retire(Lane& lane, bool complete) {
+    lane.visits.write_times(times_);
     const bool late = lane.visits.steps() >= max_steps_;
-    const StateSet ahead =
-        late && !complete ? course_.ahead_of(course_.order[lane.state]) : StateSet();
-    Index length = 0;
-    const auto arrive = [&](WalkTally::Target& target, Index time) {
-      length = std::max(length, time);
-      target.times += static_cast<double>(time);
-      target.squares += static_cast<double>(time) * static_cast<double>(time);
-    };
-    if (complete && !late) {
-      for (std::size_t j = 0; auto& target : tally_.targets) arrive(target, lane.visits.time(j++));
-    } else {
-      for (std::size_t j = 0; j < tally_.targets.size(); ++j) {
-        WalkTally::Target& target = tally_.targets[j];
-        if (lane.visits.seen(j) && lane.visits.time(j) <= max_steps_) {
-          arrive(target, lane.visits.time(j));
-          continue;
-        }
-        ++target.misses;
-        if (!late || !(lane.visits.seen(j) || ahead[course_.order[j]])) continue;
-        ++target.cuts;
-        length = max_steps_;
-      }
-    }
-    tally_.steps += length;
+    const bool cut = (late || !complete) && tally_misses(lane, late, complete);
+    tally_.times += times_;
+    tally_.squares += times_.square();
+    tally_.steps += cut ? max_steps_ : static_cast<Index>(times_.maxCoeff());
     lane.visits.restart();
     lane.state = course_.start;
     lane.unseen = 0;
+  }
+
+  /// Counts the targets not met in time, and makes their times 0. It says whether any was cut off.
+  bool tally_misses(const Lane& lane, bool late, bool complete) {
+    const StateSet ahead =
+        late && !complete ? course_.ahead_of(course_.order[lane.state]) : StateSet();
+    bool cut = false;
+    for (Index j = 0; j < course_.targets; ++j) {
+      const bool seen = lane.visits.seen(to_size(j));
+      if (seen && times_[j] <= static_cast<double>(max_steps_)) continue;
+      times_[j] = 0;
+      ++tally_.misses[j];
+      if (!late || !(seen || ahead[course_.order[to_size(j)]])) continue;
+      ++tally_.cuts[j];
+      cut = true;
+    }
+    return cut;
   }
 
   const WalkCourse& course_;
@@ -183,6 +178,7 @@ class WalkBatch {
   std::size_t burst_;
   RandomBlocks random_;
   WalkTally tally_;
+  Array<> times_;  ///< Of the walk that is being tallied.
 };
 
 }  // namespace sojourn::detail

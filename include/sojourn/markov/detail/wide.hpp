@@ -1,0 +1,90 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <compare>
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include <sojourn/core/types.hpp>
+
+namespace sojourn::detail {
+
+/// A number with the precision of `Real` and no practical limit of range: m B^e for B = 2^512, with
+/// |m| from B^(-1/2) up to B^(1/2). `long double` would not do, since on some machines it is
+/// `double`, and a long ladder of states passes its range too.
+template <std::floating_point Real>
+class Wide {
+ public:
+  Wide() = default;
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  Wide(Number value) : Wide(static_cast<Real>(value), 0) {}
+
+  template <std::floating_point Narrow>
+  explicit operator Narrow() const {
+    const auto exponent = static_cast<int>(std::clamp<std::int64_t>(exponent_, -64, 64));
+    return static_cast<Narrow>(std::ldexp(mantissa_, 512 * exponent));
+  }
+
+  friend Wide operator+(const Wide& a, const Wide& b) {
+    if (a.exponent_ == b.exponent_) return {a.mantissa_ + b.mantissa_, a.exponent_};
+    const auto& [small, large] =
+        std::minmax(a, b, [](const Wide& x, const Wide& y) { return x.exponent_ < y.exponent_; });
+    if (large.exponent_ > small.exponent_ + 1) return large;
+    return {large.mantissa_ + small.mantissa_ / base, large.exponent_};
+  }
+  friend Wide operator-(const Wide& a) { return {-a.mantissa_, a.exponent_}; }
+  friend Wide operator-(const Wide& a, const Wide& b) { return a + -b; }
+  friend Wide operator*(const Wide& a, const Wide& b) {
+    return {a.mantissa_ * b.mantissa_, a.exponent_ + b.exponent_};
+  }
+  friend Wide operator/(const Wide& a, const Wide& b) {
+    return {a.mantissa_ / b.mantissa_, a.exponent_ - b.exponent_};
+  }
+  Wide& operator+=(const Wide& other) { return *this = *this + other; }
+  Wide& operator-=(const Wide& other) { return *this = *this - other; }
+  Wide& operator*=(const Wide& other) { return *this = *this * other; }
+  Wide& operator/=(const Wide& other) { return *this = *this / other; }
+
+  friend bool operator==(const Wide&, const Wide&) = default;
+  friend std::partial_ordering operator<=>(const Wide& a, const Wide& b) {
+    return a.exponent_ == b.exponent_ ? a.mantissa_ <=> b.mantissa_ : (a - b).mantissa_ <=> 0;
+  }
+
+  friend Wide sqrt(const Wide& a) {
+    const std::int64_t odd = a.exponent_ & 1;
+    return {std::sqrt(odd == 1 ? a.mantissa_ * base : a.mantissa_), (a.exponent_ - odd) / 2};
+  }
+
+ private:
+  static constexpr Real base = 0x1p512, root_of_base = 0x1p256;
+  /// The exponent of infinity and NaN. That of 0 is its negative, so sums need no special cases.
+  static constexpr std::int64_t beyond = std::int64_t{1} << 60;
+
+  Wide(Real mantissa, std::int64_t exponent) : mantissa_(mantissa), exponent_(exponent) {
+    if (mantissa == 0 || !std::isfinite(mantissa)) {
+      exponent_ = mantissa == 0 ? -beyond : beyond;
+      return;
+    }
+    for (; std::abs(mantissa_) >= root_of_base; ++exponent_) mantissa_ /= base;
+    for (; std::abs(mantissa_) < 1 / root_of_base; --exponent_) mantissa_ *= base;
+  }
+
+  Real mantissa_ = 0;
+  std::int64_t exponent_ = -beyond;
+};
+
+}  // namespace sojourn::detail
+
+/// Those of the mantissa.
+template <std::floating_point Real>
+class std::numeric_limits<sojourn::detail::Wide<Real>> : public std::numeric_limits<Real> {
+ public:
+  static sojourn::detail::Wide<Real> epsilon() { return std::numeric_limits<Real>::epsilon(); }
+};
+
+template <std::floating_point Real>
+struct Eigen::NumTraits<sojourn::detail::Wide<Real>>
+    : Eigen::GenericNumTraits<sojourn::detail::Wide<Real>> {};
