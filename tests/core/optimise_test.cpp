@@ -101,3 +101,26 @@ TEST_CASE("checking a good answer takes at most one more evaluation") {
   CHECK(minimise(watched, Vector<>{{-1.2, 1.0}}).converged);
   CHECK(after_the_search <= 1);
 }
+
+TEST_CASE("minimise follows a narrow valley of a shallow objective") {
+  const Algorithm algorithm = GENERATE(Algorithm::slsqp, Algorithm::lbfgs);
+  const auto valley = [](const Vector<>& x, Vector<>& gradient) {
+    const double across = 300 * (x(0) - x(1)), along = x(0) + x(1) - 4;
+    if (gradient.size() > 0)
+      gradient << 2e-12 * (along + 300 * across), 2e-12 * (along - 300 * across);
+    return 1e-12 * (1 + across * across + along * along);
+  };
+  const Minimum minimum = minimise(valley, Vector<>{{-3.0, 1.0}}, {.algorithm = algorithm});
+  CHECK(minimum.converged);
+  CHECK(minimum.x.isApprox(Vector<>{{2.0, 2.0}}, 1e-3));
+}
+
+TEST_CASE("minimise comes down a wall in one variable and a long slope in another") {
+  const auto poisson = [](const Vector<>& x, Vector<>& gradient) {
+    if (gradient.size() > 0) gradient = x.array().exp() - 1;
+    return (x.array().exp() - x.array()).sum();
+  };
+  const Minimum minimum = minimise(poisson, Vector<>{{28.0, -25.0, 3.0}});
+  CHECK(minimum.converged);
+  CHECK(minimum.x.norm() < 1e-3);
+}

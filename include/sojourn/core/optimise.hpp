@@ -83,19 +83,27 @@ namespace detail {
     detail::NloptRun search(detail::nlopt_name(options.algorithm), problem, std::move(units));
     if (restart > 0) search.start_with_unit_steps();
     const int left = options.max_evaluations - problem.evaluations;
-    const bool stopped = search.run(tolerance, options.step_tolerance,
-                                    restart < options.restarts ? std::min(left, patience) : left);
+    const bool is_last = restart == options.restarts;
+    const nlopt_result status =
+        search.run(tolerance, options.step_tolerance, is_last ? left : std::min(left, patience));
     if (problem.best.value == infinity || problem.evaluations >= options.max_evaluations) break;
 
-    const detail::MinimumCheck check(problem, has_gradient, options.value_tolerance,
-                                     options.step_tolerance);
-    converged = stopped && check.passed();
-    if (converged || problem.evaluations >= options.max_evaluations) break;
+    detail::MinimumCheck check(problem, has_gradient, options.value_tolerance,
+                               options.step_tolerance);
+    // The check cannot see along a narrow valley, but a sound search has followed it. One that
+    // broke down, or whose tolerance was too coarse, is only believed once a further one gains
+    // nothing.
+    const bool was_sound = restart == 0 && status > 0 && status != NLOPT_MAXEVAL_REACHED &&
+                           tolerance <= 1e3 * check.allowance();
+    const bool is_confirmed = before - problem.best.value <= check.allowance();
+    converged = check.passed() && (was_sound || is_confirmed || options.restarts == 0);
+    if (converged || is_last) break;
     // A search that got nowhere stepped too far, as into a region where the objective is undefined.
     caution = problem.best.value < before ? 1.0 : caution / 30;
     tolerance = check.value_tolerance();
     units = check.natural_units();
     units.lengths *= caution;
+    if (problem.evaluations >= options.max_evaluations) break;
   }
   return {std::move(problem.best.x), problem.best.value, problem.evaluations, converged};
 }

@@ -59,11 +59,14 @@ class MinimumCheck {
 
   [[nodiscard]] bool passed() const { return passed_; }
 
+  [[nodiscard]] double allowance() const { return allowance_; }
+
   /// What `value_tolerance` comes to, for an objective of this size.
   [[nodiscard]] double value_tolerance() const { return allowance_ / Rules::tolerances_allowed; }
 
   /// Units in which the Hessian's diagonal and the gain to come are about 1, as optimisers assume.
-  [[nodiscard]] SearchUnits natural_units() const {
+  [[nodiscard]] SearchUnits natural_units() {
+    for (Index i = 0; i < centre_.x.size(); ++i) shorten_newton_step(i);
     SearchUnits units{
         .origin = centre_.x, .lengths = Vector<>(centre_.x.size()), .value = allowance_};
     for (Index i = 0; i < centre_.x.size(); ++i)
@@ -135,6 +138,19 @@ class MinimumCheck {
     return true;  // up to the edge of where the objective is defined
   }
 
+  /// Where a straight slope ends in a wall, Newton's step -g_i / H_ii is far too long. This raises
+  /// H_ii until the step goes downhill.
+  void shorten_newton_step(Index i) {
+    const double slope = centre_.gradient(i);
+    for (int change = 0; change < Rules::step_changes; ++change) {
+      if (std::isinf(slope) || greatest_gain(i) <= value_tolerance()) return;
+      const double length = std::min(room(i), std::abs(slope) / curvature_(i));
+      const bool falls = probe(i, std::copysign(length, -slope)) <= 0;
+      curvature_(i) = std::abs(slope) / length * (falls ? 1 : Rules::step_factor);
+      if (falls) return;
+    }
+  }
+
   /// g_i and H_ii by differences, over a step that changes the objective by a few allowances.
   void take_differences(Index i) {
     double step = 1e-4 * size_of(i), ahead = 0.0, behind = 0.0;
@@ -164,7 +180,7 @@ class MinimumCheck {
   double least_step_;
   double allowance_;
   SearchPoint centre_, probe_;
-  Array<> curvature_;  ///< At most H_ii.
+  Array<> curvature_;  ///< H_ii, or during the check a lower bound on it.
   bool passed_ = false;
 };
 

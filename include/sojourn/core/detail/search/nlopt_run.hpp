@@ -21,7 +21,7 @@ struct SearchUnits {
   double value = 1.0;
 };
 
-/// One search by NLopt from the problem's best point. Its claim of success is not read.
+/// One search by NLopt from the problem's best point.
 class NloptRun {
  public:
   NloptRun(nlopt_algorithm algorithm, SearchProblem& problem, SearchUnits units)
@@ -35,8 +35,7 @@ class NloptRun {
   /// For a search without gradients, whose first steps are otherwise set by the bounds.
   void start_with_unit_steps() { nlopt_set_initial_step1(optimiser_.get(), 1.0); }
 
-  /// Whether it stopped before its evaluations ran out.
-  bool run(double value_tolerance, double step_tolerance, int max_evaluations) {
+  nlopt_result run(double value_tolerance, double step_tolerance, int max_evaluations) {
     nlopt_opt optimiser = optimiser_.get();
     const Vector<> step_tolerances = step_tolerance * units_.lengths.cwiseInverse();
     nlopt_set_min_objective(optimiser, callback, this);
@@ -49,7 +48,7 @@ class NloptRun {
     double value = infinity;
     const nlopt_result status = nlopt_optimize(optimiser, z.data(), &value);
     if (failure_) std::rethrow_exception(failure_);
-    return status != NLOPT_MAXEVAL_REACHED;
+    return status;
   }
 
  private:

@@ -44,9 +44,9 @@ class SearchProblem {
     recent[remembered_++ % memory] = point;
   }
 
-  /// Roughly how large the objective's values are, by its start and its best point.
+  /// Roughly how large the objective's values are. The least may be 0, and the start far above it.
   [[nodiscard]] double magnitude() const {
-    return std::max(std::abs(best.value), std::abs(at_start_));
+    return std::max(std::abs(best.value), 1e-4 * std::abs(at_start_));
   }
 
   Vector<> lower, upper;
