@@ -1,8 +1,13 @@
 // sojourn fit: one law for a sample of waiting times.
+#include <algorithm>
 #include <cmath>
+#include <concepts>
+#include <filesystem>
+#include <locale>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -14,21 +19,25 @@
 #include <sojourn/laws/fit_erlang_shapes.hpp>
 #include <sojourn/laws/fit_parametric.hpp>
 #include <sojourn/plot/fit_report.hpp>
+#include <sojourn/stats/time_step.hpp>
 
 #include "command.hpp"
 
 namespace sojourn::cli {
 namespace {
 
-enum class FitFamily { erlang_mixture, coxian, gamma, weibull, lognormal };
+constexpr std::string_view mixture_word = "erlang-mixture";
+constexpr std::string_view coxian_word = "coxian";
 
 struct FitArguments {
   std::filesystem::path input, save;
   SampleOptions columns;
-  FitFamily family = FitFamily::erlang_mixture;
+  NameList ignore;
+  std::string family{mixture_word};
   ErlangMixtureOptions mixture;
   std::optional<int> phases, max_phases;
   std::optional<Criterion> criterion;
+  std::optional<double> time_step;
   std::vector<double> times;
 
   [[nodiscard]] bool sets_order() const { return phases || max_phases || criterion; }
@@ -39,11 +48,9 @@ struct NamedFit : OrderedFit<AnyLaw<>> {
   std::string name;
   double sum_of_squares = undefined;
 
-  template <class Fit>
+  template <std::derived_from<FitSummary> Fit>
   NamedFit(std::string family, const Fit& fit)
-      : OrderedFit{{fit.law, fit.log_likelihood, fit.parameters, fit.observations, fit.zero_length,
-                    fit.converged, fit.warnings, fit.events, fit.follow_up}},
-        name(std::move(family)) {
+      : OrderedFit{{fit, fit.law}}, name(std::move(family)) {
     if constexpr (requires { fit.sum_of_squares; }) sum_of_squares = fit.sum_of_squares;
     if constexpr (requires { fit.orders; }) {
       phases = fit.phases;
@@ -53,26 +60,44 @@ struct NamedFit : OrderedFit<AnyLaw<>> {
   }
 };
 
+std::string law_title(const LawFamily& family) {
+  std::string title = text(family.title(), " law");
+  title[0] = std::toupper(title[0], std::locale::classic());
+  return title;
+}
+
+std::vector<std::pair<std::string, std::string>> family_words() {
+  std::vector<std::pair<std::string, std::string>> words;
+  for (const std::string_view word : {mixture_word, coxian_word}) words.emplace_back(word, word);
+  for (const LawFamily& family : law_families())
+    std::ranges::replace(words.emplace_back(family.name(), family.name()).first, '_', '-');
+  return words;
+}
+
 void check_fit_options(const FitArguments& arguments) {
-  const bool is_mixture = arguments.family == FitFamily::erlang_mixture;
+  const bool is_mixture = arguments.family == mixture_word;
   require(is_mixture || arguments.mixture.shapes.empty(),
           "--shapes: only an Erlang mixture has them");
   require(is_mixture || arguments.mixture.method == FitMethod::likelihood,
           "--method: only an Erlang mixture can be fitted by least squares");
-  require(is_mixture || arguments.family == FitFamily::coxian || !arguments.sets_order(),
+  require(is_mixture || arguments.family == coxian_word || !arguments.sets_order(),
           "--phases, --max-phases and --criterion are for Erlang mixtures and Coxian laws");
+  const double step = arguments.time_step.value_or(0);
+  require(step >= 0, "--time-step: it must be 0 or more, not ", step);
+  require(
+      step == 0 || arguments.mixture.method == FitMethod::likelihood,
+      "--time-step: least squares takes no intervals, and meets the curve at the recorded times");
   for (const double time : arguments.times)
     require(time >= 0, "--times: a time must be 0 or more, not ", time);
 }
 
 NamedFit fit_as_asked(const Sample& sample, const FitArguments& arguments, const Context& context) {
-  if (arguments.family == FitFamily::gamma) return {"Gamma law", fit_gamma(sample)};
-  if (arguments.family == FitFamily::weibull) return {"Weibull law", fit_weibull(sample)};
-  if (arguments.family == FitFamily::lognormal) return {"Lognormal law", fit_lognormal(sample)};
+  if (const LawFamily* family = find_law_family(arguments.family))
+    return {law_title(*family), fit_law(sample, *family)};
   OrderOptions order{.phases = arguments.phases, .progress = context.progress};
   order.criterion = arguments.criterion.value_or(order.criterion);
-  order.max_phases = arguments.max_phases.value_or(order.max_phases);
-  if (arguments.family == FitFamily::coxian) return {"Coxian law", fit_coxian(sample, order)};
+  order.max_phases = arguments.max_phases;
+  if (arguments.family == coxian_word) return {"Coxian law", fit_coxian(sample, order)};
 
   ErlangMixtureOptions mixture = arguments.mixture;
   mixture.seed = context.seed;
@@ -95,13 +120,13 @@ Json fit_json(const NamedFit& fit) {
             {"parameters", fit.parameters},
             {"aic", fit.aic()},
             {"bic", fit.bic()},
+            {"gap", fit.gap},
             {"observations", fit.observations},
             {"events", fit.events},
             {"zero_length", fit.zero_length},
+            {"time_step", fit.time_step},
             {"follow_up", fit.follow_up},
-            {"restricted_mean", restricted_mean(fit.law, fit.follow_up)},
-            {"mean", mean(fit.law)},
-            {"median", median(fit.law)}};
+            {"extrapolated", Json::array()}};
   if (!std::isnan(fit.sum_of_squares)) json["sum_of_squares"] = fit.sum_of_squares;
   if (!fit.orders.empty()) json["phases"] = fit.phases;
   for (const OrderScore& order : fit.orders) {
@@ -114,34 +139,97 @@ Json fit_json(const NamedFit& fit) {
   return json;
 }
 
-plot::Table add_fitted_values(const AnyLaw<>& law, const std::vector<double>& times, Json& json) {
-  plot::Table table{.header = {"time", "cdf", "survival", "density", "hazard"}};
-  for (auto time = times.begin(); const auto& at : values_over(law, times)) {
-    table.add({*time, at.cdf, at.pending, at.density, at.hazard});
-    json["times"].push_back(*time++);
-    json["cdf"].push_back(at.cdf);
-    json["survival"].push_back(at.pending);
-    json["density"].push_back(at.density);
-    json["hazard"].push_back(at.hazard);
+/// Lists a field among those that the data do not identify, and gives the word for a table.
+const char* mark_field(Json& json, const std::string& field, bool is_identified) {
+  if (is_identified) return "";
+  Json& listed = json["extrapolated"];
+  if (std::find(listed.begin(), listed.end(), field) == listed.end()) listed.push_back(field);
+  return "extrapolated";
+}
+
+/// Under late entry, it adds what the data do identify: the wait of those who lasted until then.
+plot::Table add_fit_summary(const NamedFit& fit, Json& json) {
+  plot::Table table{.header = {"summary", "value", ""}};
+  const auto add = [&](const std::string& label, const char* field, double value, bool is_known) {
+    json[field] = value;
+    table.add({label, value, mark_field(json, field, is_known)});
+  };
+  const double middle = median(fit.law);
+  add("median", "median", middle, fit.identifies(0, middle));
+  add("mean", "mean", mean(fit.law), fit.identifies_mean);
+  add("mean up to " + plot::number(fit.follow_up), "restricted_mean",
+      restricted_mean(fit.law, fit.follow_up), fit.identifies(0, fit.follow_up));
+  if (const double start = fit.unwatched.to; start > 0) {
+    json["watched_from"] = start;
+    const double later = start + median(remaining_time(fit.law, start));
+    add("median, having lasted to " + plot::number(start), "conditional_median", later,
+        fit.identifies(start, later));
   }
   return table;
 }
 
+plot::Table add_fitted_values(const NamedFit& fit, const std::vector<double>& times, Json& json) {
+  const double start = fit.unwatched.to;
+  plot::Table table{.header = {"time", "cdf", "survival", "density", "hazard"}};
+  if (start > 0) table.header.push_back("cdf, having lasted to " + plot::number(start));
+  table.header.emplace_back();
+  const auto remaining = remaining_time(fit.law, start);
+  for (std::size_t i = 0; const auto& at : values_over(fit.law, times)) {
+    const double time = times[i];
+    const bool knows_cdf = fit.identifies(0, time);
+    const bool knows_hazard = fit.identifies(time, time);
+    std::vector<plot::Cell> row{time};
+    json["times"].push_back(time);
+    const auto add = [&](const char* field, double value, bool is_known) {
+      json[field].push_back(value);
+      row.emplace_back(value);
+      mark_field(json, field, is_known);
+    };
+    add("cdf", at.cdf, knows_cdf);
+    add("survival", at.pending + never(fit.law), knows_cdf);
+    add("density", at.density, knows_cdf);
+    add("hazard", at.hazard, knows_hazard);
+    if (start > 0)
+      add("conditional_cdf", time < start ? undefined : cdf(remaining, time - start),
+          time <= fit.follow_up);
+    const char* partly = knows_hazard ? "cdf, survival and density extrapolated" : "extrapolated";
+    row.emplace_back(knows_cdf ? "" : partly);
+    table.add(std::move(row));
+    ++i;
+  }
+  return table;
+}
+
+std::string describe_sample(const NamedFit& fit) {
+  std::string words = text(plot::number(fit.observations, 7), " observations, ",
+                           plot::number(fit.events, 7), " events");
+  if (fit.time_step > 0)
+    words += text(". Times are in whole steps, so an event at t fell in (t - ",
+                  plot::number(fit.time_step), ", t]");
+  return words;
+}
+
 Output run_fit(const FitArguments& arguments, const Context& context) {
   check_fit_options(arguments);
-  const Sample sample = read_sample(arguments.input, arguments.columns);
-  const NamedFit fit = fit_as_asked(sample, arguments, context);
+  SampleOptions columns = arguments.columns;
+  const Csv csv = read_csv(arguments.input, columns.csv());
+  columns.ignore = arguments.ignore.among(csv.names());
+  Sample sample = read_sample(csv, columns);
+  if (arguments.mixture.method == FitMethod::least_squares)
+    for (Index row = 0; row < sample.size(); ++row)
+      if (sample[row].is_interval())
+        refuse(csv.place(row), ": least squares needs exact or censored times, not an interval");
+  if (arguments.time_step) sample = with_time_step(sample, *arguments.time_step);
+  NamedFit fit = fit_as_asked(sample, arguments, context);
+  fit.time_step = arguments.time_step.value_or(fit.time_step);
 
   Output output{.json = fit_json(fit), .warnings = fit.warnings};
-  const std::string counts = text(plot::number(fit.observations, 7), " observations, ",
-                                  plot::number(fit.events, 7), " events");
+  const std::string counts = describe_sample(fit);
   plot::ScoreTable scores;
   scores.add_fit(fit.name, fit);
   const plot::Table parameters = plot::fitted_parameter_table(fit.law);
-  const plot::Table summary{
-      {"median", "mean", "mean up to " + plot::number(fit.follow_up)},
-      {{median(fit.law), mean(fit.law), restricted_mean(fit.law, fit.follow_up)}}};
-  const plot::Table values = add_fitted_values(fit.law, arguments.times, output.json);
+  const plot::Table summary = add_fit_summary(fit, output.json);
+  const plot::Table values = add_fitted_values(fit, arguments.times, output.json);
   output.text =
       text(counts, ".\n\n", to_text(scores), '\n', to_text(parameters), '\n', to_text(summary));
   if (!values.rows.empty()) output.text += '\n' + to_text(values);
@@ -160,11 +248,10 @@ Output run_fit(const FitArguments& arguments, const Context& context) {
   if (!values.rows.empty()) report.table(values, "Fitted values");
   plot::add_goodness_of_fit(report, fit.law, sample);
   if (fit.orders.size() > 1) plot::add_orders(report, fit.orders, fit.phases);
-  if (arguments.family != FitFamily::gamma) scores.add_fit("Gamma law", fit_gamma(sample));
-  if (arguments.family != FitFamily::weibull) scores.add_fit("Weibull law", fit_weibull(sample));
-  if (arguments.family != FitFamily::lognormal)
-    scores.add_fit("Lognormal law", fit_lognormal(sample));
-  report.heading("Other families").table(scores, "Lower AIC and BIC are better");
+  for (const LawFamily& family : law_families())
+    if (family.name() != arguments.family)
+      scores.add_fit(law_title(family), fit_law(sample, family));
+  report.heading("Other families").table(scores, "Lower is better in the last three columns");
   return output;
 }
 
@@ -181,18 +268,12 @@ Command fit_command() {
           "(left truncation) and upper (the event fell after time, and by upper).\n"
           "Example: sojourn fit waits.csv --family coxian --report fit.html"};
   command.input("SAMPLE", arguments->input, "A CSV file of waiting times").required();
-  command.choice("--family", arguments->family,
-                 {{"erlang-mixture", FitFamily::erlang_mixture},
-                  {"coxian", FitFamily::coxian},
-                  {"gamma", FitFamily::gamma},
-                  {"weibull", FitFamily::weibull},
-                  {"lognormal", FitFamily::lognormal}},
-                 "The kind of law");
+  command.choice("--family", arguments->family, family_words(), "The kind of law");
   command.option("--phases", arguments->phases,
                  "Phases in all; a mixture tries every split into shapes");
   command
       .option("--shapes", arguments->mixture.shapes,
-              "A mixture's shapes; by default 1,3,5, adapted to the data")
+              "A mixture's shapes; by default the data choose them")
       .excludes("--phases");
   command
       .choice("--criterion", arguments->criterion,
@@ -200,15 +281,16 @@ Command fit_command() {
               "Choose the number of phases by this; for a Coxian law the default is bic")
       .excludes("--phases")
       .excludes("--shapes");
-  command
-      .option("--max-phases", arguments->max_phases,
-              text("The most that the choice tries; by default ", OrderOptions{}.max_phases))
+  command.option("--max-phases", arguments->max_phases, "The most that the choice may take")
       .excludes("--phases")
       .excludes("--shapes");
   command.choice(
       "--method", arguments->mixture.method,
       {{"likelihood", FitMethod::likelihood}, {"least-squares", FitMethod::least_squares}},
       "For a mixture; least squares is to Kaplan-Meier, as in Rubio and others");
+  command.option("--time-step", arguments->time_step,
+                 "An event at t fell in (t - X, t]; 0 means exactly at t. By default, whole years "
+                 "and other coarse steps are found from the times");
   command.option("--times", arguments->times, "Give the fitted law's values at these times");
   command.output("--save", arguments->save, "Save the law, as a flowgraph from 'start' to 'event'");
   SampleOptions& columns = arguments->columns;
@@ -221,6 +303,11 @@ Command fit_command() {
         .value("COLUMN");
   command.flag("--all-events", columns.all_events, "Nothing is censored: read no event column")
       .excludes("--event-column");
+  command.option("--ignore", arguments->ignore, "Columns that are not what their names suggest")
+      .value("COLUMN,...");
+  command.choice("--unit", columns.unit, time_units(),
+                 "The unit to count in from entry, when times are dates");
+  command.choice("--date-order", columns.date_order, date_orders(), "How to read 03/04/2021");
   return command;
 }
 

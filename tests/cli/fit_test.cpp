@@ -94,3 +94,38 @@ TEST_CASE("fit refuses bad samples and options that do not go together") {
   CHECK_THAT(refusal(fit_rotterdam({"--phases", "2", "--shapes", "1,1"})), mentions("--phases"));
   CHECK_THAT(refusal(fit_rotterdam({"--phases", "1000"})), mentions("at most 100"));
 }
+
+TEST_CASE("fit takes whole years as intervals, unless told otherwise") {
+  const Scratch dir;
+  // Half of those at risk go each year, so the rate is log 2.
+  const auto file = dir.write("a.csv", "time,event,weight\n1,1,400\n2,1,200\n3,1,100\n3,0,100\n");
+  const auto with = [&](std::vector<std::string> options) {
+    options.insert(options.begin(), {"fit", file, "--times", "1", "--json"});
+    return run_sojourn(options).json();
+  };
+  for (const char* family : {"erlang-mixture", "coxian", "weibull", "log-logistic"}) {
+    const auto fit = with({"--family", family});
+    CHECK(fit["time_step"] == 1);
+    CHECK_THAT(fit["cdf"][0].get<double>(), WithinAbs(0.5, 0.01));
+  }
+  const auto exact = with({"--family", "exponential", "--time-step", "0"});
+  CHECK_THAT(exact["mean"].get<double>(), WithinRel(1400.0 / 700, 1e-6));
+  CHECK_THAT(exact["warnings"].dump(), mentions("does not fit") && mentions("a gap of 0.1"));
+}
+
+TEST_CASE("fit marks each number that late entry or follow-up does not identify") {
+  const Scratch dir;
+  const auto marked = [&](const std::string& entry, const std::string& times) {
+    const auto file = dir.write("a.csv", "time,event,entry,weight\n" + entry + ".5,1," + entry +
+                                             ",30\n" + entry + "2.5,0," + entry + ",1\n");
+    return run_sojourn({"fit", file, "--family", "exponential", "--times", times, "--json"}).json();
+  };
+  using Names = std::vector<std::string>;
+  CHECK(marked("0", "1")["extrapolated"] == Names{});
+  CHECK(marked("0", "3")["extrapolated"] == Names{"cdf", "survival", "density", "hazard"});
+  const auto late = marked("5", "6");  // 30 events in 62.5 at risk
+  CHECK(late["extrapolated"] ==
+        Names{"median", "mean", "restricted_mean", "cdf", "survival", "density"});
+  CHECK_THAT(late["conditional_cdf"][0].get<double>(), WithinRel(1 - std::exp(-0.48), 1e-6));
+  CHECK_THAT(late["conditional_median"].get<double>(), WithinRel(5 + std::log(2) / 0.48, 1e-6));
+}

@@ -131,7 +131,7 @@ TEST_CASE("the shapes move to a sharp peak, but not onto a tie") {
   std::vector<double> heaped(600, 1.0);
   for (std::size_t i = 200; i < heaped.size(); ++i) heaped[i] = random.exponential();
   const auto fit = fit_erlang_mixture(Sample::of_events(heaped));
-  CHECK(std::ranges::max(fit.law.shapes()) <= 5);
+  CHECK(pdf(fit.law, 1.0) < 1);  // a third of the times are 1
 }
 
 TEST_CASE("a shape counts as a parameter exactly when the data chose it") {
@@ -189,7 +189,7 @@ TEST_CASE("a gamma fit follows times that differ by a thousandth") {
   const Sample waits = Sample::of_events(times);
   // So narrow, both laws are all but normal.
   CHECK_THAT(variance(fit_gamma(waits).law), WithinRel(variance(fit_lognormal(waits).law), 1e-3));
-  CHECK_THAT(fit_erlang_mixture(waits).warnings.back(), mentions("stopped at 8000"));
+  CHECK_THAT(fit_erlang_mixture(waits).warnings.back(), mentions("stopped at 10000"));
 }
 
 TEST_CASE("weights that sum to 1, and waits with no lower limit, are named as the cause") {

@@ -2,6 +2,7 @@
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/choose_order.hpp>
 #include <sojourn/laws/detail/fitting/coxian_search.hpp>
+#include <sojourn/laws/detail/fitting/order_search.hpp>
 #include <sojourn/laws/law_fit.hpp>
 #include <sojourn/laws/phase_type.hpp>
 #include <sojourn/stats/sample.hpp>
@@ -30,7 +31,7 @@ namespace detail {
 /// with 2n - 1 parameters.
 [[nodiscard]] inline OrderedFit<PhaseType<>> fit_coxian(const Sample& sample,
                                                         const OrderOptions& options = {}) {
-  const Likelihood likelihood = detail::single_law_likelihood(sample);
+  const auto likelihood = detail::single_law_likelihood(sample);
   detail::CoxianSearch search(likelihood);
   const auto next = [&] {
     const detail::CoxianPeak& peak = search.next();

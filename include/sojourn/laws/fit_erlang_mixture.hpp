@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <vector>
 
+#include <sojourn/laws/detail/fitting/fit_checks.hpp>
 #include <sojourn/laws/detail/fitting/fitted_laws.hpp>
 #include <sojourn/laws/detail/fitting/least_squares.hpp>
 #include <sojourn/laws/detail/fitting/mixture_search.hpp>
 #include <sojourn/laws/erlang_mixture.hpp>
 #include <sojourn/laws/law_fit.hpp>
+#include <sojourn/laws/likelihood.hpp>
 #include <sojourn/stats/kaplan_meier.hpp>
 #include <sojourn/stats/sample.hpp>
 
@@ -19,11 +21,10 @@ enum class FitMethod {
 };
 
 struct ErlangMixtureOptions {
-  /// Empty means 1, 3 and 5, with fewer where events are few and others where BIC clearly
-  /// prefers them. Least squares takes 1, 3 and 5 as they are.
+  /// Empty lets the data choose the components; least squares then takes 1, 3 and 5.
   std::vector<int> shapes{};
   FitMethod method = FitMethod::likelihood;
-  int starts = 24;  ///< Of the likelihood's search.
+  int starts = 24;  ///< Seeded restarts of the likelihood's search, if shapes are given.
   std::uint64_t seed = 1;
 };
 
@@ -35,7 +36,7 @@ namespace detail {
 
 /// The result for a mixture with one exit, with its exact log-likelihood.
 [[nodiscard]] inline ErlangMixtureFit erlang_fit(const MixtureFit& fit,
-                                                 const Likelihood& likelihood) {
+                                                 const SampleLikelihood& likelihood) {
   ErlangMixtureFit result{law_fit(erlang_law(fit.mixture, 0, likelihood.unit), likelihood,
                                   MixtureLikelihood(likelihood).user_value(fit.mixture),
                                   fit.mixture.parameters(), fit.converged)};
@@ -47,9 +48,12 @@ namespace detail {
 
 [[nodiscard]] inline ErlangMixtureFit fit_erlang_mixture(const Sample& sample,
                                                          const ErlangMixtureOptions& options = {}) {
-  const Likelihood likelihood = detail::single_law_likelihood(sample);
+  const auto likelihood = detail::single_law_likelihood(sample);
   if (options.method == FitMethod::least_squares) {
     detail::check_shapes(options.shapes);
+    for (Index row = 1; const Observation& wait : sample)
+      require(!wait.is_interval(), "observation ", row++,
+              " is an interval, and least squares needs exact or censored times");
     const auto fit = detail::least_squares_mixture(detail::product_limit(sample), options.shapes,
                                                    likelihood.unit);
     ErlangMixtureFit result = detail::erlang_fit(fit, likelihood);
@@ -61,12 +65,11 @@ namespace detail {
   if (!options.shapes.empty()) return detail::erlang_fit(fit, likelihood);
 
   detail::drop_unused(fit.mixture, likelihood);
+  std::ranges::sort(fit.mixture.components, {}, &detail::Component::scale);
   ErlangMixtureFit result = detail::erlang_fit(fit, likelihood);
-  const std::vector<int>& shapes = result.law.shapes();
-  if (const int top = detail::shape_ladder.back();
-      std::count(shapes.begin(), shapes.end(), top) > 0)
-    result.warnings.push_back(text("the choice of shapes stopped at ", top,
-                                   "; a higher one, or a gamma law, may fit better"));
+  if (const int top = detail::greatest_fitted_shape; std::ranges::max(result.law.shapes()) == top)
+    result.warnings.push_back(
+        text("the choice of shapes stopped at ", top, "; a gamma law may fit better"));
   return result;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 #include <sojourn/laws/choose_order.hpp>
+#include <sojourn/laws/detail/fitting/order_search.hpp>
 #include <sojourn/laws/detail/fitting/shape_search.hpp>
 #include <sojourn/laws/erlang_mixture.hpp>
 #include <sojourn/laws/fit_erlang_mixture.hpp>
@@ -13,7 +14,7 @@ namespace sojourn {
 /// but one phase leaves no choice.
 [[nodiscard]] inline OrderedFit<ErlangMixture<>> fit_erlang_shapes(
     const Sample& sample, const OrderOptions& options = {}) {
-  const Likelihood likelihood = detail::single_law_likelihood(sample);
+  const auto likelihood = detail::single_law_likelihood(sample);
   detail::ShapeSearch search(likelihood);
   int phases = 0;
   const auto next = [&] {

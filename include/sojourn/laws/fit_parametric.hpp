@@ -5,6 +5,7 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/any_law.hpp>
+#include <sojourn/laws/detail/fitting/fit_checks.hpp>
 #include <sojourn/laws/detail/fitting/parametric_search.hpp>
 #include <sojourn/laws/families.hpp>
 #include <sojourn/laws/law_fit.hpp>
@@ -17,7 +18,7 @@ namespace detail {
 template <std::invocable<Vector<>, double> LawOf>
 [[nodiscard]] auto fit_in_family(const Sample& sample, const LawFamily& family,
                                  const LawOf& law_of) {
-  const Likelihood likelihood = single_law_likelihood(sample);
+  const auto likelihood = single_law_likelihood(sample);
   const EventSummary data(likelihood);
   const auto [theta, score, converged] = maximise_in_family(family, likelihood, data);
   auto fit =

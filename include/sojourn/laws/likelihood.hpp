@@ -8,6 +8,7 @@
 #include <sojourn/laws/law.hpp>
 #include <sojourn/laws/law_family.hpp>
 #include <sojourn/laws/likelihood_terms.hpp>
+#include <sojourn/stats/detail/lattice.hpp>
 #include <sojourn/stats/sample.hpp>
 
 namespace sojourn {
@@ -40,14 +41,16 @@ template <class L>
 
 }  // namespace detail
 
-/// The log-likelihood of any law, with every exit counted as its event.
+/// The log-likelihood of any law, with every exit counted as its event. As in the fits, times on
+/// a coarse lattice are intervals.
 template <class L>
   requires requires(const L& law) {
     { pdf(law, 1.0) } -> std::convertible_to<double>;
     { survival(law, 1.0) } -> std::convertible_to<double>;
   }
 [[nodiscard]] double log_likelihood(const L& law, const Sample& sample) {
-  const Likelihood likelihood = likelihood_of(sample);
+  const double step = detail::coarse_step(sample);
+  const Likelihood likelihood = likelihood_of(step > 0 ? detail::on_lattice(sample, step) : sample);
   const detail::HazardLikelihood terms(likelihood);
   return terms(detail::hazards_of(law, terms.times().values(), likelihood.unit)).value +
          likelihood.to_user_unit;

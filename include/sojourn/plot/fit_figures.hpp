@@ -8,12 +8,13 @@
 #include <vector>
 
 #include <sojourn/laws/any_law.hpp>
+#include <sojourn/laws/detail/fitting/observed_curve.hpp>
 #include <sojourn/plot/chart.hpp>
 #include <sojourn/plot/survival_figures.hpp>
+#include <sojourn/stats/detail/lattice.hpp>
 #include <sojourn/stats/kaplan_meier.hpp>
 #include <sojourn/stats/sample.hpp>
 #include <sojourn/stats/time_bins.hpp>
-#include <sojourn/stats/turnbull.hpp>
 
 namespace sojourn::plot {
 
@@ -23,13 +24,12 @@ class GoodnessOfFit {
  public:
   GoodnessOfFit(AnyLaw<> law, const Sample& sample, std::string time_label = "Time")
       : law_(std::move(law)), time_label_(std::move(time_label)) {
-    for (const Observation& wait : sample) {
-      if (wait.weight == 0) continue;
-      start_ = std::min(start_, wait.entry);
-      has_intervals_ = has_intervals_ || wait.is_interval();
-    }
-    curve_ = has_intervals_ ? turnbull(sample) : kaplan_meier(sample);
-    if (!has_intervals_) skip_thin_start(sample);
+    auto observed = sojourn::detail::observed_curve(sample, true);
+    name_ = observed.name();
+    curve_ = std::move(observed.steps);
+    start_ = observed.start;
+    has_intervals_ = observed.has_intervals;
+    is_coarse_ = has_intervals_ || sojourn::detail::coarse_step(sample) > 0;
     start_hazard_ = cumulative_hazard(law_, start_);
     const double events = std::min(std::accumulate(curve_.events.begin(), curve_.events.end(), 0.0),
                                    static_cast<double>(sample.size()));
@@ -44,11 +44,9 @@ class GoodnessOfFit {
   [[nodiscard]] Chart survival() const {
     Chart chart{.x = time_axis(curve_.times.back()),
                 .y = {.label = "Survival", .min = 0, .max = 1}};
-    add_kaplan_meier(chart, curve_,
-                     {.label = has_intervals_ ? "Turnbull" : "Kaplan-Meier",
-                      .colour = Colour::black,
-                      .band = !has_intervals_,
-                      .at_risk = true});
+    add_kaplan_meier(
+        chart, curve_,
+        {.label = name_, .colour = Colour::black, .band = !has_intervals_, .at_risk = true});
     chart.at_risk.back().label.clear();
     return chart.add(fitted(chart.x, [&](const LawValues<double>& at) { return conditional(at); }));
   }
@@ -77,10 +75,12 @@ class GoodnessOfFit {
     ErrorBars limits;
     for (const TimeBin& bin : bins_) {
       const double spread = has_intervals_ ? undefined : std::exp(1.96 / std::sqrt(bin.events));
+      const double observed = is_coarse_ ? mean_hazard(bin) : bin.hazard();
+      if (!std::isfinite(observed)) continue;
       points.x.push_back(bin.at);
-      points.y.push_back(bin.hazard());
-      limits.lower.push_back(bin.hazard() / spread);
-      limits.upper.push_back(bin.hazard() * spread);
+      points.y.push_back(observed);
+      limits.lower.push_back(observed / spread);
+      limits.upper.push_back(observed * spread);
     }
     limits.x = points.x;
     Chart chart{.title = "Hazard",
@@ -120,24 +120,13 @@ class GoodnessOfFit {
   }
 
  private:
-  /// One event among the first few entrants would shift the whole of Kaplan-Meier's curve, so the
-  /// figures start when a fifth of the largest risk set has entered.
-  void skip_thin_start(const Sample& sample) {
-    const double enough = std::ranges::max(curve_.at_risk) / 5;
-    const auto full =
-        std::ranges::find_if(curve_.at_risk, [&](double count) { return count >= enough; });
-    if (full == curve_.at_risk.begin()) return;
-    start_ = curve_.times[to_size(full - curve_.at_risk.begin() - 1)];
-    std::vector<Observation> later;
-    for (Observation wait : sample) {
-      wait.entry = std::max(wait.entry, start_);
-      if (wait.time > start_) later.push_back(wait);
-    }
-    curve_ = kaplan_meier(Sample(std::move(later)));
-  }
-
   [[nodiscard]] double conditional(const LawValues<double>& at) const {
     return std::exp(start_hazard_ - at.cumulative_hazard);
+  }
+
+  /// From the fall of the curve, where the time at risk is not known.
+  [[nodiscard]] double mean_hazard(const TimeBin& bin) const {
+    return std::log1p(bin.mass / curve_.at(bin.to).survival) / (bin.to - bin.from);
   }
 
   [[nodiscard]] double last_event() const {
@@ -173,8 +162,8 @@ class GoodnessOfFit {
     if (std::ranges::any_of(curve, [&](double y) { return y > ceiling; })) axis.max = ceiling;
   }
 
-  /// Event times, and the survival halfway down each one's step: the first and last few, and a
-  /// hundred or so between.
+  /// Event times, and the survival halfway down each one's step, or at its foot if times are
+  /// coarse: the first and last few, and a hundred or so between.
   [[nodiscard]] std::pair<Values, Values> mid_steps() const {
     std::vector<std::size_t> steps;
     for (std::size_t i = 0; i < curve_.times.size(); ++i)
@@ -184,9 +173,10 @@ class GoodnessOfFit {
     for (std::size_t k = 0; k < steps.size(); ++k) {
       if (std::min(k, steps.size() - 1 - k) >= 10 && k % (1 + steps.size() / 100) != 0) continue;
       const std::size_t i = steps[k];
+      const double top = i > 0 ? curve_.estimates[i - 1].survival : 1.0;
+      const double foot = curve_.estimates[i].survival;
       times.push_back(curve_.times[i]);
-      survivals.push_back(std::midpoint(i > 0 ? curve_.estimates[i - 1].survival : 1.0,
-                                        curve_.estimates[i].survival));
+      survivals.push_back(is_coarse_ && foot > 0 ? foot : std::midpoint(top, foot));
     }
     return {std::move(times), std::move(survivals)};
   }
@@ -203,12 +193,14 @@ class GoodnessOfFit {
 
   AnyLaw<> law_;
   std::string time_label_;
+  std::string name_;
   KaplanMeier curve_;
   std::vector<TimeBin> bins_;
   double start_ = infinity;
   double start_hazard_ = 0.0;
   bool has_intervals_ = false;
-  bool is_wide_ = false;  ///< The times span so much that they need a logarithmic axis.
+  bool is_coarse_ = false;  ///< Events are only known to have happened by the times of the steps.
+  bool is_wide_ = false;    ///< The times span so much that they need a logarithmic axis.
 };
 
 }  // namespace sojourn::plot

@@ -5,9 +5,9 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/laws/any_law.hpp>
 #include <sojourn/laws/choose_order.hpp>
-#include <sojourn/laws/gamma.hpp>
-#include <sojourn/laws/lognormal.hpp>
-#include <sojourn/laws/weibull.hpp>
+#include <sojourn/laws/erlang_mixture.hpp>
+#include <sojourn/laws/families.hpp>
+#include <sojourn/laws/phase_type.hpp>
 #include <sojourn/plot/fit_figures.hpp>
 #include <sojourn/plot/order_figures.hpp>
 #include <sojourn/plot/report.hpp>
@@ -18,14 +18,12 @@ namespace sojourn::plot {
 
 /// The parameters of a fitted law. A phase-type one is shown as the Coxian law that it is.
 [[nodiscard]] inline Table fitted_parameter_table(const AnyLaw<>& law) {
-  if (const auto* gamma = law.target<Gamma<>>())
-    return {{"shape", "rate"}, {{gamma->shape(), gamma->rate()}}};
-  if (const auto* weibull = law.target<Weibull<>>())
-    return {{"shape", "scale"}, {{weibull->shape(), weibull->scale()}}};
-  if (const auto* lognormal = law.target<Lognormal<>>())
-    return {{"mu", "sigma"}, {{lognormal->mu(), lognormal->sigma()}}};
   Table table;
-  if (const auto* mixture = law.target<ErlangMixture<>>()) {
+  if (const auto member = family_of(law)) {
+    for (const FamilyParameter& parameter : member->family->parameters())
+      table.header.emplace_back(parameter.name);
+    table.add({member->values.begin(), member->values.end()});
+  } else if (const auto* mixture = law.target<ErlangMixture<>>()) {
     table.header = {"shape", "weight", "rate", "mean"};
     for (std::size_t c = 0; c < mixture->shapes().size(); ++c) {
       const int shape = mixture->shapes()[c];
@@ -44,12 +42,11 @@ namespace sojourn::plot {
 
 /// One row of scores for each fit, under its name.
 struct ScoreTable : Table {
-  ScoreTable() : Table{{"law", "parameters", "log-likelihood", "AIC", "BIC"}} {}
+  ScoreTable() : Table{{"law", "parameters", "log-likelihood", "AIC", "BIC", "largest gap"}} {}
 
-  template <std::copyable Fitted>
-  ScoreTable& add_fit(const std::string& name, const LawFit<Fitted>& fit) {
+  ScoreTable& add_fit(const std::string& name, const FitSummary& fit) {
     add({name, fit.parameters, fixed(fit.log_likelihood, 3), fixed(fit.aic(), 2),
-         fixed(fit.bic(), 2)});
+         fixed(fit.bic(), 2), fixed(fit.gap, 3)});
     return *this;
   }
 };

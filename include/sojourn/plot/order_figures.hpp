@@ -13,7 +13,7 @@ namespace sojourn::plot {
 [[nodiscard]] inline Chart order_chart(std::span<const OrderScore> orders, int chosen) {
   Chart chart{.x = {.label = "Phases",
                     .min = 0.5,
-                    .max = static_cast<double>(orders.size()) + 0.5,
+                    .max = (orders.empty() ? 0 : orders.back().phases) + 0.5,
                     .whole = true},
               .y = {.label = "Excess over the least", .min = 0},
               .height = 220};

@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/sorting.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/stats/detail/sorting.hpp>
 #include <sojourn/stats/sample.hpp>
 
 // Event times recorded in whole steps, such as years, are the intervals (t - step, t].
@@ -50,9 +50,10 @@ struct Tie {
   return ties;
 }
 
-[[nodiscard]] inline bool is_on_lattice(double time, double step) {
+[[nodiscard]] inline bool is_on_lattice(double time, double step,
+                                        double slack = LatticeRule::slack) {
   const double steps = std::round(time / step);
-  return steps >= 1 && std::abs(time / step - steps) <= LatticeRule::slack;
+  return steps >= 1 && std::abs(time / step - steps) <= slack;
 }
 
 /// The least-squares step of t = origin + k step. It is renewed at each time, so that a rough
@@ -86,6 +87,9 @@ struct Tie {
     return 0.0;
 
   std::ranges::sort(common, {}, &Tie::time);
+  // A few times lie near some lattice by chance, so they must lie nearer.
+  const double slack =
+      LatticeRule::slack * std::min(1.0, static_cast<double>(ties.size() - 1) / 10);
   double best = 0.0;
   double best_held = 0.0;
   for (std::size_t i = 1; i < common.size(); ++i) {
@@ -93,7 +97,7 @@ struct Tie {
     const double step =
         refined_step(ties, 0.0, refined_step(ties, origin, common[i].time - origin));
     std::vector<Tie> on = ties;
-    std::erase_if(on, [&](const Tie& tie) { return !is_on_lattice(tie.time, step); });
+    std::erase_if(on, [&](const Tie& tie) { return !is_on_lattice(tie.time, step, slack); });
     const double held = weight_of(on);
     // One heap of events lies on the lattice of its own time, so most others must agree too.
     if (held < LatticeRule::least_share * events || held < (events + heap) / 2) continue;

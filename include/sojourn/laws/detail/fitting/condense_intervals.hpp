@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/laws/likelihood.hpp>
-#include <sojourn/stats/detail/sorting.hpp>
+#include <sojourn/core/detail/sorting.hpp>
+#include <sojourn/laws/likelihood_terms.hpp>
 
 namespace sojourn::detail {
 

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/laws/detail/fitting/mixture_likelihood.hpp>
+#include <sojourn/laws/detail/fitting/mixture_model.hpp>
 #include <sojourn/laws/erlang_mixture.hpp>
 #include <sojourn/laws/gamma.hpp>
 #include <sojourn/laws/lognormal.hpp>

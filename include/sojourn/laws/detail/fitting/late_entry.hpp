@@ -5,7 +5,7 @@
 #include <vector>
 
 #include <sojourn/laws/detail/fitting/mixture_likelihood.hpp>
-#include <sojourn/laws/likelihood.hpp>
+#include <sojourn/laws/likelihood_terms.hpp>
 
 // Under left truncation a mixture's weights are not the shares of those who were seen: a component
 // that has all but ended by the first entry may have any weight.
@@ -39,16 +39,14 @@ namespace sojourn::detail {
 }
 
 /// The share of the waits that each component is expected to hold, given when they were first seen.
-[[nodiscard]] inline std::vector<double> shares_of_those_seen(const Mixture& mixture,
-                                                              const Likelihood& likelihood) {
+[[nodiscard]] inline Vector<> shares_of_those_seen(const Mixture& mixture,
+                                                   const Likelihood& likelihood) {
   Likelihood entries;
   for (const Terms& terms : likelihood.terms)
     if (terms.weight.front() < 0) entries.terms.push_back(terms);
   MixtureLikelihood data(std::move(entries));
   data.evaluate(mixture);
-  std::vector<double> shares = data.gradient().weight;
-  for (double& share : shares) share /= -likelihood.observations;
-  return shares;
+  return data.gradient().weight / -likelihood.observations;
 }
 
 }  // namespace sojourn::detail

@@ -4,76 +4,53 @@
 #include <utility>
 #include <vector>
 
+#include <Eigen/Core>
+
+#include <sojourn/core/detail/gram.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/laws/component.hpp>
-#include <sojourn/laws/detail/fitting/term_pack.hpp>
-#include <sojourn/laws/likelihood.hpp>
+#include <sojourn/laws/detail/fitting/mixture_model.hpp>
+#include <sojourn/laws/detail/fitting/mixture_terms.hpp>
+#include <sojourn/laws/likelihood_terms.hpp>
 
 namespace sojourn::detail {
-
-/// The wait in one state: components that lead to competing exits, and perhaps one that never
-/// leaves. Only the ratios of the weights matter. Covariates x multiply the weights of exit j by
-/// exp(x . odds.col(j)) and its scales by exp(x . times.col(j)); the last column is for `never`.
-struct Mixture {
-  std::vector<Component> components{};
-  Matrix<> odds{};
-  Matrix<> times{};
-  Index reference = 0;  ///< The column of the odds that stays 0.
-
-  [[nodiscard]] Index column(const Component& component) const {
-    return component.leaves() ? component.exit : odds.cols() - 1;
-  }
-
-  [[nodiscard]] double weight_of(Index exit) const {
-    double weight = 0.0;
-    for (const Component& c : components) weight += c.exit == exit ? c.weight : 0.0;
-    return weight;
-  }
-
-  [[nodiscard]] int count_of(Index exit) const {
-    int count = 0;
-    for (const Component& c : components) count += c.exit == exit ? 1 : 0;
-    return count;
-  }
-
-  /// How many numbers the data chose, effects apart.
-  [[nodiscard]] int parameters() const {
-    int count = -1;
-    for (const Component& c : components)
-      count += 1 + (c.leaves() ? 1 : 0) + (c.has_free_shape() || c.shape_was_chosen ? 1 : 0);
-    return count;
-  }
-};
 
 /// The derivatives of the log-likelihood: by the logarithms of each component's numbers, and by
 /// the effects.
 struct MixtureGradient {
-  std::vector<double> weight{};
-  std::vector<double> scale{};
-  std::vector<double> shape{};
+  Vector<> weight{};
+  Vector<> scale{};
+  Vector<> shape{};
   Matrix<> odds{};
   Matrix<> times{};
 };
 
-/// A likelihood laid out for evaluating mixtures quickly. It holds scratch space, so each thread
-/// needs its own.
+/// The log-likelihood of a mixture: the sum over terms i of w_i log p_i, where p_i is the sum over
+/// components c of weight_c p_ic. Component c's share of a term is r_ic = weight_c p_ic / p_i, and
+/// the term's scores by its log weight and log scale are r_ic and r_ic p_ic' / p_ic.
+///
+/// The derivatives are those of the mixture last evaluated, so each thread needs its own object.
 class MixtureLikelihood {
  public:
   /// `covariates` has a row for each observation; the likelihood must then have kept its rows.
   explicit MixtureLikelihood(Likelihood likelihood, const Matrix<>& covariates = {})
-      : likelihood_(std::move(likelihood)), covariate_count_(covariates.cols()) {
-    std::size_t count = 0;
-    for (const Terms& terms : likelihood_.terms) count += packs_for(terms.time.size());
-    blocks_ = std::vector<Block>(count);
-    covariates_ = std::vector<Pack>(count * to_size(covariate_count_));
-    for (std::size_t b = 0; const Terms& terms : likelihood_.terms)
-      for (std::size_t first = 0; first < terms.time.size(); first += Pack::size)
-        fill_block(b++, terms, first, covariates);
+      : likelihood_(std::move(likelihood)) {
+    const auto times_of = [](const std::vector<double>& times) {
+      ScaledTimes scaled{Eigen::Map<const Array<>>(times.data(), std::ssize(times))};
+      scaled.log = scaled.x.max(1e-300).log();
+      return scaled;
+    };
+    for (const Terms& terms : likelihood_.terms) {
+      Block block{terms.kind, terms.exit, terms_, times_of(terms.time), times_of(terms.upper)};
+      block.weight = Eigen::Map<const Vector<>>(terms.weight.data(), std::ssize(terms.weight));
+      if (covariates.cols() > 0) block.covariates = covariates(terms.rows, Eigen::indexing::all);
+      if (terms.kind == Terms::Kind::event)
+        log_jacobian_ -= block.weight.dot(block.time.log.matrix());
+      terms_ += block.size();
+      blocks_.push_back(std::move(block));
+    }
   }
 
   [[nodiscard]] const Likelihood& likelihood() const { return likelihood_; }
-
-  /// The gradient at the mixture last evaluated.
   [[nodiscard]] const MixtureGradient& gradient() const { return gradient_; }
 
   /// The log-likelihood, in the user's unit of time. It leaves no gradient.
@@ -83,153 +60,201 @@ class MixtureLikelihood {
 
   /// The log-likelihood of the logarithms of the times, which no unit affects.
   double evaluate(const Mixture& mixture, bool with_gradient = true) {
-    with_gradient_ = with_gradient;
-    prepare(mixture);
-    Pack sum = 0.0;
-    for (std::size_t b = 0; b < blocks_.size(); ++b) sum += evaluate_block(mixture, b);
-    for (std::size_t c = 0; c < parts_.size(); ++c) {
-      gradient_.weight[c] = parts_[c].by_weight.sum();
-      gradient_.scale[c] = parts_[c].by_scale.sum();
-      gradient_.shape[c] = parts_[c].by_shape.sum();
+    for (Vector<>* by : {&gradient_.weight, &gradient_.scale, &gradient_.shape})
+      by->setZero(mixture.size());
+    for (Matrix<>* by : {&gradient_.odds, &gradient_.times})
+      by->setZero(mixture.odds.rows(), mixture.odds.cols());
+    laws_.clear();
+    for (const Component& c : mixture.components) laws_.emplace_back(c.family, c.shape);
+    double sum = 0.0;
+    for (Block& block : blocks_) {
+      sum += evaluate(mixture, block, with_gradient);
+      if (with_gradient) add_gradient(mixture, block);
     }
-    return sum.sum();
+    return sum;
+  }
+
+  /// By the m log weights and then the m log scales: the sum of w_i (p_i'' / p_i - s_i s_i'),
+  /// where s_i holds the scores, and p_i'' has no entry that joins two components.
+  [[nodiscard]] Matrix<> hessian() const {
+    const Index m = gradient_.weight.size();
+    Matrix<> hessian = Matrix<>::Zero(2 * m, 2 * m);
+    hessian.topLeftCorner(m, m).diagonal() = gradient_.weight;
+    hessian.topRightCorner(m, m).diagonal() = gradient_.scale;
+    hessian.bottomLeftCorner(m, m).diagonal() = gradient_.scale;
+    for (const Block& block : blocks_) {
+      const std::vector<Index> places = block.places(m);
+      hessian(places, places) -= weighted_gram(block.scores, block.weight);
+      const Vector<> second = block.second.transpose() * block.weight;
+      for (Index j = 0; const Index c : block.members) hessian(m + c, m + c) += second(j++);
+    }
+    return hessian;
+  }
+
+  /// How many of the waits each component is expected to hold, given how they ended.
+  [[nodiscard]] Vector<> counts() const {
+    Vector<> counts = Vector<>::Zero(gradient_.weight.size());
+    for (const Block& block : blocks_)
+      for (Index j = 0; const Index c : block.members)
+        counts(c) += block.weight.cwiseMax(0.0).dot(block.scores.col(j++));
+    return counts;
+  }
+
+  /// The w_i.
+  [[nodiscard]] Vector<> weights() const {
+    Vector<> weights(terms_);
+    for (const Block& block : blocks_) block.rows_of(weights) = block.weight;
+    return weights;
+  }
+
+  /// The log p_i.
+  [[nodiscard]] Array<> log_totals() const {
+    Array<> totals(terms_);
+    for (const Block& block : blocks_) block.rows_of(totals) = block.log_total;
+    return totals;
+  }
+
+  /// The s_i as rows, in the order of `hessian`.
+  [[nodiscard]] Matrix<> scores() const {
+    const Index m = gradient_.weight.size();
+    Matrix<> scores = Matrix<>::Zero(terms_, 2 * m);
+    for (const Block& block : blocks_)
+      scores(Eigen::seqN(block.first, block.size()), block.places(m)) = block.scores;
+    return scores;
+  }
+
+  /// The log p_ic of any component, in the mixture or not, with no covariates.
+  [[nodiscard]] Array<> log_terms(const Component& component) const {
+    const StandardLaw law(component.family, component.shape);
+    Array<> logs = Array<>::Constant(terms_, -infinity);
+    for (const Block& block : blocks_)
+      if (block.involves(component)) block.rows_of(logs) = block.terms(law, component, {}).value;
+    return logs;
   }
 
  private:
-  /// No formula gives the gamma tail's derivative in its shape,
-  /// so shapes take a central difference.
-  static constexpr double shape_step = 1e-5;
+  /// The terms of one kind, and what the last evaluation made of them.
+  struct Block {
+    Terms::Kind kind;
+    Index exit;
+    Index first;  ///< Its place among all the terms.
+    ScaledTimes time;
+    ScaledTimes upper;
+    Vector<> weight{};
+    Matrix<> covariates{};
 
-  struct Block : TermPack {
-    Pack log_time;
-    Pack log_upper;
+    std::vector<Index> members{};  ///< The components that it involves, one for each column below.
+    Array<> log_total{};
+    Matrix<> scores{};  ///< By their log weights, and then by their log scales.
+    Matrix<> second{};  ///< r_ic p_ic'' / p_ic
+
+    [[nodiscard]] Index size() const { return weight.size(); }
+
+    template <class Column>
+    [[nodiscard]] Eigen::VectorBlock<Column> rows_of(Column& all) const {
+      return all.segment(first, size());
+    }
+
+    [[nodiscard]] bool involves(const Component& component) const {
+      return kind == Terms::Kind::survival || kind == Terms::Kind::start || component.exit == exit;
+    }
+
+    /// Of its scores, among those of all m components.
+    [[nodiscard]] std::vector<Index> places(Index m) const {
+      std::vector<Index> places = members;
+      for (const Index c : members) places.push_back(m + c);
+      return places;
+    }
+
+    /// `effects` are those on the component's log scale, if there are covariates.
+    [[nodiscard]] LogTerms terms(const StandardLaw& law, const Component& component,
+                                 const Vector<>& effects) const {
+      if (!component.leaves() || kind == Terms::Kind::start) {
+        const auto zero = Array<>::Zero(size());
+        return {zero, zero, zero};
+      }
+      const auto scaled = [&](const ScaledTimes& t) -> ScaledTimes {
+        constexpr double most = 230;  // so that the square of a slope is finite
+        if (t.x.size() == 0) return {};
+        if (effects.size() == 0)
+          return {(t.x * (1 / component.scale)).min(std::exp(most)),
+                  t.log - std::log(component.scale)};
+        const Array<> log = t.log - std::log(component.scale) - (covariates * effects).array();
+        return {log.max(-600.0).min(most).exp(), log};
+      };
+      return law.terms(kind, scaled(time), scaled(upper));
+    }
   };
 
-  /// A component's constants, its values on the present block, and its running derivatives.
-  struct Part {
-    LogValue term;
-    Pack shape_slope;
-    Pack by_weight;
-    Pack by_scale;
-    Pack by_shape;
-    StandardLaw law;
-    StandardLaw sharper;
-    StandardLaw flatter;
-    double shape = 0.0;
-    double log_weight = 0.0;
-    double log_scale = 0.0;
-  };
+  [[nodiscard]] static Vector<> time_effects(const Mixture& mixture, const Block& block, Index c) {
+    if (block.covariates.size() == 0) return {};
+    return mixture.times.col(mixture.column(mixture[c]));
+  }
 
-  void fill_block(std::size_t b, const Terms& terms, std::size_t first,
-                  const Matrix<>& covariates) {
-    const TermPack pack = pack_of(terms, first);
-    blocks_[b] = {pack, bounded_log(pack.time), bounded_log(pack.upper)};
-    if (terms.kind == Terms::Kind::event)
-      log_jacobian_ -= (pack.weight * blocks_[b].log_time).sum();
-    for (Index k = 0; k < covariate_count_; ++k) {
-      Pack& values = covariates_[b * to_size(covariate_count_) + to_size(k)];
-      for (Index lane = 0; lane < Pack::size; ++lane)
-        values(lane) = covariates(terms.rows[term_in_lane(terms, first, lane)], k);
+  double evaluate(const Mixture& mixture, Block& block, bool with_scores) const {
+    block.members.clear();
+    for (Index c = 0; c < mixture.size(); ++c)
+      if (block.involves(mixture[c])) block.members.push_back(c);
+    const Index count = std::ssize(block.members);
+    block.scores.resize(block.size(), 2 * count);
+    block.second.resize(block.size(), count);
+    const auto share = [&](Index j) { return block.scores.col(j).array(); };
+
+    Array<> largest = Array<>::Constant(block.size(), -infinity);
+    for (Index j = 0; const Index c : block.members) {
+      const LogTerms p =
+          block.terms(laws_[to_size(c)], mixture[c], time_effects(mixture, block, c));
+      block.scores.col(j) = p.value + std::log(std::max(mixture[c].weight, 1e-300));
+      if (block.covariates.size() > 0)
+        block.scores.col(j) += block.covariates * mixture.odds.col(mixture.column(mixture[c]));
+      largest = largest.max(share(j));
+      block.scores.col(count + j) = p.slope;
+      block.second.col(j++) = p.second;
+    }
+    auto shares = block.scores.leftCols(count).array();
+    Array<> total = Array<>::Zero(block.size());
+    for (Index j = 0; j < count; ++j) total += shares.col(j) = exp_or_zero(share(j) - largest);
+    block.log_total = largest + total.log();
+    if (with_scores) {
+      total = total.inverse();
+      shares.colwise() *= total;
+      block.scores.rightCols(count).array() *= shares;
+      block.second.array() *= shares;
+    }
+    return block.weight.dot(block.log_total.matrix());
+  }
+
+  void add_gradient(const Mixture& mixture, const Block& block) {
+    const Index count = std::ssize(block.members);
+    for (Index j = 0; j < count; ++j) {
+      const Index c = block.members[to_size(j)];
+      const auto by_weight = block.weight.cwiseProduct(block.scores.col(j));
+      const auto by_scale = block.weight.cwiseProduct(block.scores.col(count + j));
+      gradient_.weight(c) += by_weight.sum();
+      gradient_.scale(c) += by_scale.sum();
+      if (mixture[c].has_free_shape())
+        gradient_.shape(c) += by_weight.dot(shape_slope(mixture, block, c));
+      if (block.covariates.size() == 0) continue;
+      gradient_.odds.col(mixture.column(mixture[c])) += block.covariates.transpose() * by_weight;
+      gradient_.times.col(mixture.column(mixture[c])) += block.covariates.transpose() * by_scale;
     }
   }
 
-  void prepare(const Mixture& mixture) {
-    const std::size_t count = mixture.components.size();
-    if (parts_.size() != count) parts_ = std::vector<Part>(count);
-    for (auto* slopes : {&gradient_.weight, &gradient_.scale, &gradient_.shape})
-      slopes->resize(count);
-    for (Matrix<>* slopes : {&gradient_.odds, &gradient_.times}) {
-      slopes->resize(mixture.odds.rows(), mixture.odds.cols());
-      std::fill_n(slopes->data(), slopes->size(), 0.0);
-    }
-    for (std::size_t c = 0; c < count; ++c) {
-      const Component& component = mixture.components[c];
-      Part& part = parts_[c];
-      if (component.has_free_shape()) {
-        part.sharper = {component.family, component.shape * std::exp(shape_step)};
-        part.flatter = {component.family, component.shape * std::exp(-shape_step)};
-      }
-      if (component.has_free_shape() || component.shape != part.shape)
-        part.law = {component.family, component.shape};
-      part.shape = component.has_free_shape() ? 0.0 : component.shape;
-      part.log_weight = std::log(std::max(component.weight, 1e-300));
-      part.log_scale = std::log(component.scale);
-      part.shape_slope = part.by_weight = part.by_scale = part.by_shape = 0.0;
-    }
-  }
-
-  /// Adds the block's derivatives to the running ones, and returns its weighted terms.
-  Pack evaluate_block(const Mixture& mixture, std::size_t b) {
-    const Block& block = blocks_[b];
-    const Pack* covariates = covariates_.data() + b * to_size(covariate_count_);
-    const bool any_exit = block.kind == Terms::Kind::survival || block.kind == Terms::Kind::start;
-    active_.clear();
-    Pack largest = -infinity;
-    for (std::size_t c = 0; c < parts_.size(); ++c) {
-      if (!any_exit && mixture.components[c].exit != block.exit) continue;
-      active_.push_back(c);
-      evaluate_part(mixture, c, block, covariates);
-      largest = largest.max(parts_[c].term.value);
-    }
-    Pack total = 0.0;
-    for (const std::size_t c : active_)
-      total += parts_[c].term.value = bounded_exp(parts_[c].term.value - largest);
-
-    if (with_gradient_) add_slopes(mixture, block.weight / total, covariates);
-    return block.weight * (largest + bounded_log(total));
-  }
-
-  void add_slopes(const Mixture& mixture, const Pack& weight_over_total, const Pack* covariates) {
-    for (const std::size_t c : active_) {
-      Part& part = parts_[c];
-      const Pack share = part.term.value * weight_over_total;
-      const Pack by_scale = share * part.term.slope;
-      part.by_weight += share;
-      part.by_scale += by_scale;
-      part.by_shape += share * part.shape_slope;
-      for (Index k = 0; k < covariate_count_; ++k) {
-        const Index column = mixture.column(mixture.components[c]);
-        gradient_.odds(k, column) += (share * covariates[k]).sum();
-        gradient_.times(k, column) += (by_scale * covariates[k]).sum();
-      }
-    }
-  }
-
-  void evaluate_part(const Mixture& mixture, std::size_t c, const Block& block,
-                     const Pack* covariates) {
-    const Component& component = mixture.components[c];
-    Part& part = parts_[c];
-    Pack log_weight = part.log_weight;
-    Pack log_scale = part.log_scale;
-    for (Index k = 0; k < covariate_count_; ++k) {
-      log_weight += mixture.odds(k, mixture.column(component)) * covariates[k];
-      log_scale += mixture.times(k, mixture.column(component)) * covariates[k];
-    }
-    if (!component.leaves() || block.kind == Terms::Kind::start) {
-      part.term = {log_weight, 0.0};
-      part.shape_slope = 0.0;
-      return;
-    }
-    Pack rate = 1 / component.scale;
-    if (covariate_count_ > 0) rate = bounded_exp(-log_scale);
-    const ScaledTimes time{block.time * rate, block.log_time - log_scale};
-    const ScaledTimes upper{block.upper * rate, block.log_upper - log_scale};
-    part.term = part.law.term(block.kind, time, upper);
-    part.term.value += log_weight;
-    if (with_gradient_ && component.has_free_shape())
-      part.shape_slope = (part.sharper.term(block.kind, time, upper).value -
-                          part.flatter.term(block.kind, time, upper).value) /
-                         (2 * shape_step);
+  /// d log p_ic / d log shape. No formula gives the gamma tail's, so it is a central difference.
+  [[nodiscard]] static Vector<> shape_slope(const Mixture& mixture, const Block& block, Index c) {
+    constexpr double step = 1e-5;
+    const auto at = [&](double shift) {
+      const StandardLaw law(mixture[c].family, mixture[c].shape * std::exp(shift));
+      return block.terms(law, mixture[c], time_effects(mixture, block, c)).value;
+    };
+    return (at(step) - at(-step)) / (2 * step);
   }
 
   Likelihood likelihood_;
-  Index covariate_count_;
   std::vector<Block> blocks_;
-  std::vector<Pack> covariates_;
+  Index terms_ = 0;
   double log_jacobian_ = 0.0;
-  std::vector<Part> parts_;
-  std::vector<std::size_t> active_;
-  bool with_gradient_ = true;
+  std::vector<StandardLaw> laws_;
   MixtureGradient gradient_;
 };
 

@@ -7,26 +7,10 @@
 #include <sojourn/core/optimise.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/detail/fitting/mixture_likelihood.hpp>
+#include <sojourn/laws/detail/fitting/mixture_newton.hpp>
 
+// The local maximum of any mixture: by NLopt where it has free shapes or effects.
 namespace sojourn::detail {
-
-// The bounds on a free shape lie just within those of the laws themselves.
-[[nodiscard]] inline double least_shape(const Component& component) {
-  return component.family == Family::lognormal ? 0.051 : 0.021;
-}
-
-/// One event time says nothing of spread: the likelihood would grow with the shape for ever.
-[[nodiscard]] inline double greatest_shape(const Component& component,
-                                           const Likelihood& likelihood) {
-  std::size_t distinct = 0;
-  for (const Terms& terms : likelihood.terms) {
-    if (!terms.are_events_of(component.exit)) continue;
-    const bool same_upper = terms.upper.empty() || terms.upper.front() == terms.upper.back();
-    distinct += same_upper && terms.time.front() == terms.time.back() ? 1U : 2U;
-  }
-  if (distinct < 2) return 1.0;
-  return component.family == Family::gamma ? 9.9e7 : 9900.0;
-}
 
 /// The standard deviation of a weak normal prior on each effect of a standardised covariate.
 /// It keeps the effects finite on a rare branch that a covariate separates.
@@ -84,15 +68,16 @@ class MixtureProblem {
     for (Index i = 0; i < x.size(); ++i) {
       const Variable& v = variables_[to_size(i)];
       const double value = x(i) / v.stretch;
+      const Index place = to_index(v.component);
       double slope = 0.0;
       if (v.role == Role::weight) {
-        slope = 2 * count_ * excess * value - (value == 0 ? 0 : 2 * by.weight[v.component] / value);
+        slope = 2 * count_ * excess * value - (value == 0 ? 0 : 2 * by.weight(place) / value);
       } else if (v.role == Role::scale || v.role == Role::shape) {
-        slope = -(v.role == Role::scale ? by.scale : by.shape)[v.component];
+        slope = -(v.role == Role::scale ? by.scale : by.shape)(place);
       } else {
-        const double pull = value / (effect_prior * effect_prior);
-        loss += pull * value / 2;
-        slope = pull - (v.role == Role::odds ? by.odds : by.times)(to_index(v.component));
+        const double prior_slope = value / (effect_prior * effect_prior);
+        loss += prior_slope * value / 2;
+        slope = prior_slope - (v.role == Role::odds ? by.odds : by.times)(place);
       }
       if (gradient.size() > 0) gradient(i) = slope / v.stretch;
     }
@@ -117,12 +102,12 @@ class MixtureProblem {
     variables_.push_back({Role::weight, c, std::sqrt(2 * count_)});
     if (!component.leaves()) return;
     const double stretch = std::sqrt(1 + scale_information(component) / 2);
-    variables_.push_back({Role::scale, c, stretch, std::log(least_scale(component)),
-                          std::log(greatest_scale(component))});
+    const Bounds scale = scale_bounds(component, mixture_, data_->likelihood());
+    variables_.push_back({Role::scale, c, stretch, std::log(scale.lower), std::log(scale.upper)});
     if (!component.has_free_shape()) return;
+    const Bounds shape = shape_bounds(component, data_->likelihood());
     variables_.push_back({Role::shape, c, std::sqrt(1 + count_ * component.weight),
-                          std::log(least_shape(component)),
-                          std::log(greatest_shape(component, data_->likelihood()))});
+                          std::log(shape.lower), std::log(shape.upper)});
   }
 
   void add_effects(Index column) {
@@ -143,62 +128,36 @@ class MixtureProblem {
     }
   }
 
-  /// A component among others may not be narrower than half the gap between recorded times, or
-  /// it would gain by collapsing onto a tie.
-  [[nodiscard]] double least_scale(const Component& component) const {
-    const Likelihood& likelihood = data_->likelihood();
-    if (mixture_.count_of(component.exit) == 1) return likelihood.shortest / 1000;
-    if (!likelihood.has_exact_events(component.exit)) return likelihood.shortest / 20;
-    return std::max(likelihood.shortest / 20,
-                    std::sqrt(component.shape) * likelihood.resolution / 2);
-  }
-
-  /// An Erlang law far beyond follow-up would only imitate the mass that never leaves.
-  [[nodiscard]] double greatest_scale(const Component& component) const {
-    const bool some_stay = mixture_.count_of(Component::never) > 0;
-    return some_stay && !component.has_free_shape() ? 20.0 : 1e9;
-  }
-
   MixtureLikelihood* data_;
   Mixture mixture_;
   double count_;
   std::vector<Variable> variables_;
 };
 
-struct MixtureFit {
-  Mixture mixture{};
-  /// The log-likelihood up to a constant: compare on the same data only.
-  double score = -infinity;
-  bool converged = false;
-};
-
 struct ClimbOptions {
   double tolerance = 1e-9;  ///< Stop when a step gains less log-likelihood than this.
+  int restarts = 0;
 };
 
-inline void normalise(Mixture& mixture) {
-  double total = 0.0;
-  for (const Component& component : mixture.components) total += component.weight;
-  for (Component& component : mixture.components) component.weight /= total;
-}
-
-/// A weight of 0 has no gradient, so a start must give each component some.
-inline void revive(Mixture& mixture) {
-  double heaviest = 0.0;
-  for (const Component& c : mixture.components) heaviest = std::max(heaviest, c.weight);
-  for (Component& c : mixture.components) c.weight = std::max(c.weight, 1e-3 * heaviest);
+/// Whether the weights and means are all that is free.
+[[nodiscard]] inline bool has_exact_hessian(const Mixture& mixture) {
+  return mixture.odds.size() == 0 &&
+         std::ranges::none_of(mixture.components, &Component::has_free_shape);
 }
 
 /// The local maximum of the likelihood that lies uphill of `start`.
 [[nodiscard]] inline MixtureFit climb(MixtureLikelihood& data, Mixture start,
                                       const ClimbOptions& options = {}) {
+  if (has_exact_hessian(start)) return damped_newton(data, start, options.tolerance);
   normalise(start);
   MixtureProblem problem(data, std::move(start));
   const Index size = std::ssize(problem.variables());
   MinimiseOptions search{.algorithm = Algorithm::lbfgs,
                          .lower = Vector<>(size),
                          .upper = Vector<>(size),
-                         .value_tolerance = options.tolerance};
+                         .value_tolerance = options.tolerance,
+                         .max_evaluations = 2000 * (1 + options.restarts),
+                         .restarts = options.restarts};
   for (Index i = 0; const MixtureProblem::Variable& v : problem.variables()) {
     search.lower(i) = v.stretch * std::min(v.lower, v.upper);
     search.upper(i++) = v.stretch * v.upper;
@@ -211,18 +170,10 @@ inline void revive(Mixture& mixture) {
   return fit;
 }
 
-/// Climbs until a fresh start gains nothing: one small step alone may only mean a bad Hessian.
+/// The same, with the restarts that `minimise` makes until its answer passes its check.
 [[nodiscard]] inline MixtureFit climb_to_top(MixtureLikelihood& data, Mixture start,
                                              const ClimbOptions& options = {}) {
-  MixtureFit fit = climb(data, std::move(start), options);
-  for (int attempt = 0; attempt < 5; ++attempt) {
-    const double before = fit.score;
-    fit = climb(data, std::move(fit.mixture), options);
-    const double enough = std::max(1e-6, 100 * options.tolerance) + 1e-12 * std::abs(fit.score);
-    fit.converged = fit.score - before < enough;
-    if (fit.converged) break;
-  }
-  return fit;
+  return climb(data, std::move(start), {options.tolerance, MinimiseOptions{}.restarts});
 }
 
 }  // namespace sojourn::detail

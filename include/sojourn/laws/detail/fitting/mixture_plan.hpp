@@ -19,7 +19,7 @@ struct MixturePlan {
   std::vector<int> shapes{};     ///< Of every exit's Erlang laws; empty lets the data choose.
   bool may_never_leave = false;  ///< Adds a mass that takes no exit.
   double rare = 0.0;             ///< An exit with fewer events than this gets an exponential law.
-  int starts = 24;               ///< For each exit that has several components.
+  int starts = 24;               ///< For each exit, unless the data choose the shapes.
   std::uint64_t seed = 1;
 
   [[nodiscard]] bool chooses_shapes() const {
@@ -28,13 +28,11 @@ struct MixturePlan {
 };
 
 inline void check_shapes(const std::vector<int>& shapes) {
-  constexpr std::size_t most_components = 100;
-  constexpr int largest_shape = 10000;
-  require<LimitError>(shapes.size() <= most_components, "a mixture may have at most ",
-                      most_components, " components");
+  require<LimitError>(std::ssize(shapes) <= most_fitted_components, "a mixture may have at most ",
+                      most_fitted_components, " components");
   for (const int shape : shapes)
-    require(shape >= 1 && shape <= largest_shape, "an Erlang shape must be from 1 to ",
-            largest_shape, ", not ", shape);
+    require(shape >= 1 && shape <= greatest_fitted_shape, "an Erlang shape must be from 1 to ",
+            greatest_fitted_shape, ", not ", shape);
 }
 
 /// How finely times must be kept for the sharpest component.
@@ -60,14 +58,14 @@ inline void check_shapes(const std::vector<int>& shapes) {
 /// make the mean infinite.
 inline void drop_unused(Mixture& mixture, const Likelihood& likelihood) {
   if (mixture.components.empty()) return;
-  const std::vector<double> shares = shares_of_those_seen(mixture, likelihood);
+  const Vector<> shares = shares_of_those_seen(mixture, likelihood);
   std::vector<double> of_exit(to_size(likelihood.exits()));
-  for (std::size_t i = 0; const Component& c : mixture.components)
-    if (const double share = shares[i++]; c.leaves()) of_exit[to_size(c.exit)] += share;
+  for (Index i = 0; const Component& c : mixture.components)
+    if (const double share = shares(i++); c.leaves()) of_exit[to_size(c.exit)] += share;
 
   std::vector<Component> used;
-  for (std::size_t i = 0; const Component& c : mixture.components) {
-    const double share = shares[i++];
+  for (Index i = 0; const Component& c : mixture.components) {
+    const double share = shares(i++);
     const bool is_needed = c.leaves() && share >= of_exit[to_size(c.exit)] / 100;
     if (is_needed || share * std::max(likelihood.observations, 100.0) > 1e-3) used.push_back(c);
   }
@@ -78,7 +76,7 @@ inline void drop_unused(Mixture& mixture, const Likelihood& likelihood) {
 /// What a climb from `start` maximises: `anchored`, if the data choose among mixtures.
 [[nodiscard]] inline Likelihood objective_for(const MixturePlan& plan, const Mixture& start,
                                               Likelihood likelihood) {
-  if (plan.chooses_shapes() && start.components.size() > 1) return anchored(std::move(likelihood));
+  if (plan.chooses_shapes() && start.size() > 1) return anchored(std::move(likelihood));
   return likelihood;
 }
 

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include <sojourn/core/types.hpp>
-#include <sojourn/laws/choose_order.hpp>
 #include <sojourn/laws/condense.hpp>
 #include <sojourn/laws/detail/fitting/mixture_search.hpp>
+#include <sojourn/laws/detail/fitting/order_search.hpp>
 
 namespace sojourn::detail {
 
