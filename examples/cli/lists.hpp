@@ -19,14 +19,17 @@ namespace sojourn::cli {
   item = trimmed(item);
   if (item.size() < 2 || !item.starts_with('"') || !item.ends_with('"')) return std::string(item);
   std::string name;
-  for (std::size_t i = 1; i + 1 < item.size(); i += item[i] == '"' ? 2 : 1) name += item[i];
+  for (std::size_t i = 1; i + 1 < item.size(); ++i) {
+    if (item[i] == '"' && item[++i] != '"') return std::string(item);  // several quoted parts
+    name += item[i];
+  }
   return name;
 }
 
 /// The parts of `word` between its commas. Those within double quotes part nothing, nor, if
 /// `heed_brackets`, do those within brackets of any kind, as in (1,10].
 [[nodiscard]] inline std::vector<std::string_view> split_list(std::string_view word,
-                                                              bool heed_brackets = true) {
+                                                              bool heed_brackets = true, char comma = ',') {
   std::vector<std::string_view> parts;
   std::size_t start = 0;
   for (std::size_t i = 0; i < word.size(); ++i) {
@@ -34,7 +37,7 @@ namespace sojourn::cli {
     if (word[i] == '"') closing = word.find('"', i + 1);
     if (heed_brackets && (word[i] == '(' || word[i] == '[')) closing = word.find_first_of(")]", i);
     if (closing != std::string_view::npos) i = closing;
-    if (word[i] != ',') continue;
+    if (word[i] != comma) continue;
     parts.push_back(word.substr(start, i - start));
     start = i + 1;
   }

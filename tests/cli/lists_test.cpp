@@ -1,4 +1,4 @@
-#include "../../examples/cli/lists.hpp"
+#include "cli/lists.hpp"
 
 #include <string>
 #include <vector>

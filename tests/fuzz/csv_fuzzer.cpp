@@ -15,12 +15,14 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace sojourn;
   const std::string content(data, data + size);
-  const HistoriesOptions options{.unit = TimeUnit::days,
-                                 .late_entry = static_cast<LateEntry>(size % 3)};
+  const TimeUnit unit = content.find("20") < size ? TimeUnit::days : TimeUnit::unstated;
+  HistoriesOptions options{.unit = unit, .late_entry = static_cast<LateEntry>(size % 3)};
+  if (content.find("rtime") < size)
+    options.events = {{"ill", "rtime", "recur"}, {"dead", "dtime", "cause", "2"}};
   may_refuse([&] { return read_histories(Csv(content, "fuzz", options.csv()), options); });
   may_refuse([&] {
     const Csv csv(content, "fuzz");
-    may_refuse([&] { return read_sample(csv); });
+    may_refuse([&] { return read_sample(csv, {.unit = unit}); });
     may_refuse([&] { return read_chain(csv); });
     may_refuse([&] { return read_sequences(csv); });
     may_refuse([&] { return read_sites(csv, {.target = "target", .generic = "generic"}); });

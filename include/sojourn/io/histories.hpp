@@ -12,15 +12,16 @@
 
 namespace sojourn {
 
-/// Histories from one row for each stay (id,from,to,entry,exit), or from mstate's long form.
+/// Histories from one row for each stay (id,from,to,entry,exit), from mstate's long form, from
+/// survival's rows without `from`, or from one row for each subject.
 [[nodiscard]] inline Histories read_histories(Csv csv, const HistoriesOptions& options = {}) {
-  detail::LoadedRecords loaded = detail::HistoriesReader(std::move(csv), options).load();
+  detail::LoadedRecords loaded = detail::load_records(Csv(std::move(csv)), options);
   Histories cohort = detail::HistoriesMaker::make(std::move(loaded.table),
                                                   std::move(loaded.covariates), options.late_entry);
   std::vector<std::string> absorbing = options.absorbing;
   for (std::string& name : absorbing) name = normalised(name);
   detail::check_absorbing(cohort, absorbing);
-  if (!options.denies_censoring())
+  if (!options.denies_censoring() && options.events.empty())
     detail::refuse_hidden_censoring(cohort, loaded.shows_censoring, absorbing);
   return cohort;
 }

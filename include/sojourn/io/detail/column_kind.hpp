@@ -41,7 +41,9 @@ class ColumnCensus {
   static constexpr Index most_kept = 1000;  // different texts are enough to judge by
 
   void add(std::string_view cell) {
-    if (seen_.find(cell)) {
+    if (names_ >= 2 && !cell.empty() && cell[0] >= 'A' && cell[0] <= 'z') {  // a word tells no more
+      texts_ += is_missing(cell) ? 0 : 1;
+    } else if (seen_.find(cell)) {
       ++texts_;
     } else if (const double value = decimal_value(cell); std::isfinite(value)) {
       ++codes_;

@@ -95,21 +95,27 @@ template <Printable... Parts>
   return a.size() != b.size() ? a.size() < b.size() : a < b;
 }
 
-/// Keys that never contradict `id_before`: the length,
-/// then 7 bytes after the prefix that all share.
-[[nodiscard]] inline std::vector<Ranked> id_keys(const std::vector<std::string>& ids) {
+struct IdKeys {
+  std::vector<Ranked> keys;
+  bool exact = true;  ///< Whether different ids have different keys.
+};
+
+/// Keys that never contradict `id_before`: the length, then 7 bytes after the prefix that all share.
+[[nodiscard]] inline IdKeys id_keys(const std::vector<std::string>& ids) {
+  constexpr std::size_t bytes = 7, longest = 63;  // so a key is a finite double
   std::string_view prefix = ids.front();
   for (const std::string& id : ids)
-    while (!id.starts_with(prefix)) prefix.remove_suffix(1);
-  std::vector<Ranked> keys(ids.size());
+    while (!prefix.empty() && !id.starts_with(prefix)) prefix.remove_suffix(1);
+  IdKeys result{std::vector<Ranked>(ids.size())};
   for (std::size_t k = 0; k < ids.size(); ++k) {
-    const std::size_t size = ids[k].size() < 255 ? ids[k].size() : 0;
-    std::uint64_t key = std::min<std::size_t>(ids[k].size(), 255);
-    for (std::size_t i = prefix.size(); i < prefix.size() + 7; ++i)
+    const std::size_t size = ids[k].size() < longest ? ids[k].size() : 0;
+    std::uint64_t key = std::min(ids[k].size(), longest);
+    for (std::size_t i = prefix.size(); i < prefix.size() + bytes; ++i)
       key = key << 8 | (i < size ? static_cast<unsigned char>(ids[k][i]) : 0U);
-    keys[k] = {std::bit_cast<double>(key >> 2), k};  // finite, and in the order of its bits
+    result.keys[k] = {std::bit_cast<double>(key), k};  // in the order of its bits
+    result.exact &= size > 0 && size <= prefix.size() + bytes;
   }
-  return keys;
+  return result;
 }
 
 /// Sorts by value, and where that is equal by the names at the same places.
@@ -131,11 +137,27 @@ template <Printable... Parts>
 inline void group_by_subject(StayTable& table) {
   const std::vector<std::string>& ids = table.ids;
   if (std::is_sorted(ids.begin(), ids.end(), id_before)) return;  // neighbours are never equal
-  const std::vector<Ranked> order = sorted_with_names(id_keys(ids), ids, id_before);
-  StayTable grouped{.source = std::move(table.source), .states = std::move(table.states)};
+  auto [order, exact] = id_keys(ids);
+  order = exact ? sorted_by<&Ranked::value>(std::move(order))
+                : sorted_with_names(std::move(order), ids, id_before);
+
+  // Each loop reads one array out of order, which lets the processor fetch far ahead.
+  StayTable grouped{.source = std::move(table.source), .states = std::move(table.states), .first = {}};
   grouped.reserve(table.stays.size());
-  for (const Ranked& run : order)
-    for (const Stay& stay : table.run(run.place)) grouped.add(ids[run.place], stay);
+  std::vector<std::uint32_t> runs, places;  // the first run of each subject, and every stay
+  places.reserve(table.stays.size());
+  for (std::size_t k = 0; k < order.size(); ++k) {
+    const std::size_t run = order[k].place;
+    if (k == 0 || order[k].value != order[k - 1].value || (!exact && ids[run] != ids[runs.back()])) {
+      runs.push_back(static_cast<std::uint32_t>(run));
+      grouped.first.push_back(places.size());
+    }
+    for (std::size_t place = table.first[run]; place < table.first[run + 1]; ++place)
+      places.push_back(static_cast<std::uint32_t>(place));
+  }
+  grouped.first.push_back(places.size());
+  for (const std::uint32_t place : places) grouped.stays.push_back(table.stays[place]);
+  for (const std::uint32_t run : runs) grouped.ids.push_back(std::move(table.ids[run]));
   table = std::move(grouped);
 }
 
