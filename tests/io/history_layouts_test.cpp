@@ -99,6 +99,8 @@ TEST_CASE("rows without 'from' that could be misread are refused") {
        {"time,status\n2,2\n3,1\n4,0\n", "a move to '0' may mean censored"},
        {"time,status\n2,1\n3,\n", "line 3, column 'status': the value is missing"},
        {"time,status\n2,dead\n3,alive\n", "'alive' may mean censored"},
+       {"id,tstart,tstop,event\n1,0,1,none\n1,1,2,dead\n2,0,3,none\n", "'none' may mean censored"},
+       {"id,tstart,tstop,event\n1,0,1,rien\n1,1,2,dead\n2,0,3,rien\n", "no stay is censored"},
        {"time,status,event\n2,1,0\n", "either 'event' or 'status'"},
        {"id,time,status\n1,2,0\n1,3,1\n", "overlap"},
        {"pid,tstart,tstop,event\n1,0,2,0\n", "no column 'id'"},

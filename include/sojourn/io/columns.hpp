@@ -22,7 +22,9 @@ namespace sojourn {
 /// exception is a column of categories such as 0, "1-3" and "4+": it is mostly text, with two
 /// different names or more, and its only numbers are whole ones from 0 to 9.
 [[nodiscard]] inline bool is_numeric(const Csv& csv, Index column) {
-  return detail::ColumnCensus(csv, column).is_numeric();
+  detail::ColumnCensus census(csv, column);
+  census.count(0, csv.rows());
+  return census.is_numeric();
 }
 
 [[nodiscard]] inline Vector<> numbers(const Csv& csv, Index column, Allow allow = {}) {

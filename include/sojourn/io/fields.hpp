@@ -54,7 +54,7 @@ namespace sojourn {
 /// Whether `field` is some program's code for "no value", which nobody would use as a name.
 [[nodiscard]] inline bool is_missing(std::string_view field) {
   if (field.empty()) return true;
-  if (std::string_view("Nn#<.?\\([-").find(field[0]) == std::string_view::npos) return false;
+  if ((field[0] >= '0' && field[0] <= '9') || (field[0] >= 'a' && field[0] != 'n')) return false;
   // SAS and Stata number their missing values: .A to .Z, ._ and .a to .z.
   if (field.size() == 2 && field[0] == '.')
     return field[1] == '_' || ((field[1] | 0x20) >= 'a' && (field[1] | 0x20) <= 'z');
@@ -82,6 +82,7 @@ namespace detail {
 
 /// The number that all of `field` spells with this decimal mark, or else `undefined`.
 [[nodiscard]] inline double real_value(std::string_view field, char mark) {
+  if (field.size() == 1 && field[0] >= '0' && field[0] <= '9') return field[0] - '0';  // a code
   if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
   const char* const end = field.data() + field.size();
   double value = undefined;

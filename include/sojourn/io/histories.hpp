@@ -22,7 +22,7 @@ namespace sojourn {
   for (std::string& name : absorbing) name = normalised(name);
   detail::check_absorbing(cohort, absorbing);
   if (!options.denies_censoring() && options.events.empty())
-    detail::refuse_hidden_censoring(cohort, loaded.shows_censoring, absorbing);
+    detail::refuse_hidden_censoring(cohort, loaded.shows_censoring, loaded.has_from, absorbing);
   return cohort;
 }
 

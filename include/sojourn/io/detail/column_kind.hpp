@@ -26,9 +26,12 @@ namespace sojourn::detail {
 
 class ColumnCensus {
  public:
-  ColumnCensus(const Csv& csv, Index column) {
-    for (Index row = 0; row < csv.rows() && !measured_ && 2 * codes_ <= csv.rows(); ++row)
-      add(csv.cell(row, column));
+  ColumnCensus(const Csv& csv, Index column) : csv_(&csv), column_(column) {}
+
+  /// Counts the rows from `first` up to `end`, unless the answer is already sure.
+  void count(Index first, Index end) {
+    for (Index row = first; row < end && !measured_ && 2 * codes_ <= csv_->rows(); ++row)
+      add(csv_->cell(row, column_));
   }
 
   [[nodiscard]] bool is_numeric() const {
@@ -61,6 +64,8 @@ class ColumnCensus {
     measured_ = doses_.size() > most_doses;
   }
 
+  const Csv* csv_;
+  Index column_;
   Index codes_ = 0, texts_ = 0;  // cells with a whole number from 0 to 9, and with no number
   Index names_ = 0;              // different texts that can only be categories
   Labels seen_, doses_;          // different texts, and the different numbers within them

@@ -29,7 +29,7 @@ namespace sojourn::detail {
 
 /// What a cohort shows of how its histories end.
 struct HistoryEnds {
-  std::vector<std::optional<Index>> entered;  ///< For each state that nobody stays in, a record.
+  std::vector<std::optional<Index>> entered;  ///< For each state, a record that ends in it.
   std::optional<Index> last_loop;  ///< A last move to the same state, if no other move is so.
   bool censored = false;
 
@@ -44,52 +44,57 @@ struct HistoryEnds {
       if (last.to != Stay::censored && !entered[to_size(last.to)])
         entered[to_size(last.to)] = last.record;
     }
-    for (const Stay& stay : cohort.stays()) entered[to_size(stay.from)].reset();
     if (loops_on) last_loop.reset();
   }
 };
 
 /// Refuses an absorbing state that may be a word for censoring, unless it is `declared`. Where the
-/// file shows no censoring at all, that is any one of two or more.
-inline void refuse_hidden_censoring(const Histories& cohort, bool marks_censoring,
+/// file shows no censoring at all, that is any one of two or more. Without a column `from`, such a
+/// word would also be stayed in, so every state that ends a history is in doubt.
+inline void refuse_hidden_censoring(const Histories& cohort, bool marks_censoring, bool has_from,
                                     const std::vector<std::string>& declared) {
   const HistoryEnds ends(cohort);
   const Labels& states = cohort.states();
   const bool shown = marks_censoring || ends.censored;
-  constexpr auto advice =
-      "; if so name it as the code for censoring (--censored), and if not as an absorbing state "
-      "(--absorbing)";
-  Labels absorbing, doubtful;
+  const auto otherwise = [](bool stayed_in) {
+    return stayed_in ? "say that no word does (--censored -)"
+                     : "declare the absorbing states (--absorbing)";
+  };
+  Labels endings, doubtful;
+  bool any_stayed_in = false;
   for (Index state = 0; state < states.size(); ++state) {
     const std::string& name = states[state];
     const auto record = ends.entered[to_size(state)];
-    if (!record) continue;
-    absorbing.add(name);
+    const bool stayed_in = !cohort.places_in(state).empty();
+    if (!record || (stayed_in && has_from)) continue;
+    endings.add(name);
     if (std::ranges::count(declared, name) > 0) continue;
     if (suggests_censoring(name) || (name == "0" && !shown))
-      refuse(cohort.source().place(*record), ": a move to ", in_quotes(name), " may mean censored",
-             advice);
+      refuse(cohort.place(*record), ": a move to ", in_quotes(name),
+             " may mean censored; if so name it as the code for that (--censored), and if not ",
+             otherwise(stayed_in));
     doubtful.add(name);
+    any_stayed_in |= stayed_in;
   }
   if (shown) return;
   if (ends.last_loop)
-    refuse(cohort.source().place(*ends.last_loop),
+    refuse(cohort.place(*ends.last_loop),
            ": a last move from a state to itself may mean censored; if so leave 'to' empty, and if "
-           "not say that no code means it (--censored -)");
-  if (absorbing.size() > 1 && doubtful.size() > 0)
-    refuse(cohort.source().place(*ends.entered[to_size(states.index(doubtful[0]))]),
-           ": no stay is censored, and histories end in ", absorbing.listed(),
-           ". If one of these means censored, name it as the code for that (--censored); if none "
-           "does, name them all as absorbing states (--absorbing)");
+           "not ", otherwise(true));
+  if (endings.size() > 1 && doubtful.size() > 0)
+    refuse(cohort.place(ends.entered[to_size(states.index(doubtful[0]))].value_or(0)),
+           ": no stay is censored, and histories end in ", endings.listed(),
+           "; if one of these means censored, name it as the code for that (--censored), and if not ",
+           otherwise(any_stayed_in));
 }
 
-/// Refuses a state that is declared absorbing, but is unknown or is stayed in.
+/// Refuses a state that is declared absorbing, but is unknown or is left.
 inline void check_absorbing(const Histories& cohort, const std::vector<std::string>& declared) {
   for (const std::string& name : declared) {
     const Index state = cohort.states().index(name, "absorbing state");
-    for (const Stay& stay : cohort.stays())
-      if (stay.from == state && stay.to != Stay::censored)
-        refuse(cohort.source().place(stay.record), ": ", in_quotes(name),
+    for (const StayPlace place : cohort.places_in(state))
+      if (const Stay& stay = cohort.stays()[place.stay]; stay.to != Stay::censored)
+        refuse(cohort.place(stay.record), ": ", in_quotes(name),
                " is declared absorbing, but is left");
   }
 }

@@ -9,6 +9,7 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/io/columns.hpp>
 #include <sojourn/io/csv.hpp>
+#include <sojourn/io/detail/histories/covariates.hpp>
 #include <sojourn/io/detail/histories/event_rows.hpp>
 #include <sojourn/io/detail/histories/history_columns.hpp>
 #include <sojourn/io/detail/histories/stay_rows.hpp>
@@ -24,58 +25,23 @@ struct LoadedRecords {
   StayTable table{};
   std::vector<Covariate> covariates{};
   bool shows_censoring = true;
+  bool has_from = true;
 };
-
-/// Rows that are `repeats` are skipped. Levels are in alphabetical order, so that they do not depend
-/// on the order of the rows.
-  [[nodiscard]] inline Covariate read_covariate(const Csv& csv, Index column, const std::string& name, std::span<const char> repeats) {
-  constexpr Index most_levels = 1000;
-  const auto is_repeat = [&](Index row) { return !repeats.empty() && repeats[to_size(row)] != 0; };
-    Covariate result{.name = name};
-    result.values.reserve(to_size(csv.rows()));
-    if (is_numeric(csv, column)) {
-      for (Index row = 0; row < csv.rows(); ++row)
-        result.values.push_back(is_repeat(row) ? undefined
-                                               : csv.number(row, column, {.missing = true}));
-      return result;
-    }
-    NameReader reader(csv, {.missing = true});
-    for (Index row = 0; row < csv.rows(); ++row) {
-      const Index code = is_repeat(row) ? NameReader::missing : reader.read(row, column);
-      if (code >= most_levels)
-        refuse<LimitError>(csv.place(row, column), ": a covariate may have at most ", most_levels,
-                           " levels");
-      result.values.push_back(static_cast<double>(code));
-    }
-    const std::vector<std::string>& levels = reader.names().names();
-    std::vector<Ranked> order(levels.size());
-    for (std::size_t code = 0; code < order.size(); ++code) order[code].place = code;
-    std::vector<double> sorted(1 + levels.size(), undefined);  // for each code, from -1 (missing)
-    for (const Ranked& level : sorted_with_names(order, levels, alphabetical))
-      sorted[1 + level.place] = static_cast<double>(result.levels.add(levels[level.place]));
-    for (double& value : result.values) value = sorted[to_size(static_cast<Index>(value) + 1)];
-    return result;
-  }
 
 /// The covariates that the options ask for, or else every other column that is well formed.
 inline void read_covariates(const Csv& csv, const HistoriesOptions& options,
                             const HistoryColumns& columns, std::span<const char> repeats,
                             LoadedRecords& loaded) {
-  if (options.covariates) {
-    for (const auto& name : *options.covariates)
-      loaded.covariates.push_back(read_covariate(csv, csv.column(name), name, repeats));
-    return;
-  }
-  for (Index column = 0; column < csv.columns(); ++column) {
+  std::vector<CovariateReader> readers;
+  for (const auto& name : options.covariates.value_or(std::vector<std::string>()))
+    readers.emplace_back(csv, csv.column(name), name, repeats);
+  for (Index column = 0; !options.covariates && column < csv.columns(); ++column) {
     const std::string& name = csv.name(column);
-    if (columns.is_used(column) || (columns.status && (name == "trans" || name == "time"))) continue;
-    try {
-      loaded.covariates.push_back(read_covariate(csv, column, name, repeats));
-    } catch (const InputError& error) {  // nobody asked for it
-      loaded.table.source.warnings.push_back(
-          text(error.what(), "; the column is not kept as a covariate"));
-    }
+    const bool of_mstate = columns.status && (name == "trans" || name == "time");
+    if (!columns.is_used(column) && !of_mstate) readers.emplace_back(csv, column, name, repeats);
   }
+  loaded.covariates = read_side_by_side(std::move(readers), csv.rows(),
+                                        options.covariates ? nullptr : &loaded.table.source.warnings);
 }
 
 /// Warns of the columns that would change the histories if they meant what they seem to. Returns the
@@ -112,6 +78,7 @@ inline std::vector<Index> warn_of_unused_roles(const Csv& csv, const HistoriesOp
     StayRows rows(csv, options, columns, table);
     rows.read();
     rows.check_unused(warn_of_unused_roles(csv, options, columns, table.source.warnings));
+    loaded.has_from = columns.from.has_value();
     loaded.shows_censoring = rows.shows_censoring();
     read_covariates(csv, options, columns, rows.repeats(), loaded);
   } else {
