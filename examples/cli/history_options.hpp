@@ -24,9 +24,11 @@ inline void add_history_options(Command& command, HistoryArguments& arguments) {
   command.option("--from-column", reading.from, "The column of states stayed in").value("COLUMN");
   command.option("--to-column", reading.to, "The column of states moved to").value("COLUMN");
   command
-      .option("--entry-column", reading.entry, "When each stay began; by default entry, Tstart or start")
+      .option("--entry-column", reading.entry,
+              "When each stay began; by default entry, Tstart or start")
       .value("COLUMN");
-  command.option("--exit-column", reading.exit, "When each stay ended; by default exit, Tstop or stop")
+  command
+      .option("--exit-column", reading.exit, "When each stay ended; by default exit, Tstop or stop")
       .value("COLUMN");
   command
       .option("--status-column", reading.status, "The column that says whether the move was made")
@@ -35,7 +37,9 @@ inline void add_history_options(Command& command, HistoryArguments& arguments) {
       .option("--wide", arguments.wide,
               "One row for each subject: each event's columns, the last ending follow-up")
       .value("STATE=TIME:STATUS[:CODE],...");
-  command.option("--initial", reading.initial, "The first state, in a file without 'from'; by default --from")
+  command
+      .option("--initial", reading.initial,
+              "The first state, in a file without 'from'; by default --from")
       .value("STATE");
   command.option("--censored", arguments.censored, "What stands in 'to' for a censored stay")
       .value("WORD,...");
@@ -57,7 +61,8 @@ inline void add_history_options(Command& command, HistoryArguments& arguments) {
 [[nodiscard]] inline std::vector<EventColumns> event_columns(const NameList& wide, const Csv& csv) {
   std::vector<EventColumns> events;
   for (const auto& [state, columns] : wide.assignments(Labels())) {
-    auto parts = csv.find(columns) ? std::vector<std::string_view>{columns} : split_list(columns, true, ':');
+    auto parts =
+        csv.find(columns) ? std::vector<std::string_view>{columns} : split_list(columns, true, ':');
     require(parts.size() <= 3, "--wide: ", in_quotes(columns),
             " is not TIME:STATUS or TIME:STATUS:CODE; put a name with a colon in double quotes");
     parts.resize(3);
@@ -79,8 +84,10 @@ inline void add_history_options(Command& command, HistoryArguments& arguments) {
 
   Labels words;  // that the lists may name
   for (const EventColumns& event : options.events) words.add(event.state);
-  for (const std::string& name : {options.to, options.status, std::string("event"), std::string("status")})
-    if (const auto column = csv.find(name); column && !(arguments.censored.empty() && arguments.absorbing.empty()))
+  for (const std::string& name :
+       {options.to, options.status, std::string("event"), std::string("status")})
+    if (const auto column = csv.find(name);
+        column && !(arguments.censored.empty() && arguments.absorbing.empty()))
       for (Index row = 0; row < csv.rows(); ++row) words.add(csv.cell(row, *column));
   if (!arguments.censored.empty()) options.censored = arguments.censored.among(words);
   options.absorbing = arguments.absorbing.among(words);

@@ -29,7 +29,8 @@ namespace sojourn::cli {
 /// The parts of `word` between its commas. Those within double quotes part nothing, nor, if
 /// `heed_brackets`, do those within brackets of any kind, as in (1,10].
 [[nodiscard]] inline std::vector<std::string_view> split_list(std::string_view word,
-                                                              bool heed_brackets = true, char comma = ',') {
+                                                              bool heed_brackets = true,
+                                                              char comma = ',') {
   std::vector<std::string_view> parts;
   std::size_t start = 0;
   for (std::size_t i = 0; i < word.size(); ++i) {

@@ -35,10 +35,12 @@ HistoriesOptions ill_then_dead() {
 
 TEST_CASE("one row for each subject gives its events in order") {
   const std::string content =
-      "rtime,recur,dtime,death,age\n3,1,5,1,61\n4,0,4,0,48\n2,1,2,1,70\n1,0,6,1,55\n2,1,9,0,50\nNA,0,7,0,44\n";
+      "rtime,recur,dtime,death,age\n3,1,5,1,61\n4,0,4,0,48\n2,1,2,1,70\n1,0,6,1,55\n2,1,9,0,50\nNA,"
+      "0,7,0,44\n";
   HistoriesOptions options = ill_then_dead();
   const Histories cohort = layout_cohort(content, options);
-  CHECK(paths_of(cohort) == "well 3 ill 5 dead; well 4 ?; well 2 ill 2 dead; well 6 dead; well 2 ill 9 ?; well 7 ?; ");
+  CHECK(paths_of(cohort) ==
+        "well 3 ill 5 dead; well 4 ?; well 2 ill 2 dead; well 6 dead; well 2 ill 9 ?; well 7 ?; ");
   REQUIRE(cohort.covariates().size() == 1);
   CHECK(cohort.covariate("age").values[to_size(cohort.stays(2)[1].record)] == 70);
   CHECK_THAT(cohort.source().warnings.at(0), mentions("line 5: follow-up for 'ill' ends before"));
@@ -50,18 +52,21 @@ TEST_CASE("one row for each subject gives its events in order") {
 
 TEST_CASE("an event may have a code, no status, or a date") {
   const std::string causes = "time,status\n1,0\n2,1\n3,2.0\n";
-  CHECK(paths_of(layout_cohort(causes, {.events = {{"graft", "time", "status", "1"}, {"dead", "time", "status", "2"}}})) ==
+  CHECK(paths_of(layout_cohort(causes, {.events = {{"graft", "time", "status", "1"},
+                                                   {"dead", "time", "status", "2"}}})) ==
         "start 1 ?; start 2 graft; start 3 dead; ");
   HistoriesOptions deaths{.events = {{"dead", "time", "status", "2"}}};
   CHECK_THROWS_WITH(layout_cohort(causes, deaths), mentions("no event has the code '0', '1'"));
   deaths.censored = {{"0", "1"}};
   CHECK(paths_of(layout_cohort(causes, deaths)) == "start 1 ?; start 2 ?; start 3 dead; ");
 
-  const HistoriesOptions dated{.entry = "seen", .unit = TimeUnit::days,
+  const HistoriesOptions dated{.entry = "seen",
+                               .unit = TimeUnit::days,
                                .events = {{"a", "ta"}, {"b", "tb"}, {"dead", "last", "died"}}};
-  CHECK(paths_of(layout_cohort("seen,ta,tb,last,died\n2020-02-27,2020-03-02,2020-02-28,2020-03-05,yes\n"
-                               "2021-01-01,,,2021-02-01,no\n", dated)) ==
-        "start 1 b 4 a 7 dead; start 31 ?; ");
+  CHECK(paths_of(
+            layout_cohort("seen,ta,tb,last,died\n2020-02-27,2020-03-02,2020-02-28,2020-03-05,yes\n"
+                          "2021-01-01,,,2021-02-01,no\n",
+                          dated)) == "start 1 b 4 a 7 dead; start 31 ?; ");
 }
 
 TEST_CASE("a subject's row that contradicts itself is refused") {
@@ -72,7 +77,8 @@ TEST_CASE("a subject's row that contradicts itself is refused") {
        {"1,2,1,5,2\n", "codes 1 and 2"},
        {"1,-2,1,5,1\n", "negative duration"},
        {"1,2,1,5,1\n2,3,0,3,0\n1,2,1,5,1\n", "lines 2 and 4: subject '1' has two rows"}}));
-  CHECK_THROWS_WITH(layout_cohort("id,rtime,recur,dtime,death\n" + rows, ill_then_dead()), mentions(message));
+  CHECK_THROWS_WITH(layout_cohort("id,rtime,recur,dtime,death\n" + rows, ill_then_dead()),
+                    mentions(message));
 }
 
 TEST_CASE("without 'from', a subject is in the state last moved to") {
@@ -82,15 +88,18 @@ TEST_CASE("without 'from', a subject is in the state last moved to") {
   CHECK(paths_of(cohort) == "well 5 ill 8 dead; well 4 ?; ");
   CHECK(cohort.changes().size() == 1);
   CHECK(paths_of(layout_cohort(named, {.asked_from = "well"})) == paths_of(cohort));
-  CHECK_THAT(layout_cohort(named, {.asked_from = "il"}).source().warnings.at(0), mentions("'il' is taken for"));
+  CHECK_THAT(layout_cohort(named, {.asked_from = "il"}).source().warnings.at(0),
+             mentions("'il' is taken for"));
   CHECK_THROWS_WITH(layout_cohort(named, {.asked_from = "ill"}), mentions("--initial"));
 
-  CHECK(paths_of(layout_cohort("start,stop,status,id\n0,2,1,7\n2,3,1,7\n3,9,0,7\n", {.asked_to = "flu"})) ==
-        "start 2 flu 3 flu 9 ?; ");
-  CHECK(paths_of(layout_cohort("id,tstart,tstop,event,istate\n1,0,2,dead,ill\n2,0,3,censor,well\n")) ==
+  CHECK(paths_of(layout_cohort("start,stop,status,id\n0,2,1,7\n2,3,1,7\n3,9,0,7\n",
+                               {.asked_to = "flu"})) == "start 2 flu 3 flu 9 ?; ");
+  CHECK(paths_of(
+            layout_cohort("id,tstart,tstop,event,istate\n1,0,2,dead,ill\n2,0,3,censor,well\n")) ==
         "ill 2 dead; well 3 ?; ");
   CHECK(paths_of(layout_cohort("time,status\n2,TRUE\n3,FALSE\n")) == "start 2 status; start 3 ?; ");
-  CHECK(paths_of(layout_cohort("time,status\n2,2\n3,1\n", {.censored = {{"1"}}})) == "start 2 2; start 3 ?; ");
+  CHECK(paths_of(layout_cohort("time,status\n2,2\n3,1\n", {.censored = {{"1"}}})) ==
+        "start 2 2; start 3 ?; ");
 }
 
 TEST_CASE("rows without 'from' that could be misread are refused") {

@@ -15,7 +15,6 @@
 #include <sojourn/core/detail/utf8.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/io/unicode.hpp>
-#include <sojourn/plot/text.hpp>
 
 // What one field of a text file means.
 namespace sojourn {

@@ -19,8 +19,9 @@ struct EventColumns {
 
 struct HistoriesOptions {
   std::string id = "id", from = "from", to = "to";
-  std::string entry{};   ///< By default "entry", "Tstart" or "start".
-  std::string exit{};    ///< By default "exit", "Tstop" or "stop"; or "time", in a file without `from`.
+  std::string entry{};  ///< By default "entry", "Tstart" or "start".
+  std::string
+      exit{};  ///< By default "exit", "Tstop" or "stop"; or "time", in a file without `from`.
   std::string status{};  ///< Marks the long form: a row for each possible move, 1 if it was made.
 
   /// What stands in `to` for a censored stay, besides a missing value. By default, "censored",

@@ -100,7 +100,8 @@ struct IdKeys {
   bool exact = true;  ///< Whether different ids have different keys.
 };
 
-/// Keys that never contradict `id_before`: the length, then 7 bytes after the prefix that all share.
+/// Keys that never contradict `id_before`: the length, then 7 bytes after the prefix that all
+/// share.
 [[nodiscard]] inline IdKeys id_keys(const std::vector<std::string>& ids) {
   constexpr std::size_t bytes = 7, longest = 63;  // so a key is a finite double
   std::string_view prefix = ids.front();
@@ -142,13 +143,15 @@ inline void group_by_subject(StayTable& table) {
                 : sorted_with_names(std::move(order), ids, id_before);
 
   // Each loop reads one array out of order, which lets the processor fetch far ahead.
-  StayTable grouped{.source = std::move(table.source), .states = std::move(table.states), .first = {}};
+  StayTable grouped{
+      .source = std::move(table.source), .states = std::move(table.states), .first = {}};
   grouped.reserve(table.stays.size());
   std::vector<std::uint32_t> runs, places;  // the first run of each subject, and every stay
   places.reserve(table.stays.size());
   for (std::size_t k = 0; k < order.size(); ++k) {
     const std::size_t run = order[k].place;
-    if (k == 0 || order[k].value != order[k - 1].value || (!exact && ids[run] != ids[runs.back()])) {
+    if (k == 0 || order[k].value != order[k - 1].value ||
+        (!exact && ids[run] != ids[runs.back()])) {
       runs.push_back(static_cast<std::uint32_t>(run));
       grouped.first.push_back(places.size());
     }

@@ -19,8 +19,12 @@ class CovariateReader {
  public:
   /// Rows that are `repeats` have no value.
   CovariateReader(const Csv& csv, Index column, std::string name, std::span<const char> repeats)
-      : csv_(&csv), column_(column), repeats_(repeats), census_(csv, column),
-        levels_(csv, {.missing = true}), covariate_{.name = std::move(name)} {
+      : csv_(&csv),
+        column_(column),
+        repeats_(repeats),
+        census_(csv, column),
+        levels_(csv, {.missing = true}),
+        covariate_{.name = std::move(name)} {
     covariate_.values.reserve(to_size(csv.rows()));
   }
 
@@ -68,7 +72,8 @@ class CovariateReader {
 };
 
 /// Runs the readers side by side, a block of rows at a time, so that each block is fetched from
-/// memory once. Given `warnings`, a faulty column is named there and dropped; otherwise it is refused.
+/// memory once. Given `warnings`, a faulty column is named there and dropped; otherwise it is
+/// refused.
 [[nodiscard]] inline std::vector<Covariate> read_side_by_side(std::vector<CovariateReader> readers,
                                                               Index rows,
                                                               std::vector<std::string>* warnings) {

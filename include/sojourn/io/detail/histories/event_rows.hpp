@@ -53,11 +53,10 @@ class EventRows {
     if (times.dated()) count_from_first_entries(table_, times, options_.late_entry);
     for (const Event& event : events_)
       if (!event.unwatched.empty())
-        table_.source.warnings.push_back(
-            text(csv_.places(event.unwatched), ": follow-up for ",
-                 in_quotes(table_.states[event.state]), " ends before that for ",
-                 in_quotes(table_.states[events_.back().state]),
-                 "; it is taken not to have happened in between"));
+        table_.source.warnings.push_back(text(
+            csv_.places(event.unwatched), ": follow-up for ", in_quotes(table_.states[event.state]),
+            " ends before that for ", in_quotes(table_.states[events_.back().state]),
+            "; it is taken not to have happened in between"));
   }
 
  private:
@@ -78,8 +77,8 @@ class EventRows {
                 .time = csv_.column(named.time),
                 .code = normalised(named.code)};
     if (!named.status.empty()) event.status = csv_.column(named.status);
-    require(event.status != event.time && !columns_.is_used(event.time),
-            csv_.place(-1, event.time), ": the column is given two roles");
+    require(event.status != event.time && !columns_.is_used(event.time), csv_.place(-1, event.time),
+            ": the column is given two roles");
     require(event.status || event.code.empty(), "the event ", in_quotes(state),
             " has a code but no column for its status");
     for (const Event& other : events_)

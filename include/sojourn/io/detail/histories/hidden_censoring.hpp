@@ -80,12 +80,14 @@ inline void refuse_hidden_censoring(const Histories& cohort, bool marks_censorin
   if (ends.last_loop)
     refuse(cohort.place(*ends.last_loop),
            ": a last move from a state to itself may mean censored; if so leave 'to' empty, and if "
-           "not ", otherwise(true));
+           "not ",
+           otherwise(true));
   if (endings.size() > 1 && doubtful.size() > 0)
-    refuse(cohort.place(ends.entered[to_size(states.index(doubtful[0]))].value_or(0)),
-           ": no stay is censored, and histories end in ", endings.listed(),
-           "; if one of these means censored, name it as the code for that (--censored), and if not ",
-           otherwise(any_stayed_in));
+    refuse(
+        cohort.place(ends.entered[to_size(states.index(doubtful[0]))].value_or(0)),
+        ": no stay is censored, and histories end in ", endings.listed(),
+        "; if one of these means censored, name it as the code for that (--censored), and if not ",
+        otherwise(any_stayed_in));
 }
 
 /// Refuses a state that is declared absorbing, but is unknown or is left.

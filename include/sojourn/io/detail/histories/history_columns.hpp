@@ -45,7 +45,8 @@ class HistoryColumns {
     const bool one_row_each = !from && lower_case(csv.name(exit)).find("stop") == std::string::npos;
     id = one_row_each && options.id == usual.id ? find("", {"id"}) : take(options.id);
     if (has_to && !options.status.empty()) status = take(options.status);
-    if (!to_is_event && !status && entry && entry == csv.find("Tstart")) status = find("", {"status"});
+    if (!to_is_event && !status && entry && entry == csv.find("Tstart"))
+      status = find("", {"status"});
     require(from || !status, csv.place(-1), ": the long form needs a column 'from'");
   }
 

@@ -40,12 +40,12 @@ inline void read_covariates(const Csv& csv, const HistoriesOptions& options,
     const bool of_mstate = columns.status && (name == "trans" || name == "time");
     if (!columns.is_used(column) && !of_mstate) readers.emplace_back(csv, column, name, repeats);
   }
-  loaded.covariates = read_side_by_side(std::move(readers), csv.rows(),
-                                        options.covariates ? nullptr : &loaded.table.source.warnings);
+  loaded.covariates = read_side_by_side(
+      std::move(readers), csv.rows(), options.covariates ? nullptr : &loaded.table.source.warnings);
 }
 
-/// Warns of the columns that would change the histories if they meant what they seem to. Returns the
-/// columns that have a use.
+/// Warns of the columns that would change the histories if they meant what they seem to. Returns
+/// the columns that have a use.
 inline std::vector<Index> warn_of_unused_roles(const Csv& csv, const HistoriesOptions& options,
                                                const HistoryColumns& columns,
                                                std::vector<std::string>& warnings) {

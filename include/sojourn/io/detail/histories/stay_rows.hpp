@@ -26,8 +26,14 @@ class StayRows {
  public:
   StayRows(const Csv& csv, const HistoriesOptions& options, const HistoryColumns& columns,
            StayTable& table)
-      : csv_(csv), options_(options), columns_(columns), table_(table), state_names_(csv),
-        from_{columns.from.value_or(-1)}, to_{columns.to}, flagged_(holds_flags()) {}
+      : csv_(csv),
+        options_(options),
+        columns_(columns),
+        table_(table),
+        state_names_(csv),
+        from_{columns.from.value_or(-1)},
+        to_{columns.to},
+        flagged_(holds_flags()) {}
 
   void read() {
     std::vector<Index> time_columns{columns_.exit};
@@ -48,7 +54,9 @@ class StayRows {
     if (columns_.status) join_long_form(*columns_.status);
   }
 
-  [[nodiscard]] bool shows_censoring() const { return columns_.status || flagged_ || any_censored_; }
+  [[nodiscard]] bool shows_censoring() const {
+    return columns_.status || flagged_ || any_censored_;
+  }
 
   /// For each row of the long form, whether an earlier one is of the same stay.
   [[nodiscard]] const std::vector<char>& repeats() const { return repeats_; }
@@ -64,8 +72,9 @@ class StayRows {
         return spelled_alike(word, state_name(cell));
       };
       if (std::ranges::none_of(to_.texts, is_word))
-        table_.source.warnings.push_back(text(csv_.place(-1, to_.column), ": the code for censoring ",
-                                 in_quotes(word), " is never used"));
+        table_.source.warnings.push_back(text(csv_.place(-1, to_.column),
+                                              ": the code for censoring ", in_quotes(word),
+                                              " is never used"));
     }
   }
 
@@ -83,7 +92,8 @@ class StayRows {
     Labels texts;
     for (Index row = 0; row < csv_.rows(); ++row) {
       const std::string_view cell = csv_.cell(row, to_.column);
-      if (const Index known = texts.size(); texts.add(cell) == known && !is_missing(cell) && !parse_flag(cell))
+      if (const Index known = texts.size();
+          texts.add(cell) == known && !is_missing(cell) && !parse_flag(cell))
         return false;
     }
     return true;
@@ -134,7 +144,7 @@ class StayRows {
     const Index initial = add_initial_state(table_, options_, can_recur);
     for (std::size_t subject = 0; subject < table_.ids.size(); ++subject) {
       sort_by_time(table_.run(subject));
-      for (Index now = initial; Stay& stay : table_.run(subject)) {
+      for (Index now = initial; Stay & stay : table_.run(subject)) {
         stay.from = now;
         now = state_after(stay);
       }

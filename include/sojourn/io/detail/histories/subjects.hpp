@@ -48,8 +48,8 @@ inline void count_from_first_entries(StayTable& table, const TimeReader& times,
 [[nodiscard]] inline Index add_initial_state(StayTable& table, const HistoriesOptions& options,
                                              bool can_recur) {
   const auto moved_to = [&](const std::string& name) {
-    return std::ranges::any_of(table.states,
-                               [&](const std::string& state) { return spelled_alike(state, name); });
+    return std::ranges::any_of(
+        table.states, [&](const std::string& state) { return spelled_alike(state, name); });
   };
   constexpr auto advice = "; name the state that everyone starts in (--initial)";
   if (const std::string initial = normalised(options.initial); !initial.empty()) {
@@ -60,9 +60,9 @@ inline void count_from_first_entries(StayTable& table, const TimeReader& times,
   const std::string asked = normalised(options.asked_from);
   if (!asked.empty() && !moved_to(asked)) {
     if (table.states.size() > 1)  // a misspelt later state would pass for the first
-      table.source.warnings.push_back(text(table.source.name, ": ", in_quotes(asked),
-                                           " is taken for the state before any of ",
-                                           table.states.listed(), "; to confirm it, use --initial"));
+      table.source.warnings.push_back(
+          text(table.source.name, ": ", in_quotes(asked), " is taken for the state before any of ",
+               table.states.listed(), "; to confirm it, use --initial"));
     return table.states.add(asked);
   }
   require(asked.empty() || !can_recur, table.source.name, ": ", in_quotes(asked),
