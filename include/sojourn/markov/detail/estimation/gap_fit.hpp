@@ -17,6 +17,9 @@ struct GapSearch {
   static constexpr double tolerance = 1e-10;
   /// A probability near 0 hardly moves, so it must not grow by more than this share either.
   static constexpr double growth = 1e-5;
+  /// Of thousands of probabilities, a few near 0 settle very slowly. When the work runs out, so
+  /// many times those tolerances will do; that is still far inside any confidence limit.
+  static constexpr double last_slack = 1000;
   /// EM only approaches a maximum at 0. A move expected fewer times than this is tried at 0.
   static constexpr double negligible_count = 1e-3;
   /// P^k has several roots, so the likelihood can have several maxima.
@@ -38,10 +41,10 @@ struct EmPoint {
   Matrix<> expected;  ///< The counts of moves that the matrix implies, given the visits.
   Matrix<> next;
 
-  /// The conditions for a maximum on the simplex.
-  [[nodiscard]] bool is_stationary() const {
-    return ((next - matrix).array().abs() <= GapSearch::tolerance).all() &&
-           (next.array() <= (1 + GapSearch::growth) * matrix.array()).all();
+  /// The conditions for a maximum on the simplex, with the tolerances times `slack`.
+  [[nodiscard]] bool is_stationary(double slack = 1) const {
+    return ((next - matrix).array().abs() <= slack * GapSearch::tolerance).all() &&
+           (next.array() <= (1 + slack * GapSearch::growth) * matrix.array()).all();
   }
 };
 
@@ -80,6 +83,7 @@ struct EmPoint {
     longest_stride = gains ? std::max(longest_stride, 4 * s) : std::max(4.0, s / 4);
     now = gains ? std::move(settled) : std::move(plain);
   }
+  if (std::isfinite(now.value) && now.is_stationary(GapSearch::last_slack)) return now;
   return std::nullopt;
 }
 
