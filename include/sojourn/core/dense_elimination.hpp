@@ -4,7 +4,6 @@
 #include <sojourn/core/detail/block_elimination.hpp>
 #include <sojourn/core/elimination.hpp>
 #include <sojourn/core/error.hpp>
-#include <sojourn/core/grid.hpp>
 #include <sojourn/core/types.hpp>
 
 namespace sojourn {
@@ -29,14 +28,14 @@ class DenseElimination {
     detail::solve_upper<Real>(factors_, b);
   }
 
-  /// For a strongly connected graph without leaks, an x = x W.
+  /// For a strongly connected graph without leaks, an x = x W. Its last entry is 1, and others may
+  /// overflow.
   [[nodiscard]] Vector<Real> balance() const {
     const Index last = factors_.rows() - 1;
     Vector<Real> x;
     x.setZero(last + 1);
     for (Index k = last; k >= 0; --k) {
       x[k] = k == last ? Real(1) : Real(x[k] / factors_(k, k));
-      detail::keep_in_range(x, k);
       x.head(k) += x[k] * factors_.row(k).head(k).transpose();
     }
     return x;

@@ -1,9 +1,6 @@
 #pragma once
 #include <concepts>
 
-#include <sojourn/core/detail/entries.hpp>
-#include <sojourn/core/types.hpp>
-
 // State elimination without subtraction (Grassmann, Taksar and Heyman, 1985).
 //
 // A graph has weights W, and node k has the leak 1 - sum_j W(k, j), which the caller knows without
@@ -24,13 +21,4 @@ concept Weight = std::copyable<T> && requires(const T& a) {
   T(a + a * a / a);
 };
 
-namespace detail {
-
-/// Rescales a vector that is only known up to a factor, before its entry k can overflow.
-template <RealNumber Real>
-void keep_in_range(Vector<Real>& x, Index k) {
-  if (x[k] > Real(1e30)) x /= Real(x[k]);
-}
-
-}  // namespace detail
 }  // namespace sojourn

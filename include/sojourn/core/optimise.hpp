@@ -96,7 +96,7 @@ namespace detail {
     const bool was_sound = restart == 0 && status > 0 && status != NLOPT_MAXEVAL_REACHED &&
                            tolerance <= 1e3 * check.allowance();
     const bool is_confirmed = before - problem.best.value <= check.allowance();
-    converged = check.passed() && (was_sound || is_confirmed || options.restarts == 0);
+    converged = check.passed() && (was_sound || is_confirmed || is_last);
     if (converged || is_last) break;
     // A search that got nowhere stepped too far, as into a region where the objective is undefined.
     caution = problem.best.value < before ? 1.0 : caution / 30;

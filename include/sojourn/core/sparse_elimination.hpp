@@ -98,7 +98,8 @@ class SparseElimination {
     }
   }
 
-  /// For a strongly connected graph without leaks, an x = x W.
+  /// For a strongly connected graph without leaks, an x = x W. One entry is 1, and others may
+  /// overflow.
   [[nodiscard]] Vector<Scalar> balance() const
     requires RealNumber<Scalar>
   {
@@ -107,7 +108,6 @@ class SparseElimination {
     for (std::size_t k = steps().size(); k-- > 0;) {
       const Step& step = steps()[k];
       x[step.node] = k + 1 == steps().size() ? Scalar(1) : Scalar(x[step.node] / pivot(step.node));
-      detail::keep_in_range(x, step.node);
       pass_back(step, x.data());
     }
     return x;

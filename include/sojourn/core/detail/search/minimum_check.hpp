@@ -25,6 +25,8 @@ struct MinimumCheckRules {
   static constexpr double nearby = 1e5;
   /// No variable is moved further than this many times its size, or than this if it is below 1.
   static constexpr double reach = 1e6;
+  /// A difference over a smaller share of a variable would show only rounding.
+  static constexpr double least_difference = 1e-8;
   /// The factor by which a trial step grows or shrinks, and how often it may.
   static constexpr double step_factor = 16;
   static constexpr int step_changes = 24;
@@ -160,7 +162,8 @@ class MinimumCheck {
       behind = probe(i, -step);
       const double seen = std::max(std::abs(ahead), std::abs(behind));
       const bool too_short = seen < allowance_ && step < Rules::reach * size_of(i);
-      const bool too_long = seen > Rules::nearby * allowance_;
+      const bool too_long = seen > Rules::nearby * allowance_ &&
+                            step > Rules::least_difference * std::abs(centre_.x(i));
       has_grown = has_grown || too_short;
       has_shrunk = has_shrunk || too_long;
       if (too_short == too_long || (has_grown && has_shrunk)) break;

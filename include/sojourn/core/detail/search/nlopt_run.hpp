@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <exception>
+#include <limits>
 #include <memory>
 #include <new>
 #include <utility>
@@ -37,7 +38,9 @@ class NloptRun {
 
   nlopt_result run(double value_tolerance, double step_tolerance, int max_evaluations) {
     nlopt_opt optimiser = optimiser_.get();
-    const Vector<> step_tolerances = step_tolerance * units_.lengths.cwiseInverse();
+    const auto rounding = std::numeric_limits<double>::epsilon() * units_.origin.cwiseAbs();
+    const Vector<> step_tolerances =
+        rounding.cwiseMax(step_tolerance).cwiseQuotient(units_.lengths);
     nlopt_set_min_objective(optimiser, callback, this);
     nlopt_set_lower_bounds(optimiser, scaled(problem_.lower).data());
     nlopt_set_upper_bounds(optimiser, scaled(problem_.upper).data());
