@@ -1,4 +1,5 @@
 #pragma once
+#include <sojourn/stats/logistic.hpp>
 #include <algorithm>
 #include <cmath>
 
@@ -11,19 +12,14 @@
 namespace sojourn::egps::detail {
 
 using sojourn::detail::Quadratic;
-
-/// The log-likelihood of statuses y, 1 or 0, with these log odds of 1: the sum of
-/// y eta - ln(1 + exp(eta)).
-[[nodiscard]] inline double log_likelihood(const Array<>& y, const Array<>& eta) {
-  return (y * eta - eta.max(0.0) - (1 + (-eta.abs()).exp()).log()).sum();
-}
+using sojourn::detail::logistic_likelihood;
 
 /// Logistic regression on standardised columns and an intercept, with the penalty ridge |w|^2 / 2.
 class RidgeLogistic {
  public:
   /// The fit with a ridge of 1. `status` holds both 1 and 0.
   RidgeLogistic(const Matrix<>& columns, const Vector<>& status)
-      : x_(columns.rows(), columns.cols() + 1), y_(status) {
+      : x_(columns.rows(), columns.cols() + 1), signs_(2 * status.array() - 1) {
     x_ << columns, Vector<>::Ones(columns.rows());
     fit_.x = Vector<>::Zero(x_.cols());
     fit_.at = objective(fit_.x);
@@ -43,14 +39,9 @@ class RidgeLogistic {
     }
   }
 
-  /// The penalised log-likelihood of beta = (w, intercept). With p = logistic(X beta), and before
-  /// the penalty, its gradient is X' (y - p) and its information X' p (1 - p) X.
+  /// The penalised log-likelihood of beta = (w, intercept).
   [[nodiscard]] Quadratic objective(const Vector<>& beta) const {
-    const Array<> eta = x_ * beta;
-    const Array<> p = eta.logistic();
-    Quadratic at{.value = log_likelihood(y_, eta),
-                 .gradient = x_.transpose() * (y_ - p).matrix(),
-                 .information = weighted_gram(x_, (p * (1 - p)).matrix())};
+    Quadratic at = logistic_likelihood(signs_, x_, x_ * beta);
     penalise(at, beta, ridge_);
     return at;
   }
@@ -84,7 +75,7 @@ class RidgeLogistic {
   }
 
   Matrix<> x_;
-  Array<> y_;
+  Vector<> signs_;
   double ridge_ = 1.0;
   sojourn::detail::NewtonMaximum fit_;
   Vector<> variances_;

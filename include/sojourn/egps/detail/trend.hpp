@@ -78,7 +78,9 @@ struct TrendFit {
   }
   Trend trend;
   if (nonzeros(fit.slopes) > 0) {
-    const double deviance = -2 * log_likelihood(status(seen), fit.log_odds(seen));
+    const Vector<> signs = 2 * status(seen).array() - 1;
+    const Matrix<> no_columns(signs.size(), 0);  // as no derivative is wanted
+    const double deviance = -2 * logistic_likelihood(signs, no_columns, fit.log_odds(seen)).value;
     const double lead = deviance_of_states + cost_of_states - deviance - fit.cost;
     trend = {.slopes = std::move(fit.slopes),
              .intercept = fit.intercept,
