@@ -19,7 +19,7 @@ namespace sojourn::plot {
   if (omitted.without_status > 0) sentence += text("; ", omitted.without_status, " have no status");
   if (omitted.incomplete > 0) sentence += text("; ", omitted.incomplete, " lack a measure");
   if (omitted.with_strays > 0)
-    sentence += text("; ", omitted.with_strays, " are left out for a value far outside the others");
+    sentence += text("; ", omitted.with_strays, " left out for a value far outside the others");
   for (std::size_t k = 0; k < std::min<std::size_t>(omitted.missing.size(), 5); ++k)
     sentence += text(k == 0 ? ". Missing values: " : ", ", omitted.missing[k].second, " in ",
                      printable(omitted.missing[k].first));

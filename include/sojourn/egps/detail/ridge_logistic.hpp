@@ -1,5 +1,4 @@
 #pragma once
-#include <sojourn/stats/logistic.hpp>
 #include <algorithm>
 #include <cmath>
 
@@ -8,11 +7,12 @@
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/detail/algebra.hpp>
 #include <sojourn/egps/detail/constants.hpp>
+#include <sojourn/stats/logistic.hpp>
 
 namespace sojourn::egps::detail {
 
-using sojourn::detail::Quadratic;
 using sojourn::detail::logistic_likelihood;
+using sojourn::detail::Quadratic;
 
 /// Logistic regression on standardised columns and an intercept, with the penalty ridge |w|^2 / 2.
 class RidgeLogistic {
