@@ -9,7 +9,6 @@
 
 #include <boost/math/constants/constants.hpp>
 
-#include <sojourn/core/detail/packet.hpp>
 #include <sojourn/core/detail/quick_complex.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
@@ -118,14 +117,14 @@ class EulerSeries {
     if (needed <= points_) return;
     const Index count = std::max(needed - points_, points_ / 2);
     const auto values = sampler_({{damping_, Real(points_) * step_}, step_, count});
-    if (tables_.empty()) tables_ = std::vector<std::vector<Real>>(values.size() / to_size(count));
+    const Index functions = std::ssize(values) / count;
+    table_.conservativeResize(2 * (points_ + count), functions);
     const Real scale = step_ / pi();
-    for (std::size_t j = 0; j < tables_.size(); ++j) {
-      tables_[j].resize(to_size(detail::in_packets<Real>(2 * (points_ + count))));
-      Real* entry = &tables_[j][to_size(2 * points_)];
-      for (std::size_t i = j; i < values.size(); i += tables_.size()) {
-        *entry++ = scale * values[i].real();
-        *entry++ = scale * values[i].imag();
+    auto value = values.begin();
+    for (Index k = points_; k < points_ + count; ++k) {
+      for (Index j = 0; j < functions; ++j, ++value) {
+        table_(2 * k, j) = scale * value->real();
+        table_(2 * k + 1, j) = scale * value->imag();
       }
     }
     points_ += count;
@@ -134,30 +133,24 @@ class EulerSeries {
   /// Euler's average of the partial sums from `blocks` on, with its rounding error.
   [[nodiscard]] std::vector<Approximation<Real>> average(const Rotation& rotation,
                                                          Index blocks) const {
-    std::vector<Real> weights(to_size(detail::in_packets<Real>(2 * rotation.terms(blocks))));
-    Real* weight = weights.data();
+    // Re(F z) is the dot product of F with the conjugate of z.
+    Array<Real> weights(2 * rotation.terms(blocks));
     Complex<Real> turn = Real(1);
-    for (Index block = 0; block < blocks + averaged; ++block, turn *= rotation.z) {
+    for (Index block = 0, row = 0; block < blocks + averaged; ++block, turn *= rotation.z) {
       const Complex<Real> lead =
           block < blocks ? turn : turn * rotation.taper[to_size(block - blocks)];
-      for (const Complex<Real>& factor : rotation.within) {  // the conjugate of lead times factor
-        *weight++ = lead.real() * factor.real() - lead.imag() * factor.imag();
-        *weight++ = -lead.real() * factor.imag() - lead.imag() * factor.real();
+      for (const Complex<Real>& factor : rotation.within) {
+        const Complex<Real> z = detail::times(lead, factor);
+        weights[row++] = z.real();
+        weights[row++] = -z.imag();
       }
     }
-    weights.front() /= 2;
+    weights[0] /= 2;
 
-    std::vector<Approximation<Real>> sums(tables_.size());
-    for (std::size_t j = 0; j < sums.size(); ++j) {
-      detail::Packet<Real> sum{}, size{};
-      for (std::size_t i = 0; i < weights.size(); i += detail::packet_size<Real>) {
-        const detail::Packet<Real> term =
-            detail::load_packet(&tables_[j][i]) * detail::load_packet(&weights[i]);
-        sum += term;
-        size += detail::packet_max<Real>(term, -term);
-      }
-      sums[j] = {detail::packet_sum<Real>(sum),
-                 4 * detail::epsilon<Real>() * detail::packet_sum<Real>(size)};
+    std::vector<Approximation<Real>> sums(to_size(table_.cols()));
+    for (Index j = 0; j < table_.cols(); ++j) {
+      const auto terms = table_.col(j).head(weights.size()).array() * weights;
+      sums[to_size(j)] = {terms.sum(), 4 * detail::epsilon<Real>() * terms.abs().sum()};
     }
     return sums;
   }
@@ -167,8 +160,8 @@ class EulerSeries {
   Real step_;     ///< h.
   Real damping_;  ///< c.
   Index points_ = 0;
-  /// For each function, the real and the imaginary part of (h / pi) F(c + i k h), by turns.
-  std::vector<std::vector<Real>> tables_;
+  /// A column for each function: the real and the imaginary part of (h / pi) F(c + i k h), by turns.
+  Matrix<Real> table_;
 };
 
 /// f(t) from its transform F(s), which must converge for Re s > 0. f should be smooth near t, and

@@ -33,6 +33,11 @@ struct Terms {
     if (kind == Kind::interval) upper.push_back(other.upper[i]);
   }
 
+  /// A term's time, or the middle of its interval.
+  [[nodiscard]] double middle(std::size_t i) const {
+    return upper.empty() ? time[i] : (time[i] + upper[i]) / 2;
+  }
+
   [[nodiscard]] bool are_events_of(Index wanted) const {
     return exit == wanted && (kind == Kind::event || kind == Kind::interval);
   }
@@ -122,6 +127,14 @@ inline void append_terms(Likelihood& likelihood, Terms terms, std::vector<Term> 
     for (std::size_t i = 1; i < terms.time.size(); ++i)
       if (terms.time[i] > terms.time[i - 1]) gap = std::min(gap, terms.time[i] - terms.time[i - 1]);
   return static_cast<float>(gap);  // its later digits are the noise of the subtraction
+}
+
+/// With each interval ended at its middle.
+[[nodiscard]] inline double time_at_risk(const Likelihood& likelihood) {
+  double sum = 0.0;
+  for (const Terms& terms : likelihood.terms)
+    for (std::size_t i = 0; i < terms.time.size(); ++i) sum += terms.weight[i] * terms.middle(i);
+  return sum;
 }
 
 /// The longest stretch with under a twentieth of the most at risk, before more come in. Each term's

@@ -30,9 +30,7 @@ inline void require_phases(Index phases) {
 
 template <RealNumber Real>
 [[nodiscard]] Real row_total(const Matrix<Real>& matrix, Index row) {
-  Real sum = 0;
-  for (Index j = 0; j < matrix.cols(); ++j) sum += matrix(row, j);
-  return sum;
+  return matrix.row(row).sum();
 }
 
 /// -T 1. A row that sums to 0 but for rounding has no exit.
@@ -40,7 +38,7 @@ template <RealNumber Real>
 [[nodiscard]] Vector<Real> exit_rates_of(const Matrix<Real>& generator) {
   Vector<Real> exits(generator.rows());
   for (Index i = 0; i < generator.rows(); ++i) {
-    exits[i] = -row_total(generator, i);
+    exits[i] = -generator.row(i).sum();
     if (i >= generator.cols() || !(exits[i] > -2 * Real(epsilon<double>()) * generator(i, i)))
       exits[i] = 0;
   }
@@ -80,8 +78,7 @@ class PhaseType {
   [[nodiscard]] Evaluator<Real> evaluator() const {
     return [chain = chain_from(start_), atom = atom_, exits = exits_](const Real& t) mutable {
       const PhaseOccupancy<Real> now = chain.at(t);
-      const Real density =
-          std::inner_product(now.phases.begin(), now.phases.end(), exits.data(), Real(0));
+      const Real density = exits.dot(Vector<Real>::Map(now.phases.data(), exits.size()));
       return detail::law_values<Real>(atom + now.absorbed, total(now.phases), density,
                                       now.log_scale);
     };
@@ -150,9 +147,7 @@ class PhaseType {
     const std::vector<Real> present = chain_from(start_).at(elapsed).phases;
     const Real left = total(present);
     require(left > 0, "no stay under this phase-type law lasts for ", elapsed);
-    Vector<Real> alpha(phases());
-    for (Index i = 0; i < phases(); ++i) alpha[i] = present[to_size(i)] / left;
-    return {std::move(alpha), generator_, exits_};
+    return {Vector<Real>::Map(present.data(), phases()) / left, generator_, exits_};
   }
 
  private:
@@ -185,7 +180,7 @@ class PhaseType {
         refuse("row ", i + 1, ", column ", j + 1, " of the generator must be finite and ",
                i == j ? "negative" : "0 or more", ", not ", rate);
     }
-    const Real sum = detail::row_total(generator_, i);
+    const Real sum = generator_.row(i).sum();
     const Real slack = -Real(detail::rounded_sum) * generator_(i, i);
     require(sum <= slack, "row ", i + 1, " of the generator must sum to 0 or less, not ", sum);
     require(exits_[i] >= 0 && abs(sum + exits_[i]) <= slack, "exit rate ", i + 1, " is ", exits_[i],
@@ -237,9 +232,7 @@ class PhaseType {
   }
 
   [[nodiscard]] PhaseType started_in(Index phase) const {
-    Vector<Real> alpha(phases());
-    for (Index i = 0; i < phases(); ++i) alpha[i] = i == phase ? 1 : 0;
-    return {std::move(alpha), generator_, exits_};
+    return {Vector<Real>::Unit(phases(), phase), generator_, exits_};
   }
 
   Vector<Real> alpha_;
@@ -268,10 +261,8 @@ template <RealNumber Real>
 [[nodiscard]] PhaseType<Real> to_phase_type(const ErlangMixture<Real>& mixture) {
   const std::vector<Index> ends = mixture.chain_ends();
   detail::require_phases(ends.back());
-  Vector<Real> alpha(ends.back());
-  Matrix<Real> generator(ends.back(), ends.back());
-  std::fill_n(alpha.data(), alpha.size(), Real(0));
-  std::fill_n(generator.data(), generator.size(), Real(0));
+  Vector<Real> alpha = Vector<Real>::Zero(ends.back());
+  Matrix<Real> generator = Matrix<Real>::Zero(ends.back(), ends.back());
   for (std::size_t c = 0; c < ends.size(); ++c) {
     const auto& [weight, law] = mixture.components()[c];
     alpha[ends[c] - law.phases()] += weight;

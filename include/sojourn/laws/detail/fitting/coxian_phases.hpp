@@ -5,171 +5,186 @@
 #include <span>
 #include <vector>
 
-#include <sojourn/core/detail/pack.hpp>
+#include <sojourn/core/detail/lanes.hpp>
 #include <sojourn/core/types.hpp>
 
 namespace sojourn::detail {
 
-/// Where a walk is at time t if it starts in phase 0 and leaves phase j for j + 1 at rate[j]: the
-/// first row of P = exp(Q t), with its gradient in the logarithms of the rates.
+/// Where a walk is at time t if it starts in phase 0 and leaves phase j for j + 1 at rate r[j]: the
+/// first row p of P = exp(Q t), with its gradient in the log rates. It takes eight times at once.
 ///
-/// The row comes from uniformisation at t / 2^s and s squarings. As Q P = P Q, a row of P gives the
-/// next one:
-///     P(i + 1, j) = rate[j - 1] / rate[i] P(i, j - 1) + (1 - rate[j] / rate[i]) P(i, j),
-/// so a squaring costs n^2, not n^3. The rates must not rise; then nothing is subtracted, and every
-/// entry keeps its relative accuracy whether rates are equal or far apart.
+/// The row comes from uniformisation at t / 2^s and s squarings. As Q P = P Q, each row of P gives
+/// the next, so a squaring costs n^2 and not n^3. The rates must not rise. Then a(i, j) =
+/// r[j] / r[i] is at most 1 for j >= i, nothing is subtracted, and every entry keeps its relative
+/// accuracy whether rates are equal or far apart.
+///
+/// The gradient is by reverse differentiation. Below, x' is the derivative of the result in x.
 class SeriesOfPhases {
  public:
-  void set_rates(const Vector<>& rates) {
-    rates_.assign(rates.begin(), rates.end());
-    size_ = rates_.size();
-    ratios_.resize(size_ * size_);
-    gaps_.resize(size_ * size_);
-    for (std::size_t i = 0; i < size_; ++i) {
-      const double inverse = rates_[i] > 0 ? 1 / rates_[i] : 0.0;
-      for (std::size_t j = i; j < size_; ++j) {
-        ratios_[i * size_ + j] = rates_[j] * inverse;
-        gaps_[i * size_ + j] = (rates_[i] - rates_[j]) * inverse;
-      }
-    }
-    paths_.assign(size_, {});
-    paths_[0][0] = 1.0;
-    for (std::size_t k = 0; k < idle_jumps; ++k)
-      for (std::size_t j = 1; j < size_; ++j)
-        paths_[j][k] =
-            ratios_[j - 1] * paths_[j - 1][k] + (k > 0 ? gaps_[j] * paths_[j][k - 1] : 0);
-    poisson_.resize(size_ + idle_jumps);
-    spare_.resize(2 * size_ + 1);
+  void set_rates(const Eigen::Ref<const Vector<>>& rates) {
+    rates_ = rates;
+    size_ = rates.size();
+    const Vector<> inverse = (rates.array() > 0).select(rates.cwiseInverse(), 0.0);
+    ratios_.noalias() = inverse * rates.transpose();
+    gaps_ = inverse.asDiagonal() * (rates.replicate(1, size_).rowwise() - rates.transpose());
+    paths_.setZero(size_, idle_jumps);
+    paths_(0, 0) = 1.0;
+    for (Index k = 0; k < idle_jumps; ++k)
+      for (Index j = 1; j < size_; ++j)
+        paths_(j, k) =
+            ratios_(0, j - 1) * paths_(j - 1, k) + (k > 0 ? gaps_(0, j) * paths_(j, k - 1) : 0);
+    poisson_.resize(to_size(size_ + idle_jumps));
+    work_.resize(to_size(2 * size_ + 1));
   }
 
-  /// The chance of being in each phase, valid until the next call. Against underflow it is
-  /// multiplied by exp(lift); that spoils, but leaves finite, any last phase whose rate is below
-  /// lift / time.
-  std::span<const Pack> occupation(const Pack& times, const Pack& lift) {
-    std::frexp(std::max(rates_[0] * times.greatest() / 2, 0.5), &squarings_);
+  /// p at these times, valid until the next call. Against underflow it is multiplied by exp(lift);
+  /// that spoils, but leaves finite, any last phase whose rate is below lift / time.
+  std::span<const Lanes> occupation(const Lanes& times, const Lanes& lift) {
+    std::frexp(std::max(rates_[0] * times.maxCoeff() / 2, 0.5), &squarings_);
     step_ = times * std::ldexp(1.0, -squarings_);
     lift_ = lift * std::ldexp(1.0, -squarings_);
-    rows_.resize(std::max(rows_.size(), to_size(squarings_ + 1) * size_));
-    tables_.resize(std::max(tables_.size(), to_size(squarings_) * table_size()));
+    first_rows_.resize(std::max(first_rows_.size(), to_size((squarings_ + 1) * size_)));
+    triangles_.resize(std::max(triangles_.size(), to_size(squarings_ * triangle_size())));
     uniformise();
     for (int level = 0; level < squarings_; ++level) square(level);
-    return {row(squarings_), size_};
+    return {first_row(squarings_), to_size(size_)};
   }
 
-  /// Adds to `slopes` the gradient of sum(adjoint * occupation) at the last times.
-  /// Spoils `adjoint`.
-  void add_slopes(std::span<Pack> adjoint, std::span<Pack> slopes) {
-    for (int level = squarings_ - 1; level >= 0; --level)
-      unsquare(level, adjoint.data(), slopes.data());
-    std::array<Pack, idle_jumps> onward;  // the adjoint of paths_[j + 1]
-    onward.fill(0.0);
-    for (std::size_t j = size_; j-- > 0;) {
-      Pack idle = 0.0;  // that of paths_[j][k + 1]
-      Pack slope = 0.0;
-      for (std::size_t k = idle_jumps; k-- > 0;) {
-        slope += paths_[j][k] * (onward[k] - idle);
-        idle = poisson_[j + k] * adjoint[j] + ratios_[j] * onward[k] + gaps_[j] * idle;
-        onward[k] = idle;
-      }
-      slopes[j] += ratios_[j] * slope;
-    }
+  /// Given p' at the last times, which it overwrites, adds (log r)' to `gradient`.
+  void add_gradient(Lanes* adjoint, Lanes* gradient) {
+    for (int level = squarings_ - 1; level >= 0; --level) square_adjoint(level, adjoint, gradient);
+    uniformise_adjoint(adjoint, gradient);
   }
 
  private:
   /// A step holds 2 jumps on average at most, so more that move nowhere have a chance below 1e-13.
-  static constexpr std::size_t idle_jumps = 20;
+  static constexpr Index idle_jumps = 20;
+  /// Squaring doubles the error of the diagonal, so that is renewed after this many.
+  static constexpr int squarings_of_diagonal = 8;
 
-  [[nodiscard]] std::size_t table_size() const { return size_ * (size_ + 1) / 2; }
-  Pack* row(int level) { return rows_.data() + to_size(level) * size_; }
+  [[nodiscard]] Index triangle_size() const { return size_ * (size_ + 1) / 2; }
 
-  /// Row i of the level's P, indexed by the column, from i on.
-  Pack* table(int level, std::size_t i) {
-    return tables_.data() + to_size(level) * table_size() + i * size_ - i * (i + 1) / 2;
+  /// p at the time step 2^level.
+  Lanes* first_row(int level) { return first_rows_.data() + level * size_; }
+
+  /// Row i of P at that time, indexed by the column, from i on.
+  Lanes* row(int level, Index i) {
+    return triangles_.data() + level * triangle_size() + i * size_ - i * (i + 1) / 2;
   }
 
+  /// Jumps come at the rate r[0], and one moves on from phase j with probability a(0, j). So
+  ///     u(j, k) = a(0, j - 1) u(j - 1, k) + (1 - a(0, j)) u(j, k - 1)
+  /// is the probability of phase j after j + k jumps, and
+  ///     p[j] = sum over k of u(j, k) Poisson(j + k).
   [[gnu::flatten]] void uniformise() {
-    const Pack mean = rates_[0] * step_;
-    poisson_[0] = bounded_exp(lift_ - mean);
-    for (std::size_t m = 1; m < poisson_.size(); ++m)
-      poisson_[m] = poisson_[m - 1] * (mean * (1 / static_cast<double>(m)));
-    for (std::size_t j = 0; j < size_; ++j) {
-      Pack sum = 0.0;
-      for (std::size_t k = 0; k < idle_jumps; ++k) sum += paths_[j][k] * poisson_[j + k];
-      rows_[j] = sum;
+    const Lanes mean = rates_[0] * step_;
+    Lanes* const poisson = poisson_.data();
+    poisson[0] = bounded_exp(lift_ - mean);
+    for (Index m = 1; m < size_ + idle_jumps; ++m)
+      poisson[m] = poisson[m - 1] * (mean * (1 / static_cast<double>(m)));
+    for (Index j = 0; j < size_; ++j) {
+      Lanes sum = Lanes::Zero();
+      for (Index k = 0; k < idle_jumps; ++k) sum += paths_(j, k) * poisson[j + k];
+      first_row(0)[j] = sum;
     }
   }
 
+  /// Any rate of jumps gives the same p, so it counts as a constant. Then
+  ///     u'(j, k) = Poisson(j + k) p'[j] + a(0, j) u'(j + 1, k) + (1 - a(0, j)) u'(j, k + 1),
+  ///     (log r[j])' = a(0, j) times the sum over k of u(j, k) (u'(j + 1, k) - u'(j, k + 1)).
+  [[gnu::flatten]] void uniformise_adjoint(const Lanes* adjoint, Lanes* gradient) const {
+    std::array<Lanes, idle_jumps> onward;  // u'(j + 1, k), and then u'(j, k)
+    onward.fill(Lanes::Zero());
+    for (Index j = size_ - 1; j >= 0; --j) {
+      const double ratio = ratios_(0, j), gap = gaps_(0, j);
+      Lanes idle = Lanes::Zero();  // u'(j, k + 1)
+      Lanes sum = Lanes::Zero();
+      for (Index k = idle_jumps - 1; k >= 0; --k) {
+        sum += paths_(j, k) * (onward[to_size(k)] - idle);
+        idle = poisson_[to_size(j + k)] * adjoint[j] + ratio * onward[to_size(k)] + gap * idle;
+        onward[to_size(k)] = idle;
+      }
+      gradient[j] += ratio * sum;
+    }
+  }
+
+  /// The first row q at twice the time t, from that at t:
+  ///     P(0, j) = p[j],    P(i, i) = exp(-r[i] t),
+  ///     P(i + 1, j) = a(i, j - 1) P(i, j - 1) + (1 - a(i, j)) P(i, j)    for j > i + 1,
+  ///     q[j] = sum over i of p[i] P(i, j).
   [[gnu::flatten]] void square(int level) {
-    const std::size_t size = size_;
-    const Pack* const first = row(level);
-    Pack* const result = row(level + 1);
-    for (std::size_t i = 0; i < size; ++i) {
-      // Squaring doubles the error of the diagonal, so that is renewed now and then.
-      Pack& stay = table(level, i)[i];
-      if (level % 8 == 0) {
-        stay = bounded_exp((lift_ - rates_[i] * step_).min(0.0) * std::ldexp(1.0, level));
+    const Index size = size_;
+    const Lanes* const p = first_row(level);
+    Lanes* const q = first_row(level + 1);
+    for (Index i = 0; i < size; ++i) {
+      Lanes& diagonal = row(level, i)[i];
+      if (level % squarings_of_diagonal == 0) {
+        diagonal = bounded_exp((lift_ - rates_[i] * step_).min(0.0) * std::ldexp(1.0, level));
       } else {
-        stay = table(level - 1, i)[i] * table(level - 1, i)[i];
+        diagonal = row(level - 1, i)[i].square();
       }
-      result[i] = first[i] * stay;
+      q[i] = p[i] * diagonal;
     }
-    for (std::size_t j = 1; j < size; ++j) result[j] += first[0] * (table(level, 0)[j] = first[j]);
-    for (std::size_t i = 1; i < size; ++i) {
-      const Pack* const above = table(level, i - 1);
-      Pack* const entries = table(level, i);
-      const double* const ratios = &ratios_[(i - 1) * size];
-      const double* const gaps = &gaps_[(i - 1) * size];
-      const Pack start = first[i];
-      for (std::size_t j = i + 1; j < size; ++j) {
-        const Pack entry = ratios[j - 1] * above[j - 1] + gaps[j] * above[j];
+    for (Index j = 1; j < size; ++j) q[j] += p[0] * (row(level, 0)[j] = p[j]);
+    for (Index i = 1; i < size; ++i) {
+      const Lanes* const above = row(level, i - 1);
+      Lanes* const entries = row(level, i);
+      const auto ratio = ratios_.row(i - 1), gap = gaps_.row(i - 1);
+      const Lanes start = p[i];
+      for (Index j = i + 1; j < size; ++j) {
+        const Lanes entry = ratio[j - 1] * above[j - 1] + gap[j] * above[j];
         entries[j] = entry;
-        result[j] += start * entry;
+        q[j] += start * entry;
       }
     }
   }
 
-  /// `square` in reverse: turns the adjoint of its result into that of its first row.
-  [[gnu::flatten]] void unsquare(int level, Pack* adjoint, Pack* slopes) {
-    const std::size_t size = size_;
-    const Pack time = step_ * std::ldexp(1.0, level);
-    Pack* const direct = spare_.data();  // through the row's own factor in each product
-    Pack* const below = direct + size;   // the adjoint of P(i + 1, j), and then of P(i, j)
-    below[size] = 0.0;
-    for (std::size_t i = size; i-- > 0;) {
-      const Pack* const entries = table(level, i);
-      const double* const ratios = &ratios_[i * size];
-      const double* const gaps = &gaps_[i * size];
-      const Pack start = row(level)[i];
-      Pack sum = entries[i] * adjoint[i];
-      Pack loss = rates_[i] * time * start * sum;
-      below[i] = 0.0;
-      for (std::size_t j = i + 1; j < size; ++j) {
-        const Pack flow = ratios[j] * entries[j] * (below[j + 1] - below[j]);
+  /// Turns q' into p', from the last row up. For j > i, with P' = 0 on and outside the diagonal,
+  ///     P'(i, j) = p[i] q'[j] + (1 - a(i, j)) P'(i + 1, j) + a(i, j) P'(i + 1, j + 1),
+  ///     (log a(i, j))' = a(i, j) P(i, j) (P'(i + 1, j + 1) - P'(i + 1, j)),
+  /// which adds to (log r[j])' and takes from (log r[i])'. The diagonal takes
+  /// r[i] t p[i] P(i, i) q'[i] more from that. Finally,
+  ///     p'[i] = P'(0, i) + sum over j of P(i, j) q'[j].
+  [[gnu::flatten]] void square_adjoint(int level, Lanes* adjoint, Lanes* gradient) {
+    const Index size = size_;
+    const Lanes time = step_ * std::ldexp(1.0, level);
+    Lanes* const sums = work_.data();   // of P(i, j) q'[j]
+    Lanes* const below = sums + size;  // P'(i + 1, j), and then P'(i, j)
+    below[size].setZero();
+    for (Index i = size - 1; i >= 0; --i) {
+      const Lanes* const entries = row(level, i);
+      const auto ratio = ratios_.row(i), gap = gaps_.row(i);
+      const Lanes start = first_row(level)[i];
+      Lanes sum = entries[i] * adjoint[i];
+      Lanes taken = rates_[i] * time * start * sum;
+      below[i].setZero();
+      for (Index j = i + 1; j < size; ++j) {
+        const Lanes of_ratio = ratio[j] * entries[j] * (below[j + 1] - below[j]);
         sum += entries[j] * adjoint[j];
-        loss += flow;
-        slopes[j] += flow;
-        below[j] = start * adjoint[j] + gaps[j] * below[j] + ratios[j] * below[j + 1];
+        taken += of_ratio;
+        gradient[j] += of_ratio;
+        below[j] = start * adjoint[j] + gap[j] * below[j] + ratio[j] * below[j + 1];
       }
-      direct[i] = sum;
-      slopes[i] -= loss;
+      sums[i] = sum;
+      gradient[i] -= taken;
     }
-    for (std::size_t j = 0; j < size; ++j) adjoint[j] = direct[j] + below[j];
+    for (Index i = 0; i < size; ++i) adjoint[i] = sums[i] + below[i];
   }
 
-  std::size_t size_ = 0;
-  std::vector<double> rates_;
-  std::vector<double> ratios_;                         ///< rate[j] / rate[i], by rows.
-  std::vector<double> gaps_;                           ///< 1 - that.
-  std::vector<std::array<double, idle_jumps>> paths_;  ///< The chance of phase j after j + k jumps.
+  Index size_ = 0;
+  Vector<> rates_;
+  RowMatrix<double> ratios_;  ///< a(i, j).
+  RowMatrix<double> gaps_;    ///< 1 - a(i, j), from the difference of the rates.
+  RowMatrix<double> paths_;   ///< u(j, k).
 
-  // What the last call of `occupation` leaves for `add_slopes`.
+  // What the last call of `occupation` leaves for `add_gradient`.
   int squarings_ = 0;
-  Pack step_ = 0.0;
-  Pack lift_ = 0.0;
-  std::vector<Pack> poisson_;
-  std::vector<Pack> rows_;
-  std::vector<Pack> tables_;
-  std::vector<Pack> spare_;
+  Lanes step_ = Lanes::Zero();
+  Lanes lift_ = Lanes::Zero();
+  std::vector<Lanes> poisson_;
+  std::vector<Lanes> first_rows_;
+  std::vector<Lanes> triangles_;
+  std::vector<Lanes> work_;
 };
 
 }  // namespace sojourn::detail

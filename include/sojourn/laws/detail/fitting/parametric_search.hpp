@@ -43,20 +43,17 @@ struct ParametricMaximum {
 /// What the starts and the limits of a parametric fit take from the data.
 struct EventSummary {
   explicit EventSummary(const Likelihood& likelihood) : weight(likelihood.events[0]) {
-    double exposure = 0.0, seen = 0.0, squares = 0.0;
+    double seen = 0.0, squares = 0.0;
     for (const Terms& terms : likelihood.terms) {
-      for (std::size_t i = 0; i < terms.time.size(); ++i) {
-        const double middle =
-            (terms.time[i] + (terms.upper.empty() ? terms.time : terms.upper)[i]) / 2;
-        exposure += terms.weight[i] * middle;
-        enters_late = enters_late || (terms.weight[i] < 0 && middle > 0);
-        if (!terms.are_events_of(0)) continue;
-        const double deviation = std::log(middle) - events.mean;  // Welford's update
+      enters_late = enters_late || (terms.kind == Terms::Kind::survival && terms.weight.front() < 0);
+      for (std::size_t i = 0; terms.are_events_of(0) && i < terms.time.size(); ++i) {
+        const double deviation = std::log(terms.middle(i)) - events.mean;  // Welford's update
         const double share = terms.weight[i] / (seen += terms.weight[i]);
         events.mean += share * deviation;
         squares += (1 - share) * terms.weight[i] * deviation * deviation;
       }
     }
+    const double exposure = time_at_risk(likelihood);
     require<NoEstimate>(exposure > 1e-14 * weight * likelihood.first_entry,
                         "every wait ends as it enters, so no time is spent at risk");
     exponential = LogMoments::of_exponential(weight / exposure);

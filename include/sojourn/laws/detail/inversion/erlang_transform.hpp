@@ -1,61 +1,55 @@
 #pragma once
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <vector>
 
-#include <sojourn/core/detail/packet.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/laws/detail/inversion/batch.hpp>
 #include <sojourn/laws/transform.hpp>
 
 namespace sojourn::detail {
 
-/// A `Transform` at as many points as fill a packet.
+/// A `Transform` at several points.
 template <RealNumber Real>
-struct TransformPacket {
+struct TransformBatch {
   /// rate / (rate + s) and s / (rate + s), at s = x + i y. Scaling keeps the squares in range.
-  [[nodiscard]] static TransformPacket exponential(const Real& rate, const Real& x,
-                                                   const Packet<Real>& y) {
-    const Packet<Real> pole = Packet<Real>{} + (rate + x);
-    const Packet<Real> scale = 1 / packet_max<Real>(pole, y);
-    const Packet<Real> across = pole * scale, up = y * scale;
-    const Packet<Real> inverse = scale / (across * across + up * up);
-    return {rate * inverse * across, -rate * inverse * up, inverse * (x * across + y * up)};
+  [[nodiscard]] static TransformBatch exponential(const Real& rate, const Real& x,
+                                                  const Batch<Real>& y) {
+    const Real pole = rate + x;
+    const Batch<Real> scale = y.max(pole).inverse();
+    const Batch<Real> across = pole * scale, up = y * scale;
+    const Batch<Real> inverse = scale / (across.square() + up.square());
+    return {rate * inverse * across, -(rate * inverse * up), inverse * (x * across + y * up)};
   }
 
   /// 1 - a b = (1 - a) + a (1 - b).
-  [[gnu::always_inline]] friend TransformPacket operator*(const TransformPacket& a,
-                                                          const TransformPacket& b) {
+  friend TransformBatch operator*(const TransformBatch& a, const TransformBatch& b) {
     return {a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real,
             a.complement + a.real * b.complement + a.imag * b.imag};
   }
 
-  Packet<Real> real, imag;
-  Packet<Real> complement;  ///< Its real part; the imaginary part is -imag.
+  Batch<Real> real, imag;
+  Batch<Real> complement;  ///< Its real part; the imaginary part is -imag.
 };
 
 /// Adds weight (rate / (rate + s))^shape to the sum at each point of a line right of -rate.
 template <RealNumber Real>
-void add_erlang_transforms(const Real& weight, unsigned shape, const Real& rate,
+[[gnu::flatten]] void add_erlang_transforms(const Real& weight, unsigned shape, const Real& rate,
                            const BromwichLine<Real>& line, std::vector<Transform<Real>>& sums) {
-  constexpr Index size = packet_size<Real>;
-  std::array<Real, size> counts{};
-  for (Index i = 0; i < size; ++i) counts[to_size(i)] = Real(i);
+  constexpr Index size = batch_size<Real>;
+  const Batch<Real> counts = Batch<Real>::LinSpaced(0, size - 1);
   for (Index first = 0; first < line.count; first += size) {
-    const Packet<Real> y =
-        line.first.imag() + (load_packet(counts.data()) + Real(first)) * line.step;
-    const auto phase = TransformPacket<Real>::exponential(rate, line.first.real(), y);
-    TransformPacket<Real> power = phase;
+    const Batch<Real> y = line.first.imag() + (counts + Real(first)) * line.step;
+    const auto phase = TransformBatch<Real>::exponential(rate, line.first.real(), y);
+    TransformBatch<Real> power = phase;
     for (unsigned bit = std::bit_floor(shape) / 2; bit > 0; bit /= 2) {
       power = power * power;
       if ((shape & bit) != 0) power = power * phase;
     }
-    power = {weight * power.real, weight * power.imag, weight * power.complement};
     for (Index i = 0; i < std::min(size, line.count - first); ++i) {
-      const Real imag = packet_entry<Real>(power.imag, i);
       Transform<Real>& sum = sums[to_size(first + i)];
-      sum.value += Complex<Real>(packet_entry<Real>(power.real, i), imag);
-      sum.complement += Complex<Real>(packet_entry<Real>(power.complement, i), -imag);
+      sum.value += weight * Complex<Real>(power.real[i], power.imag[i]);
+      sum.complement += weight * Complex<Real>(power.complement[i], -power.imag[i]);
     }
   }
 }

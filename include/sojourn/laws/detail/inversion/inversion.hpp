@@ -92,7 +92,7 @@ class Inversion {
   }
 
   /// log(exp(u) L(u / t)), or infinity where that is out of range.
-  [[nodiscard, gnu::noinline]] Real log_bound_at(const Real& u, const Real& t) const {
+  [[nodiscard]] Real log_bound_at(const Real& u, const Real& t) const {
     using std::abs, std::log, std::pow;
     if (u == 0) return 0;
     const Real smallest = pow(std::numeric_limits<Real>::min(), Real(0.9));
@@ -101,7 +101,7 @@ class Inversion {
     return usable ? Real(u + log(value)) : endless<Real>();
   }
 
-  [[nodiscard, gnu::noinline]] Transform<Real> transform_at(const Complex<Real>& s) const {
+  [[nodiscard]] Transform<Real> transform_at(const Complex<Real>& s) const {
     return transform_({s}).front();
   }
 

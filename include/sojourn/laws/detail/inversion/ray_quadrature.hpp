@@ -6,8 +6,8 @@
 
 #include <boost/math/constants/constants.hpp>
 
-#include <sojourn/core/detail/packet.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/laws/detail/inversion/batch.hpp>
 #include <sojourn/laws/detail/inversion/rough_minimum.hpp>
 #include <sojourn/laws/detail/inversion/smooth_density.hpp>
 #include <sojourn/laws/transform.hpp>
@@ -39,9 +39,9 @@ class RayQuadrature {
     if (mode_.value < -log(std::numeric_limits<Real>::max()) + 10)
       return everywhere(Transform<Real>::divergent());
     choose_ray();
-    walk(1);
+    add_nodes(1);
     std::reverse(nodes_.begin(), nodes_.end());
-    walk(-1);
+    add_nodes(-1);
     return sum_along_line();
   }
 
@@ -52,7 +52,7 @@ class RayQuadrature {
   };
 
   /// -log of the integrand at real y and at the line's real part.
-  [[nodiscard, gnu::noinline]] Real depth(const Real& y) const {
+  [[nodiscard]] Real minus_log_integrand(const Real& y) const {
     using std::exp, std::isfinite;
     const Real value = line_.first.real() * exp(y) - density_.log_density(y).real();
     return isfinite(value) ? value : endless<Real>();
@@ -62,8 +62,8 @@ class RayQuadrature {
     using std::abs, std::exp, std::log;
     const Real tilt = line_.first.real();
     Real start = tilt > 0 ? std::min<Real>(density_.centre, -log(tilt)) : density_.centre;
-    if (depth(start) == endless<Real>()) start = density_.centre;  // a steep left tail underflowed
-    mode_ = rough_minimum<Real>([&](const Real& y) { return depth(y); }, start,
+    if (minus_log_integrand(start) == endless<Real>()) start = density_.centre;  // a steep left tail underflowed
+    mode_ = rough_minimum<Real>([&](const Real& y) { return minus_log_integrand(y); }, start,
                                 density_.half_sector, Real(0.3), Real(1e-9));
     near_one_ = abs(tilt) * exp(density_.centre) < 2;
   }
@@ -72,9 +72,9 @@ class RayQuadrature {
   void choose_ray() {
     using std::abs, std::log, std::sqrt;
     const Real nudge = density_.half_sector / 8;
-    const Real bend = depth(mode_.x - nudge) - 2 * mode_.value + depth(mode_.x + nudge);
+    const Real curvature = minus_log_integrand(mode_.x - nudge) - 2 * mode_.value + minus_log_integrand(mode_.x + nudge);
     angle_ = density_.half_sector;
-    if (bend * 64 > 1 && bend < endless<Real>()) angle_ = nudge / sqrt(bend);
+    if (curvature * 64 > 1 && curvature < endless<Real>()) angle_ = nudge / sqrt(curvature);
     step_ = boost::math::constants::two_pi<Real>() * angle_ / Real(1.2 * precision<Real>);
     if (line_[line_.count - 1].imag() == 0) {  // unturned, the sector is twice as wide to each side
       angle_ = 0;
@@ -85,7 +85,7 @@ class RayQuadrature {
 
   /// Adds nodes outward from the mode until they are negligible. Left of `flat_` the integrand is
   /// a bare power of x, and there y = w - exp(flat - w) spreads the nodes out.
-  void walk(int direction) {
+  void add_nodes(int direction) {
     using std::abs, std::exp, std::log;
     const Real cut = -Real(precision<Real>) - 3;
     const Real saturated = std::max<Real>(mode_.x, -log(abs(line_.first)));
@@ -98,11 +98,11 @@ class RayQuadrature {
       const Complex<Real> x = turn * Real(exp(y));
       const Complex<Real> log_weight = density_.log_density({y, -angle_});
       const Real width = step_ * (1 + squeeze);
-      const Real height = log_weight.real() + mode_.value;
-      const bool counts = height - line_.first.real() * x.real() > cut;
+      const Real log_size = log_weight.real() + mode_.value;
+      const bool counts = log_size - line_.first.real() * x.real() > cut;
       // The complement weighs the right tail by min(|s| x, 1), where exp(-s x) may be nothing.
       const bool counts_in_complement =
-          near_one_ && direction > 0 && height + std::min(y, saturated) - mode_.x > cut;
+          near_one_ && direction > 0 && log_size + std::min(y, saturated) - mode_.x > cut;
       if ((!counts && !counts_in_complement) || !(x.real() < endless<Real>())) return;
 
       const Complex<Real> exponent = -line_.first * x;
@@ -117,37 +117,39 @@ class RayQuadrature {
 
   /// From one s to the next, each term loses the share 1 - exp(-i step x) of itself. The nodes are
   /// in falling order of x, and so die out from the front.
-  [[nodiscard]] std::vector<Transform<Real>> sum_along_line() const {
+  [[nodiscard, gnu::flatten]] std::vector<Transform<Real>> sum_along_line() const {
     using std::abs, std::exp;
     std::vector<Transform<Real>> values(to_size(line_.count), first_);
     if (!near_one_) values[0].complement = Real(1) - first_.value;
     if (line_.count == 1) return values;
 
-    const std::size_t count = to_size(in_packets<Real>(std::ssize(nodes_)));
-    std::vector<Real> real(count), imag(count), share_real(count), share_imag(count);
-    for (std::size_t j = 0; j < nodes_.size(); ++j) {
-      const Complex<Real> share = -complex_expm1<Real>(Complex<Real>(0, -line_.step) * nodes_[j].x);
-      real[j] = nodes_[j].term.real();
-      imag[j] = nodes_[j].term.imag();
+    // Real and imaginary parts stand apart, since products of complex numbers do not vectorise.
+    constexpr Index width = batch_size<Real>;
+    const Index count = (std::ssize(nodes_) + width - 1) / width * width;
+    Array<Real> real = Array<Real>::Zero(count), imag = real, share_real = real, share_imag = real;
+    for (Index j = 0; const auto& [x, term] : nodes_) {
+      const Complex<Real> share = -complex_expm1<Real>(Complex<Real>(0, -line_.step) * x);
+      real[j] = term.real();
+      imag[j] = term.imag();
       share_real[j] = share.real();
-      share_imag[j] = share.imag();
+      share_imag[j++] = share.imag();
     }
     const Real size = std::min<Real>(exp(-mode_.value), abs(values[0].complement));
     const Real negligible = epsilon<Real>() * size / 1000;
-    constexpr std::size_t width = packet_size<Real>;
-    for (std::size_t k = 1, dead = 0; k < values.size(); ++k) {
+    Index dead = 0;
+    for (std::size_t k = 1; k < values.size(); ++k) {
       while (dead < count && abs(real[dead]) + abs(imag[dead]) < negligible) ++dead;
-      Packet<Real> lost_real{}, lost_imag{};
-      for (std::size_t j = dead / width * width; j < count; j += width) {
-        const Packet<Real> a = load_packet(&real[j]), b = load_packet(&imag[j]);
-        const Packet<Real> c = load_packet(&share_real[j]), d = load_packet(&share_imag[j]);
-        const Packet<Real> loss_real = a * c - b * d, loss_imag = a * d + b * c;
-        store_packet(&real[j], a - loss_real);
-        store_packet(&imag[j], b - loss_imag);
+      Batch<Real> lost_real = Batch<Real>::Zero(), lost_imag = Batch<Real>::Zero();
+      for (Index j = dead / width * width; j < count; j += width) {
+        const auto part = [j](Array<Real>& all) { return all.template segment<width>(j); };
+        const Batch<Real> loss_real = part(real) * part(share_real) - part(imag) * part(share_imag);
+        const Batch<Real> loss_imag = part(real) * part(share_imag) + part(imag) * part(share_real);
+        part(real) -= loss_real;
+        part(imag) -= loss_imag;
         lost_real += loss_real;
         lost_imag += loss_imag;
       }
-      const Complex<Real> lost(packet_sum<Real>(lost_real), packet_sum<Real>(lost_imag));
+      const Complex<Real> lost(lost_real.sum(), lost_imag.sum());
       values[k] = {values[k - 1].value - lost, values[k - 1].complement + lost};
     }
     return values;
