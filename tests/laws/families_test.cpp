@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
+#include <limits>
 #include <numbers>
 #include <string>
 #include <utility>
@@ -188,6 +189,21 @@ TEST_CASE("a generalised gamma law is lognormal, Weibull or gamma, to the ends o
       CHECK_THAT(cumulative_hazard(general, t), WithinRel(cumulative_hazard(special, t), 1e-8));
     }
   }
+}
+
+TEST_CASE("what remains of a heavy tail has only the moments that the law has") {
+  CHECK(mean(remaining_time(LogLogistic(1, 1), 2)) == infinity);
+  CHECK(variance(remaining_time(GeneralisedGamma(0, 1, -1.5), 2)) == infinity);
+  const LogLogistic barely(1.001, 1);
+  CHECK_THAT(mean(remaining_time(barely, 2)),
+             WithinRel((mean(barely) - restricted_mean(barely, 2)) / survival(barely, 2), 1e-8));
+}
+
+TEST_CASE("the newer families work in long double") {
+  using Long = long double;
+  for (const AnyLaw<Long>& law : std::vector<AnyLaw<Long>>{
+           Gompertz<Long>(0.5, 0.2), LogLogistic<Long>(2, 1), GeneralisedGamma<Long>(0, 1, -0.5)})
+    CHECK(std::abs(cdf(by_euler(law), 1) - cdf(law, 1)) < 1000 * std::numeric_limits<Long>::epsilon());
 }
 
 TEST_CASE("a Gompertz law of negative shape may never end") {

@@ -14,7 +14,7 @@
 #include <sojourn/laws/detail/exp_remainders.hpp>
 #include <sojourn/laws/detail/inversion/ray_quadrature.hpp>
 #include <sojourn/laws/detail/log_gamma.hpp>
-#include <sojourn/laws/gamma.hpp>
+#include <sojourn/laws/detail/gamma_functions.hpp>
 #include <sojourn/laws/law.hpp>
 #include <sojourn/laws/law_family.hpp>
 
@@ -50,10 +50,11 @@ class GeneralisedGamma {
             exp(w.log_density - log_stretch), exp(w.log_hazard - log_stretch), w.cumulative_hazard};
   }
 
+  [[nodiscard]] bool has_moment(int order) const { return 1 + order * sigma_ * q_ > 0; }
   [[nodiscard]] Real mean() const { return moment(1); }
   [[nodiscard]] Real variance() const {
     using std::expm1;
-    if (cumulant(2 * sigma_) == detail::endless<Real>()) return detail::endless<Real>();
+    if (!has_moment(2)) return detail::endless<Real>();
     return mean() * mean() * expm1(cumulant(2 * sigma_) - 2 * cumulant(sigma_));
   }
   [[nodiscard]] Real moment(int order) const {
@@ -67,7 +68,7 @@ class GeneralisedGamma {
   }
 
   [[nodiscard]] std::vector<Transform<Real>> laplace_along(const BromwichLine<Real>& line) const {
-    return detail::smooth_transforms(detail::smooth_density(*this, Real(0)), line);
+    return detail::smooth_transforms(*this, line);
   }
 
   // What `detail::SmoothLaw` asks for. For Q > 0 the tail is like exp(-t^(Q / sigma)).

@@ -73,7 +73,7 @@ class Gompertz {
   }
   [[nodiscard]] Real moment(int order) const {
     if (never() > 0) return detail::endless<Real>();
-    return detail::smooth_moment(detail::smooth_density(*this, Real(0)), order);
+    return detail::smooth_moment(*this, order);
   }
 
   /// The time at which the cumulative hazard reaches an exponential amount.
@@ -85,9 +85,8 @@ class Gompertz {
   }
 
   [[nodiscard]] std::vector<Transform<Real>> laplace_along(const BromwichLine<Real>& line) const {
-    const Gompertz ending = given_arrival();
     return detail::with_reach(
-        detail::smooth_transforms(detail::smooth_density(ending, Real(0)), line), reach(), never());
+        detail::smooth_transforms(given_arrival(), line), reach(), never());
   }
 
   /// The hazard goes on from where it has got to. Given arrival, a rate far below -shape leaves

@@ -50,13 +50,14 @@ class LogLogistic {
             shape_ * log_x + log1p(odds_against)};
   }
 
+  [[nodiscard]] bool has_moment(int order) const { return order < shape_; }
   [[nodiscard]] Real mean() const { return moment(1); }
   [[nodiscard]] Real variance() const {
-    return shape_ > 2 ? Real(moment(2) - mean() * mean()) : detail::endless<Real>();
+    return has_moment(2) ? Real(moment(2) - mean() * mean()) : detail::endless<Real>();
   }
   [[nodiscard]] Real moment(int order) const {
     using std::pow, std::sin;
-    if (order >= shape_) return detail::endless<Real>();
+    if (!has_moment(order)) return detail::endless<Real>();
     const Real angle = boost::math::constants::pi<Real>() * order / shape_;
     return pow(scale_, order) * angle / sin(angle);
   }
@@ -68,7 +69,7 @@ class LogLogistic {
   }
 
   [[nodiscard]] std::vector<Transform<Real>> laplace_along(const BromwichLine<Real>& line) const {
-    return detail::smooth_transforms(detail::smooth_density(*this, Real(0)), line);
+    return detail::smooth_transforms(*this, line);
   }
 
   // What `detail::SmoothLaw` asks for. The density has poles at the angles +-pi / shape.

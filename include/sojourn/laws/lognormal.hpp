@@ -13,7 +13,7 @@
 #include <sojourn/core/random.hpp>
 #include <sojourn/laws/detail/inversion/ray_quadrature.hpp>
 #include <sojourn/laws/detail/log_gamma.hpp>
-#include <sojourn/laws/gamma.hpp>
+#include <sojourn/laws/detail/gamma_functions.hpp>
 #include <sojourn/laws/law.hpp>
 #include <sojourn/laws/law_family.hpp>
 
@@ -69,7 +69,7 @@ class Lognormal {
   }
 
   [[nodiscard]] std::vector<Transform<Real>> laplace_along(const BromwichLine<Real>& line) const {
-    return detail::smooth_transforms(detail::smooth_density(*this, Real(0)), line);
+    return detail::smooth_transforms(*this, line);
   }
 
   // What `detail::SmoothLaw` asks for.

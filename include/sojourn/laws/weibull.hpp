@@ -66,7 +66,7 @@ class Weibull {
   }
 
   [[nodiscard]] std::vector<Transform<Real>> laplace_along(const BromwichLine<Real>& line) const {
-    return detail::smooth_transforms(detail::smooth_density(*this, Real(0)), line);
+    return detail::smooth_transforms(*this, line);
   }
 
   // What `detail::SmoothLaw` asks for.

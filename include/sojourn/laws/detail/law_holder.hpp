@@ -72,18 +72,10 @@ class LawHolder final : public LawModel<RealOf<L>> {
     } else if constexpr (SmoothLaw<L>) {
       if constexpr (std::same_as<L, Gamma<Real>>)
         if (phases() > 0 && phases() <= 32) return erase_type(to_mixture(law_).after(elapsed));
-      return erase_type(SmoothRemainder<Real>(erase_type(law_), elapsed));
+      return erase_type(SmoothRemainder<L>(law_, elapsed));
     } else {
       return nullptr;
     }
-  }
-
-  [[nodiscard]] SmoothDensity<Real> density_after(
-      [[maybe_unused]] const Real& elapsed) const override {
-    if constexpr (SmoothLaw<L>)
-      return smooth_density(law_, elapsed);
-    else
-      return {};
   }
 
  private:

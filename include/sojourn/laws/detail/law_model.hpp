@@ -4,7 +4,6 @@
 
 #include <sojourn/core/random.hpp>
 #include <sojourn/laws/detail/inversion/inversion.hpp>
-#include <sojourn/laws/detail/inversion/smooth_density.hpp>
 #include <sojourn/laws/law.hpp>
 #include <sojourn/laws/phase_type.hpp>
 
@@ -40,14 +39,8 @@ class LawModel {
 
   /// Null unless the law states it or is a `SmoothLaw`.
   [[nodiscard]] virtual Pointer after(const Real& elapsed) const = 0;
-  /// That of `after(elapsed)`; empty unless this is a `SmoothLaw`.
-  [[nodiscard]] virtual SmoothDensity<Real> density_after(const Real& elapsed) const = 0;
 
  protected:
-  [[nodiscard]] Inversion<Real> inversion() const {
-    return {[this](const BromwichLine<Real>& line) { return laplace_along(line); }, peakedness()};
-  }
-
   [[nodiscard]] Evaluator<Real> one_at_a_time() const {
     return [this](const Real& t) { return at(t); };
   }
@@ -56,7 +49,8 @@ class LawModel {
   [[nodiscard]] Evaluator<Real> quickest_route(Index calls) const {
     const Index order = phases();
     if (order > 0 && order <= 64 && order * order <= 60 * calls) return phase_type().evaluator();
-    return [this, affordable = order > 0 && order <= 200, euler = inversion(),
+    const auto transform = [this](const BromwichLine<Real>& line) { return laplace_along(line); };
+    return [this, affordable = order > 0 && order <= 200, euler = Inversion<Real>(transform, peakedness()),
             exact = Evaluator<Real>()](const Real& t) mutable {
       LawValues<Real> values = euler(t);
       if (!affordable || values.accurate(Real(1e-8))) return values;

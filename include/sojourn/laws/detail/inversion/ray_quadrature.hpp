@@ -19,11 +19,13 @@ namespace sojourn::detail {
 /// On the real axis exp(-s x) oscillates without end. On a ray turned below it by a fixed angle,
 /// it decays for every s of the upper half line, and the rule converges geometrically. So one set
 /// of nodes serves the whole line, and each next point costs one multiplication for each node.
-template <RealNumber Real>
+template <SmoothLaw L>
 class RayQuadrature {
  public:
-  RayQuadrature(const SmoothDensity<Real>& density, const BromwichLine<Real>& line)
-      : density_(density), line_{line.first * density.unit, line.step * density.unit, line.count} {}
+  using Real = RealOf<L>;
+
+  RayQuadrature(const SmoothDensity<L>& density, const BromwichLine<Real>& line)
+      : density_(density), line_{line.first * density.unit, line.step * density.unit, line.count}, half_sector_(density.law.half_sector()) {}
 
   [[nodiscard]] std::vector<Transform<Real>> transforms() {
     using std::exp, std::log;
@@ -31,7 +33,7 @@ class RayQuadrature {
       return std::vector<Transform<Real>>(to_size(line_.count), value);
     };
     const Real tilt = line_.first.real();
-    if (tilt < 0 && tilt <= density_.abscissa * density_.unit)
+    if (tilt < 0 && tilt <= density_.law.abscissa() * density_.unit)
       return everywhere(Transform<Real>::divergent());
 
     find_mode();
@@ -64,16 +66,16 @@ class RayQuadrature {
     Real start = tilt > 0 ? std::min<Real>(density_.centre, -log(tilt)) : density_.centre;
     if (minus_log_integrand(start) == endless<Real>()) start = density_.centre;  // a steep left tail underflowed
     mode_ = rough_minimum<Real>([&](const Real& y) { return minus_log_integrand(y); }, start,
-                                density_.half_sector, Real(0.3), Real(1e-9));
+                                half_sector_, Real(0.3), Real(1e-9));
     near_one_ = abs(tilt) * exp(density_.centre) < 2;
   }
 
   /// Turning the ray past the width of the integrand's peak would make its terms cancel.
   void choose_ray() {
     using std::abs, std::log, std::sqrt;
-    const Real nudge = density_.half_sector / 8;
+    const Real nudge = half_sector_ / 8;
     const Real curvature = minus_log_integrand(mode_.x - nudge) - 2 * mode_.value + minus_log_integrand(mode_.x + nudge);
-    angle_ = density_.half_sector;
+    angle_ = half_sector_;
     if (curvature * 64 > 1 && curvature < endless<Real>()) angle_ = nudge / sqrt(curvature);
     step_ = boost::math::constants::two_pi<Real>() * angle_ / Real(1.2 * precision<Real>);
     if (line_[line_.count - 1].imag() == 0) {  // unturned, the sector is twice as wide to each side
@@ -103,7 +105,8 @@ class RayQuadrature {
       // The complement weighs the right tail by min(|s| x, 1), where exp(-s x) may be nothing.
       const bool counts_in_complement =
           near_one_ && direction > 0 && log_size + std::min(y, saturated) - mode_.x > cut;
-      if ((!counts && !counts_in_complement) || !(x.real() < endless<Real>())) return;
+      if (!counts && !counts_in_complement) return;
+      if (exp(y + step_) > std::numeric_limits<Real>::max() / 4) return add_power_tail();
 
       const Complex<Real> exponent = -line_.first * x;
       const Complex<Real> term = width * exp(log_weight + exponent);
@@ -113,6 +116,15 @@ class RayQuadrature {
       const Complex<Real> weight = width * exp(log_weight);
       first_.complement += exponent.real() > 1 ? weight - term : -weight * complex_expm1(exponent);
     }
+  }
+
+  /// A moment that only just exists has a tail that outlasts the range of numbers. It is a bare
+  /// power of x, whose terms form a geometric series.
+  void add_power_tail() {
+    if (line_.first != Real(0) || nodes_.size() < 2) return;
+    const Complex<Real> last = nodes_.back().term;
+    const Real ratio = last.real() / nodes_[nodes_.size() - 2].term.real();
+    first_.value += last * Real(ratio / (1 - ratio));
   }
 
   /// From one s to the next, each term loses the share 1 - exp(-i step x) of itself. The nodes are
@@ -155,8 +167,9 @@ class RayQuadrature {
     return values;
   }
 
-  const SmoothDensity<Real>& density_;
+  SmoothDensity<L> density_;
   BromwichLine<Real> line_;  ///< In the density's unit.
+  Real half_sector_;
   Probe<Real> mode_;
   bool near_one_ = false;  ///< Whether the complement needs a sum of its own.
   Real angle_ = 0;
@@ -166,19 +179,19 @@ class RayQuadrature {
   Transform<Real> first_{Real(0), Real(0)};
 };
 
-template <RealNumber Real>
-[[nodiscard]] std::vector<Transform<Real>> smooth_transforms(const SmoothDensity<Real>& density,
-                                                             const BromwichLine<Real>& line) {
+/// The transform of T - elapsed given T > elapsed.
+template <SmoothLaw L>
+[[nodiscard]] std::vector<Transform<RealOf<L>>> smooth_transforms(
+    const L& law, const BromwichLine<RealOf<L>>& line, const RealOf<L>& elapsed = 0) {
+  using Real = RealOf<L>;
   if (line[line.count - 1] == Real(0)) return std::vector<Transform<Real>>(to_size(line.count));
-  return RayQuadrature<Real>(density, line).transforms();
+  return RayQuadrature<L>(SmoothDensity<L>(law, elapsed), line).transforms();
 }
 
-/// The integral of x^order f(x) is that function's transform at 0.
-template <RealNumber Real>
-[[nodiscard]] Real smooth_moment(const SmoothDensity<Real>& density, int order) {
-  SmoothDensity<Real> weighted = density;
-  weighted.multiply_by_power(order);
-  return RayQuadrature<Real>(weighted, {}).transforms().front().value.real();
+/// Its moment, if that is finite. The integral of x^order f(x) is that function's transform at 0.
+template <SmoothLaw L>
+[[nodiscard]] RealOf<L> smooth_moment(const L& law, int order, const RealOf<L>& elapsed = 0) {
+  return RayQuadrature<L>(SmoothDensity<L>(law, elapsed, order), {}).transforms().front().value.real();
 }
 
 }  // namespace sojourn::detail
