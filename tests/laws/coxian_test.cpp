@@ -51,8 +51,9 @@ TEST_CASE("over many decades, leaving out far phases keeps the Coxian likelihood
                                 Vector<>{{0.2, 0.0, 0.2, 0.1, 0.0, 0.2, 0.2, 0.1}}};
   detail::CoxianForm whole, part;
   const double value = detail::CoxianLikelihood(likelihood, 0.0)(form, &whole);
-  CHECK_THAT(value + likelihood.to_user_unit,
-             WithinRel(log_likelihood(detail::coxian_law(form, likelihood.unit), Sample(waits)), 1e-10));
+  CHECK_THAT(
+      value + likelihood.to_user_unit,
+      WithinRel(log_likelihood(detail::coxian_law(form, likelihood.unit), Sample(waits)), 1e-10));
   CHECK_THAT(detail::CoxianLikelihood(likelihood, 1e-6)(form, &part), WithinAbs(value, 1e-4));
   CHECK(part.rates.isApprox(whole.rates, 1e-4));
   CHECK(part.weights.isApprox(whole.weights, 1e-4));

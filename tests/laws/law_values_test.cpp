@@ -23,12 +23,22 @@ PhaseType<> looping_phases() {
 }
 
 std::vector<AnyLaw<>> law_of_each_kind() {
-  return {
-      Gamma(1, 2),       Gamma(0.3, 2),    Gamma(7.5, 3),
-      Gamma(200, 20),    Weibull(0.5, 1),  Weibull(1, 2),
-      Weibull(1.5, 2),   Weibull(12, 3),   Lognormal(0, 0.25),
-      LogLogistic(3, 1), Gompertz(0.3, 0.1), given_arrival(Gompertz(-1, 0.5)), GeneralisedGamma(0, 0.5, -0.5),
-      Lognormal(1, 1.5), looping_phases(), ErlangMixture({0.5, 0.0, 0.5}, {1, 2, 5}, {0.2, 1, 40})};
+  return {Gamma(1, 2),
+          Gamma(0.3, 2),
+          Gamma(7.5, 3),
+          Gamma(200, 20),
+          Weibull(0.5, 1),
+          Weibull(1, 2),
+          Weibull(1.5, 2),
+          Weibull(12, 3),
+          Lognormal(0, 0.25),
+          LogLogistic(3, 1),
+          Gompertz(0.3, 0.1),
+          given_arrival(Gompertz(-1, 0.5)),
+          GeneralisedGamma(0, 0.5, -0.5),
+          Lognormal(1, 1.5),
+          looping_phases(),
+          ErlangMixture({0.5, 0.0, 0.5}, {1, 2, 5}, {0.2, 1, 40})};
 }
 
 template <class Distribution>

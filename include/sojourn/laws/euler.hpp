@@ -160,7 +160,8 @@ class EulerSeries {
   Real step_;     ///< h.
   Real damping_;  ///< c.
   Index points_ = 0;
-  /// A column for each function: the real and the imaginary part of (h / pi) F(c + i k h), by turns.
+  /// A column for each function: the real and the imaginary part of (h / pi) F(c + i k h), by
+  /// turns.
   Matrix<Real> table_;
 };
 

@@ -1,7 +1,6 @@
 #pragma once
 #include <algorithm>
 #include <numeric>
-#include <optional>
 #include <utility>
 #include <vector>
 
@@ -10,6 +9,8 @@
 #include <sojourn/laws/choose_order.hpp>
 #include <sojourn/laws/detail/fitting/coxian_form.hpp>
 #include <sojourn/laws/detail/fitting/coxian_search.hpp>
+#include <sojourn/laws/detail/fitting/fit_checks.hpp>
+#include <sojourn/laws/detail/fitting/order_search.hpp>
 #include <sojourn/laws/fit_erlang_mixture.hpp>
 #include <sojourn/laws/law_fit.hpp>
 #include <sojourn/laws/phase_type.hpp>
@@ -25,12 +26,12 @@ inline constexpr int most_coxian_phases = 300;
   return std::reduce(shapes.begin(), shapes.end());
 }
 
-/// A narrow law needs many phases but few parameters, so a criterion that charges two for each phase
-/// stops far too soon. The default Erlang mixture is such a Coxian law, with its rates tied and
-/// most exits unused. It replaces `fit` if it is longer, likelier and better by the criterion.
+/// A narrow law needs many phases but few parameters, so a criterion that charges two for each
+/// phase stops far too soon. The default Erlang mixture is such a Coxian law, with its rates tied
+/// and most exits unused. It replaces `fit` if it is longer, likelier and better by the criterion.
 inline void consider_erlang_mixture(OrderedFit<PhaseType<>>& fit, const Sample& sample,
                                     const OrderOptions& options) {
-  const int limit = std::optional<int>(options.max_phases).value_or(most_coxian_phases);
+  const int limit = options.max_phases.value_or(most_coxian_phases);
   ErlangMixtureFit mixture = fit_erlang_mixture(sample);
   std::vector<int> shapes = mixture.law.shapes();
   if (limit <= fit.phases || std::ssize(shapes) > limit) return;
@@ -76,7 +77,12 @@ inline void consider_erlang_mixture(OrderedFit<PhaseType<>>& fit, const Sample& 
                            log_likelihood + likelihood.to_user_unit,
                            2 * static_cast<int>(form.order()) - 1, converged);
   };
-  auto fit = detail::climb_orders<PhaseType<>>(next, likelihood, options);
+  require<LimitError>(options.max_phases <= detail::most_coxian_phases,
+                      "a Coxian fit may have at most ", detail::most_coxian_phases, " phases");
+  OrderOptions in_turn = options;
+  if (options.max_phases)
+    in_turn.max_phases = std::min(*options.max_phases, detail::most_fitted_phases);
+  auto fit = detail::climb_orders<PhaseType<>>(next, likelihood, in_turn);
   if (!options.phases) detail::consider_erlang_mixture(fit, sample, options);
   return fit;
 }

@@ -12,9 +12,9 @@
 #include <sojourn/core/random.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/detail/exp_remainders.hpp>
+#include <sojourn/laws/detail/gamma_functions.hpp>
 #include <sojourn/laws/detail/inversion/ray_quadrature.hpp>
 #include <sojourn/laws/detail/log_gamma.hpp>
-#include <sojourn/laws/detail/gamma_functions.hpp>
 #include <sojourn/laws/law.hpp>
 #include <sojourn/laws/law_family.hpp>
 

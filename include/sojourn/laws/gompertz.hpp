@@ -85,8 +85,7 @@ class Gompertz {
   }
 
   [[nodiscard]] std::vector<Transform<Real>> laplace_along(const BromwichLine<Real>& line) const {
-    return detail::with_reach(
-        detail::smooth_transforms(given_arrival(), line), reach(), never());
+    return detail::with_reach(detail::smooth_transforms(given_arrival(), line), reach(), never());
   }
 
   /// The hazard goes on from where it has got to. Given arrival, a rate far below -shape leaves

@@ -11,9 +11,9 @@
 
 #include <sojourn/core/math_policy.hpp>
 #include <sojourn/core/random.hpp>
+#include <sojourn/laws/detail/gamma_functions.hpp>
 #include <sojourn/laws/detail/inversion/ray_quadrature.hpp>
 #include <sojourn/laws/detail/log_gamma.hpp>
-#include <sojourn/laws/detail/gamma_functions.hpp>
 #include <sojourn/laws/law.hpp>
 #include <sojourn/laws/law_family.hpp>
 

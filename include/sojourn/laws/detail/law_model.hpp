@@ -50,7 +50,8 @@ class LawModel {
     const Index order = phases();
     if (order > 0 && order <= 64 && order * order <= 60 * calls) return phase_type().evaluator();
     const auto transform = [this](const BromwichLine<Real>& line) { return laplace_along(line); };
-    return [this, affordable = order > 0 && order <= 200, euler = Inversion<Real>(transform, peakedness()),
+    return [this, affordable = order > 0 && order <= 200,
+            euler = Inversion<Real>(transform, peakedness()),
             exact = Evaluator<Real>()](const Real& t) mutable {
       LawValues<Real> values = euler(t);
       if (!affordable || values.accurate(Real(1e-8))) return values;

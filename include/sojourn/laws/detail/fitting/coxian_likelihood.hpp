@@ -101,7 +101,8 @@ class CoxianLikelihood {
   void choose_phases(const CoxianForm& form, const Block& block) {
     const double earliest = block.time.minCoeff(), latest = block.upper.maxCoeff();
     const auto hides_the_rest = [&](Index j) {
-      return std::pow(rates_[j] * latest, 2) < accuracy_ && 100 * form.weights[j] > survival_.values[j];
+      return std::pow(rates_[j] * latest, 2) < accuracy_ &&
+             100 * form.weights[j] > survival_.values[j];
     };
     Index first = 0;
     while (first + 1 < form.order() && rates_[first] * earliest * accuracy_ > 1) ++first;
@@ -157,7 +158,8 @@ class CoxianLikelihood {
       for (Index j = 0; j < count_; ++j)
         adjoint_[to_size(j)] =
             sign * (late * survival_.values[first_ + j] - early * distribution_.values[first_ + j]);
-      (sign > 0 ? at_time_ : at_upper_).add_gradient(adjoint_.data(), &rate_gradient_[to_size(first_)]);
+      (sign > 0 ? at_time_ : at_upper_)
+          .add_gradient(adjoint_.data(), &rate_gradient_[to_size(first_)]);
     }
   }
 

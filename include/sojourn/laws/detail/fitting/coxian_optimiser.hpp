@@ -22,7 +22,9 @@ struct CoxianMaximum {
 class CoxianOptimiser {
  public:
   CoxianOptimiser(const Likelihood& likelihood, double accuracy, double greatest_rate)
-      : terms_(likelihood, accuracy), events_(likelihood.events[0]), greatest_rate_(greatest_rate) {}
+      : terms_(likelihood, accuracy),
+        events_(likelihood.events[0]),
+        greatest_rate_(greatest_rate) {}
 
   /// The `value_tolerance` of the options is in log-likelihood.
   [[nodiscard]] CoxianMaximum maximise(const CoxianForm& start, MinimiseOptions options) {

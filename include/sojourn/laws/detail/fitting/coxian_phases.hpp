@@ -148,7 +148,7 @@ class SeriesOfPhases {
   [[gnu::flatten]] void square_adjoint(int level, Lanes* adjoint, Lanes* gradient) {
     const Index size = size_;
     const Lanes time = step_ * std::ldexp(1.0, level);
-    Lanes* const sums = work_.data();   // of P(i, j) q'[j]
+    Lanes* const sums = work_.data();  // of P(i, j) q'[j]
     Lanes* const below = sums + size;  // P'(i + 1, j), and then P'(i, j)
     below[size].setZero();
     for (Index i = size - 1; i >= 0; --i) {

@@ -11,6 +11,7 @@
 #include <sojourn/laws/condense.hpp>
 #include <sojourn/laws/detail/fitting/coxian_form.hpp>
 #include <sojourn/laws/detail/fitting/coxian_optimiser.hpp>
+#include <sojourn/laws/detail/fitting/order_search.hpp>
 #include <sojourn/laws/likelihood_terms.hpp>
 
 namespace sojourn::detail {
@@ -19,7 +20,8 @@ struct CoxianTuning {
   /// Up to this order fits are cheap and their maxima far apart, so several are carried forward.
   static constexpr Index thorough_to = 6;
   static constexpr std::size_t thorough_parents = 3;
-  /// SLSQP finds higher maxima than L-BFGS, but past this order its work outweighs the likelihood's.
+  /// SLSQP finds higher maxima than L-BFGS, but past this order its work outweighs the
+  /// likelihood's.
   static constexpr Index most_low_order = 10;
   /// There every start first has a few evaluations, and only the best go on.
   static constexpr int trial_evaluations = 10;
@@ -44,8 +46,13 @@ struct CoxianTuning {
 
   [[nodiscard]] static MinimiseOptions rough(Index order) {
     if (order > most_low_order)
-      return {.algorithm = Algorithm::lbfgs, .value_tolerance = 1e-3, .max_evaluations = 60, .restarts = 0};
-    return {.value_tolerance = order <= thorough_to ? 1e-4 : 1e-3, .max_evaluations = 1000, .restarts = 0};
+      return {.algorithm = Algorithm::lbfgs,
+              .value_tolerance = 1e-3,
+              .max_evaluations = 60,
+              .restarts = 0};
+    return {.value_tolerance = order <= thorough_to ? 1e-4 : 1e-3,
+            .max_evaluations = 1000,
+            .restarts = 0};
   }
   [[nodiscard]] static MinimiseOptions fine(Index order) {
     return {.algorithm = rough(order).algorithm,
@@ -54,7 +61,8 @@ struct CoxianTuning {
   }
 };
 
-/// Repeats phase `last`, and hastens it and those from `first` on so that their mean stays the same.
+/// Repeats phase `last`, and hastens it and those from `first` on so that their mean stays the
+/// same.
 [[nodiscard]] inline CoxianForm sharpened(const CoxianForm& form, Index first, Index last) {
   const Index order = form.order(), count = last - first + 1;
   const double mean = form.rates.segment(first, count).cwiseInverse().sum();
@@ -114,7 +122,8 @@ class CoxianSearch {
     const Index order = best_.form.order() + 1;
     const double shape = order > Tuning::most_low_order ? sharpest_shape(best_.form) + 1
                                                         : static_cast<double>(order);
-    const double width = std::min(Tuning::greatest_width, Tuning::width_at_shape_1 / std::sqrt(shape));
+    const double width =
+        std::min(Tuning::greatest_width, Tuning::width_at_shape_1 / std::sqrt(shape));
     parents_ = best_rough_maxima(order, width);
     CoxianMaximum found = finish(parents_.front(), width / 3);
     if (order == 1 || found.log_likelihood > best_.log_likelihood + least_order_gain) {
@@ -137,7 +146,8 @@ class CoxianSearch {
     for (const CoxianForm& parent : parents_) add_longer_forms(parent, forms);
     if (order <= Tuning::thorough_to) forms.push_back(even_form(order, rough_mean()));
 
-    CoxianOptimiser optimiser(condensed(likelihood_, width), Tuning::rough_accuracy, greatest_rate_);
+    CoxianOptimiser optimiser(condensed(likelihood_, width), Tuning::rough_accuracy,
+                              greatest_rate_);
     if (order > Tuning::most_low_order && forms.size() > 2 * Tuning::starts_after_trial) {
       MinimiseOptions trial = Tuning::rough(order);
       trial.max_evaluations = Tuning::trial_evaluations;
@@ -175,7 +185,8 @@ class CoxianSearch {
     };
     CoxianMaximum found = maximum_on(condensed(likelihood_, width));
     const double error = std::abs(scorer_(found.form) - found.log_likelihood);
-    if (!(error < Tuning::condensing_error * likelihood_.events[0])) found = maximum_on(likelihood_);
+    if (!(error < Tuning::condensing_error * likelihood_.events[0]))
+      found = maximum_on(likelihood_);
     found.log_likelihood = scorer_(found.form);
     return found;
   }

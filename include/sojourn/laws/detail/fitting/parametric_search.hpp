@@ -45,7 +45,8 @@ struct EventSummary {
   explicit EventSummary(const Likelihood& likelihood) : weight(likelihood.events[0]) {
     double seen = 0.0, squares = 0.0;
     for (const Terms& terms : likelihood.terms) {
-      enters_late = enters_late || (terms.kind == Terms::Kind::survival && terms.weight.front() < 0);
+      enters_late =
+          enters_late || (terms.kind == Terms::Kind::survival && terms.weight.front() < 0);
       for (std::size_t i = 0; terms.are_events_of(0) && i < terms.time.size(); ++i) {
         const double deviation = std::log(terms.middle(i)) - events.mean;  // Welford's update
         const double share = terms.weight[i] / (seen += terms.weight[i]);

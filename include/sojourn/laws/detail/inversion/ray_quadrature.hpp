@@ -25,7 +25,9 @@ class RayQuadrature {
   using Real = RealOf<L>;
 
   RayQuadrature(const SmoothDensity<L>& density, const BromwichLine<Real>& line)
-      : density_(density), line_{line.first * density.unit, line.step * density.unit, line.count}, half_sector_(density.law.half_sector()) {}
+      : density_(density),
+        line_{line.first * density.unit, line.step * density.unit, line.count},
+        half_sector_(density.law.half_sector()) {}
 
   [[nodiscard]] std::vector<Transform<Real>> transforms() {
     using std::exp, std::log;
@@ -64,7 +66,8 @@ class RayQuadrature {
     using std::abs, std::exp, std::log;
     const Real tilt = line_.first.real();
     Real start = tilt > 0 ? std::min<Real>(density_.centre, -log(tilt)) : density_.centre;
-    if (minus_log_integrand(start) == endless<Real>()) start = density_.centre;  // a steep left tail underflowed
+    if (minus_log_integrand(start) == endless<Real>())
+      start = density_.centre;  // a steep left tail underflowed
     mode_ = rough_minimum<Real>([&](const Real& y) { return minus_log_integrand(y); }, start,
                                 half_sector_, Real(0.3), Real(1e-9));
     near_one_ = abs(tilt) * exp(density_.centre) < 2;
@@ -74,7 +77,8 @@ class RayQuadrature {
   void choose_ray() {
     using std::abs, std::log, std::sqrt;
     const Real nudge = half_sector_ / 8;
-    const Real curvature = minus_log_integrand(mode_.x - nudge) - 2 * mode_.value + minus_log_integrand(mode_.x + nudge);
+    const Real curvature = minus_log_integrand(mode_.x - nudge) - 2 * mode_.value +
+                           minus_log_integrand(mode_.x + nudge);
     angle_ = half_sector_;
     if (curvature * 64 > 1 && curvature < endless<Real>()) angle_ = nudge / sqrt(curvature);
     step_ = boost::math::constants::two_pi<Real>() * angle_ / Real(1.2 * precision<Real>);
@@ -191,7 +195,10 @@ template <SmoothLaw L>
 /// Its moment, if that is finite. The integral of x^order f(x) is that function's transform at 0.
 template <SmoothLaw L>
 [[nodiscard]] RealOf<L> smooth_moment(const L& law, int order, const RealOf<L>& elapsed = 0) {
-  return RayQuadrature<L>(SmoothDensity<L>(law, elapsed, order), {}).transforms().front().value.real();
+  return RayQuadrature<L>(SmoothDensity<L>(law, elapsed, order), {})
+      .transforms()
+      .front()
+      .value.real();
 }
 
 }  // namespace sojourn::detail

@@ -10,7 +10,8 @@ namespace sojourn::detail {
 
 /// A law whose density continues into a sector of the complex plane.
 /// - `log_density_ratio(t, u)` is log f(t exp(u)) - log f(t), which stays accurate far in the tail.
-/// - The density decays, without growing much first, on rays within twice `half_sector()` of the axis.
+/// - The density decays, without growing much first, on rays within twice `half_sector()` of the
+/// axis.
 /// - The transform converges to the right of `abscissa()`, and at 0.
 template <class L>
 concept SmoothLaw = Law<L> && requires(const L& law, RealOf<L> t, Complex<RealOf<L>> u) {
