@@ -22,7 +22,7 @@ struct Study {
       : cohort(std::move(histories)),
         target(std::move(end)),
         recipe(fit_flowgraph(cohort, {.method = FlowgraphMethod::rubio})),
-        likelihood(fit_flowgraph(cohort)) {}
+        likelihood(fit_flowgraph(cohort, {.family = Family::erlang_mixture})) {}
 
   Histories cohort;
   std::string target;
@@ -90,22 +90,19 @@ void add_real_cohort(plot::Report& report) {
   const Study study(read_histories(examples::data_file("bladder.csv")), "death");
   const auto analysis = analyse_passage(
       study.cohort, {.from = "disease_free", .to = {"death"}, .times = {1, 2, 3, 4, 5}},
-      {.bootstrap = {.replicates = 1000}, .curve = true});
+      {.curve = true});
   plot::Chart hazard = plot::hazard_chart(*analysis.curve, "Years");
-  plot::mark_follow_up(hazard, analysis.empirical.end());
+  plot::mark_follow_up(hazard, analysis.follow_up);
   report.heading("Real patients")
       .paragraph(
           "The paper's cohort is not public. These are the 118 patients of the bladder-cancer "
           "trial in R's survival package (Andrews and Herzberg, 1985). Their histories end in "
           "death from any cause, not in progression.")
       .figure(svg(plot::passage_chart(analysis, "Years")),
-              "The risk of death by maximum likelihood, with pointwise 95% limits from 1,000 "
-              "resamples.",
-              "risk")
-      .table(plot::risk_table(analysis.answer, &analysis.empirical), "The same at whole years.")
+              "The risk of death by smooth hazards, with pointwise 95% limits.", "risk")
+      .table(plot::risk_table(analysis), "The same at whole years.")
       .table(plot::summary_table(analysis.answer, analysis.extrapolated),
-             "Extrapolated values rest on times beyond follow-up, and their limits show how little "
-             "the data say of them.")
+             "Extrapolated values rest on times beyond follow-up, of which the data say nothing.")
       .figure(svg(hazard), "The hazard of death, per year.")
       .table(plot::semi_markov_table(analysis.semi_markov),
              "The semi-Markov assumption: does the time of recurrence predict death after it?")
@@ -114,8 +111,9 @@ void add_real_cohort(plot::Report& report) {
               "Figure 1 (real data). The illness-death graph, with the recipe's probabilities: "
               "events, in brackets, over patients.",
               "real_figure_1")
-      .figure(svg(plot::flowgraph_diagram(study.likelihood.graph, study.likelihood.branches)),
-              "The same by likelihood. The recipe counts a censored patient as one who never "
+      .figure(svg(plot::flowgraph_diagram(study.likelihood)),
+              "The same Erlang mixtures by likelihood, with each branch's chance within follow-up. "
+              "The recipe counts a censored patient as one who never "
               "moves, so its probabilities are too low.");
   add_branch_figures(report, study, "real");
 
@@ -124,7 +122,7 @@ void add_real_cohort(plot::Report& report) {
       .figure(svg(plot::flowgraph_diagram(recurrent.recipe.graph, recurrent.recipe.branches)),
               "Figure 5 (real data). The graph with repeated recurrences, by the recipe.",
               "real_figure_5")
-      .table(plot::branch_table(recurrent.likelihood.graph, recurrent.likelihood.branches),
+      .table(plot::branch_table(recurrent.likelihood.graph, recurrent.likelihood),
              "The same graph by likelihood; stays are in years.");
   add_survival_figure(report, study, first_passage(study.recipe.graph, "disease_free", "death"),
                       "real");

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -11,6 +12,7 @@
 #include <sojourn/plot/passage_report.hpp>
 
 #include "command.hpp"
+#include "effect_options.hpp"
 #include "history_options.hpp"
 #include "passage_json.hpp"
 
@@ -22,135 +24,208 @@ struct PassageArguments {
   PassageQuestion question;
   AnalysisOptions analysis;
   HistoryArguments reading;
+  EffectArguments effects;
+  NameList to, patient, families;
   std::string by;
-  NameList to, covariates, patient;
+  bool compare_families = false;
+  std::vector<std::string> fitting;  ///< The spellings of the options that need histories.
 };
 
 std::string passage_title(const PassageQuestion& question) {
   return text("From ", question.from, " to ", plot::any_of(question.to));
 }
 
-std::string answer_text(const PassageAnswer& answer, const PassageAnalysis* analysis = nullptr) {
-  std::string lines = to_text(analysis != nullptr ? plot::risk_table(answer, &analysis->empirical)
-                                                  : plot::risk_table(answer));
-  lines += '\n' + to_text(analysis != nullptr ? plot::summary_table(answer, analysis->extrapolated)
-                                              : plot::summary_table(answer));
+std::string answer_text(const PassageAnswer& answer, const plot::Table& risks,
+                        const std::vector<std::string>& extrapolated = {}) {
+  std::string lines = to_text(risks) + '\n' + to_text(plot::summary_table(answer, extrapolated));
   if (answer.question.occupation)
     lines += '\n' + to_text(plot::occupation_table(answer)) + '\n' +
              to_text(plot::state_use_table(answer));
   return lines;
 }
 
-std::string analysis_text(const PassageAnalysis& analysis) {
+Output analysis_output(const PassageAnalysis& analysis) {
   const FlowgraphFit& fit = analysis.fit;
+  const PassageQuestion& question = analysis.answer.question;
   const std::string heading =
-      text(passage_title(analysis.answer.question), ": ", fit.subjects,
-           " subjects, followed up to ", plot::number(analysis.empirical.end()), ". ",
-           plot::patient_sentence(fit, analysis.answer.question.patient));
-  std::string lines = plot::printable(trimmed(heading)) + "\n\n" +
-                      answer_text(analysis.answer, &analysis) + '\n' +
-                      to_text(plot::branch_table(analysis.graph, fit.branches)) + '\n' +
-                      to_text(plot::stays_table(fit));
-  if (!fit.effects.empty()) lines += '\n' + to_text(plot::effect_table(fit.effects));
-  return lines;
+      text(passage_title(question), ": ", fit.subjects, " subjects, followed up to ",
+           plot::number(analysis.follow_up), ".", plot::limits_sentence(analysis),
+           plot::lattice_sentence(fit), plot::patient_sentence(fit, question));
+  std::string lines =
+      plot::printable(heading) + "\n\n" +
+      answer_text(analysis.answer, plot::risk_table(analysis), analysis.extrapolated) + '\n' +
+      to_text(plot::branch_table(analysis.graph, fit)) + '\n' + to_text(plot::stays_table(fit));
+  if (!fit.effects.empty())
+    lines += '\n' + plot::effect_caption(fit.effects) + "\n\n" +
+             to_text(plot::effect_table(fit.effects));
+  return {.text = std::move(lines), .json = analysis_json(analysis), .warnings = analysis.warnings};
 }
 
-Output passage_of_model(const Flowgraph<>& graph, PassageArguments arguments,
+plot::Report& begin_report(Output& output, const PassageArguments& arguments) {
+  return output.report.emplace(passage_title(arguments.question),
+                               arguments.input.filename().string());
+}
+
+Output passage_of_graph(const Flowgraph<>& graph, PassageArguments arguments,
                         const Context& context) {
-  context.refuse_given(arguments.reading.spellings, "on a model file");
-  arguments.question.to = arguments.to.among(graph.states());
-  const AnalysisOptions& options = arguments.analysis;
-  require(options.bootstrap.replicates == 0 && arguments.by.empty() &&
-              arguments.covariates.empty() && !options.fit.entry_effect &&
-              options.fit.method == FlowgraphMethod::likelihood &&
-              options.fit.family == Family::erlang_mixture && options.fit.shapes.empty(),
-          "this is a model file, and the options that fit, resample or group need histories");
+  context.refuse_given({"--patient", "--entered", "--confidence"}, "on a graph that holds no fit");
   PassageQuestion& question = arguments.question;
+  question.to = arguments.to.among(graph.states());
   if (question.times.empty()) {
     const auto passage = first_passage(graph, question.from, question.to, {question.elapsed});
     question.times = round_times(reach(passage) > 0 ? quantile(given_arrival(passage), 0.95) : 1.0);
   }
   const PassageAnswer answer{question, summarise_passage(graph, question)};
-  Output output{.text = plot::printable(passage_title(question)) + "\n\n" + answer_text(answer),
+  Output output{.text = plot::printable(passage_title(question)) + "\n\n" +
+                        answer_text(answer, plot::risk_table(answer)),
                 .json = answer_json(answer)};
   if (context.report) {
     PassageQuestion grid = on_a_grid(question);
     grid.occupation = true;
-    plot::add_model_passage(
-        output.report.emplace(passage_title(question), arguments.input.filename().string()), graph,
-        answer, {grid, summarise_passage(graph, grid)});
+    plot::add_model_passage(begin_report(output, arguments), graph, answer,
+                            {grid, summarise_passage(graph, grid)});
   }
   if (!arguments.save.empty()) output.files.push_back({arguments.save, model_text(graph)});
   return output;
 }
 
-/// From words such as "age=60". The cohort says which covariates are numbers.
-Patient parse_patient(const NameList& words, const Histories& histories) {
-  std::vector<std::string> names;
-  for (const Covariate& covariate : histories.covariates()) names.push_back(covariate.name);
-  const auto fits = [&](const std::string& name, const std::string& value) {
-    return histories.covariate(name).levels.find(value) || parse_number(value);
-  };
-  Patient patient;
-  for (const auto& [name, value] : words.assignments(names, fits)) {
-    const Covariate& covariate = histories.covariate(name);
-    const auto number = parse_number<double>(value);
-    require(!patient.contains(covariate.name), "--patient: ", in_quotes(covariate.name),
-            " is given twice");
-    patient[covariate.name] = value;
-    if (number && covariate.levels.size() == 0) patient[covariate.name] = *number;
-  }
-  return patient;
+Output passage_of_fit(FlowgraphFit fit, PassageArguments arguments, const Context& context) {
+  if (!fit.hazards)
+    context.refuse_given({"--confidence"},
+                         "on saved Erlang mixtures, whose limits need the histories");
+  const std::vector<Regressor> regressors =
+      fit.hazards ? fit.hazards->regressors : std::vector<Regressor>();
+  arguments.question.to = arguments.to.among(fit.graph.states());
+  arguments.question.patient =
+      parse_patient(arguments.patient, covariates_of(regressors), [&](const std::string& name) {
+        return std::ranges::find(regressors, name, &Regressor::covariate)->levels;
+      });
+  const PassageAnalysis analysis =
+      analyse_passage(std::move(fit), arguments.question, arguments.analysis);
+  Output output = analysis_output(analysis);
+  if (context.report) plot::add_analysis(begin_report(output, arguments), analysis);
+  if (!arguments.save.empty()) output.files.push_back({arguments.save, model_text(analysis.fit)});
+  return output;
 }
 
-Output passage_of_cohort(const Histories& histories, PassageArguments arguments,
-                         const Context& context) {
-  arguments.question.to = arguments.to.among(histories.states());
-  arguments.question.patient = parse_patient(arguments.patient, histories);
-  AnalysisOptions& options = arguments.analysis;
-  options.curve = context.report;
-  options.fit.seed = options.bootstrap.seed = context.seed;
-  options.fit.threads = options.bootstrap.threads = context.threads;
-  (options.bootstrap.replicates > 0 ? options.bootstrap.progress : options.fit.progress) =
-      context.progress;
+/// From words such as "weibull" and "ill:dead=gompertz".
+void parse_families(const NameList& words, const Labels& states, FlowgraphOptions& fit) {
+  for (const std::string& word : words.plain()) {
+    const std::size_t equals = word.rfind('=');
+    const FamilyChoice family = lower_case(word.substr(equals + 1));
+    const bool is_new =
+        equals == std::string::npos
+            ? std::exchange(fit.family, family).name.empty()
+            : fit.families
+                  .emplace(parse_move(word.substr(0, equals), states, "--family"), family.name)
+                  .second;
+    require(is_new, "--family: ", in_quotes(word), " contradicts an earlier choice");
+  }
+}
 
-  const PassageAnalysis analysis = analyse_passage(histories, arguments.question, options);
-  const PassageQuestion& question = analysis.answer.question;
-  Output output{.text = analysis_text(analysis),
-                .json = analysis_json(analysis),
-                .warnings = histories.source().warnings};
-  output.warnings.insert(output.warnings.end(), analysis.warnings.begin(), analysis.warnings.end());
-  if (context.report)
-    plot::add_analysis(
-        output.report.emplace(passage_title(question), arguments.input.filename().string()),
-        histories, analysis);
-  if (!arguments.save.empty()) output.files.push_back({arguments.save, model_text(analysis.graph)});
-  if (arguments.by.empty()) return output;
-
-  const GroupComparison groups = compare_groups(histories, arguments.by, question, options);
+void add_groups(Output& output, const Histories& histories, const PassageAnalysis& analysis,
+                const PassageArguments& arguments) {
+  const GroupComparison groups =
+      compare_groups(histories, arguments.by, analysis.answer.question, arguments.analysis);
   output.text += '\n' + plot::printable(plot::log_rank_sentence(groups)) +
                  " Risk by group (* beyond its follow-up):\n\n" +
                  to_text(plot::group_table(groups));
   output.json.update(groups_json(groups));
   output.warnings.insert(output.warnings.end(), groups.warnings.begin(), groups.warnings.end());
   if (output.report) plot::add_groups(*output.report, groups, analysis.curve->question);
+}
+
+void add_families(Output& output, const Histories& histories, const FlowgraphOptions& fit) {
+  const std::vector<BranchSummary> rows = compare_families(histories, fit.hazard_options());
+  const plot::Table table = plot::family_table(rows);
+  output.text += '\n' + to_text(table);
+  output.json["families"] = families_json(rows);
+  if (output.report)
+    output.report->heading("Families of hazards")
+        .table(table,
+               "Each move in each family. A smooth fit has its effective number of parameters.");
+}
+
+Output passage_of_cohort(const Histories& histories, PassageArguments arguments,
+                         const Context& context) {
+  AnalysisOptions& options = arguments.analysis;
+  const Labels covariates(options.fit.covariates);
+  arguments.question.to = arguments.to.among(histories.states());
+  arguments.question.patient =
+      parse_patient(arguments.patient, covariates,
+                    [&](const std::string& name) { return histories.covariate(name).levels; });
+  options.fit.effects = parse_effects(arguments.effects, covariates, histories.states());
+  parse_families(arguments.families, histories.states(), options.fit);
+  options.fit.seed = options.bootstrap.seed = context.seed;
+  options.fit.threads = options.bootstrap.threads = context.threads;
+  (options.bootstrap.replicates > 0 ? options.bootstrap.progress : options.fit.progress) =
+      context.progress;
+
+  const PassageAnalysis analysis = analyse_passage(histories, arguments.question, options);
+  Output output = analysis_output(analysis);
+  const std::vector<std::string>& of_reader = histories.source().warnings;
+  output.warnings.insert(output.warnings.begin(), of_reader.begin(), of_reader.end());
+  if (context.report) plot::add_analysis(begin_report(output, arguments), histories, analysis);
+  if (!arguments.save.empty()) output.files.push_back({arguments.save, model_text(analysis.fit)});
+  if (arguments.compare_families) add_families(output, histories, options.fit);
+  if (!arguments.by.empty()) add_groups(output, histories, analysis, arguments);
   return output;
 }
 
 Output run_passage(PassageArguments arguments, const Context& context) {
   std::string content = read_file(arguments.input);
   const std::string source = arguments.input.string();
-  if (is_model_text(content))
-    return passage_of_model(read_flowgraph(ModelFile(content, source, flowgraph_format)),
-                            std::move(arguments), context);
+  arguments.analysis.curve = context.report;
+  if (is_model_text(content)) {
+    context.refuse_given(arguments.reading.spellings, "on a model file");
+    context.refuse_given(arguments.fitting,
+                         "on a model file: the options that fit, resample or group need histories");
+    const ModelFile file(content, source, flowgraph_format);
+    return holds_a_fit(file)
+               ? passage_of_fit(read_flowgraph_fit(file), std::move(arguments), context)
+               : passage_of_graph(read_flowgraph(file), std::move(arguments), context);
+  }
 
   Csv csv(std::move(content), source, arguments.reading.options.csv());
-  arguments.analysis.fit.covariates = arguments.covariates.among(csv.names());
-  std::vector<std::string> kept = arguments.analysis.fit.covariates;
-  if (!arguments.by.empty() && std::count(kept.begin(), kept.end(), arguments.by) == 0)
-    kept.push_back(arguments.by);
-  const Histories histories = read_cohort(std::move(csv), arguments.reading, std::move(kept));
+  FlowgraphOptions& fit = arguments.analysis.fit;
+  fit.covariates = arguments.effects.covariates.among(csv.names());
+  std::vector<std::string> kept = fit.covariates;
+  for (const std::string& column : {arguments.by, fit.weights})
+    if (!column.empty() && std::ranges::count(kept, column) == 0) kept.push_back(column);
+  const Histories histories = read_cohort(std::move(csv), arguments.reading, std::move(kept),
+                                          arguments.question.from, arguments.to);
   return passage_of_cohort(histories, std::move(arguments), context);
+}
+
+void add_fitting_options(Command& command, PassageArguments& arguments) {
+  FlowgraphOptions& fit = arguments.analysis.fit;
+  const std::size_t first = command.options.size();
+  command.choice("--method", fit.method,
+                 {{"likelihood", FlowgraphMethod::likelihood}, {"rubio", FlowgraphMethod::rubio}},
+                 "How to fit; rubio is biased under censoring");
+  command
+      .option("--family", arguments.families,
+              "Of the hazards, for all moves or for one: 'smooth' (the default), " +
+                  law_family_names() + "; or 'erlang-mixture' for all")
+      .value("[FROM:TO=]FAMILY,...");
+  command.flag("--compare-families", arguments.compare_families,
+               "Also give each move's AIC in every family");
+  command.option("--shapes", fit.shapes, "Fit Erlang mixtures of these shapes");
+  command.choice("--clock", fit.clock, {{"reset", Clock::reset}, {"forward", Clock::forward}},
+                 "Whether hazards count time from entering the state, or from the start");
+  command.flag("--entry-effect", fit.entry_effect,
+               "Insist that hazards depend on when their state was entered");
+  command.flag("--semi-markov", fit.semi_markov, "Forbid that").excludes("--entry-effect");
+  add_effect_options(command, arguments.effects);
+  command.option("--weight-column", fit.weights, "Each row's sampling weight").value("COLUMN");
+  command.option("--time-step", fit.time_step,
+                 "Times are rounded up to multiples of this; 0 if exact; by default detected");
+  command.option("--bootstrap", arguments.analysis.bootstrap.replicates,
+                 "Take the limits from so many resamples of the subjects");
+  command.option("--by", arguments.by, "Also fit each group, and compare them by the log-rank test")
+      .value("COLUMN");
+  for (std::size_t i = first; i < command.options.size(); ++i)
+    arguments.fitting.push_back(command.options[i].name);
 }
 
 }  // namespace
@@ -158,10 +233,9 @@ Output run_passage(PassageArguments arguments, const Context& context) {
 Command passage_command() {
   const auto arguments = std::make_shared<PassageArguments>();
   PassageQuestion& question = arguments->question;
-  FlowgraphOptions& fit = arguments->analysis.fit;
   Command command{
       .name = "passage",
-      .summary = "The time from one state to another, from a cohort's histories or a flowgraph",
+      .summary = "The time from one state to another, from a cohort's histories or a saved model",
       .run = [=](const Context& context) { return run_passage(*arguments, context); },
       .footer =
           "Histories have a row for each stay: id,from,to,entry,exit, with 'to' empty if it is "
@@ -175,43 +249,19 @@ Command passage_command() {
   command.option("--times", question.times,
                  "Times from now; by default, round ones within follow-up");
   command.option("--elapsed", question.elapsed, "Time already spent in the present state");
+  command.option("--entered", question.entered,
+                 "When the present state was entered; by default, as in the cohort");
+  command
+      .option("--patient", arguments->patient,
+              "Whom to answer for; by default the covariates' means")
+      .value("COLUMN=VALUE,...");
   command.option("--horizon", question.horizon,
                  "Of the restricted means; by default the last time");
   command.flag("--occupation", question.occupation,
                "Also give each state's occupation, time and visits");
-  command.choice("--method", fit.method,
-                 {{"likelihood", FlowgraphMethod::likelihood}, {"rubio", FlowgraphMethod::rubio}},
-                 "How to fit; rubio is biased under censoring");
-  command.choice("--family", fit.family,
-                 {{"erlang-mixture", Family::erlang_mixture},
-                  {"gamma", Family::gamma},
-                  {"weibull", Family::weibull},
-                  {"lognormal", Family::lognormal}},
-                 "The branches' laws");
-  command.option("--shapes", fit.shapes, "Erlang shapes; by default 1,3,5 or what the data prefer");
-  command.option("--bootstrap", arguments->analysis.bootstrap.replicates,
-                 "Resamples of the subjects, for limits");
-  command.option("--confidence", arguments->analysis.bootstrap.confidence, "Of those limits")
-      .needs("--bootstrap");
-  command
-      .option("--by", arguments->by, "Also fit each group, and compare them by the log-rank test")
-      .value("COLUMN");
-  command
-      .option("--covariates", arguments->covariates,
-              "They act on each branch's odds and time scale")
-      .value("COLUMN,...");
-  command
-      .option("--patient", arguments->patient,
-              "Whom to answer for; by default the covariates' means")
-      .value("COLUMN=VALUE,...")
-      .needs("--covariates");
-  command.flag("--entry-effect", fit.entry_effect, "Let a stay depend on when it began");
-  command
-      .option("--entered", question.entered,
-              "When the present state was entered; by default the median")
-      .needs("--entry-effect");
-  command.output("--save", arguments->save, "Save the flowgraph as a model file")
-      .excludes("--entry-effect");
+  command.option("--confidence", arguments->analysis.bootstrap.confidence, "Of all limits");
+  add_fitting_options(command, *arguments);
+  command.output("--save", arguments->save, "Save the whole model");
   add_history_options(command, arguments->reading);
   return command;
 }

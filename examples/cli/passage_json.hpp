@@ -1,5 +1,7 @@
 #pragma once
+#include <cmath>
 #include <string>
+#include <vector>
 
 #include <sojourn/flowgraph/analysis.hpp>
 #include <sojourn/flowgraph/group_analysis.hpp>
@@ -14,6 +16,8 @@ inline Json summary_json(const PassageSummary& summary) {
             {"pending", summary.pending},
             {"density", summary.density},
             {"hazard", summary.hazard},
+            {"cause_specific_hazard", summary.cause_specific_hazard},
+            {"time_alive", summary.time_alive},
             {"restricted_mean", summary.restricted_mean},
             {"median", summary.median},
             {"reach", summary.reach},
@@ -45,20 +49,61 @@ inline Json answer_json(const PassageAnswer& answer) {
   return json;
 }
 
+inline Json effects_json(const std::vector<Effect>& effects) {
+  Json json = Json::array();
+  for (const Effect& effect : effects)
+    json.push_back({{"from", effect.from},
+                    {"to", effect.to},
+                    {"covariate", effect.regressor},
+                    {"hazard_ratio", effect.hazard_ratio},
+                    {"lower", effect.lower},
+                    {"upper", effect.upper},
+                    {"estimate", effect.estimate},
+                    {"standard_error", effect.standard_error},
+                    {"p", effect.p},
+                    {"bends", effect.bends},
+                    {"drifts", effect.drifts},
+                    {"proportionality_p", effect.proportionality_p}});
+  return json;
+}
+
+inline Json families_json(const std::vector<BranchSummary>& rows) {
+  Json json = Json::array();
+  for (const BranchSummary& row : rows)
+    json.push_back({{"from", row.from},
+                    {"to", row.to},
+                    {"family", row.family},
+                    {"log_likelihood", row.log_likelihood},
+                    {"parameters", row.parameters},
+                    {"aic", row.aic()}});
+  return json;
+}
+
 /// The branches are those of the patient asked about.
 inline Json fit_json(const FlowgraphFit& fit, const Flowgraph<>& graph) {
   Json json{{"subjects", fit.subjects},
             {"log_likelihood", fit.log_likelihood},
             {"parameters", fit.parameters},
-            {"converged", fit.converged}};
+            {"converged", fit.converged},
+            {"time_step", fit.time_step},
+            {"is_flowgraph", fit.is_flowgraph()},
+            {"effects", effects_json(fit.effects)}};
 
   for (std::size_t i = 0; const Branch<>& branch : graph.branches()) {
     const BranchSummary& seen = fit.branches[i++];
-    json["branches"].push_back({{"from", branch.from},
-                                {"to", branch.to},
-                                {"events", seen.events},
-                                {"probability", branch.probability},
-                                {"law", law_json(branch.law)}});
+    json["branches"].push_back(
+        {{"from", branch.from},
+         {"to", branch.to},
+         {"events", seen.events},
+         {"probability", branch.probability},
+         {"incidence", incidence_in_follow_up(graph, branch, fit.state(branch.from))},
+         {"family", seen.family}});
+    if (branch.law.target<TabulatedLaw>() == nullptr)
+      json["branches"].back()["law"] = law_json(branch.law);
+    if (fit.hazards)
+      json["branches"].back().update({{"log_likelihood", seen.log_likelihood},
+                                      {"parameters", seen.parameters},
+                                      {"aic", seen.aic()}});
     if (fit.options.method == FlowgraphMethod::rubio)
       json["branches"].back()["sum_of_squares"] = seen.sum_of_squares;
   }
@@ -68,16 +113,8 @@ inline Json fit_json(const FlowgraphFit& fit, const Flowgraph<>& graph) {
                               {"censored", state.censored},
                               {"zero_length", state.zero_length},
                               {"incomplete", state.incomplete},
+                              {"follow_up", state.follow_up},
                               {"log_likelihood", state.log_likelihood}});
-  for (const Effect& effect : fit.effects)
-    json["effects"].push_back({{"from", effect.from},
-                               {"to", effect.to.empty() ? Json() : Json(effect.to)},
-                               {"covariate", effect.regressor},
-                               {"kind", effect.kind == Effect::Kind::odds ? "odds" : "time"},
-                               {"versus", effect.versus.empty() ? Json() : Json(effect.versus)},
-                               {"estimate", effect.estimate},
-                               {"standard_error", effect.standard_error},
-                               {"p", effect.p}});
   return json;
 }
 
@@ -85,9 +122,12 @@ inline Json analysis_json(const PassageAnalysis& analysis) {
   Json json = answer_json(analysis.answer);
   json.update(fit_json(analysis.fit, analysis.graph));
   json.update({{"extrapolated", analysis.extrapolated},
-               {"follow_up", analysis.empirical.end()},
+               {"follow_up", analysis.follow_up},
+               {"confidence", analysis.confidence},
                {"semi_markov", Json::array()}});
+  if (analysis.alike) json["alike"] = *analysis.alike;
   for (const double t : analysis.answer.question.times) {
+    if (analysis.empirical.times.empty()) break;
     json["aalen_johansen"].push_back(t > analysis.empirical.end() ? undefined
                                                                   : analysis.empirical.at(t));
     json["at_risk"].push_back(std::lround(analysis.empirical.at_risk_at(t)));

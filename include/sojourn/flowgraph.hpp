@@ -4,6 +4,7 @@
 #include <sojourn/flowgraph/analysis.hpp>
 #include <sojourn/flowgraph/bootstrap.hpp>
 #include <sojourn/flowgraph/fit.hpp>
+#include <sojourn/flowgraph/fit_passage.hpp>
 #include <sojourn/flowgraph/graph.hpp>
 #include <sojourn/flowgraph/group_analysis.hpp>
 #include <sojourn/flowgraph/occupation.hpp>
@@ -12,5 +13,6 @@
 #include <sojourn/flowgraph/semi_markov.hpp>
 #include <sojourn/flowgraph/simulate.hpp>
 #include <sojourn/flowgraph/transmittance.hpp>
+#include <sojourn/hazards.hpp>
 #include <sojourn/laws/fit_erlang_mixture.hpp>
 #include <sojourn/laws/fit_parametric.hpp>

@@ -60,14 +60,16 @@ double gap_to_truth(const FlowgraphFit& fit, const Flowgraph<>& truth, const std
 
 }  // namespace
 
-TEST_CASE("the default fit stays near Aalen-Johansen on four real cohorts") {
+TEST_CASE("Erlang mixtures stay near Aalen-Johansen on four real cohorts") {
   const auto [name, most] = GENERATE(table<std::string, double>(
       {{"bladder.csv", 0.045}, {"rotterdam.csv", 0.04}, {"colon.csv", 0.03}, {"mgus2.csv", 0.02}}));
   const Histories cohort = real_cohort(name);
-  const FlowgraphFit fit = fit_flowgraph(cohort);
+  const FlowgraphFit fit = fit_flowgraph(cohort, {.family = Family::erlang_mixture});
   CHECK(fit.converged);
   CHECK(cohorts::gap_to_aalen_johansen(cohort, fit) <= most);
-  CHECK_THAT(fit.log_likelihood, WithinRel(direct_log_likelihood(cohort, fit.graph), 1e-10));
+  const FlowgraphFit exact =
+      fit_flowgraph(cohort, {.family = Family::erlang_mixture, .time_step = 0});
+  CHECK_THAT(exact.log_likelihood, WithinRel(direct_log_likelihood(cohort, exact.graph), 1e-10));
 }
 
 TEST_CASE("the rubio fit is at least as close as the recipe in R, on every transition") {
@@ -100,8 +102,9 @@ TEST_CASE("the default fit is near a truth outside its family") {
 TEST_CASE("a change of time unit only rescales the answer") {
   const Histories years = real_cohort(GENERATE("bladder_recurrent.csv", "colon.csv"));
   const double factor = GENERATE(365.25 * 86400, 1e-3);
-  const FlowgraphOptions options{.method =
-                                     GENERATE(FlowgraphMethod::likelihood, FlowgraphMethod::rubio)};
+  const FlowgraphOptions options =
+      GENERATE(FlowgraphOptions(), FlowgraphOptions{.family = Family::erlang_mixture},
+               FlowgraphOptions{.method = FlowgraphMethod::rubio});
   const auto a = summarise_passage(fit_flowgraph(years, options), {"disease_free", {"death"}, {3}});
   const auto b =
       summarise_passage(fit_flowgraph(rewritten(years, factor, [](Index) { return 0.0; }), options),
@@ -129,7 +132,7 @@ TEST_CASE("six states with cycles and rare branches are recovered, from exact or
   CHECK(gap_to_truth(fit, truth, "well", "dead") < 0.025);
   CHECK(gap_to_truth(fit, truth, "treated", "severe") < 0.05);
   REQUIRE_FALSE(fit.warnings.empty());
-  CHECK_THAT(fit.warnings.front(), mentions("'well' to 'rare'") && mentions("exponential"));
+  CHECK_THAT(fit.warnings.front(), mentions("'well' to 'rare'") && mentions("constant"));
 
   std::vector<Record> records;
   for (Index subject = 0; subject < exact.subjects(); ++subject)
@@ -162,34 +165,36 @@ TEST_CASE("a cohort that is first seen late is fitted from there on, and the fit
                           .seed = GENERATE(1U, 2U, 3U)});
   const Histories late =
       rewritten(lives, 1, [](Index i) { return 60 + static_cast<double>(i % 20); });
-  const FlowgraphFit fit = fit_flowgraph(late);
+  const FlowgraphFit fit = fit_flowgraph(late, {.family = GENERATE("smooth", "erlang-mixture")});
   const auto risk = [](const Flowgraph<>& graph) {
     return cdf(first_passage(graph, "well", "dead", {.elapsed = 60}), 20);
   };
   CHECK_THAT(risk(fit.graph), WithinAbs(risk(truth), 0.07));
-  CHECK_THAT(fit.warnings.at(0), mentions("watched from 0 to 6"));
+  CHECK_THROWS_WITH(first_passage(fit, "well", "dead"), mentions("watched in 'well' before 60"));
   const auto limits =
       bootstrap(late, fit, [&](const FlowgraphFit& f) { return std::vector{risk(f.graph)}; },
                 {.replicates = 99});
   CHECK((limits.failed == 0 && limits.upper[0] - limits.lower[0] < 0.15));
 }
 
-TEST_CASE("branches can be Weibull, gamma or lognormal") {
-  const Histories cohort = cohorts::draw(cohorts::weibull_truth(), 8000, 5);
-  const FlowgraphFit weibull = fit_flowgraph(cohort, {.family = Family::weibull});
-  CHECK_THAT(weibull.graph.branches()[0].law.target<Weibull<>>()->shape(), WithinRel(1.3, 0.05));
-  const FlowgraphFit lognormal = fit_flowgraph(cohort, {.family = Family::lognormal});
-  CHECK_THAT(lognormal.graph.branches()[2].law.target<Lognormal<>>()->sigma(),
-             WithinRel(0.9, 0.07));
-  const FlowgraphFit gamma = fit_flowgraph(cohort, {.family = Family::gamma});
-  CHECK_THAT(gamma.log_likelihood, WithinRel(direct_log_likelihood(cohort, gamma.graph), 1e-10));
+TEST_CASE("a move alone in its state has its family's own law, and each move may have its family") {
+  const Flowgraph<> truth(
+      {{"well", "ill", 1.0, Weibull(1.3, 2.5)}, {"ill", "dead", 1.0, Lognormal(0.5, 0.9)}});
+  const Histories cohort = cohorts::draw(truth, 4000, 5);
+  const FlowgraphFit fit = fit_flowgraph(
+      cohort, {.family = Family::weibull, .families = {{{"ill", "dead"}, "lognormal"}}});
+  CHECK_THAT(fit.graph.branches()[0].law.target<Weibull<>>()->shape(), WithinRel(1.3, 0.05));
+  CHECK_THAT(fit.graph.branches()[1].law.target<Lognormal<>>()->sigma(), WithinRel(0.9, 0.07));
+  CHECK_THAT(fit.log_likelihood, WithinRel(direct_log_likelihood(cohort, fit.graph), 1e-10));
+  CHECK(fit.warnings.empty());
 }
 
 TEST_CASE("a tiny cohort gets the closed form, and one with no event gets no estimate") {
   const FlowgraphFit fit = fit_flowgraph({{"a", "well", "ill", 0, 1},
                                           {"b", "well", "ill", 0, 3},
                                           {"c", "well", "dead", 0, 5},
-                                          {"a", "ill", "", 1, 2}});
+                                          {"a", "ill", "", 1, 2}},
+                                         {.family = Family::erlang_mixture});
   const Passage<> to_ill = first_passage(fit.graph, "well", "ill");
   CHECK_THAT(reach(to_ill), WithinRel(2.0 / 3, 1e-5));
   CHECK_THAT(mean(given_arrival(to_ill)), WithinRel(2.0, 1e-5));

@@ -2,11 +2,12 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <deque>
 #include <string>
 #include <vector>
 
 #include <sojourn/flowgraph.hpp>
+
+#include "support/hazard_cohorts.hpp"
 
 // Cohorts with a known truth, and the yardstick for real ones.
 namespace cohorts {
@@ -20,7 +21,7 @@ inline Flowgraph<> weibull_truth() {
                       {"ill", "dead", 0.85, Lognormal(0.5, 0.9)}});
 }
 
-/// The same graph within the default family.
+/// The same graph of Erlang mixtures.
 inline Flowgraph<> erlang_truth() {
   return Flowgraph<>(
       {{"well", "ill", 0.5, ErlangMixture({0.3, 0.4, 0.3}, {1, 3, 5}, {0.5, 2.0, 1.2})},
@@ -72,45 +73,6 @@ inline double gap_to_aalen_johansen(const Histories& cohort, const FlowgraphFit&
   std::vector<double> observed = question.times;
   for (double& value : observed) value = empirical.at(value);
   return largest_gap(presented_risk(fit, question), observed);
-}
-
-/// The effects in `with_effects`: of `dose` on the log odds of illness against all else and on
-/// its log time scale, of the arm "treated" on that of death after illness, and there of the entry.
-struct Effects {
-  double dose_odds = 0.7;
-  double dose_time = -0.4;
-  double treated_time = 0.5;
-  double entry_time = 0.0;  ///< For each unit of log2(1 + entry).
-};
-
-/// A cohort drawn by hand, so that it owes nothing to the fitting code.
-inline Histories with_effects(const Effects& effects, Index subjects, std::uint64_t seed) {
-  std::deque<std::string> ids;
-  std::vector<Record> records;
-  std::vector<Covariate> covariates{{.name = "dose"},
-                                    {.name = "arm", .levels = {"control", "treated"}}};
-  Random random(seed);
-  for (Index subject = 0; subject < subjects; ++subject) {
-    const double dose = random.normal();
-    const double treated = random.uniform() < 0.5 ? 1 : 0;
-    const double end = 4 + 10 * random.uniform();
-    const auto stay = [&](const char* from, const char* to, double entry, double exit) {
-      records.push_back({ids.back(), from, exit < end ? to : "", entry, std::min(exit, end)});
-      covariates[0].values.push_back(dose);
-      covariates[1].values.push_back(treated);
-    };
-    ids.push_back(std::to_string(subject));
-    const double ill_odds = 2 * std::exp(effects.dose_odds * dose);
-    const double draw = random.uniform() * (ill_odds + 0.6 + 1);
-    const double scale = draw < ill_odds ? std::exp(effects.dose_time * dose) : 1.5;
-    const double exit = draw > ill_odds + 0.6 ? infinity : scale * sample(Gamma(3, 2), random);
-    stay("well", draw < ill_odds ? "ill" : "death", 0, exit);
-    if (draw >= ill_odds || exit >= end) continue;
-    const double later =
-        std::exp(effects.treated_time * treated + effects.entry_time * std::log2(1 + exit));
-    stay("ill", "death", exit, exit + later * sample(Gamma(3, 2), random));
-  }
-  return Histories(records, covariates);
 }
 
 }  // namespace cohorts

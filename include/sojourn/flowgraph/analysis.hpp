@@ -7,6 +7,8 @@
 #include <vector>
 
 #include <sojourn/flowgraph/bootstrap.hpp>
+#include <sojourn/flowgraph/detail/alike.hpp>
+#include <sojourn/flowgraph/detail/resampled_limits.hpp>
 #include <sojourn/flowgraph/fit.hpp>
 #include <sojourn/flowgraph/passage_summary.hpp>
 #include <sojourn/flowgraph/semi_markov.hpp>
@@ -14,16 +16,9 @@
 
 namespace sojourn {
 
-/// A question and its answer, with pointwise bootstrap limits if they were asked for.
-struct PassageAnswer {
-  PassageQuestion question{};
-  PassageSummary estimate{};
-  std::optional<PassageSummary> lower{};
-  std::optional<PassageSummary> upper{};
-};
-
 struct AnalysisOptions {
   FlowgraphOptions fit{};
+  /// With no replicates, limits come from the hazards' covariance; Erlang mixtures take 200.
   BootstrapOptions bootstrap{.replicates = 0};
   bool curve = false;  ///< Also answer on a grid of times, fine enough to draw.
 };
@@ -34,8 +29,12 @@ struct PassageAnalysis {
   Flowgraph<> graph;  ///< Of the patient who was asked about.
   PassageAnswer answer{};
   std::optional<PassageAnswer> curve{};
-  StepCurve empirical{};  ///< Aalen-Johansen's estimate of the same passage, in the whole cohort.
-  std::vector<std::string> extrapolated{};  ///< The values that rest on times beyond follow-up.
+  /// Aalen-Johansen's estimate of the same passage. For a given patient it is of the subjects who
+  /// are `alike`, and is empty if there are too few.
+  StepCurve empirical{};
+  std::optional<Index> alike{};
+  double follow_up = undefined;             ///< Of this passage, in the whole cohort.
+  std::vector<std::string> extrapolated{};  ///< The values that rest on times beyond it.
   std::vector<EntryTimeTest> semi_markov{};
   double confidence = undefined;
   Index replicates = 0;
@@ -56,119 +55,155 @@ struct PassageAnalysis {
 
 namespace detail {
 
-inline void require_an_estimate(const FlowgraphFit& fit, const std::string& from) {
-  const bool is_left = std::any_of(fit.branches.begin(), fit.branches.end(),
-                                   [&](const BranchSummary& b) { return b.from == from; });
-  require<NoEstimate>(is_left, "nobody was seen to leave '", from, "'");
-}
-
 [[nodiscard]] inline std::vector<std::string> extrapolated_fields(const PassageAnswer& answer,
                                                                   double follow_up) {
   std::vector<std::string> names;
   if (last_time(answer.question) > follow_up) {
-    names = {"cdf", "density", "hazard"};
+    names = {"cdf", "density", "hazard", "cause_specific_hazard"};
     if (answer.lower) names.insert(names.end(), {"lower", "upper"});
     if (answer.question.occupation) names.emplace_back("occupation");
   }
-  if (answer.estimate.horizon > follow_up) names.emplace_back("restricted_mean");
+  if (answer.estimate.horizon > follow_up) {
+    names.insert(names.end(), {"restricted_mean", "time_alive"});
+    if (answer.question.occupation) names.insert(names.end(), {"restricted_time", "visits"});
+  }
   if (!(answer.estimate.median <= follow_up)) names.emplace_back("median");
-  names.insert(names.end(), {"pending", "reach", "mean", "median_given_arrival"});
+  names.insert(names.end(), {"pending", "reach", "mean", "median_given_arrival", "probability"});
   return names;
 }
 
-/// Says so if the risk at a time is further from Aalen-Johansen's than chance would put it. The two
-/// are only comparable without covariates, and the recipe is known to be biased.
-inline void warn_of_misfit(PassageAnalysis& analysis) {
-  if (!analysis.fit.regressors.empty() || analysis.fit.options.method == FlowgraphMethod::rubio)
-    return;
+/// Where a question goes beyond the cohort that the fit was made from.
+inline void warn_of_question(PassageAnalysis& analysis, const PassageQuestion& question) {
+  const FlowgraphFit& fit = analysis.fit;
+  const auto warn = [&](const auto&... parts) { analysis.warnings.push_back(text(parts...)); };
+  if (!std::isnan(question.entered) && fit.is_flowgraph())
+    warn("no hazard of this fit depends on when its state was entered, so the answer does not");
+  if (!fit.hazards) return;
+  for (const Regressor& regressor : fit.hazards->regressors)
+    if (regressor.is_numeric() && regressor.range.excludes(regressor.of(question.patient)))
+      warn("the patient's '", regressor.covariate, "' is ", regressor.of(question.patient),
+           ", but the cohort's runs only from ", regressor.range.least, " to ",
+           regressor.range.greatest);
+  for (const MoveHazard& move :
+       moves_from(fit.hazards->moves, fit.hazards->states.index(question.from)))
+    if (move.has_entry_term() &&
+        (question.entered < move.entry.least || question.entered > move.entry.greatest))
+      return warn("the cohort entered '", question.from, "' only from ", move.entry.least, " to ",
+                  move.entry.greatest,
+                  ", and beyond those the effect of the entry is held constant");
+}
+
+/// The checks that need the histories. Only like is compared with like.
+inline void warn_of_model(PassageAnalysis& analysis) {
+  const FlowgraphFit& fit = analysis.fit;
+  const FlowgraphOptions& options = fit.options;
+  const bool may_use_entry =
+      options.entry_effect || options.clock == Clock::forward ||
+      (fit.hazards && options.hazard_options().family == smooth_family && !options.semi_markov);
+  for (const EntryTimeTest& test : analysis.semi_markov)
+    if (test.rejects() && !may_use_entry)
+      analysis.warnings.push_back(
+          text("the time of entering '", test.from, "' predicts the move to '", test.to,
+               "', which a flowgraph assumes it does not; the default fit allows for that"));
+  if (fit.has_covariates() || analysis.alike || !options.weights.empty()) return;
+  CurveGap gap;
   for (std::size_t i = 0; const double t : analysis.answer.question.times) {
     const double risk = analysis.answer.estimate.cdf[i++];
-    const double observed = analysis.empirical.at(t);
-    // Two standard errors of a share of those at risk, at most, and a margin for the model.
-    if (std::abs(risk - observed) <= 0.04 + 1 / std::sqrt(analysis.empirical.at_risk_at(t)))
-      continue;
-    const auto rounded = [](double p) { return std::round(1000 * p) / 1000; };
-    analysis.warnings.push_back(text("the model fits poorly: its risk at ", t, " is ",
-                                     rounded(risk), ", and Aalen-Johansen's ", rounded(observed)));
-    return;
+    // Between the steps of a lattice, Aalen-Johansen's estimate stands still.
+    if (fit.time_step == 0 || is_on_lattice(t + analysis.answer.question.elapsed, fit.time_step))
+      add_gap(gap, analysis.empirical, t, risk);
   }
+  if (gap.is_plain()) analysis.warnings.push_back(gap.warning("the model", "Aalen-Johansen"));
 }
 
-/// The fit's warnings, and where the answer rests on more than the cohort shows.
-[[nodiscard]] inline std::vector<std::string> warnings_of(const PassageAnalysis& analysis,
-                                                          const Patient& patient) {
-  std::vector<std::string> warnings = analysis.fit.warnings;
-  for (const EntryTimeTest& test : analysis.semi_markov)
-    if (test.rejects() && !analysis.fit.options.entry_effect)
-      warnings.push_back(
-          text("the time of entering '", test.from, "' predicts the move to '", test.to,
-               "', which a flowgraph assumes it does not; an entry effect models that"));
-  for (const Regressor& regressor : analysis.fit.regressors) {
-    const double value = regressor.of(patient);
-    if (regressor.levels.size() == 0 && (value < regressor.least || value > regressor.greatest))
-      warnings.push_back(text("the patient's '", regressor.covariate, "' is ", value,
-                              ", but the cohort's runs only from ", regressor.least, " to ",
-                              regressor.greatest));
-  }
-  return warnings;
-}
-
-/// One set of replicates serves all the answers.
-template <class = WhenCalled>
-void add_limits(const Histories& histories, PassageAnalysis& analysis,
-                const BootstrapOptions& options) {
-  std::vector<PassageAnswer*> answers{&analysis.answer};
-  if (analysis.curve) answers.push_back(&*analysis.curve);
-  const auto statistic = [&](const FlowgraphFit& fit) {
-    std::vector<double> values;
-    for (const PassageAnswer* answer : answers) {
-      PassageSummary summary = summarise_passage(fit, answer->question);
-      for (const double* value : summary.estimates()) values.push_back(*value);
-    }
-    return values;
+/// Answers the question, and the same on a grid if a curve is wanted.
+inline void add_answers(PassageAnalysis& analysis, PassageQuestion question,
+                        const AnalysisOptions& options, bool resamples) {
+  const FlowgraphFit& fit = analysis.fit;
+  analysis.confidence = options.bootstrap.confidence;
+  const auto answer = [&](const PassageQuestion& asked) -> PassageAnswer {
+    if (resamples) return {asked, summarise_passage(fit, asked)};
+    return answer_passage(fit, asked, analysis.confidence);
   };
-  const BootstrapLimits limits = bootstrap(histories, analysis.fit, statistic, options);
-  auto lower = limits.lower.begin();
-  auto upper = limits.upper.begin();
-  for (PassageAnswer* answer : answers) {
-    for (double* value : answer->lower.emplace(answer->estimate).estimates()) *value = *lower++;
-    for (double* value : answer->upper.emplace(answer->estimate).estimates()) *value = *upper++;
+  if (fit.hazards) analysis.fit.effects = hazard_ratios(*fit.hazards, analysis.confidence);
+  analysis.answer = answer(question);
+  if (options.curve) {
+    question.occupation = true;
+    analysis.curve = answer(on_a_grid(std::move(question), 1.08 * analysis.follow_up));
   }
-  analysis.confidence = options.confidence;
-  analysis.replicates = limits.replicates;
-  analysis.failed = limits.failed;
-  if (limits.failed > 0)
-    analysis.warnings.push_back(text(limits.failed, " of ", limits.replicates,
-                                     " bootstrap replicates failed, and are in no limit"));
+  warn_of_question(analysis, analysis.answer.question);
+}
+
+[[nodiscard]] inline PassageAnalysis analysis_of(FlowgraphFit fit,
+                                                 const PassageQuestion& question) {
+  require<NoEstimate>(
+      std::ranges::count(fit.branches, fit.state(question.from).name, &BranchSummary::from) > 0,
+      "nobody was seen to leave '", question.from, "'");
+  Flowgraph<> graph = graph_for(fit, question.patient);
+  std::vector<std::string> warnings = fit.warnings;
+  return {.fit = std::move(fit), .graph = std::move(graph), .warnings = std::move(warnings)};
 }
 
 }  // namespace detail
 
 /// A question with no times is answered at round ones within follow-up.
-template <class = WhenCalled>
-[[nodiscard]] PassageAnalysis analyse_passage(const Histories& histories, PassageQuestion question,
-                                              const AnalysisOptions& options = {}) {
-  StepCurve empirical = empirical_passage(histories, question.from, question.to, question.elapsed);
+[[nodiscard]] inline PassageAnalysis analyse_passage(const Histories& histories,
+                                                     PassageQuestion question,
+                                                     const AnalysisOptions& options = {}) {
+  constexpr Index mixture_replicates = 200;
+  const auto empirical_in = [&](const Histories& cohort) {
+    return empirical_passage(cohort, question.from, question.to, question.elapsed,
+                             options.fit.weights);
+  };
+  if (!options.fit.weights.empty())
+    static_cast<void>(detail::checked_weights(histories, options.fit.weights));
+  StepCurve empirical = empirical_in(histories);
   if (question.times.empty()) question.times = round_times(empirical.end());
   static_cast<void>(detail::checked_horizon(question));  // before the fit, which may be long
-  FlowgraphFit fit = fit_flowgraph(histories, options.fit);
-  detail::require_an_estimate(fit, question.from);
-  Flowgraph<> graph = graph_for(fit, question.patient);
-  PassageAnalysis analysis{.fit = std::move(fit),
-                           .graph = std::move(graph),
-                           .empirical = std::move(empirical),
-                           .semi_markov = check_semi_markov(histories)};
-  analysis.warnings = detail::warnings_of(analysis, question.patient);
-  analysis.answer = {question, summarise_passage(analysis.fit, question)};
-  detail::warn_of_misfit(analysis);
-  if (options.curve) {
-    PassageQuestion grid = on_a_grid(question, 1.08 * analysis.empirical.end());
-    // With an entry effect, occupation needs a grid of its own, which may be refused.
-    grid.occupation |= !options.fit.entry_effect;
-    analysis.curve = {grid, summarise_passage(analysis.fit, grid)};
+
+  PassageAnalysis analysis = detail::analysis_of(fit_flowgraph(histories, options.fit), question);
+  analysis.follow_up = empirical.end();
+  if (const auto alike = detail::subjects_like(histories, question)) {
+    analysis.alike = std::ssize(*alike);
+    empirical = alike->empty() ? StepCurve() : empirical_in(histories.subset(*alike));
   }
-  if (options.bootstrap.replicates != 0) detail::add_limits(histories, analysis, options.bootstrap);
-  analysis.extrapolated = detail::extrapolated_fields(analysis.answer, analysis.empirical.end());
+  analysis.empirical = std::move(empirical);
+  analysis.semi_markov = check_semi_markov(histories);
+
+  BootstrapOptions resampling = options.bootstrap;
+  if (resampling.replicates == 0 && !analysis.fit.hazards)
+    resampling.replicates = mixture_replicates;
+  detail::add_answers(analysis, std::move(question), options, resampling.replicates != 0);
+  detail::warn_of_model(analysis);
+  if (resampling.replicates != 0) {
+    std::vector<PassageAnswer*> answers{&analysis.answer};
+    if (analysis.curve) answers.push_back(&*analysis.curve);
+    analysis.replicates = resampling.replicates;
+    analysis.failed = detail::add_resampled_limits(histories, analysis.fit, answers, resampling);
+  }
+  if (analysis.failed > 0)
+    analysis.warnings.push_back(text(analysis.failed, " of ", analysis.replicates,
+                                     " bootstrap replicates failed, and are in no limit"));
+  analysis.extrapolated = detail::extrapolated_fields(analysis.answer, analysis.follow_up);
+  return analysis;
+}
+
+/// The same from a fit alone, such as a saved one: nothing is resampled, or compared with data.
+[[nodiscard]] inline PassageAnalysis analyse_passage(FlowgraphFit fit, PassageQuestion question,
+                                                     const AnalysisOptions& options = {}) {
+  require(options.bootstrap.replicates == 0, "a bootstrap needs the histories");
+  PassageAnalysis analysis = detail::analysis_of(std::move(fit), question);
+  const StateSummary& state = analysis.fit.state(question.from);
+  const auto goes_on = [&](const BranchSummary& branch) {
+    return branch.from == question.from && std::ranges::count(question.to, branch.to) == 0 &&
+           std::ranges::count(analysis.fit.states, branch.to, &StateSummary::name) > 0;
+  };
+  const bool has_later_stays = std::ranges::any_of(analysis.fit.branches, goes_on);
+  analysis.follow_up =
+      std::max((has_later_stays ? state.followed_for : state.follow_up) - question.elapsed, 0.0);
+  if (question.times.empty()) question.times = round_times(analysis.follow_up);
+  detail::add_answers(analysis, std::move(question), options, false);
+  analysis.extrapolated = detail::extrapolated_fields(analysis.answer, analysis.follow_up);
   return analysis;
 }
 

@@ -3,14 +3,15 @@
 #include <cmath>
 #include <cstdint>
 #include <functional>
-#include <stdexcept>
+#include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include <sojourn/core/parallel.hpp>
 #include <sojourn/core/random.hpp>
-#include <sojourn/flowgraph/detail/fitting/state_refit.hpp>
-#include <sojourn/flowgraph/fit_result.hpp>
+#include <sojourn/flowgraph/fit.hpp>
+#include <sojourn/hazards/detail/refit.hpp>
 #include <sojourn/stats/confidence.hpp>
 
 namespace sojourn {
@@ -31,7 +32,8 @@ struct BootstrapLimits {
   Index failed = 0;  ///< They did not converge or could not be evaluated, and are in no limit.
 };
 
-/// Any numbers that follow from a fit's `graph`, or from `graph_for`. Called from several threads.
+/// Any numbers that follow from a fit's model: its graph, passages and effects. Called from several
+/// threads.
 using FitStatistic = std::function<std::vector<double>(const FlowgraphFit&)>;
 
 namespace detail {
@@ -50,14 +52,50 @@ namespace detail {
   return *chosen;
 }
 
+/// Fits a cohort's model again, when subject i counts `copies[i]` times.
+class Refitter {
+ public:
+  /// Both must outlive this.
+  Refitter(const Histories& histories, const FlowgraphFit& fit)
+      : fit_(&fit), options_(fit.options.hazard_options()) {
+    if (fit.hazards)
+      hazards_.emplace(histories, options_, *fit.hazards);
+    else
+      mixtures_ = fit_mixtures(histories, fit.options, mixture_rules(histories, fit.options));
+  }
+
+  /// Nothing if it does not converge.
+  [[nodiscard]] std::optional<FlowgraphFit> operator()(std::span<const double> copies) const {
+    std::optional<HazardModel> model;
+    if (hazards_ && !(model = (*hazards_)(copies))) return {};
+    std::vector<Branch<>> branches;
+    for (const StateMixtures& state : mixtures_) {
+      const auto own = state.refit(copies);
+      if (!own) return {};
+      branches.insert(branches.end(), own->begin(), own->end());
+    }
+    return FlowgraphFit{.graph = model ? graph_of(*model, {})
+                                       : Flowgraph<>(std::move(branches), fit_->graph.states()),
+                        .subjects = fit_->subjects,
+                        .effects = model ? hazard_ratios(*model) : std::vector<Effect>(),
+                        .options = fit_->options,
+                        .hazards = std::move(model)};
+  }
+
+ private:
+  const FlowgraphFit* fit_;
+  HazardOptions options_;
+  std::optional<HazardRefitter> hazards_;
+  std::vector<StateMixtures> mixtures_;
+};
+
 }  // namespace detail
 
 /// Resamples the subjects of the cohort that `fit` was made from, and climbs from `fit` to each
-/// replicate's maximum. The shapes stay as they were chosen.
-template <class = WhenCalled>
-[[nodiscard]] BootstrapLimits bootstrap(const Histories& histories, const FlowgraphFit& fit,
-                                        const FitStatistic& statistic,
-                                        const BootstrapOptions& options = {}) {
+/// replicate's maximum. Terms, their priors and Erlang shapes stay as they were chosen.
+[[nodiscard]] inline BootstrapLimits bootstrap(const Histories& histories, const FlowgraphFit& fit,
+                                               const FitStatistic& statistic,
+                                               const BootstrapOptions& options = {}) {
   constexpr Index most_values = 100'000'000;
   const std::size_t size = statistic(fit).size();
   require(fit.subjects == histories.subjects(), "bootstrap: the fit was made from another cohort");
@@ -68,12 +106,7 @@ template <class = WhenCalled>
                       options.replicates, " replicates of ", size,
                       " values are too many; the most is ", most_values / (to_index(size) + 100));
 
-  const detail::FitInputs inputs{histories, fit.options, fit.regressors};
-  std::vector<detail::StateRefitter> refitters;
-  refitters.reserve(fit.models.size());
-  for (const detail::StateModel& model : fit.models) refitters.emplace_back(inputs, model);
-  const Vector<> typical = detail::typical_patient(fit.regressors);
-
+  const detail::Refitter refit(histories, fit);
   std::vector<std::vector<double>> results(to_size(options.replicates));
   const auto replicate = [&](Index r) {
     Random random(options.seed, static_cast<std::uint64_t>(r));
@@ -81,17 +114,7 @@ template <class = WhenCalled>
     for (Index draw = 0; draw < histories.subjects(); ++draw)
       ++copies[to_size(random.below(histories.subjects()))];
     try {
-      std::vector<detail::StateModel> models;
-      for (const detail::StateRefitter& refit : refitters) {
-        models.push_back(refit(copies));
-        if (!models.back().fit.converged) return;
-      }
-      results[to_size(r)] =
-          statistic({.graph = detail::assemble(models, typical, histories.states()),
-                     .subjects = fit.subjects,
-                     .options = fit.options,
-                     .regressors = fit.regressors,
-                     .models = std::move(models)});
+      if (const auto resampled = refit(copies)) results[to_size(r)] = statistic(*resampled);
     } catch (const InputError&) {
       results[to_size(r)].clear();  // the question has no answer in this replicate
     }

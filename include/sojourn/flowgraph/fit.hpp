@@ -4,125 +4,104 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/parallel.hpp>
-#include <sojourn/flowgraph/detail/fitting/effects.hpp>
-#include <sojourn/flowgraph/detail/fitting/recipe.hpp>
-#include <sojourn/flowgraph/detail/fitting/state_fit.hpp>
+#include <sojourn/flowgraph/detail/fitting/fit_warnings.hpp>
+#include <sojourn/flowgraph/detail/fitting/hazard_graph.hpp>
+#include <sojourn/flowgraph/detail/fitting/mixture_fit.hpp>
 #include <sojourn/flowgraph/fit_result.hpp>
+#include <sojourn/hazards/fit.hpp>
 #include <sojourn/stats/histories.hpp>
 
 namespace sojourn {
 namespace detail {
 
 inline void check_options(const FlowgraphOptions& options) {
-  check_shapes(options.shapes);
-  require(options.family == Family::erlang_mixture || options.shapes.empty(),
-          "only Erlang mixtures take shapes");
-  if (options.method != FlowgraphMethod::rubio) return;
-  require(options.family == Family::erlang_mixture, "the rubio method fits only Erlang mixtures");
-  require(options.covariates.empty() && !options.entry_effect,
-          "the rubio method takes no covariates");
-}
-
-/// The states that anyone stayed in.
-[[nodiscard]] inline std::vector<std::string> visited_states(const Histories& histories) {
-  std::vector<bool> visited(to_size(histories.states().size()));
-  for (const Stay& stay : histories.stays()) visited[to_size(stay.from)] = true;
-  std::vector<std::string> names;
-  for (Index i = 0; i < histories.states().size(); ++i)
-    if (visited[to_size(i)]) names.push_back(histories.states()[i]);
-  return names;
-}
-
-inline void warn_of(const StateFit& state, const FlowgraphOptions& options,
-                    std::vector<std::string>& warnings) {
-  const StateSummary& summary = state.summary;
-  if (!summary.converged)
-    warnings.push_back(text("the fit of '", summary.name, "' did not converge"));
-  if (summary.incomplete > 0)
-    warnings.push_back(text(summary.incomplete, " of the ", summary.stays, " stays in '",
-                            summary.name, "' lack a covariate, and are left out"));
-  if (!state.unwatched.empty())
-    warnings.push_back(text("in '", summary.name, "', ", state.unwatched));
-  if (state.branches.empty())
-    warnings.push_back(
-        text("nobody was seen to leave '", summary.name, "', so it is taken as absorbing"));
-  for (const BranchSummary& branch : state.branches) {
-    const auto effects = std::count_if(state.effects.begin(), state.effects.end(),
-                                       [&](const Effect& e) { return e.to == branch.to; });
-    const std::string seen = text("'", branch.from, "' to '", branch.to, "' was seen ",
-                                  branch.events == 1 ? "once" : text(branch.events, " times"));
-    if (static_cast<double>(branch.events) < rare_branch &&
-        options.method == FlowgraphMethod::likelihood)
-      warnings.push_back(seen + ", so its law is exponential and its time scale rough");
-    if (branch.events < 5 * effects)
-      warnings.push_back(text(seen, ", which is few for ", effects, " effects"));
+  require(!(options.entry_effect && options.semi_markov),
+          "a semi-Markov model has no term in the time of entry");
+  if (!options.is_mixture()) {
+    require(options.shapes.empty(), "only Erlang mixtures take shapes");
+    require(options.method != FlowgraphMethod::rubio, "the rubio method fits only Erlang mixtures");
+    return;
   }
+  check_shapes(options.shapes);
+  const EffectOptions& effects = options.effects;
+  require(options.covariates.empty() && !options.entry_effect && !effects.proportional &&
+              effects.moves.empty() && effects.shared.empty() &&
+              effects.coding.categories.empty() && effects.coding.reference.empty() &&
+              effects.coding.interactions.empty(),
+          "Erlang mixtures take no covariates and no entry effect; the default family does");
+  require(options.families.empty() && options.clock == Clock::reset,
+          "Erlang mixtures serve every move, on the clock that resets");
+  require(options.method != FlowgraphMethod::rubio || std::isnan(options.time_step),
+          "the rubio method takes times as they stand, and no time step");
 }
 
-inline void add_summaries(StateFit&& state, FlowgraphFit& fit) {
-  warn_of(state, fit.options, fit.warnings);
-  fit.log_likelihood += state.summary.log_likelihood;
-  fit.parameters += state.summary.parameters;
-  fit.converged &= state.summary.converged;
-  fit.states.push_back(std::move(state.summary));
-  for (BranchSummary& branch : state.branches) fit.branches.push_back(std::move(branch));
-  for (Effect& effect : state.effects) fit.effects.push_back(std::move(effect));
+[[nodiscard]] inline ExposureRules mixture_rules(const Histories& histories,
+                                                 const FlowgraphOptions& options) {
+  const bool is_rubio = options.method == FlowgraphMethod::rubio;
+  return exposure_rules(histories, is_rubio ? 0.0 : options.time_step, options.weights);
 }
 
-/// The steps of a fit that depend on its options.
-struct FitSteps {
-  StateFit (*fit_state)(const FitInputs&, const std::string& state) = fit_by_likelihood;
-  std::vector<Regressor> (*regressors)(const Histories&, const std::vector<std::string>&) = nullptr;
-  LawMaker law_of = erlang_branch;
-};
+[[nodiscard]] inline FlowgraphFit fit_by_mixtures(const Histories& histories,
+                                                  const FlowgraphOptions& options) {
+  const ExposureRules rules = mixture_rules(histories, options);
+  std::vector<Branch<>> branches;
+  std::vector<StateSummary> states;
+  std::vector<BranchSummary> counts;
+  for (const StateMixtures& state : fit_mixtures(histories, options, rules)) {
+    for (Branch<>& branch : state.branches()) {
+      counts.push_back(*std::ranges::find(state.branch_summaries(), branch.to, &BranchSummary::to));
+      counts.back().family = FamilyChoice::erlang_mixture;
+      branches.push_back(std::move(branch));
+    }
+    states.push_back(state.summary());
+  }
+  return {.graph = Flowgraph<>(std::move(branches), histories.states()),
+          .states = std::move(states),
+          .branches = std::move(counts),
+          .time_step = rules.step};
+}
 
-[[nodiscard]] inline FlowgraphFit fit_cohort(const Histories& histories,
-                                             const FlowgraphOptions& options, FitSteps steps) {
-  check_options(options);
-  const auto stays = histories.stays();
-  require<NoEstimate>(std::any_of(stays.begin(), stays.end(),
-                                  [](const Stay& stay) { return stay.to != Stay::censored; }),
-                      "every stay is censored");
-  std::vector<Regressor> regressors = steps.regressors != nullptr
-                                          ? steps.regressors(histories, options.covariates)
-                                          : std::vector<Regressor>();
-  const FitInputs inputs{histories, options, regressors};
-  const std::vector<std::string> names = visited_states(histories);
+[[nodiscard]] inline FlowgraphFit fit_by_hazards(const Histories& histories,
+                                                 const FlowgraphOptions& options) {
+  HazardFit fit = fit_hazards(histories, options.hazard_options());
+  return {.graph = graph_of(fit.model, {}),
+          .states = std::move(fit.states),
+          .branches = std::move(fit.moves),
+          .effects = hazard_ratios(fit.model),
+          .warnings = std::move(fit.warnings),
+          .hazards = std::move(fit.model),
+          .time_step = fit.time_step};
+}
 
-  std::vector<StateFit> states(names.size());
-  std::vector<StateModel> models(names.size());
-  const auto fit_state = [&](Index i) {
-    StateFit& state = states[to_size(i)] = steps.fit_state(inputs, names[to_size(i)]);
-    state.model.law_of = steps.law_of;
-    models[to_size(i)] = std::move(state.model);
-  };
-  parallel_for(std::ssize(names), fit_state, {options.threads, options.progress});
-
-  FlowgraphFit fit{.graph = assemble(models, typical_patient(regressors), histories.states()),
-                   .subjects = histories.subjects(),
-                   .options = options,
-                   .regressors = std::move(regressors),
-                   .models = std::move(models)};
-  fit.options.progress = {};
-  for (StateFit& state : states) add_summaries(std::move(state), fit);
-  return fit;
+/// Fills in what follows from the graph and the states' summaries.
+inline void add_totals(FlowgraphFit& fit) {
+  for (StateSummary& state : fit.states) {
+    fit.log_likelihood += state.log_likelihood;
+    fit.parameters += state.parameters;
+    fit.converged &= state.converged;
+    const auto& junction = network_of(fit.graph)[to_size(fit.graph.states().index(state.name))];
+    state.never_leaves = junction.never;
+  }
 }
 
 }  // namespace detail
 
-/// A semi-Markov model of a cohort: a branch for each move that was seen. By likelihood, an exit to
-/// j after t counts p_j f_j(t), and a censored stay the sum of p_j S_j(t) and the
-/// mass that never leaves.
-[[nodiscard, gnu::always_inline]] inline FlowgraphFit fit_flowgraph(
-    const Histories& histories, const FlowgraphOptions& options = {}) {
-  // Chosen where the caller's options are known, so that the compiler can skip the steps not taken.
-  detail::FitSteps steps;
-  if (!options.covariates.empty() || options.entry_effect)
-    steps = {detail::fit_with_effects, detail::regressors_of};
-  if (options.method == FlowgraphMethod::rubio) steps.fit_state = detail::fit_by_recipe;
-  if (options.family != Family::erlang_mixture) steps.law_of = detail::branch_of_any_family;
-  return detail::fit_cohort(histories, options, steps);
+/// A multistate model of a cohort, with a branch for each move that was seen. By default each move
+/// has a smooth cause-specific hazard: see `fit_hazards`.
+[[nodiscard]] inline FlowgraphFit fit_flowgraph(const Histories& histories,
+                                                const FlowgraphOptions& options = {}) {
+  detail::check_options(options);
+  require<NoEstimate>(
+      std::ranges::any_of(histories.stays(), [](const Stay& s) { return s.to != Stay::censored; }),
+      "every stay is censored");
+  FlowgraphFit fit = options.is_mixture() ? detail::fit_by_mixtures(histories, options)
+                                          : detail::fit_by_hazards(histories, options);
+  fit.subjects = histories.subjects();
+  fit.options = options;
+  fit.options.progress = {};
+  detail::add_totals(fit);
+  detail::add_warnings(histories, fit);
+  return fit;
 }
 
 }  // namespace sojourn

@@ -1,13 +1,21 @@
 #pragma once
+#include <algorithm>
+#include <array>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include <sojourn/core/progress.hpp>
-#include <sojourn/flowgraph/detail/fitting/state_model.hpp>
+#include <sojourn/flowgraph/detail/fitting/hazard_graph.hpp>
 #include <sojourn/flowgraph/graph.hpp>
-#include <sojourn/flowgraph/regressors.hpp>
+#include <sojourn/hazards/effects.hpp>
+#include <sojourn/hazards/fit_result.hpp>
+#include <sojourn/hazards/options.hpp>
+#include <sojourn/laws/component.hpp>
 
 namespace sojourn {
 
@@ -16,88 +24,104 @@ enum class FlowgraphMethod {
   rubio,  ///< Count ratios, and least squares to Kaplan-Meier. It is biased under censoring.
 };
 
+/// The family of a cohort's fit: "smooth", "erlang_mixture", or one of `law_families()`.
+struct FamilyChoice {
+  static constexpr const char* erlang_mixture = "erlang_mixture";
+
+  FamilyChoice() = default;
+  FamilyChoice(const char* word) : FamilyChoice(std::string(word)) {}
+  FamilyChoice(std::string word) : name(std::move(word)) { std::ranges::replace(name, '-', '_'); }
+  FamilyChoice(Family family)
+      : name(std::array{erlang_mixture, "gamma", "weibull", "lognormal"}.at(
+            static_cast<std::size_t>(family))) {}
+
+  std::string name{};  ///< If empty, smooth; but a mixture with `shapes` or the `rubio` method.
+};
+
+/// What is not explained here is as in `HazardOptions`.
 struct FlowgraphOptions {
   FlowgraphMethod method = FlowgraphMethod::likelihood;
-  Family family = Family::erlang_mixture;
+  FamilyChoice family{};
   std::vector<int> shapes{};              ///< As in `ErlangMixtureOptions`.
-  std::vector<std::string> covariates{};  ///< They act on every branch's odds and time scale.
-  bool entry_effect = false;              ///< So does the time at which the state was entered.
-  int starts = 24;
+  std::vector<std::string> covariates{};  ///< They multiply the hazards.
+  bool entry_effect = false;              ///< Insist on the term in the time of entry.
+  bool semi_markov = false;               ///< Forbid it.
+  EffectOptions effects{};
+  std::map<Move, std::string> families{};
+  Clock clock = Clock::reset;
+  std::string weights{};
+  double time_step = undefined;
+  int starts = 24;  ///< Of a mixture's search.
   std::uint64_t seed = 1;
   int threads = 0;
   Progress progress{};
-};
 
-struct StateSummary {
-  std::string name{};
-  Index stays = 0;
-  Index censored = 0;
-  Index zero_length = 0;  ///< Stays that ended in an event at once: before the shortest duration.
-  Index incomplete = 0;   ///< Stays left out for a missing covariate.
-  double never_leaves = 1.0;  ///< Barely identified by censored data: it is no cure rate.
-  double log_likelihood = 0.0;
-  int parameters = 0;
-  bool converged = true;
-};
+  [[nodiscard]] bool is_mixture() const {
+    if (!family.name.empty()) return family.name == FamilyChoice::erlang_mixture;
+    return method == FlowgraphMethod::rubio || !shapes.empty();
+  }
 
-struct BranchSummary {
-  std::string from{};
-  std::string to{};
-  Index events = 0;
-  double sum_of_squares = undefined;  ///< What the `rubio` method minimised.
-};
-
-/// The effect of one more unit of a regressor on a branch, on the log scale.
-struct Effect {
-  enum class Kind {
-    odds,  ///< Of this branch against `versus`.
-    time,  ///< Its time scale: above 0 means slower.
-  };
-
-  std::string from{};
-  std::string to{};  ///< Empty for the mass that never leaves.
-  std::string regressor{};
-  Kind kind = Kind::odds;
-  std::string versus{};  ///< The state's commonest exit.
-  double estimate = 0.0;
-  double standard_error = undefined;
-  double p = undefined;  ///< Wald's.
+  [[nodiscard]] HazardOptions hazard_options() const {
+    return {.family = family.name.empty() || is_mixture() ? smooth_family : family.name,
+            .families = families,
+            .clock = clock,
+            .entry = entry_effect  ? EntryEffect::always
+                     : semi_markov ? EntryEffect::never
+                                   : EntryEffect::where_supported,
+            .covariates = covariates,
+            .effects = effects,
+            .weights = weights,
+            .time_step = time_step,
+            .threads = threads,
+            .progress = progress};
+  }
 };
 
 struct FlowgraphFit {
-  Flowgraph<> graph;  ///< With covariates, that of a patient at their means.
+  /// The best fit that is a flowgraph; with covariates, for a patient at their means. Where hazards
+  /// depend on the time of entry, ask the fit itself for a better answer.
+  Flowgraph<> graph;
   Index subjects = 0;
   std::vector<StateSummary> states{};     ///< Those that anyone stayed in.
   std::vector<BranchSummary> branches{};  ///< In the order of the graph's.
   std::vector<Effect> effects{};
   double log_likelihood = 0.0;
-  int parameters = 0;
+  double parameters = 0;  ///< Of a penalised fit, their effective number.
   bool converged = true;
   std::vector<std::string> warnings{};
 
   FlowgraphOptions options{};
-  std::vector<Regressor> regressors{};
-  std::vector<detail::StateModel> models{};
+  std::optional<HazardModel> hazards{};  ///< Unless the branches are Erlang mixtures.
+  double time_step = 0.0;                ///< Of the lattice of event times; 0 if they are exact.
+
+  [[nodiscard]] bool is_flowgraph() const { return !hazards || hazards->is_flowgraph(); }
+  [[nodiscard]] bool has_covariates() const { return hazards && !hazards->regressors.empty(); }
+
+  [[nodiscard]] const StateSummary& state(std::string_view name) const {
+    const auto found = std::ranges::find(states, name, &StateSummary::name);
+    static_cast<void>(graph.states().index(name));
+    require<NoEstimate>(found != states.end(), "nobody was seen to leave '", name, "'");
+    return *found;
+  }
 };
 
-namespace detail {
-
-[[nodiscard]] inline Flowgraph<> assemble(const std::vector<StateModel>& models, const Vector<>& x,
-                                          const Labels& states) {
-  std::vector<Branch<>> branches;
-  for (const StateModel& model : models)
-    for (Branch<>& branch : model.branches_for(x, model.entries.typical))
-      branches.push_back(std::move(branch));
-  return Flowgraph<>(std::move(branches), states);
+/// The graph of one patient, by the best fit that is a flowgraph.
+[[nodiscard]] inline Flowgraph<> graph_for(const FlowgraphFit& fit, const Patient& patient) {
+  if (patient.empty()) return fit.graph;
+  require(fit.hazards.has_value(), "the fit has no covariate '", patient.begin()->first, "'");
+  return detail::graph_of(*fit.hazards, patient);
 }
 
-}  // namespace detail
-
-/// The graph of one patient. With an entry effect,
-/// each state is taken as entered at its median time.
-[[nodiscard]] inline Flowgraph<> graph_for(const FlowgraphFit& fit, const Patient& patient) {
-  return detail::assemble(fit.models, detail::coded_patient(fit.regressors, patient),
-                          fit.graph.states());
+/// What follow-up identifies of a branch: the chance that a stay has ended by it, from when the
+/// state's stays were first watched until the longest one.
+[[nodiscard]] inline double incidence_in_follow_up(const Flowgraph<>& graph, const Branch<>& branch,
+                                                   const StateSummary& state) {
+  double staying = 1.0;
+  for (const Branch<>& other : graph.branches())
+    if (other.from == branch.from && state.first_watched > 0)
+      staying -= other.probability * cdf(other.law, state.first_watched);
+  const double before = state.first_watched > 0 ? cdf(branch.law, state.first_watched) : 0.0;
+  return branch.probability * (cdf(branch.law, state.follow_up) - before) / staying;
 }
 
 }  // namespace sojourn

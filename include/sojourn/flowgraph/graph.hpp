@@ -28,6 +28,17 @@ struct PresentOptions {
   Real elapsed = 0;  ///< The time already spent in the present state, which has not yet been left.
 };
 
+template <RealNumber Real>
+class Flowgraph;
+
+namespace detail {
+/// The graph in numbers, in the order of its states.
+template <RealNumber Real>
+[[nodiscard]] const Network<Real>& network_of(const Flowgraph<Real>& graph) {
+  return graph.network_;
+}
+}  // namespace detail
+
 /// A semi-Markov model: on entering a state, a subject draws one of its branches, and then a stay
 /// from that branch's law. If a state's probabilities sum below 1, the rest never leaves.
 template <RealNumber Real = double>
@@ -56,10 +67,9 @@ class Flowgraph {
   [[nodiscard]] const Labels& states() const { return states_; }
   [[nodiscard]] const std::vector<Branch<Real>>& branches() const { return branches_; }
 
-  /// The graph in numbers, in the order of `states()`.
-  [[nodiscard]] const detail::Network<Real>& network() const { return network_; }
-
  private:
+  friend const detail::Network<Real>& detail::network_of<Real>(const Flowgraph&);
+
   void number_branches() {
     network_.resize(to_size(states_.size()));
     for (const auto& [from, to, probability, law] : branches_)
@@ -84,7 +94,7 @@ namespace detail {
 template <RealNumber Real>
 struct Outset {
   Outset(const Flowgraph<Real>& graph, std::string_view from)
-      : network(graph.network()), state(graph.states().index(from)), start(state) {}
+      : network(network_of(graph)), state(graph.states().index(from)), start(state) {}
   Outset(const Flowgraph<Real>& graph, std::string_view from, const Real& elapsed)
       : Outset(graph, from) {
     require_elapsed(elapsed);

@@ -23,16 +23,21 @@ struct GroupComparison {
 };
 
 /// A question with no times is answered at round ones within the whole cohort's follow-up.
-template <class = WhenCalled>
-[[nodiscard]] GroupComparison compare_groups(const Histories& histories, std::string_view covariate,
-                                             PassageQuestion question,
-                                             const AnalysisOptions& options = {}) {
+[[nodiscard]] inline GroupComparison compare_groups(const Histories& histories,
+                                                    std::string_view covariate,
+                                                    PassageQuestion question,
+                                                    const AnalysisOptions& options = {}) {
   const Grouping grouping = split_by(histories, covariate);
   GroupComparison comparison{
       .covariate = std::string(covariate),
       .log_rank = compare_passage(grouping.groups, question.from, question.to, question.elapsed)};
   require(std::count(options.fit.covariates.begin(), options.fit.covariates.end(), covariate) == 0,
           "'", covariate, "' cannot both make the groups and be a covariate within them");
+  if (!options.fit.weights.empty()) {
+    comparison.log_rank = {};
+    comparison.warnings.emplace_back(
+        "the log-rank test does not hold under sampling weights, and is left out");
+  }
   if (question.times.empty())
     question.times = round_times(
         empirical_passage(histories, question.from, question.to, question.elapsed).end());

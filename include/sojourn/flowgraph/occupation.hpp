@@ -132,7 +132,7 @@ class RenewalTally {
     require<LimitError>(t < Real(1e100), "a finite time is limited to 1e100, not ", t);
     if (!series_ || !series_->covers(t))
       series_.emplace([this](const BromwichLine<Real>& line) { return transforms(line); }, t);
-    auto sums = series_->at(t, peakedness_.bandwidth(t));
+    auto sums = series_->at(t, peakedness_.bandwidth(t), peakedness_.rough);
     // Aliasing adds a rounding of the tally a period later, which is at most 19 t.
     const Real aliasing = epsilon<Real>() * (tally_ == Tally::time ? Real(19 * t) : Real(1));
     for (auto& sum : sums) sum = without_noise<Real>({sum.value, sum.error + aliasing});

@@ -7,10 +7,18 @@
 #include <sojourn/core/detail/round_step.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/flowgraph/regressors.hpp>
 #include <sojourn/laws/law.hpp>
+#include <sojourn/stats/regressors.hpp>
 
 namespace sojourn {
+
+/// The patient of whom a fit is asked, and their present.
+struct PatientOptions {
+  double elapsed = 0.0;  ///< The time already spent in the present state.
+  /// When that state was entered. By default the answer is the mean over the cohort's entries.
+  double entered = undefined;
+  Patient patient{};
+};
 
 /// Where will this patient be, and when? Times count from the present.
 struct PassageQuestion {
@@ -21,8 +29,9 @@ struct PassageQuestion {
   double horizon = undefined;  ///< Of the restricted means; by default the last of `times`.
   bool occupation = false;     ///< Also answer for every state.
   Patient patient{};
-  /// With an entry effect, when `from` was entered; by default the median.
-  double entered = undefined;
+  double entered = undefined;  ///< As in `PatientOptions`.
+
+  [[nodiscard]] PatientOptions present() const { return {elapsed, entered, patient}; }
 };
 
 /// The use of one state by a patient who moves on through the whole graph, past the targets too.
@@ -38,7 +47,7 @@ struct PassageSummary {
   std::vector<double> cdf{};      ///< P(T <= t)
   std::vector<double> pending{};  ///< P(t < T < inf)
   std::vector<double> density{};
-  std::vector<double> hazard{};
+  std::vector<double> hazard{};  ///< Among all who have not arrived, even those who never can.
   double horizon = undefined;
   double restricted_mean = undefined;  ///< The mean of min(T, horizon).
   double median = undefined;           ///< Infinite if fewer than half ever arrive.
@@ -47,16 +56,25 @@ struct PassageSummary {
   double median_given_arrival = undefined;
   std::vector<StateUse> states{};
   std::vector<double> cdf_error{};  ///< The numerical error, not the statistical one.
-  std::vector<bool> accurate{};     ///< Whether all four values at a time have six good digits.
+  /// Whether all four values at a time have six good digits; for fitted hazards, whether the risk
+  /// has three good decimals.
+  std::vector<bool> accurate{};
+
+  /// Whether a history can end elsewhere, in a state that nobody leaves, such as death. If not, the
+  /// next two repeat `hazard` and `restricted_mean`.
+  bool has_other_ends = false;
+  std::vector<double> cause_specific_hazard{};  ///< Among those who have reached no end.
+  double time_alive = undefined;  ///< The mean time before the horizon, and before any end.
 
   /// Every estimate, in a fixed order.
   [[nodiscard]] std::vector<double*> estimates() {
-    std::vector<double*> all{&restricted_mean, &median, &reach, &mean_given_arrival,
-                             &median_given_arrival};
+    std::vector<double*> all{&restricted_mean,      &median,    &reach, &mean_given_arrival,
+                             &median_given_arrival, &time_alive};
     const auto add = [&](std::vector<double>& curve) {
       for (double& value : curve) all.push_back(&value);
     };
-    for (std::vector<double>* curve : {&cdf, &pending, &density, &hazard}) add(*curve);
+    for (std::vector<double>* curve : {&cdf, &pending, &density, &hazard, &cause_specific_hazard})
+      add(*curve);
     for (StateUse& use : states) {
       add(use.occupation);
       all.insert(all.end(), {&use.restricted_time, &use.visits});
@@ -78,6 +96,9 @@ struct PassageSummary {
 }
 
 namespace detail {
+
+/// A fitted risk with a smaller numerical error is right to the three decimals that are shown.
+inline constexpr double fitted_accuracy = 5e-4;
 
 [[nodiscard]] inline double last_time(const PassageQuestion& question) {
   return *std::max_element(question.times.begin(), question.times.end());

@@ -1,19 +1,31 @@
 #pragma once
+#include <algorithm>
+#include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
-#include <sojourn/flowgraph/detail/passage/entry_passage.hpp>
-#include <sojourn/flowgraph/fit_result.hpp>
+#include <sojourn/flowgraph/detail/renewal/delta_limits.hpp>
+#include <sojourn/flowgraph/fit_passage.hpp>
 #include <sojourn/flowgraph/occupation.hpp>
 #include <sojourn/flowgraph/passage.hpp>
 #include <sojourn/flowgraph/passage_question.hpp>
 
 namespace sojourn {
+
+/// A question and its answer, with pointwise limits if it comes from data.
+struct PassageAnswer {
+  PassageQuestion question{};
+  PassageSummary estimate{};
+  std::optional<PassageSummary> lower{};
+  std::optional<PassageSummary> upper{};
+};
+
 namespace detail {
 
-template <class = WhenCalled>
-[[nodiscard]] std::vector<StateUse> state_uses(const Flowgraph<>& graph,
-                                               const PassageQuestion& question, double horizon) {
+[[nodiscard]] inline std::vector<StateUse> state_uses(const Flowgraph<>& graph,
+                                                      const PassageQuestion& question,
+                                                      double horizon) {
   const PresentOptions<> present{question.elapsed};
   const auto occupation = state_occupation(graph, question.from, question.times, present);
   const auto time = restricted_time_in_states(graph, question.from, horizon, present);
@@ -27,12 +39,32 @@ template <class = WhenCalled>
   return uses;
 }
 
+/// Those who have reached a state that nobody leaves are no longer at risk of the target.
+inline void allow_for_other_ends(PassageSummary& summary, const Flowgraph<>& graph,
+                                 const PassageQuestion& question) {
+  summary.cause_specific_hazard = summary.hazard;
+  summary.time_alive = summary.restricted_mean;
+  std::vector<std::string> ends = question.to;
+  for (Index s = 0; const std::string& name : graph.states())
+    if (network_of(graph)[to_size(s++)].exits.empty() && std::ranges::count(ends, name) == 0)
+      ends.push_back(name);
+  if (ends.size() == question.to.size()) return;
+  const Passage<> any_end = first_passage(graph, question.from, ends, {question.elapsed});
+  summary.has_other_ends = reach(any_end) > summary.reach * (1 + 1e-12);
+  if (!summary.has_other_ends) return;
+  summary.time_alive = restricted_mean(any_end, summary.horizon);
+  for (std::size_t i = 0; const LawValues<>& values : values_over(any_end, question.times)) {
+    const double at_risk = never(any_end) + values.pending;
+    summary.cause_specific_hazard[i] = at_risk > 0 ? summary.density[i] / at_risk : undefined;
+    ++i;
+  }
+}
+
 }  // namespace detail
 
 /// Everything that is usually asked of a passage, at once.
-template <class = WhenCalled>
-[[nodiscard]] PassageSummary summarise_passage(const Flowgraph<>& graph,
-                                               const PassageQuestion& question) {
+[[nodiscard]] inline PassageSummary summarise_passage(const Flowgraph<>& graph,
+                                                      const PassageQuestion& question) {
   const double horizon = detail::checked_horizon(question);
   const Passage<> passage = first_passage(graph, question.from, question.to, {question.elapsed});
   PassageCurve<> curve = passage_curve(passage, question.times);
@@ -46,21 +78,39 @@ template <class = WhenCalled>
                          .reach = reach(passage),
                          .cdf_error = std::move(curve.cdf_error),
                          .accurate = std::move(curve.accurate)};
+  if (peakedness(passage).rough)
+    for (std::size_t i = 0; i < summary.cdf.size(); ++i)
+      summary.accurate[i] = summary.cdf_error[i] < detail::fitted_accuracy;
   if (summary.reach > 0) {
     summary.mean_given_arrival = mean(given_arrival(passage));
-    summary.median_given_arrival = median(given_arrival(passage));
+    summary.median_given_arrival =
+        summary.reach == 1 ? summary.median : median(given_arrival(passage));
   }
+  detail::allow_for_other_ends(summary, graph, question);
   if (question.occupation) summary.states = detail::state_uses(graph, question, horizon);
   return summary;
 }
 
 /// The same for the question's patient.
-template <class = WhenCalled>
-[[nodiscard]] PassageSummary summarise_passage(const FlowgraphFit& fit,
-                                               const PassageQuestion& question) {
-  if (fit.options.entry_effect) return detail::summarise_with_entry_effect(fit, question);
-  return summarise_passage(question.patient.empty() ? fit.graph : graph_for(fit, question.patient),
-                           question);
+[[nodiscard]] inline PassageSummary summarise_passage(const FlowgraphFit& fit,
+                                                      const PassageQuestion& question) {
+  const Flowgraph<> graph = detail::watched_graph(fit, question.from, question.present());
+  if (fit.is_flowgraph()) return summarise_passage(graph, question);
+  return detail::RenewalQuestion(*fit.hazards, question).answer();
+}
+
+/// The same with pointwise limits, from the covariance of the hazards. Erlang mixtures have none,
+/// and get their limits from `analyse_passage`.
+[[nodiscard]] inline PassageAnswer answer_passage(const FlowgraphFit& fit,
+                                                  const PassageQuestion& question,
+                                                  double confidence = 0.95) {
+  if (!fit.hazards) return {question, summarise_passage(fit, question)};
+  const Flowgraph<> graph = detail::watched_graph(fit, question.from, question.present());
+  const detail::RenewalQuestion renewal(*fit.hazards, question);
+  PassageSummary estimate =
+      fit.is_flowgraph() ? summarise_passage(graph, question) : renewal.answer();
+  auto [lower, upper] = detail::delta_limits(*fit.hazards, renewal, estimate, confidence);
+  return {question, std::move(estimate), std::move(lower), std::move(upper)};
 }
 
 }  // namespace sojourn

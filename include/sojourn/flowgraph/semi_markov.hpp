@@ -24,8 +24,7 @@ struct EntryTimeTest {
 /// A flowgraph assumes that a stay does not depend on when it began. This tests that, by a Cox
 /// model of each move on the entry time, wherever that varies and the move was seen
 /// 5 times or more.
-template <class = WhenCalled>
-[[nodiscard]] std::vector<EntryTimeTest> check_semi_markov(const Histories& histories) {
+[[nodiscard]] inline std::vector<EntryTimeTest> check_semi_markov(const Histories& histories) {
   std::vector<bool> entered_late(to_size(histories.states().size()));
   for (const Stay& stay : histories.stays())
     if (stay.began() > 0) entered_late[to_size(stay.from)] = true;

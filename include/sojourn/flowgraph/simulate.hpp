@@ -42,12 +42,12 @@ inline void require_an_end(const Flowgraph<>& graph, Index start,
   std::vector<Index> ends;
   for (Index state = 0; state < states; ++state)
     if (is_final[to_size(state)]) ends.push_back(state);
-  const std::vector<Arc> arcs = arcs_of(graph.network(), states);
+  const std::vector<Arc> arcs = arcs_of(network_of(graph), states);
   const std::vector<bool> visited = reachable(states, arcs, {start}, Direction::forward);
   const std::vector<bool> can_end = reachable(states, arcs, ends, Direction::backward);
   for (std::size_t i = 0; i < visited.size(); ++i)
     if (visited[i] && !is_final[i])
-      require(can_end[i] && graph.network()[i].never == 0, "a subject in '",
+      require(can_end[i] && network_of(graph)[i].never == 0, "a subject in '",
               graph.states()[to_index(i)],
               "' might never reach a final state; give a censoring time");
 }
@@ -56,9 +56,8 @@ inline void require_an_end(const Flowgraph<>& graph, Index start,
 
 /// A simulated cohort that enters `from` at time 0. Subject i, named "i" from 1, has its own random
 /// stream, so a larger cohort begins with the smaller one.
-template <class = WhenCalled>
-[[nodiscard]] Histories simulate_histories(const Flowgraph<>& graph, std::string_view from,
-                                           const HistorySimulationOptions& options = {}) {
+[[nodiscard]] inline Histories simulate_histories(const Flowgraph<>& graph, std::string_view from,
+                                                  const HistorySimulationOptions& options = {}) {
   require(options.subjects > 0, "a simulation needs at least one subject, not ", options.subjects);
   require<LimitError>(options.subjects <= most_simulated_stays, "a simulation is limited to ",
                       most_simulated_stays, " subjects");
@@ -83,7 +82,7 @@ template <class = WhenCalled>
       require<LimitError>(std::ssize(records) < most, "a simulation is limited to ",
                           most_simulated_stays_each, " stays for a subject and ",
                           most_simulated_stays, " in all; end follow-up sooner");
-      const auto* exit = graph.network()[to_size(state)].draw(random);
+      const auto* exit = detail::network_of(graph)[to_size(state)].draw(random);
       const double leaves = exit != nullptr ? now + exit->law.sample(random) : infinity;
       require(std::min(leaves, end) < infinity, "subject ", ids[subject], " never leaves '",
               states[state], "', and is never censored");

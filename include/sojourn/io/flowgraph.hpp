@@ -1,5 +1,7 @@
 #pragma once
+#include <algorithm>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -7,7 +9,10 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
+#include <sojourn/flowgraph/fit.hpp>
 #include <sojourn/flowgraph/graph.hpp>
+#include <sojourn/io/detail/fit_summaries.hpp>
+#include <sojourn/io/detail/hazard_model.hpp>
 #include <sojourn/io/detail/spellings.hpp>
 #include <sojourn/io/fields.hpp>
 #include <sojourn/io/files.hpp>
@@ -15,10 +20,11 @@
 #include <sojourn/io/law.hpp>
 #include <sojourn/io/model_file.hpp>
 
-// A flowgraph's model file: "branches", and optionally "states", which fixes their order.
+// A flowgraph's model file: "branches", and optionally "states", which fixes their order. From
+// version 2 it may hold a whole "fit", whose "hazards" then stand in place of the branches.
 namespace sojourn {
 
-inline constexpr ModelFormat flowgraph_format{.name = "sojourn.flowgraph", .version = 1};
+inline constexpr ModelFormat flowgraph_format{.name = "sojourn.flowgraph", .version = 2};
 
 namespace detail {
 
@@ -48,17 +54,14 @@ class StateNameReader {
   Spellings spellings_;
 };
 
-}  // namespace detail
-
-template <class = WhenCalled>
-[[nodiscard]] Flowgraph<> read_flowgraph(const ModelFile& file) {
-  const JsonNode root = file.root();
-  root.allow_only({"format", "version", "states", "branches"});
+[[nodiscard]] inline Labels read_listed_states(const JsonNode& root) {
   const auto listed = root.find("states");
-  const Labels states =
-      listed ? listed->build([&] { return Labels(listed->strings()); }) : Labels();
+  return listed ? listed->build([&] { return Labels(listed->strings()); }) : Labels();
+}
 
-  detail::StateNameReader names(states);
+[[nodiscard]] inline Flowgraph<> read_branches(const JsonNode& root) {
+  const Labels states = read_listed_states(root);
+  StateNameReader names(states);
   std::vector<Branch<>> branches;
   for (const JsonNode& node : root["branches"].items()) {
     node.allow_only({"from", "to", "probability", "law"});
@@ -68,14 +71,7 @@ template <class = WhenCalled>
   return root.build([&] { return Flowgraph<>(std::move(branches), states); });
 }
 
-template <class = WhenCalled>
-[[nodiscard]] Flowgraph<> read_flowgraph(const std::filesystem::path& path) {
-  return read_flowgraph(read_model_file(path, flowgraph_format));
-}
-
-/// The text of a model file, from which the same graph is read back to the last bit.
-template <class = WhenCalled>
-[[nodiscard]] std::string model_text(const Flowgraph<>& graph) {
+[[nodiscard]] inline Json graph_json(const Flowgraph<>& graph) {
   Json branches = Json::array();
   for (const auto& [from, to, probability, law] : graph.branches()) {
     try {
@@ -85,12 +81,90 @@ template <class = WhenCalled>
       refuse("the branch from '", from, "' to '", to, "': ", error.what());
     }
   }
-  return model_text(flowgraph_format, {{"states", graph.states().names()}, {"branches", branches}});
+  return {{"states", graph.states().names()}, {"branches", branches}};
 }
 
-template <class = WhenCalled>
-void write_flowgraph(const std::filesystem::path& path, const Flowgraph<>& graph) {
+}  // namespace detail
+
+/// Whether the file has a whole fit, and not only a graph.
+[[nodiscard]] inline bool holds_a_fit(const ModelFile& file) {
+  return file.version() >= 2 && file.root().find("fit");
+}
+
+[[nodiscard]] inline FlowgraphFit read_flowgraph_fit(const ModelFile& file) {
+  const JsonNode root = file.root();
+  require(holds_a_fit(file), root.place(), ": it holds only a graph, and no fit");
+  std::optional<HazardModel> hazards;
+  if (const auto node = root.find("hazards"))
+    hazards = detail::read_hazards(*node, detail::read_listed_states(root));
+  root.allow_only({"format", "version", "states", hazards ? "hazards" : "branches", "fit"});
+
+  const JsonNode node = root["fit"];
+  FlowgraphFit fit{.graph = hazards ? root.build([&] { return detail::graph_of(*hazards, {}); })
+                                    : detail::read_branches(root),
+                   .subjects = node["subjects"].integer(),
+                   .effects = hazards ? root.build([&] { return hazard_ratios(*hazards); })
+                                      : std::vector<Effect>(),
+                   .warnings = node["warnings"].strings(),
+                   .options = detail::read_options(node["options"]),
+                   .hazards = std::move(hazards),
+                   .time_step = node["time_step"].number()};
+  for (const JsonNode& item : node["states"].items())
+    fit.states.push_back(detail::read_state(item));
+  for (const JsonNode& item : node["branches"].items())
+    fit.branches.push_back(detail::read_branch(item));
+  const auto is_counted = [&](const BranchSummary& counts, const Branch<>& branch) {
+    return counts.from == branch.from && counts.to == branch.to &&
+           std::ranges::count(fit.states, branch.from, &StateSummary::name) == 1;
+  };
+  require(std::ranges::equal(fit.branches, fit.graph.branches(), is_counted), node.place(),
+          ": its states and branches are not those of the model");
+  node.build([&] { detail::add_totals(fit); });
+  return fit;
+}
+
+[[nodiscard]] inline FlowgraphFit read_flowgraph_fit(const std::filesystem::path& path) {
+  return read_flowgraph_fit(read_model_file(path, flowgraph_format));
+}
+
+/// Of a whole fit, this is its `graph`.
+[[nodiscard]] inline Flowgraph<> read_flowgraph(const ModelFile& file) {
+  if (holds_a_fit(file)) return read_flowgraph_fit(file).graph;
+  file.root().allow_only({"format", "version", "states", "branches"});
+  return detail::read_branches(file.root());
+}
+
+[[nodiscard]] inline Flowgraph<> read_flowgraph(const std::filesystem::path& path) {
+  return read_flowgraph(read_model_file(path, flowgraph_format));
+}
+
+/// The text of a model file, from which the same graph is read back to the last bit. A graph alone
+/// needs only version 1.
+[[nodiscard]] inline std::string model_text(const Flowgraph<>& graph) {
+  return model_text({flowgraph_format.name, 1}, detail::graph_json(graph));
+}
+
+/// The same for a whole fit, with its covariates, covariance and follow-up.
+[[nodiscard]] inline std::string model_text(const FlowgraphFit& fit) {
+  Json json = fit.hazards ? Json{{"states", fit.graph.states().names()},
+                                 {"hazards", detail::hazards_json(*fit.hazards)}}
+                          : detail::graph_json(fit.graph);
+  Json& node = json["fit"] = {{"subjects", fit.subjects},
+                              {"warnings", fit.warnings},
+                              {"options", detail::options_json(fit.options)},
+                              {"time_step", fit.time_step}};
+  for (const StateSummary& state : fit.states) node["states"].push_back(detail::state_json(state));
+  for (const BranchSummary& branch : fit.branches)
+    node["branches"].push_back(detail::branch_json(branch));
+  return model_text(flowgraph_format, std::move(json));
+}
+
+inline void write_flowgraph(const std::filesystem::path& path, const Flowgraph<>& graph) {
   write_file(path, model_text(graph));
+}
+
+inline void write_flowgraph(const std::filesystem::path& path, const FlowgraphFit& fit) {
+  write_file(path, model_text(fit));
 }
 
 }  // namespace sojourn

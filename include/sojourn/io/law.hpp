@@ -10,6 +10,7 @@
 #include <sojourn/laws/erlang_mixture.hpp>
 #include <sojourn/laws/families.hpp>
 #include <sojourn/laws/phase_type.hpp>
+#include <sojourn/laws/tabulated.hpp>
 
 // A law as a JSON object: its "family", and its parameters by name.
 namespace sojourn {
@@ -31,6 +32,12 @@ namespace sojourn {
   return json;
 }
 
+[[nodiscard]] inline Json law_json(const TabulatedLaw& law) {
+  return {{"family", "tabulated"},
+          {"edges", json_array(law.edges())},
+          {"masses", json_array(law.masses())}};
+}
+
 /// Refuses a law that no file can hold: one of your own, or one whose chance of ending was changed.
 [[nodiscard]] inline Json law_json(const AnyLaw<>& law) {
   if (const auto member = family_of(law)) {
@@ -43,8 +50,9 @@ namespace sojourn {
           reach(law));
   if (const auto* held = law.target<ErlangMixture<>>()) return law_json(*held);
   if (const auto* held = law.target<PhaseType<>>()) return law_json(*held);
-  refuse("only Erlang mixtures, phase-type laws and laws of the families ", law_family_names(),
-         " can be saved");
+  if (const auto* held = law.target<TabulatedLaw>()) return law_json(*held);
+  refuse("only Erlang mixtures, phase-type and tabulated laws, and laws of the families ",
+         law_family_names(), " can be saved");
 }
 
 namespace detail {
@@ -88,10 +96,14 @@ namespace detail {
     const std::string family = node["family"].string();
     if (family == "erlang_mixture") return detail::read_erlang_mixture(node);
     if (family == "phase_type") return detail::read_phase_type(node);
+    if (family == "tabulated") {
+      node.allow_only({"family", "edges", "masses"});
+      return TabulatedLaw(node["edges"].vector(), node["masses"].vector());
+    }
     if (const LawFamily* listed = find_law_family(family))
       return detail::read_parametric_law(node, *listed);
     refuse("there is no family ", in_quotes(family), "; the choices are 'erlang_mixture', ",
-           "'phase_type', ", law_family_names());
+           "'phase_type', 'tabulated', ", law_family_names());
   });
 }
 

@@ -9,6 +9,7 @@
 #include <sojourn/flowgraph/group_analysis.hpp>
 #include <sojourn/plot/chart.hpp>
 #include <sojourn/plot/diagram.hpp>
+#include <sojourn/plot/effect_figures.hpp>
 #include <sojourn/plot/survival_figures.hpp>
 
 namespace sojourn::plot {
@@ -20,8 +21,10 @@ namespace sojourn::plot {
   return list;
 }
 
-[[nodiscard]] inline std::string arrow(const std::string& from, const std::string& to) {
-  return from + " → " + to;
+/// Whose Aalen-Johansen estimate an analysis holds.
+[[nodiscard]] inline std::string empirical_label(const PassageAnalysis& analysis) {
+  if (analysis.alike) return text("Aalen-Johansen, ", *analysis.alike, " alike");
+  return analysis.fit.has_covariates() ? "Aalen-Johansen, whole cohort" : "Aalen-Johansen";
 }
 
 /// The states, and each branch's probability. `counts`, in the order of the branches,
@@ -38,6 +41,19 @@ namespace sojourn::plot {
     diagram.arrows.push_back(
         {from, graph.states().index(branch.to),
          graph.branches().size() > 30 ? "" : number(branch.probability, 2) + events});
+  }
+  return diagram;
+}
+
+/// The same for a fit, with only what follow-up identifies: each branch's chance by the end of it.
+[[nodiscard]] inline Diagram flowgraph_diagram(const FlowgraphFit& fit) {
+  Diagram diagram = flowgraph_diagram(fit.graph);
+  for (std::size_t i = 0; i < diagram.arrows.size() && !diagram.arrows[i].label.empty(); ++i) {
+    const Branch<>& branch = fit.graph.branches()[i];
+    const StateSummary& state = fit.state(branch.from);
+    diagram.arrows[i].label =
+        text(number(incidence_in_follow_up(fit.graph, branch, state), 2), " by ",
+             number(state.follow_up, 2), " (", fit.branches[i].events, ")");
   }
   return diagram;
 }
@@ -106,24 +122,30 @@ inline void mark_follow_up(Chart& chart, double end) {
   const PassageAnswer& curve = analysis.curve.value();
   Chart chart =
       passage_axes(curve.question, "Probability of " + any_of(curve.question.to), time_label);
-  add_steps(chart, analysis.empirical,
-            {.label = "Aalen-Johansen", .colour = Colour::black, .at_risk = true});
-  chart.at_risk.back().label = "All";
-  add_answer(chart, curve, &PassageSummary::cdf, {.label = "Flowgraph", .colour = Colour::blue});
+  if (!analysis.empirical.times.empty()) {
+    add_steps(chart, analysis.empirical,
+              {.label = empirical_label(analysis), .colour = Colour::black, .at_risk = true});
+    chart.at_risk.back().label = analysis.alike ? "Alike" : "All";
+  }
+  add_answer(chart, curve, &PassageSummary::cdf, {.label = "Model", .colour = Colour::blue});
   if (const double reach = curve.estimate.reach;
       analysis.fit.options.method == FlowgraphMethod::rubio && reach > 0)
     chart.add(Line{curve.question.times,
                    evaluate(curve.estimate.cdf, [&](double p) { return p / reach; }),
                    "Given arrival, as in the paper", Colour::vermilion});
-  mark_follow_up(chart, analysis.empirical.end());
+  mark_follow_up(chart, analysis.follow_up);
   return chart;
 }
 
 [[nodiscard]] inline Chart hazard_chart(const PassageAnswer& curve,
                                         const std::string& time_label = "Time") {
-  Chart chart = passage_axes(curve.question, "Hazard of " + any_of(curve.question.to), time_label);
+  Chart chart =
+      passage_axes(curve.question,
+                   (curve.estimate.has_other_ends ? "Cause-specific hazard of " : "Hazard of ") +
+                       any_of(curve.question.to),
+                   time_label);
   chart.height = 220;
-  add_answer(chart, curve, &PassageSummary::hazard, {.label = "Flowgraph", .colour = Colour::blue});
+  add_answer(chart, curve, &PassageSummary::cause_specific_hazard, {.colour = Colour::blue});
   return chart;
 }
 
@@ -147,18 +169,20 @@ inline void mark_follow_up(Chart& chart, double end) {
   return chart;
 }
 
-/// Each group's flowgraph over its Aalen-Johansen steps.
+/// Each group's fit over its Aalen-Johansen steps.
 [[nodiscard]] inline Chart groups_chart(const GroupComparison& comparison,
                                         const PassageQuestion& grid,
                                         const std::string& time_label = "Time") {
   Chart chart = passage_axes(grid, "Probability of " + any_of(grid.to), time_label);
   double follow_up = 0.0;
   for (int i = 0; const auto& [name, analysis] : comparison.groups) {
-    add_steps(chart, analysis.empirical, {.colour = colour(i), .at_risk = true});
-    chart.at_risk.back().label = name;
+    if (!analysis.empirical.times.empty()) {
+      add_steps(chart, analysis.empirical, {.colour = colour(i), .at_risk = true});
+      chart.at_risk.back().label = name;
+    }
     add_answer(chart, analysis.curve.value(), &PassageSummary::cdf,
                {.label = name, .colour = colour(i++)});
-    follow_up = std::max(follow_up, analysis.empirical.end());
+    follow_up = std::max(follow_up, analysis.follow_up);
   }
   mark_follow_up(chart, follow_up);
   return chart;

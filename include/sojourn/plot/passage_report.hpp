@@ -22,7 +22,7 @@ inline void add_occupation(Report& report, const PassageAnswer& curve,
     Chart chart = occupation_chart(curve);
     if (follow_up < infinity)
       chart.add(Rule{.x = follow_up, .label = "End of follow-up", .colour = Colour::black});
-    report.figure(svg(chart), "Where patients are over time, by the flowgraph.");
+    report.figure(svg(chart), "Where patients are over time, by the model.");
   }
   report.table(state_use_table(curve), "Visits count the stay in the first state.");
 }
@@ -40,7 +40,7 @@ inline void add_branches(Report& report, const Histories& histories, const Flowg
         svg(panels),
         text(is_rubio ? "Each branch's law over Kaplan-Meier, with the other exits as censoring."
                       : "The chance of having left by each branch, by the time spent in the state.",
-             fit.effects.empty()
+             !fit.has_covariates()
                  ? ""
                  : " The steps are of the whole cohort, and the curves of a typical patient."));
   }
@@ -62,67 +62,73 @@ inline void add_assumption(Report& report, const PassageAnalysis& analysis) {
   }
   report.table(semi_markov_table(analysis.semi_markov),
                "The ratio is for each unit of time by which the entry is later.");
-  if (analysis.fit.options.entry_effect)
+  if (!analysis.fit.is_flowgraph())
     report.note(
-        "This fit does not rest on the assumption: the time of entry is one of its covariates.");
+        "This fit does not rest on the assumption: its hazards depend on the time of entry.");
+}
+
+inline void add_hazard(Report& report, const PassageAnswer& curve, double follow_up = infinity) {
+  Chart hazard = hazard_chart(curve);
+  if (follow_up < infinity) mark_follow_up(hazard, follow_up);
+  report.figure(
+      svg(hazard),
+      text("The rate of reaching ", any_of(curve.question.to), " among those who have not yet",
+           curve.estimate.has_other_ends ? ", and whose history has not ended elsewhere." : "."));
+}
+
+[[nodiscard]] inline std::string method_sentence(const FlowgraphFit& fit) {
+  const std::string cohort = text(" fitted to the histories of ", fit.subjects, " subjects");
+  if (fit.options.method == FlowgraphMethod::rubio)
+    return "A flowgraph was" + cohort +
+           ", by the recipe of Rubio and others (2014), which is biased under censoring.";
+  return (fit.hazards ? "A hazard for each move was" : "A flowgraph of Erlang mixtures was") +
+         cohort + ", by likelihood.";
 }
 
 }  // namespace detail
 
-/// The risk, the hazard, the fitted model and its checks.
-inline void add_analysis(Report& report, const Histories& histories,
-                         const PassageAnalysis& analysis) {
+/// The risk, the hazard and the fitted model.
+inline void add_analysis(Report& report, const PassageAnalysis& analysis) {
   const PassageAnswer& curve = analysis.curve.value();
   const FlowgraphFit& fit = analysis.fit;
-  const bool is_rubio = fit.options.method == FlowgraphMethod::rubio;
-  const std::string target = any_of(curve.question.to);
-  const std::string limits =
-      analysis.replicates == 0
-          ? ""
-          : text(" Limits are pointwise, at ", percent(analysis.confidence, 0), ", from ",
-                 analysis.replicates - analysis.failed, " resamples of the subjects.");
-  report.paragraph(
-      text("A flowgraph was fitted to the histories of ", fit.subjects, " subjects, ",
-           is_rubio ? "by the recipe of Rubio and others (2014), which is biased under censoring"
-                    : "by maximum likelihood",
-           ". Follow-up for this passage ends at ", number(analysis.empirical.end()),
-           ". Times are in the unit of the data. ", patient_sentence(fit, curve.question.patient)));
+  const std::string target = any_of(curve.question.to), limits = limits_sentence(analysis);
+  report.paragraph(text(detail::method_sentence(fit), " Follow-up for this passage ends at ",
+                        number(analysis.follow_up), ". Times are in the unit of the data.",
+                        lattice_sentence(fit), patient_sentence(fit, curve.question)));
   for (const std::string& warning : analysis.warnings) report.warning("Note: " + warning + ".");
 
-  Chart hazard = hazard_chart(curve);
-  mark_follow_up(hazard, analysis.empirical.end());
   report.heading("Risk of " + target)
       .figure(
           svg(passage_chart(analysis)),
-          text("The chance of having reached ", target, ", over the estimate that uses no model",
-               fit.regressors.empty() ? "." : ", which is of the whole cohort.", limits))
-      .table(risk_table(analysis.answer, &analysis.empirical),
-             "Risk is the chance of having arrived by each time." + limits)
+          text("The chance of having reached ", target,
+               analysis.empirical.times.empty() ? "." : ", over the estimate that uses no model.",
+               limits))
+      .table(risk_table(analysis), "Risk is the chance of having arrived by each time." + limits)
       .table(summary_table(analysis.answer, analysis.extrapolated),
              "Extrapolated values rest on times beyond follow-up: fits that match the data equally "
-             "well can differ widely in them.")
-      .figure(svg(hazard), text("The rate of reaching ", target, " among those who have not yet."));
-  detail::add_occupation(report, curve, analysis.empirical.end());
+             "well can differ widely in them, and by more than their limits.");
+  detail::add_hazard(report, curve, analysis.follow_up);
+  detail::add_occupation(report, curve, analysis.follow_up);
+  if (fit.hazards) add_effects(report, *fit.hazards, analysis.confidence);
 
   report.heading("The model")
-      .figure(svg(flowgraph_diagram(fit.graph, fit.branches)),
-              text("Each branch's probability", fit.effects.empty() ? "" : " for a typical patient",
+      .figure(svg(flowgraph_diagram(fit)),
+              text("The chance of leaving by each branch within follow-up",
+                   fit.has_covariates() ? ", for a typical patient" : "",
                    ", and in brackets how often it was seen."))
-      .table(branch_table(fit.graph, fit.branches),
-             "A state's probabilities may sum to less than 1, and the rest never leaves. Censored "
-             "data barely identify that mass, so it is not a cure rate.");
-  detail::add_branches(report, histories, fit);
-  report.table(stays_table(fit),
-               "A stay of zero length is taken to have ended before the shortest positive duration "
-               "recorded.");
-  if (!fit.effects.empty())
-    report.heading("Covariates")
-        .table(effect_table(fit.effects),
-               text("Ratios for one more unit of each covariate. A time ratio above 1 means a "
-                    "slower move.",
-                    fit.options.entry_effect
-                        ? " The entry time counts as log₂(1 + entry / median entry)."
-                        : ""));
+      .table(branch_table(fit.graph, fit),
+             "Censored data barely identify the chance of ever taking a branch. What is left of 1 "
+             "is no cure rate.")
+      .table(stays_table(fit),
+             "A stay of zero length is taken to have ended before the shortest positive duration "
+             "recorded.");
+}
+
+/// The same, and the checks of the model against its histories.
+inline void add_analysis(Report& report, const Histories& histories,
+                         const PassageAnalysis& analysis) {
+  add_analysis(report, analysis);
+  if (analysis.fit.options.weights.empty()) detail::add_branches(report, histories, analysis.fit);
   detail::add_assumption(report, analysis);
 }
 
@@ -132,7 +138,7 @@ inline void add_groups(Report& report, const GroupComparison& comparison,
 
   report
       .figure(svg(groups_chart(comparison, grid)),
-              "A flowgraph fitted to each group, over its Aalen-Johansen steps.")
+              "A fit to each group, over its Aalen-Johansen steps.")
       .table(group_table(comparison),
              "Risk by group. A star marks a time beyond that group's follow-up.");
   if (!comparison.warnings.empty())
@@ -152,9 +158,8 @@ inline void add_model_passage(Report& report, const Flowgraph<>& graph, const Pa
       .heading("Risk of " + target)
       .figure(svg(risk), text("The chance of having reached ", target, "."))
       .table(risk_table(answer), "Risk is the chance of having arrived by each time.")
-      .table(summary_table(answer))
-      .figure(svg(hazard_chart(curve)),
-              text("The rate of reaching ", target, " among those who have not yet."));
+      .table(summary_table(answer));
+  detail::add_hazard(report, curve);
   detail::add_occupation(report, curve);
   report.heading("The model")
       .figure(svg(flowgraph_diagram(graph)), "Each branch's probability.")

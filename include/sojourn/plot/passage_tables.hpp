@@ -4,9 +4,11 @@
 #include <concepts>
 #include <functional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include <sojourn/flowgraph/analysis.hpp>
+#include <sojourn/plot/effect_figures.hpp>
 #include <sojourn/plot/flowgraph_figures.hpp>
 #include <sojourn/plot/table.hpp>
 
@@ -28,11 +30,13 @@ template <std::invocable<const PassageSummary&> Pick>
 }
 
 [[nodiscard]] inline std::string law_name(const AnyLaw<>& law) {
-  if (const auto* gamma = law.target<Gamma<>>()) return "gamma, shape " + number(gamma->shape(), 3);
-  if (const auto* weibull = law.target<Weibull<>>())
-    return "Weibull, shape " + number(weibull->shape(), 3);
-  if (const auto* lognormal = law.target<Lognormal<>>())
-    return "lognormal, sigma " + number(lognormal->sigma(), 3);
+  if (const auto member = family_of(law)) {
+    std::string name(member->family->title());
+    for (Index j = 0; const FamilyParameter& parameter : member->family->parameters())
+      name += text(", ", parameter.name, " ", number(member->values[j++], 3));
+    return name;
+  }
+  if (law.target<TabulatedLaw>() != nullptr) return "tabulated";
   const auto* mixture = law.target<ErlangMixture<>>();
   if (mixture == nullptr)
     return law.phases() > 0 ? text("phase-type, order ", law.phases()) : "other";
@@ -44,28 +48,42 @@ template <std::invocable<const PassageSummary&> Pick>
   return name;
 }
 
-}  // namespace detail
-
-/// The risk and hazard at each time asked; with `empirical`, beside Aalen-Johansen's estimate.
 /// A row says so if it is beyond follow-up, or so far in a tail that its digits are few.
-[[nodiscard]] inline Table risk_table(const PassageAnswer& answer,
-                                      const StepCurve* empirical = nullptr) {
-  Table table{.header = {"time", "risk", "hazard"}};
-  if (empirical != nullptr) table.header.insert(table.header.end(), {"Aalen-Johansen", "at risk"});
+[[nodiscard]] inline Table risks_beside(const PassageAnswer& answer, const StepCurve* empirical,
+                                        const std::string& label, double follow_up) {
+  Table table{.header = {"time", "risk",
+                         answer.estimate.has_other_ends ? "cause-specific hazard" : "hazard"}};
+  if (empirical != nullptr) table.header.insert(table.header.end(), {label, "at risk"});
   for (std::size_t i = 0; i < answer.question.times.size(); ++i) {
     const double t = answer.question.times[i];
-    const bool beyond = empirical != nullptr && t > empirical->end();
-    table.add({t, detail::with_limits(answer, [&](const PassageSummary& s) { return s.cdf[i]; }),
-               detail::with_limits(answer, [&](const PassageSummary& s) { return s.hazard[i]; })});
+    table.add(
+        {t, with_limits(answer, [&](const PassageSummary& s) { return s.cdf[i]; }),
+         with_limits(answer, [&](const PassageSummary& s) { return s.cause_specific_hazard[i]; })});
     auto& row = table.rows.back();
     if (empirical != nullptr)
-      row.insert(row.end(), {fixed(beyond ? undefined : empirical->at(t), 3),
+      row.insert(row.end(), {fixed(t > empirical->end() ? undefined : empirical->at(t), 3),
                              std::lround(empirical->at_risk_at(t))});
-    if (beyond || !answer.estimate.accurate[i])
-      row.emplace_back(beyond ? "extrapolated" : "approximate");
+    if (t > follow_up || !answer.estimate.accurate[i])
+      row.emplace_back(t > follow_up ? "extrapolated" : "approximate");
     table.header.resize(std::max(table.header.size(), row.size()));
   }
   return table;
+}
+
+}  // namespace detail
+
+/// The risk and hazard at each time asked; with `empirical`, beside Aalen-Johansen's estimate.
+[[nodiscard]] inline Table risk_table(const PassageAnswer& answer,
+                                      const StepCurve* empirical = nullptr) {
+  return detail::risks_beside(answer, empirical, "Aalen-Johansen",
+                              empirical != nullptr ? empirical->end() : infinity);
+}
+
+/// The same, which says whose Aalen-Johansen estimate it is.
+[[nodiscard]] inline Table risk_table(const PassageAnalysis& analysis) {
+  return detail::risks_beside(analysis.answer,
+                              analysis.empirical.times.empty() ? nullptr : &analysis.empirical,
+                              empirical_label(analysis), analysis.follow_up);
 }
 
 /// The summaries, led by those that follow-up supports.
@@ -78,8 +96,15 @@ template <std::invocable<const PassageSummary&> Pick>
     const bool beyond = std::count(extrapolated.begin(), extrapolated.end(), field) > 0;
     table.add({label, detail::with_limits(answer, value), beyond ? "extrapolated" : ""});
   };
-  add("restricted mean time, up to " + number(answer.estimate.horizon), "restricted_mean",
-      &PassageSummary::restricted_mean);
+  const std::string until = ", up to " + number(answer.estimate.horizon);
+  if (answer.estimate.has_other_ends) {
+    add("mean time before arriving or any other end" + until, "time_alive",
+        &PassageSummary::time_alive);
+    add("mean time before arriving, with that after other ends" + until, "restricted_mean",
+        &PassageSummary::restricted_mean);
+  } else {
+    add("restricted mean time" + until, "restricted_mean", &PassageSummary::restricted_mean);
+  }
   add("median time", "median", &PassageSummary::median);
   add("chance of ever arriving", "reach", &PassageSummary::reach);
   add("mean time, given arrival", "mean", &PassageSummary::mean_given_arrival);
@@ -113,40 +138,53 @@ template <std::invocable<const PassageSummary&> Pick>
   return table;
 }
 
-/// `counts`, in the order of the branches, adds their events.
-[[nodiscard]] inline Table branch_table(const Flowgraph<>& graph,
-                                        const std::vector<BranchSummary>& counts = {}) {
+/// The branches of a graph that is taken as given.
+[[nodiscard]] inline Table branch_table(const Flowgraph<>& graph) {
   Table table{.header = {"from", "to", "probability", "median stay", "law"}};
-  if (!counts.empty()) table.header.emplace_back("events");
-  for (std::size_t i = 0; const Branch<>& branch : graph.branches()) {
+  for (const Branch<>& branch : graph.branches())
     table.add({branch.from, branch.to, number(branch.probability, 3), number(median(branch.law), 3),
                detail::law_name(branch.law)});
-    if (!counts.empty()) table.rows.back().emplace_back(counts[i++].events);
+  return table;
+}
+
+/// The branches of a fit's graph, or a patient's, led by what follow-up identifies. The chance of
+/// ever taking one is marked where more than a hundredth of stays lie outside follow-up.
+[[nodiscard]] inline Table branch_table(const Flowgraph<>& graph, const FlowgraphFit& fit) {
+  Table table{
+      .header = {"from", "to", "events", "fitted as", "chance in follow-up", "chance ever"}};
+  for (std::size_t i = 0; const Branch<>& branch : graph.branches()) {
+    const BranchSummary& seen = fit.branches[i++];
+    const StateSummary& state = fit.state(branch.from);
+    double covered = 0.0;
+    for (const Branch<>& other : graph.branches())
+      if (other.from == branch.from)
+        covered += other.probability *
+                   (cdf(other.law, state.follow_up) - cdf(other.law, state.first_watched));
+    const LawFamily* family = find_law_family(seen.family);
+    const bool is_tabulated = branch.law.target<TabulatedLaw>() != nullptr;
+    table.add({branch.from, branch.to, seen.events,
+               !is_tabulated ? detail::law_name(branch.law)
+                             : text(family != nullptr ? family->title() : seen.family, " hazard"),
+               fixed(incidence_in_follow_up(graph, branch, state), 3) +
+                   (state.first_watched > 0 ? " from " + number(state.first_watched, 3) + " to "
+                                            : " by ") +
+                   number(state.follow_up, 3),
+               fixed(branch.probability, 3)});
+    if (covered < 0.99) table.rows.back().emplace_back("extrapolated");
+    table.header.resize(std::max(table.header.size(), table.rows.back().size()));
   }
   return table;
 }
 
 [[nodiscard]] inline Table stays_table(const FlowgraphFit& fit) {
-  Table table{
-      .header = {"state", "stays", "censored", "of zero length", "log-likelihood", "parameters"}};
-  for (const StateSummary& state : fit.states)
+  Table table{.header = {"state", "stays used", "censored", "of zero length", "log-likelihood",
+                         "parameters"}};
+  if (fit.has_covariates()) table.header.emplace_back("left out");
+  for (const StateSummary& state : fit.states) {
     table.add({state.name, state.stays, state.censored, state.zero_length,
-               fixed(state.log_likelihood, 2), state.parameters});
-  return table;
-}
-
-/// Effects as ratios, with Wald's 95% limits.
-[[nodiscard]] inline Table effect_table(const std::vector<Effect>& effects) {
-  Table table{.header = {"branch", "covariate", "effect on", "ratio (95% limits)", "p"}};
-  for (const Effect& effect : effects) {
-    const auto ratio = [&](double z) {
-      const double value = std::exp(effect.estimate + (z == 0 ? 0 : z * effect.standard_error));
-      return value > 0.01 && value < 100 ? fixed(value, 3) : number(value, 3);
-    };
-    table.add({effect.to.empty() ? effect.from + ", never left" : arrow(effect.from, effect.to),
-               effect.regressor,
-               effect.kind == Effect::Kind::odds ? "odds vs " + effect.versus : "time",
-               text(ratio(0), " (", ratio(-1.96), " to ", ratio(1.96), ")"), number(effect.p, 2)});
+               fixed(state.log_likelihood, 2),
+               fixed(state.parameters, state.parameters == std::round(state.parameters) ? 0 : 1)});
+    if (fit.has_covariates()) table.rows.back().emplace_back(state.incomplete);
   }
   return table;
 }
@@ -171,7 +209,7 @@ template <std::invocable<const PassageSummary&> Pick>
       if (table.rows.size() == i) table.add({t});
       table.rows[i].emplace_back(
           detail::with_limits(answer, [&](const PassageSummary& s) { return s.cdf[i]; }) +
-          (t > group.analysis.empirical.end() ? "*" : ""));
+          (t > group.analysis.follow_up ? "*" : ""));
       ++i;
     }
   }
@@ -180,27 +218,48 @@ template <std::invocable<const PassageSummary&> Pick>
 
 [[nodiscard]] inline std::string log_rank_sentence(const GroupComparison& comparison) {
   const LogRankTest& test = comparison.log_rank;
+  if (std::isnan(test.statistic)) return "There is no log-rank test.";
   return text("Log-rank test by ", comparison.covariate, ": chi-square ", number(test.statistic, 3),
               " on ", test.df, test.df == 1 ? " degree" : " degrees",
               " of freedom, p = ", number(test.p, 2), ".");
 }
 
-/// Whom a fit with covariates answers for; empty without them.
-[[nodiscard]] inline std::string patient_sentence(const FlowgraphFit& fit, const Patient& patient) {
+// Each of these sentences begins with a space, or is empty.
+
+/// Whom a fit with covariates or an entry effect answers for.
+[[nodiscard]] inline std::string patient_sentence(const FlowgraphFit& fit,
+                                                  const PassageQuestion& question) {
+  if (!fit.hazards) return "";
+  const std::vector<Regressor>& regressors = fit.hazards->regressors;
   std::string list;
-  Labels seen;
-  for (const Regressor& regressor : fit.regressors) {
-    if (seen.find(regressor.covariate)) continue;
-    seen.add(regressor.covariate);
-    const auto given = patient.find(regressor.covariate);
-    std::string value =
-        regressor.levels.size() > 0 ? "at the cohort's mix" : number(regressor.of(patient));
-    if (given == patient.end() && regressor.levels.size() == 0) value += " (the mean)";
-    if (given != patient.end() && regressor.levels.size() > 0)
-      value = std::get<std::string>(given->second);
-    list += text(list.empty() ? "For a patient with " : ", ", regressor.covariate, " ", value);
+  for (const std::string& name : covariates_of(regressors)) {
+    const Regressor& regressor = *std::ranges::find(regressors, name, &Regressor::covariate);
+    const auto given = question.patient.find(name);
+    const std::string value = given != question.patient.end()
+                                  ? std::visit([](const auto& v) { return text(v); }, given->second)
+                              : regressor.is_numeric() ? number(regressor.mean) + " (the mean)"
+                                                       : "at the cohort's mix";
+    list += text(list.empty() ? " with " : ", ", name, " ", value);
   }
-  return list.empty() ? list : list + ".";
+  if (!std::isnan(question.entered))
+    list += text(list.empty() ? " " : ", ", "who entered ", question.from, " at ",
+                 number(question.entered));
+  return list.empty() ? list : " For a patient" + list + ".";
+}
+
+[[nodiscard]] inline std::string limits_sentence(const PassageAnalysis& analysis) {
+  if (!analysis.answer.lower) return "";
+  return text(" Limits are pointwise, at ", percent(analysis.confidence, 0),
+              analysis.replicates == 0 ? ""
+                                       : text(", from ", analysis.replicates - analysis.failed,
+                                              " resamples of the subjects"),
+              ".");
+}
+
+[[nodiscard]] inline std::string lattice_sentence(const FlowgraphFit& fit) {
+  if (fit.time_step == 0) return "";
+  return text(" Times are in steps of ", number(fit.time_step, 3),
+              ", so each stands for the step before it.");
 }
 
 }  // namespace sojourn::plot

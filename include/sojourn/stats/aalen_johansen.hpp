@@ -1,4 +1,5 @@
 #pragma once
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -39,12 +40,15 @@ namespace sojourn {
 
 /// The Aalen-Johansen estimate of a first passage: the probability of having reached any of
 /// `targets`. A subject's clock starts `elapsed` after first entering `from`, if they are still
-/// there.
+/// there. `weights` may name a covariate that weighs each stay.
 [[nodiscard]] inline StepCurve empirical_passage(const Histories& histories, std::string_view from,
                                                  const std::vector<std::string>& targets,
-                                                 double elapsed = 0.0) {
-  auto changes =
-      detail::changes_in_order(detail::passage_spells(histories, from, targets, elapsed));
+                                                 double elapsed = 0.0,
+                                                 std::string_view weights = {}) {
+  std::span<const double> by_record;
+  if (!weights.empty()) by_record = histories.covariate(weights).values;
+  auto changes = detail::changes_in_order(
+      detail::passage_spells(histories, from, targets, elapsed, by_record));
   if (changes.empty()) return {};
   const Index arrived = histories.states().size();
   return detail::product_integral(std::move(changes), arrived + 1, arrived);

@@ -63,9 +63,10 @@ namespace sojourn::detail {
 
 /// Appends a subject's stays as spells, on a clock that starts at `origin`. Moves made at one
 /// instant count as one move, to the last state.
-/// A move to state j is recorded as one to `destinations[j]`.
+/// A move to state j is recorded as one to `destinations[j]`. Any `weights` are by record.
 inline void append_spells(std::vector<Spell>& spells, std::span<const Stay> stays, double origin,
-                          std::span<const Index> destinations) {
+                          std::span<const Index> destinations,
+                          std::span<const double> weights = {}) {
   const std::size_t before = spells.size();
   for (const Stay& stay : stays) {
     const bool continues = spells.size() > before;
@@ -74,8 +75,10 @@ inline void append_spells(std::vector<Spell>& spells, std::span<const Stay> stay
     const double exit = std::max(0.0, stay.exit - origin);
     const bool moves = stay.to != Stay::censored;
     const Index to = moves ? destinations[to_size(stay.to)] : stay.from;
+    if (!weights.empty() && weights[to_size(stay.record)] == 0) return;
     if (exit > entry) {
-      spells.push_back({entry, exit, 1.0, stay.from, to});
+      spells.push_back(
+          {entry, exit, weights.empty() ? 1.0 : weights[to_size(stay.record)], stay.from, to});
     } else if (continues && moves) {
       spells.back().to = to;
     }
@@ -101,7 +104,8 @@ inline void mend_ties(std::vector<Spell>& spells, const std::vector<double>& ori
 [[nodiscard]] inline std::vector<Spell> passage_spells(const Histories& histories,
                                                        std::string_view from,
                                                        const std::vector<std::string>& targets,
-                                                       double elapsed) {
+                                                       double elapsed,
+                                                       std::span<const double> weights = {}) {
   require(elapsed >= 0 && std::isfinite(elapsed),
           "the time elapsed must be finite and not negative, but is ", elapsed);
   const Index source = histories.states().index(from);
@@ -118,7 +122,7 @@ inline void mend_ties(std::vector<Spell>& spells, const std::vector<double>& ori
                                     [&](const Stay& stay) { return stay.from == source; });
     if (first == stays.end() || (elapsed > 0 && first->duration <= elapsed)) continue;
     const double origin = first->began() + elapsed;
-    append_spells(spells, {first, stays.end()}, origin, destinations);
+    append_spells(spells, {first, stays.end()}, origin, destinations, weights);
     origins.resize(spells.size(), origin);
   }
   if (std::any_of(origins.begin(), origins.end(), [](double origin) { return origin > 0; }))

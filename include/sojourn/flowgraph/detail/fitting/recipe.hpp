@@ -1,9 +1,6 @@
 #pragma once
-#include <string>
-#include <utility>
 #include <vector>
 
-#include <sojourn/flowgraph/detail/fitting/state_fit.hpp>
 #include <sojourn/laws/detail/fitting/least_squares.hpp>
 #include <sojourn/stats/kaplan_meier.hpp>
 #include <sojourn/stats/stays.hpp>
@@ -30,29 +27,16 @@ struct RecipeFit {
     if (counts[to_size(exit)] == 0) continue;
     const MixtureFit branch =
         least_squares_mixture(product_limit(with_only_exit(sample, exit)), shapes, unit);
-    for (const Component& c : branch.mixture.components)
-      mixture.components.push_back(
-          {exit, c.family, c.weight * counts[to_size(exit)], c.shape, c.scale});
+    for (Component component : branch.mixture.components) {
+      component.exit = exit;
+      component.weight *= counts[to_size(exit)];
+      mixture.components.push_back(component);
+    }
     result.fit.converged &= branch.converged;
     result.sums_of_squares[to_size(exit)] = -branch.score;
   }
   if (censored > 0) mixture.components.push_back({.exit = Component::never, .weight = censored});
   normalise(mixture);
-  return result;
-}
-
-[[nodiscard]] inline StateFit fit_by_recipe(const FitInputs& inputs, const std::string& state) {
-  const StateStays stays = stays_in(inputs.histories, state);
-  StateFit result = count_stays(state, stays.exits, stays.sample);
-  if (result.branches.empty()) return result;
-  Likelihood likelihood = inputs.likelihood(stays.sample);
-  RecipeFit recipe =
-      recipe_for(stays.sample, stays.exits.size(), inputs.options.shapes, likelihood.unit);
-  result.model.unit = likelihood.unit;
-  result.model.fit = std::move(recipe.fit);
-  for (std::size_t exit = 0; exit < result.branches.size(); ++exit)
-    result.branches[exit].sum_of_squares = recipe.sums_of_squares[exit];
-  score(result, std::move(likelihood));
   return result;
 }
 

@@ -40,7 +40,7 @@ struct Junction {
     never = shortfall(sum, std::ssize(exits));
     const Real scale = never > 0 ? Real(1) : Real(1 / sum);
     for (auto& [to, probability, law] : exits) {
-      never += probability * scale * (1 - law.reach());
+      never += probability * scale * law.never();
       probability *= scale * law.reach();
       if (probability > 0) law = law.given_arrival();
     }

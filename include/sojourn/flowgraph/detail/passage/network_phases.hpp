@@ -77,7 +77,7 @@ template <RealNumber Real>
     alpha[row] = entered[to_size(row)].front();
     exit_rates[row] = law.exit_rates()[i] * entered.back()[next];
     generator(row, row) = 0;
-    generator(row, row) = -row_total(generator, row) - exit_rates[row];
+    generator(row, row) = -generator.row(row).sum() - exit_rates[row];
   };
   auto law = laws.begin();
   Index offset = 0;

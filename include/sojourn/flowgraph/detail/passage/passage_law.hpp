@@ -43,6 +43,7 @@ class NetworkPassage {
   /// Each stay adds its own variance, and that of the choice of exit.
   [[nodiscard]] Real variance() const {
     const std::vector<Real> ahead = means();
+    if (ahead.front() == endless<Real>()) return endless<Real>();
     return accumulate([&](Index node, const Outlet<Real>& exit) -> Real {
              const Real surprise = exit.law.mean() + ahead[to_size(exit.to)] - ahead[to_size(node)];
              return exit.law.variance() + surprise * surprise;

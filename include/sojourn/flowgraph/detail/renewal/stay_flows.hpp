@@ -1,0 +1,121 @@
+#pragma once
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include <sojourn/core/types.hpp>
+#include <sojourn/flowgraph/detail/renewal/time_grid.hpp>
+#include <sojourn/hazards/detail/patient_hazard.hpp>
+#include <sojourn/hazards/model.hpp>
+
+namespace sojourn::detail {
+
+/// The moves that leave a state, which follow each other.
+[[nodiscard]] inline std::span<const MoveHazard> moves_from(std::span<const MoveHazard> moves,
+                                                            Index state) {
+  const auto found = std::ranges::equal_range(moves, state, {}, &MoveHazard::from);
+  return {found.begin(), found.end()};
+}
+
+/// How one patient's stay in one state ends, among competing moves.
+class StayFlows {
+ public:
+  /// Over cells of the duration, for a stay that has lasted until the first edge.
+  StayFlows(std::span<const MoveHazard> moves, Clock clock, const Vector<>& x, const Array<>& edges)
+      : cells_(edges.size() - 1) {
+    hazards_.reserve(moves.size());
+    for (const MoveHazard& move : moves) hazards_.emplace_back(move, clock, x, edges);
+  }
+
+  /// The chance of leaving in each cell by each move, if the stay began at `entry`. With the
+  /// hazards' integrals H_j over the cell and their sum H, it is S (1 - exp(-H)) H_j / H.
+  [[nodiscard]] Matrix<> operator()(double entry) const {
+    Matrix<> flows(cells_, std::ssize(hazards_));
+    for (Index j = 0; const PatientHazard& hazard : hazards_)
+      flows.col(j++) = hazard.increments(entry);
+    const Array<> total = flows * Vector<>::Ones(flows.cols());
+    const Array<> stays = (-total).max(-200.0).exp();
+    Array<> factors = (total < 1e-4).select(1 - total * (0.5 - total / 6), (1 - stays) / total);
+    double survival = 1.0;
+    for (Index c = 0; c < cells_; ++c) {
+      factors[c] *= survival;
+      survival = survival > 1e-100 ? survival * stays[c] : 0.0;
+    }
+    flows.array().colwise() *= factors;
+    return flows;
+  }
+
+  /// The sum of the hazards' integrals over all cells.
+  [[nodiscard]] double cumulative_hazard(double entry) const {
+    double sum = 0.0;
+    for (const PatientHazard& hazard : hazards_) sum += hazard.increments(entry).sum();
+    return sum;
+  }
+
+ private:
+  Index cells_;
+  std::vector<PatientHazard> hazards_;
+};
+
+/// Cells of the duration that suit the stays which begin at any of the `entries`.
+[[nodiscard]] inline Array<> duration_edges(std::span<const MoveHazard> moves, Clock clock,
+                                            const Vector<>& x, std::span<const double> entries,
+                                            double negligible) {
+  const Index count = std::ssize(moves);
+  const auto flows_on = [&](const Array<>& edges) {
+    const StayFlows stay(moves, clock, x, edges);
+    Matrix<> flows(edges.size() - 1, count * std::ssize(entries));
+    for (Index k = 0; const double entry : entries)
+      flows.middleCols(count * k++, count) = stay(entry);
+    return flows;
+  };
+  return adapted_edges(flows_on, Vector<>::Ones(count * std::ssize(entries)), moves[0].unit, 0.0,
+                       negligible);
+}
+
+/// The cumulative incidence F_j(u) of each move, linear in each cell, and its integral G_j(u).
+class IncidenceTable {
+ public:
+  IncidenceTable() = default;
+  IncidenceTable(const Array<>& edges, const Matrix<>& flows)
+      : edges_(&edges), entries_(to_size(edges.size() * flows.cols())), moves_(flows.cols()) {
+    for (Index c = 0; c < flows.rows(); ++c) {
+      const double width = edges[c + 1] - edges[c];
+      for (Index j = 0; j < moves_; ++j) {
+        Entry& here = entries_[to_size(c * moves_ + j)];
+        here.half_density = flows(c, j) / (2 * width);
+        entries_[to_size((c + 1) * moves_ + j)] = {
+            here.integral + width * (here.incidence + flows(c, j) / 2),
+            here.incidence + flows(c, j)};
+      }
+    }
+  }
+
+  /// The cell of a duration, which is no earlier than `cell`. One past the last means beyond it.
+  [[nodiscard]] Index advance(Index cell, double duration) const {
+    while (cell + 1 < edges_->size() && (*edges_)[cell + 1] <= duration) ++cell;
+    return cell;
+  }
+  [[nodiscard]] bool is_beyond(Index cell) const { return cell + 1 == edges_->size(); }
+
+  [[nodiscard]] double incidence(Index move, Index cell, double duration) const {
+    const Entry& entry = entries_[to_size(cell * moves_ + move)];
+    return entry.incidence + 2 * entry.half_density * (duration - (*edges_)[cell]);
+  }
+  [[nodiscard]] double integral(Index move, Index cell, double duration) const {
+    const Entry& entry = entries_[to_size(cell * moves_ + move)];
+    const double into = duration - (*edges_)[cell];
+    return entry.integral + into * (entry.incidence + into * entry.half_density);
+  }
+
+ private:
+  struct Entry {
+    double integral = 0.0, incidence = 0.0, half_density = 0.0;
+  };
+
+  const Array<>* edges_ = nullptr;
+  std::vector<Entry> entries_;  ///< By edge, and then by move.
+  Index moves_ = 0;
+};
+
+}  // namespace sojourn::detail

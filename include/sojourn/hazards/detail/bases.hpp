@@ -1,0 +1,117 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include <Eigen/Eigenvalues>
+
+#include <sojourn/core/detail/standardise.hpp>
+#include <sojourn/core/types.hpp>
+#include <sojourn/hazards/detail/rules.hpp>
+#include <sojourn/hazards/model.hpp>
+#include <sojourn/hazards/spline.hpp>
+
+// The splines of a hazard. Each is rotated so that its coefficients have independent priors of one
+// deviation, with the smoothest function first.
+namespace sojourn::detail {
+
+/// `count` evenly spaced order statistics of sorted values, from share `low` to share `high`.
+[[nodiscard]] inline Array<> quantiles_of(const Array<>& sorted, Index count, double low = 0.0,
+                                          double high = 1.0) {
+  const auto last = static_cast<double>(sorted.size() - 1);
+  return Array<>::LinSpaced(count, low, high).unaryExpr([&](double share) {
+    return sorted[static_cast<Index>(share * last + 0.4999)];
+  });
+}
+
+/// Sorted values without those that all but repeat the one before.
+[[nodiscard]] inline Vector<> distinct(const Array<>& sorted) {
+  std::vector<double> kept;
+  for (const double value : sorted)
+    if (kept.empty() || value > kept.back() + 1e-6) kept.push_back(value);
+  return Eigen::Map<const Vector<>>(kept.data(), std::ssize(kept));
+}
+
+/// The prior covariance of B-spline coefficients: the inverse of D'D + ridge I, where D takes
+/// second differences.
+[[nodiscard]] inline Matrix<> spline_prior(Index size) {
+  const Matrix<> identity = Matrix<>::Identity(size, size);
+  const Matrix<> differences = identity.topRows(size - 2) - 2 * identity.middleRows(1, size - 2) +
+                               identity.bottomRows(size - 2);
+  return (differences.transpose() * differences + HazardRules::ridge * identity)
+      .llt()
+      .solve(identity);
+}
+
+/// The leading principal components of a covariance, each scaled by its deviation.
+[[nodiscard]] inline Matrix<> principal_components(const Matrix<>& covariance, Index count) {
+  const Eigen::SelfAdjointEigenSolver<Matrix<>> eigen(covariance);
+  const Vector<> deviations = eigen.eigenvalues().tail(count).cwiseMax(0.0).cwiseSqrt();
+  return (eigen.eigenvectors().rightCols(count) * deviations.asDiagonal()).rowwise().reverse();
+}
+
+/// `events` are the sorted times of the move, and nobody is at risk outside (origin, end].
+[[nodiscard]] inline SmoothBaseline smooth_baseline(const Array<>& events, double origin,
+                                                    double end) {
+  constexpr double before_first_event = 16;  // far enough for a steep hazard to have vanished
+  constexpr double least_spread = 1e-3;      // as a share of the time, when events are tied
+  SmoothBaseline baseline{.earliest = std::max(origin, events[0] / before_first_event),
+                          .latest = end};
+  if (events.size() < HazardRules::events_for_shape) return baseline;
+
+  const Array<> logs = events.log();
+  Matrix<> columns(events.size(), 2);
+  columns << logs, events;
+  const Standardisation units = standardise(columns);
+  baseline.log_centre = units.centre[0];
+  baseline.centre = units.centre[1];
+  baseline.log_factor = 1 / std::max(units.varies[0] ? units.scale[0] : 0.0, least_spread);
+  baseline.factor =
+      1 / std::max(units.varies[1] ? units.scale[1] : 0.0, least_spread * baseline.centre);
+
+  const Vector<> knots = distinct(quantiles_of(logs, HazardRules::baseline_knots(events.size())));
+  if (knots.size() > 1) baseline.spline = {knots, spline_prior(knots.size() + 2).llt().matrixL()};
+  return baseline;
+}
+
+/// The basis of every d(log t), which has no mean over the `events`.
+[[nodiscard]] inline SplineBasis drift_basis(const Array<>& events) {
+  constexpr double end_share = 0.02;  // d is constant over the first and the last events
+  const Array<> logs = quantiles_of(events, 200).log();
+  const Vector<> knots = distinct(
+      quantiles_of(logs, HazardRules::effect_knots(events.size()) - 1, end_share, 1 - end_share));
+  if (knots.size() < 2) return {};
+  const Index size = knots.size() + 2;
+  // B-splines sum to 1, so a constant is taken off a function by taking it off each coefficient.
+  const Matrix<> centring =
+      Matrix<>::Identity(size, size).rowwise() - SplineBasis(knots).at(logs).colwise().mean();
+  return {knots,
+          principal_components(centring * spline_prior(size) * centring.transpose(), size - 1)};
+}
+
+/// The basis of s(z), which has no mean and no slope over the sorted values `at_events`. It is
+/// empty if there are too few values to bend between.
+[[nodiscard]] inline SplineBasis bend_basis(const Array<>& at_events, double least,
+                                            double greatest) {
+  constexpr Index fewest_values = 4;
+  const Array<> z = quantiles_of(at_events, 200);
+  if (distinct(z).size() < fewest_values) return {};
+  Array<> places = quantiles_of(z, HazardRules::effect_knots(at_events.size()));
+  places[0] = least;
+  places[places.size() - 1] = greatest;
+  const Vector<> knots = distinct(places);
+  const SplineBasis splines(knots);
+  const Index size = splines.size();
+
+  // The line u + v z has the coefficients u + v m, where m holds the means of three knots.
+  const auto knot = [&](Index k) { return knots[std::clamp<Index>(k, 0, knots.size() - 1)]; };
+  Matrix<> lines = Matrix<>::Ones(size, 2);
+  for (Index k = 0; k < size; ++k) lines(k, 1) = (knot(k - 2) + knot(k - 1) + knot(k)) / 3;
+  const Matrix<> values = splines.at(z), on_lines = values * lines;
+  const Matrix<> best_line =
+      (on_lines.transpose() * on_lines).llt().solve(on_lines.transpose() * values);
+  const Matrix<> rest = Matrix<>::Identity(size, size) - lines * best_line;
+  return {knots, principal_components(rest * spline_prior(size) * rest.transpose(), size - 2)};
+}
+
+}  // namespace sojourn::detail

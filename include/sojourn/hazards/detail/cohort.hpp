@@ -1,0 +1,122 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/error.hpp>
+#include <sojourn/hazards/detail/episodes.hpp>
+#include <sojourn/hazards/detail/joint_fit.hpp>
+#include <sojourn/hazards/detail/move_fit.hpp>
+#include <sojourn/hazards/options.hpp>
+#include <sojourn/stats/detail/coded_covariates.hpp>
+#include <sojourn/stats/histories.hpp>
+
+namespace sojourn::detail {
+
+/// A cohort and the options of its fit, checked against each other. Both must outlive it.
+class HazardCohort {
+ public:
+  HazardCohort(const Histories& histories, const HazardOptions& options)
+      : histories_(&histories),
+        options_(&options),
+        coded_(code_covariates(histories, options.covariates, options.effects.coding)),
+        rules_(exposure_rules(histories, options.time_step, options.weights)) {
+    if (!coded_.complete.empty()) rules_.complete = &coded_.complete;
+    require(options.clock == Clock::reset || options.entry != EntryEffect::always,
+            "on the forward clock a hazard has no term in the time of entry");
+    const Labels covariates(options.covariates);
+    for (const auto* lists : {&options.effects.moves, &options.effects.shared})
+      for (const auto& [covariate, moves] : *lists) {
+        static_cast<void>(covariates.index(covariate, "covariate"));
+        for (const Move& move : moves) require_seen(move);
+      }
+    static_cast<void>(family_named(options.family));
+    for (const auto& [move, family] : options.families) {
+      require_seen(move);
+      static_cast<void>(family_named(family));
+    }
+  }
+  HazardCohort(const HazardCohort&) = delete;
+  HazardCohort& operator=(const HazardCohort&) = delete;
+
+  [[nodiscard]] const CodedCovariates& coded() const { return coded_; }
+  [[nodiscard]] double step() const { return rules_.step; }
+
+  [[nodiscard]] Exposure exposure(Index state, Clock clock) const {
+    ExposureRules rules = rules_;
+    rules.clock = clock;
+    return exposure_in(*histories_, rules, state);
+  }
+
+  [[nodiscard]] MovePlan plan(Index from, Index to, EntryEffect entry) const {
+    const Move move{histories_->states()[from], histories_->states()[to]};
+    const auto own = options_->families.find(move);
+    const EffectOptions& effects = options_->effects;
+    MovePlan plan{
+        .from = from,
+        .family = family_named(own != options_->families.end() ? own->second : options_->family),
+        .entry = entry,
+        .entry_is_flexible = !effects.proportional};
+    for (Index k = 0; k < std::ssize(coded_.regressors); ++k) {
+      if (!acts_on(k, move)) continue;
+      const bool is_flexible = !effects.proportional && !is_shared(k, move);
+      plan.uses.push_back(
+          {k, is_flexible && coded_.regressors[to_size(k)].is_numeric(), is_flexible});
+    }
+    return plan;
+  }
+
+  [[nodiscard]] SharedEffects shared_effects(const std::vector<MoveFit>& fits) const {
+    SharedEffects shared;
+    for (Index k = 0; k < std::ssize(coded_.regressors); ++k)
+      for (std::size_t m = 0; m < fits.size(); ++m)
+        if (is_shared(k, {histories_->states()[fits[m].move.from],
+                          histories_->states()[fits[m].move.to]}))
+          shared[k].push_back(m);
+    return shared;
+  }
+
+ private:
+  [[nodiscard]] static const LawFamily* family_named(const std::string& name) {
+    const LawFamily* family = find_law_family(name);
+    require(family != nullptr || name == smooth_family, "there is no family of hazards '", name,
+            "'; the choices are '", smooth_family, "', ", law_family_names());
+    return family;
+  }
+
+  void require_seen(const Move& move) const {
+    const Index from = histories_->states().index(move.from),
+                to = histories_->states().index(move.to);
+    require(
+        std::ranges::any_of(histories_->stays(),
+                            [&](const Stay& stay) { return stay.from == from && stay.to == to; }),
+        "nobody was seen to move from '", move.from, "' to '", move.to, "'");
+  }
+
+  /// A product acts where both of its factors do.
+  [[nodiscard]] bool acts_on(Index k, const Move& move) const {
+    const Regressor& regressor = coded_.regressors[to_size(k)];
+    if (const auto& factors = regressor.factors)
+      return acts_on(factors->first, move) && acts_on(factors->second, move);
+    const auto only = options_->effects.moves.find(regressor.covariate);
+    return only == options_->effects.moves.end() || std::ranges::count(only->second, move) > 0;
+  }
+
+  [[nodiscard]] bool is_shared(Index k, const Move& move) const {
+    const Regressor& regressor = coded_.regressors[to_size(k)];
+    if (const auto& factors = regressor.factors)
+      return is_shared(factors->first, move) && is_shared(factors->second, move);
+    const auto among = options_->effects.shared.find(regressor.covariate);
+    return among != options_->effects.shared.end() &&
+           (among->second.empty() || std::ranges::count(among->second, move) > 0);
+  }
+
+  const Histories* histories_;
+  const HazardOptions* options_;
+  CodedCovariates coded_;
+  ExposureRules rules_;
+};
+
+}  // namespace sojourn::detail

@@ -1,0 +1,91 @@
+#pragma once
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include <sojourn/core/detail/sorting.hpp>
+#include <sojourn/core/types.hpp>
+#include <sojourn/hazards/detail/episodes.hpp>
+#include <sojourn/hazards/model.hpp>
+
+namespace sojourn::detail {
+
+[[nodiscard]] inline Array<> sorted(std::vector<double> values) {
+  std::ranges::sort(values);
+  return Eigen::Map<const Array<>>(values.data(), std::ssize(values));
+}
+
+/// What one move is fitted to. The exposure and the rows must outlive it.
+struct MoveData {
+  const Exposure* exposure;
+  const Matrix<>* rows;  ///< The standardised regressors of each record.
+  Index to;
+
+  [[nodiscard]] std::span<const Episode> episodes() const { return exposure->episodes; }
+  [[nodiscard]] Index size() const { return std::ssize(episodes()); }
+
+  /// value(episode) for each.
+  template <std::invocable<const Episode&> Value>
+  [[nodiscard]] Array<> column(const Value& value) const {
+    Array<> values(size());
+    std::ranges::transform(episodes(), values.begin(), value);
+    return values;
+  }
+
+  [[nodiscard]] Array<> is_event() const {
+    return column([&](const Episode& episode) { return episode.to == to ? 1.0 : 0.0; });
+  }
+
+  /// The entries of `values` whose episodes end in this move, sorted.
+  [[nodiscard]] Array<> at_events(const Array<>& values) const {
+    std::vector<double> kept;
+    for (Index i = 0; const Episode& episode : episodes()) {
+      if (episode.to == to) kept.push_back(values[i]);
+      ++i;
+    }
+    return sorted(std::move(kept));
+  }
+
+  /// Sampling weights are scaled so that the events count for what they tell: (sum w)^2 / sum w^2.
+  [[nodiscard]] Array<> weights() const {
+    const Array<> given = column([](const Episode& episode) { return episode.weight; });
+    const Array<> of_events = given * is_event();
+    return of_events.sum() > 0 ? given * (of_events.sum() / of_events.square().sum()) : given;
+  }
+
+  [[nodiscard]] Array<> regressor(const MoveHazard& move, Index k) const {
+    if (k == HazardTerm::entry)
+      return column(
+          [&](const Episode& episode) { return move.entry.standardised(episode.entered); });
+    return column([&](const Episode& episode) { return (*rows)(episode.record, k); });
+  }
+};
+
+/// The columns [1 | X | Z] of a move's episodes. X holds the linear terms and the bends, in the
+/// order of their coefficients, and Z the regressor of each drift.
+struct Design {
+  Design(const MoveHazard& move, const MoveData& data) {
+    for (const HazardTerm& term : move.terms) {
+      if (term.kind == HazardTerm::Kind::drift)
+        ++drifting;
+      else
+        fixed += move.size_of(term);
+    }
+    columns.resize(data.size(), 1 + fixed + drifting);
+    columns.col(0).setOnes();
+    for (Index next = 1; const HazardTerm& term : move.terms) {
+      const Array<> z = data.regressor(move, term.regressor);
+      if (term.kind == HazardTerm::Kind::bend) {
+        columns.middleCols(next, term.bend.size()) = term.bend.at(z);
+        next += term.bend.size();
+      } else {
+        columns.col(next++) = z;
+      }
+    }
+  }
+
+  Index fixed = 0, drifting = 0;  ///< The numbers of columns in X and in Z.
+  Matrix<> columns;
+};
+
+}  // namespace sojourn::detail

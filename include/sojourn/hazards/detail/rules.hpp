@@ -1,0 +1,48 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+
+#include <sojourn/core/types.hpp>
+
+namespace sojourn::detail {
+
+/// The constants of a hazard's fit. Priors are normal, and on standardised columns.
+struct HazardRules {
+  /// Fewer events say nothing of a hazard's shape, so it is constant.
+  static constexpr Index events_for_shape = 5;
+  /// Nor of how it depends on the time of entry, or of an effect's bend or drift.
+  static constexpr Index events_for_entry = 10, events_for_flexible_effects = 30;
+
+  /// All but flat. It only keeps a fit finite when a resample has no event.
+  static constexpr double flat_sd = 100.0;
+  /// Of b and c. The Weibull law of shape k has |b| = 1.28 |k - 1| / k.
+  static constexpr double shape_sd = 5.0;
+  /// Of a log hazard ratio. It moves an estimate by under a fifth of its error, and gives a level
+  /// with no events about the upper limit that an exact method would.
+  static constexpr double effect_sd = 2.5;
+  /// A spline's prior penalises squared second differences, and this much of its squares.
+  static constexpr double ridge = 0.05;
+
+  /// An optional term must raise the log marginal likelihood by this, as AIC asks of a parameter.
+  static constexpr double least_evidence = 1.0;
+  /// The deviation of f has a prior proportional to this power of itself. It is then never
+  /// estimated as 0, which would give limits that assume the three-parameter shape.
+  static constexpr double smooth_sd_power = 1.0;
+
+  /// A long cohort's terms are chosen on a sample with at least so many episodes and events.
+  static constexpr Index sample_episodes = 40'000, sample_events = 8'000;
+
+  [[nodiscard]] static Index baseline_knots(Index events) { return grown(events, 2, 2.0, 5, 30); }
+  [[nodiscard]] static Index effect_knots(Index events) { return grown(events, 2, 0.2, 3, 7); }
+  /// While fitting, d(t) is held constant in each of so many bands of time.
+  [[nodiscard]] static Index bands(Index events) { return grown(events, 0, 0.75, 4, 14); }
+
+ private:
+  /// Detail may grow as the cube root of the number of events.
+  [[nodiscard]] static Index grown(Index events, Index base, double rate, Index least, Index most) {
+    const double more = rate * std::cbrt(static_cast<double>(events)) + 0.5;
+    return std::clamp(base + static_cast<Index>(more), least, most);
+  }
+};
+
+}  // namespace sojourn::detail
