@@ -251,7 +251,8 @@ TEST_CASE("a second Unicode spelling makes no new subject or state") {
 
 TEST_CASE("shuffled rows give subjects in the order of their ids, short or long") {
   const std::string prefix = GENERATE(as<std::string>{}, "", "PT-", std::string(300, 'x'));
-  const auto id = [&](Index k) { return text(prefix, k % 2 == 0 ? "a" : "b", "-long-site-", k); };
+  const char* site = GENERATE("\u00E9", "-long-site-");
+  const auto id = [&](Index k) { return text(prefix, k % 2 == 0 ? "a" : "b", site, k); };
   std::string content = "id,from,to,entry,exit\n";
   constexpr Index count = 500;
   for (Index i = 0; i < 2 * count; ++i) {

@@ -11,6 +11,7 @@
 #include <sojourn/core/types.hpp>
 #include <sojourn/io/csv.hpp>
 #include <sojourn/io/detail/column_kind.hpp>
+#include <sojourn/io/detail/name_cache.hpp>
 #include <sojourn/io/detail/spellings.hpp>
 #include <sojourn/io/fields.hpp>
 
@@ -62,8 +63,8 @@ class NameReader {
 
   /// The cell's index among `names()`, which are in the order met.
   Index read(Index row, Index column) {
-    const auto known = names_.find(csv_->cell(row, column));
-    return known ? *known : read_new(row, column);
+    const Index known = cache_.find(names_, csv_->cell(row, column));
+    return known < names_.size() ? known : read_new(row, column);
   }
 
   [[nodiscard]] const Labels& names() const& { return names_; }
@@ -90,6 +91,7 @@ class NameReader {
   const Csv* csv_;
   Allow allow_;
   Labels names_;
+  detail::NameCache cache_;
   std::vector<Index> rows_;  // where each name was first met
   detail::Spellings spellings_;
 };

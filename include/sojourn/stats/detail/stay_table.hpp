@@ -95,29 +95,46 @@ template <Printable... Parts>
   return a.size() != b.size() ? a.size() < b.size() : a < b;
 }
 
-struct IdKeys {
-  std::vector<Ranked> keys;
-  bool exact = true;  ///< Whether different ids have different keys.
-};
-
 /// Keys that never contradict `id_before`: the length, then 7 bytes after the prefix that all
-/// share.
-[[nodiscard]] inline IdKeys id_keys(const std::vector<std::string>& ids) {
-  constexpr std::size_t bytes = 7, longest = 63;  // so a key is a finite double
-  std::string_view prefix = ids.front();
-  for (const std::string& id : ids)
-    while (!prefix.empty() && !id.starts_with(prefix)) prefix.remove_suffix(1);
-  IdKeys result{std::vector<Ranked>(ids.size())};
-  for (std::size_t k = 0; k < ids.size(); ++k) {
-    const std::size_t size = ids[k].size() < longest ? ids[k].size() : 0;
-    std::uint64_t key = std::min(ids[k].size(), longest);
-    for (std::size_t i = prefix.size(); i < prefix.size() + bytes; ++i)
-      key = key << 8 | (i < size ? static_cast<unsigned char>(ids[k][i]) : 0U);
-    result.keys[k] = {std::bit_cast<double>(key), k};  // in the order of its bits
-    result.exact &= size > 0 && size <= prefix.size() + bytes;
+/// share. Each is a finite double, in the order of its bits.
+class IdKeys {
+ public:
+  explicit IdKeys(const std::vector<std::string>& ids) : prefix_(ids.front()) {
+    std::size_t most = 0;
+    for (const std::string& id : ids) {
+      while (!prefix_.empty() && !id.starts_with(prefix_)) prefix_.pop_back();
+      most = std::max(most, id.size());
+    }
+    exact_ = most < longest && most <= prefix_.size() + bytes;
   }
-  return result;
-}
+
+  /// Whether a key tells all of its id.
+  [[nodiscard]] bool exact() const { return exact_; }
+
+  [[nodiscard]] double key(std::string_view id) const {
+    const std::size_t size = id.size() < longest ? id.size() : 0;
+    std::uint64_t bits = std::min(id.size(), longest);
+    for (std::size_t i = prefix_.size(); i < prefix_.size() + bytes; ++i)
+      bits = bits << 8 | (i < size ? static_cast<unsigned char>(id[i]) : 0U);
+    return std::bit_cast<double>(bits);
+  }
+
+  /// Turns any one of the ids into that of an exact key.
+  void spell(double key, std::string& id) const {
+    const auto bits = std::bit_cast<std::uint64_t>(key);
+    id.resize(static_cast<std::size_t>(bits >> 8 * bytes));
+    for (std::size_t i = prefix_.size(), shift = 8 * bytes; i < id.size(); ++i) {
+      shift -= 8;
+      id[i] = static_cast<char>(bits >> shift);
+    }
+  }
+
+ private:
+  static constexpr std::size_t bytes = 7, longest = 63;
+
+  std::string prefix_;
+  bool exact_ = true;
+};
 
 /// Sorts by value, and where that is equal by the names at the same places.
 [[nodiscard]] inline std::vector<Ranked> sorted_with_names(std::vector<Ranked> ranked,
@@ -138,30 +155,45 @@ struct IdKeys {
 inline void group_by_subject(StayTable& table) {
   const std::vector<std::string>& ids = table.ids;
   if (std::is_sorted(ids.begin(), ids.end(), id_before)) return;  // neighbours are never equal
-  auto [order, exact] = id_keys(ids);
-  order = exact ? sorted_by<&Ranked::value>(std::move(order))
-                : sorted_with_names(std::move(order), ids, id_before);
+  const IdKeys keys(ids);
+  std::vector<Ranked> order(ids.size());
+  for (std::size_t run = 0; run < ids.size(); ++run) order[run] = {keys.key(ids[run]), run};
+  order = keys.exact() ? sorted_by<&Ranked::value>(std::move(order))
+                       : sorted_with_names(std::move(order), ids, id_before);
 
   // Each loop reads one array out of order, which lets the processor fetch far ahead.
-  StayTable grouped{
-      .source = std::move(table.source), .states = std::move(table.states), .first = {}};
-  grouped.reserve(table.stays.size());
-  std::vector<std::uint32_t> runs, places;  // the first run of each subject, and every stay
+  std::vector<std::uint32_t> places;  // of the stays, in their new order
+  std::vector<std::size_t> first;
   places.reserve(table.stays.size());
-  for (std::size_t k = 0; k < order.size(); ++k) {
-    const std::size_t run = order[k].place;
-    if (k == 0 || order[k].value != order[k - 1].value ||
-        (!exact && ids[run] != ids[runs.back()])) {
-      runs.push_back(static_cast<std::uint32_t>(run));
-      grouped.first.push_back(places.size());
+  first.reserve(order.size() + 1);
+  for (const Ranked run : order) {  // its front is left with the first run of each subject
+    const Ranked& last = order[first.empty() ? 0 : first.size() - 1];
+    if (first.empty() || run.value != last.value ||
+        (!keys.exact() && ids[run.place] != ids[last.place])) {
+      order[first.size()] = run;
+      first.push_back(places.size());
     }
-    for (std::size_t place = table.first[run]; place < table.first[run + 1]; ++place)
+    for (std::size_t place = table.first[run.place]; place < table.first[run.place + 1]; ++place)
       places.push_back(static_cast<std::uint32_t>(place));
   }
-  grouped.first.push_back(places.size());
-  for (const std::uint32_t place : places) grouped.stays.push_back(table.stays[place]);
-  for (const std::uint32_t run : runs) grouped.ids.push_back(std::move(table.ids[run]));
-  table = std::move(grouped);
+  order.resize(first.size());
+  first.push_back(places.size());
+  table.first = std::move(first);
+
+  std::vector<Stay> stays;
+  stays.reserve(places.size());
+  for (const std::uint32_t place : places) stays.push_back(table.stays[place]);
+  table.stays = std::move(stays);
+
+  if (keys.exact()) {  // which saves fetching the ids at all
+    table.ids.resize(order.size());
+    for (std::size_t k = 0; k < order.size(); ++k) keys.spell(order[k].value, table.ids[k]);
+    return;
+  }
+  std::vector<std::string> sorted;
+  sorted.reserve(order.size());
+  for (const Ranked& run : order) sorted.push_back(std::move(table.ids[run.place]));
+  table.ids = std::move(sorted);
 }
 
 }  // namespace sojourn::detail

@@ -13,6 +13,7 @@
 #include <sojourn/io/detail/dates/time_reader.hpp>
 #include <sojourn/io/detail/histories/history_columns.hpp>
 #include <sojourn/io/detail/histories/subjects.hpp>
+#include <sojourn/io/detail/name_cache.hpp>
 #include <sojourn/io/detail/spellings.hpp>
 #include <sojourn/io/histories_options.hpp>
 #include <sojourn/io/unused_columns.hpp>
@@ -84,6 +85,7 @@ class StayRows {
     Index column = 0;
     Labels texts{};
     std::vector<Index> states{};
+    NameCache cache{};
   };
 
   /// Whether the column of events only says whether there was one.
@@ -132,8 +134,12 @@ class StayRows {
   }
 
   [[nodiscard]] Index state(Index row, StateColumn& known) {
-    const std::size_t text = to_size(known.texts.add(csv_.cell(row, known.column)));
-    if (text == known.states.size()) known.states.push_back(new_state(row, known.column));
+    const std::string_view cell = csv_.cell(row, known.column);
+    const std::size_t text = to_size(known.cache.find(known.texts, cell));
+    if (text == known.states.size()) {
+      known.texts.add(cell);
+      known.states.push_back(new_state(row, known.column));
+    }
     return known.states[text];
   }
 
