@@ -132,7 +132,7 @@ TEST_CASE("an Erlang component's tails are the incomplete gamma function's") {
   const Array<> x = 1 + Array<>::LinSpaced(9, -0.9, 8) / std::sqrt(k);
   const detail::ScaledTimes from{x, x.log()};
   const detail::ScaledTimes to{1.01 * x, (1.01 * x).log()};
-  const detail::StandardLaw law(Family::erlang_mixture, k);
+  const detail::UnitErlang law(k);
   for (Index i = 0; i < x.size(); ++i) {
     const double left = boost::math::gamma_q(k, k * x(i));
     CHECK_THAT(std::exp(law.survival(from).value(i)), WithinRel(left, 1e-10));
@@ -163,11 +163,11 @@ TEST_CASE("the mixture's gradient and Hessian, and those of least squares, match
   };
   const auto gradient = [&](const Vector<>& step) {
     value(step);
-    return Vector<>(data.scores().transpose() * data.weights());
+    return data.gradient();
   };
   CHECK(gradient(Vector<>::Zero(8)).isApprox(differences_of(8, value), 1e-7));
-  value(Vector<>::Zero(8));
-  const Matrix<> hessian = data.hessian();
+  const Matrix<> hessian = data.hessian(gradient(Vector<>::Zero(8)));
+  CHECK(data.gradient().isApprox(data.scores().transpose() * data.weights()));
   for (Index i = 0; i < 8; ++i) {
     const Vector<> row = differences_of(8, [&](const Vector<>& step) { return gradient(step)(i); });
     CHECK((hessian.col(i) - row).norm() < 1e-7 * hessian.norm());
@@ -181,4 +181,27 @@ TEST_CASE("the mixture's gradient and Hessian, and those of least squares, match
   distance(x, exact);
   CHECK(exact.isApprox(
       differences_of(4, [&](const Vector<>& step) { return distance(x + step, unused); }), 1e-7));
+}
+
+TEST_CASE("on odd small samples the default mixture converges, and is no worse than an exponential") {
+  Random random(32);
+  for (int trial = 0; trial < 150; ++trial) {
+    const double spread = std::exp(6 * random.uniform() - 4);
+    const double late = random.uniform() < 0.4 ? random.uniform() : 0.0;
+    const double coarse = random.uniform() < 0.3 ? random.uniform() : 0.0;
+    const double weight = random.uniform() < 0.2 ? std::exp(8 * random.uniform() - 2) : 1.0;
+    std::vector<Observation> waits(to_size(2 + random.below(trial + 1)));
+    for (bool is_first = true; Observation& wait : waits) {
+      wait = {std::exp(spread * random.normal()), is_first || random.uniform() < 0.7, weight};
+      if (wait.event && random.uniform() < coarse) wait.upper = wait.time * (1 + spread);
+      if (random.uniform() < 2 * late) wait.entry = wait.time * std::lerp(late, 1, random.uniform());
+      is_first = false;
+    }
+    INFO("trial " << trial);
+    const Sample sample(waits);
+    const auto fit = fit_erlang_mixture(sample);
+    CHECK(fit.converged);
+    CHECK_THAT(fit.log_likelihood, WithinRel(log_likelihood(fit.law, sample), 1e-7));
+    CHECK(fit.log_likelihood > fit_law(sample, "exponential").log_likelihood - 1e-3);
+  }
 }

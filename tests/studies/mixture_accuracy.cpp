@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <sojourn/core/random.hpp>
+#include <sojourn/laws/detail/fitting/observed_curve.hpp>
 #include <sojourn/laws/fit_erlang_mixture.hpp>
 #include <sojourn/stats/kaplan_meier.hpp>
 
@@ -61,7 +62,6 @@ std::vector<Design> designs() {
       {"Weibull 1.5, entry 0 to 2", weibull(1.5, 2), 5, {0, 2}, 0.2},
       {"40% cured", either(0.6, weibull(1.5, 2), [](double) { return 1.0; }), 15},
       {"two narrow peaks", either(0.4, lognormal(2, 0.1), lognormal(6, 0.08))},
-      // These played no part in tuning the search.
       {"log-logistic 0.6", [](double t) { return 1 / (1 + std::pow(t / 5, 0.6)); }, 1000},
       {"Weibull 0.15", weibull(0.15, 1)},
       {"whole lives, with infant deaths", earlier(weibull(0.25, 1e6), gompertz(3e-5, 0.1))},
@@ -72,6 +72,13 @@ std::vector<Design> designs() {
       {"Weibull 9, entry 60 to 90", weibull(9, 85), 8, {60, 90}, 63},
       {"bathtub, entry 0 to 10", earlier(weibull(0.4, 60), weibull(4, 15)), 30, {0, 10}, 1},
       {"a 5% peak on a lognormal", either(0.05, lognormal(1, 0.03), lognormal(2, 1)), 30},
+      // These played no part in tuning the search.
+      {"lognormal 5", lognormal(1, 5), 1e5},
+      {"Burr", [](double t) { return std::pow(1 + t * t * t, -0.2); }},
+      {"deep bathtub", earlier(weibull(0.2, 300), weibull(12, 10))},
+      {"Gompertz-Makeham, entry 30 to 90", earlier(weibull(1, 500), gompertz(1e-5, 0.11)), 25, {30, 90}, 35},
+      {"Weibull 0.5, entry 0 to 3", weibull(0.5, 2), 30, {0, 3}, 0.3},
+      {"exponential after a delay", [](double t) { return std::exp(-std::max(t - 1, 0.0)); }, 8},
   };
 }
 
@@ -133,7 +140,7 @@ void run(const Design& design, double effort) {
   std::printf("%-34s", design.name.c_str());
   int unconverged = 0;
   for (const auto& [count, samples] :
-       {std::pair{200, 100}, {2000, 60}, {20'000, 20}, {100'000, 10}}) {
+       {std::pair{200, 100}, {2000, 30}, {20'000, 8}, {100'000, 4}}) {
     const double repeats = std::ceil(effort * samples);
     double ours = 0.0, theirs = 0.0, components = 0.0;
     double spent = 0.0;
@@ -152,6 +159,7 @@ void run(const Design& design, double effort) {
     std::printf(" | %4.2f %4.1f %5.1f", ours / theirs, components / repeats, spent / repeats);
   }
   std::printf(" | %d\n", unconverged);
+  std::fflush(stdout);
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 namespace sojourn {
 
-/// The families that a flowgraph's branches can be fitted with, as the components of a mixture.
+/// The families that a flowgraph's branches can be fitted with.
 enum class Family { erlang_mixture, gamma, weibull, lognormal };
 
 }  // namespace sojourn

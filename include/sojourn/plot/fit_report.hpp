@@ -1,5 +1,6 @@
 #pragma once
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <sojourn/core/error.hpp>
@@ -16,7 +17,8 @@
 // The tables and report sections of one fitted law.
 namespace sojourn::plot {
 
-/// The parameters of a fitted law. A phase-type one is shown as the Coxian law that it is.
+/// The parameters of a fitted law. A phase-type one is shown as the Coxian law that it is, with
+/// one row for each run of like phases.
 [[nodiscard]] inline Table fitted_parameter_table(const AnyLaw<>& law) {
   Table table;
   if (const auto member = family_of(law)) {
@@ -32,9 +34,14 @@ namespace sojourn::plot {
     }
   } else if (const auto* coxian = law.target<PhaseType<>>()) {
     table.header = {"phase", "rate", "chance of then ending"};
-    for (Index j = 0; j < coxian->phases(); ++j) {
+    const auto row_of = [&](Index j) {
       const double rate = -coxian->generator()(j, j);
-      table.add({j + 1, rate, coxian->exit_rates()[j] / rate});
+      return std::pair(number(rate), number(coxian->exit_rates()[j] / rate));
+    };
+    for (Index first = 0, end = 1; first < coxian->phases(); first = end++) {
+      while (end < coxian->phases() && row_of(end) == row_of(first)) ++end;
+      const auto [rate, ending] = row_of(first);
+      table.add({end > first + 1 ? text(first + 1, " to ", end) : text(end), rate, ending});
     }
   }
   return table;

@@ -1,13 +1,9 @@
 #pragma once
-#include <cmath>
 #include <utility>
 #include <vector>
 
 #include <sojourn/laws/detail/fitting/mixture_model.hpp>
 #include <sojourn/laws/erlang_mixture.hpp>
-#include <sojourn/laws/gamma.hpp>
-#include <sojourn/laws/lognormal.hpp>
-#include <sojourn/laws/weibull.hpp>
 
 // A fitted mixture's components as laws, in the user's unit of time.
 namespace sojourn::detail {
@@ -25,16 +21,6 @@ namespace sojourn::detail {
     rates.push_back(c.shape / (c.scale * unit));
   }
   return {std::move(weights), std::move(shapes), std::move(rates)};
-}
-
-[[nodiscard]] inline Gamma<> gamma_law(const Component& c, double unit) {
-  return {c.shape, c.shape / (c.scale * unit)};
-}
-[[nodiscard]] inline Weibull<> weibull_law(const Component& c, double unit) {
-  return {c.shape, c.scale * unit};
-}
-[[nodiscard]] inline Lognormal<> lognormal_law(const Component& c, double unit) {
-  return {std::log(c.scale * unit), 1 / c.shape};
 }
 
 }  // namespace sojourn::detail

@@ -1,9 +1,11 @@
 #pragma once
+#include <algorithm>
 #include <cmath>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/error.hpp>
 #include <sojourn/laws/detail/fitting/mixture_likelihood.hpp>
 #include <sojourn/laws/likelihood_terms.hpp>
 
@@ -16,14 +18,11 @@ namespace sojourn::detail {
 [[nodiscard]] inline Likelihood anchored(Likelihood likelihood) {
   const auto [from, to] = likelihood.unwatched;
   if (to == 0) return likelihood;
-  const double waits = std::log(likelihood.observations);
-  const std::vector<Index>& rows = likelihood.terms.back().rows;
+  const double waits = std::log(std::max(likelihood.observations, 2.0));
   Terms lasted{.kind = Terms::Kind::survival, .time = {to}, .weight = {waits}};
-  if (!rows.empty()) lasted.rows.push_back(rows.front());  // with an early entrant's covariates
   Terms entered{.kind = from > 0 ? Terms::Kind::survival : Terms::Kind::start,
                 .time = {from},
-                .weight = {-waits},
-                .rows = lasted.rows};
+                .weight = {-waits}};
   likelihood.terms.push_back(std::move(lasted));
   likelihood.terms.push_back(std::move(entered));
   return likelihood;
@@ -46,7 +45,7 @@ namespace sojourn::detail {
     if (terms.weight.front() < 0) entries.terms.push_back(terms);
   MixtureLikelihood data(std::move(entries));
   data.evaluate(mixture);
-  return data.gradient().weight / -likelihood.observations;
+  return data.gradient().head(mixture.size()) / -likelihood.observations;
 }
 
 }  // namespace sojourn::detail

@@ -4,10 +4,12 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/error.hpp>
 #include <sojourn/core/nnls.hpp>
 #include <sojourn/core/optimise.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/laws/detail/fitting/condense_times.hpp>
+#include <sojourn/laws/detail/fitting/mixture_model.hpp>
 #include <sojourn/laws/detail/fitting/mixture_terms.hpp>
 #include <sojourn/stats/kaplan_meier.hpp>
 
@@ -30,7 +32,7 @@ class CurveDistance {
   /// Uses at most `most` points, each the mean of a run of neighbours.
   CurveDistance(const Array<>& times, const Array<>& survival, const std::vector<int>& shapes,
                 Index most) {
-    for (const int shape : shapes) laws_.emplace_back(Family::erlang_mixture, shape);
+    for (const int shape : shapes) laws_.emplace_back(shape);
     const Index count = times.size();
     const Index run = (count + most - 1) / most;
     const Index points = (count + run - 1) / run;
@@ -82,10 +84,10 @@ class CurveDistance {
   }
 
   [[nodiscard]] LogTerms log_survival(Index c, double log_mean) const {
-    return laws_[to_size(c)].survival({time_.x * std::exp(-log_mean), time_.log - log_mean});
+    return laws_[to_size(c)].survival(time_.over(std::exp(log_mean)));
   }
 
-  std::vector<StandardLaw> laws_;
+  std::vector<UnitErlang> laws_;
   ScaledTimes time_;
   Array<> survival_;
   Array<> weight_;
@@ -136,6 +138,7 @@ class CurveDistance {
   using Tuning = LeastSquaresTuning;
   const std::vector<int> shapes = given.empty() ? usual_shapes() : given;
   Array<> times(std::ranges::count_if(curve.events, [](double events) { return events > 0; }));
+  require<NoEstimate>(times.size() > 0, "no event followed any time at risk");
   Array<> survival(times.size());
   for (Index i = 0, point = 0; point < times.size(); ++i) {
     if (curve.events[to_size(i)] == 0) continue;

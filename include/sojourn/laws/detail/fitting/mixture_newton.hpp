@@ -67,10 +67,9 @@ struct MixtureQuadratic {
 /// Hessian loses half its gradient.
 [[nodiscard]] inline MixtureQuadratic observed_quadratic(const MixtureLikelihood& data,
                                                          const Mixture& mixture) {
-  Vector<> gradient(2 * mixture.size());
-  gradient << data.gradient().weight, data.gradient().scale;
-  Matrix<> information = -data.hessian();
-  information.diagonal().head(mixture.size()) += data.gradient().weight / 2;
+  Vector<> gradient = data.gradient();
+  Matrix<> information = -data.hessian(gradient);
+  information.diagonal().head(mixture.size()) += gradient.head(mixture.size()) / 2;
   return constrained(data, mixture, std::move(gradient), std::move(information));
 }
 

@@ -8,23 +8,20 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/laws/condense.hpp>
 #include <sojourn/laws/detail/fitting/late_entry.hpp>
-#include <sojourn/laws/detail/fitting/mixture_optimiser.hpp>
+#include <sojourn/laws/detail/fitting/mixture_newton.hpp>
 
 // What a mixture's fit is asked for, and the steps that finish it.
 namespace sojourn::detail {
 
 /// Which mixture to fit to a likelihood.
 struct MixturePlan {
-  Family family = Family::erlang_mixture;
   std::vector<int> shapes{};     ///< Of every exit's Erlang laws; empty lets the data choose.
   bool may_never_leave = false;  ///< Adds a mass that takes no exit.
   double rare = 0.0;             ///< An exit with fewer events than this gets an exponential law.
   int starts = 24;               ///< For each exit, unless the data choose the shapes.
   std::uint64_t seed = 1;
 
-  [[nodiscard]] bool chooses_shapes() const {
-    return family == Family::erlang_mixture && shapes.empty();
-  }
+  [[nodiscard]] bool chooses_shapes() const { return shapes.empty(); }
 };
 
 inline void check_shapes(const std::vector<int>& shapes) {
@@ -35,21 +32,21 @@ inline void check_shapes(const std::vector<int>& shapes) {
             greatest_fitted_shape, ", not ", shape);
 }
 
-/// How finely times must be kept for the sharpest component.
+/// How finely log times must be kept: to half the sharpest component's standard deviation.
 [[nodiscard]] inline double width_for(const Mixture& mixture) {
   double sharpness = std::sqrt(5.0);
-  for (const Component& c : mixture.components) sharpness = std::max(sharpness, c.sharpness());
+  for (const Component& c : mixture.components) sharpness = std::max(sharpness, std::sqrt(c.shape));
   return 0.5 / std::ceil(sharpness - 0.5);
 }
 
-/// Climbs to full accuracy from a fit that is close, or from that of a like sample.
+/// The maximum to full accuracy, from a fit that is close, or from that of a like sample.
 [[nodiscard]] inline MixtureFit polish(const Likelihood& likelihood, Mixture start,
                                        double tolerance = 1e-10) {
   MixtureFit fit{.mixture = std::move(start)};
   for (double width = infinity; width > width_for(fit.mixture);) {
     width = width_for(fit.mixture);
     MixtureLikelihood data(condensed(likelihood, width));
-    fit = climb_to_top(data, std::move(fit.mixture), {.tolerance = tolerance});
+    fit = damped_newton(data, fit.mixture, tolerance);
   }
   return fit;
 }
@@ -73,7 +70,7 @@ inline void drop_unused(Mixture& mixture, const Likelihood& likelihood) {
   normalise(mixture);
 }
 
-/// What a climb from `start` maximises: `anchored`, if the data choose among mixtures.
+/// What a search from `start` maximises: `anchored`, if the data choose among mixtures.
 [[nodiscard]] inline Likelihood objective_for(const MixturePlan& plan, const Mixture& start,
                                               Likelihood likelihood) {
   if (plan.chooses_shapes() && start.size() > 1) return anchored(std::move(likelihood));

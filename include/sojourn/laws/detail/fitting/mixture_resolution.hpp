@@ -53,7 +53,7 @@ struct EventMark {
   std::vector<double> all_edges;
   for (Index exit = 0; exit < likelihood.exits(); ++exit) {
     const double events = likelihood.events[to_size(exit)];
-    const double count = events / std::ceil(MixtureTuning::cells * std::cbrt(events));
+    const double count = events / MixtureTuning::cells(events);
     for (double held = 0.0; const EventMark& mark : event_marks(likelihood, exit)) {
       held += mark.weight;
       if (held < count) continue;

@@ -15,7 +15,7 @@
 namespace sojourn::detail {
 
 struct RestartTuning {
-  static constexpr ClimbOptions rough{.tolerance = 2e-3};  ///< Enough to rank the maxima.
+  static constexpr double tolerance = 2e-3;  ///< Enough to rank the maxima.
   static constexpr int lone_starts = 4;        ///< An exit with one component has few maxima.
   static constexpr double early_chance = 0.4;  ///< That one goes to the few earliest events,
   static constexpr double least_early_share = 0.002;
@@ -30,13 +30,12 @@ struct RestartTuning {
   for (Index exit = 0; exit < likelihood.exits(); ++exit) {
     const double events = likelihood.events[to_size(exit)];
     if (events == 0) continue;
-    const bool is_rare = events < plan.rare;
-    const bool has_shapes = plan.family == Family::erlang_mixture && !plan.shapes.empty();
-    const std::vector<int> shapes = has_shapes && !is_rare ? plan.shapes : std::vector{1};
+    const bool is_exponential = plan.chooses_shapes() || events < plan.rare;
+    const std::vector<int> shapes = is_exponential ? std::vector{1} : plan.shapes;
     for (const int shape : shapes)
-      mixture.components.push_back({exit, is_rare ? Family::erlang_mixture : plan.family,
-                                    events / static_cast<double>(shapes.size()),
-                                    static_cast<double>(shape)});
+      mixture.components.push_back({.exit = exit,
+                                    .weight = events / static_cast<double>(shapes.size()),
+                                    .shape = static_cast<double>(shape)});
     leaving += events;
   }
   require<NoEstimate>(leaving > 0, "every observation is censored");
@@ -63,7 +62,7 @@ inline void place_components(Mixture& mixture, Index exit, const Likelihood& lik
     mixture[c].scale = event_quantile(marks, (rank++ + within) / count);
     mixture[c].weight = weight / count;
   }
-  if (random == nullptr) return;
+  if (random == nullptr || members.empty()) return;
   if (count > 1 && random->uniform() < RestartTuning::early_chance) {
     const double share = std::pow(RestartTuning::least_early_share, random->uniform()) / count;
     mixture[members.front()].scale = event_quantile(marks, share);
@@ -77,7 +76,7 @@ inline void place_components(Mixture& mixture, Index exit, const Likelihood& lik
 [[nodiscard]] inline Mixture best_of_restarts(MixtureLikelihood& data, const Mixture& first,
                                               const MixturePlan& plan) {
   Random random(plan.seed);
-  MixtureFit best = climb(data, first, RestartTuning::rough);
+  MixtureFit best = damped_newton(data, first, RestartTuning::tolerance);
   for (int start = 1; start < plan.starts; ++start) {
     for (Index exit = 0; exit < data.likelihood().exits(); ++exit) {
       const int count = best.mixture.count_of(exit);
@@ -85,11 +84,24 @@ inline void place_components(Mixture& mixture, Index exit, const Likelihood& lik
       Mixture mixture = best.mixture;
       place_components(mixture, exit, data.likelihood(), &random);
       revive(mixture);
-      MixtureFit fit = climb(data, std::move(mixture), RestartTuning::rough);
-      if (fit.score > best.score + RestartTuning::rough.tolerance) best = std::move(fit);
+      MixtureFit fit = damped_newton(data, mixture, RestartTuning::tolerance);
+      if (fit.score > best.score + RestartTuning::tolerance) best = std::move(fit);
     }
   }
   return std::move(best.mixture);
+}
+
+/// The search only ever gains on its start. But under late entry it gains in the anchored
+/// likelihood, so the result is checked against the exponential laws on the data alone.
+[[nodiscard]] inline MixtureFit grown_mixture(const Likelihood& likelihood,
+                                              const Mixture& exponentials, const MixturePlan& plan) {
+  const Mixture grown = MixtureGrowth(anchored(likelihood), plan.rare).from(exponentials);
+  MixtureFit fit = polish(objective_for(plan, grown, likelihood), grown);
+  if (likelihood.unwatched.to == 0) return fit;
+  MixtureLikelihood data(condensed(likelihood, width_for(fit.mixture)));
+  const MixtureFit simplest = damped_newton(data, exponentials, MixtureTuning::tolerance);
+  if (data.evaluate(fit.mixture, false) >= simplest.score - MixtureTuning::tolerance) return fit;
+  return polish(likelihood, simplest.mixture);
 }
 
 [[nodiscard]] inline MixtureFit search_mixture(const Likelihood& likelihood,
@@ -97,10 +109,7 @@ inline void place_components(Mixture& mixture, Index exit, const Likelihood& lik
   require(plan.starts >= 1, "a fit needs at least one start, not ", plan.starts);
   check_shapes(plan.shapes);
   Mixture mixture = unplaced_mixture(likelihood, plan);
-  if (plan.chooses_shapes()) {
-    mixture = MixtureGrowth(anchored(likelihood), plan.rare).from(std::move(mixture));
-    return polish(objective_for(plan, mixture, likelihood), mixture);
-  }
+  if (plan.chooses_shapes()) return grown_mixture(likelihood, mixture, plan);
   MixtureLikelihood coarse(condensed(likelihood, 3 * width_for(mixture)));
   for (Index exit = 0; exit < likelihood.exits(); ++exit)
     place_components(mixture, exit, coarse.likelihood());

@@ -1,14 +1,10 @@
 #pragma once
-#include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include <boost/math/special_functions/gamma.hpp>
 
 #include <sojourn/core/math_policy.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/laws/detail/fitting/mixture_model.hpp>
-#include <sojourn/laws/likelihood_terms.hpp>
 
 // What one component gives to each kind of term in a likelihood.
 namespace sojourn::detail {
@@ -19,66 +15,57 @@ template <class Values>
   return (x.max(-300.0).exp() - 1e-130).max(0.0);
 }
 
-/// Times over a component's scale, and their logarithms.
+/// Times over a component's mean, and their logarithms.
 struct ScaledTimes {
   Array<> x{};
   Array<> log{};
+
+  /// The cap keeps the square of a slope finite.
+  [[nodiscard]] ScaledTimes over(double mean) const {
+    return {(x * (1 / mean)).min(1e100), log - std::log(mean)};
+  }
 };
 
-/// A density or chance p at some times, with its derivatives by the log of the scale.
+/// A density or chance p at some times, with its derivatives by the log of the mean.
 struct LogTerms {
   Array<> value{};   ///< log p
   Array<> slope{};   ///< p' / p
   Array<> second{};  ///< p'' / p
 };
 
-/// A family at scale 1 and a given shape k, in logarithms so that no outlier underflows.
-class StandardLaw {
+/// The Erlang law of mean 1 and shape k, in logarithms so that no outlier underflows.
+class UnitErlang {
  public:
-  StandardLaw(Family family, double shape) : family_(family), k_(shape) {
-    log_constant_ = std::log(k_);
-    if (family == Family::lognormal) log_constant_ -= std::log(2 * std::numbers::pi) / 2;
-    if (is_gamma(family) && k_ != 1)
-      log_constant_ = k_ * log_constant_ - boost::math::lgamma(k_, MathPolicy());
-  }
+  explicit UnitErlang(double shape)
+      : k_(shape), log_constant_(k_ * std::log(k_) - boost::math::lgamma(k_, MathPolicy())) {}
 
-  /// The density of log time, g = t f(t). With u = g' / g, g'' / g is u^2 + u'.
+  /// The density of log time, g = t f(t) = (k t)^k exp(-k t) / (k - 1)!, for which
+  /// u = g' / g = k (t - 1), and g'' / g = u^2 + u'.
   [[nodiscard]] LogTerms density(const ScaledTimes& t) const {
-    const auto z = k_ * t.log;
-    if (is_gamma(family_)) {
-      const auto u = k_ * (t.x - 1);
-      return {log_constant_ + z - k_ * t.x, u, u.square() - k_ * t.x};
-    }
-    if (family_ == Family::lognormal)
-      return {log_constant_ - z.square() / 2, k_ * z, k_ * k_ * (z.square() - 1)};
-    const Array<> power = weibull_power(t);
-    return {log_constant_ + z - power, k_ * (power - 1), k_ * k_ * ((power - 1).square() - power)};
+    const auto u = k_ * (t.x - 1);
+    return {log_constant_ + k_ * (t.log - t.x), u, u.square() - k_ * t.x};
   }
 
-  /// In any scale family S' = g, and so S'' = g'.
+  /// In any scale family S' = g, and so S'' = g u.
   [[nodiscard]] LogTerms survival(const ScaledTimes& t) const {
-    LogTerms s = density(t);
-    s.second.swap(s.slope);
-    if (family_ == Family::weibull) {
-      s.value = -weibull_power(t);
-      s.slope = -k_ * s.value;
-    } else if (family_ == Family::erlang_mixture && k_ == 1) {
-      s.value = -t.x;
-      s.slope = t.x;
-    } else if (family_ == Family::erlang_mixture && k_ <= 30) {
-      // S = exp(-y) times the sum of y^j / j! over j < k, with y = k t.
+    LogTerms s;
+    if (k_ == 1) {
+      s = {-t.x, t.x};
+    } else if (k_ <= greatest_summed) {
+      // S = exp(-y) (1 + y + y^2 / 2! + ... + y^(k - 1) / (k - 1)!), with y = k t.
       const Array<> y = (k_ * t.x).min(1e9);
-      Array<> last = Array<>::Ones(y.size());
-      Array<> sum = last;
-      for (int j = 1; j < k_; ++j) sum += last *= y * (1.0 / j);
-      s.value = sum.log() - k_ * t.x;
-      s.slope = k_ * t.x * last / sum;
+      Array<> last = y;
+      Array<> sum = 1 + y;
+      for (int j = 2; j < k_; ++j) sum += last *= y * (1.0 / j);
+      s = {sum.log() - k_ * t.x, k_ * t.x * last / sum};
     } else {
-      s.slope = s.value;
-      for (Index i = 0; i < t.x.size(); ++i) s.value(i) = log_survival(t, i, s.slope(i));
-      s.slope = exp_or_zero(s.slope - s.value);
+      const Array<> log_g = log_constant_ + k_ * (t.log - t.x);
+      s.value = t.x.binaryExpr(log_g, [&](double x, double log_density) {
+        return x < 1 && log_density < -37 ? 0.0 : log_survival(x, log_density);  // S rounds to 1
+      });
+      s.slope = exp_or_zero(log_g - s.value);
     }
-    s.second *= s.slope;
+    s.second = s.slope * k_ * (t.x - 1);
     return s;
   }
 
@@ -86,60 +73,35 @@ class StandardLaw {
   [[nodiscard]] LogTerms interval(const ScaledTimes& from, const ScaledTimes& to) const {
     const LogTerms before = precise_survival(from);
     const LogTerms after = precise_survival(to);
-    const Array<> log_ratio = (after.value - before.value).min(0.0);
-    const Array<> r = exp_or_zero(log_ratio);
-    const Array<> rest = (log_ratio > -1e-3).select(-log_ratio.expm1(), 1 - r).max(1e-300);
+    const Array<> log_r = (after.value - before.value).min(0.0);
+    const Array<> r = exp_or_zero(log_r);
+    const Array<> rest = (log_r > -1e-3).select(-log_r.expm1(), 1 - r).max(1e-300);
     return {before.value + rest.log(), (before.slope - r * after.slope) / rest,
             (before.second - r * after.second) / rest};
   }
 
-  [[nodiscard]] LogTerms terms(Terms::Kind kind, const ScaledTimes& t,
-                               const ScaledTimes& upper) const {
-    if (kind == Terms::Kind::event) return density(t);
-    return kind == Terms::Kind::survival ? survival(t) : interval(t, upper);
-  }
-
  private:
-  /// t^k, continued in a straight line past e^100. It must keep rising there, or late entry would
-  /// cancel the whole cumulative hazard.
-  [[nodiscard]] Array<> weibull_power(const ScaledTimes& t) const {
-    const auto z = k_ * t.log;
-    return z.max(-600.0).min(100.0).exp() * (1 + (z - 100).max(0.0));
-  }
+  static constexpr double greatest_summed = 30;  ///< Above this, the whole sum could overflow.
 
   /// With log S right to all its digits where S is near 1, as a difference of two needs.
   [[nodiscard]] LogTerms precise_survival(const ScaledTimes& t) const {
     LogTerms s = survival(t);
-    if (family_ != Family::erlang_mixture || k_ == 1 || k_ > 30) return s;
-    for (Index i = 0; i < t.x.size(); ++i)
+    for (Index i = 0; k_ > 1 && i < t.x.size(); ++i)
       if (s.value(i) > -1e-4)
-        s.value(i) = log_survival(t, i, log_constant_ + k_ * (t.log(i) - t.x(i)));
+        s.value(i) = log_survival(t.x(i), log_constant_ + k_ * (t.log(i) - t.x(i)));
     return s;
   }
 
-  /// log S at time i, from the smaller tail, given log g there.
-  [[nodiscard]] double log_survival(const ScaledTimes& t, Index i, double log_density) const {
-    const bool is_early = t.x(i) < 1;
-    if (is_early && log_density < -299) return 0.0;
-    if (family_ == Family::erlang_mixture) return log_erlang_survival(k_ * t.x(i), log_density);
-    double tail = std::erfc(k_ * std::abs(t.log(i)) / std::numbers::sqrt2) / 2;
-    if (family_ == Family::gamma)
-      tail = is_early ? boost::math::gamma_p(k_, k_ * t.x(i), MathPolicy())
-                      : boost::math::gamma_q(k_, k_ * t.x(i), MathPolicy());
-    if (is_early) return std::log1p(-tail);
-    if (tail > 1e-290) return std::log(tail);
-    // Past underflow, S = g / u to first order.
-    return log_density -
-           std::log(family_ == Family::gamma ? k_ * (t.x(i) - 1) : k_ * k_ * t.log(i));
-  }
-
-  /// The Poisson sums, outwards from k. They take a fraction of the general function's time.
-  ///   F = g / k (1 + y / (k + 1) + y^2 / ((k + 1)(k + 2)) + ...) for y < k;
+  /// From the smaller tail's Poisson sum, which is quicker than the general incomplete gamma
+  /// function, and does not underflow. With y = k t,
+  ///   F = g / k (1 + y / (k + 1) + y^2 / ((k + 1)(k + 2)) + ...) for t < 1;
   ///   S = g / y (1 + (k - 1) / y + (k - 1)(k - 2) / y^2 + ...) otherwise.
-  [[nodiscard]] double log_erlang_survival(double y, double log_density) const {
+  [[nodiscard]] double log_survival(double t, double log_density) const {
+    const double y = k_ * t;
     double term = 1.0;
     double sum = 1.0;
-    if (y < k_) {
+    if (t < 1) {
+      if (log_density < -299) return 0.0;  // where `exp_or_zero` gives the slope up
       for (int j = 1; term > 1e-16; ++j) sum += term *= y / (k_ + j);
       return std::log1p(-std::exp(log_density) * sum / k_);
     }
@@ -147,7 +109,6 @@ class StandardLaw {
     return log_density + std::log(sum / y);
   }
 
-  Family family_;
   double k_;
   double log_constant_;
 };

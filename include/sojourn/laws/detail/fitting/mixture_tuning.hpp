@@ -16,7 +16,11 @@ struct MixtureTuning {
   static constexpr double events_per_parameter = 3;  ///< With fewer, no criterion holds.
 
   // The terms on which it works.
-  static constexpr double cells = 2.5;  ///< Times n^(1/3), as for a histogram, of equal counts.
+  /// Of equal counts: as many as a histogram's bins, but in a large sample enough that a cell's
+  /// share, which bounds the error at a sharp edge, falls as fast as the sampling error.
+  [[nodiscard]] static double cells(double events) {
+    return std::ceil(std::min(std::max(2.5 * std::cbrt(events), 0.7 * std::sqrt(events)), 300.0));
+  }
   static constexpr double widest_cell = 0.7;  ///< In log time, for where events are sparse.
 
   // How narrow a component may be.

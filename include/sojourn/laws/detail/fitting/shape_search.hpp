@@ -44,10 +44,9 @@ class ShapeSearch {
 
  private:
   static constexpr int exhaustive_to = 20;  ///< Which has 627 splits; later orders follow the best.
-  static constexpr std::size_t followed = 40;
-  static constexpr std::size_t leading = 2;
-  static constexpr std::size_t finalists = 2;
-  static constexpr ClimbOptions rough{.tolerance = 2e-3};
+  static constexpr std::size_t followed = 40;  ///< How many of those.
+  static constexpr std::size_t leading = 2;  ///< Splits whose children are all fitted.
+  static constexpr std::size_t finalists = 2;  ///< Fitted finely, as rough fits may rank wrongly.
 
   using Shapes = std::vector<int>;
 
@@ -93,7 +92,7 @@ class ShapeSearch {
     for (std::size_t rank = 0; rank < ranked_.size(); ++rank) {
       for (Mixture& child : children(ranked_[rank].mixture)) {
         if (rank < leading) {
-          offer(fits, climb(data, std::move(child), rough));
+          offer(fits, damped_newton(data, child, RestartTuning::tolerance));
         } else {
           const double score = data.evaluate(child, false);
           offer(starts, {std::move(child), score});
@@ -102,9 +101,9 @@ class ShapeSearch {
     }
     // A narrow bump is worth nothing while its shape is low, so it must also come in whole.
     for (int shape = 2; shape < order_; ++shape)
-      for (Mixture& start : with_component(winners_[to_size(order_ - shape - 1)], shape))
-        offer(fits, climb(data, std::move(start), rough));
-    for (auto& entry : starts) offer(fits, climb(data, std::move(entry.second.mixture), rough));
+      for (const Mixture& start : with_component(winners_[to_size(order_ - shape - 1)], shape))
+        offer(fits, damped_newton(data, start, RestartTuning::tolerance));
+    for (const auto& entry : starts) offer(fits, damped_newton(data, entry.second.mixture, RestartTuning::tolerance));
 
     ranked_.clear();
     for (auto& entry : fits) ranked_.push_back(std::move(entry.second));
