@@ -183,7 +183,8 @@ TEST_CASE("the mixture's gradient and Hessian, and those of least squares, match
       differences_of(4, [&](const Vector<>& step) { return distance(x + step, unused); }), 1e-7));
 }
 
-TEST_CASE("on odd small samples the default mixture converges, and is no worse than an exponential") {
+TEST_CASE(
+    "on odd small samples the default mixture converges, and is no worse than an exponential") {
   Random random(32);
   for (int trial = 0; trial < 150; ++trial) {
     const double spread = std::exp(6 * random.uniform() - 4);
@@ -191,10 +192,11 @@ TEST_CASE("on odd small samples the default mixture converges, and is no worse t
     const double coarse = random.uniform() < 0.3 ? random.uniform() : 0.0;
     const double weight = random.uniform() < 0.2 ? std::exp(8 * random.uniform() - 2) : 1.0;
     std::vector<Observation> waits(to_size(2 + random.below(trial + 1)));
-    for (bool is_first = true; Observation& wait : waits) {
+    for (bool is_first = true; Observation & wait : waits) {
       wait = {std::exp(spread * random.normal()), is_first || random.uniform() < 0.7, weight};
       if (wait.event && random.uniform() < coarse) wait.upper = wait.time * (1 + spread);
-      if (random.uniform() < 2 * late) wait.entry = wait.time * std::lerp(late, 1, random.uniform());
+      if (random.uniform() < 2 * late)
+        wait.entry = wait.time * std::lerp(late, 1, random.uniform());
       is_first = false;
     }
     INFO("trial " << trial);
@@ -204,4 +206,20 @@ TEST_CASE("on odd small samples the default mixture converges, and is no worse t
     CHECK_THAT(fit.log_likelihood, WithinRel(log_likelihood(fit.law, sample), 1e-7));
     CHECK(fit.log_likelihood > fit_law(sample, "exponential").log_likelihood - 1e-3);
   }
+}
+
+TEST_CASE("many people seen at visits give a smooth law, with no peak between the cells") {
+  Random random(33);
+  const Weibull truth(2, 2);
+  std::vector<Observation> waits(50'000);
+  const bool only_once = GENERATE(true, false);
+  for (Observation& wait : waits) {
+    const double time = sample(truth, random);
+    wait.upper = (only_once ? 4 : 0.5) * random.uniform();
+    while (wait.upper < time)
+      wait = {.time = wait.upper, .upper = only_once ? infinity : wait.upper + random.uniform()};
+  }
+  const auto fit = fit_erlang_mixture(Sample(waits));
+  for (int tenths = 2; tenths < 35; ++tenths)
+    CHECK_THAT(pdf(fit.law, tenths / 10.0), WithinAbs(pdf(truth, tenths / 10.0), 0.08));
 }

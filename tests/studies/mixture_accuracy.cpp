@@ -76,7 +76,11 @@ std::vector<Design> designs() {
       {"lognormal 5", lognormal(1, 5), 1e5},
       {"Burr", [](double t) { return std::pow(1 + t * t * t, -0.2); }},
       {"deep bathtub", earlier(weibull(0.2, 300), weibull(12, 10))},
-      {"Gompertz-Makeham, entry 30 to 90", earlier(weibull(1, 500), gompertz(1e-5, 0.11)), 25, {30, 90}, 35},
+      {"Gompertz-Makeham, entry 30 to 90",
+       earlier(weibull(1, 500), gompertz(1e-5, 0.11)),
+       25,
+       {30, 90},
+       35},
       {"Weibull 0.5, entry 0 to 3", weibull(0.5, 2), 30, {0, 3}, 0.3},
       {"exponential after a delay", [](double t) { return std::exp(-std::max(t - 1, 0.0)); }, 8},
   };

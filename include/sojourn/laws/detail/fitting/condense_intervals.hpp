@@ -9,6 +9,9 @@
 
 namespace sojourn::detail {
 
+/// Up to this many distinct intervals are left as they are.
+inline constexpr std::size_t most_exact_intervals = 1000;
+
 /// Appends four intervals that have the weight, mean and covariance of `members`, as points
 /// (log start, log length). Those that start at 0 vary in length alone.
 inline void append_like_intervals(Terms& rule, const Terms& terms, const Ranked* members,
@@ -41,10 +44,9 @@ inline void append_like_intervals(Terms& rule, const Terms& terms, const Ranked*
 }
 
 /// Many distinct intervals as few: those whose starts and lengths agree to within `width`
-/// in the logarithm give way to four. A sample of ordinary size is left exactly as it is.
+/// in the logarithm give way to four.
 [[nodiscard]] inline Terms condensed_intervals(Terms terms, double width) {
-  constexpr std::size_t most_kept = 1000;
-  if (terms.time.size() <= most_kept) return terms;
+  if (terms.time.size() <= most_exact_intervals) return terms;
   const auto level = [&](double x) { return std::floor(std::log(std::max(x, 1e-300)) / width); };
   constexpr double levels = 1e8;  // more than any width gives
   std::vector<Ranked> cells(terms.time.size());

@@ -60,7 +60,8 @@ inline void warn_of_sample(FitSummary& fit, const SampleLikelihood& likelihood) 
   if (fit.events < 2) {
     warn("one event gives a rough time scale and says nothing of the shape");
   } else if (fit.events < 3 * fit.parameters) {
-    warn(fit.events, " events are few for ", fit.parameters, " parameters");
+    warn(fit.events, " events are few for ", fit.parameters,
+         fit.parameters == 1 ? " parameter" : " parameters");
   }
   if (!fit.converged) warn("the optimiser did not converge");
   if (fit.zero_length > 0)

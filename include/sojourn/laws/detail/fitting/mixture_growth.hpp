@@ -20,12 +20,12 @@ namespace sojourn::detail {
 /// or removing the weakest component, and refitting all weights, means and shapes after each move.
 class MixtureGrowth {
  public:
-  MixtureGrowth(Likelihood likelihood, double rare)
-      : data_(in_cells(std::move(likelihood))),
-        resolution_(data_.likelihood(), rare),
+  MixtureGrowth(const Likelihood& likelihood, double rare)
+      : data_(in_cells(likelihood)),
+        resolution_(likelihood, data_.likelihood(), rare),
         dictionary_(data_, resolution_),
-        charge_(Tuning::charge(std::accumulate(data_.likelihood().events.begin(),
-                                               data_.likelihood().events.end(), 0.0))) {}
+        charge_(Tuning::charge(
+            std::accumulate(likelihood.events.begin(), likelihood.events.end(), 0.0))) {}
 
   /// `start` has an exponential law for each exit, whose mean is first put at its median event.
   [[nodiscard]] Mixture from(Mixture start) && {

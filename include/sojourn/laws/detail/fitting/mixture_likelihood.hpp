@@ -16,7 +16,8 @@ namespace sojourn::detail {
 
 /// The log-likelihood of a mixture: the sum over terms i of w_i log p_i, where p_i is the sum over
 /// components c of weight_c p_ic. Component c's share of a term is r_ic = weight_c p_ic / p_i. The
-/// term's scores s_i, by the m log weights and then the m log means, are r_ic and r_ic p_ic' / p_ic.
+/// term's scores s_i, by the m log weights and then the m log means, are r_ic and r_ic p_ic' /
+/// p_ic.
 ///
 /// The derivatives are those of the mixture last evaluated, so each thread needs its own object.
 class MixtureLikelihood {

@@ -46,6 +46,12 @@ struct EventMark {
   return marks.back().time;
 }
 
+/// About the standard deviation of their log times, from the quartiles, but at most 1.
+[[nodiscard]] inline double log_spread(const std::vector<EventMark>& marks) {
+  if (marks.empty()) return 0.0;
+  return std::min(1.0, std::log(event_quantile(marks, 0.75) / event_quantile(marks, 0.25)) / 1.35);
+}
+
 /// The likelihood in cells that are narrow where events are dense, which is the only place where a
 /// narrow component can be.
 [[nodiscard]] inline Likelihood in_cells(Likelihood likelihood) {
@@ -64,10 +70,10 @@ struct EventMark {
   std::ranges::sort(all_edges);
   for (Terms& terms : likelihood.terms) {
     const auto& own = terms.are_events_of(terms.exit) ? edges[to_size(terms.exit)] : all_edges;
-    double width = MixtureTuning::widest_cell;
-    // Intervals have cells of one width: a sixth of the range of their middle half.
-    if (terms.kind == Terms::Kind::interval && own.size() >= 4)
-      width = std::clamp(std::log(own[3 * own.size() / 4] / own[own.size() / 4]) / 6, 1e-3, width);
+    const double width =
+        terms.kind == Terms::Kind::interval
+            ? MixtureTuning::interval_cell(log_spread(event_marks(likelihood, terms.exit)))
+            : MixtureTuning::widest_cell;
     terms = condensed_terms(std::move(terms), width, own);
   }
   likelihood.shortest = to_30_bits(likelihood.shortest);
@@ -77,14 +83,15 @@ struct EventMark {
 /// Which components the events can support.
 class Resolution {
  public:
-  /// An exit with fewer than `rare` events keeps an exponential law.
-  Resolution(const Likelihood& likelihood, double rare) : events_(likelihood.events), rare_(rare) {
-    for (Index exit = 0; exit < likelihood.exits(); ++exit) {
-      const std::vector<EventMark>& marks = marks_.emplace_back(event_marks(likelihood, exit));
-      const double quartiles =
-          marks.empty() ? 1.0 : event_quantile(marks, 0.75) / event_quantile(marks, 0.25);
-      spreads_.push_back(std::min(1.0, std::log(quartiles) / 1.35));
-    }
+  /// `cells` is `whole` after `in_cells`. An exit with fewer than `rare` events stays exponential.
+  Resolution(const Likelihood& whole, const Likelihood& cells, double rare)
+      : events_(whole.events), rare_(rare), narrowest_(events_.size()) {
+    for (Index exit = 0; exit < cells.exits(); ++exit)
+      spreads_.push_back(log_spread(marks_.emplace_back(event_marks(cells, exit))));
+    for (const Terms& terms : whole.terms)
+      if (terms.upper.size() > most_exact_intervals)
+        narrowest_[to_size(terms.exit)] =
+            MixtureTuning::interval_cell(spreads_[to_size(terms.exit)]);
   }
 
   /// The narrower a peak beside the events' own spread s, the more places chance has for one. So a
@@ -109,6 +116,7 @@ class Resolution {
   [[nodiscard]] bool resolves(const Component& component,
                               double tie_share = MixtureTuning::tie_share) const {
     if (component.shape <= MixtureTuning::broad_shape) return true;
+    if (1 / std::sqrt(component.shape) < narrowest_[to_size(component.exit)]) return false;
     const std::vector<EventMark>& marks = marks_[to_size(component.exit)];
     const double reach = 2 * component.scale / std::sqrt(component.shape);
     const auto first =
@@ -128,8 +136,9 @@ class Resolution {
  private:
   std::vector<double> events_;
   double rare_;
+  std::vector<double> narrowest_;  ///< In log time: one cell, where intervals were condensed.
   std::vector<std::vector<EventMark>> marks_;
-  std::vector<double> spreads_;  ///< About the standard deviation of log time, but at most 1.
+  std::vector<double> spreads_;
 };
 
 }  // namespace sojourn::detail

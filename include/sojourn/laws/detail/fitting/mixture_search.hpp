@@ -15,7 +15,7 @@
 namespace sojourn::detail {
 
 struct RestartTuning {
-  static constexpr double tolerance = 2e-3;  ///< Enough to rank the maxima.
+  static constexpr double tolerance = 2e-3;    ///< Enough to rank the maxima.
   static constexpr int lone_starts = 4;        ///< An exit with one component has few maxima.
   static constexpr double early_chance = 0.4;  ///< That one goes to the few earliest events,
   static constexpr double least_early_share = 0.002;
@@ -94,7 +94,8 @@ inline void place_components(Mixture& mixture, Index exit, const Likelihood& lik
 /// The search only ever gains on its start. But under late entry it gains in the anchored
 /// likelihood, so the result is checked against the exponential laws on the data alone.
 [[nodiscard]] inline MixtureFit grown_mixture(const Likelihood& likelihood,
-                                              const Mixture& exponentials, const MixturePlan& plan) {
+                                              const Mixture& exponentials,
+                                              const MixturePlan& plan) {
   const Mixture grown = MixtureGrowth(anchored(likelihood), plan.rare).from(exponentials);
   MixtureFit fit = polish(objective_for(plan, grown, likelihood), grown);
   if (likelihood.unwatched.to == 0) return fit;

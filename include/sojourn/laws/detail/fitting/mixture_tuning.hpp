@@ -23,6 +23,11 @@ struct MixtureTuning {
   }
   static constexpr double widest_cell = 0.7;  ///< In log time, for where events are sparse.
 
+  /// Intervals have cells of one width, from the standard deviation of log time.
+  [[nodiscard]] static double interval_cell(double spread) {
+    return std::clamp(spread / 5, 1e-3, 0.2);
+  }
+
   // How narrow a component may be.
   static constexpr double broad_shape = 5;  ///< Up to this, one cannot collapse onto anything.
   static constexpr double tie_share =

@@ -45,7 +45,7 @@ class ShapeSearch {
  private:
   static constexpr int exhaustive_to = 20;  ///< Which has 627 splits; later orders follow the best.
   static constexpr std::size_t followed = 40;  ///< How many of those.
-  static constexpr std::size_t leading = 2;  ///< Splits whose children are all fitted.
+  static constexpr std::size_t leading = 2;    ///< Splits whose children are all fitted.
   static constexpr std::size_t finalists = 2;  ///< Fitted finely, as rough fits may rank wrongly.
 
   using Shapes = std::vector<int>;
@@ -103,7 +103,8 @@ class ShapeSearch {
     for (int shape = 2; shape < order_; ++shape)
       for (const Mixture& start : with_component(winners_[to_size(order_ - shape - 1)], shape))
         offer(fits, damped_newton(data, start, RestartTuning::tolerance));
-    for (const auto& entry : starts) offer(fits, damped_newton(data, entry.second.mixture, RestartTuning::tolerance));
+    for (const auto& entry : starts)
+      offer(fits, damped_newton(data, entry.second.mixture, RestartTuning::tolerance));
 
     ranked_.clear();
     for (auto& entry : fits) ranked_.push_back(std::move(entry.second));
