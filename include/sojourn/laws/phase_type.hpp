@@ -28,11 +28,6 @@ inline void require_phases(Index phases) {
                       " phases, not ", phases);
 }
 
-template <RealNumber Real>
-[[nodiscard]] Real row_total(const Matrix<Real>& matrix, Index row) {
-  return matrix.row(row).sum();
-}
-
 /// -T 1. A row that sums to 0 but for rounding has no exit.
 template <RealNumber Real>
 [[nodiscard]] Vector<Real> exit_rates_of(const Matrix<Real>& generator) {
