@@ -32,6 +32,20 @@ namespace sojourn::detail {
   return Eigen::Map<const Vector<>>(kept.data(), std::ssize(kept));
 }
 
+/// More knots wherever an interval is far wider than its neighbour. Where events thin out so fast
+/// the hazard falls steeply, which a spline can only follow if its knots thin out by degrees.
+[[nodiscard]] inline Vector<> graded(const Vector<>& knots) {
+  std::vector<double> all(knots.begin(), knots.end());
+  for (int side = 0; side < 2; ++side) {
+    for (std::size_t k = 2; k < all.size() && std::ssize(all) < 2 * knots.size(); ++k)
+      if (const double before = all[k - 1] - all[k - 2];
+          std::abs(all[k] - all[k - 1]) > HazardRules::widest_neighbour * std::abs(before))
+        all.insert(all.begin() + to_index(k), all[k - 1] + HazardRules::widest_neighbour / 2 * before);
+    std::ranges::reverse(all);
+  }
+  return Eigen::Map<const Vector<>>(all.data(), std::ssize(all));
+}
+
 /// The prior covariance of B-spline coefficients: the inverse of D'D + ridge I, where D takes
 /// second differences.
 [[nodiscard]] inline Matrix<> spline_prior(Index size) {
@@ -69,7 +83,7 @@ namespace sojourn::detail {
   baseline.factor =
       1 / std::max(units.varies[1] ? units.scale[1] : 0.0, least_spread * baseline.centre);
 
-  const Vector<> knots = distinct(quantiles_of(logs, HazardRules::baseline_knots(events.size())));
+  const Vector<> knots = graded(distinct(quantiles_of(logs, HazardRules::baseline_knots(events.size()))));
   if (knots.size() > 1) baseline.spline = {knots, spline_prior(knots.size() + 2).llt().matrixL()};
   return baseline;
 }

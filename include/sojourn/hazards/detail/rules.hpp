@@ -23,8 +23,14 @@ struct HazardRules {
   /// A spline's prior penalises squared second differences, and this much of its squares.
   static constexpr double ridge = 0.05;
 
+  /// No interval between the baseline's knots is wider than so many times its neighbour.
+  static constexpr double widest_neighbour = 4.0;
+
   /// An optional term must raise the log marginal likelihood by this, as AIC asks of a parameter.
   static constexpr double least_evidence = 1.0;
+  /// The time of entry needs less. It stands in for all that makes subjects differ, and leaving it
+  /// out biases every answer about the cohort.
+  static constexpr double least_entry_evidence = 0.1;
   /// The deviation of f has a prior proportional to this power of itself. It is then never
   /// estimated as 0, which would give limits that assume the three-parameter shape.
   static constexpr double smooth_sd_power = 1.0;
