@@ -12,3 +12,4 @@
 #include <sojourn/laws/fit_parametric.hpp>
 #include <sojourn/laws/law.hpp>
 #include <sojourn/laws/phase_type.hpp>
+#include <sojourn/laws/tabulated.hpp>

@@ -5,6 +5,7 @@
 #include <sojourn/dbn.hpp>
 #include <sojourn/egps.hpp>
 #include <sojourn/flowgraph.hpp>
+#include <sojourn/hazards.hpp>
 #include <sojourn/laws.hpp>
 #include <sojourn/markov.hpp>
 #include <sojourn/plot.hpp>

@@ -14,6 +14,7 @@
 #include <sojourn/stats/mean_tests.hpp>
 #include <sojourn/stats/multiplicity.hpp>
 #include <sojourn/stats/permutation_tests.hpp>
+#include <sojourn/stats/regressors.hpp>
 #include <sojourn/stats/sample.hpp>
 #include <sojourn/stats/stays.hpp>
 #include <sojourn/stats/time_bins.hpp>

@@ -39,8 +39,4 @@ inline constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
 [[nodiscard]] constexpr std::size_t to_size(Index index) { return static_cast<std::size_t>(index); }
 [[nodiscard]] constexpr Index to_index(std::size_t size) { return static_cast<Index>(size); }
 
-/// `template <class = WhenCalled>` marks a function that only its callers compile. An ordinary
-/// inline one, with all the templates that it uses, costs time in every file that includes it.
-struct WhenCalled;
-
 }  // namespace sojourn

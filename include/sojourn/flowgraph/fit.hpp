@@ -73,17 +73,6 @@ inline void check_options(const FlowgraphOptions& options) {
           .time_step = fit.time_step};
 }
 
-/// Fills in what follows from the graph and the states' summaries.
-inline void add_totals(FlowgraphFit& fit) {
-  for (StateSummary& state : fit.states) {
-    fit.log_likelihood += state.log_likelihood;
-    fit.parameters += state.parameters;
-    fit.converged &= state.converged;
-    const auto& junction = network_of(fit.graph)[to_size(fit.graph.states().index(state.name))];
-    state.never_leaves = junction.never;
-  }
-}
-
 }  // namespace detail
 
 /// A multistate model of a cohort, with a branch for each move that was seen. By default each move

@@ -105,6 +105,21 @@ struct FlowgraphFit {
   }
 };
 
+namespace detail {
+
+/// Fills in what follows from the graph and the states' summaries.
+inline void add_totals(FlowgraphFit& fit) {
+  for (StateSummary& state : fit.states) {
+    fit.log_likelihood += state.log_likelihood;
+    fit.parameters += state.parameters;
+    fit.converged &= state.converged;
+    const auto& junction = network_of(fit.graph)[to_size(fit.graph.states().index(state.name))];
+    state.never_leaves = junction.never;
+  }
+}
+
+}  // namespace detail
+
 /// The graph of one patient, by the best fit that is a flowgraph.
 [[nodiscard]] inline Flowgraph<> graph_for(const FlowgraphFit& fit, const Patient& patient) {
   if (patient.empty()) return fit.graph;

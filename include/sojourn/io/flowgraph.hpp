@@ -9,7 +9,7 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
-#include <sojourn/flowgraph/fit.hpp>
+#include <sojourn/flowgraph/fit_result.hpp>
 #include <sojourn/flowgraph/graph.hpp>
 #include <sojourn/io/detail/fit_summaries.hpp>
 #include <sojourn/io/detail/hazard_model.hpp>
@@ -106,13 +106,13 @@ class StateNameReader {
                    .effects = hazards ? root.build([&] { return hazard_ratios(*hazards); })
                                       : std::vector<Effect>(),
                    .warnings = node["warnings"].strings(),
-                   .options = detail::read_options(node["options"]),
+                   .options = detail::read_fit_options(node["options"]),
                    .hazards = std::move(hazards),
                    .time_step = node["time_step"].number()};
   for (const JsonNode& item : node["states"].items())
-    fit.states.push_back(detail::read_state(item));
+    fit.states.push_back(detail::read_state_summary(item));
   for (const JsonNode& item : node["branches"].items())
-    fit.branches.push_back(detail::read_branch(item));
+    fit.branches.push_back(detail::read_branch_summary(item));
   const auto is_counted = [&](const BranchSummary& counts, const Branch<>& branch) {
     return counts.from == branch.from && counts.to == branch.to &&
            std::ranges::count(fit.states, branch.from, &StateSummary::name) == 1;
@@ -151,11 +151,12 @@ class StateNameReader {
                           : detail::graph_json(fit.graph);
   Json& node = json["fit"] = {{"subjects", fit.subjects},
                               {"warnings", fit.warnings},
-                              {"options", detail::options_json(fit.options)},
+                              {"options", detail::fit_options_json(fit.options)},
                               {"time_step", fit.time_step}};
-  for (const StateSummary& state : fit.states) node["states"].push_back(detail::state_json(state));
+  for (const StateSummary& state : fit.states)
+    node["states"].push_back(detail::state_summary_json(state));
   for (const BranchSummary& branch : fit.branches)
-    node["branches"].push_back(detail::branch_json(branch));
+    node["branches"].push_back(detail::branch_summary_json(branch));
   return model_text(flowgraph_format, std::move(json));
 }
 

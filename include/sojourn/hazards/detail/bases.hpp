@@ -40,7 +40,8 @@ namespace sojourn::detail {
     for (std::size_t k = 2; k < all.size() && std::ssize(all) < 2 * knots.size(); ++k)
       if (const double before = all[k - 1] - all[k - 2];
           std::abs(all[k] - all[k - 1]) > HazardRules::widest_neighbour * std::abs(before))
-        all.insert(all.begin() + to_index(k), all[k - 1] + HazardRules::widest_neighbour / 2 * before);
+        all.insert(all.begin() + to_index(k),
+                   all[k - 1] + HazardRules::widest_neighbour / 2 * before);
     std::ranges::reverse(all);
   }
   return Eigen::Map<const Vector<>>(all.data(), std::ssize(all));
@@ -83,7 +84,8 @@ namespace sojourn::detail {
   baseline.factor =
       1 / std::max(units.varies[1] ? units.scale[1] : 0.0, least_spread * baseline.centre);
 
-  const Vector<> knots = graded(distinct(quantiles_of(logs, HazardRules::baseline_knots(events.size()))));
+  const Vector<> knots =
+      graded(distinct(quantiles_of(logs, HazardRules::baseline_knots(events.size()))));
   if (knots.size() > 1) baseline.spline = {knots, spline_prior(knots.size() + 2).llt().matrixL()};
   return baseline;
 }

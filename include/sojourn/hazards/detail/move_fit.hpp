@@ -255,7 +255,9 @@ class MoveFitter {
           best(move_.offset(k), move_.size_of(term), term.prior_sd, 0);
       // A term that is in needs a little less, so that it does not come and go for ever.
       const bool is_entry = term.regressor == HazardTerm::entry;
-const double needed = (is_entry ? HazardRules::least_entry_evidence : HazardRules::least_evidence) * (is_in_use(term) ? 0.8 : 1.0);
+      const double needed =
+          (is_entry ? HazardRules::least_entry_evidence : HazardRules::least_evidence) *
+          (is_in_use(term) ? 0.8 : 1.0);
       term.prior_sd = evidence > needed || !may_drop ? deviation : 0.0;
     }
     return (prior_deviations(move_) != before).any();

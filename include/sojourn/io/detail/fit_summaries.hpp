@@ -10,7 +10,7 @@
 // What a cohort's fit was asked for and what it counted, as JSON.
 namespace sojourn::detail {
 
-[[nodiscard]] inline Json state_json(const StateSummary& s) {
+[[nodiscard]] inline Json state_summary_json(const StateSummary& s) {
   return {{"name", s.name},
           {"stays", s.stays},
           {"censored", s.censored},
@@ -26,7 +26,7 @@ namespace sojourn::detail {
           {"followed_for", s.followed_for}};
 }
 
-[[nodiscard]] inline StateSummary read_state(const JsonNode& node) {
+[[nodiscard]] inline StateSummary read_state_summary(const JsonNode& node) {
   return {.name = node["name"].string(),
           .stays = node["stays"].integer(),
           .censored = node["censored"].integer(),
@@ -42,7 +42,7 @@ namespace sojourn::detail {
           .followed_for = node["followed_for"].extended_number()};
 }
 
-[[nodiscard]] inline Json branch_json(const BranchSummary& b) {
+[[nodiscard]] inline Json branch_summary_json(const BranchSummary& b) {
   return {{"from", b.from},
           {"to", b.to},
           {"events", b.events},
@@ -52,7 +52,7 @@ namespace sojourn::detail {
           {"parameters", b.parameters}};
 }
 
-[[nodiscard]] inline BranchSummary read_branch(const JsonNode& node) {
+[[nodiscard]] inline BranchSummary read_branch_summary(const JsonNode& node) {
   return {node["from"].string(),
           node["to"].string(),
           node["events"].integer(),
@@ -83,7 +83,7 @@ using MoveLists = std::map<std::string, std::vector<Move>>;
   return lists;
 }
 
-[[nodiscard]] inline Json options_json(const FlowgraphOptions& options) {
+[[nodiscard]] inline Json fit_options_json(const FlowgraphOptions& options) {
   const EffectOptions& effects = options.effects;
   Json json{{"rubio", options.method == FlowgraphMethod::rubio},
             {"family", options.family.name},
@@ -108,7 +108,7 @@ using MoveLists = std::map<std::string, std::vector<Move>>;
   return json;
 }
 
-[[nodiscard]] inline FlowgraphOptions read_options(const JsonNode& node) {
+[[nodiscard]] inline FlowgraphOptions read_fit_options(const JsonNode& node) {
   FlowgraphOptions options{
       .method = node["rubio"].boolean() ? FlowgraphMethod::rubio : FlowgraphMethod::likelihood,
       .family = node["family"].string(),

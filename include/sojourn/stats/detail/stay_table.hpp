@@ -9,10 +9,10 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/sorting.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/stats/detail/sorting.hpp>
 #include <sojourn/stats/record_source.hpp>
 #include <sojourn/stats/records.hpp>
 

@@ -53,7 +53,7 @@ inline std::vector<Index> warn_of_unused_roles(const Csv& csv, const HistoriesOp
   for (const std::string& name : options.covariates.value_or(std::vector<std::string>()))
     used.push_back(csv.column(name));
   warn_of_unused(csv, used, ColumnRole::weight(),
-                 "the answer is wrong, since every subject counts once", warnings);
+                 "name it with --weight-column; for now every subject counts once", warnings);
   if (!columns.entry)
     warn_of_unused(csv, used, ColumnRole::entry(), "name it with --entry-column", warnings);
   if (!columns.from && options.events.empty())

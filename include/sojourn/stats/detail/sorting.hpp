@@ -1,2 +1,0 @@
-#pragma once
-#include <sojourn/core/detail/sorting.hpp>
