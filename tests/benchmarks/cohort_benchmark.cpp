@@ -15,16 +15,13 @@ Histories real(const std::string& name) {
   return read_histories(SOJOURN_SOURCE_DIR "/examples/data/" + name + ".csv");
 }
 
-/// The whole search, and a curve of 100 points.
+/// The whole search, and a curve of 100 points with its summaries; by default, with limits too.
 void fit_and_curve(benchmark::State& state, const char* name, FlowgraphMethod method) {
   const Histories cohort = real(name);
-  const std::vector<double> times = cohorts::judging_times(cohort);
+  const PassageQuestion question{"disease_free", {"death"}, cohorts::judging_times(cohort)};
   const FlowgraphOptions options{.method = method, .threads = 1};
-  for ([[maybe_unused]] const auto run : state) {
-    const FlowgraphFit fit = fit_flowgraph(cohort, options);
-    benchmark::DoNotOptimize(
-        passage_curve(first_passage(fit.graph, "disease_free", "death"), times));
-  }
+  for ([[maybe_unused]] const auto run : state)
+    benchmark::DoNotOptimize(answer_passage(fit_flowgraph(cohort, options), question));
   const FlowgraphFit fit = fit_flowgraph(cohort, options);
   state.counters["gap"] = cohorts::gap_to_aalen_johansen(cohort, fit);
   if (method == FlowgraphMethod::rubio)
@@ -46,8 +43,9 @@ void resample_colon(benchmark::State& state) {
 void covariates_on_rotterdam(benchmark::State& state) {
   const Histories cohort = real("rotterdam");
   for ([[maybe_unused]] const auto run : state)
-    benchmark::DoNotOptimize(
-        fit_flowgraph(cohort, {.covariates = {"age", "nodes", "grade", "size"}, .threads = 1}));
+    benchmark::DoNotOptimize(fit_flowgraph(
+        cohort, {.covariates = {"size", "age", "meno", "grade", "nodes", "hormon", "chemo"},
+                 .threads = 1}));
 }
 
 BENCHMARK_CAPTURE(fit_and_curve, colon, "colon", FlowgraphMethod::likelihood);

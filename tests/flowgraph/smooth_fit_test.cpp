@@ -113,6 +113,21 @@ TEST_CASE("the default follows a cohort that no flowgraph can") {
         cdf(first_passage(semi_markov, "well", "death"), 3));
 }
 
+TEST_CASE("two narrow peaks are followed, and inverted to the digits shown") {
+  const Histories cohort = cohorts::with_covariate(
+      1000, GENERATE(1U, 2U, 3U),
+      [](double x, Random& random) { return (x < 0 ? 2 : 6) * std::exp(0.1 * random.normal()); });
+  const FlowgraphFit fit = fit_flowgraph(cohort);
+  const PassageQuestion question{"well", {"dead"}, {1.7, 2, 2.3, 4, 5.5, 6, 7}};
+  const PassageSummary summary = summarise_passage(fit, question);
+  const Branch<>& only = fit.graph.branches().at(0);
+  const StepCurve observed = empirical_passage(cohort, "well", {"dead"});
+  for (std::size_t i = 0; const double t : question.times) {
+    CHECK_THAT(summary.cdf[i], WithinAbs(only.probability * cdf(only.law, t), 2e-5));
+    CHECK_THAT(summary.cdf[i++], WithinAbs(observed.at(t), 0.02));
+  }
+}
+
 TEST_CASE("a hazard ratio of three survives a bathtub") {
   cohorts::Rows rows({{.name = "x"}});
   Random random(1);

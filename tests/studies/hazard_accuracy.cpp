@@ -4,12 +4,16 @@
 #include <cmath>
 #include <cstdio>
 #include <exception>
+#include <functional>
+#include <numbers>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include <sojourn/flowgraph.hpp>
+#include <sojourn/io/histories.hpp>
 
 #include "hazard_designs.hpp"
+#include "support/cohorts.hpp"
 
 namespace hazard_study {
 
@@ -152,8 +156,22 @@ void judge_covariates() {
       [](double x, double t) { return 1 / (1 + std::pow(std::exp(1.2 + 0.6 * x) / t, 3)); });
 }
 
+/// The largest distance of each method's risk of death from Aalen-Johansen's.
+void judge_real_cohorts() {
+  std::puts("\n| Cohort | Default | Erlang mixtures | The recipe |\n| --- | ---: | ---: | ---: |");
+  for (const std::string name : {"bladder", "colon", "mgus2", "rotterdam"}) {
+    const Histories cohort = read_histories(SOJOURN_SOURCE_DIR "/examples/data/" + name + ".csv");
+    const auto gap = [&](const FlowgraphOptions& options) {
+      return cohorts::gap_to_aalen_johansen(cohort, fit_flowgraph(cohort, options));
+    };
+    std::printf("| %s | %.3f | %.3f | %.3f |\n", name.c_str(), gap({}),
+                gap({.family = Family::erlang_mixture}), gap({.method = FlowgraphMethod::rubio}));
+  }
+}
+
 void run(int cohorts, std::size_t first, std::size_t last) {
   std::vector<Design> designs = first_designs();
+  for (Design& design : later_designs()) designs.push_back(std::move(design));
   std::puts(
       "| Truth | Subjects | Error | Over Aalen-Johansen's | Coverage | Least |\n| --- | ---: | "
       "---: | ---: | ---: | ---: |");
@@ -161,7 +179,9 @@ void run(int cohorts, std::size_t first, std::size_t last) {
   for (std::size_t d = first; d <= last && d < designs.size(); ++d, ++count)
     sum += judge(designs[d], cohorts);
   if (count > 0) std::printf("| On average | | | %.2f | | |\n", sum / count);
-  if (last >= designs.size()) judge_covariates();
+  if (last < designs.size()) return;
+  judge_covariates();
+  judge_real_cohorts();
 }
 
 }  // namespace hazard_study

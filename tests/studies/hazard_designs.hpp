@@ -118,4 +118,47 @@ inline std::vector<Design> first_designs() {
   };
 }
 
+/// Those that were written after the method was frozen.
+inline std::vector<Design> later_designs() {
+  return {
+      {"Deaths at surgery, then a slow rise", 600, only([](Random& r) {
+         return r.uniform() < 0.08 ? 0.03 * r.exponential() : 2 * sample(Gamma(4, 1), r);
+       }),
+       uniform(1, 15)},
+      {"Death by the time since the start", 1500,
+       [](Random& r) {
+         const double ill = weibull_time(r, 0.9, 5), dead = weibull_time(r, 3, 14);
+         return illness_and_death(ill, dead,
+                                  std::cbrt(ill * ill * ill + 125 * r.exponential()) - ill);
+       },
+       uniform(3, 16)},
+      {"Four stages in a row", 250,
+       [](Random& r) {
+         Course course;
+         double now = 0;
+         for (const char* stage : {"mild", "moderate", "severe", "dead"})
+           course.push_back(
+               {stage, now += std::exp(0.7 * r.normal() - static_cast<double>(course.size()) / 3)});
+         return course;
+       },
+       uniform(0, 12)},
+      {"A hazard that steps up fourfold", 4000, only([](Random& r) {
+         const double cumulative = r.exponential();
+         return cumulative < 0.3 ? 10 * cumulative : 3 + 2.5 * (cumulative - 0.3);
+       }),
+       [](Random& r) { return 12 * r.exponential(); }},
+      {"Quick cycles, in whole months",
+       120,
+       [](Random& r) {
+         Course course = cycles(r, 0.3);
+         for (Step& step : course) step.time *= 4;
+         return course;
+       },
+       [](Random& r) { return std::ceil(12 + 36 * r.uniform()); },
+       {},
+       0,
+       1},
+  };
+}
+
 }  // namespace hazard_study

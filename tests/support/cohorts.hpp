@@ -21,14 +21,6 @@ inline Flowgraph<> weibull_truth() {
                       {"ill", "dead", 0.85, Lognormal(0.5, 0.9)}});
 }
 
-/// The same graph of Erlang mixtures.
-inline Flowgraph<> erlang_truth() {
-  return Flowgraph<>(
-      {{"well", "ill", 0.5, ErlangMixture({0.3, 0.4, 0.3}, {1, 3, 5}, {0.5, 2.0, 1.2})},
-       {"well", "dead", 0.2, ErlangMixture({0.4, 0.3, 0.3}, {1, 3, 5}, {0.25, 1.0, 0.8})},
-       {"ill", "dead", 0.85, ErlangMixture({0.4, 0.4, 0.2}, {1, 3, 5}, {0.4, 2.5, 1.5})}});
-}
-
 /// From "well", with censoring uniform on (0, 12).
 inline Histories draw(const Flowgraph<>& truth, Index subjects, std::uint64_t seed) {
   return simulate_histories(truth, "well",

@@ -135,7 +135,8 @@ class RenewalTally {
     auto sums = series_->at(t, peakedness_.bandwidth(t), peakedness_.rough);
     // Aliasing adds a rounding of the tally a period later, which is at most 19 t.
     const Real aliasing = epsilon<Real>() * (tally_ == Tally::time ? Real(19 * t) : Real(1));
-    for (auto& sum : sums) sum = without_noise<Real>({sum.value, sum.error + aliasing});
+    for (auto& sum : sums)
+      sum = without_noise<Real>({sum.value, sum.error + aliasing}, peakedness_.rough);
     return sums;
   }
 

@@ -50,7 +50,8 @@ class EulerSeries {
 
   /// Each function at t, with its errors of truncation and rounding. The terms reach at least the
   /// angular frequency `bandwidth`, since a series can rest between the harmonics of a peaked loop.
-  /// That of a `rough` function would never rest, so it is lengthened only three times.
+  /// That of a `rough` function would never rest, so it stops at a few digits, or at 40 times its
+  /// first length.
   [[nodiscard]] std::vector<Approximation<Real>> at(const Real& t, const Real& bandwidth = Real(0),
                                                     bool rough = false) {
     using std::abs, std::exp;
@@ -61,10 +62,13 @@ class EulerSeries {
     extend(rotation.terms(blocks + blocks / 2));
 
     std::vector<Approximation<Real>> sums = average(rotation, blocks), previous;
-    const auto agree = [](const Approximation<Real>& a, const Approximation<Real>& b) {
-      return !(abs(a.value - b.value) > 32 * a.error);  // a large graph is noisier
+    const Real share = rough ? 1e-4 : 0.0;
+    const Index first = rough ? 2 * blocks : 0,
+                last = rough ? std::min(40 * blocks, most_blocks) : most_blocks;
+    const auto agree = [&](const Approximation<Real>& a, const Approximation<Real>& b) {
+      // A large graph is noisier than its sum's own rounding.
+      return blocks >= first && !(abs(a.value - b.value) > 32 * a.error + share * abs(a.value));
     };
-    const Index last = rough ? std::min(2 * blocks + blocks / 2, most_blocks) : most_blocks;
     do {
       blocks += blocks / 2;
       extend(rotation.terms(blocks));

@@ -21,10 +21,10 @@ struct HazardRules {
   /// with no events about the upper limit that an exact method would.
   static constexpr double effect_sd = 2.5;
   /// A spline's prior penalises squared second differences, and this much of its squares.
-  static constexpr double ridge = 0.05;
+  static constexpr double ridge = 0.005;
 
   /// No interval between the baseline's knots is wider than so many times its neighbour.
-  static constexpr double widest_neighbour = 4.0;
+  static constexpr double widest_neighbour = 3.0;
 
   /// An optional term must raise the log marginal likelihood by this, as AIC asks of a parameter.
   static constexpr double least_evidence = 1.0;

@@ -23,11 +23,12 @@ using LineTransform = std::function<std::vector<Transform<Real>>(const BromwichL
 /// Times are inverted within this factor of 1, so that the line's points do not overflow.
 inline constexpr double extreme_time = 1e280;
 
-/// 0 in place of a value that is within a hundred times its error of 0.
+/// 0 in place of a value that is within a hundred times its error of 0. A `rough` function's
+/// error is of truncation and not of rounding, so its value stands if it is larger at all.
 template <RealNumber Real>
-[[nodiscard]] Approximation<Real> without_noise(const Approximation<Real>& x) {
+[[nodiscard]] Approximation<Real> without_noise(const Approximation<Real>& x, bool rough) {
   using std::abs;
-  return x.value > 100 * x.error ? x : Approximation<Real>{0, x.error + abs(x.value)};
+  return x.value > (rough ? 1 : 100) * x.error ? x : Approximation<Real>{0, x.error + abs(x.value)};
 }
 
 /// A law's values from its transform alone, as an `Evaluator`.
@@ -160,8 +161,8 @@ class Inversion {
   [[nodiscard]] LawValues<Real> invert(const Real& t) {
     using std::exp;
     const std::vector<Approximation<Real>> sums = sums_at(t);
-    const auto better = [](const Approximation<Real>& a, const Approximation<Real>& b) {
-      return without_noise(a.error <= b.error ? a : b);
+    const auto better = [this](const Approximation<Real>& a, const Approximation<Real>& b) {
+      return without_noise(a.error <= b.error ? a : b, peakedness_.rough);
     };
     const auto rest = [](const Approximation<Real>& x) -> Approximation<Real> {
       return {1 - x.value, x.error + epsilon<Real>()};
@@ -174,8 +175,10 @@ class Inversion {
     // The right tail stays in units of the bound, which may underflow.
     const bool right = tilt_ < 0;
     const Approximation<Real> lower = scaled(sums[lower_tail]), upper = scaled(sums[upper_tail]);
-    const auto cdf = right ? without_noise(rest(upper)) : better(lower, rest(upper));
-    const auto survival = right ? without_noise(sums[upper_tail]) : better(upper, rest(lower));
+    const auto cdf =
+        right ? without_noise(rest(upper), peakedness_.rough) : better(lower, rest(upper));
+    const auto survival =
+        right ? without_noise(sums[upper_tail], peakedness_.rough) : better(upper, rest(lower));
     auto density = better(sums[from_value], sums[from_complement]);
     if (!right) density = scaled(density);
 
