@@ -23,19 +23,9 @@ namespace sojourn::detail {
 class MixtureLikelihood {
  public:
   explicit MixtureLikelihood(Likelihood likelihood) : likelihood_(std::move(likelihood)) {
-    const auto times_of = [](const std::vector<double>& times) {
-      ScaledTimes scaled{Eigen::Map<const Array<>>(times.data(), std::ssize(times))};
-      scaled.log = scaled.x.max(1e-300).log();
-      return scaled;
-    };
-    for (const Terms& terms : likelihood_.terms) {
-      Block block{terms.kind, terms.exit, terms_, times_of(terms.time), times_of(terms.upper)};
-      block.weight = Eigen::Map<const Vector<>>(terms.weight.data(), std::ssize(terms.weight));
-      if (terms.kind == Terms::Kind::event)
-        log_jacobian_ -= block.weight.dot(block.time.log.matrix());
-      terms_ += block.size();
-      blocks_.push_back(std::move(block));
-    }
+    for (const Terms& terms : likelihood_.terms)
+      for (Index first = 0; first < std::ssize(terms.time); first += block_size)
+        add_block(terms, first, std::min(block_size, std::ssize(terms.time) - first));
   }
 
   [[nodiscard]] const Likelihood& likelihood() const { return likelihood_; }
@@ -121,7 +111,9 @@ class MixtureLikelihood {
   }
 
  private:
-  /// The terms of one kind, and what the last evaluation made of them.
+  static constexpr Index block_size = 2048;  ///< So that a block's work stays in the cache.
+
+  /// Some terms of one kind, and what the last evaluation made of them.
   struct Block {
     Terms::Kind kind;
     Index exit;
@@ -156,6 +148,23 @@ class MixtureLikelihood {
 
   [[nodiscard]] Index components() const { return std::ssize(laws_); }
 
+  void add_block(const Terms& terms, Index first, Index size) {
+    const auto part_of = [&](const std::vector<double>& all) {
+      return Eigen::Map<const Array<>>(&all[to_size(first)], size);
+    };
+    const auto times_of = [&](const std::vector<double>& times) {
+      if (times.empty()) return ScaledTimes{};
+      ScaledTimes scaled{part_of(times)};
+      scaled.log = scaled.x.max(1e-300).log();
+      return scaled;
+    };
+    Block block{terms.kind, terms.exit, terms_, times_of(terms.time), times_of(terms.upper)};
+    block.weight = part_of(terms.weight);
+    if (terms.kind == Terms::Kind::event) log_jacobian_ -= block.weight.dot(block.time.log.matrix());
+    terms_ += size;
+    blocks_.push_back(std::move(block));
+  }
+
   double evaluate(const Mixture& mixture, Block& block, bool with_derivatives) const {
     block.places.clear();
     for (Index c = 0; c < mixture.size(); ++c)
@@ -185,6 +194,8 @@ class MixtureLikelihood {
       shares.colwise() *= total;
       slopes *= shares;
       block.second.array() *= shares;
+    } else {
+      block.scores = block.second = Matrix<>();  // a large sample's would fill the memory
     }
     return block.weight.dot(block.log_total.matrix());
   }
