@@ -1,6 +1,5 @@
 #pragma once
 #include <string>
-#include <utility>
 #include <vector>
 
 #include <sojourn/core/error.hpp>
@@ -17,8 +16,8 @@
 // The tables and report sections of one fitted law.
 namespace sojourn::plot {
 
-/// The parameters of a fitted law. A phase-type one is shown as the Coxian law that it is, with
-/// one row for each run of like phases.
+/// The parameters of a fitted law. A phase-type one is shown as the Coxian law that it is; a
+/// long one has a row for each run of equal rates.
 [[nodiscard]] inline Table fitted_parameter_table(const AnyLaw<>& law) {
   Table table;
   if (const auto member = family_of(law)) {
@@ -33,15 +32,16 @@ namespace sojourn::plot {
       table.add({shape, mixture->weights()[c], rate, shape / rate});
     }
   } else if (const auto* coxian = law.target<PhaseType<>>()) {
-    table.header = {"phase", "rate", "chance of then ending"};
-    const auto row_of = [&](Index j) {
-      const double rate = -coxian->generator()(j, j);
-      return std::pair(number(rate), number(coxian->exit_rates()[j] / rate));
-    };
-    for (Index first = 0, end = 1; first < coxian->phases(); first = end++) {
-      while (end < coxian->phases() && row_of(end) == row_of(first)) ++end;
-      const auto [rate, ending] = row_of(first);
-      table.add({end > first + 1 ? text(first + 1, " to ", end) : text(end), rate, ending});
+    const bool in_runs = coxian->phases() > 30;
+    table.header = {in_runs ? "phases" : "phase", "rate",
+                    in_runs ? "chance of ending in them" : "chance of then ending"};
+    const Vector<> rates = -coxian->generator().diagonal();
+    for (Index first = 0, end = 0; first < rates.size(); first = end) {
+      double ending = 0.0;
+      do {
+        ending += (1 - ending) * coxian->exit_rates()[end] / rates[end];
+      } while (++end < rates.size() && in_runs && rates[end] == rates[first]);
+      table.add({end > first + 1 ? text(first + 1, " to ", end) : text(end), rates[first], ending});
     }
   }
   return table;

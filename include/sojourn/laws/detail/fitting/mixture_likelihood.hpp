@@ -160,7 +160,8 @@ class MixtureLikelihood {
     };
     Block block{terms.kind, terms.exit, terms_, times_of(terms.time), times_of(terms.upper)};
     block.weight = part_of(terms.weight);
-    if (terms.kind == Terms::Kind::event) log_jacobian_ -= block.weight.dot(block.time.log.matrix());
+    if (terms.kind == Terms::Kind::event)
+      log_jacobian_ -= block.weight.dot(block.time.log.matrix());
     terms_ += size;
     blocks_.push_back(std::move(block));
   }
