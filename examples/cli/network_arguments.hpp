@@ -29,6 +29,54 @@ struct NetworkArguments {
   [[nodiscard]] dbn::EngineOptions engine() const { return {.memory_limit = gigabytes * 1e9}; }
 };
 
+inline void add_network_options(Command& command, NetworkArguments& a) {
+  command.input("NETWORK", a.network, "A BIF, XMLBIF or XDSL file").required();
+  command.option("--steps", a.steps,
+                 "The last slice; by default the last with evidence, or else 10");
+  command.input("--evidence", a.evidence, "What is known of one subject");
+  command.option("--nodes", a.nodes, "Report only these nodes").value("NODE,...");
+  command.flag("--filter", a.filter, "Use only the evidence up to each slice");
+  command.option("--given", a.given, "Report each slice among those in this state")
+      .value("NODE=STATE,...");
+  command.option("--event", a.event, "Also give the time until a node is in one of these states")
+      .value("NODE=STATE,...");
+  command.option("--slice-length", a.slice_length, "The time that a slice lasts");
+  command.flag("--path", a.path, "Also give the likeliest states of all nodes together");
+  command
+      .option("--particles", a.particles,
+              "Estimate by sampling, for a network too large to be exact")
+      .excludes("--given")
+      .excludes("--event")
+      .excludes("--path");
+  command.option("--memory", a.gigabytes, "The most that exact inference may use for a slice")
+      .value("GB");
+  command.input("--learn", a.sequences, "First learn the tables from these sequences");
+  command.option("--prior", a.prior, "The pooled row's weight, in counts for each state")
+      .needs("--learn");
+  command.option("--restarts", a.restarts, "The most random starts of EM").needs("--learn");
+  command.option("--absorbing", a.absorbing, "States that are never left").value("NODE=STATE,...");
+  command
+      .flag("--no-other-absorbing", a.no_other_absorbing,
+            "Do not ask about other states at which the sequences end")
+      .needs("--learn");
+  command.output("--save", a.save, "Write the network as XMLBIF");
+  command.output("--dot", a.dot, "Write the graph for Graphviz");
+  command.flag("--rescale", a.file.rescale, "Rescale rows, however far their sums are from 1");
+  command.flag("--static", a.file.as_static, "Do not take X0 and Xt for two slices of X");
+  command.choice("--xdsl-order", a.file.xdsl_order,
+                 {{"auto", XdslOrder::automatic},
+                  {"genie", XdslOrder::genie},
+                  {"pyagrum", XdslOrder::pyagrum}},
+                 "Whose order of parents an XDSL file follows");
+  command.option("--id-column", a.columns.id, "The column of subjects").value("COLUMN");
+  command.option("--slice-column", a.columns.slice, "The column of slices").value("COLUMN");
+  command.option("--node-column", a.columns.node, "The column of nodes").value("COLUMN");
+  command.option("--state-column", a.columns.state, "The column of states").value("COLUMN");
+  command.option("--likelihood-column", a.columns.likelihood, "The column of likelihoods")
+      .value("COLUMN");
+  command.option("--ignore", a.ignore, "Columns to leave unread").value("COLUMN,...");
+}
+
 /// NODE=STATE,STATE,NODE=STATE. The states of a node that is named twice are joined.
 [[nodiscard]] inline dbn::Event parse_event(const dbn::Nodes& nodes, const NameList& list,
                                             const char* option) {

@@ -246,7 +246,7 @@ TEST_CASE("a state at which the sequences end is asked about, and can be declare
   auto cohort = until_death(400, 12);
   for (const Network& blank :
        {mortal(uniform({previous("Dead"), "Site"})), mortal(uniform({"Site"}))}) {
-    CHECK_THROWS_WITH(learn(blank, cohort), mentions("what follows Dead = yes; declare"));
+    CHECK_THROWS_WITH(learn(blank, cohort), mentions("no sequence leaves Dead = yes; declare"));
     const Learned fit = learn(blank, cohort, {.absorbing = is("Dead", "yes")});
     CHECK(describe(fit.shares.ends) == "Dead = yes");
     CHECK_FALSE(worst_misfit(fit.shares));
@@ -266,10 +266,15 @@ TEST_CASE("a state at which the sequences end is asked about, and can be declare
   }
   const Network blank = mortal(uniform({previous("Dead")}));
   cohort.emplace_back(blank, std::vector<Finding>{{1, "Dead", "yes"}, {3, "Dead", "yes"}});
-  CHECK(describe(learn(blank, cohort).never_left) == "Dead = yes");
-  cohort.back().observe(4, "Dead", "no");
+  CHECK_THROWS_AS(learn(blank, cohort), NoEstimate);  // one stay is too little to go by
+  for (Index t = 4; t < 40; ++t) cohort.back().observe(t, "Dead", "yes");
+  const Learned lasting = learn(blank, cohort);
+  CHECK(describe(lasting.never_left) == "Dead = yes");
+  CHECK(lasting.network.table(Slice::later, 1).probabilities[2] < 2e-4);
+  CHECK_THROWS_AS(learn(mortal(uniform()), cohort), NoEstimate);
+  cohort.back().observe(40, "Dead", "no");
   CHECK_THROWS_WITH(learn(blank, cohort, {.absorbing = is("Dead", "yes")}),
-                    mentions("sequence 401: 'Dead' has left 'yes' by slice 4"));
+                    mentions("sequence 401: 'Dead' has left 'yes' by slice 40"));
 }
 
 TEST_CASE("a state that other tables close is not asked about, and a misfit is named") {
@@ -282,4 +287,28 @@ TEST_CASE("a state that other tables close is not asked about, and a misfit is n
   REQUIRE(misfit);
   CHECK(misfit->slice == 3);
   CHECK_THAT(std::abs(misfit->fitted - misfit->observed), WithinAbs(1 - std::pow(5. / 6, 3), 1e-3));
+}
+
+TEST_CASE("independent parts are learned apart, and a node that the data miss keeps its table") {
+  NetworkBuilder builder;
+  for (int i = 0; i < 40; ++i)
+    builder.node(text("N", i), {"a", "b"}, uniform(),
+                 given({previous(text("N", i))}, {0.8, 0.2, 0.3, 0.7}));
+  const Network truth =
+      builder.node("Test", {"a", "b"}, given({"N0"}, {0.5, 0.5, 0.1, 0.9})).build();
+  auto sequences = with_gaps(truth, 10, 10, 0.1);
+  for (Evidence& sequence : sequences)
+    for (Index t = 0; t <= 10; ++t) sequence.forget(t, 40);
+  sequences[0].weigh(3, "N7", {5, 2});
+  const Learned fit = learn(truth, sequences, {.restarts = 0});
+  CHECK(fit.unlearned == std::vector<std::string>{"Test"});
+  CHECK(fit.network.table(Slice::later, 40) == truth.table(Slice::later, 40));
+  double fitted = 0, true_value = 0;
+  for (const Evidence& sequence : sequences) {
+    fitted += smooth(fit.network, sequence).log_evidence;
+    true_value += smooth(truth, sequence).log_evidence;
+  }
+  CHECK_THAT(fit.log_likelihood, WithinRel(fitted, 1e-12));
+  CHECK(fitted > true_value + 20);  // half of its 120 free parameters is expected
+  CHECK_THROWS_AS(learn(truth, std::vector{Evidence(truth)}), NoEstimate);
 }

@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -24,6 +25,8 @@ struct Learned {
   Index unseen_rows = 0;  ///< Rows that are free, and that the data never use.
   /// States that are seen to last and never to be left, but that are not declared absorbing.
   Event never_left{};
+  /// Nodes that keep their tables, since neither they nor any descendant is ever seen.
+  std::vector<std::string> unlearned{};
 };
 
 /// Learns a network's tables from sequences of any lengths: by counting, or by EM from the tables
@@ -42,22 +45,28 @@ struct Learned {
     longest = std::max(longest, sequence.last_slice());
   }
   check_horizon(start, longest, start.nodes().total_states());
+  for (const auto& name : options.fixed) static_cast<void>(start.nodes().index(name));
+  const NodeList informed = informed_nodes(start, sequences);
+  if (informed.empty()) throw NoEstimate("the sequences hold no finding");
+  std::vector<std::string> unlearned;
+  for (std::size_t node = 0; node < start.nodes().size(); ++node)
+    if (!std::ranges::binary_search(informed, node)) unlearned.push_back(start.nodes().name(node));
+
   const Network structure = with_absorbing(start, options.absorbing);
   const std::vector<StateUse> uses = state_uses(start.nodes(), sequences);
   const NeverLeft lasting = never_left(structure, uses, longest, options);
-
-  Em em(structure, sequences, options);
-  const Em::Run best = em.best_run();
+  const Em::Run best = learn_by_parts(structure, informed, sequences, options);
   return {.network = best.network,
           .shares = CohortShares(start.nodes(), sequences, longest, lasting.ends)
                         .compare(best.network, uses, options.engine),
           .log_likelihood = best.log_likelihood,
           .objective = best.objective,
           .iterations = static_cast<int>(best.objective.size()) - 1,
-          .restarts = em.restarts(),
+          .restarts = best.restarts,
           .converged = best.converged,
           .unseen_rows = best.unseen_rows,
-          .never_left = lasting.undeclared};
+          .never_left = lasting.undeclared,
+          .unlearned = std::move(unlearned)};
 }
 
 }  // namespace sojourn::dbn

@@ -61,7 +61,7 @@ class CohortShares {
   [[nodiscard]] bool is_timed_exactly(const Mask& end, const std::vector<StateUse>& uses) const {
     for (std::size_t state = 0; state < end.allowed.size(); ++state)
       if (const StateUse& use = uses[nodes_.offset(end.on.node) + state];
-          end.allowed[state] > 0 && use.repeated && use.after_gap)
+          end.allowed[state] > 0 && use.repeats > 0 && use.after_gap)
         return false;
     return true;
   }

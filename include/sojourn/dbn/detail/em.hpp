@@ -1,7 +1,9 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -33,6 +35,7 @@ class Em {
     std::vector<double> objective{};
     bool converged = false;
     Index unseen_rows = 0;
+    int restarts = 0;
   };
 
   Em(const Network& start, std::span<const Evidence> sequences, const LearnOptions& options)
@@ -73,10 +76,9 @@ class Em {
       iterate(run, options_.tolerance, options_.max_iterations);
       best = std::move(run);
     }
+    best.restarts = restarts_;
     return best;
   }
-
-  [[nodiscard]] int restarts() const { return restarts_; }
 
  private:
   [[nodiscard]] NodeList hidden_nodes() const {
@@ -121,5 +123,55 @@ class Em {
   double slices_ = 0;
   int restarts_ = 0;
 };
+
+/// The nodes whose tables the sequences bear on: those with findings, and their ancestors.
+[[nodiscard]] inline NodeList informed_nodes(const Network& network,
+                                             std::span<const Evidence> sequences) {
+  std::set<std::size_t> seen;
+  for (const Evidence& sequence : sequences)
+    for (const std::size_t node : nodes_with_findings(sequence)) seen.insert(node);
+  return needed_nodes(network, Evidence(network.nodes()), {seen.begin(), seen.end()});
+}
+
+/// The best run on the `kept` nodes alone.
+[[nodiscard]] inline Em::Run learn_part(const Network& start, const NodeList& kept,
+                                        std::span<const Evidence> sequences, LearnOptions options) {
+  const Network part = subnetwork(start, kept);
+  std::vector<Evidence> findings;
+  findings.reserve(sequences.size());
+  for (const Evidence& sequence : sequences)
+    findings.push_back(findings_on(sequence, kept, part.nodes()));
+  std::erase_if(options.fixed,
+                [&](const std::string& name) { return !part.nodes().names().find(name); });
+  return Em(part, findings, options).best_run();
+}
+
+/// Learns each independent part of the `informed` nodes on its own, since their log-likelihoods
+/// add up. The other nodes keep their tables.
+[[nodiscard]] inline Em::Run learn_by_parts(const Network& start, const NodeList& informed,
+                                            std::span<const Evidence> sequences,
+                                            const LearnOptions& options) {
+  const auto parts = independent_parts(start, informed);
+  if (parts.front().size() == start.nodes().size()) return Em(start, sequences, options).best_run();
+  Em::Run all{.network = start, .converged = true};
+  for (const Evidence& sequence : sequences) all.log_likelihood += sequence.log_scale();
+  all.objective = {all.log_likelihood};
+  Tables tables = start.tables();
+  for (const NodeList& part : parts) {
+    Em::Run run = learn_part(start, part, sequences, options);
+    for (const Slice slice : both_slices)
+      for (std::size_t i = 0; i < run.network.tables()[slice].size(); ++i)
+        tables[slice][part[i]].probabilities = run.network.table(slice, i).probabilities;
+    const std::size_t length = std::max(all.objective.size(), run.objective.size());
+    for (auto* trace : {&all.objective, &run.objective}) trace->resize(length, trace->back());
+    as_array(all.objective) += as_array(run.objective);
+    all.log_likelihood += run.log_likelihood;
+    all.converged = all.converged && run.converged;
+    all.unseen_rows += run.unseen_rows;
+    all.restarts = std::max(all.restarts, run.restarts);
+  }
+  all.network = Network(start.nodes(), std::move(tables));
+  return all;
+}
 
 }  // namespace sojourn::dbn::detail

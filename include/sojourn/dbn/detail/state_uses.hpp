@@ -15,7 +15,7 @@ namespace sojourn::dbn::detail {
 struct StateUse {
   bool seen = false;
   bool entered = false;    ///< It is seen after another state,
-  bool repeated = false;   ///< or after itself.
+  Index repeats = 0;       ///< or so often after itself.
   bool outlived = false;   ///< Some other node is seen to change after it.
   bool after_gap = false;  ///< It is seen just after a slice with no finding on the node.
   /// The first sequence in which another state comes after it, and the slice of that.
@@ -41,7 +41,7 @@ struct StateUse {
         if (before < 0) {
           endings.push_back(now);
         } else if (endings.back().first == now.first) {
-          use.repeated = true;
+          ++use.repeats;
         } else {
           use.entered = true;
           auto& left = uses[std::exchange(endings.back(), now).first].left;
@@ -106,7 +106,17 @@ inline void check_declared(const Nodes& nodes, const std::vector<StateUse>& uses
             left->first);
 }
 
-/// Asks about any state that is followed by no finding on its node, and that `start` could leave.
+/// Whether learning alone will keep a state that no sequence leaves from being left. One that is
+/// entered, as death is, needs its own row of the table, and enough stays to outweigh the prior.
+[[nodiscard]] inline bool is_seen_to_last(const Network& start, std::size_t node,
+                                          const StateUse& use) {
+  constexpr Index enough_stays = 30;
+  if (!use.entered) return use.repeats > 0;
+  return use.repeats >= enough_stays &&
+         own_previous_state(start.nodes(), node, start.table(Slice::later, node), 0).has_value();
+}
+
+/// Asks about any other state that no sequence leaves, and that `start` could leave.
 [[nodiscard]] inline NeverLeft never_left(const Network& start, const std::vector<StateUse>& uses,
                                           Index longest, const LearnOptions& options) {
   if (!start.is_dynamic()) return {};
@@ -115,20 +125,24 @@ inline void check_declared(const Nodes& nodes, const std::vector<StateUse>& uses
   const Index steps = std::clamp<Index>(longest + 1, 2, 100);
   NeverLeft found;
   Event unknown;
+  const auto classify = [&](std::size_t node, std::size_t state, bool is_trusted) {
+    const StateUse& use = uses[nodes.offset(node) + state];
+    const bool may_end = use.entered && !use.outlived;
+    if (!use.seen || use.left || (is_trusted && !may_end)) return;
+    if (can_be_left(start, node, state, steps)) {
+      if (is_trusted) return;
+      add_state(is_seen_to_last(start, node, use) ? found.undeclared : unknown, nodes, node, state);
+    }
+    if (may_end) add_state(found.ends, nodes, node, state);
+  };
   for (std::size_t node = 0; node < nodes.size(); ++node) {
     const bool is_trusted = options.no_other_absorbing || options.prior_weight > 0 ||
                             std::ranges::count(options.fixed, nodes.name(node)) > 0;
-    for (std::size_t state = 0; state < nodes.state_count(node); ++state) {
-      const StateUse& use = uses[nodes.offset(node) + state];
-      if (!use.seen || use.left) continue;
-      const bool has_exit = can_be_left(start, node, state, steps);
-      if (has_exit && is_trusted) continue;
-      if (has_exit) add_state(use.repeated ? found.undeclared : unknown, nodes, node, state);
-      if (use.entered && !use.outlived) add_state(found.ends, nodes, node, state);
-    }
+    for (std::size_t state = 0; state < nodes.state_count(node); ++state)
+      classify(node, state, is_trusted);
   }
   if (!unknown.conditions.empty())
-    throw NoEstimate(text("no sequence shows what follows ", describe(unknown),
+    throw NoEstimate(text("no sequence leaves ", describe(unknown),
                           "; declare such a state absorbing if it is (--absorbing), or say that no "
                           "other is (--no-other-absorbing)"));
   return found;

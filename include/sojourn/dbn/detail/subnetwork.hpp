@@ -86,18 +86,9 @@ namespace sojourn::dbn::detail {
   return {std::move(names), std::move(states)};
 }
 
-/// A network and the evidence on it.
-struct Case {
-  Network network;
-  Evidence evidence;
-};
-
-/// The case on the `kept` nodes, which are in order and hold their own parents. Its soft evidence
-/// leaves out the whole case's `log_scale`.
-[[nodiscard]] inline Case part_of(const Network& network, const Evidence& evidence,
-                                  const NodeList& kept) {
-  const bool is_whole = kept.size() == network.nodes().size();
-  const Nodes nodes = is_whole ? network.nodes() : some_nodes(network.nodes(), kept);
+/// The network on the `kept` nodes, which are in order and hold their own parents.
+[[nodiscard]] inline Network subnetwork(const Network& network, const NodeList& kept) {
+  if (kept.size() == network.nodes().size()) return network;
   Tables tables;
   for (const Slice slice : both_slices) {
     if (network.tables()[slice].empty()) continue;
@@ -105,6 +96,12 @@ struct Case {
       for (Parent& parent : tables[slice].emplace_back(network.table(slice, node)).parents)
         parent.node = to_size(std::ranges::lower_bound(kept, parent.node) - kept.begin());
   }
+  return {some_nodes(network.nodes(), kept), std::move(tables)};
+}
+
+/// The findings on those nodes, as evidence on the subnetwork's `nodes`. It leaves out `log_scale`.
+[[nodiscard]] inline Evidence findings_on(const Evidence& evidence, const NodeList& kept,
+                                          const Nodes& nodes) {
   Evidence findings(nodes);
   for (Index t = 0; t <= evidence.last_slice(); ++t)
     for (std::size_t i = 0; i < kept.size(); ++i) {
@@ -112,7 +109,20 @@ struct Case {
       const auto soft = evidence.likelihoods().find({t, kept[i]});
       if (soft != evidence.likelihoods().end()) findings.weigh(t, nodes.name(i), soft->second);
     }
-  return {{nodes, std::move(tables)}, std::move(findings)};
+  return findings;
+}
+
+/// A network and the evidence on it.
+struct Case {
+  Network network;
+  Evidence evidence;
+};
+
+[[nodiscard]] inline Case part_of(const Network& network, const Evidence& evidence,
+                                  const NodeList& kept) {
+  Network part = subnetwork(network, kept);
+  Evidence findings = findings_on(evidence, kept, part.nodes());
+  return {std::move(part), std::move(findings)};
 }
 
 /// Calls `work` on each part's case. If evidence is impossible, the error names the first slice in
