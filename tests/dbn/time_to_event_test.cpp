@@ -74,3 +74,14 @@ TEST_CASE("the time to an event is the first passage of the network's chain") {
   CHECK_THROWS_WITH(time_to_event(engine, leukaemia::dies(), Evidence(network)),
                     mentions("one condition"));
 }
+
+TEST_CASE("the time to an event has the whole vocabulary of a law") {
+  const Network network =
+      NetworkBuilder()
+          .node("Ill", {"no", "yes"}, {1, 0}, given({previous("Ill")}, {0.9, 0.1, 0, 1}))
+          .build();
+  const EventTime time = time_to_event(network, is("Ill", "yes"), Evidence(network));
+  CHECK_THAT(dbn::moment(time, 2), WithinRel(190, 1e-10));  // geometric: (2 - p) / p^2
+  CHECK_THAT(mean(dbn::remaining_time(time, 4)), WithinRel(10, 1e-10));
+  CHECK(dbn::upper_quantile(time, 0.5) == 7);
+}

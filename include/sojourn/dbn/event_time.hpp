@@ -93,8 +93,10 @@ class EventTime {
 };
 
 // So that the vocabulary of laws is found for an `EventTime` without qualification.
-using sojourn::cdf, sojourn::given_arrival, sojourn::hazard, sojourn::mean, sojourn::median,
-    sojourn::pdf, sojourn::pending, sojourn::quantile, sojourn::reach, sojourn::restricted_mean,
-    sojourn::sample, sojourn::survival, sojourn::tabulate, sojourn::variance;
+using sojourn::cdf, sojourn::cumulative_hazard, sojourn::given_arrival, sojourn::hazard,
+    sojourn::laplace, sojourn::mean, sojourn::median, sojourn::moment, sojourn::never, sojourn::pdf,
+    sojourn::pending, sojourn::quantile, sojourn::reach, sojourn::remaining_time,
+    sojourn::restricted_mean, sojourn::sample, sojourn::survival, sojourn::tabulate,
+    sojourn::upper_quantile, sojourn::values_at, sojourn::values_over, sojourn::variance;
 
 }  // namespace sojourn::dbn
