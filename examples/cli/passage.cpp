@@ -211,8 +211,9 @@ void add_fitting_options(Command& command, PassageArguments& arguments) {
   command.flag("--compare-families", arguments.compare_families,
                "Also give each move's AIC in every family");
   command.option("--shapes", fit.shapes, "Fit Erlang mixtures of these shapes");
-  command.choice("--clock", fit.clock, {{"reset", Clock::reset}, {"forward", Clock::forward}},
-                 "Whether hazards count time from entering the state, or from the start");
+  command.choice(
+      "--clock", fit.clock, {{"reset", Clock::reset}, {"forward", Clock::forward}},
+      "Whether hazards count time from entering the state, or from the start; by default by AIC");
   command.flag("--entry-effect", fit.entry_effect,
                "Insist that hazards depend on when their state was entered");
   command.flag("--semi-markov", fit.semi_markov, "Forbid that").excludes("--entry-effect");

@@ -103,7 +103,8 @@ inline Json fit_json(const FlowgraphFit& fit, const Flowgraph<>& graph) {
     if (fit.hazards)
       json["branches"].back().update({{"log_likelihood", seen.log_likelihood},
                                       {"parameters", seen.parameters},
-                                      {"aic", seen.aic()}});
+                                      {"aic", seen.aic()},
+                                      {"clock", seen.clock == Clock::reset ? "reset" : "forward"}});
     if (fit.options.method == FlowgraphMethod::rubio)
       json["branches"].back()["sum_of_squares"] = seen.sum_of_squares;
   }

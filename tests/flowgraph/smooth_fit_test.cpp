@@ -113,6 +113,23 @@ TEST_CASE("the default follows a cohort that no flowgraph can") {
         cdf(first_passage(semi_markov, "well", "death"), 3));
 }
 
+TEST_CASE("a hazard that follows the time since the start gets the forward clock") {
+  cohorts::Rows rows;
+  Random random(11);
+  for (int i = 0; i < 1500; ++i) {
+    const double ill = 4 * random.exponential();
+    rows.next_subject();
+    if (rows.add("well", "ill", 0, ill, 12))
+      rows.add("ill", "dead", ill, std::sqrt(ill * ill + 25 * random.exponential()), 12);
+  }
+  const FlowgraphFit fit = fit_flowgraph(rows.histories());
+  CHECK(fit.branches.at(1).clock == Clock::forward);
+  CHECK_THAT(cdf(first_passage(fit, "ill", "dead", {.entered = 4}), 2),
+             WithinAbs(-std::expm1(-20 / 25.0), 0.03));
+  CHECK(fit_flowgraph(rows.histories(), {.clock = Clock::reset}).branches.at(1).clock ==
+        Clock::reset);
+}
+
 TEST_CASE("two narrow peaks are followed, and inverted to the digits shown") {
   const Histories cohort = cohorts::with_covariate(
       1000, GENERATE(1U, 2U, 3U),

@@ -108,6 +108,13 @@ inline std::vector<Design> first_designs() {
          return illness_and_death(ill, dead, weibull_time(r, 2, 1));
        },
        uniform(2, 10)},
+      {"Death by the time since the start", 1500,
+       [](Random& r) {
+         const double ill = weibull_time(r, 0.9, 5), dead = weibull_time(r, 3, 14);
+         return illness_and_death(ill, dead,
+                                  std::cbrt(ill * ill * ill + 125 * r.exponential()) - ill);
+       },
+       uniform(3, 16)},
       {"Whole years",
        2000,
        [](Random& r) { return weibull_course(r); },
@@ -125,13 +132,13 @@ inline std::vector<Design> later_designs() {
          return r.uniform() < 0.08 ? 0.03 * r.exponential() : 2 * sample(Gamma(4, 1), r);
        }),
        uniform(1, 15)},
-      {"Death by the time since the start", 1500,
+      {"Early relapse is worse, and wears off", 800,
        [](Random& r) {
-         const double ill = weibull_time(r, 0.9, 5), dead = weibull_time(r, 3, 14);
-         return illness_and_death(ill, dead,
-                                  std::cbrt(ill * ill * ill + 125 * r.exponential()) - ill);
+         const double ill = std::exp(1 + r.normal()), dead = weibull_time(r, 1.2, 20);
+         const double quick = r.uniform() < 1 / (1 + ill) ? 0.5 * r.exponential() : infinity;
+         return illness_and_death(ill, dead, std::min(quick, weibull_time(r, 1.5, 6)));
        },
-       uniform(3, 16)},
+       uniform(2, 15)},
       {"Four stages in a row", 250,
        [](Random& r) {
          Course course;

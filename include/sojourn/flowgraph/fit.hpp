@@ -15,8 +15,8 @@ namespace sojourn {
 namespace detail {
 
 inline void check_options(const FlowgraphOptions& options) {
-  require(!(options.entry_effect && options.semi_markov),
-          "a semi-Markov model has no term in the time of entry");
+  require(!options.semi_markov || (!options.entry_effect && options.clock != Clock::forward),
+          "a semi-Markov model has no term in the time of entry, and its clock resets");
   if (!options.is_mixture()) {
     require(options.shapes.empty(), "only Erlang mixtures take shapes");
     require(options.method != FlowgraphMethod::rubio, "the rubio method fits only Erlang mixtures");
@@ -29,7 +29,7 @@ inline void check_options(const FlowgraphOptions& options) {
               effects.coding.categories.empty() && effects.coding.reference.empty() &&
               effects.coding.interactions.empty(),
           "Erlang mixtures take no covariates and no entry effect; the default family does");
-  require(options.families.empty() && options.clock == Clock::reset,
+  require(options.families.empty() && options.clock != Clock::forward,
           "Erlang mixtures serve every move, on the clock that resets");
   require(options.method != FlowgraphMethod::rubio || std::isnan(options.time_step),
           "the rubio method takes times as they stand, and no time step");

@@ -48,7 +48,7 @@ struct FlowgraphOptions {
   bool semi_markov = false;               ///< Forbid it.
   EffectOptions effects{};
   std::map<Move, std::string> families{};
-  Clock clock = Clock::reset;
+  std::optional<Clock> clock{};
   std::string weights{};
   double time_step = undefined;
   int starts = 24;  ///< Of a mixture's search.

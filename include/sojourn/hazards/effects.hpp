@@ -37,6 +37,7 @@ struct EffectCurve {
   /// ratio is against its mean.
   bool over_time = false;
   std::vector<double> x{}, hazard_ratio{}, lower{}, upper{};
+  Clock clock = Clock::reset;
 };
 
 namespace detail {
@@ -64,7 +65,7 @@ namespace detail {
   auto own = contrasts.middleCols(move.offset(k), move.size_of(term));
   Array<> x;
   if (over_time) {
-    const double first = model.records[to_size(move.from)].first_watched;
+    const double first = move.smooth.earliest * move.unit;
     x = first + (move.unit - first) * Array<>::LinSpaced(points, 0, 1).square();
     linear.setConstant(1 / scale);
     own = move.drift.at((x / move.unit).max(1e-300).log()) / scale;
@@ -96,7 +97,8 @@ namespace detail {
           listed(x),
           listed(logs.exp()),
           listed((logs - margins).exp()),
-          listed((logs + margins).exp())};
+          listed((logs + margins).exp()),
+          move.clock};
 }
 
 }  // namespace detail

@@ -34,6 +34,7 @@ struct BranchSummary {
   std::string family{};
   double log_likelihood = undefined;
   double parameters = undefined;
+  Clock clock = Clock::reset;
 
   [[nodiscard]] double aic() const { return 2 * (parameters - log_likelihood); }
 };

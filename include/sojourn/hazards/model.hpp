@@ -75,6 +75,7 @@ struct HazardTerm {
 /// The hazard of one move.
 struct MoveHazard {
   Index from = 0, to = 0;
+  Clock clock = Clock::reset;
   const LawFamily* family = nullptr;  ///< Null if the baseline is `smooth`.
   double unit = 1.0;                  ///< Time is counted in this, and a hazard is per this.
   SmoothBaseline smooth{};
@@ -114,9 +115,8 @@ struct MoveHazard {
   }
 };
 
-/// What the data showed of the stays in one state, on the model's clock.
+/// When the stays in one state began.
 struct StateRecord {
-  double first_watched = 0.0;  ///< Nobody was at risk before this.
   /// When subjects first entered it: up to ten times, each of which stands for as many subjects.
   std::vector<double> entries{0.0};
   bool entries_differ = false;  ///< Among all its stays.
@@ -125,7 +125,6 @@ struct StateRecord {
 /// The hazards of all moves, and the covariance of their coefficients.
 struct HazardModel {
   Labels states{};
-  Clock clock = Clock::reset;
   std::vector<Regressor> regressors{};
   std::vector<MoveHazard> moves{};     ///< In the order of the states that they leave.
   std::vector<StateRecord> records{};  ///< For each state.
@@ -138,7 +137,7 @@ struct HazardModel {
   [[nodiscard]] bool depends_on_entry(const MoveHazard& move) const {
     const StateRecord& record = records[to_size(move.from)];
     return move.has_entry_term() ||
-           (clock == Clock::forward && (record.entries_differ || record.entries[0] > 0));
+           (move.clock == Clock::forward && (record.entries_differ || record.entries[0] > 0));
   }
 
   [[nodiscard]] bool is_flowgraph() const {

@@ -1,6 +1,7 @@
 #pragma once
 #include <compare>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -42,7 +43,8 @@ inline constexpr const char* smooth_family = "smooth";
 struct HazardOptions {
   std::string family = smooth_family;
   std::map<Move, std::string> families{};  ///< The moves that have another.
-  Clock clock = Clock::reset;
+  /// By default it resets, unless a smooth hazard has a lower AIC on the forward clock.
+  std::optional<Clock> clock{};
   EntryEffect entry = EntryEffect::where_supported;
   std::vector<std::string> covariates{};
   EffectOptions effects{};

@@ -53,8 +53,9 @@ namespace sojourn::plot {
   return caption;
 }
 
-[[nodiscard]] inline Chart effect_chart(const EffectCurve& curve, Clock clock = Clock::reset) {
-  const std::string time = clock == Clock::reset ? "Time in " + curve.from : "Time since the start";
+[[nodiscard]] inline Chart effect_chart(const EffectCurve& curve) {
+  const std::string time =
+      curve.clock == Clock::reset ? "Time in " + curve.from : "Time since the start";
   Chart chart{
       .title = text(curve.regressor, ", ", arrow(curve.from, curve.to)),
       .x = {.label = curve.over_time ? time : curve.regressor,
@@ -76,7 +77,7 @@ inline void add_effects(Report& report, const HazardModel& model, double confide
   for (std::size_t first = 0; first < curves.size(); first += 6) {
     Panels panels{.columns = 2, .height = 160};
     for (std::size_t i = first; i < std::min(curves.size(), first + 6); ++i)
-      panels.charts.push_back(effect_chart(curves[i], model.clock));
+      panels.charts.push_back(effect_chart(curves[i]));
     report.figure(
         svg(panels),
         "The effects that are not constant. Over time, the ratio is for one more unit; over a "

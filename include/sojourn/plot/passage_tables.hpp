@@ -164,7 +164,8 @@ template <std::invocable<const PassageSummary&> Pick>
     const bool is_tabulated = branch.law.target<TabulatedLaw>() != nullptr;
     table.add({branch.from, branch.to, seen.events,
                !is_tabulated ? detail::law_name(branch.law)
-                             : text(family != nullptr ? family->title() : seen.family, " hazard"),
+                             : text(family != nullptr ? family->title() : seen.family, " hazard",
+                                    seen.clock == Clock::forward ? ", forward clock" : ""),
                fixed(incidence_in_follow_up(graph, branch, state), 3) +
                    (state.first_watched > 0 ? " from " + number(state.first_watched, 3) + " to "
                                             : " by ") +

@@ -92,7 +92,7 @@ namespace sojourn::detail {
 
 /// The basis of every d(log t), which has no mean over the `events`.
 [[nodiscard]] inline SplineBasis drift_basis(const Array<>& events) {
-  constexpr double end_share = 0.02;  // d is constant over the first and the last events
+  constexpr double end_share = 0.005;  // d is constant over the first and the last events
   const Array<> logs = quantiles_of(events, 200).log();
   const Vector<> knots = distinct(
       quantiles_of(logs, HazardRules::effect_knots(events.size()) - 1, end_share, 1 - end_share));

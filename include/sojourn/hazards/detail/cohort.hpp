@@ -24,7 +24,7 @@ class HazardCohort {
         coded_(code_covariates(histories, options.covariates, options.effects.coding)),
         rules_(exposure_rules(histories, options.time_step, options.weights)) {
     if (!coded_.complete.empty()) rules_.complete = &coded_.complete;
-    require(options.clock == Clock::reset || options.entry != EntryEffect::always,
+    require(options.clock != Clock::forward || options.entry != EntryEffect::always,
             "on the forward clock a hazard has no term in the time of entry");
     const Labels covariates(options.covariates);
     for (const auto* lists : {&options.effects.moves, &options.effects.shared})

@@ -16,10 +16,9 @@ namespace sojourn::detail {
 [[nodiscard]] inline StateRecord record_of(const Exposure& exposure) {
   constexpr Index groups = 10;
   if (exposure.episodes.empty()) return {};
-  StateRecord record{.first_watched = infinity, .entries = {}};
+  StateRecord record{.entries = {}};
   std::vector<double> firsts;
   for (Index subject = -1; const Episode& episode : exposure.episodes) {
-    record.first_watched = std::min(record.first_watched, episode.start);
     record.entries_differ |= episode.entered != exposure.episodes[0].entered;
     if (std::exchange(subject, episode.subject) != episode.subject)
       firsts.push_back(episode.entered);
@@ -42,35 +41,38 @@ class CohortFitter {
         options_(&options),
         cohort_(histories, options),
         exposures_(to_size(histories.states().size())),
-        on_reset_clock_(exposures_.size()) {}
+        forward_(exposures_.size()) {}
 
   [[nodiscard]] HazardFit fit() && {
-    HazardFit result{.model = {.states = histories_->states(),
-                               .clock = options_->clock,
-                               .regressors = cohort_.coded().regressors},
-                     .time_step = cohort_.step(),
-                     .warnings = cohort_.coded().warnings};
+    HazardFit result{
+        .model = {.states = histories_->states(), .regressors = cohort_.coded().regressors},
+        .time_step = cohort_.step(),
+        .warnings = cohort_.coded().warnings};
     HazardModel& model = result.model;
     parallel_for(
         std::ssize(exposures_),
-        [&](Index state) { exposures_[to_size(state)] = cohort_.exposure(state, model.clock); },
+        [&](Index state) { exposures_[to_size(state)] = cohort_.exposure(state, Clock::reset); },
         {options_->threads});
-    for (const Exposure& exposure : exposures_) model.records.push_back(record_of(exposure));
+    for (Index state = 0; const Exposure& exposure : exposures_) {
+      model.records.push_back(record_of(exposure));
+      if (options_->clock == Clock::forward ||
+          (model.records.back().entries_differ && may_choose_clock()))
+        forward_[to_size(state)] = cohort_.exposure(state, Clock::forward);
+      ++state;
+    }
     by_subject_ = !options_->weights.empty() || std::ranges::any_of(exposures_, &Exposure::repeats);
 
     std::vector<MoveFit> fits = moves_seen();
-    const bool resets = model.clock == Clock::reset;
-    fit_each(fits, exposures_, resets ? options_->entry : EntryEffect::never, options_->progress,
-             [](const MoveHazard&) { return true; });
+    fit_each(fits, options_->progress, [&](MoveFit& fit) { fit = best_fit(fit.move); });
     model.covariance = covariance_of(fits);
     for (const MoveFit& fit : fits) model.moves.push_back(fit.move);
     summarise(fits, result);
     if (model.is_flowgraph()) return result;
 
-    for (std::size_t state = 0; state < exposures_.size() && !resets; ++state)
-      on_reset_clock_[state] = cohort_.exposure(to_index(state), Clock::reset);
-    fit_each(fits, resets ? exposures_ : on_reset_clock_, EntryEffect::never, {},
-             [&](const MoveHazard& move) { return model.depends_on_entry(move); });
+    fit_each(fits, {}, [&](MoveFit& fit) {
+      if (model.depends_on_entry(fit.move) || fit.move.clock == Clock::forward)
+        fit = fit_on(exposures_, fit.move, EntryEffect::never);
+    });
     for (MoveFit& fit : fits) model.semi_markov.push_back(std::move(fit.move));
     return result;
   }
@@ -88,25 +90,45 @@ class CohortFitter {
     return fits;
   }
 
-  template <std::predicate<const MoveHazard&> Chosen>
-  void fit_each(std::vector<MoveFit>& fits, const std::vector<Exposure>& exposures,
-                EntryEffect entry, const Progress& progress, const Chosen& is_chosen) const {
-    const bool shares = !options_->effects.shared.empty();
-    const auto fit_one = [&](Index m) {
-      MoveFit& fit = fits[to_size(m)];
-      const Index from = fit.move.from, to = fit.move.to;
-      if (!is_chosen(fit.move)) return;
-      const MoveData data{&exposures[to_size(from)], &cohort_.coded().rows, to};
-      fit = MoveFitter(cohort_.plan(from, to, entry), data).fit();
-      require<NoEstimate>(std::isfinite(fit.mode.at.value), "the hazard from '",
-                          histories_->states()[from], "' to '", histories_->states()[to],
-                          "' has no finite likelihood in this family");
-      if (shares) return;
-      score(fit);
-      if (!by_subject_) fit.likelihood.reset();
+  [[nodiscard]] bool may_choose_clock() const {
+    return !options_->clock && options_->entry == EntryEffect::where_supported;
+  }
+
+  [[nodiscard]] MoveFit fit_on(const std::vector<Exposure>& exposures, const MoveHazard& move,
+                               EntryEffect entry) const {
+    const MoveData data{&exposures[to_size(move.from)], &cohort_.coded().rows, move.to};
+    MoveFit fit = MoveFitter(cohort_.plan(move.from, move.to, entry), data).fit();
+    require<NoEstimate>(std::isfinite(fit.mode.at.value), "the hazard from '",
+                        histories_->states()[move.from], "' to '", histories_->states()[move.to],
+                        "' has no finite likelihood in this family");
+    score(fit);
+    if (options_->effects.shared.empty() && !by_subject_) fit.likelihood.reset();
+    return fit;
+  }
+
+  /// A hazard that follows the time since the start, e + t, is no sum of a term in e and one in t.
+  /// So where the time of entry plainly matters, the forward clock is tried too.
+  [[nodiscard]] MoveFit best_fit(const MoveHazard& move) const {
+    constexpr double plainly = 2.5;  // standard errors
+    if (options_->clock == Clock::forward) return fit_on(forward_, move, EntryEffect::never);
+    MoveFit fit = fit_on(exposures_, move, options_->entry);
+    if (!may_choose_clock() || !fit.move.has_entry_term()) return fit;
+    const Index slope = fit.move.offset(fit.move.find(HazardTerm::Kind::linear, HazardTerm::entry));
+    const double variance =
+        fit.mode.at.information.llt().solve(Vector<>::Unit(fit.move.size(), slope).eval())[slope];
+    if (std::abs(fit.move.coefficients[slope]) < plainly * std::sqrt(variance)) return fit;
+    MoveFit forward = fit_on(forward_, move, EntryEffect::never);
+    const auto worth = [](const MoveFit& f) {
+      return f.log_likelihood - effective_parameters(f, 0, {});
     };
-    parallel_for(std::ssize(fits), fit_one, {options_->threads, progress});
-    if (!shares) return;
+    return worth(forward) > worth(fit) ? std::move(forward) : std::move(fit);
+  }
+
+  template <std::invocable<MoveFit&> Renew>
+  void fit_each(std::vector<MoveFit>& fits, const Progress& progress, const Renew& renew) const {
+    parallel_for(std::ssize(fits), [&](Index m) { renew(fits[to_size(m)]); },
+                 {options_->threads, progress});
+    if (options_->effects.shared.empty()) return;
     require<LimitError>(coefficients_in(fits) <= most_joint_coefficients,
                         "effects can be shared in ", "a model of up to ", most_joint_coefficients,
                         " coefficients");
@@ -175,7 +197,8 @@ class CohortFitter {
             .events = std::ranges::count(exposure.episodes, move.to, &Episode::to),
             .family = move.family != nullptr ? std::string(move.family->name()) : smooth_family,
             .log_likelihood = fits[m].log_likelihood,
-            .parameters = effective_parameters(fits[m], m, shared)});
+            .parameters = effective_parameters(fits[m], m, shared),
+            .clock = move.clock});
         state.log_likelihood += summary.log_likelihood;
         state.parameters += summary.parameters;
         state.converged &= fits[m].mode.converged;
@@ -187,8 +210,8 @@ class CohortFitter {
   const Histories* histories_;
   const HazardOptions* options_;
   HazardCohort cohort_;
-  std::vector<Exposure> exposures_, on_reset_clock_;  ///< Of each state.
-  bool by_subject_ = false;                           ///< Whether variances must be robust.
+  std::vector<Exposure> exposures_, forward_;  ///< Of each state, on each clock that is needed.
+  bool by_subject_ = false;                    ///< Whether variances must be robust.
 };
 
 }  // namespace sojourn::detail

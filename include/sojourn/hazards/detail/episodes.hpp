@@ -22,7 +22,7 @@ namespace sojourn::detail {
 
 /// A stretch at risk over which one record's covariates hold.
 struct Episode {
-  double start = 0.0, stop = 0.0;  ///< On the model's clock.
+  double start = 0.0, stop = 0.0;  ///< On the exposure's clock.
   /// An event that is only known to lie in (lower, upper] has been placed at `stop`.
   double lower = undefined, upper = undefined;
   double entered = 0.0;  ///< When the stay began.
@@ -34,6 +34,7 @@ struct Episode {
 /// The time at risk in one state.
 struct Exposure {
   std::vector<Episode> episodes{};  ///< Subject by subject.
+  Clock clock = Clock::reset;
   double step = 0.0;                ///< Of the lattice of event times, if it is coarse.
   double shift = 0.0;               ///< Most intervals end at whole steps plus this.
   bool repeats = false;             ///< Some subject has several stays.
@@ -112,6 +113,7 @@ class ExposureBuilder {
       : histories_(&histories), rules_(&rules) {
     const StateStays stays = stays_in(histories, histories.states()[state]);
     if (rules.step > 0) make_life_table(stays);
+    exposure_.clock = rules.clock;
     exposure_.step = rules.step;
     exposure_.counts.first_watched = infinity;
     exposure_.episodes.reserve(stays.stays.size());

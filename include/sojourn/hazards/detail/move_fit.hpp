@@ -82,7 +82,11 @@ class MoveFitter {
   MoveFitter(MovePlan plan, const MoveData& data) : plan_(std::move(plan)), data_(data) {
     const Array<> start = data.column([](const Episode& episode) { return episode.start; });
     const Array<> stop = data.column([](const Episode& episode) { return episode.stop; });
-    move_ = {.from = plan_.from, .to = data.to, .family = plan_.family, .unit = stop.maxCoeff()};
+    move_ = {.from = plan_.from,
+             .to = data.to,
+             .clock = data.exposure->clock,
+             .family = plan_.family,
+             .unit = stop.maxCoeff()};
     // An interval is represented by its middle, so that no knot lies within one.
     events_ = data.at_events(data.column([](const Episode& e) {
       return e.upper > e.lower ? (e.lower + e.upper) / 2 : e.stop;

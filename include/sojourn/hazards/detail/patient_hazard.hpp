@@ -14,9 +14,8 @@ namespace sojourn::detail {
 class PatientHazard {
  public:
   /// `x` holds the standardised regressors. The move must outlive this.
-  PatientHazard(const MoveHazard& move, Clock clock, const Vector<>& x, Array<> durations)
+  PatientHazard(const MoveHazard& move, const Vector<>& x, Array<> durations)
       : move_(&move),
-        clock_(clock),
         durations_(std::move(durations)),
         drift_(Vector<>::Zero(move.drift.size())),
         entry_drift_(drift_) {
@@ -32,14 +31,14 @@ class PatientHazard {
         log_ratio_ += term.kind == HazardTerm::Kind::bend ? bend_at(term, z, beta) : z * beta[0];
       }
     }
-    if (clock == Clock::reset) on_reset_clock_ = integrate(durations_ / move.unit);
+    if (move.clock == Clock::reset) on_reset_clock_ = integrate(durations_ / move.unit);
     if (drifts_with_entry_)
       entry_slopes_ = move.drift.sum_at(log_middles(durations_ / move.unit), entry_drift_);
   }
 
   /// The integral over each cell, for a stay that began at `entry`.
   [[nodiscard]] Array<> increments(double entry) const {
-    if (clock_ == Clock::forward) return integrate((durations_ + entry) / move_->unit);
+    if (move_->clock == Clock::forward) return integrate((durations_ + entry) / move_->unit);
     const double z = move_->entry.standardised(entry);
     const double g =
         entry_slope_ * z + (entry_bend_ != nullptr ? bend_at(*entry_bend_, z, entry_betas_) : 0.0);
@@ -93,7 +92,6 @@ class PatientHazard {
   }
 
   const MoveHazard* move_;
-  Clock clock_;
   Array<> durations_;
   double log_ratio_ = 0.0;  ///< The patient's sum of beta z + s(z).
   Vector<> drift_;          ///< The coefficients of the patient's sum of z d(t).

@@ -16,15 +16,16 @@ class HazardRefitter {
   HazardRefitter(const Histories& histories, const HazardOptions& options, const HazardModel& model)
       : model_(&model), cohort_(histories, options) {
     const Index states = model.states.size();
-    for (const Clock clock : {model.clock, Clock::reset})
+    for (const Clock clock : {Clock::reset, Clock::forward})
       for (Index state = 0; state < states; ++state)
         exposures_.push_back(cohort_.exposure(state, clock));
-    const auto prepare = [&](const MoveHazard& move, Index first) -> MoveFit {
+    const auto prepare = [&](const MoveHazard& move) -> MoveFit {
+      const Index first = move.clock == Clock::reset ? 0 : states;
       const MoveData data{&exposures_[to_size(first + move.from)], &cohort_.coded().rows, move.to};
       return {.move = move, .likelihood = MoveLikelihood(move, data)};
     };
-    for (const MoveHazard& move : model.moves) moves_.push_back(prepare(move, 0));
-    for (const MoveHazard& move : model.semi_markov) semi_markov_.push_back(prepare(move, states));
+    for (const MoveHazard& move : model.moves) moves_.push_back(prepare(move));
+    for (const MoveHazard& move : model.semi_markov) semi_markov_.push_back(prepare(move));
   }
 
   /// The model when subject i counts `copies[i]` times, or nothing if a fit does not converge.
@@ -54,8 +55,7 @@ class HazardRefitter {
 
   const HazardModel* model_;
   HazardCohort cohort_;
-  std::vector<Exposure>
-      exposures_;  ///< Of each state on the model's clock, and then on the reset one.
+  std::vector<Exposure> exposures_;  ///< Of each state on one clock, and then on the other.
   std::vector<MoveFit> moves_, semi_markov_;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <vector>
 
 #include <Eigen/SparseCore>
@@ -116,7 +117,8 @@ class TimeCells {
     return places;
   }
 
-  /// Bands hold about equal numbers of events, by which their cells are weighed.
+  /// Bands are even in the arcsine of the share of events so far, and so narrower at both ends,
+  /// where extreme patients have theirs. Their cells are weighed by their events.
   void lay_bands(const MoveHazard& move, const Array<>& is_event) {
     band_of.setZero(size());
     drift.setZero(1, move.drift.size());
@@ -124,12 +126,13 @@ class TimeCells {
     Array<> events = Array<>::Constant(size(), 1e-9);
     for (Index i = 0; i < is_event.size(); ++i) events[stops.cell[i]] += is_event[i];
     const double total = events.sum();
-    const double each = total / static_cast<double>(HazardRules::bands(std::llround(total)));
-    double before = events[0], in_band = events[0];
-    for (Index c = 1; c < size(); before += events[c], in_band += events[c], ++c) {
-      const bool is_full = in_band + events[c] / 2 > each && total - before > each / 2;
-      band_of[c] = band_of[c - 1] + (is_full ? 1 : 0);
-      if (is_full) in_band = 0.0;
+    const auto bands = static_cast<double>(HazardRules::bands(std::llround(total)));
+    double before = 0.0, last = 0.0;
+    for (Index c = 0; c < size(); before += events[c++]) {
+      const double angle = std::acos(std::max(1 - (2 * before + events[c]) / total, -1.0));
+      const double place = std::min(std::floor(bands * angle / std::numbers::pi), bands - 1);
+      if (c > 0) band_of[c] = band_of[c - 1] + (place > last ? 1 : 0);
+      last = place;
     }
     Matrix<> shares = Matrix<>::Zero(band_of[size() - 1] + 1, size());
     for (Index c = 0; c < size(); ++c) shares(band_of[c], c) = events[c];

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <sojourn/flowgraph/fit_result.hpp>
+#include <sojourn/io/detail/hazard_model.hpp>
 #include <sojourn/io/json.hpp>
 
 // What a cohort's fit was asked for and what it counted, as JSON.
@@ -49,7 +50,8 @@ namespace sojourn::detail {
           {"sum_of_squares", b.sum_of_squares},
           {"family", b.family},
           {"log_likelihood", b.log_likelihood},
-          {"parameters", b.parameters}};
+          {"parameters", b.parameters},
+          {"clock", clock_name(b.clock)}};
 }
 
 [[nodiscard]] inline BranchSummary read_branch_summary(const JsonNode& node) {
@@ -59,7 +61,8 @@ namespace sojourn::detail {
           node["sum_of_squares"].extended_number(),
           node["family"].string(),
           node["log_likelihood"].extended_number(),
-          node["parameters"].extended_number()};
+          node["parameters"].extended_number(),
+          read_clock(node["clock"])};
 }
 
 using MoveLists = std::map<std::string, std::vector<Move>>;
@@ -98,7 +101,7 @@ using MoveLists = std::map<std::string, std::vector<Move>>;
             {"moves", move_lists_json(effects.moves)},
             {"shared", move_lists_json(effects.shared)},
             {"families", Json::array()},
-            {"forward", options.clock == Clock::forward},
+            {"clock", options.clock ? Json(clock_name(*options.clock)) : Json()},
             {"weights", options.weights},
             {"time_step", options.time_step}};
   for (const auto& [first, second] : effects.coding.interactions)
@@ -119,9 +122,9 @@ using MoveLists = std::map<std::string, std::vector<Move>>;
                   .coding = {.categories = node["categories"].strings()},
                   .moves = read_move_lists(node["moves"]),
                   .shared = read_move_lists(node["shared"])},
-      .clock = node["forward"].boolean() ? Clock::forward : Clock::reset,
       .weights = node["weights"].string(),
       .time_step = node["time_step"].extended_number()};
+  if (!node["clock"].json().is_null()) options.clock = read_clock(node["clock"]);
   for (const JsonNode& shape : node["shapes"].items()) options.shapes.push_back(shape.integer());
   CodingOptions& coding = options.effects.coding;
   const JsonNode reference = node["reference"];

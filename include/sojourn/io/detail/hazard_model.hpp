@@ -17,6 +17,16 @@ namespace sojourn::detail {
 
 inline constexpr std::array term_kind_names{"linear", "bend", "drift"};
 
+[[nodiscard]] inline const char* clock_name(Clock clock) {
+  return clock == Clock::reset ? "reset" : "forward";
+}
+
+[[nodiscard]] inline Clock read_clock(const JsonNode& node) {
+  require(node.string() == "reset" || node.string() == "forward", node.place(),
+          ": the clock must be reset or forward");
+  return node.string() == "reset" ? Clock::reset : Clock::forward;
+}
+
 [[nodiscard]] inline Json spline_json(const SplineBasis& basis) {
   if (basis.size() == 0) return nullptr;
   return {{"knots", json_array(basis.knots())}, {"combinations", json_array(basis.combinations())}};
@@ -75,6 +85,7 @@ inline constexpr std::array term_kind_names{"linear", "bend", "drift"};
   Json json{{"from", states[move.from]},
             {"to", states[move.to]},
             {"family", move.family != nullptr ? move.family->name() : smooth_family},
+            {"clock", clock_name(move.clock)},
             {"unit", move.unit},
             {"entry",
              {{"unit", entry.unit},
@@ -130,6 +141,7 @@ inline constexpr std::array term_kind_names{"linear", "bend", "drift"};
   MoveHazard move{
       .from = state(node["from"]),
       .to = state(node["to"]),
+      .clock = read_clock(node["clock"]),
       .unit = read_positive(node["unit"]),
       .entry = {read_positive(entry["unit"]), entry["least"].number(), entry["greatest"].number(),
                 entry["mean"].number(), read_positive(entry["scale"])},
@@ -165,18 +177,14 @@ inline constexpr std::array term_kind_names{"linear", "bend", "drift"};
 }
 
 [[nodiscard]] inline Json hazards_json(const HazardModel& model) {
-  Json json{{"clock", model.clock == Clock::reset ? "reset" : "forward"},
-            {"regressors", Json::array()},
-            {"semi_markov", Json::array()}};
+  Json json{{"regressors", Json::array()}, {"semi_markov", Json::array()}};
   for (const Regressor& regressor : model.regressors)
     json["regressors"].push_back(regressor_json(regressor));
   for (const MoveHazard& move : model.moves) json["moves"].push_back(move_json(move, model.states));
   for (const MoveHazard& move : model.semi_markov)
     json["semi_markov"].push_back(move_json(move, model.states));
   for (const StateRecord& r : model.records)
-    json["records"].push_back({{"first_watched", r.first_watched},
-                               {"entries", r.entries},
-                               {"entries_differ", r.entries_differ}});
+    json["records"].push_back({{"entries", r.entries}, {"entries_differ", r.entries_differ}});
   for (const Matrix<>& block : model.covariance) json["covariance"].push_back(json_array(block));
   return json;
 }
@@ -186,17 +194,11 @@ inline constexpr std::array term_kind_names{"linear", "bend", "drift"};
   const Vector<> entries = node["entries"].vector();
   require(entries.size() > 0 && entries.size() <= most_entries && entries.minCoeff() >= 0,
           node.place(), ": there must be 1 to ", most_entries, " entries, of 0 or more");
-  return {node["first_watched"].number(),
-          {entries.begin(), entries.end()},
-          node["entries_differ"].boolean()};
+  return {{entries.begin(), entries.end()}, node["entries_differ"].boolean()};
 }
 
 [[nodiscard]] inline HazardModel read_hazards(const JsonNode& node, Labels states) {
-  const std::string& clock = node["clock"].string();
-  require(clock == "reset" || clock == "forward", node.place(),
-          ": the clock must be reset or forward");
-  HazardModel model{.states = std::move(states),
-                    .clock = clock == "reset" ? Clock::reset : Clock::forward};
+  HazardModel model{.states = std::move(states)};
   for (const JsonNode& item : node["regressors"].items())
     model.regressors.push_back(read_regressor(item, model.regressors));
   for (const JsonNode& item : node["records"].items()) model.records.push_back(read_record(item));

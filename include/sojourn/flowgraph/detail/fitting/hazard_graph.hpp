@@ -25,9 +25,8 @@ inline void add_branches(std::vector<Branch<>>& branches, std::span<const MoveHa
         {states[only.from], states[only.to], 1.0, only.family->law(only.coefficients, only.unit)});
     return;
   }
-  const Array<> edges =
-      subdivided(duration_edges(moves, Clock::reset, x, std::array{0.0}, negligible), parts);
-  const Matrix<> flows = StayFlows(moves, Clock::reset, x, edges)(0.0);
+  const Array<> edges = subdivided(duration_edges(moves, x, std::array{0.0}, negligible), parts);
+  const Matrix<> flows = StayFlows(moves, x, edges)(0.0);
   const double leaves = flows.sum();
   const double scale = leaves > 1 - 1e-12 ? 1 / leaves : 1.0;
   for (Index j = 0; const MoveHazard& move : moves) {

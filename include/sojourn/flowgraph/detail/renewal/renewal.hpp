@@ -113,7 +113,7 @@ class Renewal {
       const std::vector<double>& seen = model_->records[to_size(state)].entries;
       const std::vector entries =
           depends ? std::vector{0.0, seen[seen.size() / 2], seen.back()} : std::vector{0.0};
-      durations.push_back(duration_edges(moves, model_->clock, outlook_.x, entries, negligible));
+      durations.push_back(duration_edges(moves, outlook_.x, entries, negligible));
     }
     for (const MoveHazard& move : all)
       if (const Arc arc{place_of_[to_size(move.from)], place_of_[to_size(move.to)]};
@@ -126,16 +126,16 @@ class Renewal {
   [[nodiscard]] Matrix<> flows(std::span<const MoveHazard> moves, const Array<>& edges,
                                const std::vector<Array<>>& durations) const {
     const auto first_moves = moves_from(moves, outlook_.from);
-    const StayFlows present(first_moves, model_->clock, outlook_.x, edges + outlook_.elapsed);
+    const StayFlows present(first_moves, outlook_.x, edges + outlook_.elapsed);
     std::vector<StayFlows> stays;
     stays.reserve(later_.size());
     for (std::size_t s = 0; const Later& state : later_)
-      stays.emplace_back(moves.subspan(to_size(state.first_move), to_size(state.moves)),
-                         model_->clock, outlook_.x, durations[s++]);
+      stays.emplace_back(moves.subspan(to_size(state.first_move), to_size(state.moves)), outlook_.x,
+                         durations[s++]);
 
     Array<> chances = Array<>::Ones(std::ssize(outlook_.entries));
     if (chances.size() > 1 && outlook_.elapsed > 0) {
-      const StayFlows past(first_moves, model_->clock, outlook_.x,
+      const StayFlows past(first_moves, outlook_.x,
                            outlook_.elapsed * Array<>::LinSpaced(33, 0, 1).cube());
       for (Index k = 0; const double entry : outlook_.entries)
         chances[k++] = past.cumulative_hazard(entry);

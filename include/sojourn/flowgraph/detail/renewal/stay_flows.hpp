@@ -21,10 +21,10 @@ namespace sojourn::detail {
 class StayFlows {
  public:
   /// Over cells of the duration, for a stay that has lasted until the first edge.
-  StayFlows(std::span<const MoveHazard> moves, Clock clock, const Vector<>& x, const Array<>& edges)
+  StayFlows(std::span<const MoveHazard> moves, const Vector<>& x, const Array<>& edges)
       : cells_(edges.size() - 1) {
     hazards_.reserve(moves.size());
-    for (const MoveHazard& move : moves) hazards_.emplace_back(move, clock, x, edges);
+    for (const MoveHazard& move : moves) hazards_.emplace_back(move, x, edges);
   }
 
   /// The chance of leaving in each cell by each move, if the stay began at `entry`. With the
@@ -58,12 +58,11 @@ class StayFlows {
 };
 
 /// Cells of the duration that suit the stays which begin at any of the `entries`.
-[[nodiscard]] inline Array<> duration_edges(std::span<const MoveHazard> moves, Clock clock,
-                                            const Vector<>& x, std::span<const double> entries,
-                                            double negligible) {
+[[nodiscard]] inline Array<> duration_edges(std::span<const MoveHazard> moves, const Vector<>& x,
+                                            std::span<const double> entries, double negligible) {
   const Index count = std::ssize(moves);
   const auto flows_on = [&](const Array<>& edges) {
-    const StayFlows stay(moves, clock, x, edges);
+    const StayFlows stay(moves, x, edges);
     Matrix<> flows(edges.size() - 1, count * std::ssize(entries));
     for (Index k = 0; const double entry : entries)
       flows.middleCols(count * k++, count) = stay(entry);
