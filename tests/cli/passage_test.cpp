@@ -40,7 +40,8 @@ TEST_CASE("passage gives the documented fields, and a saved model gives the same
              WithinAbs(fitted["reach"].get<double>(), 1e-12));
 
   const auto saved = passage_to_death(model, {"--times", "1,5", "--json"}).json();
-  for (const char* field : {"cdf", "pending", "density", "hazard", "reach", "mean"})
+  for (const char* field : {"cdf", "pending", "density", "hazard", "reach", "mean", "lower",
+                            "upper", "branches", "extrapolated"})
     CHECK(saved[field] == fitted[field]);
   CHECK(lists(passage_to_death(cohort_file("bladder.csv"), {"--times", "20", "--json"})
                   .json()["extrapolated"],
@@ -84,6 +85,75 @@ TEST_CASE("passage answers for a patient") {
   };
   CHECK(risk_with("1") < 0.4);
   CHECK(risk_with("10") > 0.6);
+}
+
+TEST_CASE("passage gives hazard ratios as the options code them, and a saved model keeps them") {
+  const Scratch scratch;
+  const std::string model = scratch.path("model.json");
+  const auto fitted =
+      passage_to_death(cohort_file("colon.csv"),
+                       {"--covariates", "treatment,extent,sex", "--proportional", "--semi-markov",
+                        "--reference", "treatment=observation", "--categories", "extent",
+                        "--acts-on", "extent=disease_free:recurrence", "--shared", "sex",
+                        "--patient", "extent=3,treatment=observation", "--save", model, "--json"})
+          .json();
+  std::vector<nlohmann::json> of_sex;
+  for (const auto& effect : fitted["effects"]) {
+    const std::string name = effect["covariate"];
+    if (name.starts_with("sex")) of_sex.push_back(effect["hazard_ratio"]);
+    if (name.starts_with("extent")) CHECK(effect["to"] == "recurrence");
+    // The trial found that the combined treatment lowers the rate of recurrence by 40%.
+    if (name == "treatment: levamisole_5fu vs observation" && effect["to"] == "recurrence")
+      CHECK_THAT(effect["hazard_ratio"].get<double>(), WithinAbs(0.6, 0.02));
+  }
+  CHECK((of_sex.size() == 3 && of_sex[0] == of_sex[2]));
+  CHECK(fitted["alike"] == 249);
+  const auto saved =
+      passage_to_death(model, {"--patient", "extent=3,treatment=observation", "--json"}).json();
+  CHECK((saved["cdf"] == fitted["cdf"] && saved["upper"] == fitted["upper"] &&
+         saved["effects"] == fitted["effects"]));
+  CHECK_THAT(passage_to_death(model, {"--patient", "extent=7"}).err, mentions("no extent '7'"));
+  CHECK_THAT(passage_to_death(model, {"--proportional", "--covariates", "sex"}).err,
+             mentions("need histories"));
+}
+
+TEST_CASE("passage fits a family to each move, and compares the families") {
+  const auto json = passage_to_death(cohort_file("bladder.csv"),
+                                     {"--family", "log-logistic,recurrence:death=Gompertz",
+                                      "--compare-families", "--json"})
+                        .json();
+  CHECK((json["branches"][0]["family"] == "log_logistic" &&
+         json["branches"][2]["family"] == "gompertz"));
+  CHECK(json["families"].size() == 24);
+  CHECK_THAT(passage_to_death(cohort_file("bladder.csv"), {"--family", "normal"}).err,
+             mentions("'smooth', 'exponential'"));
+  CHECK_THAT(passage_to_death(cohort_file("colon.csv"),
+                              {"--family", "erlang-mixture", "--covariates", "age"})
+                 .err,
+             mentions("take no covariates"));
+}
+
+TEST_CASE("with a competing death, passage shows the hazard among the living and their time") {
+  const auto to_pcm = [](const std::vector<std::string>& more) {
+    std::vector<std::string> words{
+        "passage", cohort_file("mgus2.csv"), "--from", "mgus", "--to", "pcm", "--times", "10"};
+    words.insert(words.end(), more.begin(), more.end());
+    return run_sojourn(words);
+  };
+  const auto json = to_pcm({"--json", "--occupation"}).json();
+  // There were 115 progressions in 10,789 years at risk, at a nearly steady rate.
+  CHECK_THAT(json["cause_specific_hazard"][0].get<double>(), WithinAbs(115 / 10789.0, 0.003));
+  CHECK_THAT(json["time_alive"].get<double>(),
+             WithinRel(json["restricted_time"]["mgus"].get<double>(), 1e-4));
+  CHECK_THAT(to_pcm({}).out, mentions("cause-specific hazard") && mentions("chance in follow-up"));
+}
+
+TEST_CASE("a whole fit in version 2 of the model file answers as when it was saved") {
+  const auto json = passage_to_death(in_repository("tests/data/models/flowgraph_v2.json").string(),
+                                     {"--times", "3", "--patient", "nodes=6", "--json"})
+                        .json();
+  CHECK_THAT(json["cdf"][0].get<double>(), WithinAbs(0.111, 1e-5));
+  CHECK_THAT(json["upper"][0].get<double>(), WithinAbs(0.222, 1e-4));
 }
 
 TEST_CASE("a passage report keeps names as text, and a failed run leaves it alone") {

@@ -28,6 +28,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string content(data, data + size);
   check_round_trip(content, flowgraph_format,
                    [](const ModelFile& file) { return model_text(read_flowgraph(file)); });
+  check_round_trip(content, flowgraph_format,
+                   [](const ModelFile& file) { return model_text(read_flowgraph_fit(file)); });
   check_round_trip(content, chain_format,
                    [](const ModelFile& file) { return model_text(read_chain(file)); });
   check_round_trip(content, states_format,
