@@ -82,7 +82,9 @@ class Gamma {
     if (line.first.real() <= -rate_) {
       for (Transform<Real>& sum : sums) sum = Transform<Real>::divergent();
     } else if (phases_ > 0 && phases_ <= 32) {  // higher powers would gather too much rounding
-      detail::add_erlang_transforms(weight, static_cast<unsigned>(phases_), rate_, line, sums);
+      detail::over_batches<Real>([&] {
+        detail::add_erlang_transforms(weight, static_cast<unsigned>(phases_), rate_, line, sums);
+      });
     } else {
       for (Index k = 0; k < line.count; ++k) {
         const auto part =
@@ -138,7 +140,7 @@ struct GammaFamily {
       FamilyParameter{"rate"}};
 
   [[nodiscard]] static Vector<> values(const Law& law) {
-    return Eigen::Vector2d(law.shape(), law.rate());
+    return Vector<>{{law.shape(), law.rate()}};
   }
   [[nodiscard]] static Law law(const Vector<>& theta, double unit) {
     return {std::exp(theta[0]), std::exp(theta[0] - theta[1]) / unit};
@@ -146,11 +148,11 @@ struct GammaFamily {
   /// The variance of log T is 1 / shape for a narrow law, and this is exact for shape 1 too.
   [[nodiscard]] static Vector<> start(const LogMoments& data) {
     const double shape = 1 + std::pow(data.sd, -2) - std::pow(LogMoments::exponential_sd, -2);
-    return Eigen::Vector2d(std::log(shape), data.mean + 0.5 / shape);
+    return Vector<>{{std::log(shape), data.mean + 0.5 / shape}};
   }
   [[nodiscard]] static std::vector<NestedFamily> nested() {
     return {{"exponential",
-             [](const Vector<>& theta) -> Vector<> { return Eigen::Vector2d(0.0, -theta[0]); }}};
+             [](const Vector<>& theta) -> Vector<> { return Vector<>{{0.0, -theta[0]}}; }}};
   }
 
   /// Those of the generalised gamma law with mu = log mean and sigma = Q = 1 / sqrt(shape).

@@ -155,21 +155,21 @@ struct GeneralisedGammaFamily {
       FamilyParameter{"Q", -20.0, 20.0}};
 
   [[nodiscard]] static Vector<> values(const Law& law) {
-    return Eigen::Vector3d(law.mu(), law.sigma(), law.q());
+    return Vector<>{{law.mu(), law.sigma(), law.q()}};
   }
   [[nodiscard]] static Law law(const Vector<>& theta, double unit) {
     return {theta[0] + std::log(unit), std::exp(theta[1]), theta[2]};
   }
   [[nodiscard]] static Vector<> start(const LogMoments& data) {
-    return Eigen::Vector3d(data.log_weibull_scale(), -std::log(data.weibull_shape()), 1.0);
+    return Vector<>{{data.log_weibull_scale(), -std::log(data.weibull_shape()), 1.0}};
   }
   [[nodiscard]] static std::vector<NestedFamily> nested() {
-    using Theta = Eigen::Vector3d;
-    return {{"weibull", [](const Vector<>& x) -> Vector<> { return Theta(x[1], -x[0], 1.0); }},
-            {"lognormal", [](const Vector<>& x) -> Vector<> { return Theta(x[0], x[1], 0.0); }},
-            {"gamma", [](const Vector<>& x) -> Vector<> {
-               return Theta(x[1], -x[0] / 2, std::exp(-x[0] / 2));
-             }}};
+    return {
+        {"weibull", [](const Vector<>& x) -> Vector<> { return Vector<>{{x[1], -x[0], 1.0}}; }},
+        {"lognormal", [](const Vector<>& x) -> Vector<> { return Vector<>{{x[0], x[1], 0.0}}; }},
+        {"gamma", [](const Vector<>& x) -> Vector<> {
+           return Vector<>{{x[1], -x[0] / 2, std::exp(-x[0] / 2)}};
+         }}};
   }
 
   [[nodiscard]] static Hazards hazards(const Vector<>& theta, const HazardTimes& times) {

@@ -148,7 +148,7 @@ struct GompertzFamily {
       FamilyParameter{"rate", -550.0}};
 
   [[nodiscard]] static Vector<> values(const Law& law) {
-    return Eigen::Vector2d(law.shape(), law.rate());
+    return Vector<>{{law.shape(), law.rate()}};
   }
   [[nodiscard]] static Law law(const Vector<>& theta, double unit) {
     return {theta[0] / unit, std::exp(theta[1]) / unit};
@@ -157,12 +157,11 @@ struct GompertzFamily {
   [[nodiscard]] static Vector<> start(const LogMoments& data) {
     const double growth = std::min(data.weibull_shape() - 1, 400.0);
     const double log_scale = data.log_weibull_scale();
-    return Eigen::Vector2d(growth / std::exp(log_scale),
-                           -log_scale - std::log(detail::exprel(growth)));
+    return Vector<>{{growth / std::exp(log_scale), -log_scale - std::log(detail::exprel(growth))}};
   }
   [[nodiscard]] static std::vector<NestedFamily> nested() {
     return {{"exponential",
-             [](const Vector<>& theta) -> Vector<> { return Eigen::Vector2d(0.0, theta[0]); }}};
+             [](const Vector<>& theta) -> Vector<> { return Vector<>{{0.0, theta[0]}}; }}};
   }
 
   /// log h = log rate + shape t, and H = rate t (exp(shape t) - 1) / (shape t).

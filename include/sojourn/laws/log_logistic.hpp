@@ -104,13 +104,13 @@ struct LogLogisticFamily {
       FamilyParameter{"scale"}};
 
   [[nodiscard]] static Vector<> values(const Law& law) {
-    return Eigen::Vector2d(law.shape(), law.scale());
+    return Vector<>{{law.shape(), law.scale()}};
   }
   [[nodiscard]] static Law law(const Vector<>& theta, double unit) {
     return {std::exp(theta[0]), std::exp(theta[1]) * unit};
   }
   [[nodiscard]] static Vector<> start(const LogMoments& data) {
-    return Eigen::Vector2d(std::log(std::numbers::pi / std::numbers::sqrt3 / data.sd), data.mean);
+    return Vector<>{{std::log(std::numbers::pi / std::numbers::sqrt3 / data.sd), data.mean}};
   }
   [[nodiscard]] static std::vector<NestedFamily> nested() { return {}; }
 

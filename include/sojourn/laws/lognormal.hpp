@@ -112,14 +112,12 @@ struct LognormalFamily {
       FamilyParameter{"mu"},
       FamilyParameter{"sigma", -9.2, 2.99, FamilyParameter::Narrows::downwards}};
 
-  [[nodiscard]] static Vector<> values(const Law& law) {
-    return Eigen::Vector2d(law.mu(), law.sigma());
-  }
+  [[nodiscard]] static Vector<> values(const Law& law) { return Vector<>{{law.mu(), law.sigma()}}; }
   [[nodiscard]] static Law law(const Vector<>& theta, double unit) {
     return {theta[0] + std::log(unit), std::exp(theta[1])};
   }
   [[nodiscard]] static Vector<> start(const LogMoments& data) {
-    return Eigen::Vector2d(data.mean, std::log(data.sd));
+    return Vector<>{{data.mean, std::log(data.sd)}};
   }
   [[nodiscard]] static std::vector<NestedFamily> nested() { return {}; }
 

@@ -104,17 +104,17 @@ struct WeibullFamily {
       FamilyParameter{"scale"}};
 
   [[nodiscard]] static Vector<> values(const Law& law) {
-    return Eigen::Vector2d(law.shape(), law.scale());
+    return Vector<>{{law.shape(), law.scale()}};
   }
   [[nodiscard]] static Law law(const Vector<>& theta, double unit) {
     return {std::exp(theta[0]), std::exp(theta[1]) * unit};
   }
   [[nodiscard]] static Vector<> start(const LogMoments& data) {
-    return Eigen::Vector2d(std::log(data.weibull_shape()), data.log_weibull_scale());
+    return Vector<>{{std::log(data.weibull_shape()), data.log_weibull_scale()}};
   }
   [[nodiscard]] static std::vector<NestedFamily> nested() {
     return {{"exponential",
-             [](const Vector<>& theta) -> Vector<> { return Eigen::Vector2d(0.0, -theta[0]); }}};
+             [](const Vector<>& theta) -> Vector<> { return Vector<>{{0.0, -theta[0]}}; }}};
   }
 
   /// With z = shape log(t / scale): H = exp(z), and log h = log(shape / t) + z.

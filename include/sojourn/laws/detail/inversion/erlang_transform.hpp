@@ -34,9 +34,8 @@ struct TransformBatch {
 
 /// Adds weight (rate / (rate + s))^shape to the sum at each point of a line right of -rate.
 template <RealNumber Real>
-[[gnu::flatten]] void add_erlang_transforms(const Real& weight, unsigned shape, const Real& rate,
-                                            const BromwichLine<Real>& line,
-                                            std::vector<Transform<Real>>& sums) {
+void add_erlang_transforms(const Real& weight, unsigned shape, const Real& rate,
+                           const BromwichLine<Real>& line, std::vector<Transform<Real>>& sums) {
   constexpr Index size = batch_size<Real>;
   const Batch<Real> counts = Batch<Real>::LinSpaced(0, size - 1);
   for (Index first = 0; first < line.count; first += size) {

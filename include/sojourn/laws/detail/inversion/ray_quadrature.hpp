@@ -46,7 +46,7 @@ class RayQuadrature {
     add_nodes(1);
     std::reverse(nodes_.begin(), nodes_.end());
     add_nodes(-1);
-    return sum_along_line();
+    return over_batches<Real>([this] { return sum_along_line(); });
   }
 
  private:
@@ -133,7 +133,7 @@ class RayQuadrature {
 
   /// From one s to the next, each term loses the share 1 - exp(-i step x) of itself. The nodes are
   /// in falling order of x, and so die out from the front.
-  [[nodiscard, gnu::flatten]] std::vector<Transform<Real>> sum_along_line() const {
+  [[nodiscard]] std::vector<Transform<Real>> sum_along_line() const {
     using std::abs, std::exp;
     std::vector<Transform<Real>> values(to_size(line_.count), first_);
     if (!near_one_) values[0].complement = Real(1) - first_.value;
