@@ -2,8 +2,7 @@ find_package(CLI11 CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 sojourn_program(cli program_base ${sources})
 target_link_libraries(cli PRIVATE CLI11::CLI11)
-set_target_properties(cli PROPERTIES OUTPUT_NAME sojourn
-  UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)  # the subcommands share most of their code
+set_target_properties(cli PROPERTIES OUTPUT_NAME sojourn)
 
 if(NOT SOJOURN_BUILD_EXAMPLES)
   return()

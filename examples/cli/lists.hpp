@@ -20,7 +20,10 @@ namespace sojourn::cli {
   if (item.size() < 2 || !item.starts_with('"') || !item.ends_with('"')) return std::string(item);
   std::string name;
   for (std::size_t i = 1; i + 1 < item.size(); ++i) {
-    if (item[i] == '"' && item[++i] != '"') return std::string(item);  // several quoted parts
+    if (item[i] == '"') {
+      if (item[i + 1] != '"') return std::string(item);  // several quoted parts
+      ++i;
+    }
     name += item[i];
   }
   return name;
@@ -136,7 +139,9 @@ class NameList {
     constexpr std::size_t most_parts = 20;  // of one item
     const std::vector<std::string_view> parts = split_list(word, false);
     const auto joined = [&](std::size_t first, std::size_t end) {
-      return std::string_view(parts[first].data(), parts[end - 1].data() + parts[end - 1].size());
+      const std::string_view last = parts[end - 1];
+      return std::string_view(parts[first].data(),
+                              to_size(last.data() - parts[first].data()) + last.size());
     };
     // ways[i] counts the readings of the parts from i on, whose first item stops before ends[i].
     std::vector<std::size_t> ways(parts.size() + 1), ends(parts.size());

@@ -76,7 +76,7 @@ TEST_CASE("exponential hazards have their closed forms") {
   const HazardFit fit = fit_hazards(
       rows.histories(), {.family = "exponential", .covariates = {"group"}, .time_step = 0});
   const Effect effect = hazard_ratios(fit.model).at(0);
-  // The weak prior moves both by about a part in a hundred.
+  // The weak prior moves both by under a part in a hundred.
   CHECK_THAT(effect.estimate, WithinRel(std::log(3 * 39 / 460.0), 0.015));
   CHECK_THAT(effect.standard_error, WithinRel(std::sqrt(1.0 / 20 + 1.0 / 39), 0.01));
   CHECK_THAT(fit.moves[0].log_likelihood,

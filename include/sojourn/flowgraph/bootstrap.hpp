@@ -66,8 +66,8 @@ class Refitter {
 
   /// Nothing if it does not converge.
   [[nodiscard]] std::optional<FlowgraphFit> operator()(std::span<const double> copies) const {
-    std::optional<HazardModel> model;
-    if (hazards_ && !(model = (*hazards_)(copies))) return {};
+    std::optional<HazardModel> model = hazards_ ? (*hazards_)(copies) : std::nullopt;
+    if (hazards_ && !model) return {};
     std::vector<Branch<>> branches;
     for (const StateMixtures& state : mixtures_) {
       const auto own = state.refit(copies);

@@ -86,6 +86,7 @@ namespace detail {
   const char* const end = field.data() + field.size();
   double value = undefined;
   const fast_float::parse_options options(fast_float::chars_format::general, mark);
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the end
   if (fast_float::from_chars_advanced(field.data(), end, value, options).ptr != end)
     return undefined;
   return std::isinf(value) && field.back() <= '9' ? undefined : value;  // 1e999 is not "inf"

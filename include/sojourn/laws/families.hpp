@@ -65,7 +65,7 @@ class LawFamily {
   }
 
  private:
-  [[nodiscard]] const Vector<>& checked(const Vector<>& values) const {
+  [[nodiscard]] Vector<> checked(Vector<> values) const {
     require(values.size() == size(), "the ", title_, " family has ", size(), " parameters, not ",
             values.size());
     return values;

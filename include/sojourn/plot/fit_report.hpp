@@ -40,7 +40,8 @@ namespace sojourn::plot {
       double ending = 0.0;
       do {
         ending += (1 - ending) * coxian->exit_rates()[end] / rates[end];
-      } while (++end < rates.size() && in_runs && rates[end] == rates[first]);
+        ++end;
+      } while (end < rates.size() && in_runs && rates[end] == rates[first]);
       table.add({end > first + 1 ? text(first + 1, " to ", end) : text(end), rates[first], ending});
     }
   }

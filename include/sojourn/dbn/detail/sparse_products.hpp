@@ -103,6 +103,7 @@ class SparseProducts {
   };
 
   [[nodiscard]] const Belief<S>& source(std::size_t k, const Belief<S>& before) const {
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): no caller passes a temporary
     return k == 0 ? before : between_[k].belief;
   }
 

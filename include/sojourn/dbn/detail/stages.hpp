@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <span>
 #include <tuple>
 #include <utility>
@@ -84,9 +85,9 @@ using NodeList = std::vector<std::size_t>;
     if (!layout.holds(node)) continue;
     const Table& table = network.table(Slice::later, node);
     const auto agrees = [&](std::size_t row) {
-      for (auto p = table.parents.rbegin(); p != table.parents.rend(); ++p) {
-        const std::size_t count = nodes.state_count(p->node);
-        if (p->previous && row % count != layout.state(from, p->node)) return false;
+      for (const Parent& p : std::views::reverse(table.parents)) {
+        const std::size_t count = nodes.state_count(p.node);
+        if (p.previous && row % count != layout.state(from, p.node)) return false;
         row /= count;
       }
       return true;

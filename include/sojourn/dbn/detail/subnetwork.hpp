@@ -43,9 +43,8 @@ namespace sojourn::dbn::detail {
   std::vector<Index> seeds;
   for (const std::size_t node : asked) seeds.push_back(to_index(node));
   for (const std::size_t node : nodes_with_findings(evidence)) seeds.push_back(to_index(node));
-  const auto marked =
-      sojourn::detail::reachable(to_index(network.nodes().size()), arcs_of(network),
-                                 std::move(seeds), sojourn::detail::Direction::backward);
+  const auto marked = sojourn::detail::reachable(to_index(network.nodes().size()), arcs_of(network),
+                                                 seeds, sojourn::detail::Direction::backward);
   NodeList needed;
   for (std::size_t node = 0; node < network.nodes().size(); ++node)
     if (marked[node]) needed.push_back(node);

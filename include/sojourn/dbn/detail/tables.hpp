@@ -8,6 +8,7 @@
 #include <numeric>
 #include <optional>
 #include <queue>
+#include <ranges>
 #include <span>
 #include <string>
 #include <utility>
@@ -128,9 +129,9 @@ inline void check_numbers(const Nodes& nodes, std::size_t node, Table& table,
                                                                    std::size_t node,
                                                                    const Table& table,
                                                                    std::size_t row) {
-  for (auto parent = table.parents.rbegin(); parent != table.parents.rend(); ++parent) {
-    const std::size_t count = nodes.state_count(parent->node);
-    if (*parent == Parent{.node = node, .previous = true}) return row % count;
+  for (const Parent& parent : std::views::reverse(table.parents)) {
+    const std::size_t count = nodes.state_count(parent.node);
+    if (parent == Parent{.node = node, .previous = true}) return row % count;
     row /= count;
   }
   return std::nullopt;

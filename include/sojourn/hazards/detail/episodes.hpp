@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 #include <numbers>
+#include <ranges>
 #include <set>
 #include <span>
 #include <string>
@@ -147,8 +148,8 @@ class ExposureBuilder {
       if (wait.entry > 0) life_table_[steps_in(wait.entry)].at_risk -= 1;
     }
     double at_risk = 0.0;
-    for (auto step = life_table_.rbegin(); step != life_table_.rend(); ++step)
-      step->second.at_risk = at_risk += step->second.at_risk;
+    for (auto& [steps, tally] : std::views::reverse(life_table_))
+      tally.at_risk = at_risk += tally.at_risk;
   }
 
   /// The share of its interval that an event outlasts, from the golden ratio's even sequence.

@@ -17,9 +17,9 @@ struct HazardRules {
   static constexpr double flat_sd = 100.0;
   /// Of b and c. The Weibull law of shape k has |b| = 1.28 |k - 1| / k.
   static constexpr double shape_sd = 5.0;
-  /// Of a log hazard ratio. It moves an estimate by under a fifth of its error, and gives a level
-  /// with no events about the upper limit that an exact method would.
-  static constexpr double effect_sd = 2.5;
+  /// Of a log hazard ratio. It hardly moves an estimate, and leaves a level with no events an upper
+  /// limit that is near an exact method's or above it, even early in follow-up.
+  static constexpr double effect_sd = 5.0;
   /// A spline's prior penalises squared second differences, and this much of its squares.
   static constexpr double ridge = 0.005;
 

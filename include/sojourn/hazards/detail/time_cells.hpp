@@ -99,6 +99,7 @@ class TimeCells {
     const GaussRule rule(sorted(std::move(fine)));
     basis = baseline.basis(rule.times);
     std::vector<Eigen::Triplet<double>> entries;
+    entries.reserve(to_size(rule.times.size()));
     for (Index node = 0; node < rule.times.size(); ++node)
       entries.emplace_back(cell_of[to_size(node) % cell_of.size()], node, rule.weights[node]);
     quadrature.resize(size(), rule.times.size());

@@ -213,6 +213,7 @@ inline constexpr std::array term_kind_names{"linear", "bend", "drift"};
 
   for (const JsonNode& item : node["covariance"].items()) model.covariance.push_back(item.matrix());
   std::vector<Index> sizes;
+  sizes.reserve(model.moves.size());
   for (const MoveHazard& move : model.moves) sizes.push_back(move.size());
   if (model.covariance.size() == 1) sizes = {std::accumulate(sizes.begin(), sizes.end(), Index{0})};
   const auto fits = [](const Matrix<>& block, Index size) {

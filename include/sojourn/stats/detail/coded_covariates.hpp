@@ -156,8 +156,8 @@ class CovariateCoder {
     for (std::size_t a = 0; a < mains.size(); ++a)
       for (std::size_t b = 0; b < mains.size(); ++b)
         if (mains[a].covariate == first && mains[b].covariate == second)
-          add({.covariate = first + ":" + second,
-               .name = mains[a].name + " × " + mains[b].name,
+          add({.covariate = text(first, ":", second),
+               .name = text(mains[a].name, " × ", mains[b].name),
                .factors = std::pair(to_index(a), to_index(b))},
               factor(a) * factor(b));
   }

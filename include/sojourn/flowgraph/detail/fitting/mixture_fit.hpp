@@ -69,7 +69,8 @@ class StateMixtures {
       });
       for (Component& c : start.components) c.scale = to_30_bits(c.scale * unit_ / likelihood.unit);
       revive(start);
-      resampled = polish(objective_for(plan(), start, likelihood), std::move(start), tolerance);
+      const Likelihood objective = objective_for(plan(), start, likelihood);
+      resampled = polish(objective, std::move(start), tolerance);
       drop_unused(resampled.mixture, likelihood);
     }
     if (!resampled.converged) return {};

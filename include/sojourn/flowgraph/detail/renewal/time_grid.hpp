@@ -91,8 +91,10 @@ template <std::invocable<const Array<>&> FlowsOn>
     const Matrix<> flows = flows_on(edges);
     const Vector<> ending = flows * ends;
     Index cells = flows.rows();
-    for (double cut = 0.0; cells > 2 && edges[cells - 1] >= horizon; --cells)
-      if ((cut += ending[cells - 1]) > negligible) break;
+    for (double cut = 0.0; cells > 2 && edges[cells - 1] >= horizon; --cells) {
+      cut += ending[cells - 1];
+      if (cut > negligible) break;
+    }
     const Array<> split = split_cells(edges.head(cells + 1), flows.topRows(cells));
     const bool settled = split.size() <= cells + 1 + cells / 8;
     edges = split;

@@ -73,7 +73,8 @@ inline void check_whole_steps(const Csv& csv, Index column, const Array<>& waits
     if (std::abs(steps - whole) > StepRules::slack)
       refuse_uneven(csv.place(row, column), "this one is ", waits[row],
                     " after the last, which is no whole number of steps of ", length);
-    if (whole > StepRules::longest_gap || (total += whole) > StepRules::most_steps)
+    total += whole;
+    if (whole > StepRules::longest_gap || total > StepRules::most_steps)
       refuse<LimitError>(csv.place(row, column), ": a gap of ", whole,
                          " steps is past the limit of 10,000 in one gap and 10^8 in all");
   }

@@ -63,9 +63,9 @@ class MixtureGrowth {
   }
 
   bool add_one() {
-    std::vector<bool> is_open;
+    std::vector<bool> is_open(to_size(data_.likelihood().exits()));
     for (Index exit = 0; exit < data_.likelihood().exits(); ++exit)
-      is_open.push_back(resolution_.affords(exit, best_.mixture.count_of(exit) + 1));
+      is_open[to_size(exit)] = resolution_.affords(exit, best_.mixture.count_of(exit) + 1);
     data_.evaluate(best_.mixture);
     for (const Component& candidate :
          dictionary_.candidates(data_, is_open, Tuning::least_promise * charge_)) {

@@ -66,6 +66,7 @@ struct ObservedCurve {
   std::erase_if(all, [](const Observation& wait) { return wait.weight == 0; });
   const Index rows = std::min(most_rows, std::ssize(all));
   std::vector<Observation> some;
+  some.reserve(to_size(rows));
   for (Index i = 0; i < rows; ++i) some.push_back(all[to_size(i * std::ssize(all) / rows)]);
   return observed_curve(Sample(std::move(some)), false);
 }

@@ -55,7 +55,10 @@ class GapLikelihood {
   [[nodiscard]] Evaluation operator()(const Matrix<>& p) const {
     const Matrix<> q = alive_.asDiagonal() * p;
     std::vector<Matrix<>> powers{Matrix<>::Identity(size(), size()), q};
-    while (std::ssize(powers) <= longest()) powers.push_back(Matrix<>(powers.back() * q));
+    while (std::ssize(powers) <= longest()) {
+      Matrix<> next = powers.back() * q;
+      powers.push_back(std::move(next));
+    }
 
     Evaluation result{.gradient = Matrix<>::Zero(size(), size())};
     Matrix<> adjoint = result.gradient;
