@@ -54,14 +54,16 @@ namespace sojourn::plot {
 }
 
 [[nodiscard]] inline Chart effect_chart(const EffectCurve& curve) {
+  constexpr double wide = 8;  // a narrower range of ratios would lie flat between powers of ten
   const std::string time =
-      curve.clock == Clock::reset ? "Time in " + curve.from : "Time since the start";
-  Chart chart{
-      .title = text(curve.regressor, ", ", arrow(curve.from, curve.to)),
-      .x = {.label = curve.over_time ? time : curve.regressor,
-            .min = curve.x.front(),
-            .max = curve.x.back()},
-      .y = {.label = curve.over_time ? "Hazard ratio" : "Hazard ratio to the mean", .log = true}};
+      curve.clock == Clock::reset ? "Time in the state" : "Time since the start";
+  Chart chart{.title = curve.regressor,
+              .x = {.label = text(curve.over_time ? time : curve.regressor, ", ",
+                                  arrow(curve.from, curve.to)),
+                    .min = curve.x.front(),
+                    .max = curve.x.back()},
+              .y = {.label = curve.over_time ? "Hazard ratio" : "Hazard ratio to the mean",
+                    .log = std::ranges::max(curve.upper) > wide * std::ranges::min(curve.lower)}};
   return chart.add(Line{.x = curve.x, .y = curve.hazard_ratio, .colour = Colour::blue})
       .add(Band{.x = curve.x, .lower = curve.lower, .upper = curve.upper})
       .add(Rule{.y = 1});

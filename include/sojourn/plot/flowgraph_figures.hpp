@@ -127,7 +127,10 @@ inline void mark_follow_up(Chart& chart, double end) {
               {.label = empirical_label(analysis), .colour = Colour::black, .at_risk = true});
     chart.at_risk.back().label = analysis.alike ? "Alike" : "All";
   }
-  add_answer(chart, curve, &PassageSummary::cdf, {.label = "Model", .colour = Colour::blue});
+  const char* of_cohort = analysis.fit.has_covariates() ? "Typical patient" : "Model";
+  add_answer(chart, curve, &PassageSummary::cdf,
+             {.label = curve.question.patient.empty() ? of_cohort : "This patient",
+              .colour = Colour::blue});
   if (const double reach = curve.estimate.reach;
       analysis.fit.options.method == FlowgraphMethod::rubio && reach > 0)
     chart.add(Line{curve.question.times,
