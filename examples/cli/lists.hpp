@@ -139,9 +139,9 @@ class NameList {
     constexpr std::size_t most_parts = 20;  // of one item
     const std::vector<std::string_view> parts = split_list(word, false);
     const auto joined = [&](std::size_t first, std::size_t end) {
-      const std::string_view last = parts[end - 1];
-      return std::string_view(parts[first].data(),
-                              to_size(last.data() - parts[first].data()) + last.size());
+      const std::size_t from = to_size(parts[first].data() - word.data());
+      return word.substr(
+          from, to_size(parts[end - 1].data() - word.data()) + parts[end - 1].size() - from);
     };
     // ways[i] counts the readings of the parts from i on, whose first item stops before ends[i].
     std::vector<std::size_t> ways(parts.size() + 1), ends(parts.size());

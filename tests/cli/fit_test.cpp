@@ -121,7 +121,7 @@ TEST_CASE("fit marks each number that late entry or follow-up does not identify"
     return run_sojourn({"fit", file, "--family", "exponential", "--times", times, "--json"}).json();
   };
   using Names = std::vector<std::string>;
-  CHECK(marked("0", "1")["extrapolated"] == Names{});
+  CHECK(marked("0", "1")["extrapolated"].empty());
   CHECK(marked("0", "3")["extrapolated"] == Names{"cdf", "survival", "density", "hazard"});
   const auto late = marked("5", "6");  // 30 events in 62.5 at risk
   CHECK(late["extrapolated"] ==

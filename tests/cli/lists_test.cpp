@@ -34,7 +34,7 @@ TEST_CASE("any name and value can be given in a list of assignments") {
     std::string all;
     const ListItems names{"g", "age", "age>=65", "size, mm"};
     for (const auto& [name, value] : list_of({word}).assignments(names, fits))
-      all += name + "|" + value + ";";
+      all += sojourn::text(name, "|", value, ";");
     return all;
   };
   CHECK(read("g=(1,10],age=60") == "g|(1,10];age|60;");
