@@ -130,6 +130,18 @@ TEST_CASE("a hazard that follows the time since the start gets the forward clock
         Clock::reset);
 }
 
+TEST_CASE("a passage through many short stays has limits of the right width") {
+  std::vector<Branch<>> line;
+  line.reserve(30);
+  for (int s = 0; s < 30; ++s) line.push_back({text(s), text(s + 1), 1.0, Gamma(2, 2)});
+  const FlowgraphFit fit = fit_flowgraph(
+      simulate_histories(Flowgraph<>(line), "0", {.subjects = 200}), {.family = "gamma"});
+  const PassageAnswer answer = answer_passage(fit, {"0", {"30"}, {30}});
+  // The mean passage has the error sd / sqrt(200), and the density at the mean is 0.4 / sd.
+  CHECK_THAT((answer.upper->cdf[0] - answer.lower->cdf[0]) / 3.92,
+             WithinRel(0.4 / std::sqrt(200), 0.12));
+}
+
 TEST_CASE("two narrow peaks are followed, and inverted to the digits shown") {
   const Histories cohort = cohorts::with_covariate(
       1000, GENERATE(1U, 2U, 3U),

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <sojourn/flowgraph/bootstrap.hpp>
@@ -19,26 +20,29 @@ namespace sojourn::detail {
   return values;
 }
 
-/// An answer's estimates in a resample. For hazards, only their change needs to be found, and the
-/// coarsest cells are enough for that.
+/// An answer's estimates in a resample. For hazards, only their change needs to be found, and
+/// coarse cells are enough for that.
 class ResampledAnswer {
  public:
   ResampledAnswer(const FlowgraphFit& fit, const PassageAnswer& answer) : answer_(&answer) {
     if (!fit.hazards) return;
     scales_ = normal_scales(answer.estimate);
     const std::vector<double> accurate = values_in(answer.estimate);
+    cells_.emplace(*fit.hazards, renewal_.emplace(*fit.hazards, answer.question), answer.estimate);
     const std::vector<double> rough =
-        values_in(renewal_.emplace(*fit.hazards, answer.question).rough_answer(fit.hazards->moves));
+        values_in(renewal_->rough_answer(fit.hazards->moves, cells_->parts));
     for (std::size_t k = 0; k < rough.size(); ++k)
-      shifts_.push_back(scales_[k].to(accurate[k]) - scales_[k].to(rough[k]));
+      centres_.emplace_back(scales_[k].to(accurate[k]), scales_[k].to(rough[k]));
   }
 
   [[nodiscard]] std::vector<double> operator()(const FlowgraphFit& resampled) const {
     if (!renewal_) return values_in(summarise_passage(resampled.graph, answer_->question));
-    std::vector<double> values = values_in(renewal_->rough_answer(resampled.hazards->moves));
+    std::vector<double> values =
+        values_in(renewal_->rough_answer(resampled.hazards->moves, cells_->parts));
     for (std::size_t k = 0; k < values.size(); ++k)
-      if (std::isfinite(shifts_[k]))
-        values[k] = scales_[k].from(scales_[k].to(values[k]) + shifts_[k]);
+      if (const auto [accurate, rough] = centres_[k]; std::isfinite(accurate - rough))
+        values[k] =
+            scales_[k].from(accurate + cells_->widening * (scales_[k].to(values[k]) - rough));
     return values;
   }
 
@@ -46,7 +50,9 @@ class ResampledAnswer {
   const PassageAnswer* answer_;
   std::optional<RenewalQuestion> renewal_;
   std::vector<NormalScale> scales_;
-  std::vector<double> shifts_;  ///< From the rough answer to the accurate one.
+  std::optional<RoughCells> cells_;
+  std::vector<std::pair<double, double>>
+      centres_;  ///< Each accurate and rough value, on its scale.
 };
 
 /// No resample has an event where the cohort has none, so resampling cannot widen the limits of a

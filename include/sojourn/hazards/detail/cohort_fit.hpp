@@ -63,6 +63,10 @@ class CohortFitter {
     by_subject_ = !options_->weights.empty() || std::ranges::any_of(exposures_, &Exposure::repeats);
 
     std::vector<MoveFit> fits = moves_seen();
+    entry_evidence_ =
+        HazardRules::least_entry_evidence(std::ranges::count_if(fits, [&](const MoveFit& fit) {
+          return model.records[to_size(fit.move.from)].entries_differ;
+        }));
     fit_each(fits, options_->progress, [&](MoveFit& fit) { fit = best_fit(fit.move); });
     model.covariance = covariance_of(fits);
     for (const MoveFit& fit : fits) model.moves.push_back(fit.move);
@@ -97,7 +101,9 @@ class CohortFitter {
   [[nodiscard]] MoveFit fit_on(const std::vector<Exposure>& exposures, const MoveHazard& move,
                                EntryEffect entry) const {
     const MoveData data{&exposures[to_size(move.from)], &cohort_.coded().rows, move.to};
-    MoveFit fit = MoveFitter(cohort_.plan(move.from, move.to, entry), data).fit();
+    MovePlan plan = cohort_.plan(move.from, move.to, entry);
+    plan.entry_evidence = entry_evidence_;
+    MoveFit fit = MoveFitter(std::move(plan), data).fit();
     require<NoEstimate>(std::isfinite(fit.mode.at.value), "the hazard from '",
                         histories_->states()[move.from], "' to '", histories_->states()[move.to],
                         "' has no finite likelihood in this family");
@@ -212,6 +218,7 @@ class CohortFitter {
   HazardCohort cohort_;
   std::vector<Exposure> exposures_, forward_;  ///< Of each state, on each clock that is needed.
   bool by_subject_ = false;                    ///< Whether variances must be robust.
+  double entry_evidence_ = 0.0;
 };
 
 }  // namespace sojourn::detail

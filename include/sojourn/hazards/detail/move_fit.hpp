@@ -32,6 +32,7 @@ struct MovePlan {
   std::vector<Use> uses{};
   EntryEffect entry = EntryEffect::never;
   bool entry_is_flexible = true;
+  double entry_evidence = HazardRules::least_entry_evidence(1);
 };
 
 struct MoveFit {
@@ -259,9 +260,8 @@ class MoveFitter {
           best(move_.offset(k), move_.size_of(term), term.prior_sd, 0);
       // A term that is in needs a little less, so that it does not come and go for ever.
       const bool is_entry = term.regressor == HazardTerm::entry;
-      const double needed =
-          (is_entry ? HazardRules::least_entry_evidence : HazardRules::least_evidence) *
-          (is_in_use(term) ? 0.8 : 1.0);
+      const double needed = (is_entry ? plan_.entry_evidence : HazardRules::least_evidence) *
+                            (is_in_use(term) ? 0.8 : 1.0);
       term.prior_sd = evidence > needed || !may_drop ? deviation : 0.0;
     }
     return (prior_deviations(move_) != before).any();

@@ -29,8 +29,11 @@ struct HazardRules {
   /// An optional term must raise the log marginal likelihood by this, as AIC asks of a parameter.
   static constexpr double least_evidence = 1.0;
   /// The time of entry needs less. It stands in for all that makes subjects differ, and leaving it
-  /// out biases every answer about the cohort.
-  static constexpr double least_entry_evidence = 0.1;
+  /// out biases every answer about the cohort. Among many `moves` that could have it, each needs
+  /// more, so that chance seldom costs a large model its being a flowgraph.
+  [[nodiscard]] static double least_entry_evidence(Index moves) {
+    return 0.1 + 1.5 * std::log(std::max(static_cast<double>(moves) / 4, 1.0));
+  }
   /// The deviation of f has a prior proportional to this power of itself. It is then never
   /// estimated as 0, which would give limits that assume the three-parameter shape.
   static constexpr double smooth_sd_power = 1.0;

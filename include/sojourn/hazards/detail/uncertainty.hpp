@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cmath>
 #include <concepts>
 #include <span>
@@ -38,14 +39,8 @@ class Uncertainty {
   /// The number of directions.
   [[nodiscard]] Index size() const { return size_; }
 
-  /// The moves, with their coefficients moved by the sum of weights[k] times direction k.
-  [[nodiscard]] std::vector<MoveHazard> moved(const Vector<>& weights) const {
-    std::vector<MoveHazard> moves = model_->moves;
-    move(moves, weights);
-    return moves;
-  }
-
-  /// The same, into a copy of the model's moves.
+  /// Moves the coefficients of a copy of the model's moves by the sum of weights[k] times direction
+  /// k.
   void move(std::span<MoveHazard> moves, const Vector<>& weights) const {
     for (Index direction = 0; const Block& block : blocks_) {
       const Vector<> step = block.root * weights.segment(direction, block.root.cols());
@@ -58,17 +53,19 @@ class Uncertainty {
     }
   }
 
-  /// The delta method's variance of each entry of statistic(moves). With very many directions it
-  /// takes random sums of them, and each standard error is then itself uncertain by about 5%.
+  /// The delta method's variance of each entry of statistic(moves). With more than the `most`
+  /// directions it takes so many random sums of them, which errs in a standard error by 1 / sqrt(2
+  /// most).
   template <std::invocable<std::span<const MoveHazard>> Statistic>
-  [[nodiscard]] Array<> variances(const Statistic& statistic) const {
+  [[nodiscard]] Array<> variances(const Statistic& statistic, Index most) const {
     constexpr double step = 1e-4;
-    constexpr Index most = 200;
     std::vector<MoveHazard> moves = model_->moves;
     const Array<> centre = statistic(moves);
     Array<> sum = Array<>::Zero(centre.size());
     Random random(1);
-    const auto sign = [&] { return (random.uniform() < 0.5 ? -1 : 1) / std::sqrt(double{most}); };
+    const auto sign = [&] {
+      return (random.uniform() < 0.5 ? -1 : 1) / std::sqrt(static_cast<double>(most));
+    };
     for (Index k = 0; k < std::min(size_, most); ++k) {
       move(moves, step * (size_ <= most ? Vector<>(Vector<>::Unit(size_, k))
                                         : Vector<>(Vector<>::NullaryExpr(size_, sign))));

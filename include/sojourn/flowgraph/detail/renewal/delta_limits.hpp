@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cmath>
 #include <span>
 #include <utility>
@@ -48,13 +49,47 @@ struct NormalScale {
   return scales;
 }
 
-/// The standard errors need only the coarsest cells, and are set around the accurate estimate.
+/// How finely the equations are solved for an answer's change with the coefficients.
+///
+/// Wide cells blur a passage through many short stays, and with it that change. So they are halved
+/// until the risks are near the estimate's, if that is affordable. What blur is left has flattened
+/// the curve, and errors are widened by as much.
+struct RoughCells {
+  RoughCells(const HazardModel& model, const RenewalQuestion& question,
+             const PassageSummary& estimate) {
+    constexpr double near = 0.005, most_work = 1e7, tail = 1e-3;
+    constexpr Index most_parts = 8;
+    for (;; parts *= 2) {
+      const PassageSummary rough = question.rough_answer(model.moves, parts);
+      double gap = 0.0, flattening = 1.0;
+      for (std::size_t i = 0; i < rough.cdf.size(); ++i) {
+        const auto slope = [i](const PassageSummary& s) {
+          return -s.hazard[i] / std::log1p(-s.cdf[i]);
+        };
+        const double own = std::abs(rough.cdf[i] - estimate.cdf[i]);
+        gap = std::max(gap, own);
+        if (own > near && estimate.cdf[i] > tail && estimate.cdf[i] < 1 - tail)
+          flattening = std::fmax(flattening, slope(estimate) / slope(rough));
+      }
+      widening = flattening;
+      if (gap <= near || parts == most_parts || question.work(2 * parts) > most_work) return;
+    }
+  }
+
+  Index parts = 1;
+  double widening = 1.0;
+};
+
+/// The standard errors need only coarse cells, and are set around the accurate estimate.
 [[nodiscard]] inline std::pair<PassageSummary, PassageSummary> delta_limits(
     const HazardModel& model, const RenewalQuestion& question, const PassageSummary& estimate,
     double confidence) {
   const std::vector<NormalScale> scales = normal_scales(estimate);
+  const RoughCells cells(model, question, estimate);
+  const auto directions =
+      static_cast<Index>(std::clamp(2e9 / (1 + question.work(cells.parts)), 40.0, 200.0));
   const auto statistic = [&](std::span<const MoveHazard> moves) {
-    PassageSummary summary = question.rough_answer(moves);
+    PassageSummary summary = question.rough_answer(moves, cells.parts);
     Array<> values(std::ssize(scales));
     for (Index k = 0; const double* value : summary.estimates()) {
       values[k] = scales[to_size(k)].to(*value);
@@ -64,7 +99,8 @@ struct NormalScale {
   };
   const Uncertainty uncertainty(model,
                                 [&](const MoveHazard& move) { return question.depends_on(move); });
-  const Array<> margins = normal_margin(confidence) * uncertainty.variances(statistic).sqrt();
+  const Array<> margins = normal_margin(confidence) * cells.widening *
+                          uncertainty.variances(statistic, directions).sqrt();
 
   const auto limit = [&](double sign) {
     PassageSummary summary = estimate;

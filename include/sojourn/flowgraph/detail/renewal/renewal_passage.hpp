@@ -151,10 +151,14 @@ class RenewalQuestion {
     return summary;
   }
 
-  /// The answer on the coarsest cells, for moves that may have other coefficients.
-  [[nodiscard]] PassageSummary rough_answer(std::span<const MoveHazard> moves) const {
+  [[nodiscard]] double work(Index parts) const { return passage_.work(parts); }
+
+  /// The answer on the coarsest cells, each in so many `parts`, for moves that may have other
+  /// coefficients.
+  [[nodiscard]] PassageSummary rough_answer(std::span<const MoveHazard> moves, Index parts) const {
     const auto curves = [&](const Renewal& renewal) {
-      return FlowCurves{model_, &renewal.outlook(), renewal.edges(1), renewal.flows(moves, 1)};
+      return FlowCurves{model_, &renewal.outlook(), renewal.edges(parts),
+                        renewal.flows(moves, parts)};
     };
     const FlowCurves passage = curves(passage_);
     return summarise(passage, everywhere_ ? curves(*everywhere_) : passage);
