@@ -30,7 +30,7 @@ TEST_CASE("a law of every listed family is saved, read back and used as a branch
     CHECK_THAT(cdf(passage, 3), WithinRel(convolved, 1e-9));
     CHECK_THAT(reach(passage), WithinRel(reach(law), 1e-14));
     CHECK_THAT(mean(passage), WithinRel(mean(law) + 0.5, 1e-12));
-    if (mean(law) < infinity) CHECK_THAT(variance(passage), WithinRel(variance(law) + 0.25, 1e-12));
+    CHECK_THAT(variance(passage), WithinRel(variance(law) + 0.25, 1e-12));
     CHECK_THAT(cdf(passage, quantile(passage, 0.2)), WithinRel(0.2, 1e-9));
   }
 }
