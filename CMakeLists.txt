@@ -140,6 +140,8 @@ target_compile_options(sojourn_own INTERFACE
   $<$<CONFIG:Release>:-O2>
   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>  # false alarms in its own AVX-512 headers
   $<$<CXX_COMPILER_ID:GNU>:-Wno-init-self>
+  # Whether these misjudge Eigen's vector loops and std::string depends on what is inlined.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-error=array-bounds -Wno-error=stringop-overflow -Wno-error=restrict>
   $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-sign-conversion>  # as g++ reads -Wconversion
   $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>  # within libstdc++ 12's stable_sort
   $<$<BOOL:${SOJOURN_WERROR}>:-Werror>
