@@ -9,19 +9,13 @@
 namespace sojourn::detail {
 
 template <class L>
-inline constexpr int law_members = int{requires(L & law){law.mean();
-}
-}
-+ int{requires(L & law){law.variance();
-}
-}
-+ int{requires(L & law, Random& random){law.sample(random);
-}
-}
-+ int{requires(L & law){law.laplace(1.0);
-}
-}
-;
+inline constexpr int law_members = [] {
+  const bool mean = requires(L& law) { law.mean(); };
+  const bool variance = requires(L& law) { law.variance(); };
+  const bool sample = requires(L& law, Random& random) { law.sample(random); };
+  const bool laplace = requires(L& law) { law.laplace(1.0); };
+  return int{mean} + int{variance} + int{sample} + int{laplace};
+}();
 
 /// A type that has enough of a law's members to be meant as one, and is not one.
 template <class L>
