@@ -147,24 +147,20 @@ target_compile_options(sojourn_own INTERFACE
   $<$<BOOL:${SOJOURN_WERROR}>:-Werror>
   $<$<AND:$<BOOL:${SOJOURN_NATIVE}>,$<BOOL:${SOJOURN_HAS_NATIVE}>>:-march=native>)
 
-# Makes `target` hold a precompiled header of the large dependencies, and of any further ones.
-function(sojourn_precompile target)
-  file(CONFIGURE OUTPUT ${target}.cpp CONTENT "")
-  add_library(${target} OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/${target}.cpp)
-  target_link_libraries(${target} PUBLIC sojourn_own)
-  target_precompile_headers(${target} PRIVATE <filesystem> <fstream> <iostream> <random> <thread>
-    <Eigen/Core> <Eigen/Cholesky> <Eigen/QR> <Eigen/SparseCore>
-    <boost/math/special_functions/gamma.hpp> <nlohmann/json.hpp> ${ARGN})
+# Each unit compiles all of the library that it uses, which takes minutes and up to 8 GB. So our many
+# sources are joined into a few units, and Ninja runs only as many at once as fit in memory.
+cmake_host_system_information(RESULT megabytes QUERY TOTAL_PHYSICAL_MEMORY)
+math(EXPR units_at_once "(${megabytes} - 1) / 11000 + 1")
+set_property(GLOBAL PROPERTY JOB_POOLS units=${units_at_once})
+set(CMAKE_JOB_POOL_COMPILE units)
+
+# Writes `text` as the source NAME.cpp, and makes it the program `name` with the given libraries.
+function(sojourn_program_of_text name text)
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "${text}" @ONLY)
+  add_executable(${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  target_link_libraries(${name} PRIVATE sojourn_own ${ARGN})
 endfunction()
 
-# A program made from the given sources, with the flags and the precompiled header of `base`.
-function(sojourn_program target base)
-  add_executable(${target} ${ARGN})
-  target_link_libraries(${target} PRIVATE ${base})
-  target_precompile_headers(${target} REUSE_FROM ${base})
-endfunction()
-
-sojourn_precompile(program_base)
 add_subdirectory(examples)
 if(SOJOURN_BUILD_TESTS)
   enable_testing()

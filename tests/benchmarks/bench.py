@@ -76,7 +76,7 @@ def times(ratio):
 
 def machine():
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    compiler = execute([os.environ.get("CXX", "c++"), "--version"])[0].splitlines()[0]
+    compiler = execute([os.environ.get("CXX", "clang++-19"), "--version"])[0].splitlines()[0]
     return f"{processor[1] if processor else os.uname().machine}, {os.cpu_count()} cores; {compiler}, `-O2`."
 
 
@@ -89,7 +89,7 @@ class Bench:
     @staticmethod
     def build(flags, targets):
         script = """source tests/support/setup.sh; need "${build_packages[@]}" libbenchmark-dev time
-                    configure "$1" "$2" -DSOJOURN_BUILD_BENCHMARKS=ON -DSOJOURN_BUILD_TESTS=OFF -DCMAKE_UNITY_BUILD=ON
+                    configure "$1" "$2" -DSOJOURN_BUILD_BENCHMARKS=ON -DSOJOURN_BUILD_TESTS=OFF -DSOJOURN_BUILD_EXAMPLES=OFF
                     cmake --build "$1" --target "${@:3}" """
         subprocess.run(["bash", "-ec", script, "build", WORK / flags, FLAGS[flags], *sorted(targets)], cwd=ROOT, check=True)
 

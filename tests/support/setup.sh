@@ -1,7 +1,8 @@
 # What the run scripts share. Source it from the top of the repository.
 
-build_packages=(g++ cmake ninja-build libeigen3-dev libboost-dev libnlopt-dev nlohmann-json3-dev
-  libpugixml-dev libutf8proc-dev libfast-float-dev libhowardhinnant-date-dev libcli11-dev)
+build_packages=(clang-19 g++ cmake ninja-build libeigen3-dev libboost-dev libnlopt-dev
+  nlohmann-json3-dev libpugixml-dev libutf8proc-dev libfast-float-dev libhowardhinnant-date-dev
+  libcli11-dev)
 
 # Installs those of the given Debian packages that are missing.
 need() {
@@ -25,11 +26,11 @@ need() {
   }
 }
 
-# One job for each core, but no more than one for each 2 GB of memory.
+# One job for each core, but no more than one for each 5 GB of memory.
 job_count() {
   local cores memory
   cores=$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
-  memory=$(awk '/^MemTotal/ { print int($2 / 2e6 + 0.5) }' /proc/meminfo 2>/dev/null || echo "$cores")
+  memory=$(awk '/^MemTotal/ { print int($2 / 5e6 + 0.5) }' /proc/meminfo 2>/dev/null || echo "$cores")
   echo $((memory < 1 ? 1 : memory < cores ? memory : cores))
 }
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}
@@ -37,6 +38,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}
 # configure FOLDER [CMAKE OPTIONS]
 configure() {
   if command -v ninja >/dev/null; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
+  if command -v clang++-19 >/dev/null; then local -x CXX=${CXX:-clang++-19}; fi # twice as quick as g++
   cmake -S . -B "$@" --log-level=WARNING
 }
 
