@@ -13,8 +13,7 @@
 namespace sojourn {
 
 struct LikelihoodOptions {
-  bool keep_rows = false;  ///< Leave tied observations apart, as covariates need.
-  double shortest = 0.0;   ///< What waits of length 0 ended before; 0 takes the sample's shortest.
+  double shortest = 0.0;  ///< What waits of length 0 ended before; 0 takes the sample's shortest.
 };
 
 /// Weights, right and interval censoring and left truncation, in one form. An event at time 0
@@ -35,33 +34,32 @@ struct LikelihoodOptions {
   std::vector<std::vector<detail::Term>> events(exits), intervals(exits);
   std::vector<detail::Term> survivors, entries, starts;
   double exact_events = 0.0;
-  for (Index row = 0; row < sample.size(); ++row) {
-    const Observation& wait = sample[row];
+  for (const Observation& wait : sample) {
     if (wait.weight == 0 || (!wait.event && wait.time == wait.entry)) continue;
     ++likelihood.rows;
     likelihood.observations += wait.weight;
     likelihood.first_entry = std::min(likelihood.first_entry, wait.entry / longest);
-    if (wait.entry == 0 && !options.keep_rows && !starts.empty()) {
+    if (wait.entry == 0 && !starts.empty()) {
       starts.back().weight -= wait.weight;
     } else {
-      (wait.entry > 0 ? entries : starts).push_back({wait.entry, 0.0, -wait.weight, row});
+      (wait.entry > 0 ? entries : starts).push_back({wait.entry, 0.0, -wait.weight});
     }
     if (!wait.event) {
-      survivors.push_back({wait.time, 0.0, wait.weight, row});
+      survivors.push_back({wait.time, 0.0, wait.weight});
       continue;
     }
     const std::size_t exit = to_size(wait.exit);
     likelihood.events[exit] += wait.weight;
     if (wait.is_interval() && wait.upper - wait.time < detail::thin_interval * wait.time) {
-      events[exit].push_back({(wait.time + wait.upper) / 2, 0.0, wait.weight, row});
+      events[exit].push_back({(wait.time + wait.upper) / 2, 0.0, wait.weight});
       likelihood.to_user_unit += wait.weight * std::log((wait.upper - wait.time) / longest);
     } else if (wait.is_interval()) {
-      intervals[exit].push_back({wait.time, wait.upper, wait.weight, row});
+      intervals[exit].push_back({wait.time, wait.upper, wait.weight});
     } else if (wait.time == 0) {
-      intervals[exit].push_back({0.0, shortest, wait.weight, row});
+      intervals[exit].push_back({0.0, shortest, wait.weight});
       likelihood.zero_length += wait.weight;
     } else {
-      events[exit].push_back({wait.time, 0.0, wait.weight, row});
+      events[exit].push_back({wait.time, 0.0, wait.weight});
       exact_events += wait.weight;
     }
   }
@@ -69,8 +67,7 @@ struct LikelihoodOptions {
 
   using Kind = Terms::Kind;
   const auto append = [&](Terms::Kind kind, std::size_t exit, std::vector<detail::Term>& list) {
-    detail::append_terms(likelihood, {.kind = kind, .exit = to_index(exit)}, std::move(list),
-                         options.keep_rows);
+    detail::append_terms(likelihood, {.kind = kind, .exit = to_index(exit)}, std::move(list));
   };
   for (std::size_t exit = 0; exit < events.size(); ++exit) {
     append(Kind::event, exit, events[exit]);

@@ -20,7 +20,6 @@ struct Terms {
   std::vector<double> time{};
   std::vector<double> upper{};  ///< For intervals only.
   std::vector<double> weight{};
-  std::vector<Index> rows{};  ///< Each term's observation, if ties were kept apart.
 
   void append(const Terms& other, std::size_t i) {
     time.push_back(other.time[i]);

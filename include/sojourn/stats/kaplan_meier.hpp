@@ -1,12 +1,8 @@
 #pragma once
 #include <cmath>
-#include <numbers>
 #include <vector>
 
-#include <boost/math/special_functions/erf.hpp>
-
 #include <sojourn/core/error.hpp>
-#include <sojourn/core/math_policy.hpp>
 #include <sojourn/stats/confidence.hpp>
 #include <sojourn/stats/detail/risk_sets.hpp>
 #include <sojourn/stats/sample.hpp>
@@ -90,8 +86,7 @@ namespace detail {
 /// The product-limit estimate of the wait for any event. At a tie, events precede censoring.
 [[nodiscard]] inline KaplanMeier kaplan_meier(const Sample& sample,
                                               const KaplanMeierOptions& options = {}) {
-  const double tail = detail::tail_beyond(options.confidence);
-  const double z = std::numbers::sqrt2 * boost::math::erfc_inv(2 * tail, MathPolicy());
+  const double z = detail::normal_margin(options.confidence);
   KaplanMeier curve = detail::product_limit(sample);
   SurvivalEstimate last;
   for (SurvivalEstimate& now : curve.estimates) {

@@ -19,24 +19,20 @@ struct Term {
   double time = 0.0;
   double upper = 0.0;
   double weight = 0.0;
-  Index row = 0;
 };
 
-inline void append_terms(Likelihood& likelihood, Terms terms, std::vector<Term> list,
-                         bool keep_rows) {
+inline void append_terms(Likelihood& likelihood, Terms terms, std::vector<Term> list) {
   if (list.empty()) return;
   if (terms.kind == Terms::Kind::interval) list = sorted_by<&Term::upper>(std::move(list));
   if (terms.kind != Terms::Kind::start) list = sorted_by<&Term::time>(std::move(list));
   for (std::size_t i = 0; i < list.size(); ++i) {
-    if (!keep_rows && i > 0 && list[i].time == list[i - 1].time &&
-        list[i].upper == list[i - 1].upper) {
+    if (i > 0 && list[i].time == list[i - 1].time && list[i].upper == list[i - 1].upper) {
       terms.weight.back() += list[i].weight;
       continue;
     }
     terms.time.push_back(list[i].time / likelihood.unit);
     terms.weight.push_back(list[i].weight);
     if (terms.kind == Terms::Kind::interval) terms.upper.push_back(list[i].upper / likelihood.unit);
-    if (keep_rows) terms.rows.push_back(list[i].row);
   }
   likelihood.terms.push_back(std::move(terms));
 }
