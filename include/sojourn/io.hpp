@@ -17,3 +17,4 @@
 #include <sojourn/io/states_model.hpp>
 #include <sojourn/io/unicode.hpp>
 #include <sojourn/io/unused_columns.hpp>
+#include <sojourn/io/visits.hpp>

@@ -20,3 +20,5 @@
 #include <sojourn/stats/time_bins.hpp>
 #include <sojourn/stats/time_step.hpp>
 #include <sojourn/stats/turnbull.hpp>
+#include <sojourn/stats/visit_pairs.hpp>
+#include <sojourn/stats/visits.hpp>

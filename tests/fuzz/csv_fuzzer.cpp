@@ -9,6 +9,8 @@
 #include <sojourn/io/sample.hpp>
 #include <sojourn/io/sequences.hpp>
 #include <sojourn/io/sites.hpp>
+#include <sojourn/io/visits.hpp>
+#include <sojourn/stats/visit_pairs.hpp>
 
 #include "fuzz.hpp"
 
@@ -25,6 +27,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     may_refuse([&] { return read_sample(csv, {.unit = unit}); });
     may_refuse([&] { return read_chain(csv); });
     may_refuse([&] { return read_sequences(csv); });
+    may_refuse([&] { return fewest_moves(read_visits(csv, {.unit = unit})); });
     may_refuse([&] { return read_sites(csv, {.target = "target", .generic = "generic"}); });
     may_refuse([&] { return read_biomarkers(csv, {.time = "time", .event = "event"}); });
   });

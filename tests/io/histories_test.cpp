@@ -130,7 +130,7 @@ TEST_CASE("histories that are faulty or could be misread are refused") {
        {"id,from,to,entry,exit,status\n1,a,b,0,1,1\n2,a,b,0,1,0\n", "line 3, column 'status'"},
        {"id,from,to,entry,exit,CNSR\n1,a,b,0,1,2\n2,a,b,0,1,1\n", "line 3, column 'CNSR'"},
        {"id,from,to,Tstart,Tstop,status\n1,a,b,0,1,1\n1,a,c,0,1,1\n", "exactly one state"},
-       {"id,time,state\n1,0,a\n1,1,b\n", "visits, which are not supported"},
+       {"id,time,state\n1,0,a\n1,1,b\n", "fit them with 'sojourn panel'"},
        {"id,from,to,begin,end\n1,a,b,0,1\n", "no column 'entry'"}}));
   CHECK_THROWS_WITH(cohort_from(content), mentions(message));
   CHECK(cohort_from(header + "1,1,0,0,1\n", {.censored = {{"-"}}}).states() == Labels{"1", "0"});

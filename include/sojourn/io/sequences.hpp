@@ -49,7 +49,9 @@ class SequencesReader {
       : csv_(csv),
         options_(options),
         id_(csv.column(options.id, "name the column of subjects")),
-        step_(csv.column(options.step, "name the column of steps")),
+        step_(
+            csv.column(options.step,
+                       "name the column of steps, or for visits at any times use 'sojourn panel'")),
         state_(csv.column(options.state, "name the column of states")) {
     require(id_ != step_ && id_ != state_ && step_ != state_, csv.place(-1),
             ": subjects, steps and states need a column each");

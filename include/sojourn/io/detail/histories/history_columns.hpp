@@ -72,8 +72,8 @@ class HistoryColumns {
             ": either 'event' or 'status' may say how each row ended; name one (--to-column)");
     if (const auto column = find(chosen, {"event", "status"})) return *column;
     require(!csv_->find("state"), csv_->place(-1),
-            ": a 'state' column means visits, which are not supported, since a visit is not the "
-            "time of a transition; give one row for each stay, as id,from,to,entry,exit");
+            ": a 'state' column means visits, and a visit is not the time of a transition; fit "
+            "them with 'sojourn panel' (read_visits)");
     return used.emplace_back(csv_->column(
         "to", "name the columns of stays in the options, or those of each event (--wide)"));
   }

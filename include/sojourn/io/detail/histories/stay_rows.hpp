@@ -70,7 +70,7 @@ class StayRows {
         check_unnamed_status(column);
     for (const std::string& word : options_.censored.value_or(std::vector<std::string>())) {
       const auto is_word = [&](const std::string& cell) {
-        return spelled_alike(word, state_name(cell));
+        return spelled_alike(word, state_in_cell(cell));
       };
       if (std::ranges::none_of(to_.texts, is_word))
         table_.source.warnings.push_back(text(csv_.place(-1, to_.column),
@@ -101,13 +101,6 @@ class StayRows {
     return true;
   }
 
-  /// pandas writes the state 2 as 2.0 in a column that has gaps.
-  [[nodiscard]] static std::string_view state_name(std::string_view cell) {
-    const bool whole =
-        cell.ends_with(".0") && parse_number<unsigned>(cell.substr(0, cell.size() - 2));
-    return whole ? cell.substr(0, cell.size() - 2) : cell;
-  }
-
   [[nodiscard]] bool means_censored(std::string_view name) const {
     const std::vector<std::string> usual{"censored", "censor", "cens", "-"};
     for (const std::string& word : options_.censored ? *options_.censored : usual)
@@ -116,7 +109,7 @@ class StayRows {
   }
 
   [[nodiscard]] Index new_state(Index row, Index column) {
-    const std::string_view name = state_name(csv_.cell(row, column));
+    const std::string_view name = state_in_cell(csv_.cell(row, column));
     if (column == to_.column && flagged_) {
       require(!is_missing(name), csv_.place(row, column), ": the value is missing");
       if (parse_flag(name) == false) return Stay::censored;

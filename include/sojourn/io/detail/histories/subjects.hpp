@@ -16,6 +16,13 @@
 // What every layout of histories needs to know of its subjects: who they are, and how they start.
 namespace sojourn::detail {
 
+/// pandas writes the state 2 as 2.0 in a column that has gaps.
+[[nodiscard]] inline std::string_view state_in_cell(std::string_view cell) {
+  const bool whole =
+      cell.ends_with(".0") && parse_number<unsigned>(cell.substr(0, cell.size() - 2));
+  return whole ? cell.substr(0, cell.size() - 2) : cell;
+}
+
 /// Adds a stay of the subject on its row. Without a column of ids, the row's number is the id.
 inline void add_stay(StayTable& table, const Csv& csv, std::optional<Index> id, const Stay& stay) {
   if (!id) {

@@ -46,7 +46,8 @@ struct StepRules {
 template <Printable... Parts>
 [[noreturn]] void refuse_uneven(const std::string& place, const Parts&... evidence) {
   refuse(place, ": the visits are uneven: ", evidence...,
-         ". These are panel data, which need a model in continuous time and not a chain in steps");
+         ". These are panel data, which need a model in continuous time and not a chain in steps; "
+         "fit them with 'sojourn panel' (read_visits)");
 }
 
 /// The length of a step: the mean of the `waits` that are near the least. `waits` holds each row's
