@@ -3,6 +3,7 @@
 
 #include <sojourn/flowgraph/analysis.hpp>
 #include <sojourn/flowgraph/bootstrap.hpp>
+#include <sojourn/flowgraph/competing_hazards.hpp>
 #include <sojourn/flowgraph/fit.hpp>
 #include <sojourn/flowgraph/fit_passage.hpp>
 #include <sojourn/flowgraph/graph.hpp>

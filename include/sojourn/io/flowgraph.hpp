@@ -9,6 +9,7 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
+#include <sojourn/flowgraph/competing_hazards.hpp>
 #include <sojourn/flowgraph/fit_result.hpp>
 #include <sojourn/flowgraph/graph.hpp>
 #include <sojourn/io/detail/fit_summaries.hpp>
@@ -59,7 +60,28 @@ class StateNameReader {
   return listed ? listed->build([&] { return Labels(listed->strings()); }) : Labels();
 }
 
+[[nodiscard]] inline bool has_typed_hazards(const JsonNode& root) {
+  const auto branches = root.find("branches");
+  return branches && std::ranges::any_of(branches->items(), [](const JsonNode& branch) {
+           return branch.find("hazard").has_value();
+         });
+}
+
+[[nodiscard]] inline CompetingHazards read_typed_hazards(const JsonNode& root) {
+  const Labels states = read_listed_states(root);
+  StateNameReader names(states);
+  std::vector<CauseHazard> moves;
+  for (const JsonNode& node : root["branches"].items()) {
+    require(!node.find("probability") && !node.find("law"), node.place(),
+            ": either every branch has a 'hazard', or every one a 'probability' and a 'law'");
+    node.allow_only({"from", "to", "hazard"});
+    moves.push_back({names.read(node["from"]), names.read(node["to"]), read_law(node["hazard"])});
+  }
+  return root.build([&] { return CompetingHazards(std::move(moves), states); });
+}
+
 [[nodiscard]] inline Flowgraph<> read_branches(const JsonNode& root) {
+  if (has_typed_hazards(root)) return to_flowgraph(read_typed_hazards(root));
   const Labels states = read_listed_states(root);
   StateNameReader names(states);
   std::vector<Branch<>> branches;
@@ -125,6 +147,13 @@ class StateNameReader {
 
 [[nodiscard]] inline FlowgraphFit read_flowgraph_fit(const std::filesystem::path& path) {
   return read_flowgraph_fit(read_model_file(path, flowgraph_format));
+}
+
+/// Nothing unless the file's branches were typed with a "hazard" each.
+[[nodiscard]] inline std::optional<CompetingHazards> read_competing_hazards(const ModelFile& file) {
+  if (!detail::has_typed_hazards(file.root())) return {};
+  file.root().allow_only({"format", "version", "states", "branches"});
+  return detail::read_typed_hazards(file.root());
 }
 
 /// Of a whole fit, this is its `graph`.
