@@ -4,6 +4,7 @@
 #include <sojourn/io/biomarkers.hpp>
 #include <sojourn/io/chain.hpp>
 #include <sojourn/io/columns.hpp>
+#include <sojourn/io/continuous_chain.hpp>
 #include <sojourn/io/csv.hpp>
 #include <sojourn/io/csv_writer.hpp>
 #include <sojourn/io/evidence.hpp>

@@ -1,8 +1,11 @@
 #pragma once
-// Markov chains: exact analysis, walkers, estimation, and training to a stationary law.
+// Markov chains in steps and in continuous time: exact analysis, walkers, estimation and training.
 
 #include <sojourn/markov/all_pairs.hpp>
 #include <sojourn/markov/chain.hpp>
+#include <sojourn/markov/continuous_analysis.hpp>
+#include <sojourn/markov/continuous_chain.hpp>
+#include <sojourn/markov/continuous_simulation.hpp>
 #include <sojourn/markov/ensemble.hpp>
 #include <sojourn/markov/estimate.hpp>
 #include <sojourn/markov/evolve.hpp>

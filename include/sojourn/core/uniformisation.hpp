@@ -42,9 +42,15 @@ class Uniformisation {
     now_ = zeros(1);
     next_ = zeros(1);
     poisson_.resize(1, terms);
-    powers_.setZero(terms, width_);
+    restart(start);
+  }
+
+  /// Takes another start. The rungs are kept.
+  void restart(const std::vector<Real>& start) {
+    require(std::ssize(start) == phases_, "uniformisation needs a start in each phase");
+    powers_.setZero(poisson_.size(), width_);
     powers_.row(0).head(phases_) = Vector<Real>::Map(start.data(), phases_);
-    for (Index k = 1; k < terms; ++k)
+    for (Index k = 1; k < powers_.rows(); ++k)
       for (const Jump& jump : jumps_)
         powers_(k, jump.to) += powers_(k - 1, jump.from) * jump.probability;
   }

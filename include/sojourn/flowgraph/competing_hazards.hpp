@@ -70,7 +70,8 @@ namespace detail {
   for (Index c = 0; c < flows.rows() && std::exp(-before.sum()) > nobody; ++c) {
     Vector<> shares = Vector<>::Zero(flows.cols());
     for (const double place : {0.5 - offset, 0.5 + offset}) {
-      const double staying = std::exp(before.sum() - evaluate(std::lerp(edges[c], edges[c + 1], place)));
+      const double staying =
+          std::exp(before.sum() - evaluate(std::lerp(edges[c], edges[c + 1], place)));
       shares += staying * hazards;
     }
     const double gained = std::max(evaluate(edges[c + 1]) - before.sum(), 0.0);
@@ -101,7 +102,9 @@ namespace detail {
     double typical = infinity;
     for (const std::size_t b : rivals)
       typical = std::min(typical, median(given_arrival(laws.emplace_back(branches[b].law))));
-    const auto flows_on = [&](const Array<>& edges) { return detail::competing_flows(laws, edges); };
+    const auto flows_on = [&](const Array<>& edges) {
+      return detail::competing_flows(laws, edges);
+    };
     const Array<> edges = detail::subdivided(
         detail::adapted_edges(flows_on, Vector<>::Ones(std::ssize(laws)), typical, 0.0, negligible),
         parts);

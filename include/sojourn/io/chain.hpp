@@ -13,23 +13,19 @@ namespace sojourn {
 
 inline constexpr ModelFormat chain_format{"sojourn.chain", 1};
 
-/// A matrix under a header of state names. Row names are optional.
-[[nodiscard]] inline Chain<> read_chain(const Csv& csv, ChainOptions options = {}) {
-  SquareMatrix matrix = square_matrix(csv);
-  options.place = [&](Index state) { return csv.place(matrix.rows[to_size(state)]); };
-  return {std::move(matrix.names), matrix.values, options};
-}
+namespace detail {
 
-/// {"states": ["a", "b"], "rows": {"a": {"a": 0.9, "b": 0.1}, "b": {"b": 1}}}
-[[nodiscard]] inline Chain<> read_chain(const ModelFile& file, const ChainOptions& options = {}) {
-  const JsonNode root = file.root();
-  root.allow_only({"format", "version", "states", "rows"});
+/// A file's "states", and under `key` an object of `numbers` by state for each of them.
+[[nodiscard]] inline std::pair<Labels, SparseRows<>> read_state_rows(const JsonNode& root,
+                                                                     const std::string& key,
+                                                                     std::string_view numbers) {
+  root.allow_only({"format", "version", "states", key});
   const Labels states = root["states"].build([&] { return Labels(root["states"].strings()); });
-  const JsonNode rows = root["rows"];
+  const JsonNode rows = root[key];
   std::vector<Eigen::Triplet<double, Index>> cells;
   for (Index i = 0; i < states.size(); ++i) {
     const JsonNode row = rows[states[i]];
-    require(row.json().is_object(), row.place(), ": expected an object of chances, by state");
+    require(row.json().is_object(), row.place(), ": expected an object of ", numbers, ", by state");
     row.build([&] {
       for (auto cell = row.json().begin(); cell != row.json().end(); ++cell)
         cells.emplace_back(i, states.index(cell.key()),
@@ -40,7 +36,36 @@ inline constexpr ModelFormat chain_format{"sojourn.chain", 1};
           rows.json().size(), " rows, for ", states.size(), " states");
   SparseRows<> matrix(states.size(), states.size());
   matrix.setFromTriplets(cells.begin(), cells.end());
-  return root.build([&] { return Chain<>(states, matrix, options); });
+  return {states, matrix};
+}
+
+[[nodiscard]] inline std::string state_rows_text(const ModelFormat& format, const std::string& key,
+                                                 const Labels& states, const SparseRows<>& matrix) {
+  Json rows = Json::object();
+  for (Index i = 0; i < states.size(); ++i) {
+    Json& row = rows[states[i]] = Json::object();
+    for (SparseRows<>::InnerIterator cell(matrix, i); cell; ++cell)
+      row[states[cell.col()]] = cell.value();
+  }
+  std::string content = model_text(format, {{"states", states.names()}, {key, std::move(rows)}});
+  require<LimitError>(content.size() <= largest_model_file, "a chain with ", matrix.nonZeros(),
+                      " transitions is too large for a model file");
+  return content;
+}
+
+}  // namespace detail
+
+/// A matrix under a header of state names. Row names are optional.
+[[nodiscard]] inline Chain<> read_chain(const Csv& csv, ChainOptions options = {}) {
+  SquareMatrix matrix = square_matrix(csv);
+  options.place = [&](Index state) { return csv.place(matrix.rows[to_size(state)]); };
+  return {std::move(matrix.names), matrix.values, options};
+}
+
+/// {"states": ["a", "b"], "rows": {"a": {"a": 0.9, "b": 0.1}, "b": {"b": 1}}}
+[[nodiscard]] inline Chain<> read_chain(const ModelFile& file, const ChainOptions& options = {}) {
+  const auto rows = detail::read_state_rows(file.root(), "rows", "chances");
+  return file.root().build([&] { return Chain<>(rows.first, rows.second, options); });
 }
 
 /// From a CSV matrix or a model file.
@@ -54,18 +79,7 @@ inline constexpr ModelFormat chain_format{"sojourn.chain", 1};
 
 /// The text of a model file, which reads back exactly.
 [[nodiscard]] inline std::string model_text(const Chain<>& chain) {
-  const Labels& states = chain.states();
-  Json rows = Json::object();
-  for (Index i = 0; i < chain.size(); ++i) {
-    Json& row = rows[states[i]];
-    for (SparseRows<>::InnerIterator cell(chain.matrix(), i); cell; ++cell)
-      row[states[cell.col()]] = cell.value();
-  }
-  std::string content =
-      model_text(chain_format, {{"states", states.names()}, {"rows", std::move(rows)}});
-  require<LimitError>(content.size() <= largest_model_file, "a chain with ",
-                      chain.matrix().nonZeros(), " transitions is too large for a model file");
-  return content;
+  return detail::state_rows_text(chain_format, "rows", chain.states(), chain.matrix());
 }
 
 }  // namespace sojourn

@@ -113,12 +113,14 @@ class Chain {
       }
       const Real sum = row.sum();
       if (sum == 0)
-        refuse(name_row(i, options), " is all zeros; an absorbing state has a 1 on the diagonal");
+        refuse(name_row(i, options), " is all zeros; an absorbing state has a 1 on the diagonal",
+               rates_hint());
       if (!(sum < std::numeric_limits<Real>::max()) ||
           (!options.rescale && abs(sum - 1) > Real(1e-6 + 1e-12) && !is_rounded(i, sum)))
         refuse(name_row(i, options), " sums to ", sum, ", not 1; ",
                is_transposed() ? "the columns do, so transpose the matrix"
-                               : "a miss of more than 1e-6 is only rescaled on request (rescale)");
+                               : "a miss of more than 1e-6 is only rescaled on request (rescale)",
+               rates_hint());
       // A row that is right to rounding is left alone, so that a saved chain loads exactly.
       if (abs(sum - 1) > Real(length + 1) * std::numeric_limits<Real>::epsilon()) row /= sum;
     }
@@ -149,12 +151,23 @@ class Chain {
       if (cell.col() == i && value < 0 && value > Real(-1e-15)) value = 0;
       if (!(value >= 0 && value < std::numeric_limits<Real>::infinity()))
         refuse(name_row(i, options), ", column '", states_[cell.col()], "' holds ", value,
-               ", which is not a probability");
+               ", which is not a probability",
+               cell.col() == i && value < 0 && matrix_.row(i).sum() < -value / 100
+                   ? "; this looks like a matrix of rates, which makes a chain in continuous time "
+                     "(ContinuousChain, or --rates)"
+                   : "");
     }
   }
 
   [[nodiscard]] std::string name_row(Index i, const ChainOptions& options) const {
     return (options.place ? options.place(i) + ": row '" : "row '") + states_[i] + "'";
+  }
+
+  [[nodiscard]] const char* rates_hint() const {
+    for (Index i = 0; i < size(); ++i)
+      if (matrix_.coeff(i, i) > 0) return "";
+    return ". If the entries are rates, the chain is in continuous time (ContinuousChain, or "
+           "--rates)";
   }
 
   [[nodiscard]] bool is_transposed() const {
