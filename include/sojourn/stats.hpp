@@ -5,6 +5,7 @@
 #include <sojourn/stats/chi_square.hpp>
 #include <sojourn/stats/cox.hpp>
 #include <sojourn/stats/exact_tests.hpp>
+#include <sojourn/stats/gray_test.hpp>
 #include <sojourn/stats/groups.hpp>
 #include <sojourn/stats/histories.hpp>
 #include <sojourn/stats/kaplan_meier.hpp>
@@ -13,6 +14,7 @@
 #include <sojourn/stats/logistic.hpp>
 #include <sojourn/stats/mean_tests.hpp>
 #include <sojourn/stats/multiplicity.hpp>
+#include <sojourn/stats/passage_outcomes.hpp>
 #include <sojourn/stats/permutation_tests.hpp>
 #include <sojourn/stats/regressors.hpp>
 #include <sojourn/stats/sample.hpp>

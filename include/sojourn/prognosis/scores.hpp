@@ -155,6 +155,10 @@ inline void add_brier_scores(RiskScores& scores, const CensoringWeights& masses,
   return scored_share(auc, error, options.confidence);
 }
 
+inline void check_score_time(double time) {
+  require(time >= 0 && time < infinity, "a time must be finite and not negative, not ", time);
+}
+
 inline void check_score_options(const ScoreOptions& options) {
   constexpr Index most_groups_of_risk = 100;
   require(options.exit >= 0, "the exit is negative");
@@ -175,7 +179,7 @@ inline void check_score_options(const ScoreOptions& options) {
   require(risks.size() == outcomes.size(), "there are ", risks.size(), " risks for ",
           outcomes.size(), " outcomes");
   require<NoEstimate>(risks.size() > 0, "there is nobody to score");
-  require(time >= 0 && time < infinity, "a time must be finite and not negative, not ", time);
+  detail::check_score_time(time);
   for (Index i = 0; i < risks.size(); ++i)
     require(risks[i] >= 0 && risks[i] <= 1, "risk ", i + 1, " is ", risks[i],
             ", which is not from 0 to 1");
