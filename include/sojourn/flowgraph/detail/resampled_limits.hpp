@@ -49,7 +49,7 @@ class ResampledAnswer {
  private:
   const PassageAnswer* answer_;
   std::optional<RenewalQuestion> renewal_;
-  std::vector<NormalScale> scales_;
+  std::vector<LimitScale> scales_;
   std::optional<RoughCells> cells_;
   std::vector<std::pair<double, double>>
       centres_;  ///< Each accurate and rough value, on its scale.

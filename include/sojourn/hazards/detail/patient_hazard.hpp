@@ -5,6 +5,7 @@
 
 #include <sojourn/core/detail/lanes.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/hazards/detail/log_ratio.hpp>
 #include <sojourn/hazards/detail/quadrature.hpp>
 #include <sojourn/hazards/model.hpp>
 
@@ -17,6 +18,7 @@ class PatientHazard {
   PatientHazard(const MoveHazard& move, const Vector<>& x, Array<> durations)
       : move_(&move),
         durations_(std::move(durations)),
+        log_ratio_(constant_log_ratio(move, x)),
         drift_(Vector<>::Zero(move.drift.size())),
         entry_drift_(drift_) {
     for (Index first = move.baseline_size(); const HazardTerm& term : move.terms) {
@@ -24,11 +26,9 @@ class PatientHazard {
       first += beta.size();
       if (term.regressor == HazardTerm::entry) {
         add_entry_term(term, beta);
-      } else if (const double z = x[term.regressor]; term.kind == HazardTerm::Kind::drift) {
-        drift_ += z * beta;
+      } else if (term.kind == HazardTerm::Kind::drift) {
+        drift_ += x[term.regressor] * beta;
         drifts_ = true;
-      } else {
-        log_ratio_ += term.kind == HazardTerm::Kind::bend ? bend_at(term, z, beta) : z * beta[0];
       }
     }
     if (move.clock == Clock::reset) on_reset_clock_ = integrate(durations_ / move.unit);
@@ -47,9 +47,6 @@ class PatientHazard {
   }
 
  private:
-  /// No hazard ratio passes exp(+-this), however unlike the cohort a patient is.
-  static constexpr double extreme_log_ratio = 40.0;
-
   void add_entry_term(const HazardTerm& term, const Vector<>& beta) {
     if (term.kind == HazardTerm::Kind::linear) {
       entry_slope_ = beta[0];
@@ -73,9 +70,9 @@ class PatientHazard {
   [[nodiscard]] Array<> integrate(const Array<>& edges) const {
     const Array<> baseline = baseline_increments(edges);
     if (!drifts_)
-      return baseline * std::exp(std::clamp(log_ratio_, -extreme_log_ratio, extreme_log_ratio));
+      return baseline * std::exp(std::clamp(log_ratio_, -greatest_log_ratio, greatest_log_ratio));
     const Array<> log_ratios = log_ratio_ + move_->drift.sum_at(log_middles(edges), drift_);
-    return baseline * log_ratios.max(-extreme_log_ratio).min(extreme_log_ratio).exp();
+    return baseline * log_ratios.max(-greatest_log_ratio).min(greatest_log_ratio).exp();
   }
 
   [[nodiscard]] Array<> baseline_increments(const Array<>& edges) const {
@@ -93,7 +90,7 @@ class PatientHazard {
 
   const MoveHazard* move_;
   Array<> durations_;
-  double log_ratio_ = 0.0;  ///< The patient's sum of beta z + s(z).
+  double log_ratio_;  ///< The patient's sum of beta z + s(z).
   Vector<> drift_;          ///< The coefficients of the patient's sum of z d(t).
   bool drifts_ = false;
   Array<> on_reset_clock_;  ///< The increments without the terms in the time of entry.

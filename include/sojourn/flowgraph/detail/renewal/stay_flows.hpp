@@ -1,9 +1,11 @@
 #pragma once
 #include <algorithm>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <sojourn/core/types.hpp>
+#include <sojourn/flowgraph/detail/renewal/competing_flows.hpp>
 #include <sojourn/flowgraph/detail/renewal/time_grid.hpp>
 #include <sojourn/hazards/detail/patient_hazard.hpp>
 #include <sojourn/hazards/model.hpp>
@@ -27,22 +29,12 @@ class StayFlows {
     for (const MoveHazard& move : moves) hazards_.emplace_back(move, x, edges);
   }
 
-  /// The chance of leaving in each cell by each move, if the stay began at `entry`. With the
-  /// hazards' integrals H_j over the cell and their sum H, it is S (1 - exp(-H)) H_j / H.
+  /// The chance of leaving in each cell by each move, if the stay began at `entry`.
   [[nodiscard]] Matrix<> operator()(double entry) const {
-    Matrix<> flows(cells_, std::ssize(hazards_));
+    Matrix<> integrals(cells_, std::ssize(hazards_));
     for (Index j = 0; const PatientHazard& hazard : hazards_)
-      flows.col(j++) = hazard.increments(entry);
-    const Array<> total = flows * Vector<>::Ones(flows.cols());
-    const Array<> stays = (-total).max(-200.0).exp();
-    Array<> factors = (total < 1e-4).select(1 - total * (0.5 - total / 6), (1 - stays) / total);
-    double survival = 1.0;
-    for (Index c = 0; c < cells_; ++c) {
-      factors[c] *= survival;
-      survival = survival > 1e-100 ? survival * stays[c] : 0.0;
-    }
-    flows.array().colwise() *= factors;
-    return flows;
+      integrals.col(j++) = hazard.increments(entry);
+    return competing_flows(std::move(integrals));
   }
 
   /// The sum of the hazards' integrals over all cells.
