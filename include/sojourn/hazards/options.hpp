@@ -24,6 +24,10 @@ enum class Clock {
   forward,  ///< Since the subject's start.
 };
 
+[[nodiscard]] inline const char* clock_name(Clock clock) {
+  return clock == Clock::reset ? "reset" : "forward";
+}
+
 /// Whether a hazard also depends on when its state was entered.
 enum class EntryEffect { where_supported, always, never };
 

@@ -28,7 +28,7 @@ namespace sojourn::detail {
     record.entries = {least};
     return record;
   }
-  const Array<> entries = quantiles_of(sorted(std::move(firsts)), 20 * groups);
+  const Array<> entries = quantiles_of(sorted(firsts), 20 * groups);
   for (Index g = 0; g < groups; ++g) record.entries.push_back(entries.segment(20 * g, 20).mean());
   return record;
 }

@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <map>
 #include <numbers>
 #include <ranges>
@@ -48,6 +49,19 @@ struct Exposure {
     for (const Episode& episode : episodes)
       if (episode.to != Stay::censored) states.insert(episode.to);
     return states;
+  }
+
+  /// Sampling weights are scaled by this, so that the moves to the chosen states count for what
+  /// they tell: (sum w)^2 / sum w^2.
+  template <std::predicate<Index> Chosen>
+  [[nodiscard]] double weight_scale(const Chosen& is_chosen) const {
+    double sum = 0.0, squares = 0.0;
+    for (const Episode& episode : episodes) {
+      if (!is_chosen(episode.to)) continue;
+      sum += episode.weight;
+      squares += episode.weight * episode.weight;
+    }
+    return sum > 0 ? sum / squares : 1.0;
   }
 };
 

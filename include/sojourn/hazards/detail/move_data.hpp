@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <sojourn/core/detail/sorting.hpp>
@@ -10,9 +11,15 @@
 
 namespace sojourn::detail {
 
-[[nodiscard]] inline Array<> sorted(std::vector<double> values) {
-  std::ranges::sort(values);
-  return Eigen::Map<const Array<>>(values.data(), std::ssize(values));
+[[nodiscard]] inline Array<> sorted(std::span<const double> values) {
+  struct Item {
+    double value;
+  };
+  std::vector<Item> items(values.size());
+  std::ranges::transform(values, items.begin(), [](double value) { return Item{value}; });
+  Array<> rising(std::ssize(values));
+  std::ranges::transform(sorted_by<&Item::value>(std::move(items)), rising.begin(), &Item::value);
+  return rising;
 }
 
 /// What one move is fitted to. The exposure and the rows must outlive it.
@@ -43,14 +50,12 @@ struct MoveData {
       if (episode.to == to) kept.push_back(values[i]);
       ++i;
     }
-    return sorted(std::move(kept));
+    return sorted(kept);
   }
 
-  /// Sampling weights are scaled so that the events count for what they tell: (sum w)^2 / sum w^2.
   [[nodiscard]] Array<> weights() const {
-    const Array<> given = column([](const Episode& episode) { return episode.weight; });
-    const Array<> of_events = given * is_event();
-    return of_events.sum() > 0 ? given * (of_events.sum() / of_events.square().sum()) : given;
+    return column([](const Episode& episode) { return episode.weight; }) *
+           exposure->weight_scale([&](Index exit) { return exit == to; });
   }
 
   [[nodiscard]] Array<> regressor(const MoveHazard& move, Index k) const {

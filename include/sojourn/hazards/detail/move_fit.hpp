@@ -194,15 +194,8 @@ class MoveFitter {
     move_ = with_terms(move_, is_in_use);
     if (std::ranges::count(move_.terms, Kind::drift, &HazardTerm::kind) == 0) move_.drift = {};
     MoveLikelihood likelihood(move_, data_, sample ? nullptr : cells);
-    const Quadratic at =
-        sample ? choose_deviations(likelihood, false) : likelihood(move_.coefficients);
-
-    const Vector<> precisions = prior_precisions(move_);
-    NewtonMaximum mode = newton_maximum(
-        [&](const Vector<>& theta) { return with_prior(likelihood(theta), theta, precisions); },
-        move_.coefficients, with_prior(at, move_.coefficients, precisions),
-        {.tolerance = MoveLikelihood::usual_tolerance, .max_steps = 200});
-    move_.coefficients = mode.x;
+    Quadratic at = sample ? choose_deviations(likelihood, false) : likelihood(move_.coefficients);
+    NewtonMaximum mode = likelihood.maximise_from(std::move(at), move_);
     return {std::move(move_), std::move(mode), std::move(likelihood)};
   }
 

@@ -45,10 +45,17 @@ class MoveLikelihood {
 
   /// Climbs from the move's coefficients to the mode under its priors, and leaves them there.
   NewtonMaximum maximise(MoveHazard& move, double tolerance = usual_tolerance) const {
+    return maximise_from((*this)(move.coefficients), move, tolerance);
+  }
+
+  /// The same, when the likelihood `at` those coefficients is known.
+  NewtonMaximum maximise_from(Quadratic at, MoveHazard& move,
+                              double tolerance = usual_tolerance) const {
     const Vector<> precisions = prior_precisions(move);
     NewtonMaximum mode = newton_maximum(
         [&](const Vector<>& theta) { return with_prior((*this)(theta), theta, precisions); },
-        move.coefficients, {.tolerance = tolerance, .max_steps = 200});
+        move.coefficients, with_prior(std::move(at), move.coefficients, precisions),
+        {.tolerance = tolerance, .max_steps = 200});
     move.coefficients = mode.x;
     return mode;
   }

@@ -91,7 +91,7 @@ class PatientHazard {
   const MoveHazard* move_;
   Array<> durations_;
   double log_ratio_;  ///< The patient's sum of beta z + s(z).
-  Vector<> drift_;          ///< The coefficients of the patient's sum of z d(t).
+  Vector<> drift_;    ///< The coefficients of the patient's sum of z d(t).
   bool drifts_ = false;
   Array<> on_reset_clock_;  ///< The increments without the terms in the time of entry.
 

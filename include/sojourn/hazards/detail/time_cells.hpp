@@ -84,7 +84,7 @@ class TimeCells {
       if (edge > kept.back() + margin && edge < end - margin) kept.push_back(edge);
     }
     kept.push_back(end);
-    edges = sorted(std::move(kept));
+    edges = sorted(kept);
   }
 
   void lay_nodes(const SmoothBaseline& baseline) {
@@ -96,7 +96,7 @@ class TimeCells {
         append_in_ratios(fine, fine.back(), edges[c + 1], 2, widest_gauss_cell);
       cell_of.resize(fine.size() - 1, c);
     }
-    const GaussRule rule(sorted(std::move(fine)));
+    const GaussRule rule(sorted(fine));
     basis = baseline.basis(rule.times);
     std::vector<Eigen::Triplet<double>> entries;
     entries.reserve(to_size(rule.times.size()));

@@ -17,10 +17,6 @@ namespace sojourn::detail {
 
 inline constexpr std::array term_kind_names{"linear", "bend", "drift"};
 
-[[nodiscard]] inline const char* clock_name(Clock clock) {
-  return clock == Clock::reset ? "reset" : "forward";
-}
-
 [[nodiscard]] inline Clock read_clock(const JsonNode& node) {
   require(node.string() == "reset" || node.string() == "forward", node.place(),
           ": the clock must be reset or forward");

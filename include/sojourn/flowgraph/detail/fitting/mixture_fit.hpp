@@ -100,22 +100,18 @@ class StateMixtures {
 
   void take_episodes(const Labels& states, const Exposure& exposure) {
     for (const Index to : exposure.exits()) exits_.add(states[to]);
-    double weight = 0.0, squares = 0.0;
+    const double scale = exposure.weight_scale([](Index to) { return to != Stay::censored; });
     for (const Episode& episode : exposure.episodes) {
       const bool is_event = episode.to != Stay::censored,
                  is_interval = episode.upper > episode.lower;
       waits_.push_back({.time = is_interval ? episode.lower : episode.stop,
                         .event = is_event,
-                        .weight = episode.weight,
+                        .weight = episode.weight * scale,
                         .entry = episode.start,
                         .upper = is_interval ? episode.upper : undefined,
                         .exit = is_event ? exits_.index(states[episode.to]) : 0});
       subjects_.push_back(episode.subject);
-      weight += is_event ? episode.weight : 0.0;
-      squares += is_event ? episode.weight * episode.weight : 0.0;
     }
-    if (weight > 0)  // sampling weights count for what they tell
-      for (Observation& wait : waits_) wait.weight *= weight / squares;
   }
 
   void fit() {
