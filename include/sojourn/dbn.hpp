@@ -1,13 +1,18 @@
 #pragma once
 
 #include <sojourn/dbn/absorbing.hpp>
+#include <sojourn/dbn/bins.hpp>
 #include <sojourn/dbn/builder.hpp>
 #include <sojourn/dbn/calibration.hpp>
+#include <sojourn/dbn/compact_tables.hpp>
+#include <sojourn/dbn/comparison.hpp>
+#include <sojourn/dbn/definition.hpp>
 #include <sojourn/dbn/engine.hpp>
 #include <sojourn/dbn/event.hpp>
 #include <sojourn/dbn/event_time.hpp>
 #include <sojourn/dbn/evidence.hpp>
 #include <sojourn/dbn/inference.hpp>
+#include <sojourn/dbn/intervention.hpp>
 #include <sojourn/dbn/learning.hpp>
 #include <sojourn/dbn/marginals.hpp>
 #include <sojourn/dbn/network.hpp>

@@ -138,7 +138,7 @@ TEST_CASE("the routes agree on networks large enough for vector arithmetic and f
     const Engine sparse(network, {.route = Route::sparse}),
         factored(network, {.route = Route::factored});
     most_stages =
-        std::max(most_stages, std::get<0>(dbn::detail::plan_of(sparse)).stages.later.size());
+        std::max(most_stages, std::get<0>(dbn::detail::plan_of(sparse)).stages.back().size());
     const auto gap = [&](const auto& ask) { return largest_gap(ask(sparse), ask(factored)); };
     const Event event = was("N1", "s0") && is("N2", "s0");
     CHECK(gap([&](const Engine& e) { return smooth(e, evidence, {.steps = 9}).table; }) < 1e-12);

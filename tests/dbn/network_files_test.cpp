@@ -91,8 +91,8 @@ TEST_CASE("GeNIe's dynamic section is read, and what is unsupported is refused b
             .build());
   CHECK_THROWS_WITH(edited(xdsl_file, "order=\"1\"", "order=\"2\""),
                     mentions("line 17") && mentions("'Ill' has a table of order '2'"));
-  CHECK_THROWS_WITH(edited(xdsl_file, "deterministic", "noisymax"),
-                    mentions("<noisymax> 'Well' is not supported"));
+  CHECK_THROWS_WITH(edited(xdsl_file, "deterministic", "noisyadder"),
+                    mentions("<noisyadder> 'Well' is not supported"));
   CHECK_THROWS_WITH(edited(xdsl_file, "id=\"Risk\"", "id=\"Risk\" dynamic=\"anchor\""),
                     mentions("'Risk' has dynamic='anchor'"));
   CHECK_THROWS_WITH(edited(xdsl_file, "\"Well\" dynamic=\"plate\"", "\"Well\""),
@@ -194,7 +194,7 @@ TEST_CASE("XMLBIF is read in pyAgrum's naming, and version 1 of a saved network 
   CHECK(to_xmlbif(saved) == read_file(in_repository(xmlbif_file)));
   CHECK(edited(xmlbif_file, "0.9 0.1", "0.9 <!-- stays well --> 0.1") == saved);
   CHECK_FALSE(edited(xmlbif_file, "TABLE", "table", {.as_static = true}).is_dynamic());
-  CHECK_THROWS_WITH(edited(xmlbif_file, "network 1", "network 2"), mentions("reads version 1"));
+  CHECK_THROWS_WITH(edited(xmlbif_file, "network 1", "network 3"), mentions("versions 1 and 2"));
   CHECK_THROWS_WITH(edited(xmlbif_file, "nature", "decision"),
                     mentions("'Ill0' has the type 'decision'"));
   CHECK_THROWS_WITH(edited(xmlbif_file, "Illt</NAME>\n    <OUTCOME>no", "Illt</NAME><OUTCOME>No"),

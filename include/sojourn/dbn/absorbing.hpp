@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/dbn/detail/periods.hpp>
 #include <sojourn/dbn/event.hpp>
 #include <sojourn/dbn/network.hpp>
 
@@ -17,22 +18,17 @@ namespace sojourn::dbn {
   Tables tables = network.tables();
   for (const auto& [on, absorbs] : detail::masks_of(nodes, states)) {
     Table& table = tables.later[on.node];
-    const std::size_t width = nodes.state_count(on.node);
-    if (!detail::own_previous_state(nodes, on.node, table, 0)) {
-      table.parents.insert(table.parents.begin(), {.node = on.node, .previous = true});
-      const std::vector<double> rows = table.probabilities;
-      table.probabilities.resize(detail::table_size(nodes, on.node, table.parents));
-      for (std::size_t i = 0; i < table.probabilities.size(); ++i)
-        table.probabilities[i] = rows[i % rows.size()];
-    }
-    for (std::size_t row = 0; row < table.probabilities.size() / width; ++row) {
-      const std::size_t was = detail::own_previous_state(nodes, on.node, table, row).value_or(0);
-      if (absorbs[was] == 0) continue;
-      std::fill_n(&table.probabilities[row * width], width, 0.0);
-      table.probabilities[row * width + was] = 1;
-    }
+    if (!detail::own_previous_state(nodes, on.node, table, 0))
+      detail::add_own_past(nodes, on.node, table);
+    std::vector<std::size_t> kept;
+    for (std::size_t state = 0; state < absorbs.size(); ++state)
+      if (absorbs[state] > 0 ||
+          (table.formula && std::ranges::count(table.formula->absorbing, state) > 0))
+        kept.push_back(state);
+    detail::make_absorbing(nodes, on.node, kept, table);
+    if (table.formula) table.formula->absorbing = kept;
   }
-  return {nodes, std::move(tables)};
+  return network.with_tables(std::move(tables));
 }
 
 }  // namespace sojourn::dbn

@@ -74,6 +74,7 @@ class Engine {
 
   // An entry of a product and its derivative, and an arc while it is found and then stored.
   static constexpr double bytes_per_entry = 16, bytes_per_arc = 128;
+  static constexpr double bytes_per_change = 32;  // for each arc, whose chance is stored again
 
   /// Crossing an arc takes as long as one of the `entries` of the factored route. But listing it
   /// takes 20 times that, and 80 times once the lists outgrow the cache; so the larger the sparse
@@ -97,7 +98,9 @@ class Engine {
       // A product also has a fixed cost.
       const double per_slice =
           orderings.later.work + 100 * static_cast<double>(network.nodes().size());
-      double most = std::min(options.memory_limit / bytes_per_arc, 4e9);
+      const auto changes = static_cast<double>(network.changes().size());
+      double most =
+          std::min(options.memory_limit / (bytes_per_arc + bytes_per_change * changes), 4e9);
       if (fits) most = std::min(most, arcs_worth_listing(per_slice));
       if (auto reachable = detail::find_reachable(network, most, detail::Crossing::in_stages))
         return detail::SparseRoute(network, std::move(*reachable));

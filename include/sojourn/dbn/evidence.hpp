@@ -70,6 +70,18 @@ class Evidence {
     return *this;
   }
 
+  /// A number, for a node with bins. One that is `undefined` leaves a gap.
+  Evidence& measure(Index slice, std::string_view node, double value) {
+    return measure(slice, nodes_.index(node), value);
+  }
+
+  Evidence& measure(Index slice, std::size_t node, double value) {
+    require(node < nodes_.size(), "there is no node ", node);
+    require(nodes_.is_binned(node), "node '", nodes_.name(node),
+            "' has no cuts, so its evidence must be a state and not a number");
+    return std::isnan(value) ? *this : observe(slice, node, nodes_.bins(node).bin(value));
+  }
+
   /// Soft evidence: P(what was seen | state), for each state. Repeats multiply.
   Evidence& weigh(Index slice, std::string_view node, const std::vector<double>& likelihood) {
     const std::size_t index = nodes_.index(node);

@@ -1,35 +1,70 @@
 #pragma once
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
+#include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <sojourn/dbn/detail/tables.hpp>
+#include <sojourn/dbn/detail/divorcing.hpp>
 #include <sojourn/dbn/table.hpp>
 
 namespace sojourn::dbn {
 
 /// A Bayesian network on discrete nodes: static, or with two slices, the second of which repeats.
 /// A static network is treated as one that has only slice 0. `NetworkBuilder` makes both by name.
+/// A noisy table of over a million entries is split, which adds nodes after the given ones.
 class Network {
  public:
   Network(Nodes nodes, Tables tables, const NetworkOptions& options = {})
-      : nodes_(std::move(nodes)), tables_(std::move(tables)) {
+      : nodes_(std::move(nodes)), tables_(std::move(tables)), slice_length_(options.slice_length) {
+    require(!slice_length_ || (*slice_length_ > 0 && *slice_length_ < infinity && is_dynamic()),
+            "the length of a slice must be positive and finite, and a static network has none");
     for (const Slice slice : both_slices) {
       if (slice == Slice::later && !is_dynamic()) break;
       require(tables_[slice].size() == nodes_.size(), "there are ", tables_[slice].size(),
               " tables for ", nodes_.size(), " nodes");
       for (std::size_t node = 0; node < nodes_.size(); ++node) {
         check_parents(slice, node);
+        add_changes(slice, node);
+      }
+    }
+    nodes_ = detail::divorce_parents(nodes_, tables_);
+    for (const Slice slice : both_slices) {
+      for (std::size_t node = 0; node < tables_[slice].size(); ++node) {
+        detail::expand_formula(nodes_, node, tables_[slice][node]);
         detail::check_numbers(nodes_, node, tables_[slice][node], options, place(slice));
       }
-      sort_nodes(slice);
+      if (!tables_[slice].empty()) sort_nodes(slice);
     }
+    std::ranges::sort(changes_);
+    changes_.erase(std::unique(changes_.begin(), changes_.end()), changes_.end());
+  }
+
+  /// The same nodes and length of slice, with other tables.
+  [[nodiscard]] Network with_tables(Tables tables) const {
+    return {nodes_, std::move(tables), {.slice_length = slice_length_}};
   }
 
   [[nodiscard]] const Nodes& nodes() const { return nodes_; }
   [[nodiscard]] bool is_dynamic() const { return !tables_.later.empty(); }
+
+  [[nodiscard]] std::optional<double> slice_length() const { return slice_length_; }
+
+  /// The slice that is nearest to a time since slice 0.
+  [[nodiscard]] Index slice_of(double time) const {
+    if (!slice_length_) refuse("the network does not say how long a slice lasts");
+    require(time >= 0, "a time since slice 0 must be 0 or more, not ", time);
+    return static_cast<Index>(std::min(std::round(time / *slice_length_), 1e12));
+  }
+
+  /// The slices at which any table changes, in order.
+  [[nodiscard]] const std::vector<Index>& changes() const { return changes_; }
+
+  /// The first slice from which no table changes.
+  [[nodiscard]] Index last_change() const { return changes_.empty() ? 1 : changes_.back(); }
 
   /// The kind of slice that shows the network's structure: a later one, if it has any.
   [[nodiscard]] Slice typical_slice() const { return is_dynamic() ? Slice::later : Slice::first; }
@@ -75,6 +110,18 @@ class Network {
     }
   }
 
+  void add_changes(Slice slice, std::size_t node) {
+    const std::vector<Index>& own = table(slice, node).changes;
+    if (own.empty()) return;
+    require(slice == Slice::later, "the table of '", nodes_.name(node),
+            "' for slice 0 cannot change");
+    require(own.front() >= 2 && own.back() <= latest_change &&
+                std::ranges::adjacent_find(own, std::greater_equal<>()) == own.end(),
+            "the table of '", nodes_.name(node), "' must change at ascending slices, from 2 to ",
+            latest_change);
+    changes_.insert(changes_.end(), own.begin(), own.end());
+  }
+
   void sort_nodes(Slice slice) {
     order_[slice] = detail::parents_first(tables_[slice], [](std::size_t) { return 0.0; });
     if (order_[slice].size() == nodes_.size()) return;
@@ -107,12 +154,28 @@ class Network {
 
   Nodes nodes_;
   Tables tables_;
+  std::optional<double> slice_length_;
   BySlice<std::vector<std::size_t>> order_;
+  std::vector<Index> changes_;
 };
 
 namespace detail {
 
 inline constexpr Index most_slices = 1'000'000'000;
+
+/// The slices in which all tables stay the same form an epoch. Slice 0 is epoch 0.
+[[nodiscard]] inline std::size_t epoch_of(const Network& network, Index t) {
+  const std::vector<Index>& changes = network.changes();
+  return t == 0 ? 0 : 1 + to_size(std::ranges::upper_bound(changes, t) - changes.begin());
+}
+
+/// The first slice of each epoch.
+[[nodiscard]] inline std::vector<Index> epoch_starts(const Network& network) {
+  std::vector<Index> starts{0};
+  if (network.is_dynamic()) starts.push_back(1);
+  starts.insert(starts.end(), network.changes().begin(), network.changes().end());
+  return starts;
+}
 
 /// Refuses a horizon that the network does not have, or results of `width` numbers for each slice
 /// that would be too many.

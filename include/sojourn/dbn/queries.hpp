@@ -93,7 +93,8 @@ inline constexpr std::size_t most_settings = 100'000;
 
 namespace detail {
 
-/// Entry k is P(event, k slices on | joint state now), from k = 1, or from 2 if it looks back.
+/// Entry k is P(event, k slices on | joint state now), from k = 1, or from 2 if it looks back;
+/// once the tables have stopped changing.
 [[nodiscard]] inline std::vector<Numbers<double>> outlook(const Engine& engine, const Masks& event,
                                                           Index steps) {
   Worker<double> worker(engine);
@@ -102,7 +103,7 @@ namespace detail {
   Weights weights(engine.nodes());
   std::vector<Numbers<double>> chances(to_size(steps) + 1);
   for (std::size_t k = 1; k < chances.size(); ++k) {
-    weights.load(none, 1);
+    weights.load(none, engine.network().last_change());
     if (k <= 2) apply_masks(event, k == 2, weights);
     worker.step_back(weights, chances[k - 1], chances[k]);
   }
@@ -112,7 +113,8 @@ namespace detail {
 }  // namespace detail
 
 /// `probability` for many patients: a row for each, and a column for each slice 0 to `steps`. One
-/// backward pass serves them all, so each costs only the slices that they have evidence in.
+/// backward pass serves them all, so each costs only the slices that they have evidence in, and
+/// those before the last change of a table.
 [[nodiscard]] inline Matrix<> forecast(const Engine& engine, const Event& event,
                                        std::span<const Evidence> patients, Index steps) {
   using namespace detail;
@@ -124,7 +126,7 @@ namespace detail {
   const auto fill_row = [&]<Scalar S>(Worker<S>& worker, Index row) {
     const Evidence& evidence = patients[to_size(row)];
     check_evidence(engine.network(), evidence);
-    const Index last = evidence.last_slice();
+    const Index last = std::max(evidence.last_slice(), engine.network().last_change() - 1);
     const Index own = std::min(steps, looks_back(masks) ? last + 1 : last);
     Questions<S> questions(engine, worker, evidence, true);
     for (Index t = 0; t <= own; ++t) {

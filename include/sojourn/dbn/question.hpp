@@ -67,14 +67,15 @@ namespace detail {
                  Vector<>::Ones(steps + 1), evidence.log_scale()}};
   Array<bool> impossible = Array<bool>::Constant(steps + 1, false);
 
-  const auto parts = independent_parts(network, needed_nodes(network, evidence, wanted));
+  const Network pruned = without_idle_futures(network, evidence, wanted);
+  const auto parts = independent_parts(pruned, needed_nodes(pruned, evidence, wanted));
   std::size_t largest = 0;
   double done = 0;
   const Progress progress = [&](double share) {
     return !question.progress ||
            question.progress((done + share) / static_cast<double>(parts.size()));
   };
-  for_each_part(network, evidence, parts, [&](const Case& part) {
+  for_each_part(pruned, evidence, parts, [&](const Case& part) {
     const Nodes& nodes = part.network.nodes();
     NodeList asked;
     for (std::size_t node = 0; node < nodes.size(); ++node)
@@ -146,14 +147,17 @@ namespace detail {
   using namespace detail;
   check_evidence(network, evidence);
   const std::size_t node = awaited(network, event).on.node;
-  const auto parts = independent_parts(network, needed_nodes(network, evidence, {node}));
+  const Network pruned = without_idle_futures(network, evidence, {node});
+  const auto parts = independent_parts(pruned, needed_nodes(pruned, evidence, {node}));
   if (parts.size() > 1)  // the others matter only if their evidence is impossible
     static_cast<void>(filter(
         network, evidence, {.steps = 0, .nodes = {network.nodes().name(node)}, .engine = engine}));
   const auto own = std::ranges::find_if(
       parts, [&](const NodeList& part) { return std::ranges::binary_search(part, node); });
-  const Case part = part_of(network, evidence, *own);
-  return time_to_event(Engine(part.network, engine), event, part.evidence, options);
+  const Case part = part_of(pruned, evidence, *own);
+  EventTimeOptions timed = options;
+  if (!timed.step) timed.step = network.slice_length();
+  return time_to_event(Engine(part.network, engine), event, part.evidence, timed);
 }
 
 }  // namespace sojourn::dbn

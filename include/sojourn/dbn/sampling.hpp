@@ -39,7 +39,8 @@ template <std::invocable<std::size_t> Weight>
       const Table& table = network.table(slice_at(t), node);
       const std::size_t width = nodes.state_count(node);
       const double* const row =
-          &table.probabilities[width * detail::row_index(nodes, table, [&](const Parent& parent) {
+          &table.probabilities[table.start(t) +
+                               width * detail::row_index(nodes, table, [&](const Parent& parent) {
                                  return (parent.previous ? before : now)[parent.node];
                                })];
       now[node] = detail::pick(width, [&](std::size_t k) { return row[k]; }, random.uniform());

@@ -1,4 +1,5 @@
 #pragma once
+#include <optional>
 
 #include <sojourn/core/progress.hpp>
 #include <sojourn/dbn/detail/waiting.hpp>
@@ -8,7 +9,8 @@
 namespace sojourn::dbn {
 
 struct EventTimeOptions {
-  double step = 1;               ///< The length of a slice, in the unit of the law's times.
+  /// The length of a slice, in the unit of the law's times; by default the network's, or else 1.
+  std::optional<double> step{};
   Index most_steps = 5'000'000;  ///< Past the evidence, before the tail must have settled.
   Progress progress{};
 };
@@ -21,7 +23,8 @@ struct EventTimeOptions {
   detail::check_evidence(engine.network(), evidence);
   detail::Waiting waiting(engine, detail::awaited(engine.network(), event));
   detail::with_enough_range([&]<detail::Scalar S>(S) { waiting.follow_evidence<S>(evidence); });
-  return waiting.finish(options.step, options.most_steps, options.progress);
+  return waiting.finish(options.step.value_or(engine.network().slice_length().value_or(1)),
+                        options.most_steps, options.progress);
 }
 
 }  // namespace sojourn::dbn

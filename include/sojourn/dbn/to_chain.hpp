@@ -40,6 +40,8 @@ inline constexpr double most_transitions = 2e7;
 
 [[nodiscard]] inline JointChain to_chain(const Network& network) {
   require(network.is_dynamic(), "the network is static, so it is not a chain");
+  require(network.changes().empty(), "the network's tables change until slice ",
+          network.last_change(), ", so it is not one chain");
   const auto reachable =
       detail::find_reachable(network, most_transitions, detail::Crossing::at_once);
   require<LimitError>(reachable.has_value(), "too many joint states can occur: a network's chain ",

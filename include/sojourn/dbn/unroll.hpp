@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/dbn/detail/periods.hpp>
 #include <sojourn/dbn/evidence.hpp>
 #include <sojourn/dbn/network.hpp>
 
@@ -25,7 +26,7 @@ struct Unrolled {
 /// What a slice costs towards `most_entries`, once it is unrolled.
 [[nodiscard]] inline std::size_t unrolled_width(const Network& network) {
   std::size_t entries = 0;
-  for (const Table& table : network.tables().later) entries += table.probabilities.size();
+  for (const Table& table : network.tables().later) entries += table.period_size();
   return std::max(entries, network.nodes().size() * (most_entries / most_nodes));
 }
 
@@ -36,6 +37,7 @@ struct Unrolled {
   const Nodes& nodes = network.nodes();
   Labels names;
   std::vector<Labels> states;
+  std::vector<Bins> bins;
   Tables tables;
   std::vector places(to_size(steps) + 1, std::vector<std::size_t>(nodes.size()));
   for (std::size_t t = 0; t < places.size(); ++t) {
@@ -46,12 +48,16 @@ struct Unrolled {
     for (std::size_t node = 0; node < nodes.size(); ++node) {
       if (t > 0 && once[node]) continue;
       states.push_back(nodes.states(node));
-      Table& table = tables.first.emplace_back(network.table(slice_at(to_index(t)), node));
+      Table& table = tables.first.emplace_back(
+          table_in(network.table(slice_at(to_index(t)), node), to_index(t)));
+      table.formula.reset();
+      bins.push_back(nodes.bins(node));
       for (Parent& parent : table.parents)
         parent = {.node = places[parent.previous ? t - 1 : t][parent.node]};
     }
   }
-  return {{Nodes(std::move(names), std::move(states)), std::move(tables)}, std::move(places)};
+  return {{Nodes(std::move(names), std::move(states), std::move(bins)), std::move(tables)},
+          std::move(places)};
 }
 
 }  // namespace detail

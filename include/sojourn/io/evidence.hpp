@@ -29,6 +29,12 @@ namespace sojourn {
   return detail::EvidenceReader(csv, network, columns).warnings();
 }
 
+/// Those, and a warning for each node with a value far outside the ones that it was learned from.
+[[nodiscard]] inline std::vector<std::string> evidence_warnings(
+    const Csv& csv, const dbn::Network& network, const EvidenceColumns& columns = {}) {
+  return detail::EvidenceReader(csv, network, columns).read(false).warnings;
+}
+
 /// The evidence on one subject.
 [[nodiscard]] inline dbn::Evidence read_evidence(const Csv& csv, const dbn::Network& network,
                                                  const EvidenceColumns& columns = {}) {

@@ -16,9 +16,11 @@ struct EvidenceColumns {
   std::string state = "state";
   std::string likelihood = "likelihood";  ///< Where it is filled in, the evidence is soft.
   std::vector<std::string> ignore{};      ///< Columns to leave unread.
+  /// In place of slices, if the network has a length of slice: the time since slice 0, in its unit.
+  std::string time = "time";
 
   [[nodiscard]] CsvOptions csv(const dbn::Network& network) const {
-    CsvOptions options{.expected = {id, slice, node, state}};
+    CsvOptions options{.expected = {id, slice, time, node, state}};
     for (const auto& name : network.nodes().names())
       if (options.expected.size() < 100) options.expected.push_back(name);
     return options;
@@ -28,7 +30,8 @@ struct EvidenceColumns {
 struct Subjects {
   Labels ids{};  ///< In the order met; empty if there is no such column.
   std::vector<dbn::Evidence> evidence{};
-  std::vector<std::string> warnings{};  ///< One for each column that is neither read nor ignored.
+  /// Of columns that are neither read nor ignored, and of values far from those learned from.
+  std::vector<std::string> warnings{};
 };
 
 }  // namespace sojourn

@@ -1,16 +1,18 @@
 #pragma once
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include <sojourn/core/detail/utf8.hpp>
 #include <sojourn/dbn/network.hpp>
 #include <sojourn/io/detail/networks/bif.hpp>
-#include <sojourn/io/detail/networks/xml_networks.hpp>
+#include <sojourn/io/detail/networks/hugin.hpp>
+#include <sojourn/io/detail/networks/xdsl.hpp>
+#include <sojourn/io/detail/networks/xmlbif.hpp>
 #include <sojourn/io/fields.hpp>
 #include <sojourn/io/files.hpp>
 #include <sojourn/io/network_options.hpp>
@@ -18,7 +20,7 @@
 
 namespace sojourn {
 
-/// A network from the text of a BIF, XMLBIF or XDSL file. `source` names it in messages.
+/// A network from the text of a BIF, XMLBIF, XDSL or NET file. `source` names it in messages.
 [[nodiscard]] inline dbn::Network parse_network(std::string_view content, const std::string& source,
                                                 const NetworkFileOptions& options = {}) {
   using namespace detail;
@@ -39,16 +41,24 @@ namespace sojourn {
   FlatNetwork flat(options);
   std::string composed_text;
   if (trimmed(content).starts_with('<')) {
-    XmlNetworkReader reader(flat, options);
-    auto network =
-        at_place([&] { return place(reader.blamed()); }, [&] { return reader.read(content); });
+    XmlDocument xml;
+    const auto read = [&] {
+      const XmlDocument::Element root = xml.parse(content);
+      return XmlDocument::is(root, "bif")
+                 ? XmlbifReader(xml, flat, options).read(xml.only(root, "network"))
+                 : XdslReader(xml, flat, options).read(root);
+    };
+    auto network = at_place([&] { return place(xml.blamed()); }, read);
     if (network) return std::move(*network);
   } else {
-    check_no_xdsl_order(options, source + ": this is BIF");
+    const bool is_net = HuginReader::recognises(content);
+    check_no_xdsl_order(options, source + ": this is " + (is_net ? "NET" : "BIF"));
     composed_text = normalised(std::string(content));
     content = composed_text;
-    BifReader reader(content, flat);
-    at_place([&] { return place(reader.blamed()); }, [&] { reader.read(); });
+    const auto read = [&](auto reader) {
+      at_place([&] { return place(reader.blamed()); }, [&] { reader.read(); });
+    };
+    is_net ? read(HuginReader(content, flat)) : read(BifReader(content, flat));
   }
   return at_place(
       [&] { return source; },
@@ -61,31 +71,8 @@ namespace sojourn {
   return parse_network(read_file(path, largest_network_file), path.string(), options);
 }
 
-namespace detail {
-
-/// A name as the text of an XML element.
-[[nodiscard]] inline std::string xml_element(std::string_view tag, const std::string& name) {
-  require(detail::printable(name) == name, "the name ", in_quotes(name),
-          " cannot be saved: it is not printable text in UTF-8");
-  return text("    <", tag, ">", detail::escape(name), "</", tag, ">\n");
-}
-
-/// One row on each line, in the fewest digits that read back exactly.
-[[nodiscard]] inline std::string table_lines(const std::vector<double>& numbers,
-                                             std::size_t width) {
-  std::string lines;
-  std::array<char, 32> digits{};
-  for (std::size_t i = 0; i < numbers.size(); ++i) {
-    lines += i % width == 0 ? "\n      " : " ";
-    lines.append(digits.data(),
-                 std::to_chars(digits.data(), digits.data() + digits.size(), numbers[i]).ptr);
-  }
-  return lines;
-}
-
-}  // namespace detail
-
-/// The network as XMLBIF 0.3, which reads back exactly. Two slices are named X0 and Xt.
+/// The network as XMLBIF 0.3, which reads back exactly. Two slices are named X0 and Xt. Cuts,
+/// formulas and changes are properties, so other programs see each table as it is in slice 1.
 [[nodiscard]] inline std::string to_xmlbif(const dbn::Network& network) {
   using detail::xml_element;
   const dbn::Nodes& nodes = network.nodes();
@@ -99,18 +86,19 @@ namespace detail {
       const dbn::Table& table = network.table(slice, node);
       variables += "  <VARIABLE TYPE=\"nature\">\n" + xml_element("NAME", name({node}));
       for (const auto& state : nodes.states(node)) variables += xml_element("OUTCOME", state);
-      variables += "  </VARIABLE>\n";
+      variables += detail::bins_properties(nodes.bins(node)) + "  </VARIABLE>\n";
       definitions += "  <DEFINITION>\n" + xml_element("FOR", name({node}));
       for (const dbn::Parent& parent : table.parents)
         definitions += xml_element("GIVEN", name(parent));
-      definitions +=
-          "    <TABLE>" + detail::table_lines(table.probabilities, nodes.state_count(node));
-      definitions += "\n    </TABLE>\n  </DEFINITION>\n";
+      definitions += detail::table_elements(table, nodes.state_count(node)) + "  </DEFINITION>\n";
     }
   }
+  if (const auto length = network.slice_length())
+    variables.insert(0, detail::list_property("slice_length", std::vector{*length}).substr(2));
   return text("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<BIF VERSION=\"0.3\">\n<NETWORK>\n",
-              "  <NAME>network</NAME>\n  <PROPERTY>", detail::network_format, " 1 ",
-              network.is_dynamic() ? "two-slice" : "static", "</PROPERTY>\n") +
+              "  <NAME>network</NAME>\n  <PROPERTY>sojourn.network ",
+              detail::format_version(network), network.is_dynamic() ? " two-slice" : " static",
+              "</PROPERTY>\n") +
          variables + definitions + "</NETWORK>\n</BIF>\n";
 }
 

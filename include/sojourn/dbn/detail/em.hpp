@@ -106,7 +106,10 @@ class Em {
       run.log_likelihood = log_likelihood;
       run.unseen_rows = step.unseen_rows;
       run.objective.push_back(objective);
-      if (run.converged || std::ssize(run.objective) > max_iterations) return;
+      if (run.converged || std::ssize(run.objective) > max_iterations) {
+        run.converged = run.converged && step.converged;
+        return;
+      }
       run.network = std::move(step.next);
       const double share = static_cast<double>(run.objective.size()) / options_.max_iterations;
       report_progress(options_.progress, (restarts_ + share) / (options_.restarts + 1.0));
@@ -160,8 +163,10 @@ class Em {
   for (const NodeList& part : parts) {
     Em::Run run = learn_part(start, part, sequences, options);
     for (const Slice slice : both_slices)
-      for (std::size_t i = 0; i < run.network.tables()[slice].size(); ++i)
-        tables[slice][part[i]].probabilities = run.network.table(slice, i).probabilities;
+      for (std::size_t i = 0; i < run.network.tables()[slice].size(); ++i) {
+        tables[slice][part[i]] = run.network.table(slice, i);
+        tables[slice][part[i]].parents = start.table(slice, part[i]).parents;
+      }
     const std::size_t length = std::max(all.objective.size(), run.objective.size());
     for (auto* trace : {&all.objective, &run.objective}) trace->resize(length, trace->back());
     as_array(all.objective) += as_array(run.objective);
@@ -170,7 +175,7 @@ class Em {
     all.unseen_rows += run.unseen_rows;
     all.restarts = std::max(all.restarts, run.restarts);
   }
-  all.network = Network(start.nodes(), std::move(tables));
+  all.network = start.with_tables(std::move(tables));
   return all;
 }
 

@@ -19,7 +19,7 @@ inline void count_complete(const Network& network, const Evidence& sequence, Cou
     for (std::size_t node = 0; node < nodes.size(); ++node) {
       const Table& table = network.table(slice_at(t), node);
       const std::size_t entry =
-          row_index(nodes, table, state_of) * nodes.state_count(node) + now[node];
+          table.start(t) + row_index(nodes, table, state_of) * nodes.state_count(node) + now[node];
       if (table.probabilities[entry] == 0) refuse_impossible(sequence, t);
       counts[slice_at(t)][node][entry] += 1;
     }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include <sojourn/dbn/detail/belief.hpp>
@@ -37,15 +38,19 @@ struct FactoredRoute {
 template <Scalar S>
 class Evaluation {
  public:
-  Evaluation(const Circuit& circuit, const std::vector<Table>& tables)
-      : circuit_(circuit), values_(circuit.memory) {
+  Evaluation(const Circuit& circuit, const Network& network, Slice slice)
+      : circuit_(circuit),
+        network_(network),
+        tables_(network.tables()[slice]),
+        values_(circuit.memory) {
     *at(values_, circuit.one()) = S(1.0);
-    for (std::size_t node = 0; node < tables.size(); ++node)
-      convert(tables[node].probabilities, at(values_, circuit.table(node)));
-    multiply(false);
+    load_tables(slice == Slice::first ? 0 : 1);
   }
 
   void forward(const Weights& weights, const Numbers<S>& before) {
+    if (!network_.changes().empty() &&
+        epoch_of(network_, weights.time()) != epoch_of(network_, loaded_))
+      load_tables(weights.time());
     convert(weights.values(), values_.data());
     std::copy(before.begin(), before.end(), at(values_, circuit_.before()));
     multiply(true);
@@ -64,6 +69,7 @@ class Evaluation {
     for (std::size_t i = 0; i < seed.size(); ++i)
       seed[i] = future.empty() ? inverse : future[i] * inverse;
     differentiate(true, wanted.counts);
+    has_uses_ = has_uses_ || wanted.counts;
 
     for (std::size_t i = 0; i < wanted.marginals.size(); ++i)
       wanted.marginals[i] = values_[i] * gradient_[i];
@@ -75,16 +81,10 @@ class Evaluation {
       (*wanted.earlier_future)[i] = is_zero(before[i]) ? S() : gradient[i];
   }
 
-  /// The gradient by the constant values has added up over the slices, so one pass serves them all.
   void add_counts(std::vector<std::vector<double>>& counts) {
-    if (gradient_.empty()) return;
-    differentiate(false, true);
-    for (std::size_t node = 0; node < counts.size(); ++node) {
-      const S* const table = at(values_, circuit_.table(node));
-      const S* const gradient = at(gradient_, circuit_.table(node));
-      for (std::size_t i = 0; i < counts[node].size(); ++i)
-        if (!is_zero(table[i])) counts[node][i] += to_double(table[i] * gradient[i]);
-    }
+    count_uses();
+    for (std::size_t node = 0; node < counts_.size(); ++node)
+      as_array(counts[node]) += as_array(counts_[node]);
   }
 
   std::size_t trace(std::size_t state, std::span<std::size_t> states) {
@@ -101,6 +101,34 @@ class Evaluation {
   }
 
  private:
+  void load_tables(Index t) {
+    if constexpr (adds_up<S>) count_uses();
+    loaded_ = t;
+    for (std::size_t node = 0; node < tables_.size(); ++node) {
+      const Table& table = tables_[node];
+      convert({&table.probabilities[table.start(t)], table.period_size()},
+              at(values_, circuit_.table(node)));
+    }
+    multiply(false);
+  }
+
+  /// The gradient by the constant values has added up over the slices since the tables were loaded,
+  /// so one pass serves them all.
+  void count_uses() {
+    if (!std::exchange(has_uses_, false)) return;
+    differentiate(false, true);
+    counts_.resize(tables_.size());
+    for (std::size_t node = 0; node < tables_.size(); ++node) {
+      const S* const table = at(values_, circuit_.table(node));
+      const S* const gradient = at(gradient_, circuit_.table(node));
+      counts_[node].resize(tables_[node].probabilities.size());
+      double* const counts = &counts_[node][tables_[node].start(loaded_)];
+      for (std::size_t i = 0, size = tables_[node].period_size(); i < size; ++i)
+        if (!is_zero(table[i])) counts[i] += to_double(table[i] * gradient[i]);
+    }
+    set_zeros(gradient_, values_.size());
+  }
+
   static void convert(std::span<const double> from, S* to) {
     for (const double value : from) *to++ = S(value);
   }
@@ -142,8 +170,13 @@ class Evaluation {
   }
 
   const Circuit& circuit_;
+  const Network& network_;
+  const std::vector<Table>& tables_;
   Numbers<S> values_;
   Numbers<S> gradient_;
+  Index loaded_ = 0;       // a slice whose tables are among the values
+  bool has_uses_ = false;  // of those tables, which are not yet counted
+  std::vector<std::vector<double>> counts_;
 };
 
 template <Scalar S>
@@ -151,8 +184,7 @@ class FactoredWorker {
  public:
   FactoredWorker(const Network& network, const FactoredRoute& route) {
     for (const Slice slice : both_slices)
-      if (route.circuits[slice])
-        slices_[slice].emplace(*route.circuits[slice], network.tables()[slice]);
+      if (route.circuits[slice]) slices_[slice].emplace(*route.circuits[slice], network, slice);
   }
 
   void advance(const Weights& weights, const Belief<S>& before, Belief<S>& after) {

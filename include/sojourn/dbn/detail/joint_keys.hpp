@@ -60,6 +60,12 @@ class KeyLayout {
                      [&](const Parent& p) { return state(p.previous ? from : to, p.node); });
   }
 
+  /// The entry of a node's table, within a period, on that way.
+  [[nodiscard]] std::size_t entry(const Nodes& nodes, const Table& table, std::size_t node,
+                                  Key from, Key to) const {
+    return row(nodes, table, from, to) * nodes.state_count(node) + state(to, node);
+  }
+
   struct Field {
     bool held = false;
     int shift = 0;

@@ -1,12 +1,13 @@
 #pragma once
 #include <cmath>
-#include <concepts>
+#include <functional>
 #include <map>
 #include <utility>
 #include <vector>
 
 #include <sojourn/core/random.hpp>
 #include <sojourn/dbn/detail/belief.hpp>
+#include <sojourn/dbn/detail/formula_fits.hpp>
 #include <sojourn/dbn/learn_options.hpp>
 
 namespace sojourn::dbn::detail {
@@ -21,12 +22,14 @@ using RowArray = Eigen::Array<double, 1, Eigen::Dynamic>;
 /// itself. With counts n_r that sum to N_r, and a prior of weight a, row r becomes
 ///   p_r = (n_r + a q) / (N_r + a),  where q is in proportion to the sum of n_r a / (N_r + a).
 /// That q is the one for which the sum of N_r p_r is the sum of n_r: the prior moves no count.
+/// The periods of a table share its pools. A table with a formula is fitted as that.
 class Maximiser {
  public:
   struct Step {
     Network next;
     double log_prior = 0;  ///< Of the tables before the step.
     Index unseen_rows = 0;
+    bool converged = true;  ///< Whether the fit of every formula did.
   };
 
   Maximiser(const Network& start, const LearnOptions& options)
@@ -52,27 +55,42 @@ class Maximiser {
   [[nodiscard]] Step step(const Network& network, const Counts& counts) const {
     double log_prior = 0;
     Index unseen = 0;
-    Network next = rewrite([&](const FreeTable& table, TableArray& p) {
+    bool converged = true;
+    const auto counts_of = [&](const FreeTable& table) {
       TableArray n = as_rows(counts[table.slice][table.node], table.node);
       if (table.tied) n += as_rows(counts.later[table.node], table.node);
+      return n;
+    };
+    const auto fit_rows = [&](const FreeTable& table, TableArray& p) {
+      TableArray n = counts_of(table);
       unseen += (n.rowwise().sum() == 0 && (p > 0).rowwise().count() > 1).count();
 
       TableArray added = prior_weight_ * p;
       n += added;
       TableArray mode = p;  // where the prior is greatest
       for (const Pool& pool : table.pools) shrink(pool, n, p, added, mode);
-      const TableArray now =
-          as_rows(network.table(table.slice, table.node).probabilities, table.node);
-      for (Index i = 0; i < added.size(); ++i)
-        if (added(i) > 0) log_prior += added(i) * (std::log(now(i)) - std::log(mode(i)));
-    });
-    return {std::move(next), log_prior, unseen};
+      log_prior += log_ratio(added, network, table, mode);
+    };
+    const auto refit = [&](const FreeTable& table, Formula& formula) {
+      const Table& given = start_.table(table.slice, table.node);
+      const TableArray p = as_rows(given.probabilities, table.node), added = prior_weight_ * p;
+      const TableArray n = counts_of(table) + added;
+      FormulaFit fit = fit_formula(start_.nodes(), table.node, given, formula,
+                                   network.table(table.slice, table.node).formula.value_or(formula),
+                                   {n.data(), to_size(n.size())}, prior_);
+      log_prior += fit.log_prior_before + log_ratio(added, network, table, p);
+      converged = converged && fit.converged;
+      formula = std::move(fit.formula);
+    };
+    Network next = rewrite(fit_rows, refit);
+    return {std::move(next), log_prior, unseen, converged};
   }
 
   /// EM cannot tell apart states that start alike. So a row that is flat but for its zeros, or that
-  /// has a twin in its table, starts at random near its given values.
+  /// has a twin in its table, starts at random near its given values, as does every formula.
   [[nodiscard]] Network without_symmetry(Random random) const {
-    return rewrite([&](const FreeTable&, TableArray& p) {
+    const auto near_one = [&] { return 0.5 + random.uniform(); };
+    const auto disturb_rows = [&](const FreeTable&, TableArray& p) {
       const auto key = [&](Index r) {
         return std::vector<double>(p.row(r).begin(), p.row(r).end());
       };
@@ -81,18 +99,24 @@ class Maximiser {
       for (Index r = 0; r < p.rows(); ++r) {
         const bool is_flat = (p.row(r) == 0 || p.row(r) > 0.99 * p.row(r).maxCoeff()).all();
         if (!is_flat && copies[key(r)] == 1) continue;
-        for (double& entry : p.row(r)) entry *= 0.5 + random.uniform();
+        for (double& entry : p.row(r)) entry *= near_one();
         p.row(r) /= p.row(r).sum();
       }
-    });
+    };
+    return rewrite(disturb_rows,
+                   [&](const FreeTable&, Formula& formula) { scale_odds(formula, near_one); });
   }
 
   /// Each row is uniform over the distributions that have its zeros.
   [[nodiscard]] Network at_random(Random random) const {
-    return rewrite([&](const FreeTable&, TableArray& p) {
-      for (Index i = 0; i < p.size(); ++i) p(i) = p(i) > 0 ? random.exponential() : 0;
-      p.colwise() /= p.rowwise().sum().eval();
-    });
+    return rewrite(
+        [&](const FreeTable&, TableArray& p) {
+          for (Index i = 0; i < p.size(); ++i) p(i) = p(i) > 0 ? random.exponential() : 0;
+          p.colwise() /= p.rowwise().sum().eval();
+        },
+        [&](const FreeTable&, Formula& formula) {
+          scale_odds(formula, [&] { return random.exponential(); });
+        });
   }
 
  private:
@@ -116,6 +140,7 @@ class Maximiser {
 
   [[nodiscard]] std::vector<Pool> pools(Slice slice, std::size_t node) const {
     const Table& table = start_.table(slice, node);
+    if (table.formula) return {};
     const TableArray p = as_rows(table.probabilities, node);
     std::map<std::pair<std::size_t, std::vector<bool>>, std::size_t> numbers;
     std::vector<Pool> found;
@@ -156,18 +181,44 @@ class Maximiser {
     }
   }
 
-  /// The starting network, after change(table, its numbers) on each table that is free.
-  template <std::invocable<const FreeTable&, TableArray&> Change>
-  [[nodiscard]] Network rewrite(const Change& change) const {
+  /// The sum of added * log(the table's present numbers / mode).
+  [[nodiscard]] static double log_ratio(const TableArray& added, const Network& network,
+                                        const FreeTable& table, const TableArray& mode) {
+    const std::vector<double>& now = network.table(table.slice, table.node).probabilities;
+    double sum = 0;
+    for (Index i = 0; i < added.size(); ++i)
+      if (added(i) > 0) sum += added(i) * (std::log(now[to_size(i)]) - std::log(mode(i)));
+    return sum;
+  }
+
+  /// Multiplies the odds of each state, in each row of a formula, by a factor of its own.
+  static void scale_odds(Formula& formula, const std::function<double()>& factor) {
+    Matrix<> terms = stacked(formula);
+    const bool is_logistic = formula.form == Form::logistic;
+    for (auto row : terms.rowwise()) {
+      for (double& term : row) term = is_logistic ? term + std::log(factor()) : term * factor();
+      if (!is_logistic) row /= row.sum();
+    }
+    unstack(terms, formula);
+  }
+
+  /// The starting network, after a change to the formula of each free table, or else to its rows.
+  [[nodiscard]] Network rewrite(
+      const std::function<void(const FreeTable&, TableArray&)>& change_rows,
+      const std::function<void(const FreeTable&, Formula&)>& change_formula) const {
     Tables tables = start_.tables();
     for (const FreeTable& table : free_) {
-      std::vector<double>& numbers = tables[table.slice][table.node].probabilities;
-      TableArray p = as_rows(numbers, table.node);
-      change(table, p);
-      numbers.assign(p.data(), p.data() + p.size());
-      if (table.tied) tables.later[table.node].probabilities = numbers;
+      Table& own = tables[table.slice][table.node];
+      if (own.formula) {
+        change_formula(table, *own.formula);
+      } else {
+        TableArray p = as_rows(own.probabilities, table.node);
+        change_rows(table, p);
+        own.probabilities.assign(p.data(), p.data() + p.size());
+      }
+      if (table.tied) tables.later[table.node] = own;
     }
-    return {start_.nodes(), std::move(tables)};
+    return start_.with_tables(std::move(tables));
   }
 
   const Network& start_;

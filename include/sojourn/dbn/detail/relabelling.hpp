@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cmath>
 #include <utility>
 #include <vector>
@@ -8,6 +9,32 @@
 
 namespace sojourn::dbn::detail {
 
+inline void swap_effects(const Nodes& nodes, Table& table, std::size_t child, std::size_t node,
+                         Index a, Index b) {
+  if (!table.formula) return;
+  Formula& formula = *table.formula;
+  const std::vector<Index> starts = effect_starts(nodes, table.parents);
+  for (std::size_t i = 0; i < table.parents.size(); ++i)
+    if (table.parents[i].node == node)
+      formula.effects.row(starts[i] + a).swap(formula.effects.row(starts[i] + b));
+  if (child != node) return;
+  for (Matrix<>* terms : {&formula.baseline, &formula.effects}) terms->col(a).swap(terms->col(b));
+}
+
+/// Whether the states of a node are told apart by a formula, whatever its numbers: by their order
+/// in a noisy table, by causing nothing in one, or by absorbing.
+[[nodiscard]] inline bool has_named_states(const Network& network, std::size_t node) {
+  for (const Slice slice : both_slices)
+    for (std::size_t child = 0; child < network.tables()[slice].size(); ++child) {
+      const Table& table = network.table(slice, child);
+      if (!table.formula) continue;
+      const bool is_noisy = table.formula->form != Form::logistic;
+      if (child == node && (is_noisy || !table.formula->absorbing.empty())) return true;
+      if (is_noisy && std::ranges::count(table.parents, node, &Parent::node) > 0) return true;
+    }
+  return false;
+}
+
 /// The tables after two states of a node have changed places.
 [[nodiscard]] inline Tables with_states_swapped(const Nodes& nodes, Tables tables, std::size_t node,
                                                 std::size_t a, std::size_t b) {
@@ -16,7 +43,8 @@ namespace sojourn::dbn::detail {
       std::vector<double>& p = tables[slice][child].probabilities;
       std::vector<Parent> axes = tables[slice][child].parents;
       axes.push_back({.node = child});
-      std::size_t stride = p.size();
+      std::size_t stride = tables[slice][child].period_size();
+      swap_effects(nodes, tables[slice][child], child, node, to_index(a), to_index(b));
       for (const Parent& axis : axes) {
         stride /= nodes.state_count(axis.node);
         for (std::size_t i = 0; axis.node == node && i < p.size(); ++i)
@@ -61,9 +89,10 @@ namespace sojourn::dbn::detail {
   };
   for (double before = infinity; least < before;) {
     before = least;
-    for (const std::size_t node : hidden) try_swaps(node);
+    for (const std::size_t node : hidden)
+      if (!has_named_states(start, node)) try_swaps(node);
   }
-  return {nodes, std::move(best)};
+  return fit.with_tables(std::move(best));
 }
 
 }  // namespace sojourn::dbn::detail

@@ -24,15 +24,15 @@ void clear(Belief<S>& belief, std::size_t size) {
   belief.support.clear();
 }
 
-/// Carries numbers through the stages of one kind of slice, forwards or backwards. Evidence is left
+/// Carries numbers through the stages of one epoch, forwards or backwards. Evidence is left
 /// to the worker.
 template <Scalar S>
 class SparseProducts {
   static constexpr std::size_t width = BlockRows::width;
 
  public:
-  SparseProducts(const SparseRoute& route, Slice slice)
-      : stages_(route.stages[slice]), size_(route.size()), between_(stages_.size()) {}
+  SparseProducts(const SparseRoute& route, std::size_t epoch)
+      : stages_(route.stages[epoch]), size_(route.size()), between_(stages_.size()) {}
 
   /// after = before x all the stages.
   void forward(const Belief<S>& before, Belief<S>& after) {
@@ -40,11 +40,11 @@ class SparseProducts {
     if (before.support.empty()) return;
     reach_last_stage(before, true);
     const Belief<S>& from = source(stages_.size() - 1, before);
-    const Range range = reached(stages_.back(), from);
-    if (is_dense(stages_.back(), from, range))
-      multiply_by_columns(stages_.back(), from, range, after);
+    const Range range = reached(*stages_.back(), from);
+    if (is_dense(*stages_.back(), from, range))
+      multiply_by_columns(*stages_.back(), from, range, after);
     else
-      stages_.back().rows.premultiply(from.mass.data(), from.support, after.mass.data());
+      stages_.back()->rows.premultiply(from.mass.data(), from.support, after.mass.data());
     find_support(after, range);
   }
 
@@ -55,7 +55,7 @@ class SparseProducts {
     reach_last_stage(before, counts);
     const S* ahead = arrival.data();
     for (std::size_t k = stages_.size(); k-- > 0;) {
-      const BlockRows& matrix = stages_[k].rows;
+      const BlockRows& matrix = stages_[k]->rows;
       const Belief<S>& from = source(k, before);
       if (counts) add_flows(matrix, from, ahead, between_[k].flows);
       if (k > 0) {
@@ -80,7 +80,7 @@ class SparseProducts {
   template <class Visit>
   void for_each_count(const Visit& visit) const {
     for (std::size_t k = 0; k < stages_.size(); ++k) {
-      const BlockRows& matrix = stages_[k].rows;
+      const BlockRows& matrix = stages_[k]->rows;
       const Numbers<S>& flows = between_[k].flows;
       for (std::size_t row = 0; row < matrix.rows() && !flows.empty(); ++row)
         for (std::size_t i = matrix.starts[row] * width; i < matrix.starts[row + 1] * width; ++i)
@@ -110,7 +110,7 @@ class SparseProducts {
   /// The chance of the likeliest way to an end of stage k, and the state that it starts from.
   [[nodiscard]] std::pair<S, std::size_t> likeliest_way(const Belief<S>& before, std::size_t k,
                                                         std::size_t end) const {
-    const BlockColumns& matrix = stages_[k].columns;
+    const BlockColumns& matrix = stages_[k]->columns;
     std::pair<S, std::size_t> best;
     for (std::size_t b = matrix.starts[end / width]; b < matrix.starts[end / width + 1]; ++b) {
       const double chance = matrix.chances[b * width + end % width];
@@ -150,7 +150,7 @@ class SparseProducts {
   void reach_last_stage(const Belief<S>& before, bool with_mass) {
     bool only_ranges = false;  // once a product is skipped, the later ones have no mass to go by
     for (std::size_t k = 0; k + 1 < stages_.size(); ++k) {
-      const SparseStage& stage = stages_[k];
+      const SparseStage& stage = *stages_[k];
       const Belief<S>& from = source(k, before);
       Belief<S>& to = between_[k + 1].belief;
       Range range = reached(stage, from);
@@ -164,7 +164,7 @@ class SparseProducts {
         find_support(to, range);
         continue;
       }
-      range.end = std::min(range.end, stages_[k + 1].sources.size());
+      range.end = std::min(range.end, stages_[k + 1]->sources.size());
       if (with_mass) {
         multiply_by_columns(stage, from, range, to);
         while (range.begin < range.end && is_zero(to.mass[range.begin])) ++range.begin;
@@ -196,7 +196,7 @@ class SparseProducts {
         add_scaled<width>(&flows[b * width], ahead + matrix.columns[b], from.mass[row]);
   }
 
-  std::span<const SparseStage> stages_;
+  const SparseStages& stages_;
   std::size_t size_;
   std::vector<Between> between_;
 };

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -30,11 +31,8 @@ struct NodeGroup {
 
 /// A stage as a matrix.
 struct SparseStage {
-  explicit SparseStage(Stage&& stage)
-      : rows(stage),
-        columns(rows),
-        nodes(std::move(stage.nodes)),
-        sources(std::move(stage.sources)) {}
+  explicit SparseStage(const Stage& stage)
+      : rows(stage), columns(rows), nodes(stage.nodes), sources(stage.sources) {}
 
   BlockRows rows;
   BlockColumns columns;
@@ -42,13 +40,18 @@ struct SparseStage {
   std::vector<KeyPair> sources;
 };
 
+/// Those of one slice. Epochs share a stage while its tables stay the same.
+using SparseStages = std::vector<std::shared_ptr<const SparseStage>>;
+
 /// The route that carries the joint states that can occur, and takes a slice as a product of a few
 /// sparse matrices.
 struct SparseRoute {
   SparseRoute(const Network& network, Reachable reachable)
       : layout(std::move(reachable.layout)), keys(std::move(reachable.keys)) {
-    for (const Slice slice : both_slices)
-      for (Stage& stage : reachable.stages[slice]) stages[slice].emplace_back(std::move(stage));
+    stages.resize(epoch_starts(network).size());
+    stages.front().push_back(std::make_shared<const SparseStage>(reachable.stages.first.front()));
+    for (std::size_t k = 0; k < reachable.stages.later.size(); ++k)
+      add_later_stage(network, reachable.stages.later, k);
 
     const NodeList order = branching_order(network, network.typical_slice());
     find_groups(network, Slice::first, order);
@@ -70,10 +73,60 @@ struct SparseRoute {
 
   KeyLayout layout;
   std::vector<Key> keys;
-  BySlice<std::vector<SparseStage>> stages;
+  std::vector<SparseStages> stages;  ///< For each epoch.
   BySlice<std::vector<NodeGroup>> groups;
 
  private:
+  /// An entry of a table that changes, and its least value, for each arc of a stage.
+  struct ChangingFactor {
+    const Table& table;
+    std::vector<double> least;
+    std::vector<std::size_t> entries{};
+  };
+
+  [[nodiscard]] std::vector<ChangingFactor> changing_factors(const Network& network,
+                                                             const std::vector<Stage>& all,
+                                                             std::size_t k) const {
+    std::vector<ChangingFactor> factors;
+    for (const std::size_t node : all[k].nodes) {
+      const Table& table = network.table(Slice::later, node);
+      if (table.changes.empty()) continue;
+      factors.push_back({table, least_chances(table)});
+      for (std::size_t from = 0; from < all[k].sources.size(); ++from)
+        for (const Arc& arc : all[k].exits(from)) {
+          const Key to = k + 1 < all.size() ? all[k + 1].sources[arc.to].now : keys[arc.to];
+          factors.back().entries.push_back(
+              layout.entry(network.nodes(), table, node, all[k].sources[from].before, to));
+        }
+    }
+    return factors;
+  }
+
+  /// The search found the arcs' chances at the tables' least entries. Each epoch puts in its own.
+  void add_later_stage(const Network& network, std::vector<Stage>& all, std::size_t k) {
+    const std::vector<ChangingFactor> factors = changing_factors(network, all, k);
+    const std::vector<Index> starts = epoch_starts(network);
+    std::vector<Arc>& arcs = all[k].arcs;
+    const std::vector<Arc> found = factors.empty() ? std::vector<Arc>() : arcs;
+    std::shared_ptr<const SparseStage> stage;
+    for (std::size_t epoch = 1; epoch < starts.size(); ++epoch) {
+      const Index t = starts[epoch];
+      const auto changes_now = [&](const ChangingFactor& factor) {
+        return std::ranges::binary_search(factor.table.changes, t);
+      };
+      if (epoch == 1 || std::ranges::any_of(factors, changes_now)) {
+        std::ranges::copy(found, arcs.begin());
+        for (const auto& [table, least, entries] : factors) {
+          const double* const now = &table.probabilities[table.start(t)];
+          for (std::size_t i = 0; i < arcs.size(); ++i)
+            arcs[i].chance *= now[entries[i]] / least[entries[i]];
+        }
+        stage = std::make_shared<const SparseStage>(all[k]);
+      }
+      stages[epoch].push_back(stage);
+    }
+  }
+
   void find_groups(const Network& network, Slice slice, const NodeList& order) {
     for (const std::size_t node : order) add_to_groups(network, slice, node);
     for (NodeGroup& group : groups[slice]) {

@@ -15,13 +15,14 @@ template <Scalar S>
 class SparseWorker {
  public:
   SparseWorker(const Network& network, const SparseRoute& route)
-      : network_(network),
-        nodes_(network.nodes()),
-        route_(route),
-        products_{{route, Slice::first}, {route, Slice::later}} {}
+      : network_(network), nodes_(network.nodes()), route_(route) {
+    products_.reserve(route.stages.size());
+    for (std::size_t epoch = 0; epoch < route.stages.size(); ++epoch)
+      products_.emplace_back(route, epoch);
+  }
 
   void advance(const Weights& weights, const Belief<S>& before, Belief<S>& after) {
-    products_[weights.slice()].forward(before, after);
+    products(weights).forward(before, after);
     S* const mass = after.mass.data();
     if (weights.any() || !adds_up<S>) {
       weigh(weights, after.support, mass);
@@ -62,7 +63,7 @@ class SparseWorker {
     for (const std::size_t state : states)
       arrival_[state] = future.empty() ? inverse : future[state] * inverse;
     weigh(weights, states, arrival_.data());
-    products_[weights.slice()].backward(before, arrival_, wanted.earlier_future, wanted.counts);
+    products(weights).backward(before, arrival_, wanted.earlier_future, wanted.counts);
     clear_listed(arrival_, states);
   }
 
@@ -78,21 +79,20 @@ class SparseWorker {
       for (std::size_t k = 1; k < sensor.weights.size(); ++k)
         if (sensor.term(row, states[node]) < sensor.term(row, k)) states[node] = k;
     }
-    return products_[weights.slice()].trace(before, state);
+    return products(weights).trace(before, state);
   }
 
   /// Each arc's expected count goes to the entry of each table that it is made of.
   void add_counts(Counts& counts) {
     if (sensor_counts_.first.empty()) return;
-    for (const Slice slice : both_slices) {
-      products_[slice].for_each_count(
+    for (const Index t : epoch_starts(network_))
+      products_[epoch_of(network_, t)].for_each_count(
           [&](std::size_t stage, std::size_t from, std::size_t to, double count) {
-            count_arc(slice, stage, from, to, count, counts[slice]);
+            count_arc(t, stage, from, to, count, counts[slice_at(t)]);
           });
+    for (const Slice slice : both_slices)
       for (std::size_t node = 0; node < counts[slice].size(); ++node)
-        for (std::size_t i = 0; i < counts[slice][node].size(); ++i)
-          counts[slice][node][i] += sensor_counts_[slice][node][i];
-    }
+        as_array(counts[slice][node]) += as_array(sensor_counts_[slice][node]);
   }
 
  private:
@@ -100,6 +100,7 @@ class SparseWorker {
 
   struct Sensor {
     const double* table;
+    std::size_t start;  ///< Of the slice's period, where `table` points.
     std::span<const double> weights;
 
     [[nodiscard]] S term(std::size_t row, std::size_t state) const {
@@ -108,7 +109,13 @@ class SparseWorker {
   };
 
   [[nodiscard]] Sensor sensor_of(const Weights& weights, std::size_t node) const {
-    return {network_.table(weights.slice(), node).probabilities.data(), weights.of(node)};
+    const Table& table = network_.table(weights.slice(), node);
+    const std::size_t start = table.start(weights.time());
+    return {&table.probabilities[start], start, weights.of(node)};
+  }
+
+  SparseProducts<S>& products(const Weights& weights) {
+    return products_[epoch_of(network_, weights.time())];
   }
 
   /// Returns the sum that it divides by.
@@ -211,28 +218,29 @@ class SparseWorker {
         total = total + chance;
         if (wanted.counts)
           sensor_counts_[weights.slice()][member.node]
-                        [member.values[i] * sensor.weights.size() + k] += to_double(chance);
+                        [sensor.start + member.values[i] * sensor.weights.size() + k] +=
+              to_double(chance);
       }
       if (!wanted.marginals.empty()) wanted.marginals[nodes_.offset(member.node) + k] = total;
     }
   }
 
-  void count_arc(Slice slice, std::size_t stage, std::size_t from, std::size_t to, double count,
+  void count_arc(Index t, std::size_t stage, std::size_t from, std::size_t to, double count,
                  std::vector<std::vector<double>>& counts) const {
-    const KeyLayout& layout = route_.layout;
-    const auto& stages = route_.stages[slice];
-    const Key key = stage + 1 < stages.size() ? stages[stage + 1].sources[to].now : route_.keys[to];
-    for (const std::size_t node : stages[stage].nodes) {
-      const std::size_t row =
-          layout.row(nodes_, network_.table(slice, node), stages[stage].sources[from].before, key);
-      counts[node][row * nodes_.state_count(node) + layout.state(key, node)] += count;
+    const SparseStages& stages = route_.stages[epoch_of(network_, t)];
+    const Key before = stages[stage]->sources[from].before;
+    const Key key =
+        stage + 1 < stages.size() ? stages[stage + 1]->sources[to].now : route_.keys[to];
+    for (const std::size_t node : stages[stage]->nodes) {
+      const Table& table = network_.table(slice_at(t), node);
+      counts[node][table.start(t) + route_.layout.entry(nodes_, table, node, before, key)] += count;
     }
   }
 
   const Network& network_;
   const Nodes& nodes_;
   const SparseRoute& route_;
-  BySlice<SparseProducts<S>> products_;
+  std::vector<SparseProducts<S>> products_;  // for each epoch
 
   Numbers<S> arrival_;  // the future times the weights, over the slice's scale; all 0 between calls
   Numbers<S> by_setting_;

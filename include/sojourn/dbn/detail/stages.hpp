@@ -102,6 +102,18 @@ using NodeList = std::vector<std::size_t>;
   return product;
 }
 
+/// Each entry at its least over the periods in which it is not 0. The search for joint states goes
+/// by these, and so finds every arc that any slice has, and any chance that could underflow.
+[[nodiscard]] inline std::vector<double> least_chances(const Table& table) {
+  std::vector<double> least(table.period_size());
+  for (auto p = table.probabilities.begin(); p != table.probabilities.end();)
+    for (double& entry : least) {
+      if (*p > 0 && (entry == 0 || *p < entry)) entry = *p;
+      ++p;
+    }
+  return least;
+}
+
 struct Arc {
   Key to;  ///< A key while it is being found, and then the number of a state or a point.
   double chance;
@@ -115,8 +127,8 @@ class Successors {
     for (const std::size_t node : drawn) {
       if (nodes.state_count(node) == 1) continue;
       const Table& table = network.table(slice, node);
-      Branching branching{table.probabilities, nodes.state_count(node), layout.unit(node)};
-      std::size_t stride = table.probabilities.size();
+      Branching branching{least_chances(table), nodes.state_count(node), layout.unit(node)};
+      std::size_t stride = table.period_size();
       for (const Parent& parent : table.parents) {
         stride /= nodes.state_count(parent.node);
         branching.parents[parent.previous ? 1 : 0].emplace_back(layout.field(parent.node), stride);
@@ -171,7 +183,7 @@ class Successors {
   using Term = std::pair<KeyLayout::Field, std::size_t>;
 
   struct Branching {
-    std::span<const double> table;
+    std::vector<double> table;
     std::size_t states;
     Key unit;
     // In this slice and the previous, each with its stride.

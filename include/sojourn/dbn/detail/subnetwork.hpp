@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <concepts>
+#include <initializer_list>
 #include <map>
 #include <numeric>
 #include <utility>
@@ -13,23 +14,26 @@
 // The parts of a network that a question needs.
 namespace sojourn::dbn::detail {
 
-/// The nodes with a finding in some slice.
-[[nodiscard]] inline NodeList nodes_with_findings(const Evidence& evidence) {
+/// The nodes with a finding in some slice from `first` on.
+[[nodiscard]] inline NodeList nodes_with_findings(const Evidence& evidence, Index first = 0) {
   std::vector<bool> found(evidence.nodes().size());
-  for (Index t = 0; t <= evidence.last_slice(); ++t)
+  for (Index t = first; t <= evidence.last_slice(); ++t)
     for (std::size_t node = 0; node < found.size(); ++node)
       if (evidence.state(t, node)) found[node] = true;
-  for (const auto& soft : evidence.likelihoods()) found[soft.first.second] = true;
+  for (const auto& soft : evidence.likelihoods())
+    if (soft.first.first >= first) found[soft.first.second] = true;
   NodeList list;
   for (std::size_t node = 0; node < found.size(); ++node)
     if (found[node]) list.push_back(node);
   return list;
 }
 
-/// From each parent to its child, in whichever slices they lie.
-[[nodiscard]] inline std::vector<sojourn::Arc> arcs_of(const Network& network) {
+/// From each parent to its child, in the tables of some kinds of slice.
+[[nodiscard]] inline std::vector<sojourn::Arc> arcs_of(const Network& network,
+                                                       std::initializer_list<Slice> slices = {
+                                                           Slice::first, Slice::later}) {
   std::vector<sojourn::Arc> arcs;
-  for (const Slice slice : both_slices)
+  for (const Slice slice : slices)
     for (std::size_t node = 0; node < network.tables()[slice].size(); ++node)
       for (const Parent& parent : network.table(slice, node).parents)
         arcs.push_back({.from = to_index(parent.node), .to = to_index(node)});
@@ -49,6 +53,28 @@ namespace sojourn::dbn::detail {
   for (std::size_t node = 0; node < network.nodes().size(); ++node)
     if (marked[node]) needed.push_back(node);
   return needed;
+}
+
+/// A network with the same answers about the nodes `asked`, in which those that matter only in
+/// slice 0 have no parents after it, and so need not be carried from slice to slice.
+[[nodiscard]] inline Network without_idle_futures(const Network& network, const Evidence& evidence,
+                                                  const NodeList& asked) {
+  if (!network.is_dynamic()) return network;
+  const Nodes& nodes = network.nodes();
+  std::vector<Index> seeds;
+  for (const std::size_t node : asked) seeds.push_back(to_index(node));
+  for (const std::size_t node : nodes_with_findings(evidence, 1)) seeds.push_back(to_index(node));
+  const auto matters =
+      sojourn::detail::reachable(to_index(nodes.size()), arcs_of(network, {Slice::later}), seeds,
+                                 sojourn::detail::Direction::backward);
+  if (std::ranges::count(matters, true) == std::ssize(matters)) return network;
+  Tables tables = network.tables();
+  for (std::size_t node = 0; node < nodes.size(); ++node) {
+    if (matters[node]) continue;
+    tables.later[node] = {.probabilities = std::vector<double>(nodes.state_count(node))};
+    tables.later[node].probabilities.front() = 1;
+  }
+  return network.with_tables(std::move(tables));
 }
 
 /// Splits `nodes`, which hold their own parents, into parts with no arc between them: union-find. A
@@ -78,11 +104,13 @@ namespace sojourn::dbn::detail {
 [[nodiscard]] inline Nodes some_nodes(const Nodes& nodes, const NodeList& kept) {
   Labels names;
   std::vector<Labels> states;
+  std::vector<Bins> bins;
   for (const std::size_t node : kept) {
     names.add(nodes.name(node));
     states.push_back(nodes.states(node));
+    bins.push_back(nodes.bins(node));
   }
-  return {std::move(names), std::move(states)};
+  return {std::move(names), std::move(states), std::move(bins)};
 }
 
 /// The network on the `kept` nodes, which are in order and hold their own parents.

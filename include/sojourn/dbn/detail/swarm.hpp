@@ -117,7 +117,7 @@ class Swarm {
     }
     const auto likelihood = findings_.of(node);
     const std::size_t width = likelihood.size();
-    const double* const probabilities = table.probabilities.data();
+    const double* const probabilities = &table.probabilities[table.start(t_)];
     std::uint32_t* const states = &now_[node * size_];
     const auto for_each_row = [&](const auto& visit) {
       for (std::size_t i = begin; i < end; ++i) visit(i, probabilities + rows[i - begin] * width);

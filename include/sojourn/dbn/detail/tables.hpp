@@ -20,8 +20,9 @@ namespace sojourn::dbn::detail {
 
 /// The number of probabilities in a table of `node` given `parents`.
 [[nodiscard]] inline std::size_t table_size(const Nodes& nodes, std::size_t node,
-                                            std::span<const Parent> parents) {
-  auto size = static_cast<double>(nodes.state_count(node));
+                                            std::span<const Parent> parents,
+                                            std::size_t periods = 1) {
+  auto size = static_cast<double>(nodes.state_count(node) * periods);
   for (const Parent& parent : parents) size *= static_cast<double>(nodes.state_count(parent.node));
   require<LimitError>(size <= most_entries, "the table of '", nodes.name(node), "' would have ",
                       size, " entries; the limit is ", most_entries);
@@ -69,17 +70,28 @@ template <std::invocable<const Parent&> StateOf>
 /// How far rounding can take "1 minus the others" below 0.
 inline constexpr double rounding_of_zero = 1e-12;
 
+inline void check_size(const Nodes& nodes, std::size_t node, const Table& table,
+                       const char* place) {
+  const std::size_t size = table_size(nodes, node, table.parents, table.periods());
+  const std::size_t width = nodes.state_count(node);
+  require(table.probabilities.size() == size, "the table of '", nodes.name(node), "'", place,
+          " has ", table.probabilities.size(), " numbers, but needs ", size, ": ", width,
+          " states for each of ", size / width / table.periods(), " settings of its parents",
+          table.changes.empty() ? "" : ", in each period");
+}
+
 /// Checks a table's size and rows, and mends what rounding has done to them.
 inline void check_numbers(const Nodes& nodes, std::size_t node, Table& table,
                           const NetworkOptions& options, const char* place = "") {
-  const std::size_t size = table_size(nodes, node, table.parents), width = nodes.state_count(node);
-  require(table.probabilities.size() == size, "the table of '", nodes.name(node), "'", place,
-          " has ", table.probabilities.size(), " numbers, but needs ", size, ": ", width,
-          " states for each of ", size / width, " settings of its parents");
+  check_size(nodes, node, table, place);
+  const std::size_t size = table.probabilities.size(), width = nodes.state_count(node);
+  const std::size_t settings = table.period_size() / width;
   for (std::size_t r = 0; r < size / width; ++r) {
     const std::span row(&table.probabilities[r * width], width);
     const auto where = [&] {
-      return text("'", nodes.name(node), "'", place, describe_row(nodes, table.parents, r));
+      return text("'", nodes.name(node), "'",
+                  r < settings ? place : text(" from slice ", table.changes[r / settings - 1]),
+                  describe_row(nodes, table.parents, r));
     };
     for (std::size_t state = 0; state < width; ++state) {
       if (!(row[state] >= -rounding_of_zero && row[state] < infinity))
@@ -135,6 +147,18 @@ inline void check_numbers(const Nodes& nodes, std::size_t node, Table& table,
     row /= count;
   }
   return std::nullopt;
+}
+
+/// Makes the node stay in any of `states` that it had in the slice before, which is a parent.
+inline void make_absorbing(const Nodes& nodes, std::size_t node,
+                           const std::vector<std::size_t>& states, Table& table) {
+  const std::size_t width = nodes.state_count(node);
+  for (std::size_t row = 0; !states.empty() && row < table.probabilities.size() / width; ++row) {
+    const std::size_t was = own_previous_state(nodes, node, table, row).value_or(0);
+    if (std::ranges::count(states, was) == 0) continue;
+    std::fill_n(&table.probabilities[row * width], width, 0.0);
+    table.probabilities[row * width + was] = 1;
+  }
 }
 
 /// The table of a node that keeps its state for ever.

@@ -27,7 +27,8 @@ class Waiting {
     for (double& allowed : miss_.allowed) allowed = 1 - allowed;
   }
 
-  /// Up to the last evidence, the hazard of each slice is weighed by the evidence after it.
+  /// Up to the last evidence, the hazard of each slice is weighed by the evidence after it. This
+  /// goes on until the tables have stopped changing.
   template <Scalar S>
   void follow_evidence(const Evidence& evidence) {
     Worker<S> worker(engine_);
@@ -37,7 +38,8 @@ class Waiting {
     Belief<S> waiting, hit, miss;
     masses_.clear();
     left_ = 1;
-    for (Index t = 0; t <= evidence.last_slice() && left_ > 0; ++t, std::swap(waiting, miss)) {
+    const Index last = std::max(evidence.last_slice(), engine_.network().last_change() - 1);
+    for (Index t = 0; t <= last && left_ > 0; ++t, std::swap(waiting, miss)) {
       const Numbers<S>& future = futures.at(t);
       worker.advance(weights(evidence, t, hit_), waiting, hit);
       worker.advance(weights(evidence, t, miss_), waiting, miss);
@@ -58,9 +60,10 @@ class Waiting {
     if (left_ == 0) return {masses_, {}, 0, step};
     Worker<double> worker(engine_);
     const Evidence none(engine_.nodes());
+    const Index settled = engine_.network().last_change();
     Numbers<double> hit_next, lost_next;
-    worker.step_back(weights(none, 1, hit_), {}, hit_next);
-    const Weights missing = weights(none, 1, miss_);
+    worker.step_back(weights(none, settled, hit_), {}, hit_next);
+    const Weights missing = weights(none, settled, miss_);
     const Numbers<double> live = can_lead_to(worker, missing, hit_next);
     Numbers<double> lost(live.size());
     as_array(lost) = 1 - as_array(live);

@@ -16,7 +16,7 @@ class Weights {
       : nodes_(nodes), values_(nodes.total_states(), 1.0), touched_(nodes.size()) {}
 
   void load(const Evidence& evidence, Index t) {
-    slice_ = slice_at(t);
+    t_ = t;
     if (any_) {
       std::fill(values_.begin(), values_.end(), 1.0);
       std::fill(touched_.begin(), touched_.end(), 0);
@@ -39,7 +39,8 @@ class Weights {
     for (std::size_t state = 0; state < own.size(); ++state) own[state] *= factors[state];
   }
 
-  [[nodiscard]] Slice slice() const { return slice_; }
+  [[nodiscard]] Index time() const { return t_; }
+  [[nodiscard]] Slice slice() const { return slice_at(t_); }
   [[nodiscard]] bool any() const { return any_; }
   [[nodiscard]] bool touched(std::size_t node) const { return touched_[node] != 0; }
   [[nodiscard]] std::span<const double> values() const { return values_; }
@@ -55,7 +56,7 @@ class Weights {
   }
 
   Nodes nodes_;
-  Slice slice_ = Slice::first;
+  Index t_ = 0;
   std::vector<double> values_;
   std::vector<char> touched_;
   bool any_ = false;

@@ -69,7 +69,7 @@ class BifReader {
     dbn::Table table;
     for (std::size_t i = 1; i < family.size(); ++i)
       table.parents.push_back({.node = nodes.index(family[i])});
-    const std::size_t size = flat_.reserve(node, table.parents), width = nodes.state_count(node);
+    const std::size_t size = flat_.reserve(node, table), width = nodes.state_count(node);
     const std::size_t rows = size / width;
     table.probabilities.assign(size, undefined);
     const auto set = [&](std::size_t row, std::size_t state, double value) {

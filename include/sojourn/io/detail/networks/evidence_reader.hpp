@@ -35,9 +35,12 @@ class EvidenceReader {
         network_(network),
         nodes_(network.nodes()),
         id_(csv.find(columns.id)),
-        slice_(network.is_dynamic() ? csv.column(columns.slice, "name the column of slices")
-                                    : csv.find(columns.slice)),
+        slice_(csv.find(columns.slice)),
         node_(csv.find(columns.node)) {
+    if (!slice_ && network.slice_length() && !find_loosely(nodes_.names(), columns.time)) {
+      slice_ = csv.find(columns.time);
+      is_timed_ = slice_.has_value();
+    }
     if (node_) {
       state_ = csv.column(columns.state, "name the column of states");
       likelihood_ = csv.find(columns.likelihood);
@@ -53,6 +56,10 @@ class EvidenceReader {
       else
         unread.push_back(j);
     }
+    if (!slice_ && network.is_dynamic() && !(unread.empty() && is_one_visit_each()))
+      static_cast<void>(csv.column(columns.slice, network.slice_length()
+                                                      ? "name the column of slices, or of times"
+                                                      : "name the column of slices"));
     if (!node_ && node_columns_.empty())
       static_cast<void>(
           csv.column(columns.node, "name the column of nodes, or have a column for each node"));
@@ -95,12 +102,44 @@ class EvidenceReader {
     std::vector<double> values;
   };
 
-  /// pandas writes the state 2 as "2.0" in any column that has a gap.
+  /// Such a file needs no slices: it is all of slice 0.
+  [[nodiscard]] bool is_one_visit_each() const {
+    std::set<std::pair<std::string_view, std::string_view>> seen;
+    for (Index row = 0; row < csv_.rows(); ++row)
+      if (!seen.emplace(id_ ? csv_.cell(row, *id_) : "", node_ ? csv_.cell(row, *node_) : "")
+               .second)
+        return false;
+    return true;
+  }
+
+  /// A number also matches the only state with its value: pandas writes the state 2 as "2.0" in any
+  /// column that has a gap.
   [[nodiscard]] std::optional<std::size_t> find_state(std::size_t node,
                                                       std::string_view word) const {
-    const auto found = find_loosely(nodes_.states(node), word);
-    if (found || !word.ends_with(".0")) return found;
-    return find_loosely(nodes_.states(node), word.substr(0, word.size() - 2));
+    const Labels& states = nodes_.states(node);
+    std::optional<std::size_t> found = find_loosely(states, word);
+    if (found || doubtful_mark(word) == ',') return found;
+    const double value = decimal_value(word);
+    for (Index i = 0; i < states.size() && !std::isnan(value); ++i)
+      if (decimal_value(states[i]) == value && std::exchange(found, to_size(i)))
+        return std::nullopt;
+    return found;
+  }
+
+  /// Whether a cell is a number for a node with bins. Anything else must name a state.
+  [[nodiscard]] bool is_measure(Index row, Index column, std::size_t node) const {
+    return nodes_.is_binned(node) && !std::isnan(decimal_value(csv_.cell(row, column)));
+  }
+
+  double read_measure(Index row, Index column, std::size_t node) {
+    const double value = csv_.number(row, column);
+    const LearnedRange& range = nodes_.bins(node).range;
+    if (range.is_far_outside(value) && far_nodes_.insert(node).second)
+      warnings_.push_back(text(csv_.place(row, column), ": ", value,
+                               " is far outside the values of ", in_quotes(nodes_.name(node)),
+                               " that the network was learned from, ", range.least, " to ",
+                               range.greatest, "; check its unit"));
+    return value;
   }
 
   /// A column without a role is taken for remarks, unless it could change the result.
@@ -147,8 +186,15 @@ class EvidenceReader {
       refuse<LimitError>(csv_.place(row), ": evidence is limited to ", dbn::most_entries,
                          " nodes times slices");
     const auto read_cell = [&](Index column, std::size_t node, double likelihood) {
-      at_place([&] { return csv_.place(row, column); },
-               [&] { add(subject, slice, node, csv_.cell(row, column), likelihood, row); });
+      const bool is_number = std::isnan(likelihood) && is_measure(row, column, node);
+      const double value = is_number ? read_measure(row, column, node) : undefined;
+      const auto enter = [&] {
+        if (is_number)
+          evidence_[subject].measure(slice, node, value);
+        else
+          add(subject, slice, node, csv_.cell(row, column), likelihood, row);
+      };
+      at_place([&] { return csv_.place(row, column); }, enter);
     };
     for (const auto& [column, node] : node_columns_) read_cell(column, node, undefined);
     if (!node_) return;
@@ -166,6 +212,9 @@ class EvidenceReader {
   [[nodiscard]] Index slice_of(Index row) const {
     if (!slice_) return 0;
     const double slice = csv_.number(row, *slice_);
+    if (is_timed_)
+      return at_place([&] { return csv_.place(row, *slice_); },
+                      [&] { return network_.slice_of(slice); });
     if (slice < 0 || slice != std::floor(slice))
       refuse(csv_.place(row, *slice_), ": slices are numbered 0, 1, 2, ..., not ", slice);
     if (slice > 0 && !network_.is_dynamic())
@@ -180,7 +229,8 @@ class EvidenceReader {
     if (!found && is_missing(word) && std::isnan(likelihood)) return;
     if (!found)
       refuse("node ", in_quotes(nodes_.name(node)), " has no state ", in_quotes(word),
-             "; the choices are ", nodes_.states(node).listed());
+             "; the choices are ", nodes_.is_binned(node) ? "a number, " : "",
+             nodes_.states(node).listed());
     if (std::isnan(likelihood)) {
       evidence_[subject].observe(slice, node, *found);
       return;
@@ -199,6 +249,8 @@ class EvidenceReader {
   std::vector<dbn::Evidence> evidence_;
   std::map<std::tuple<std::size_t, Index, std::size_t>, Soft> soft_;
   std::vector<std::string> warnings_;
+  std::set<std::size_t> far_nodes_;
+  bool is_timed_ = false;  // the column of slices holds times
   std::vector<Index> last_slices_;
   std::size_t slices_ = 0;  // their sum
 };

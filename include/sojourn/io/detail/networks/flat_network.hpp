@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <cmath>
 #include <concepts>
 #include <optional>
 #include <string>
@@ -13,7 +14,7 @@
 #include <sojourn/io/network_options.hpp>
 #include <sojourn/io/unicode.hpp>
 
-// What the three formats of network have in common: a list of variables, and a table for each.
+// What the formats of network have in common: a list of variables, and a table for each.
 namespace sojourn::detail {
 
 /// Does `work`, and puts `place()` before any refusal.
@@ -33,9 +34,26 @@ auto at_place(const Place& place, const Work& work) {
   refuse(in_quotes(word), " is not a number");
 }
 
+[[nodiscard]] inline std::size_t whole_number(double value) {
+  require(value >= 0 && value < 1e15 && value == std::floor(value), value,
+          " is not a whole number from 0");
+  return static_cast<std::size_t>(value);
+}
+
 inline void check_no_xdsl_order(const NetworkFileOptions& options, const std::string& format) {
   require(options.xdsl_order == XdslOrder::automatic, format,
           ", so an order of parents for XDSL has no effect");
+}
+
+[[nodiscard]] inline bool is_defined(const dbn::Table& table) {
+  return table.formula || !table.probabilities.empty();
+}
+
+/// Numbers that are listed row by row.
+[[nodiscard]] inline Matrix<> as_rows_of(const std::vector<double>& numbers, std::size_t width) {
+  require(numbers.size() % width == 0, "these ", numbers.size(), " numbers do not make rows of ",
+          width);
+  return RowMatrix<>::Map(numbers.data(), to_index(numbers.size() / width), to_index(width));
 }
 
 /// A network as a file lists it. The variables come first, and then `close`, and then the tables.
@@ -43,43 +61,66 @@ class FlatNetwork {
  public:
   explicit FlatNetwork(const NetworkFileOptions& options) : options_{.rescale = options.rescale} {}
 
-  void declare(std::string_view name, const std::vector<std::string>& states) {
+  void declare(std::string_view name, const std::vector<std::string>& states, dbn::Bins bins = {}) {
     require(!names_.find(name), "node ", in_quotes(name), " is declared twice");
     require(is_utf8(name) && std::all_of(states.begin(), states.end(), is_utf8), "a name in node ",
             in_quotes(name), " is not UTF-8; save the file in UTF-8");
     names_.add(name);
     states_.emplace_back(states);
+    bins_.push_back(std::move(bins));
   }
 
   void close() {
-    nodes_.emplace(std::move(names_), std::move(states_));
+    nodes_.emplace(std::move(names_), std::move(states_), std::move(bins_));
     tables_.resize(nodes_->size());
   }
 
   [[nodiscard]] const dbn::Nodes& nodes() const { return *nodes_; }
 
   /// Counts a table towards the file's limit before it is made, and returns its size.
-  std::size_t reserve(std::size_t node, const std::vector<dbn::Parent>& parents) {
-    const std::size_t size = dbn::detail::table_size(nodes(), node, parents);
+  std::size_t reserve(std::size_t node, const dbn::Table& table) {
+    const std::size_t width = nodes().state_count(node);
+    const std::size_t size =
+        dbn::detail::needs_divorcing(nodes(), node, table)
+            ? to_size(dbn::detail::effect_starts(nodes(), table.parents).back()) * width * width *
+                  static_cast<std::size_t>(dbn::detail::largest_link)  // more than its links have
+            : dbn::detail::table_size(nodes(), node, table.parents, table.periods());
     require<LimitError>((entries_ += size) <= most_file_probabilities, "a file's tables are ",
                         "limited to ", most_file_probabilities, " probabilities");
     return size;
   }
 
+  /// The table of Xt with its parent X0 marked as its own past, which absorbing states refer to.
+  [[nodiscard]] dbn::Table with_own_past(std::size_t node, dbn::Table table) const {
+    const std::string& name = nodes().name(node);
+    if (!name.ends_with('t')) return table;
+    for (dbn::Parent& parent : table.parents)
+      if (nodes().name(parent.node) == name.substr(0, name.size() - 1) + '0' &&
+          nodes().states(parent.node) == nodes().states(node))
+        parent = {.node = node, .previous = true};
+    return table;
+  }
+
   [[nodiscard]] dbn::Table checked(std::size_t node, dbn::Table table) const {
-    dbn::detail::check_numbers(nodes(), node, table, options_);
+    if (!table.formula) {
+      dbn::detail::check_numbers(nodes(), node, table, options_);
+      return table;
+    }
+    if (options_.rescale && table.formula->form != dbn::Form::logistic)
+      for (Matrix<>* rows : {&table.formula->baseline, &table.formula->effects})
+        for (auto row : rows->rowwise())
+          if (std::abs(row.sum() - 1) > dbn::detail::rounding_of_zero) row /= row.sum();
+    dbn::detail::check_formula(nodes(), node, with_own_past(node, table), *table.formula);
     return table;
   }
 
   void define(std::size_t node, dbn::Table table) {
-    require(tables_[node].probabilities.empty(), "node ", in_quotes(nodes().name(node)),
-            " has two tables");
+    require(!is_defined(tables_[node]), "node ", in_quotes(nodes().name(node)), " has two tables");
     tables_[node] = checked(node, std::move(table));
   }
 
   [[nodiscard]] const dbn::Table& table(std::size_t node) const {
-    require(!tables_[node].probabilities.empty(), "node ", in_quotes(nodes().name(node)),
-            " has no table");
+    require(is_defined(tables_[node]), "node ", in_quotes(nodes().name(node)), " has no table");
     return tables_[node];
   }
 
@@ -88,6 +129,8 @@ class FlatNetwork {
     for (std::size_t node = 0; node < tables_.size(); ++node) tables.first.push_back(table(node));
     return {nodes(), std::move(tables)};
   }
+
+  std::optional<double> slice_length;
 
   /// The table in later slices of a node that belongs to no slice, and so is constant. It is
   /// `node` among `merged`, and may depend only on others like it.
@@ -98,7 +141,7 @@ class FlatNetwork {
       require(is_timeless(parent.node), "node ", in_quotes(nodes().name(flat)),
               " belongs to no slice, so it cannot depend on ",
               in_quotes(nodes().name(parent.node)));
-    reserve(flat, {{.node = flat}});
+    reserve(flat, {.parents = {{.node = flat}}});
     return dbn::detail::constant_table(merged, node);
   }
 
@@ -106,6 +149,7 @@ class FlatNetwork {
   dbn::NetworkOptions options_;
   Labels names_;
   std::vector<Labels> states_;
+  std::vector<dbn::Bins> bins_;
   std::optional<dbn::Nodes> nodes_;
   std::vector<dbn::Table> tables_;
   std::size_t entries_ = 0;
@@ -140,7 +184,7 @@ class SliceNaming {
                                        : flat_.timeless_table(i, merged, merged_[i], is_timeless));
       tables.first.push_back(merged_table(i));
     }
-    return {merged, std::move(tables)};
+    return {merged, std::move(tables), {.slice_length = flat_.slice_length}};
   }
 
  private:
@@ -154,6 +198,7 @@ class SliceNaming {
   dbn::Nodes merge_nodes() {
     std::vector<std::string> names;
     std::vector<Labels> states;
+    std::vector<dbn::Bins> bins;
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
       if (is_later(i)) continue;
       const std::size_t twin = twins_[i].value_or(i);
@@ -163,11 +208,14 @@ class SliceNaming {
       require(nodes_.states(i) == nodes_.states(twin), in_quotes(nodes_.name(i)), " and ",
               in_quotes(nodes_.name(twin)), " must list the same states in the same order, unless ",
               "the network is read as static");
+      require(nodes_.bins(i) == nodes_.bins(twin), in_quotes(nodes_.name(i)), " and ",
+              in_quotes(nodes_.name(twin)), " must have the same cuts");
       merged_[i] = merged_[twin] = names.size();
       names.push_back(twins_[i] ? stem(i) : nodes_.name(i));
       states.push_back(nodes_.states(i));
+      bins.push_back(nodes_.bins(i));
     }
-    return {Labels(names), std::move(states)};
+    return {Labels(names), std::move(states), std::move(bins)};
   }
 
   [[nodiscard]] dbn::Table merged_table(std::size_t i) const {
