@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <sojourn/core/error.hpp>
+#include <sojourn/hazards/detail/effect_scope.hpp>
 #include <sojourn/hazards/detail/episodes.hpp>
 #include <sojourn/hazards/detail/joint_fit.hpp>
 #include <sojourn/hazards/detail/move_fit.hpp>
@@ -60,7 +61,7 @@ class HazardCohort {
         .entry = entry,
         .entry_is_flexible = !effects.proportional};
     for (Index k = 0; k < std::ssize(coded_.regressors); ++k) {
-      if (!acts_on(k, move)) continue;
+      if (!has_effect(effects, coded_.regressors, k, move)) continue;
       const bool is_flexible = !effects.proportional && !is_shared(k, move);
       plan.uses.push_back(
           {k, is_flexible && coded_.regressors[to_size(k)].is_numeric(), is_flexible});
@@ -95,22 +96,8 @@ class HazardCohort {
         "nobody was seen to move from '", move.from, "' to '", move.to, "'");
   }
 
-  /// A product acts where both of its factors do.
-  [[nodiscard]] bool acts_on(Index k, const Move& move) const {
-    const Regressor& regressor = coded_.regressors[to_size(k)];
-    if (const auto& factors = regressor.factors)
-      return acts_on(factors->first, move) && acts_on(factors->second, move);
-    const auto only = options_->effects.moves.find(regressor.covariate);
-    return only == options_->effects.moves.end() || std::ranges::count(only->second, move) > 0;
-  }
-
   [[nodiscard]] bool is_shared(Index k, const Move& move) const {
-    const Regressor& regressor = coded_.regressors[to_size(k)];
-    if (const auto& factors = regressor.factors)
-      return is_shared(factors->first, move) && is_shared(factors->second, move);
-    const auto among = options_->effects.shared.find(regressor.covariate);
-    return among != options_->effects.shared.end() &&
-           (among->second.empty() || std::ranges::count(among->second, move) > 0);
+    return shares_effect(options_->effects, coded_.regressors, k, move);
   }
 
   const Histories* histories_;
