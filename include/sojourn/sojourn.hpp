@@ -8,6 +8,7 @@
 #include <sojourn/hazards.hpp>
 #include <sojourn/laws.hpp>
 #include <sojourn/markov.hpp>
+#include <sojourn/panel.hpp>
 #include <sojourn/plot.hpp>
 #include <sojourn/plot/chain_estimate_table.hpp>
 #include <sojourn/plot/chain_figures.hpp>
