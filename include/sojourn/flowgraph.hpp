@@ -11,6 +11,7 @@
 #include <sojourn/flowgraph/occupation.hpp>
 #include <sojourn/flowgraph/passage.hpp>
 #include <sojourn/flowgraph/passage_summary.hpp>
+#include <sojourn/flowgraph/prognosis.hpp>
 #include <sojourn/flowgraph/semi_markov.hpp>
 #include <sojourn/flowgraph/simulate.hpp>
 #include <sojourn/flowgraph/transmittance.hpp>

@@ -11,6 +11,7 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/prognosis/model.hpp>
 #include <sojourn/stats/histories.hpp>
+#include <sojourn/stats/passage_outcomes.hpp>
 #include <sojourn/stats/regressors.hpp>
 
 // Patients as a model sees them. What is wrong with one is written in its row, and never thrown.
@@ -147,11 +148,7 @@ struct CohortPatients {
     const auto stays = histories.stays(subject);
     const auto stay = std::ranges::find(stays, state, &Stay::from);
     if (stay == stays.end() || (options.elapsed > 0 && stay->duration <= options.elapsed)) continue;
-    Index record = stay->record;
-    for (const CovariateChange& change : std::ranges::equal_range(
-             histories.changes(), &*stay - histories.stays().data(), {}, &CovariateChange::stay))
-      if (change.time <= stay->began() + options.elapsed) record = change.record;
-
+    const Index record = detail::record_in_force(histories, *stay, stay->began() + options.elapsed);
     PatientRow& row = patients.rows.emplace_back(blank);
     row.id = histories.id(subject);
     row.entered = stay->began();

@@ -25,8 +25,15 @@ class LaterStays {
   /// A chance that may be left out.
   static constexpr double negligible = 1e-11;
 
-  /// The incidences of the stays in states()[s] that begin during a cell.
-  using TableOf = std::function<IncidenceTable(std::size_t s, Index cell)>;
+  /// The incidences of the stays in states()[s] that begin during a `cell`, by the hazards that are
+  /// in force from the cell `first` until their next jump.
+  using TableOf = std::function<IncidenceTable(std::size_t s, Index cell, Index first)>;
+
+  /// How the hazards of one later state change with the time.
+  struct Timing {
+    bool varies = false;         ///< With the cell in which a stay begins.
+    std::vector<Index> jumps{};  ///< The cells at whose start they jump, for all stays at once.
+  };
 
   /// `is_target` has an entry for each state. Nobody is followed beyond a target.
   LaterStays(std::vector<Arc> moves, Index from, const std::vector<bool>& is_target)
@@ -45,9 +52,9 @@ class LaterStays {
   }
 
   /// Adds their moves to the present stay's `flows`, which have a row for each cell and a column
-  /// for each move. A state's table is asked for only once, unless it `varies` with the cell.
+  /// for each move. A state's table is asked for only once, unless its hazards change.
   void add_flows(Matrix<>& flows, const Array<>& edges, const TableOf& table_of,
-                 const std::vector<bool>& varies) const {
+                 const std::vector<Timing>& timings) const {
     if (states_.empty()) return;
     std::vector<IncidenceTable> tables(states_.size());
     SparseElimination<double> rounds(plan_);
@@ -61,7 +68,8 @@ class LaterStays {
       }
       if (std::ranges::max(entrants) < negligible * negligible) continue;
       for (std::size_t s = 0; s < states_.size(); ++s)
-        if (!has_tables || varies[s]) tables[s] = table_of(s, cell);
+        if (!has_tables || timings[s].varies || !timings[s].jumps.empty())
+          tables[s] = table_of(s, cell, cell);
       has_tables = true;
 
       // Some who enter a state move on within the cell, and so on: e <- e (I - W)^-1.
@@ -70,12 +78,27 @@ class LaterStays {
         rounds.factor(weights, leaks);
         rounds.solve_left(entrants);
       }
-      for (std::size_t s = 0; s < states_.size(); ++s)
-        if (entrants[s] > 0) send_on(entrants[s], tables[s], exits(states_[s]), cell, edges, flows);
+      for (std::size_t s = 0; s < states_.size(); ++s) {
+        const std::vector<Index>& jumps = timings[s].jumps;
+        Entrants stayers{entrants[s], cell, cell};
+        for (auto jump = std::ranges::upper_bound(jumps, cell); stayers.mass > 0; ++jump) {
+          if (stayers.reached > cell) tables[s] = table_of(s, cell, stayers.reached);
+          const bool is_last = jump == jumps.end();
+          send_on(stayers, is_last ? flows.rows() : *jump, tables[s], exits(states_[s]), edges,
+                  flows);
+          if (is_last) break;
+        }
+      }
     }
   }
 
  private:
+  /// Those who entered a state during a `cell`, and are still there at the edge `reached`.
+  struct Entrants {
+    double mass;
+    Index cell, reached;
+  };
+
   /// Returns the moves between them.
   [[nodiscard]] std::vector<Arc> list_states(Index from, const std::vector<bool>& is_target) {
     for (Index m = 0; const Arc& move : moves_) exits_[to_size(move.from)].push_back(m++);
@@ -117,27 +140,39 @@ class LaterStays {
     }
   }
 
-  /// Adds the moves of the `mass` that entered a state during a cell.
-  static void send_on(double mass, const IncidenceTable& table, const std::vector<Index>& exits,
-                      Index cell, const Array<>& edges, Matrix<>& flows) {
+  /// Adds the entrants' moves until the edge `end`, given that they have stayed so far.
+  static void send_on(Entrants& entrants, Index end, const IncidenceTable& table,
+                      const std::vector<Index>& exits, const Array<>& edges, Matrix<>& flows) {
     constexpr double cancels = 1e4;  // so many widths later, G's difference is as good as F
-    const double width = edges[cell + 1] - edges[cell], inverse = 1 / width;
+    const double begins = edges[entrants.cell], ends = edges[entrants.cell + 1];
+    const double width = ends - begins, inverse = 1 / width;
+    Index early = 0, late = 0;
+    const auto moved_by = [&](Index edge, Index j) {
+      const double longest = edges[edge] - begins, shortest = edges[edge] - ends;
+      early = table.advance(early, longest);
+      late = table.advance(late, shortest);
+      return shortest > cancels * width
+                 ? table.incidence(j, late, shortest + width / 2)
+                 : (table.integral(j, early, longest) - table.integral(j, late, shortest)) *
+                       inverse;
+    };
+    const bool resumes = entrants.reached > entrants.cell;
+    double stayed = 1.0, stays = 1.0;
+    for (Index j = 0; resumes && j < std::ssize(exits); ++j)
+      stayed -= moved_by(entrants.reached, j);
+    const double mass = entrants.mass / std::max(stayed, 1e-14);
     for (Index j = 0; j < std::ssize(exits); ++j) {
-      double moved = 0.0;
-      Index early = 0, late = 0;
-      for (Index k = cell; k < flows.rows() && !table.is_beyond(late); ++k) {
-        const double longest = edges[k + 1] - edges[cell],
-                     shortest = edges[k + 1] - edges[cell + 1];
-        early = table.advance(early, longest);
-        late = table.advance(late, shortest);
-        const double share =
-            shortest > cancels * width
-                ? table.incidence(j, late, shortest + width / 2)
-                : (table.integral(j, early, longest) - table.integral(j, late, shortest)) * inverse;
-        flows(k, exits[to_size(j)]) += mass * std::max(share - moved, 0.0);
-        moved = std::max(share, moved);
+      early = late = 0;
+      double moved = resumes ? moved_by(entrants.reached, j) : 0.0;
+      for (Index k = entrants.reached; k < end && !table.is_beyond(late); ++k) {
+        const double share = std::max(moved_by(k + 1, j), moved);
+        flows(k, exits[to_size(j)]) += mass * (share - moved);
+        moved = share;
       }
+      stays -= moved;
     }
+    entrants.mass = mass * stays;
+    entrants.reached = end;
   }
 
   std::vector<Arc> moves_;

@@ -85,7 +85,7 @@ class Renewal {
     const auto moves = moves_from(model_->moves, state);
     const bool depends =
         std::ranges::any_of(moves, [&](const auto& m) { return model_->depends_on_entry(m); });
-    depends_on_entry_.push_back(depends);
+    timings_.push_back({.varies = depends});
     const std::vector<double>& seen = model_->records[to_size(state)].entries;
     const std::vector entries =
         depends ? std::vector{0.0, seen[seen.size() / 2], seen.back()} : std::vector{0.0};
@@ -114,11 +114,11 @@ class Renewal {
     for (Index k = 0; const double entry : outlook_.entries) {
       Matrix<> flows = Matrix<>::Zero(sum.rows(), sum.cols());
       flows.middleCols(first_moves.data() - moves.data(), std::ssize(first_moves)) = present(entry);
-      const auto table_of = [&](std::size_t s, Index cell) {
+      const auto table_of = [&](std::size_t s, Index cell, Index /*first*/) {
         const double middle = (edges[cell] + edges[cell + 1]) / 2;
         return IncidenceTable(durations[s], stays[s](entry + outlook_.elapsed + middle));
       };
-      later_.add_flows(flows, edges, table_of, depends_on_entry_);
+      later_.add_flows(flows, edges, table_of, timings_);
       sum += chances[k++] / chances.sum() * flows;
     }
     return sum;
@@ -127,8 +127,8 @@ class Renewal {
   const HazardModel* model_;
   Outlook outlook_;
   LaterStays later_;
-  std::vector<bool> depends_on_entry_;  ///< For each later state.
-  std::vector<Array<>> durations_;      ///< The edges of each one's cells.
+  std::vector<LaterStays::Timing> timings_;  ///< For each later state.
+  std::vector<Array<>> durations_;           ///< The edges of each one's cells.
   Array<> edges_;
 };
 
