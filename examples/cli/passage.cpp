@@ -15,6 +15,7 @@
 #include "effect_options.hpp"
 #include "history_options.hpp"
 #include "passage_json.hpp"
+#include "passage_validation.hpp"
 
 namespace sojourn::cli {
 namespace {
@@ -25,6 +26,7 @@ struct PassageArguments {
   AnalysisOptions analysis;
   HistoryArguments reading;
   EffectArguments effects;
+  ValidationArguments validation;
   NameList to, patient, families;
   std::string by;
   bool compare_families = false;
@@ -86,6 +88,8 @@ Output passage_of_graph(const Flowgraph<>& graph, PassageArguments arguments,
                             {grid, summarise_passage(graph, grid)});
   }
   if (!arguments.save.empty()) output.files.push_back({arguments.save, model_text(graph)});
+  add_validation(output, validation_sources(graph, question, arguments.reading), question.times,
+                 arguments.analysis.bootstrap.confidence, arguments.validation, context);
   return output;
 }
 
@@ -104,6 +108,11 @@ Output passage_of_fit(FlowgraphFit fit, PassageArguments arguments, const Contex
       analyse_passage(std::move(fit), arguments.question, arguments.analysis);
   Output output = analysis_output(analysis);
   if (context.report) plot::add_analysis(begin_report(output, arguments), analysis);
+  const PassageQuestion& asked = analysis.answer.question;
+  add_validation(
+      output,
+      validation_sources(analysis.fit, asked, arguments.reading, analysis.fit.options.weights),
+      asked.times, analysis.confidence, arguments.validation, context);
   if (!arguments.save.empty()) output.files.push_back({arguments.save, model_text(analysis.fit)});
   return output;
 }
@@ -168,6 +177,9 @@ Output passage_of_cohort(const Histories& histories, PassageArguments arguments,
   if (context.report) plot::add_analysis(begin_report(output, arguments), histories, analysis);
   if (!arguments.save.empty()) output.files.push_back({arguments.save, model_text(analysis.fit)});
   if (arguments.compare_families) add_families(output, histories, options.fit);
+  const PassageQuestion& asked = analysis.answer.question;
+  add_validation(output, validation_sources(histories, analysis.fit, asked, arguments.reading),
+                 asked.times, analysis.confidence, arguments.validation, context);
   if (!arguments.by.empty()) add_groups(output, histories, analysis, arguments);
   return output;
 }
@@ -177,7 +189,8 @@ Output run_passage(PassageArguments arguments, const Context& context) {
   const std::string source = arguments.input.string();
   arguments.analysis.curve = context.report;
   if (is_model_text(content)) {
-    context.refuse_given(arguments.reading.spellings, "on a model file");
+    if (arguments.validation.cohort.empty())
+      context.refuse_given(arguments.reading.spellings, "on a model file");
     context.refuse_given(arguments.fitting,
                          "on a model file: the options that fit, resample or group need histories");
     const ModelFile file(content, source, flowgraph_format);
@@ -186,11 +199,12 @@ Output run_passage(PassageArguments arguments, const Context& context) {
                : passage_of_graph(read_flowgraph(file), std::move(arguments), context);
   }
 
+  arguments.validation.require_other_than(arguments.input);
   Csv csv(std::move(content), source, arguments.reading.options.csv());
   FlowgraphOptions& fit = arguments.analysis.fit;
   fit.covariates = arguments.effects.covariates.among(csv.names());
   std::vector<std::string> kept = fit.covariates;
-  for (const std::string& column : {arguments.by, fit.weights})
+  for (const std::string& column : {arguments.by, fit.weights, arguments.validation.fold_column()})
     if (!column.empty() && std::ranges::count(kept, column) == 0) kept.push_back(column);
   const Histories histories = read_cohort(std::move(csv), arguments.reading, std::move(kept),
                                           arguments.question.from, arguments.to);
@@ -262,6 +276,7 @@ Command passage_command() {
                "Also give each state's occupation, time and visits");
   command.option("--confidence", arguments->analysis.bootstrap.confidence, "Of all limits");
   add_fitting_options(command, *arguments);
+  add_validation_options(command, arguments->validation);
   command.output("--save", arguments->save, "Save the whole model");
   add_history_options(command, arguments->reading);
   return command;

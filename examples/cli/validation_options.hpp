@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <functional>
 #include <string>
+#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -23,6 +24,13 @@ struct ValidationArguments {
   /// Empty unless `--folds` names a column.
   [[nodiscard]] std::string fold_column() const {
     return parse_number<Index>(folds) ? std::string() : folds;
+  }
+
+  /// A model looks better than it is on the subjects that it learned from.
+  void require_other_than(const std::filesystem::path& fitted) const {
+    std::error_code missing;
+    require(!std::filesystem::equivalent(cohort, fitted, missing),
+            "--validate names the file that the model is fitted to; use --folds for that");
   }
 };
 

@@ -15,6 +15,7 @@
 #include <sojourn/flowgraph/semi_markov.hpp>
 #include <sojourn/flowgraph/simulate.hpp>
 #include <sojourn/flowgraph/transmittance.hpp>
+#include <sojourn/flowgraph/validation.hpp>
 #include <sojourn/hazards.hpp>
 #include <sojourn/laws/fit_erlang_mixture.hpp>
 #include <sojourn/laws/fit_parametric.hpp>

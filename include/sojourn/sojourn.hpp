@@ -18,4 +18,5 @@
 #include <sojourn/plot/passage_report.hpp>
 #include <sojourn/plot/spread_report.hpp>
 #include <sojourn/plot/states_report.hpp>
+#include <sojourn/plot/validation_report.hpp>
 #include <sojourn/stats.hpp>
