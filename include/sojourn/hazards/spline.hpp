@@ -33,6 +33,13 @@ class SplineBasis {
     padded_.resize(count + 2 * degree);
     padded_ << Knots::Constant(degree, knots[0]), knots.transpose().array(),
         Knots::Constant(degree, knots[count - 1]);
+    taylor_.resize(degree + 1, (degree + 1) * (count - 1));
+    for (Index k = 0; k + 1 < count; ++k) {
+      const Eigen::Matrix4d derivatives =
+          Cubic::BasisFunctionDerivatives(knots[k], degree, degree, padded_).matrix();
+      taylor_.middleCols<degree + 1>((degree + 1) * k) =
+          derivatives.transpose() * Eigen::Vector4d(1, 1, 1.0 / 2, 1.0 / 6).asDiagonal();
+    }
   }
 
   [[nodiscard]] Index size() const { return combinations_.cols(); }
@@ -69,11 +76,16 @@ class SplineBasis {
   /// The first of the four B-splines that are not 0 at x, and their values.
   [[nodiscard]] std::pair<Index, Eigen::RowVector4d> splines_at(double x) const {
     x = std::clamp(x, padded_[0], padded_[padded_.size() - 1]);
-    return {Cubic::Span(x, degree, padded_) - degree,
-            Cubic::BasisFunctions(x, degree, padded_).matrix()};
+    const Index first = Cubic::Span(x, degree, padded_) - degree;
+    const double u = x - padded_[first + degree];
+    const auto powers = taylor_.middleCols<degree + 1>((degree + 1) * first);
+    return {first, (powers.col(0) + u * (powers.col(1) + u * (powers.col(2) + u * powers.col(3))))
+                       .transpose()};
   }
 
   Knots padded_;  ///< With each outer knot repeated.
+  /// For each stretch between knots, its B-splines (rows) in powers of the distance from its start.
+  Eigen::Matrix<double, degree + 1, Eigen::Dynamic> taylor_;
   Matrix<> combinations_;
 };
 

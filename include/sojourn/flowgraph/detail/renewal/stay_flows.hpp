@@ -69,16 +69,16 @@ class IncidenceTable {
  public:
   IncidenceTable() = default;
   IncidenceTable(const Array<>& edges, const Matrix<>& flows)
-      : edges_(&edges), entries_(to_size(edges.size() * flows.cols())), moves_(flows.cols()) {
-    for (Index c = 0; c < flows.rows(); ++c) {
-      const double width = edges[c + 1] - edges[c];
-      for (Index j = 0; j < moves_; ++j) {
-        Entry& here = entries_[to_size(c * moves_ + j)];
-        here.half_density = flows(c, j) / (2 * width);
-        entries_[to_size((c + 1) * moves_ + j)] = {
-            here.integral + width * (here.incidence + flows(c, j) / 2),
-            here.incidence + flows(c, j)};
+      : edges_(&edges), entries_(3, edges.size() * flows.cols()) {
+    for (Index j = 0; j < flows.cols(); ++j) {
+      double so_far = 0.0, area = 0.0;
+      for (Index c = 0; c < flows.rows(); ++c) {
+        const double width = edges[c + 1] - edges[c], flow = flows(c, j);
+        entries_.col(place(j, c)) = Eigen::Vector3d(area, so_far, flow / (2 * width));
+        area += width * (so_far + flow / 2);
+        so_far += flow;
       }
+      entries_.col(place(j, flows.rows())) = Eigen::Vector3d(area, so_far, 0.0);
     }
   }
 
@@ -90,23 +90,20 @@ class IncidenceTable {
   [[nodiscard]] bool is_beyond(Index cell) const { return cell + 1 == edges_->size(); }
 
   [[nodiscard]] double incidence(Index move, Index cell, double duration) const {
-    const Entry& entry = entries_[to_size(cell * moves_ + move)];
-    return entry.incidence + 2 * entry.half_density * (duration - (*edges_)[cell]);
+    const auto entry = entries_.col(place(move, cell));
+    return entry[1] + 2 * entry[2] * (duration - (*edges_)[cell]);
   }
   [[nodiscard]] double integral(Index move, Index cell, double duration) const {
-    const Entry& entry = entries_[to_size(cell * moves_ + move)];
+    const auto entry = entries_.col(place(move, cell));
     const double into = duration - (*edges_)[cell];
-    return entry.integral + into * (entry.incidence + into * entry.half_density);
+    return entry[0] + into * (entry[1] + into * entry[2]);
   }
 
  private:
-  struct Entry {
-    double integral = 0.0, incidence = 0.0, half_density = 0.0;
-  };
+  [[nodiscard]] Index place(Index move, Index edge) const { return move * edges_->size() + edge; }
 
   const Array<>* edges_ = nullptr;
-  std::vector<Entry> entries_;  ///< By edge, and then by move.
-  Index moves_ = 0;
+  Eigen::Matrix3Xd entries_;  ///< G, F and half of the density that follows, at each edge.
 };
 
 }  // namespace sojourn::detail
