@@ -2,10 +2,10 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <sojourn/dbn/absorbing.hpp>
-#include <sojourn/dbn/learning.hpp>
 #include <sojourn/dbn/particles.hpp>
 #include <sojourn/dbn/question.hpp>
 #include <sojourn/io/network.hpp>
@@ -13,6 +13,8 @@
 
 #include "command.hpp"
 #include "network_arguments.hpp"
+#include "network_interventions.hpp"
+#include "network_learning.hpp"
 
 namespace sojourn::cli {
 namespace {
@@ -23,13 +25,26 @@ std::string joined_words(const std::vector<std::string>& words) {
   return all;
 }
 
+dbn::Network typed_network(const NetworkArguments& arguments, const Context& context) {
+  dbn::Network network = read_network(arguments.network, arguments.file);
+  if (!network.is_dynamic())
+    context.refuse_given(
+        {"--slice-length", "--filter", "--event", "--absorbing", "--no-other-absorbing",
+         "--do-slices", "--do-if-previous", "--time-column"},
+        "on a static network");
+  if (!arguments.slice_length) return network;
+  require(*arguments.slice_length > 0 && *arguments.slice_length < infinity,
+          "--slice-length: it must be positive and finite");
+  return {network.nodes(), network.tables(), {.slice_length = arguments.slice_length}};
+}
+
 /// One run of the subcommand. Each part adds to the text, the JSON and the report.
 class NetworkRun {
  public:
   NetworkRun(const NetworkArguments& arguments, const Context& context)
       : arguments_(arguments),
         context_(context),
-        network_(read_network(arguments.network, arguments.file)),
+        network_(typed_network(arguments, context)),
         files_(arguments, network_, context),
         evidence_(files_.evidence
                       ? read_evidence(*files_.evidence, network_, files_.columns(*files_.evidence))
@@ -40,21 +55,17 @@ class NetworkRun {
                                        : arguments.nodes.among(network_.nodes().names())),
         given_(parse_event(network_.nodes(), arguments.given, "--given")),
         event_(parse_event(network_.nodes(), arguments.event, "--event")),
-        absorbing_(parse_event(network_.nodes(), arguments.absorbing, "--absorbing")),
-        clock_{arguments.slice_length, arguments.slice_length == 1 ? "Slice" : "Time"} {
-    require(clock_.step > 0 && clock_.step < infinity,
-            "--slice-length: it must be positive and finite");
+        intervention_(arguments.intervention, network_.nodes()),
+        clock_{.step = network_.slice_length().value_or(1)} {
+    if (clock_.step != 1) clock_.label = "Time";
     for (const auto& node : Labels(nodes_)) static_cast<void>(network_.nodes().index(node));
-    if (!network_.is_dynamic())
-      context.refuse_given(
-          {"--slice-length", "--filter", "--event", "--absorbing", "--no-other-absorbing"},
-          "on a static network");
     if (arguments.particles && !files_.sequences)
       context.refuse_given({"--memory"}, "with --particles");
     if (files_.evidence)
       output_.warnings =
-          unread_columns(*files_.evidence, network_, files_.columns(*files_.evidence));
-    network_ = with_absorbing(network_, absorbing_);
+          evidence_warnings(*files_.evidence, network_, files_.columns(*files_.evidence));
+    network_ =
+        with_absorbing(network_, parse_event(network_.nodes(), arguments.absorbing, "--absorbing"));
   }
 
   Output run() && {
@@ -63,12 +74,16 @@ class NetworkRun {
           .heading("Structure");
       plot::add_structure(*output_.report, network_);
     }
-    if (files_.sequences) learn_tables(*files_.sequences);
+    if (const auto& file = files_.sequences)
+      network_ = TableLearning(network_, arguments_, context_, output_)
+                     .run(read_subjects(*file, network_, files_.columns(*file)), nodes_, clock_);
     if (context_.report) plot::add_evidence(output_.report->heading("Results"), evidence_);
+    if (intervention_.is_given()) intervene();
     try {
-      arguments_.particles ? infer_by_sampling() : infer_exactly();
+      infer();
     } catch (const dbn::ImpossibleEvidence& error) {
-      refuse(arguments_.evidence.string(), ": ", error.what());
+      refuse(arguments_.evidence.string(), ": ", error.what(),
+             reference_ ? ", under --do; --do-slices can start that after the findings" : "");
     } catch (const dbn::TooLarge& error) {
       refuse<LimitError>(
           error.what(),
@@ -85,130 +100,95 @@ class NetworkRun {
     if (context_.report) output_.report->paragraph(sentence);
   }
 
-  void learn_tables(const Csv& file) {
-    const Subjects subjects = read_subjects(file, network_, files_.columns(file));
-    const dbn::Learned fit = learn_from(subjects);
-    network_ = fit.network;
-    output_.json["learning"] = {{"sequences", subjects.evidence.size()},
-                                {"log_likelihood", fit.log_likelihood},
-                                {"iterations", fit.iterations},
-                                {"restarts", fit.restarts},
-                                {"converged", fit.converged},
-                                {"unseen_rows", fit.unseen_rows},
-                                {"unlearned", fit.unlearned}};
-    if (context_.report) output_.report->heading("Learning");
-    say(text("The tables were learned from ", subjects.evidence.size(),
-             " sequences, with the log-likelihood ", plot::number(fit.log_likelihood, 8), "."));
-    add_shares(fit.shares);
-    warn_of_learning(subjects, fit);
-  }
-
-  [[nodiscard]] dbn::Learned learn_from(const Subjects& subjects) const {
-    const std::string file = arguments_.sequences.string();
-    try {
-      return learn(network_, subjects.evidence,
-                   {.prior = arguments_.prior,
-                    .seed = context_.seed,
-                    .threads = context_.threads,
-                    .progress = context_.progress,
-                    .engine = arguments_.engine(),
-                    .restarts = arguments_.restarts,
-                    .absorbing = absorbing_,
-                    .no_other_absorbing = arguments_.no_other_absorbing});
-    } catch (const dbn::ImpossibleEvidence& error) {
-      const Labels& ids = subjects.ids;
-      refuse(file, ids.size() > 0 ? ", subject " + in_quotes(ids[to_index(error.record())]) : "",
-             ", ", error.what(), "; the zeros of the network are kept as its structure");
-    } catch (const NoEstimate& error) {
-      refuse(file, ": ", error.what());
-    }
-  }
-
-  void warn_of_learning(const Subjects& subjects, const dbn::Learned& fit) {
-    std::vector<std::string>& warnings = output_.warnings;
-    warnings.insert(warnings.end(), subjects.warnings.begin(), subjects.warnings.end());
-    if (fit.shares.seen.col(0).isZero())
-      warnings.emplace_back("no sequence has a finding in slice 0, from which slices are counted");
-    if (!fit.converged)
-      warnings.push_back(text("EM had not converged after ", fit.iterations, " iterations"));
-    if (fit.unseen_rows > 0)
-      warnings.push_back(text("the sequences never use ", fit.unseen_rows,
-                              " rows of the tables; each is the pooled row, or else as it was"));
-    if (!fit.unlearned.empty())
-      warnings.push_back(text("the sequences say nothing of ", Labels(fit.unlearned).listed(),
-                              ", whose tables are as they were"));
-    if (!fit.never_left.conditions.empty())
-      warnings.push_back(text("no sequence leaves ", describe(fit.never_left),
-                              ", though the network may; --absorbing rules that out"));
-    if (const auto misfit = worst_misfit(fit.shares))
-      warnings.push_back(text("the network does not fit the sequences: in slice ", misfit->slice,
-                              " the share of ", misfit->node, " = ", misfit->state, " is ",
-                              plot::fixed(misfit->observed, 3), ", and is fitted as ",
-                              plot::fixed(misfit->fitted, 3)));
-  }
-
-  /// For those of the reported nodes that the sequences show; or if there are none, for all such.
-  void add_shares(const dbn::Shares& shares) {
-    const auto only_seen = [&](std::vector<std::string> names) {
-      std::erase_if(names, [&](const std::string& name) {
-        return shares.seen.row(to_index(network_.nodes().index(name))).isZero();
-      });
-      return names;
-    };
-    std::vector<std::string> nodes = only_seen(nodes_);
-    if (nodes.empty()) nodes = only_seen(network_.nodes().names().names());
-    output_.text += "\n" + plot::share_caption(shares) + ":\n" +
-                    to_text(plot::share_table(shares, nodes, clock_));
-    if (context_.report) plot::add_shares(*output_.report, shares, nodes, clock_);
-    Json& json = output_.json["learning"];
-    json["ends"] = json["shares"] = Json::object();
-    for (const auto& [node, states] : shares.ends.conditions) json["ends"][node.name] = states;
-    for (const auto& name : nodes) {
-      const std::size_t node = network_.nodes().index(name);
-      json["shares"][name] = {{"states", network_.nodes().states(node).names()},
-                              {"observed", json_array(shares.observed(name))},
-                              {"fitted", json_array(shares.fitted(name))},
-                              {"seen", json_array(Vector<>(shares.seen.row(to_index(node))))}};
-    }
-  }
-
-  void infer_exactly() {
-    const dbn::EngineOptions engine = arguments_.engine();
+  [[nodiscard]] dbn::Answer exact_marginals(const dbn::Network& network) const {
     const dbn::Question question{.steps = steps_,
                                  .nodes = nodes_,
                                  .given = given_,
                                  .progress = context_.progress,
-                                 .engine = engine};
-    const dbn::Answer answer = arguments_.filter ? filter(network_, evidence_, question)
-                                                 : smooth(network_, evidence_, question);
+                                 .engine = arguments_.engine()};
+    return arguments_.filter ? filter(network, evidence_, question)
+                             : smooth(network, evidence_, question);
+  }
+
+  [[nodiscard]] dbn::SampledMarginals sampled_marginals(const dbn::Network& network) const {
+    return (arguments_.filter ? dbn::particle_filter : dbn::particle_smooth)(
+        network, evidence_,
+        {.steps = steps_,
+         .particles = arguments_.particles.value_or(0),
+         .seed = context_.seed,
+         .threads = context_.threads,
+         .progress = context_.progress});
+  }
+
+  [[nodiscard]] dbn::EventTime event_time(const dbn::Network& network) const {
+    return time_to_event(network, event_, evidence_, {.progress = context_.progress},
+                         arguments_.engine());
+  }
+
+  void infer() {
+    const dbn::Marginals marginals = arguments_.particles ? infer_by_sampling() : infer_exactly();
+    add_marginals(marginals);
+    std::optional<dbn::EventTime> time;
+    if (!arguments_.event.empty()) add_event_time(time.emplace(event_time(network_)));
+    if (arguments_.path) add_path(likeliest_path(network_, evidence_, steps_, arguments_.engine()));
+    if (reference_) compare_with(*reference_, marginals, time);
+  }
+
+  dbn::Marginals infer_exactly() {
+    dbn::Answer answer = exact_marginals(network_);
     output_.json["method"] = "unrolled";
     if (answer.route)
       output_.json["method"] = answer.route == dbn::Route::sparse ? "sparse" : "factored";
-    add_marginals(answer);
-    if (!arguments_.event.empty())
-      add_event_time(time_to_event(network_, event_, evidence_,
-                                   {.step = clock_.step, .progress = context_.progress}, engine));
-    if (arguments_.path) add_path(likeliest_path(network_, evidence_, steps_, engine));
+    return std::move(answer);
   }
 
-  void infer_by_sampling() {
-    const dbn::SampledMarginals sampled =
-        (arguments_.filter ? dbn::particle_filter : dbn::particle_smooth)(
-            network_, evidence_,
-            {.steps = steps_,
-             .particles = *arguments_.particles,
-             .seed = context_.seed,
-             .threads = context_.threads,
-             .progress = context_.progress});
+  dbn::Marginals infer_by_sampling() {
+    dbn::SampledMarginals sampled = sampled_marginals(network_);
     const double least = sampled.effective_size.minCoeff();
     output_.json["method"] = "particles";
     output_.json["effective_size"] = json_array(sampled.effective_size);
-    say(text("These are estimates from ", *arguments_.particles,
+    say(text("These are estimates from ", arguments_.particles.value_or(0),
              " particles, whose effective number falls to ", plot::fixed(least, 0), "."));
     if (least < 100)
       output_.warnings.emplace_back(
           "some slices rest on fewer than 100 effective particles; use more, or --filter");
-    add_marginals(sampled);
+    return std::move(sampled);
+  }
+
+  void intervene() {
+    reference_ = intervention_.reference_for(network_);
+    network_ = intervention_.applied_to(network_);
+    const std::string words = intervention_.description(network_.is_dynamic());
+    output_.json["intervention"] = words;
+    say("These results are with the intervention " + words + ".");
+  }
+
+  void compare_with(const dbn::Network& reference, const dbn::Marginals& marginals,
+                    const std::optional<dbn::EventTime>& time) {
+    const auto leave_out = [&](const InputError& error) {
+      output_.warnings.push_back(
+          text("there is no comparison, since in the other network ", error.what()));
+      reference_.reset();
+    };
+    try {
+      const plot::ComparisonStyle style = intervention_.style(clock_);
+      const dbn::Comparison comparison{marginals, arguments_.particles
+                                                      ? dbn::Marginals(sampled_marginals(reference))
+                                                      : dbn::Marginals(exact_marginals(reference))};
+      if (!arguments_.particles && comparison.bears_on_evidence())
+        output_.warnings.emplace_back(
+            "the intervention bears on the evidence, which is taken as seen under it; for what to "
+            "do "
+            "next, start --do-slices after the last finding");
+      add_network_comparison(output_, comparison, nodes_, style, context_);
+      if (time)
+        add_risk_comparison(output_, *time, event_time(reference), steps_,
+                            plot::printable(describe(event_)), style);
+    } catch (const dbn::ImpossibleEvidence& error) {
+      leave_out(error);
+    } catch (const dbn::TooLarge& error) {
+      leave_out(error);
+    }
   }
 
   void add_marginals(const dbn::Marginals& marginals) {
@@ -227,19 +207,13 @@ class NetworkRun {
                     to_text(plot::marginal_table(marginals, nodes_, clock_));
     if (context_.report) plot::add_marginals(*output_.report, marginals, {nodes_, clock_, caption});
     if (!context_.json) return;
-    for (const auto& node : nodes_) {
+    for (const auto& node : nodes_)
       output_.json["states"][node] = network_.nodes().states(network_.nodes().index(node)).names();
-      output_.json["marginals"][node] = json_array(marginals(node));
-    }
+    output_.json["marginals"] = marginals_json(marginals, nodes_);
   }
 
   void add_event_time(const dbn::EventTime& time) {
-    std::vector<double> curve;
-    for (const auto& term : tabulate(time, steps_)) curve.push_back(term.cdf);
-    output_.json["event"] = {{"cdf", curve},
-                             {"reach", reach(time)},
-                             {"median", median(time)},
-                             {"mean", time.moments().mean * time.step()}};
+    output_.json["event"] = event_time_json(time, steps_);
     const std::string title = "Time until " + plot::printable(describe(event_));
     output_.text += "\n" + title + (files_.evidence ? ", given all the evidence:\n" : ":\n") +
                     to_text(plot::event_time_table(time));
@@ -277,7 +251,9 @@ class NetworkRun {
   dbn::Evidence evidence_;
   Index steps_;
   std::vector<std::string> nodes_;
-  dbn::Event given_, event_, absorbing_;
+  dbn::Event given_, event_;
+  TypedIntervention intervention_;
+  std::optional<dbn::Network> reference_;  // what an intervention is compared with
   plot::SliceClock clock_;
   Output output_;
 };
@@ -292,7 +268,8 @@ Command network_command() {
       .run = [=](const Context& context) { return NetworkRun(*a, context).run(); },
       .footer =
           "Evidence has the columns slice,node,state (and likelihood, for soft evidence), or\n"
-          "slice and a column for each node. Sequences to learn from also have id. For example:\n"
+          "slice and a column for each node. A node with cuts takes raw values. Sequences to\n"
+          "learn from also have id. For example:\n"
           "  sojourn network tests/data/networks/cll.bif --steps 50 --event Survival=no"};
   add_network_options(command, *a);
   return command;

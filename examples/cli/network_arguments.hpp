@@ -16,21 +16,43 @@
 // The options of `sojourn network`, and what they mean once the network is read.
 namespace sojourn::cli {
 
+struct InterventionArguments {
+  NameList set, when, when_before, otherwise, versus;
+  std::vector<std::string> slices;
+};
+
 struct NetworkArguments {
   std::filesystem::path network, evidence, sequences, save, dot;
   NetworkFileOptions file;
   EvidenceColumns columns;
   std::optional<Index> steps, particles;
   NameList nodes, given, event, absorbing, ignore;
-  double slice_length = 1, prior = 1, gigabytes = 2;
+  InterventionArguments intervention;
+  std::optional<double> slice_length;
+  double prior = 1, gigabytes = 2;
   int restarts = 9;
   bool filter = false, path = false, no_other_absorbing = false;
 
   [[nodiscard]] dbn::EngineOptions engine() const { return {.memory_limit = gigabytes * 1e9}; }
 };
 
+inline void add_intervention_options(Command& command, InterventionArguments& a) {
+  const auto add = [&](const char* name, NameList& states, const char* help) -> Option& {
+    return command.option(name, states, help).value("NODE=STATE,...");
+  };
+  add("--do", a.set, "Set nodes in every slice, and compare the prognoses");
+  command.option("--do-slices", a.slices, "Set them only in these slices, such as 0,2-5,8-")
+      .value("RANGE,...")
+      .needs("--do");
+  add("--do-if", a.when, "Set them only where this holds in the same slice").needs("--do");
+  add("--do-if-previous", a.when_before, "Set them only where this held in the slice before")
+      .needs("--do");
+  add("--do-else", a.otherwise, "Set them so where that rule does not hold").needs("--do");
+  add("--versus", a.versus, "Compare with setting these, and not with doing nothing").needs("--do");
+}
+
 inline void add_network_options(Command& command, NetworkArguments& a) {
-  command.input("NETWORK", a.network, "A BIF, XMLBIF or XDSL file").required();
+  command.input("NETWORK", a.network, "A BIF, XMLBIF, XDSL or Hugin NET file").required();
   command.option("--steps", a.steps,
                  "The last slice; by default the last with evidence, or else 10");
   command.input("--evidence", a.evidence, "What is known of one subject");
@@ -40,7 +62,9 @@ inline void add_network_options(Command& command, NetworkArguments& a) {
       .value("NODE=STATE,...");
   command.option("--event", a.event, "Also give the time until a node is in one of these states")
       .value("NODE=STATE,...");
-  command.option("--slice-length", a.slice_length, "The time that a slice lasts");
+  command.option("--slice-length", a.slice_length,
+                 "The time that a slice lasts; by default as saved, or else 1");
+  add_intervention_options(command, a.intervention);
   command.flag("--path", a.path, "Also give the likeliest states of all nodes together");
   command
       .option("--particles", a.particles,
@@ -70,6 +94,9 @@ inline void add_network_options(Command& command, NetworkArguments& a) {
                  "Whose order of parents an XDSL file follows");
   command.option("--id-column", a.columns.id, "The column of subjects").value("COLUMN");
   command.option("--slice-column", a.columns.slice, "The column of slices").value("COLUMN");
+  command.option("--time-column", a.columns.time, "The column of times, in place of slices")
+      .value("COLUMN")
+      .excludes("--slice-column");
   command.option("--node-column", a.columns.node, "The column of nodes").value("COLUMN");
   command.option("--state-column", a.columns.state, "The column of states").value("COLUMN");
   command.option("--likelihood-column", a.columns.likelihood, "The column of likelihoods")
@@ -77,13 +104,19 @@ inline void add_network_options(Command& command, NetworkArguments& a) {
   command.option("--ignore", a.ignore, "Columns to leave unread").value("COLUMN,...");
 }
 
-/// NODE=STATE,STATE,NODE=STATE. The states of a node that is named twice are joined.
+/// NODE=STATE,STATE,NODE=STATE. The states of a node that is named twice are joined. A number
+/// stands for its bin, if the node has cuts.
 [[nodiscard]] inline dbn::Event parse_event(const dbn::Nodes& nodes, const NameList& list,
                                             const char* option) {
   const auto states_in = [&](const std::string& node, const std::string& value) {
     NameList states;
     states.add(value);
-    return states.among(nodes.states(nodes.index(node)));
+    const std::size_t index = nodes.index(node);
+    std::vector<std::string> names = states.among(nodes.states(index));
+    for (std::string& name : names)
+      if (const auto number = parse_number(name); number && nodes.is_binned(index))
+        name = nodes.states(index)[to_index(nodes.bins(index).bin(*number))];
+    return names;
   };
   const auto fits = [&](const std::string& node, const std::string& value) {
     return nodes.names().find(node) &&
@@ -119,12 +152,11 @@ class FindingFiles {
       if (*file)
         for (const auto& name : (*file)->names()) names_.push_back(name);
 
+    if (!network.slice_length()) context.refuse_given({"--time-column"}, "without --slice-length");
     std::vector<std::pair<std::string, std::string>> asked{
-        {"--id-column", named.id},
-        {"--slice-column", named.slice},
-        {"--node-column", named.node},
-        {"--state-column", named.state},
-        {"--likelihood-column", named.likelihood}};
+        {"--id-column", named.id},       {"--slice-column", named.slice},
+        {"--time-column", named.time},   {"--node-column", named.node},
+        {"--state-column", named.state}, {"--likelihood-column", named.likelihood}};
     for (const auto& name : arguments.ignore.among(names_)) asked.emplace_back("--ignore", name);
     for (const auto& [option, name] : asked) {
       if (names_.empty()) context.refuse_given({option}, "without --evidence or --learn");

@@ -61,10 +61,14 @@ inline std::vector<sojourn::dbn::Parameter> free_parameters() {
           {"Onset of other cancers", per_slice(0.5)},   {"Death, with another cancer", 0.1}};
 }
 
-inline sojourn::dbn::Calibration calibration() {
-  const auto family = [](const sojourn::dbn::Parameters& parameters) {
-    const sojourn::Vector<>& p = parameters.values;
-    return network({p[0], p[1], p[2], p[3], p[4], p[5]});
+inline Risks risks_of(const sojourn::dbn::Parameters& parameters) {
+  const sojourn::Vector<>& p = parameters.values;
+  return {p[0], p[1], p[2], p[3], p[4], p[5]};
+}
+
+inline sojourn::dbn::Calibration calibration(Ageing ageing = Ageing::none) {
+  const auto family = [=](const sojourn::dbn::Parameters& parameters) {
+    return network(risks_of(parameters), ageing);
   };
   return sojourn::dbn::calibrate(family, free_parameters(), targets(), {.tolerance = 1e-6});
 }

@@ -8,9 +8,10 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/dbn/intervention.hpp>
 #include <sojourn/dbn/time_to_event.hpp>
 #include <sojourn/io/fields.hpp>
-#include <sojourn/plot/network_report.hpp>
+#include <sojourn/plot/network_comparison.hpp>
 
 #include "calibration.hpp"
 #include "example.hpp"
@@ -63,6 +64,7 @@ void add_origins(plot::Report& report) {
                 {"Onset of the three complications, and the risk of death from each", "calibrated"},
                 {"Death from other causes, by sex and age at diagnosis (Polish mortality)",
                  "assumed"},
+                {"Its rise as the patient ages, doubling every nine years", "assumed"},
                 {"Changes of stage and performance, autoimmune onset, persistence of complications",
                  "assumed"},
                 {"At diagnosis: sex, age, prognosis, performance and autoimmune disease",
@@ -124,6 +126,40 @@ void add_patient(plot::Report& report, const Engine& engine, const Evidence& pat
        .name = "prognosis"});
 }
 
+/// The chance of death under the calibrated network, and under another.
+void add_death_risks(plot::Report& report, const Engine& engine, const dbn::Network& other,
+                     const Evidence& patient, const plot::ComparisonStyle& style,
+                     const std::string& name) {
+  const dbn::EventTime changed = lifetime(Engine(other), patient), own = lifetime(engine, patient);
+  plot::Chart chart = plot::risk_comparison_chart(changed, own, horizon, style);
+  chart.x.label = "Years since diagnosis";
+  chart.y.label = "Chance of having died";
+  report.figure(svg(chart), "This patient's chance of having died.", name)
+      .table(plot::risk_comparison_table(changed, own, horizon, style),
+             "That chance, and the median lifetime in years.");
+}
+
+void add_ageing(plot::Report& report, const Engine& engine, const dbn::Calibration& fit,
+                const Evidence& patient) {
+  report.heading("Growing older")
+      .paragraph(
+          "The risk of death from other causes has a table for each year since diagnosis. The "
+          "description keeps it as it was at diagnosis, which flatters late survival.");
+  add_death_risks(report, engine, network(risks_of(fit.parameters), Ageing::none), patient,
+                  {"Never ageing", "Ageing", in_years()}, "ageing");
+}
+
+void add_prevention(plot::Report& report, const Engine& engine, const Evidence& patient) {
+  report.heading("If infections were prevented")
+      .paragraph(
+          "Infections is set to no in every slice after the last finding. This is what the "
+          "network's arcs imply, and not the measured effect of any treatment.");
+  const dbn::Network prevented = intervene(engine.network(), is("Infections", "no"),
+                                           {.slices = {{.first = patient.last_slice() + 1}}});
+  add_death_risks(report, engine, prevented, patient,
+                  {"Without infections", "As calibrated", in_years()}, "prevention");
+}
+
 void add_prognosis_groups(plot::Report& report, const Engine& engine) {
   const auto group = [&](const char* prognosis) {
     return Evidence(engine.network(), {{0, "Prognosis", prognosis}});
@@ -168,7 +204,7 @@ void add_causes(plot::Report& report, const Engine& engine, const Evidence& pati
 
 plot::Report make_report(const examples::Arguments& findings) {
   const Evidence patient = read_patient(network(), findings);
-  const dbn::Calibration fit = calibration();
+  const dbn::Calibration fit = calibration(Ageing::yearly);
   require(fit.converged, "the calibration did not converge");
   const Engine engine(fit.network);
 
@@ -187,6 +223,8 @@ plot::Report make_report(const examples::Arguments& findings) {
   add_origins(report);
   add_calibration(report, fit);
   add_patient(report, engine, patient);
+  add_ageing(report, engine, fit, patient);
+  add_prevention(report, engine, patient);
   add_prognosis_groups(report, engine);
   add_causes(report, engine, patient);
   return report;

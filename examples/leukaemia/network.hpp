@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 #include <string>
+#include <utility>
 
 #include <sojourn/dbn/builder.hpp>
 
@@ -15,6 +16,7 @@ inline constexpr double years_per_slice = 0.5;  // [S]
 inline constexpr sojourn::Index horizon = 50;   // [S]
 
 /// Chances in one slice [C]: of each complication's onset, and of dying of it while it lasts.
+/// These are the values for a patient who does not age.
 struct Risks {
   double transformation = 0.00297;
   double death_transformation = 0.09074;
@@ -48,11 +50,27 @@ inline Definition death_from(const std::string& cause, double risk) {
   });
 }
 
-/// [A] Polish mortality at ages 45-64 and over 65, from UN World Population Prospects 2019.
-inline Row death_from_other_causes(State was, State sex, State age) {
-  if (was == "yes") return yes(1);
-  if (sex == "male") return yes(age == "over65" ? 0.02807 : 0.00603);
-  return yes(age == "over65" ? 0.02103 : 0.00245);
+/// In the description, Age is that at diagnosis and no table changes, so nobody grows older.
+enum class Ageing { none, yearly };
+
+/// [A] Polish mortality at ages 45-64 and over 65, from UN World Population Prospects 2019. By
+/// Gompertz's law, its hazard then doubles every nine years [A].
+inline Definition other_causes_after(double years) {
+  return given({previous("DeathOtherCauses"), "Sex", "Age"}, [=](State was, State sex, State age) {
+    if (was == "yes") return yes(1);
+    const double men = age == "over65" ? 0.02807 : 0.00603;
+    const double women = age == "over65" ? 0.02103 : 0.00245;
+    return yes(
+        sojourn::dbn::convert_interval(sex == "male" ? men : women, 1, std::exp2(years / 9)));
+  });
+}
+
+/// A table for each year up to the horizon. The last holds from then on.
+inline Definition death_from_other_causes(Ageing ageing) {
+  Definition tables = other_causes_after(0);
+  for (sojourn::Index year = 1; ageing == Ageing::yearly && 2 * year < horizon; ++year)
+    tables = std::move(tables).from(2 * year + 1, other_causes_after(static_cast<double>(year)));
+  return tables;
 }
 
 inline Row endurance(State was, State transformation, State infections, State cancers,
@@ -84,7 +102,7 @@ inline Row performance(State was, State prognosis, State autoimmune, State stage
   return {1 - medium - death, medium, death};
 }
 
-inline sojourn::dbn::Network network(const Risks& risk = {}) {
+inline sojourn::dbn::Network network(const Risks& risk = {}, Ageing ageing = Ageing::none) {
   const sojourn::Labels no_yes{"no", "yes"};
   return sojourn::dbn::NetworkBuilder()
       .constant("Sex", {"male", "female"}, {0.6, 0.4})                       // [A]
@@ -103,8 +121,7 @@ inline sojourn::dbn::Network network(const Risks& risk = {}) {
             death_from("Transformation", risk.death_transformation))
       .node("DeathInfections", no_yes, yes(0), death_from("Infections", risk.death_infection))
       .node("DeathOtherCancers", no_yes, yes(0), death_from("OtherCancers", risk.death_cancer))
-      .node("DeathOtherCauses", no_yes, yes(0),
-            given({previous("DeathOtherCauses"), "Sex", "Age"}, death_from_other_causes))
+      .node("DeathOtherCauses", no_yes, yes(0), death_from_other_causes(ageing))
       .node("Endurance", no_yes, yes(1),
             given({previous("Endurance"), "DeathTransformation", "DeathInfections",
                    "DeathOtherCancers", "DeathOtherCauses"},

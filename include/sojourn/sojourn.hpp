@@ -14,6 +14,7 @@
 #include <sojourn/plot/chain_figures.hpp>
 #include <sojourn/plot/discrete_law_figure.hpp>
 #include <sojourn/plot/fit_report.hpp>
+#include <sojourn/plot/network_comparison.hpp>
 #include <sojourn/plot/network_report.hpp>
 #include <sojourn/plot/passage_report.hpp>
 #include <sojourn/plot/spread_report.hpp>

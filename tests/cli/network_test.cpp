@@ -119,3 +119,57 @@ TEST_CASE("network refuses bad input with its place, and large input quickly") {
   CHECK_THAT(refusal({"network", cll, "--memory", "0.001"}),
              mentions("entries") && mentions("--particles"));
 }
+
+TEST_CASE("network sets nodes, in some slices or by a rule, and compares the prognoses") {
+  const Scratch dir;
+  const auto ask = [&](std::vector<std::string> words) {
+    words.insert(words.begin(), {"network", relapse_network(), "--steps", "4", "--json"});
+    return run_sojourn(words).json();
+  };
+  const auto ill = [](const nlohmann::json& marginals, std::size_t slice) {
+    return marginals["Ill"][slice][1].get<double>();
+  };
+  CHECK(ill(ask({"--do", "Ill=yes"})["marginals"], 0) == 1);
+
+  const auto once = ask({"--do", "Ill=no", "--do-slices", "1,4-", "--event", "Ill=yes", "--report",
+                         dir.path("report.html")});
+  CHECK_THAT(ill(once["marginals"], 3), WithinRel(0.9 * 0.1 + 0.1 * 0.6, 1e-14));
+  CHECK(ill(once["marginals"], 4) == 0);
+  CHECK_THAT(ill(once["comparison"]["marginals"], 1), WithinRel(0.225, 1e-14));
+  CHECK_THAT(ill(once["comparison"]["difference"], 1), WithinRel(-0.225, 1e-14));
+  CHECK_THAT(once["event"]["reach"].get<double>(), WithinRel(1 - 0.75 * 0.81, 1e-14));
+  CHECK_THAT(once["comparison"]["risk_difference"][1].get<double>(), WithinRel(-0.075, 1e-13));
+  CHECK_THAT(dir.read("report.html"),
+             mentions("Dashed: Without it") && mentions("slices 1, 4-end"));
+
+  CHECK_THAT(ill(ask({"--do", "Ill=no", "--do-if-previous", "Ill=yes"})["marginals"], 1),
+             WithinRel(0.075, 1e-14));
+  const auto in_turns = ask({"--do", "Ill=yes", "--do-if-previous", "Ill=no", "--do-else", "Ill=no",
+                             "--versus", "Ill=yes"});
+  CHECK((ill(in_turns["marginals"], 3) == 1 && ill(in_turns["comparison"]["difference"], 4) == -1));
+
+  const auto seen = dir.write("seen.csv", "slice,Ill\n1,yes\n");
+  const auto refusal = [&](std::vector<std::string> words) {
+    words.insert(words.begin(), {"network", relapse_network(), "--do", "Ill=no"});
+    return run_sojourn(words).err;
+  };
+  CHECK_THAT(refusal({"--evidence", seen}), mentions("impossible") && mentions("--do-slices"));
+  CHECK_THAT(refusal({"--evidence", seen, "--do-slices", "0"}), mentions("bears on the evidence"));
+  CHECK_THAT(refusal({"--do-slices", "2..3"}), mentions("'2..3' is not a slice"));
+  CHECK_THAT(refusal({"--do-else", "Ill=yes"}), mentions("no effect"));
+  CHECK_THAT(refusal({"--do", "Ill=yes"}),
+             mentions("--do: an intervention sets 'Ill' to one state"));
+}
+
+TEST_CASE("network takes raw values, and the saved length of a slice") {
+  const Scratch dir;
+  const auto patient = dir.write("patient.csv", "years,bili\n0,4.2\n0.5,0.7\n");
+  const auto json =
+      run_sojourn({"network", in_repository("tests/data/models/network_2.bifxml"), "--evidence",
+                   patient, "--time-column", "years", "--event", "dead=yes", "--json"})
+          .json();
+  const double first = 1 / (1 + std::exp(1.5));
+  CHECK_THAT(json["event"]["cdf"][1].get<double>(), WithinRel(first, 1e-14));
+  CHECK(json["event"]["median"] ==
+        4);  // 0.779 live past slice 2, and then 0.919 of them each slice
+}

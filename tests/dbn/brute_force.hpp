@@ -24,7 +24,9 @@ inline void enumerate(const sojourn::dbn::Network& network, const sojourn::dbn::
     if (t == states.size()) return visit(states, weight);
     const dbn::Slice slice = dbn::slice_at(to_index(t));
     const std::size_t node = network.order(slice)[depth % nodes.size()];
-    std::size_t row = 0;
+    const std::vector<Index>& changes = network.table(slice, node).changes;
+    std::size_t row =
+        to_size(std::ranges::count_if(changes, [&](Index c) { return to_size(c) <= t; }));
     for (const dbn::Parent& parent : network.table(slice, node).parents)
       row = row * nodes.state_count(parent.node) + states[parent.previous ? t - 1 : t][parent.node];
     const auto soft = evidence.likelihoods().find({to_index(t), node});
@@ -61,6 +63,25 @@ inline sojourn::dbn::Network random_network(sojourn::Random& random, sojourn::In
                  random_table(later, states, random, zeros));
   }
   return builder.build();
+}
+
+/// The network with other rows, and other zeros, from some of the slices 2 to 4 on.
+inline sojourn::dbn::Network with_random_changes(const sojourn::dbn::Network& network,
+                                                 sojourn::Random& random) {
+  using namespace sojourn;
+  dbn::Tables tables = network.tables();
+  for (std::size_t node = 0; node < tables.later.size(); ++node) {
+    dbn::Table& table = tables.later[node];
+    const std::size_t size = table.probabilities.size(), width = network.nodes().state_count(node);
+    for (Index slice = 2; slice <= 4; ++slice) {
+      if (random.uniform() < 0.6) continue;
+      table.changes.push_back(slice);
+      for (std::size_t i = 0; i < size; ++i)
+        table.probabilities.push_back(
+            i % width == i / width % width || random.uniform() < 0.7 ? random.exponential() : 0);
+    }
+  }
+  return {network.nodes(), tables, {.rescale = true}};
 }
 
 /// Part of a trajectory, so that it is possible, and some soft evidence.

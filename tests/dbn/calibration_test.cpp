@@ -1,5 +1,6 @@
 #include "leukaemia/calibration.hpp"
 
+#include <cmath>
 #include <vector>
 
 #include <sojourn/dbn.hpp>
@@ -35,6 +36,15 @@ TEST_CASE("calibration recovers the six risks of the leukaemia network") {
        const double risk : {stored.transformation, stored.death_transformation, stored.infection,
                             stored.death_infection, stored.cancer, stored.death_cancer})
     CHECK_THAT(fit.parameters.values[i++], WithinAbs(risk, 1e-5));
+}
+
+TEST_CASE("the leukaemia patient ages by Gompertz's law") {
+  const Network network = leukaemia::network({}, leukaemia::Ageing::yearly);
+  const Evidence man(network, {{0, "Sex", "male"}, {0, "Age", "over65"}});
+  const Vector<> spared = filter(network, man, {.steps = 50})("DeathOtherCauses", "no");
+  const double growth = std::exp2(1. / 9),
+               half_years = 2 * (std::pow(growth, 25) - 1) / (growth - 1);
+  CHECK_THAT(spared[50], WithinRel(std::pow(1 - 0.02807, half_years), 1e-11));
 }
 
 TEST_CASE("calibration meets a target of any size, from any start") {

@@ -6,6 +6,7 @@
 #include <sojourn/plot/network_report.hpp>
 
 #include "dbn/brute_force.hpp"
+#include "dbn/edited_network.hpp"
 #include "support/catch.hpp"
 #include "support/files.hpp"
 
@@ -17,17 +18,6 @@ namespace {
 constexpr const char* bif_file = "tests/fuzz/seeds/lawn.bif";
 constexpr const char* xdsl_file = "tests/fuzz/seeds/relapse.xdsl";
 constexpr const char* xmlbif_file = "tests/data/models/network_1.bifxml";
-
-/// The network in a file, with each `from` replaced by `to`.
-Network edited(const char* file, const std::string& from, const std::string& to,
-               const NetworkFileOptions& options = {}) {
-  std::string content = read_file(in_repository(file));
-  REQUIRE(content.find(from) != std::string::npos);
-  for (auto at = content.find(from); at != std::string::npos;
-       at = content.find(from, at + to.size()))
-    content.replace(at, from.size(), to);
-  return parse_network(content, "file", options);
-}
 
 Network rain_and_coat() {
   return NetworkBuilder()

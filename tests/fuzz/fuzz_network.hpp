@@ -9,11 +9,19 @@
 
 #include "fuzz.hpp"
 
-/// Whatever is read must also be saved exactly, and give distributions. Inputs of the other syntax
+enum class NetworkSyntax { bif, xml, net };
+
+inline NetworkSyntax syntax_of(std::string_view content) {
+  if (sojourn::trimmed(content).starts_with('<')) return NetworkSyntax::xml;
+  return sojourn::detail::HuginReader::recognises(content) ? NetworkSyntax::net
+                                                           : NetworkSyntax::bif;
+}
+
+/// Whatever is read must also be saved exactly, and give distributions. Inputs of another syntax
 /// are kept out of the corpus.
-inline int fuzz_network(std::string_view content, bool xml) {
+inline int fuzz_network(std::string_view content, NetworkSyntax syntax) {
   using namespace sojourn;
-  if (trimmed(content).starts_with('<') != xml) return -1;
+  if (syntax_of(content) != syntax) return -1;
   std::optional<dbn::Network> network;
   std::string saved;
   may_refuse([&] {

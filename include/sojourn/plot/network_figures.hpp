@@ -22,6 +22,9 @@ struct SliceClock {
   [[nodiscard]] Values times(Index steps) const {
     return spaced(0, step * static_cast<double>(steps), static_cast<int>(steps) + 1);
   }
+  [[nodiscard]] std::string heading(Index slice) const {
+    return label + " " + number(step * static_cast<double>(slice), 6);
+  }
   [[nodiscard]] Axis axis(Index steps) const {
     return {.label = label, .min = 0, .max = step * static_cast<double>(steps), .whole = step == 1};
   }
@@ -110,9 +113,7 @@ namespace detail {
   const std::vector<Index> slices = detail::shown_slices(steps);
   Table table{.header = {"Node", "State"}};
   for (const Index t : slices)
-    table.header.push_back(steps == 0 ? "Probability"
-                                      : clock.label + " " +
-                                            number(clock.step * static_cast<double>(t), 6));
+    table.header.push_back(steps == 0 ? "Probability" : clock.heading(t));
   for (const auto& name : nodes) {
     const std::size_t node = marginals.nodes.index(name);
     for (Index k = 0; const auto& state : marginals.nodes.states(node)) {

@@ -37,6 +37,7 @@ class EvidenceReader {
         id_(csv.find(columns.id)),
         slice_(csv.find(columns.slice)),
         node_(csv.find(columns.node)) {
+    if (columns.time != EvidenceColumns().time) slice_.reset();  // it was asked for by name
     if (!slice_ && network.slice_length() && !find_loosely(nodes_.names(), columns.time)) {
       slice_ = csv.find(columns.time);
       is_timed_ = slice_.has_value();
