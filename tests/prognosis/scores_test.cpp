@@ -183,6 +183,10 @@ TEST_CASE("scores at the edges of follow-up") {
   CHECK((std::isnan(beyond.brier.value) && std::isnan(beyond.auc.value)));
   CHECK(beyond.calibration.empty());
 
+  const AgedCohort colon("colon", "death");
+  CHECK(colon.scores(8).auc.value > 0);
+  CHECK(std::isnan(colon.scores(9).auc.value));  // two stand for all 400 survivors
+
   const RiskScores early = score_risks(ended, risks, 0.5);
   CHECK((std::isnan(early.auc.value) && std::isnan(early.skill.value)));
   CHECK_THAT(early.observed.upper, WithinRel(1 - std::pow(0.025, 0.25), 1e-12));

@@ -132,7 +132,7 @@ TEST_CASE("a validation names the times that it cannot judge, and draws the othe
   const Validation validation =
       validate(model_to_validate(0.3), yearly, {.times = {1, 2.5, 7}, .curve = true});
   REQUIRE(validation.warnings.size() == 2);
-  CHECK_THAT(validation.warnings[0], mentions("at 7, nobody is still followed"));
+  CHECK_THAT(validation.warnings[0], mentions("at 7, too few are still followed"));
   CHECK_THAT(validation.warnings[1], mentions("at 2.5, events since the last whole step of 1"));
   CHECK(validation.curve.size() == 5);
 

@@ -43,15 +43,16 @@ inline void add_score(Chart& chart, const std::vector<RiskScores>& scores,
   if (with_limits) chart.add(std::move(band));
 }
 
-/// Up to `most` of the times asked that have a calibration, spread evenly and ending at the last.
-[[nodiscard]] inline std::vector<RiskScores> calibrated_times(const Validation& validation,
-                                                              std::size_t most) {
-  std::vector<RiskScores> all = validation.scores, shown;
-  std::erase_if(all, [](const RiskScores& at) { return at.calibration.empty() || at.cases == 0; });
-  std::ranges::sort(all, {}, &RiskScores::time);
-  const std::size_t count = std::min(most, all.size());
-  for (std::size_t k = 1; k <= count; ++k) shown.push_back(all[k * all.size() / count - 1]);
-  return shown;
+/// The times asked that have a calibration, less those with under half the groups of another.
+[[nodiscard]] inline std::vector<RiskScores> calibrated_times(const Validation& validation) {
+  std::vector<RiskScores> times = validation.scores;
+  std::erase_if(times,
+                [](const RiskScores& at) { return at.calibration.empty() || at.cases == 0; });
+  std::size_t most = 0;
+  for (const RiskScores& at : times) most = std::max(most, at.calibration.size());
+  std::erase_if(times, [&](const RiskScores& at) { return 2 * at.calibration.size() < most; });
+  std::ranges::sort(times, {}, &RiskScores::time);
+  return times;
 }
 
 }  // namespace detail
@@ -86,10 +87,10 @@ inline void add_score(Chart& chart, const std::vector<RiskScores>& scores,
   return table;
 }
 
-/// That of the last time asked within follow-up. It has no rows if there is none.
+/// That of the last time asked at which many are followed. It has no rows if there is none.
 [[nodiscard]] inline Table calibration_table(const Validation& validation) {
-  const std::vector<RiskScores> last = detail::calibrated_times(validation, 1);
-  return last.empty() ? Table() : calibration_table(last[0]);
+  const std::vector<RiskScores> times = detail::calibrated_times(validation);
+  return times.empty() ? Table() : calibration_table(times.back());
 }
 
 /// The Brier score and the AUC over time. They are smoother if the validation has its `curve`.
@@ -142,8 +143,10 @@ inline void add_score(Chart& chart, const std::vector<RiskScores>& scores,
 [[nodiscard]] inline Panels calibration_panels(const Validation& validation,
                                                const std::string& time_label = "Time") {
   Panels panels{.columns = 3, .height = 220};
-  for (const RiskScores& at : detail::calibrated_times(validation, 3))
-    panels.charts.push_back(calibration_chart(at, time_label));
+  const std::vector<RiskScores> times = detail::calibrated_times(validation);
+  const std::size_t count = std::min(times.size(), to_size(panels.columns));
+  for (std::size_t k = 1; k <= count; ++k)
+    panels.charts.push_back(calibration_chart(times[k * times.size() / count - 1], time_label));
   return panels;
 }
 

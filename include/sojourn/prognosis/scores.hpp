@@ -39,7 +39,7 @@ struct RiskGroup {
   Scored observed{};  ///< Aalen-Johansen's; undefined if their follow-up ends sooner.
 };
 
-/// Beyond follow-up the scores are undefined.
+/// The scores are undefined beyond follow-up, and near its end, where a few stand for many.
 struct RiskScores {
   double time = undefined;
   Index cases = 0;      ///< Those seen to have the event by then.
@@ -65,20 +65,41 @@ namespace detail {
           share / (share + (1 - share) / factor)};
 }
 
+/// How many subjects of equal mass would give a mean as precise.
+[[nodiscard]] inline double effective_number(const CensoringWeights& masses,
+                                             const ScoreOptions& options) {
+  const Array<> squares = (masses.cases + masses.controls).array().square();
+  if (options.sampling_weights) return 1 / squares.sum();
+  return 1 / (squares > 0).select(squares / masses.weights, 0.0).sum();
+}
+
+/// With fewer still followed, the limits of a score that rests on them are far too narrow.
+inline constexpr Index fewest_followed = 10;
+
+/// Whether a few subjects stand for so many of the censored that they decide the scores.
+[[nodiscard]] inline bool rests_on_few(const Sample& outcomes, const CensoringWeights& masses,
+                                       double time, const ScoreOptions& options) {
+  double followed = 0.0, known = 0.0;
+  for (Index i = 0; const Observation& wait : outcomes) {
+    const double count = options.sampling_weights ? 1.0 : wait.weight;
+    followed += spell_of(wait).exit >= time && wait.entry <= time ? count : 0.0;
+    known += masses.cases[i] + masses.controls[i] > 0 ? count : 0.0;
+    ++i;
+  }
+  return followed < fewest_followed && effective_number(masses, options) < known / 2;
+}
+
 /// Where none or all are cases, the limits are the binomial's for the effective number of subjects.
-[[nodiscard]] inline Scored observed_risk(const CensoringWeights& masses, const Vector<>& weights,
+[[nodiscard]] inline Scored observed_risk(const CensoringWeights& masses,
                                           const ScoreOptions& options) {
   if (!masses.is_complete()) return {};
-  const Index size = weights.size();
+  const Index size = masses.weights.size();
   const double error =
       masses.standard_error(Vector<>::Ones(size), Vector<>::Zero(size), options.sampling_weights);
   const Scored risk = scored_share(masses.cases.sum(), error, options.confidence);
   if (!std::isnan(risk.lower)) return risk;
-  double inverse_number = 0.0;
-  for (Index i = 0; i < size; ++i)
-    if (const double mass = masses.cases[i] + masses.controls[i]; mass > 0)
-      inverse_number += mass * mass / (options.sampling_weights ? 1.0 : weights[i]);
-  const double edge = std::pow(tail_beyond(options.confidence), inverse_number);
+  const double edge =
+      std::pow(tail_beyond(options.confidence), 1 / effective_number(masses, options));
   return risk.value == 0 ? Scored{0.0, 0.0, 0.0, 1 - edge} : Scored{1.0, 0.0, edge, 1.0};
 }
 
@@ -87,19 +108,19 @@ namespace detail {
                                           std::span<const Index> rows,
                                           const CensoringWeights& masses,
                                           const ScoreOptions& options) {
-  Vector<> own(std::ssize(rows)), weights(own.size());
+  Vector<> own(std::ssize(rows));
   bool some_enter_late = false;
   for (Index i = 0; const Index row : rows) {
-    own[i] = risks[row];
-    weights[i++] = outcomes[row].weight;
+    own[i++] = risks[row];
     some_enter_late |= outcomes[row].entry > 0;
   }
   return {.subjects = own.size(),
           .least = own.minCoeff(),
           .greatest = own.maxCoeff(),
-          .predicted = some_enter_late && masses.is_complete() ? masses.mean(own, own)
-                                                               : weights.dot(own) / weights.sum(),
-          .observed = observed_risk(masses, weights, options)};
+          .predicted = some_enter_late && masses.is_complete()
+                           ? masses.mean(own, own)
+                           : own.dot(masses.weights.matrix()) / masses.weights.sum(),
+          .observed = observed_risk(masses, options)};
 }
 
 /// Groups of about equal size, in which equal risks stay together.
@@ -193,7 +214,7 @@ inline void check_score_options(const ScoreOptions& options) {
                     .uncertain = masses.uncertain,
                     .observed = whole.observed,
                     .predicted = whole.predicted};
-  if (!masses.is_complete()) return scores;
+  if (!masses.is_complete() || detail::rests_on_few(outcomes, masses, time, options)) return scores;
 
   const std::vector<detail::Ranked> ranked = detail::ranked_risks(risks);
   detail::add_brier_scores(scores, masses, risks, options);

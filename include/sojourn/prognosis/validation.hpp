@@ -59,9 +59,6 @@ using FitToSubjects = std::function<FoldFit(std::span<const Index>, const Parall
 
 namespace detail {
 
-/// With fewer still followed, a few subjects' weights decide a score.
-inline constexpr Index fewest_followed = 10;
-
 /// Times that are evenly spaced while enough are followed. Each is moved back to the last exit
 /// before it, since on a coarse clock only those times can be compared with a prediction.
 [[nodiscard]] inline std::vector<double> score_grid(const ValidationCohort& cohort) {
@@ -201,20 +198,14 @@ class Validator {
         if (applies(scores)) times += text(times.empty() ? "at " : ", ", scores.time);
       if (!times.empty()) validation.warnings.push_back(text(times, ", ", trouble));
     };
-    const auto is_beyond = [](const RiskScores& at) { return std::isnan(at.brier.value); };
-    warn(is_beyond, "nobody is still followed, so there are no scores");
-    warn(
-        [&](const RiskScores& at) {
-          const auto is_followed = [&](const Observation& wait) { return wait.time >= at.time; };
-          return !is_beyond(at) && std::ranges::count_if(outcomes, is_followed) < fewest_followed;
-        },
-        text("fewer than ", fewest_followed, " are still followed, so the limits are too narrow"));
+    warn([](const RiskScores& at) { return std::isnan(at.brier.value); },
+         "too few are still followed for any score");
     warn(
         [&](const RiskScores& at) {
           return static_cast<double>(at.uncertain) >
                  many_uncertain * static_cast<double>(outcomes.size());
         },
-        "many events may have come before or after the time, which makes the scores look worse");
+        "many events may have come before or after the time, so the scores are approximate");
     std::vector<Observation> unweighted(outcomes.begin(), outcomes.end());
     for (Observation& wait : unweighted) wait.weight = 1;
     const double step = coarse_step(Sample(std::move(unweighted)));

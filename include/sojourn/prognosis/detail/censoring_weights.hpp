@@ -21,18 +21,19 @@ class CensoringWeights {
  public:
   /// Of some `rows` of the outcomes, in that order. `exit` makes a case.
   CensoringWeights(const Sample& outcomes, std::span<const Index> rows, double time, Index exit)
-      : weights_(std::ssize(rows)) {
+      : weights(std::ssize(rows)) {
     const bool ends_now = follow_up_ends_at(outcomes, rows, time);
     for (Index i = 0; const Index row : rows) {
-      weights_[i] = outcomes[row].weight;
+      weights[i] = outcomes[row].weight;
       add_subject(i++, outcomes[row], time, exit, ends_now);
     }
     find_steps();
-    cases = controls = Vector<>::Zero(weights_.size());
+    cases = controls = Vector<>::Zero(weights.size());
     for (const Part& part : parts_)
       if (part.exits()) (part.is_case ? cases : controls)[part.subject] += mass(part);
   }
 
+  Array<> weights;           ///< Each subject's own.
   Vector<> cases, controls;  ///< Each subject's mass as either.
   Index uncertain = 0;       ///< Those whose event is in an interval that spans the time.
 
@@ -63,14 +64,14 @@ class CensoringWeights {
     for (std::size_t k = 0; k < steps_.size(); ++k)
       exposed[k + 1] = exposed[k] + (later[k] * steps_[k].exits - own[k]) / steps_[k].at_risk();
 
-    Array<> slopes = Array<>::Zero(weights_.size());
+    Array<> slopes = Array<>::Zero(weights.size());
     for (const Part& part : parts_) {
       double slope = exposed[part.last] - exposed[part.first];
       if (part.exits()) slope += value(part) * steps_[part.last - 1].mass - later[part.last - 1];
       slopes[part.subject] += part.share * slope;
     }
-    const Array<> terms = weights_ * slopes.square();
-    return std::sqrt(sampling_weights ? (weights_ * terms).sum() : terms.sum());
+    const Array<> terms = weights * slopes.square();
+    return std::sqrt(sampling_weights ? (weights * terms).sum() : terms.sum());
   }
 
  private:
@@ -156,7 +157,6 @@ class CensoringWeights {
     return part.spell.weight * steps_[part.last - 1].mass;
   }
 
-  Array<> weights_;
   std::vector<Part> parts_;
   std::vector<Step> steps_;
   double remaining_ = 1.0;
