@@ -1,0 +1,233 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/error.hpp>
+#include <sojourn/core/progress.hpp>
+#include <sojourn/panel/detail/cohort.hpp>
+#include <sojourn/panel/detail/layout.hpp>
+#include <sojourn/panel/detail/likelihood.hpp>
+#include <sojourn/panel/detail/profile.hpp>
+#include <sojourn/panel/detail/rules.hpp>
+#include <sojourn/panel/detail/search.hpp>
+#include <sojourn/panel/detail/verdict.hpp>
+#include <sojourn/panel/fit_result.hpp>
+
+namespace sojourn::detail {
+
+/// Fits the Markov model, and then from it the model with phases.
+class PanelFitter {
+ public:
+  PanelFitter(const Visits& visits, const PanelOptions& options)
+      : options_(&options), cohort_(visits, options) {}
+  PanelFitter(const PanelFitter&) = delete;
+  PanelFitter& operator=(const PanelFitter&) = delete;
+
+  [[nodiscard]] PanelFit fit() && {
+    PanelFit result = fit_markov();
+    const std::vector<PhasePlan> plans = plan_phases(result.model);
+    if (std::ranges::any_of(plans, [](const auto& plan) { return plan.log_ageing.size() > 0; }))
+      result = fit_phases(result, plans);
+    else
+      result.markov.verdict =
+          options_->stays == StayLaw::exponential
+              ? "Stays were assumed to be exponential."
+              : "Stays are taken as exponential: too few end, or the visits are too far apart, to "
+                "show their shape.";
+    result.subjects = cohort_.subjects;
+    result.intervals = cohort_.intervals;
+    add_warnings(result);
+    report_progress(options_->progress, 1.0);
+    return result;
+  }
+
+ private:
+  /// The passes over the data cannot be counted ahead, so each takes a share of what is left.
+  [[nodiscard]] PanelObjective objective_of(const PanelModel& model) {
+    const double share = model.phases() > model.states.size()      ? 0.03
+                         : options_->stays == StayLaw::exponential ? 0.05
+                                                                   : 0.003;
+    return [this, share,
+            likelihood = std::make_shared<PanelLikelihood>(cohort_.data, model, options_->threads)](
+               const Vector<>& theta, PanelOrder order) {
+      report_progress(options_->progress, done_ += (1 - done_) * share);
+      return (*likelihood)(theta, order);
+    };
+  }
+
+  [[nodiscard]] PanelDraft draft_of(std::vector<PhasePlan> plans, bool is_penalised) const {
+    return PanelLayout(cohort_, std::move(plans), is_penalised).draft();
+  }
+
+  /// Weak priors lead an unpenalised search too, or a rate could be lost near 0 on the way.
+  [[nodiscard]] PanelFit fit_markov() {
+    PanelDraft draft = draft_of({}, true);
+    const PanelObjective objective = objective_of(draft.model);
+    PanelSearch search(objective, draft.prior, draft.model.coefficients.head(draft.size()));
+    make_possible(search, std::ssize(draft.model.moves));
+    if (options_->unpenalised) {
+      search.climb(PanelRules::rough_gain);
+      search.set_prior(draft_of({}, false).prior);
+    }
+    const bool converged = search.finish(PanelRules::final_gain);
+    PanelFit result = result_of(std::move(draft.model), search, objective, converged);
+    if (options_->unpenalised) result.parameters = static_cast<double>(search.theta().size());
+    markov_evidence_ = search.evidence();
+    for (PanelMove& move : result.model.moves) {
+      const double gap = cohort_.usual_gaps[move.from];
+      const bool is_vague =
+          std::sqrt(result.model.covariance(move.rates, move.rates)) > PanelRules::unidentified_sd;
+      if (!is_vague && std::exp(search.theta()[move.rates]) * gap < PanelRules::fast_moves)
+        continue;
+      const ConfidenceInterval limits = RateProfile(search, move.rates, gap).limits();
+      if (is_vague || limits.upper == infinity) move.profile = limits;
+    }
+    return result;
+  }
+
+  /// One very long stay can underflow at the crude rates, which come first.
+  void make_possible(PanelSearch& search, Index rates) const {
+    constexpr int most_tries = 6;
+    for (int tries = 0; tries < most_tries && !std::isfinite(search.value()); ++tries) {
+      Vector<> theta = search.theta();
+      theta.head(rates).array() -= 2;
+      search.restart(std::move(theta));
+    }
+    if (const Index subject = search.data().impossible; subject != no_place) {
+      const Visits& visits = *cohort_.data.visits;
+      refuse(visits.place(visits.first_row(subject)), ": the visits of subject '",
+             visits.id(subject), "' have no chance with these moves and initial shares");
+    }
+  }
+
+  /// Each phase is longer than the one before, and the last is reached late in a usual stay.
+  [[nodiscard]] std::vector<PhasePlan> plan_phases(const PanelModel& markov) const {
+    std::vector<PhasePlan> plans(markov.stays.size());
+    const Vector<> rates = -markov.generator(Vector<>::Zero(markov.columns())).diagonal();
+    Vector<> events = Vector<>::Zero(rates.size());
+    for (const PanelMove& move : markov.moves) events[move.from] += move.events;
+    for (Index state = 0; PhasePlan & plan : plans) {
+      const double stay = 1 / rates[state];
+      if (std::ranges::count(options_->two_phase, markov.states[state]) > 0) {
+        plan = {Vector<>::Constant(1, -std::log(stay)), true};
+      } else if (options_->stays == StayLaw::smooth &&
+                 events[state] >= PanelRules::events_for_shape &&
+                 stay >= PanelRules::stay_for_shape * cohort_.usual_gaps[state]) {
+        const Index steps = PanelRules::phases - 1;
+        const Array<> logs = Array<>::LinSpaced(steps, 0, static_cast<double>(steps - 1)) *
+                             std::log(PanelRules::growth);
+        const double span = std::min(PanelRules::span * stay,
+                                     PanelRules::span_of_follow_up * markov.clock.follow_up);
+        plan.log_ageing = std::log(logs.exp().sum() / span) - logs;
+      }
+      ++state;
+    }
+    return plans;
+  }
+
+  [[nodiscard]] PanelFit fit_phases(const PanelFit& markov, const std::vector<PhasePlan>& plans) {
+    constexpr int most_rounds = 8;
+    constexpr double settled = 0.15;  // in the log of a deviation
+    PanelDraft draft = draft_of(plans, true);
+    draft.start_from(markov.model);
+    const PanelObjective objective = objective_of(draft.model);
+    PanelSearch search = best_start(objective, draft);
+    for (int round = 0; round < most_rounds && !draft.prior.shapes.empty(); ++round) {
+      search.refresh();
+      const double change =
+          draft.prior.adapt(search.theta(), search.data().gradient, search.data().products);
+      search.set_prior(draft.prior);
+      if (round > 0 && change < settled) break;
+      search.climb(10 * PanelRules::rough_gain);
+    }
+    if (options_->unpenalised) {
+      draft.prior.fixed = draft_of(plans, false).prior.fixed;
+      search.set_prior(draft.prior);
+    }
+    const double tolerance =
+        options_->two_phase.empty() ? PanelRules::converged_gain / 10 : PanelRules::final_gain;
+    const bool converged = cohort_.subjects >= PanelRules::subjects_for_outer_product
+                               ? search.finish_by_outer_product(tolerance)
+                               : search.finish(tolerance);
+    PanelFit result = result_of(std::move(draft.model), search, objective, converged);
+    for (std::size_t m = 0; PanelMove & move : result.model.moves)
+      move.profile = markov.model.moves[m++].profile;
+    result.markov = {.log_likelihood = markov.log_likelihood,
+                     .evidence = search.evidence() - markov_evidence_};
+    compare_with_markov(result.markov, result.model, markov.model);
+    return result;
+  }
+
+  /// Two free phases have several maxima. Each such state tries a short, a usual and a long first
+  /// phase, with more risk in it and with less.
+  [[nodiscard]] PanelSearch best_start(const PanelObjective& objective,
+                                       const PanelDraft& draft) const {
+    const PanelModel& model = draft.model;
+    PanelSearch best(objective, draft.prior, model.coefficients.head(draft.size()));
+    for (const std::string& name : options_->two_phase) {
+      const Index state = model.states.index(name);
+      const PanelSearch origin = best;
+      for (const double pace : {-1.0, 1.5, 4.0})
+        for (const double risk : {-1.0, 1.0}) {
+          Vector<> theta = origin.theta();
+          theta[model.stays[to_size(state)].ageing] += pace;
+          for (const PanelMove& move : model.moves)
+            if (move.from == state) theta[move.rates] += risk;
+          PanelSearch search(objective, draft.prior, std::move(theta));
+          search.climb(PanelRules::rough_gain / 10);
+          if (search.value() > best.value()) best = std::move(search);
+        }
+    }
+    return best;
+  }
+
+  /// With weights the covariance is the sandwich V (variance of the score + prior precision) V.
+  [[nodiscard]] PanelFit result_of(PanelModel model, const PanelSearch& search,
+                                   const PanelObjective& objective, bool converged) const {
+    const Index size = search.theta().size();
+    Matrix<> covariance = inverse_of_positive(search.curvature());
+    const double shrunk = covariance.cwiseProduct(search.precision()).sum();
+    if (cohort_.data.weights.size() > 0) {
+      const Matrix<> spread = objective(search.theta(), PanelOrder::score_variance).products;
+      covariance = (covariance * (spread + search.precision()) * covariance).eval();
+    }
+    require<NoEstimate>(covariance.allFinite(), "the likelihood of the visits has no curvature");
+    model.coefficients.head(size) = search.theta();
+    model.covariance.topLeftCorner(size, size) = covariance;
+    for (Index m = 0; PanelMove & move : model.moves) move.events = search.data().events[m++];
+    return {.model = std::move(model),
+            .log_likelihood = search.data().value * cohort_.weight_unit,
+            .parameters = static_cast<double>(size) - shrunk,
+            .converged = converged};
+  }
+
+  void add_warnings(PanelFit& result) const {
+    result.warnings = cohort_.warnings;
+    if (!result.converged)
+      result.warnings.emplace_back(
+          "the search did not reach a maximum, so the estimates and limits may be wrong; try fewer "
+          "moves or covariates");
+    for (const PanelMove& move : result.model.moves) {
+      if (std::isnan(move.profile.lower)) continue;
+      result.unidentified.push_back(cohort_.named(move));
+      result.warnings.push_back(unidentified_warning(result.model, move));
+    }
+    constexpr double nearly_all = 0.9;
+    if (result.markov.mattered && options_->first_seen == FirstSeen::on_entry &&
+        cohort_.first_counts.maxCoeff() < nearly_all * cohort_.first_counts.sum())
+      result.warnings.emplace_back(
+          "subjects were first seen in different states, and each is taken to have just entered "
+          "theirs; if they were met partway through a stay, say so (--first-seen long-after)");
+  }
+
+  const PanelOptions* options_;
+  PanelCohort cohort_;
+  double markov_evidence_ = undefined;
+  double done_ = 0.0;
+};
+
+}  // namespace sojourn::detail
