@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <sojourn/flowgraph/group_analysis.hpp>
+#include <sojourn/flowgraph/prognosis.hpp>
 #include <sojourn/io/flowgraph.hpp>
 #include <sojourn/io/histories.hpp>
 #include <sojourn/plot/passage_report.hpp>
@@ -16,6 +17,7 @@
 #include "history_options.hpp"
 #include "passage_json.hpp"
 #include "passage_validation.hpp"
+#include "prognosis_options.hpp"
 
 namespace sojourn::cli {
 namespace {
@@ -26,6 +28,7 @@ struct PassageArguments {
   AnalysisOptions analysis;
   HistoryArguments reading;
   EffectArguments effects;
+  PrognosisArguments prognosis;
   ValidationArguments validation;
   NameList to, patient, families;
   std::string by;
@@ -88,6 +91,8 @@ Output passage_of_graph(const Flowgraph<>& graph, PassageArguments arguments,
                             {grid, summarise_passage(graph, grid)});
   }
   if (!arguments.save.empty()) output.files.push_back({arguments.save, model_text(graph)});
+  add_predictions(output, prognostic_model(graph), question,
+                  arguments.analysis.bootstrap.confidence, arguments.prognosis, context);
   add_validation(output, validation_sources(graph, question, arguments.reading), question.times,
                  arguments.analysis.bootstrap.confidence, arguments.validation, context);
   return output;
@@ -109,6 +114,8 @@ Output passage_of_fit(FlowgraphFit fit, PassageArguments arguments, const Contex
   Output output = analysis_output(analysis);
   if (context.report) plot::add_analysis(begin_report(output, arguments), analysis);
   const PassageQuestion& asked = analysis.answer.question;
+  add_predictions(output, prognostic_model(analysis.fit), asked, analysis.confidence,
+                  arguments.prognosis, context);
   add_validation(
       output,
       validation_sources(analysis.fit, asked, arguments.reading, analysis.fit.options.weights),
@@ -155,6 +162,19 @@ void add_families(Output& output, const Histories& histories, const FlowgraphOpt
                "Each move in each family. A smooth fit has its effective number of parameters.");
 }
 
+void add_prognosis(Output& output, const Histories& histories, const PassageAnalysis& analysis,
+                   const PrognosisArguments& arguments, const Context& context) {
+  const PassageQuestion& asked = analysis.answer.question;
+  const PrognosticModel model = prognostic_model(analysis.fit);
+  add_predictions(output, model, asked, analysis.confidence, arguments, context);
+  if (!arguments.needs_cohort()) return;
+  add_contrasts(
+      output, model,
+      cohort_patients(model, histories, asked.from, {asked.elapsed, analysis.fit.options.weights})
+          .rows,
+      asked, analysis.confidence, arguments, context);
+}
+
 Output passage_of_cohort(const Histories& histories, PassageArguments arguments,
                          const Context& context) {
   AnalysisOptions& options = arguments.analysis;
@@ -178,6 +198,7 @@ Output passage_of_cohort(const Histories& histories, PassageArguments arguments,
   if (!arguments.save.empty()) output.files.push_back({arguments.save, model_text(analysis.fit)});
   if (arguments.compare_families) add_families(output, histories, options.fit);
   const PassageQuestion& asked = analysis.answer.question;
+  add_prognosis(output, histories, analysis, arguments.prognosis, context);
   add_validation(output, validation_sources(histories, analysis.fit, asked, arguments.reading),
                  asked.times, analysis.confidence, arguments.validation, context);
   if (!arguments.by.empty()) add_groups(output, histories, analysis, arguments);
@@ -193,6 +214,8 @@ Output run_passage(PassageArguments arguments, const Context& context) {
       context.refuse_given(arguments.reading.spellings, "on a model file");
     context.refuse_given(arguments.fitting,
                          "on a model file: the options that fit, resample or group need histories");
+    context.refuse_given({"--contrast", "--standardise"},
+                         "on a model file, which does not hold the cohort's patients");
     const ModelFile file(content, source, flowgraph_format);
     return holds_a_fit(file)
                ? passage_of_fit(read_flowgraph_fit(file), std::move(arguments), context)
@@ -203,6 +226,7 @@ Output run_passage(PassageArguments arguments, const Context& context) {
   Csv csv(std::move(content), source, arguments.reading.options.csv());
   FlowgraphOptions& fit = arguments.analysis.fit;
   fit.covariates = arguments.effects.covariates.among(csv.names());
+  add_contrasted_covariate(fit.covariates, arguments.prognosis, csv);
   std::vector<std::string> kept = fit.covariates;
   for (const std::string& column : {arguments.by, fit.weights, arguments.validation.fold_column()})
     if (!column.empty() && std::ranges::count(kept, column) == 0) kept.push_back(column);
@@ -276,6 +300,7 @@ Command passage_command() {
                "Also give each state's occupation, time and visits");
   command.option("--confidence", arguments->analysis.bootstrap.confidence, "Of all limits");
   add_fitting_options(command, *arguments);
+  add_prognosis_options(command, arguments->prognosis);
   add_validation_options(command, arguments->validation);
   command.output("--save", arguments->save, "Save the whole model");
   add_history_options(command, arguments->reading);

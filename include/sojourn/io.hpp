@@ -12,6 +12,7 @@
 #include <sojourn/io/histories.hpp>
 #include <sojourn/io/law.hpp>
 #include <sojourn/io/network.hpp>
+#include <sojourn/io/patients.hpp>
 #include <sojourn/io/sample.hpp>
 #include <sojourn/io/sequences.hpp>
 #include <sojourn/io/sites.hpp>

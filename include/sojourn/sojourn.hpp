@@ -17,7 +17,9 @@
 #include <sojourn/plot/network_comparison.hpp>
 #include <sojourn/plot/network_report.hpp>
 #include <sojourn/plot/passage_report.hpp>
+#include <sojourn/plot/prognosis_report.hpp>
 #include <sojourn/plot/spread_report.hpp>
 #include <sojourn/plot/states_report.hpp>
 #include <sojourn/plot/validation_report.hpp>
+#include <sojourn/prognosis.hpp>
 #include <sojourn/stats.hpp>

@@ -44,6 +44,7 @@ inline void vet_patient(PatientRow& row, const PrognosticModel& model) {
 /// One question, put to a model for patients in any of some states.
 class Forecast {
  public:
+  Forecast() = default;
   /// It serves the states of those `patients` who have no problem.
   Forecast(const PrognosticModel& model, const CourseQuestion& question,
            std::span<const PatientRow> patients)
