@@ -140,13 +140,21 @@ void parse_families(const NameList& words, const Labels& states, FlowgraphOption
 }
 
 void add_groups(Output& output, const Histories& histories, const PassageAnalysis& analysis,
-                const PassageArguments& arguments) {
-  const GroupComparison groups =
-      compare_groups(histories, arguments.by, analysis.answer.question, arguments.analysis);
+                const PassageArguments& arguments, const std::string& reference) {
+  const GroupComparison groups = compare_groups(histories, arguments.by, analysis.answer.question,
+                                                arguments.analysis, reference);
   output.text += '\n' + plot::printable(plot::log_rank_sentence(groups)) +
-                 " Risk by group (* beyond its follow-up):\n\n" +
+                 plot::gray_sentence(groups) + " Risk by group (* beyond its follow-up):\n\n" +
                  to_text(plot::group_table(groups));
   output.json.update(groups_json(groups));
+  if (const auto& contrasts = groups.contrasts) {
+    output.text += '\n' + plot::printable(plot::group_contrast_sentence(groups)) + "\n\n" +
+                   to_text(plot::standardised_risk_table(*contrasts)) + '\n' +
+                   to_text(plot::standardised_mean_table(*contrasts));
+    const std::string prefix = arguments.prognosis.contrast.empty() ? "" : "group_";
+    output.json[prefix + "standardised"] = standardised_json(*contrasts);
+    output.json[prefix + "contrasts"] = level_contrasts_json(*contrasts);
+  }
   output.warnings.insert(output.warnings.end(), groups.warnings.begin(), groups.warnings.end());
   if (output.report) plot::add_groups(*output.report, groups, analysis.curve->question);
 }
@@ -184,6 +192,7 @@ Output passage_of_cohort(const Histories& histories, PassageArguments arguments,
       parse_patient(arguments.patient, covariates,
                     [&](const std::string& name) { return histories.covariate(name).levels; });
   options.fit.effects = parse_effects(arguments.effects, covariates, histories.states());
+  const auto of_groups = options.fit.effects.coding.reference.extract(arguments.by);
   parse_families(arguments.families, histories.states(), options.fit);
   options.fit.seed = options.bootstrap.seed = context.seed;
   options.fit.threads = options.bootstrap.threads = context.threads;
@@ -201,7 +210,8 @@ Output passage_of_cohort(const Histories& histories, PassageArguments arguments,
   add_prognosis(output, histories, analysis, arguments.prognosis, context);
   add_validation(output, validation_sources(histories, analysis.fit, asked, arguments.reading),
                  asked.times, analysis.confidence, arguments.validation, context);
-  if (!arguments.by.empty()) add_groups(output, histories, analysis, arguments);
+  if (!arguments.by.empty())
+    add_groups(output, histories, analysis, arguments, of_groups ? of_groups.mapped() : "");
   return output;
 }
 
@@ -256,12 +266,13 @@ void add_fitting_options(Command& command, PassageArguments& arguments) {
                "Insist that hazards depend on when their state was entered");
   command.flag("--semi-markov", fit.semi_markov, "Forbid that").excludes("--entry-effect");
   add_effect_options(command, arguments.effects);
+  std::ranges::find(command.options, "--reference", &Option::name)->needed.clear();  // --by has one
   command.option("--weight-column", fit.weights, "Each row's sampling weight").value("COLUMN");
   command.option("--time-step", fit.time_step,
                  "Times are rounded up to multiples of this; 0 if exact; by default detected");
   command.option("--bootstrap", arguments.analysis.bootstrap.replicates,
                  "Take the limits from so many resamples of the subjects");
-  command.option("--by", arguments.by, "Also fit each group, and compare them by the log-rank test")
+  command.option("--by", arguments.by, "Also fit each group, and test and contrast them")
       .value("COLUMN");
   for (std::size_t i = first; i < command.options.size(); ++i)
     arguments.fitting.push_back(command.options[i].name);

@@ -152,6 +152,8 @@ inline Json groups_json(const GroupComparison& comparison) {
   Json json{{"by", comparison.covariate},
             {"groups", Json::array()},
             {"log_rank", {{"chi_square", test.statistic}, {"df", test.df}, {"p", test.p}}}};
+  if (const auto& gray = comparison.gray)
+    json["gray"] = {{"chi_square", gray->statistic}, {"df", gray->df}, {"p", gray->p}};
   for (const auto& [name, analysis] : comparison.groups) {
     json["groups"].push_back(analysis_json(analysis));
     json["groups"].back()["name"] = name;

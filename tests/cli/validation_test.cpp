@@ -97,3 +97,28 @@ TEST_CASE("validation has a table and figures, and refuses what it cannot do") {
   CHECK_THAT(refused(relapse_by_three(scratch.path("m.json"), {"--validate", other})),
              mentions("other.csv: nobody is in the state 'recurrence'"));
 }
+
+TEST_CASE("--by contrasts its groups with a chosen reference, and gives Gray's test") {
+  const Scratch scratch;
+  const std::string all = scratch.write("all.csv", colon_halves());
+  const auto json =
+      relapse_by_three(all, {"--by", "treatment", "--reference", "treatment=observation", "--json",
+                             "--report", scratch.path("r.html")})
+          .json();
+  const auto risk = [&](std::size_t group) {
+    return json["groups"][group]["cdf"][0].get<double>();
+  };
+  const auto& combined = json["contrasts"][1];
+  CHECK((combined["level"] == "levamisole_5fu" && combined["reference"] == "observation"));
+  CHECK_THAT(combined["risk_difference"][0].get<double>(), WithinAbs(risk(1) - risk(2), 1e-12));
+  CHECK(combined["upper"][0] < 0);
+  CHECK(combined["restricted_time_difference"]["disease_free"]["lower"] > 0);
+  CHECK(json["gray"]["df"] == 2);
+  CHECK_THAT(scratch.read("r.html"), mentions("Difference in risk"));
+
+  const auto both =
+      relapse_by_three(all, {"--by", "half", "--contrast", "treatment", "--json"}).json();
+  CHECK((both["contrasts"].size() == 2 && both["group_contrasts"].size() == 1));
+  CHECK_THAT(relapse_by_three(all, {"--reference", "treatment=observation"}).err,
+             mentions("'treatment' has a reference level, but is not a covariate"));
+}

@@ -6,6 +6,7 @@
 #include <sojourn/flowgraph/analysis.hpp>
 #include <sojourn/flowgraph/group_analysis.hpp>
 #include <sojourn/plot/flowgraph_figures.hpp>
+#include <sojourn/plot/group_contrasts.hpp>
 #include <sojourn/plot/passage_tables.hpp>
 #include <sojourn/plot/report.hpp>
 
@@ -134,13 +135,15 @@ inline void add_analysis(Report& report, const Histories& histories,
 
 inline void add_groups(Report& report, const GroupComparison& comparison,
                        const PassageQuestion& grid) {
-  report.heading("By " + comparison.covariate).paragraph(log_rank_sentence(comparison));
+  report.heading("By " + comparison.covariate)
+      .paragraph(log_rank_sentence(comparison) + gray_sentence(comparison));
 
   report
       .figure(svg(groups_chart(comparison, grid)),
               "A fit to each group, over its Aalen-Johansen steps.")
       .table(group_table(comparison),
              "Risk by group. A star marks a time beyond that group's follow-up.");
+  add_group_contrasts(report, comparison);
   if (!comparison.warnings.empty())
     report.subheading("Notes on the groups").list(comparison.warnings);
 }
