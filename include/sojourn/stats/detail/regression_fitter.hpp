@@ -41,7 +41,13 @@ namespace sojourn::detail {
 inline constexpr Index row_block = 512;
 
 /// A number for each row of a block.
-using BlockColumn = Eigen::Array<double, Eigen::Dynamic, 1, Eigen::DontAlign, row_block, 1>;
+/// Eigen rounds differently before the first aligned entry, so a block is aligned for any vector
+/// width. Otherwise the last digits would vary with the address of the stack.
+struct alignas(64) BlockColumn
+    : Eigen::Array<double, Eigen::Dynamic, 1, Eigen::DontAlign, row_block, 1> {
+  using Array::Array;
+  using Array::operator=;
+};
 
 /// Adds X' residuals to the gradient, and X' diag(weights) X to the information.
 inline void add_rows(Quadratic& sum, const MatrixView& x, const BlockColumn& residuals,
