@@ -70,6 +70,7 @@ std::vector<Design> designs() {
           {"Weibull 0.7, 0.7", weibulls(0.7, 0.7)},
           {"Weibull 2, 0.7", weibulls(2, 0.7)},
           {"Weibull 1, 1", weibulls(1, 1)},
+          {"Weibull 1.2, 0.85", weibulls(1.2, 0.85)},
           {"Weibull 3, 1.5", weibulls(3, 1.5)},
           {"Weibull 0.5, 3", weibulls(0.5, 3)},
           {"lognormal, random visits", illness(lognormal_stay(3, 0.8), lognormal_stay(2, 1)),
@@ -97,6 +98,7 @@ Matrix<> occupation_of(const PassageSummary& summary) {
 /// Limits are judged where the true share is from 0.02 to 0.98.
 void study(const Design& design, int cohorts, Index subjects) {
   PassageQuestion question{.from = "well", .to = {"dead"}, .occupation = true};
+  question.times = {0.1, 0.25};
   for (int k = 1; k <= 20; ++k) question.times.push_back(k / 2.0);
   const Matrix<> truth = true_occupation(design.draw, question.times, 3, 400'000);
   const Eigen::ArrayXXd judged = ((truth.array() - 0.5).abs() < 0.48).cast<double>();
@@ -198,6 +200,7 @@ int main(int argc, char** argv) try {
     if (k == count + 1)
       for (const double shape : {0.7, 1.0, 2.0}) proportional_hazards(cohorts, shape, subjects);
   }
+  return 0;
 } catch (const std::exception& error) {
   std::puts(error.what());
   return 1;

@@ -30,7 +30,7 @@ struct MoveRate {
   Limited rate{};                  ///< With phases, the moves for each unit of time in the state.
   double probability = undefined;  ///< That a stay ends in this move.
   double events = undefined;       ///< How many the visits imply.
-  bool identified = true;          ///< If not, its limits are 95% ones, by profile likelihood.
+  bool identified = true;          ///< If not, its limits are `PanelMove::profile`.
 };
 
 struct MeanStay {
@@ -55,16 +55,6 @@ namespace detail {
 [[nodiscard]] inline Vector<> starting_columns(const PanelModel& model, const Patient& patient) {
   return model.columns_at(standardised(model.regressors, patient), model.clock.start,
                           model.clock.start);
-}
-
-/// The mean rate of each move over a stay.
-[[nodiscard]] inline Array<> mean_rates(const PanelModel& model, const Vector<>& z) {
-  Array<> rates(std::ssize(model.moves));
-  for (Index m = 0; const PanelMove& move : model.moves) {
-    const Vector<> times = time_in_each_phase(stay_generator(model, move.from, z));
-    rates[m++] = model.rates_of(move, z).dot(times) / times.sum();
-  }
-  return rates;
 }
 
 /// The total, for each state, of its moves' `rates`.
@@ -144,12 +134,11 @@ class MarginalEffects {
     Limited rate = detail::limited_by_log(logs, m++, margin);
     const bool identified = std::isnan(move.profile.lower);
     if (!identified) {
-      // The profile is that of the Markov model at z = 0. Away from it, the wider limits hold.
+      // Those limits are at z = 0. Elsewhere the effects are in doubt too, so the wider ones hold.
       const double effect = model.rates_of(move, z)[0] / std::exp(model.coefficients[move.rates]);
-      const bool is_profiled = model.phases() == model.states.size() && z.isZero();
       const double lower = effect * move.profile.lower, upper = effect * move.profile.upper;
-      rate.lower = is_profiled ? lower : std::min(lower, rate.lower);
-      rate.upper = is_profiled ? upper : std::max(upper, rate.upper);
+      rate.lower = z.isZero() ? lower : std::min(lower, rate.lower);
+      rate.upper = z.isZero() ? upper : std::max(upper, rate.upper);
     }
     rates.push_back({model.states[move.from], model.states[move.to], rate,
                      rate.estimate / totals[move.from], move.events, identified});

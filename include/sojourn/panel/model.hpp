@@ -34,8 +34,8 @@ struct PanelMove {
   Index rates = 0;               ///< The first place of a_jk, which has one for each phase.
   std::vector<Index> effects{};  ///< The place of b_j for each column, or `no_place`.
   double events = undefined;     ///< How many the visits imply, seen or not.
-  /// Only if the data hardly identify the rate: the 95% limits, by profile likelihood, of its value
-  /// in the Markov model at z = 0. They may be 0 and infinity.
+  /// Only if the data hardly identify the rate: its 95% limits at z = 0, which rest on the Markov
+  /// model's profile likelihood. They may be 0 and infinity.
   ConfidenceInterval profile{};
 };
 

@@ -70,6 +70,16 @@ namespace detail {
   return times;
 }
 
+/// The mean rate of each move over a stay.
+[[nodiscard]] inline Array<> mean_rates(const PanelModel& model, const Vector<>& z) {
+  Array<> rates(std::ssize(model.moves));
+  for (Index m = 0; const PanelMove& move : model.moves) {
+    const Vector<> times = time_in_each_phase(stay_generator(model, move.from, z));
+    rates[m++] = model.rates_of(move, z).dot(times) / times.sum();
+  }
+  return rates;
+}
+
 /// The phase of someone who entered a state at `begin`, and is still in it at `end`. Taking the
 /// slowest decay out of T changes no ratio, and keeps a long stay from underflowing.
 [[nodiscard]] inline Vector<> phase_after(const PanelModel& model, Index state, const Vector<>& x,

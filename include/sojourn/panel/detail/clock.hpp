@@ -6,10 +6,10 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/flowgraph/bootstrap.hpp>
 #include <sojourn/panel/detail/rules.hpp>
 #include <sojourn/panel/model.hpp>
 #include <sojourn/panel/options.hpp>
+#include <sojourn/stats/detail/percentile.hpp>
 #include <sojourn/stats/visits.hpp>
 
 // The clock of a panel model, from the visits and the options.

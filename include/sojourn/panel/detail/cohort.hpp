@@ -7,7 +7,6 @@
 
 #include <sojourn/core/arcs.hpp>
 #include <sojourn/core/error.hpp>
-#include <sojourn/flowgraph/bootstrap.hpp>
 #include <sojourn/panel/detail/clock.hpp>
 #include <sojourn/panel/detail/data.hpp>
 #include <sojourn/panel/detail/phase_graph.hpp>
@@ -15,6 +14,7 @@
 #include <sojourn/panel/model.hpp>
 #include <sojourn/panel/options.hpp>
 #include <sojourn/stats/detail/coded_visits.hpp>
+#include <sojourn/stats/detail/percentile.hpp>
 #include <sojourn/stats/visit_pairs.hpp>
 #include <sojourn/stats/visits.hpp>
 
@@ -130,8 +130,8 @@ class PanelCohort {
       if (data.weight(subject) == 0) continue;
       Index state = data.members_at(first)[0];
       if (data.members_at(first).size() == 1) first_counts[state] += data.weight(subject);
-      require(options->first_seen != FirstSeen::since_zero || data.row(first).time >= 0,
-              visits.place(first), ": subject '", visits.id(subject), "' is seen before time 0");
+      if (options->first_seen == FirstSeen::since_zero && data.row(first).time < 0)
+        refuse(visits.place(first), ": subject '", visits.id(subject), "' is seen before time 0");
       for (Index row = first + 1; row < visits.first_row(subject + 1); ++row) {
         const auto members = data.members_at(row);
         const Index next = std::ranges::count(members, state) > 0 ? state : members[0];

@@ -11,6 +11,7 @@
 #include <sojourn/panel/detail/cohort.hpp>
 #include <sojourn/panel/detail/layout.hpp>
 #include <sojourn/panel/detail/likelihood.hpp>
+#include <sojourn/panel/detail/phase_plans.hpp>
 #include <sojourn/panel/detail/profile.hpp>
 #include <sojourn/panel/detail/rules.hpp>
 #include <sojourn/panel/detail/search.hpp>
@@ -29,7 +30,7 @@ class PanelFitter {
 
   [[nodiscard]] PanelFit fit() && {
     PanelFit result = fit_markov();
-    const std::vector<PhasePlan> plans = plan_phases(result.model);
+    const std::vector<PhasePlan> plans = first_plans(cohort_, result.model);
     if (std::ranges::any_of(plans, [](const auto& plan) { return plan.log_ageing.size() > 0; }))
       result = fit_phases(result, plans);
     else
@@ -63,28 +64,28 @@ class PanelFitter {
     return PanelLayout(cohort_, std::move(plans), is_penalised).draft();
   }
 
-  /// Weak priors lead an unpenalised search too, or a rate could be lost near 0 on the way.
+  /// Weak priors lead an unpenalised search too, or a rate could be lost near 0 on the way. They
+  /// also keep the other coefficients in bounds while one is profiled.
   [[nodiscard]] PanelFit fit_markov() {
     PanelDraft draft = draft_of({}, true);
     const PanelObjective objective = objective_of(draft.model);
     PanelSearch search(objective, draft.prior, draft.model.coefficients.head(draft.size()));
     make_possible(search, std::ssize(draft.model.moves));
-    if (options_->unpenalised) {
-      search.climb(PanelRules::rough_gain);
-      search.set_prior(draft_of({}, false).prior);
-    }
+    search.climb(PanelRules::rough_gain);
+    const PanelSearch penalised = search;
+    if (options_->unpenalised) search.set_prior(draft_of({}, false).prior);
     const bool converged = search.finish(PanelRules::final_gain);
     PanelFit result = result_of(std::move(draft.model), search, objective, converged);
     if (options_->unpenalised) result.parameters = static_cast<double>(search.theta().size());
     markov_evidence_ = search.evidence();
     for (PanelMove& move : result.model.moves) {
-      const double gap = cohort_.usual_gaps[move.from];
+      const double gap = cohort_.usual_gaps[move.from], rate = std::exp(search.theta()[move.rates]);
       const bool is_vague =
           std::sqrt(result.model.covariance(move.rates, move.rates)) > PanelRules::unidentified_sd;
-      if (!is_vague && std::exp(search.theta()[move.rates]) * gap < PanelRules::fast_moves)
-        continue;
-      const ConfidenceInterval limits = RateProfile(search, move.rates, gap).limits();
-      if (is_vague || limits.upper == infinity) move.profile = limits;
+      if (!is_vague && rate * gap < PanelRules::fast_moves) continue;
+      const auto [lower, upper] = RateProfile(penalised, move.rates, gap).limits();
+      if (is_vague || upper == infinity)
+        move.profile = {rate < lower ? 0.0 : lower, rate > upper ? infinity : upper};
     }
     return result;
   }
@@ -104,58 +105,83 @@ class PanelFitter {
     }
   }
 
-  /// Each phase is longer than the one before, and the last is reached late in a usual stay.
-  [[nodiscard]] std::vector<PhasePlan> plan_phases(const PanelModel& markov) const {
-    std::vector<PhasePlan> plans(markov.stays.size());
-    const Vector<> rates = -markov.generator(Vector<>::Zero(markov.columns())).diagonal();
-    Vector<> events = Vector<>::Zero(rates.size());
-    for (const PanelMove& move : markov.moves) events[move.from] += move.events;
-    for (Index state = 0; PhasePlan & plan : plans) {
-      const double stay = 1 / rates[state];
-      if (std::ranges::count(options_->two_phase, markov.states[state]) > 0) {
-        plan = {Vector<>::Constant(1, -std::log(stay)), true};
-      } else if (options_->stays == StayLaw::smooth &&
-                 events[state] >= PanelRules::events_for_shape &&
-                 stay >= PanelRules::stay_for_shape * cohort_.usual_gaps[state]) {
-        const Index steps = PanelRules::phases - 1;
-        const Array<> logs = Array<>::LinSpaced(steps, 0, static_cast<double>(steps - 1)) *
-                             std::log(PanelRules::growth);
-        const double span = std::min(PanelRules::span * stay,
-                                     PanelRules::span_of_follow_up * markov.clock.follow_up);
-        plan.log_ageing = std::log(logs.exp().sum() / span) - logs;
-      }
-      ++state;
-    }
-    return plans;
-  }
+  /// A model with phases, near its mode.
+  struct Stage {
+    std::vector<PhasePlan> plans;
+    PanelDraft draft;
+    PanelObjective objective;
+    PanelSearch search;
+    bool is_settled = false;
+  };
 
-  [[nodiscard]] PanelFit fit_phases(const PanelFit& markov, const std::vector<PhasePlan>& plans) {
-    constexpr int most_rounds = 8;
-    constexpr double settled = 0.15;  // in the log of a deviation
+  [[nodiscard]] Stage stage_from(const std::vector<PhasePlan>& plans, const PanelDraft& coarse) {
+    constexpr int first_rounds = 3;
     PanelDraft draft = draft_of(plans, true);
-    draft.start_from(markov.model);
+    draft.start_from(coarse.model, plans);
+    for (std::size_t c = 0; c < coarse.prior.shapes.size(); ++c)
+      draft.prior.shapes[c].variance = coarse.prior.shapes[c].variance;
     const PanelObjective objective = objective_of(draft.model);
     PanelSearch search = best_start(objective, draft);
-    for (int round = 0; round < most_rounds && !draft.prior.shapes.empty(); ++round) {
+    Stage stage{plans, std::move(draft), objective, std::move(search)};
+    shrink(stage, first_rounds);
+    return stage;
+  }
+
+  /// Chooses how far to shrink and climbs a little, in turn, until both have settled.
+  static void shrink(Stage& stage, int rounds) {
+    constexpr int steps = 5;
+    constexpr double settled = 0.15;  // in the log of a deviation
+    auto& [plans, draft, objective, search, is_settled] = stage;
+    for (int round = 0; round < rounds && !is_settled && !draft.prior.shapes.empty(); ++round) {
       search.refresh();
       const double change =
           draft.prior.adapt(search.theta(), search.data().gradient, search.data().products);
       search.set_prior(draft.prior);
-      if (round > 0 && change < settled) break;
-      search.climb(10 * PanelRules::rough_gain);
+      is_settled = search.climb(10 * PanelRules::rough_gain, steps) && change < settled;
     }
+    search.take_information();
+    draft.model.coefficients.head(draft.size()) = search.theta();
+  }
+
+  /// States get more phases for as long as that raises the evidence by much.
+  [[nodiscard]] Stage refined(Stage stage) {
+    for (double gain = infinity; gain > PanelRules::evidence_to_go_on;) {
+      const PanelModel& model = stage.draft.model;
+      const std::vector<PhasePlan> plans = refined_plans(model, stage.plans);
+      const auto more = [&](Index state) {
+        return plans[to_size(state)].log_ageing.size() + 1 - model.phases_in(state);
+      };
+      Index phases = 0, size = stage.draft.size();
+      for (Index state = 0; state < model.states.size(); ++state) phases += more(state);
+      for (const PanelMove& move : model.moves) size += more(move.from);
+      if (phases == 0 || model.phases() + phases > most_panel_phases ||
+          size > PanelRules::most_coefficients)
+        break;
+      Stage finer = stage_from(plans, stage.draft);
+      gain = finer.search.evidence() - stage.search.evidence();
+      if (gain > -PanelRules::evidence_to_spare) stage = std::move(finer);
+    }
+    return stage;
+  }
+
+  [[nodiscard]] PanelFit fit_phases(const PanelFit& markov, const std::vector<PhasePlan>& first) {
+    constexpr int most_rounds = 10;
+    Stage stage = refined(stage_from(first, {markov.model}));
+    shrink(stage, most_rounds);
+    auto& [plans, draft, objective, search, is_settled] = stage;
     if (options_->unpenalised) {
       draft.prior.fixed = draft_of(plans, false).prior.fixed;
       search.set_prior(draft.prior);
     }
     const double tolerance =
-        options_->two_phase.empty() ? PanelRules::converged_gain / 10 : PanelRules::final_gain;
-    const bool converged = cohort_.subjects >= PanelRules::subjects_for_outer_product
+        options_->two_phase.empty() ? PanelRules::converged_gain / 3 : PanelRules::final_gain;
+    const bool is_large =
+        cohort_.subjects >= std::max(PanelRules::subjects_for_outer_product, 2 * draft.size());
+    const bool converged = is_large && options_->two_phase.empty()
                                ? search.finish_by_outer_product(tolerance)
                                : search.finish(tolerance);
     PanelFit result = result_of(std::move(draft.model), search, objective, converged);
-    for (std::size_t m = 0; PanelMove & move : result.model.moves)
-      move.profile = markov.model.moves[m++].profile;
+    inherit_profiles(result.model, markov.model);
     result.markov = {.log_likelihood = markov.log_likelihood,
                      .evidence = search.evidence() - markov_evidence_};
     compare_with_markov(result.markov, result.model, markov.model);

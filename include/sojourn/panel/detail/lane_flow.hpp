@@ -21,7 +21,10 @@ namespace sojourn::detail {
 class LaneVector {
  public:
   void resize(Index size) { entries_.resize(to_size(size)); }
-  void set_zero(Index size) { entries_.assign(to_size(size), Lanes::Zero()); }
+  void set_zero(Index size) {
+    resize(size);
+    for (Lanes& entry : entries_) entry.setZero();
+  }
   [[nodiscard]] Index size() const { return std::ssize(entries_); }
   [[nodiscard]] Lanes* data() { return entries_.data(); }
   [[nodiscard]] const Lanes* data() const { return entries_.data(); }

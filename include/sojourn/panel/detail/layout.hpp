@@ -7,6 +7,7 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/hazards/detail/effect_scope.hpp>
 #include <sojourn/panel/detail/cohort.hpp>
+#include <sojourn/panel/detail/phase_plans.hpp>
 #include <sojourn/panel/detail/prior.hpp>
 #include <sojourn/panel/detail/rules.hpp>
 #include <sojourn/panel/model.hpp>
@@ -15,12 +16,6 @@
 // Gives each coefficient of a panel model its place, its starting value and its prior.
 namespace sojourn::detail {
 
-/// The phases of one state.
-struct PhasePlan {
-  Vector<> log_ageing{};  ///< Empty for a single phase.
-  bool is_free = false;   ///< Ageing is fitted, and the phases' rates are not shrunk together.
-};
-
 /// A model whose first coefficients, as many as the prior has, are to be fitted.
 struct PanelDraft {
   PanelModel model{};
@@ -28,21 +23,30 @@ struct PanelDraft {
 
   [[nodiscard]] Index size() const { return prior.mean.size(); }
 
-  /// Takes the values of the same model with one phase in each state.
-  void start_from(const PanelModel& markov) {
+  /// Takes the values of the same model with fewer phases. A new phase has the hazards at its
+  /// middle.
+  void start_from(const PanelModel& coarse, const std::vector<PhasePlan>& plans) {
     const auto copy = [&](Index place, Index source) {
-      if (place != no_place) model.coefficients[place] = markov.coefficients[source];
+      if (place != no_place) model.coefficients[place] = coarse.coefficients[source];
     };
     for (std::size_t m = 0; m < model.moves.size(); ++m) {
-      const PanelMove &move = model.moves[m], &source = markov.moves[m];
-      for (Index k = 0; k < model.phases_in(move.from); ++k) copy(move.rates + k, source.rates);
+      const PanelMove &move = model.moves[m], &source = coarse.moves[m];
+      Array<> rates = coarse.rates_of(source, Vector<>::Zero(coarse.columns()));
+      if (model.phases_in(move.from) > rates.size()) {
+        const Matrix<> phases = stay_curves(coarse, move.from, plans[to_size(move.from)].middles());
+        rates = (phases * rates.matrix()).cwiseQuotient(phases.rowwise().sum()).eval();
+      }
+      model.coefficients.segment(move.rates, rates.size()) = rates.log();
       for (std::size_t c = 0; c < move.effects.size(); ++c)
         copy(move.effects[c], source.effects[c]);
     }
     for (std::size_t k = 0; k < model.misreadings.size(); ++k)
-      copy(model.misreadings[k].log_odds, markov.misreadings[k].log_odds);
-    for (std::size_t state = 0; state < model.stays.size(); ++state)
-      copy(model.stays[state].initial, markov.stays[state].initial);
+      copy(model.misreadings[k].log_odds, coarse.misreadings[k].log_odds);
+    for (std::size_t state = 0; state < model.stays.size(); ++state) {
+      copy(model.stays[state].initial, coarse.stays[state].initial);
+      if (plans[state].is_free && coarse.stays[state].phases > 1)
+        copy(model.stays[state].ageing, coarse.stays[state].ageing);
+    }
   }
 };
 

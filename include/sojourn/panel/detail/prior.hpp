@@ -36,9 +36,10 @@ struct StayShape {
   Matrix<> sums = Matrix<>::Zero(phases, phases - 1);
   for (Index k = 1; k < phases; ++k) sums.row(k).head(k).setOnes();
   sums.rowwise() -= sums.colwise().mean().eval();
-  Matrix<> steps = Matrix<>::Constant(phases - 1, phases - 1, PanelRules::slope_share);
-  steps.diagonal().array() += 1;
-  return sums * steps * sums.transpose() / steps.sum();
+  const auto count = static_cast<double>(phases - 1);
+  Matrix<> steps = Matrix<>::Constant(phases - 1, phases - 1, PanelRules::drift_share / count);
+  steps.diagonal().array() += 1 - PanelRules::drift_share;
+  return sums * steps * sums.transpose() / count;
 }
 
 struct PanelPrior {
@@ -60,7 +61,8 @@ struct PanelPrior {
   /// the rising terms to the falling ones. Returns the largest change in the log of a deviation.
   double adapt(const Vector<>& theta, const Vector<>& gradient, const Matrix<>& information) {
     constexpr int most_updates = 12;
-    constexpr double settled = 0.02, least_variance = 1e-4;
+    constexpr double settled = 0.02, least_variance = 1e-4, most_variance = 100.0;
+    constexpr double trusted_growth = 9.0;  // beyond that, the likelihood is far from its quadratic
     const std::vector<StayShape> before = shapes;
     const Vector<> score = gradient + information * (theta - mean);
     for (int update = 0; update < most_updates; ++update) {
@@ -69,13 +71,14 @@ struct PanelPrior {
       const Vector<> r = lv * score;
       const Matrix<> w = lv * information;
       double change = 0.0;
-      for (StayShape& shape : shapes) {
+      for (std::size_t c = 0; StayShape & shape : shapes) {
         const Vector<> own = r(shape.places);
         const Matrix<> block = w(shape.places, shape.places);
-        const double variance =
-            std::max((shape.variance * own.dot(shape.kernel * own) + shape.power) /
-                         (block.cwiseProduct(shape.kernel).sum() + 1 / (shape.scale * shape.scale)),
-                     least_variance);
+        const double rising = shape.variance * own.dot(shape.kernel * own) + shape.power;
+        const double falling =
+            block.cwiseProduct(shape.kernel).sum() + 1 / (shape.scale * shape.scale);
+        const double most = std::min(trusted_growth * before[c++].variance, most_variance);
+        const double variance = std::clamp(rising / falling, least_variance, most);
         change = std::max(change, std::abs(std::log(variance / shape.variance)));
         shape.variance = variance;
       }

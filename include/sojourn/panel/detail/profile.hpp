@@ -3,8 +3,11 @@
 #include <cmath>
 
 #include <sojourn/core/types.hpp>
+#include <sojourn/panel/detail/delta.hpp>
 #include <sojourn/panel/detail/rules.hpp>
 #include <sojourn/panel/detail/search.hpp>
+#include <sojourn/panel/model.hpp>
+#include <sojourn/panel/steps.hpp>
 #include <sojourn/stats/confidence.hpp>
 
 // Limits for a rate whose likelihood is far from normal in its logarithm: the values at which the
@@ -22,22 +25,31 @@ class RateProfile {
     constexpr double instant = 100.0;   // so many moves in a gap look like any more
     const double estimate = fitted_->theta()[place_];
     PanelSearch search = *fitted_;
-    const bool may_vanish = distance_at(search, estimate - vanishing) < margin_;
+    search.hold(place_, estimate - vanishing);
+    const bool may_vanish = distance_of(search) < margin_ || climbed(search) < margin_;
     return {may_vanish ? 0.0 : std::exp(crossing(estimate - vanishing)),
             std::exp(crossing(std::max(estimate + 2, std::log(instant / gap_))))};
   }
 
  private:
   /// The root of twice the loss, which for a normal likelihood is in standard errors.
+  [[nodiscard]] double distance_of(const PanelSearch& search) const {
+    return std::sqrt(2 * std::max(fitted_->data().value - search.data().value, 0.0));
+  }
+
+  [[nodiscard]] double climbed(PanelSearch& search) const {
+    constexpr int most_steps = 12;
+    search.climb(PanelRules::rough_gain, most_steps);
+    return distance_of(search);
+  }
+
   [[nodiscard]] double distance_at(PanelSearch& search, double log_rate) const {
     search.hold(place_, log_rate);
-    search.climb(PanelRules::rough_gain / 4);
-    return std::sqrt(2 * std::max(fitted_->data().value - search.data().value, 0.0));
+    return climbed(search);
   }
 
   /// Walks towards `end`, and is infinite if it gets there.
   [[nodiscard]] double crossing(double end) const {
-    constexpr int refinements = 2;
     constexpr double flat = 0.1, farthest = 30.0;
     PanelSearch search = *fitted_;
     double inside = search.theta()[place_], near = 0.0;
@@ -52,11 +64,9 @@ class RateProfile {
       const auto between = [&] {
         return inside + (outside - inside) * (margin_ - near) / (far - near);
       };
-      for (int k = 0; k < refinements; ++k) {
-        const double guess = between(), distance = std::fmin(distance_at(search, guess), farthest);
-        (distance < margin_ ? inside : outside) = guess;
-        (distance < margin_ ? near : far) = distance;
-      }
+      const double guess = between(), distance = std::fmin(distance_at(search, guess), farthest);
+      (distance < margin_ ? inside : outside) = guess;
+      (distance < margin_ ? near : far) = distance;
       return between();
     }
     return way * infinity;
@@ -67,5 +77,21 @@ class RateProfile {
   double gap_;
   double margin_ = normal_margin(0.95);
 };
+
+/// Gives a model with phases the limits of the Markov one, widened to its own. Those are on the
+/// scale of a rate's square root, on which a count is about normal even when it is small.
+inline void inherit_profiles(PanelModel& model, const PanelModel& markov) {
+  const DeltaErrors logs = delta_errors(model, [](const PanelModel& near) -> Array<> {
+    return mean_rates(near, Vector<>::Zero(near.columns())).log();
+  });
+  for (Index m = 0; PanelMove & move : model.moves) {
+    const auto [lower, upper] = markov.moves[to_size(m)].profile;
+    const double rate = std::exp(logs.values[m]), error = logs.errors[m++];
+    const double margin = normal_margin(0.95) * error / 2;
+    if (!std::isnan(lower) || error > PanelRules::unidentified_sd)
+      move.profile = {std::fmin(lower, rate * std::pow(std::max(1 - margin, 0.0), 2)),
+                      std::fmax(upper, rate * std::pow(1 + margin, 2))};
+  }
+}
 
 }  // namespace sojourn::detail

@@ -1,5 +1,4 @@
 #pragma once
-
 #include <sojourn/core/types.hpp>
 
 namespace sojourn::detail {
@@ -20,10 +19,27 @@ struct PanelRules {
   static constexpr double events_for_shape = 10.0;
   /// Nor does one whose mean stay is under this share of the gap to the next visit.
   static constexpr double stay_for_shape = 0.3;
+  /// A state starts with so many phases, each so many times as long as the one before. The last is
+  /// reached after so many Markov mean stays, or else late in follow-up.
   static constexpr Index phases = 6;
   static constexpr double growth = 1.3, span = 1.6, span_of_follow_up = 0.8;
-  static constexpr double slope_share = 0.2, shape_power = 1, own_power = 1, shape_scale = 4,
-                          own_scale = 2;
+  /// If its log hazard then rises by this it gets 14 phases, and at twice this 30. They are of
+  /// equal length, and the last is reached when this share of the stays have ended.
+  static constexpr double steep_rise = 1.5, spanned_share = 0.85;
+  static constexpr Index most_refined_phases = 14;
+  /// If it falls by this instead, it gets one phase more, and much shorter first ones.
+  static constexpr double steep_fall = 0.8, early_growth = 1.7;
+  /// More phases are kept unless they lose this much log marginal likelihood, since their bias is
+  /// less. Yet more are tried only if they gained the second.
+  static constexpr double evidence_to_spare = 1.0, evidence_to_go_on = 4.0;
+
+  /// A log rate's change from first phase to last has the deviation s, and s the prior
+  /// s^power exp(-s^2 / 2 scale^2). A power above 0 keeps s from being estimated as 0, which would
+  /// give limits that assume the Markov model. All moves from a state share one such change, and
+  /// each has a smaller one of its own.
+  static constexpr double shape_power = 1.0, shape_scale = 4.0, own_power = 0.5, own_scale = 2.0;
+  /// Half of its variance is a steady drift over the phases, and the rest a random walk.
+  static constexpr double drift_share = 0.5;
 
   /// A search has converged when a Newton step promises no more log-likelihood than this, which
   /// leaves it within a seventieth of a standard error. It aims for the second.
@@ -40,7 +56,7 @@ struct PanelRules {
   static constexpr double steps_ahead = 250.0;
   /// With phases and so many subjects, the outer product of their scores is as good as the observed
   /// information, which costs a pass over the data for each coefficient.
-  static constexpr Index subjects_for_outer_product = 5000;
+  static constexpr Index subjects_for_outer_product = 300;
   static constexpr Index most_states = 50, most_coefficients = 1000;
 };
 

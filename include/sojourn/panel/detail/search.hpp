@@ -43,6 +43,12 @@ class PanelSearch {
     if (at_.data.products.size() == 0) at_ = point(at_.theta, PanelOrder::outer_product);
   }
 
+  /// Takes the outer product as it is, for the curvature at a mode.
+  void take_information() {
+    refresh();
+    curvature_ = at_.data.products + precision_;
+  }
+
   void set_prior(const PanelPrior& prior) {
     refresh();
     mean_ = prior.mean;
@@ -59,22 +65,23 @@ class PanelSearch {
     restart(std::move(theta));
   }
 
-  /// Climbs until a step promises no more than `tolerance`, or none gains.
-  void climb(double tolerance) {
-    constexpr int most_steps = 400, most_far_steps = 30;
+  /// Climbs until a step promises no more than `tolerance`, and returns whether it got so far.
+  bool climb(double tolerance, int most_steps = 400) {
+    constexpr int most_far_steps = 30;
     constexpr double far_gain = 2.0;
     for (int steps = 0; steps < most_steps && std::isfinite(at_.value); ++steps) {
       const Vector<> step = curvature_.llt().solve(at_.gradient);
       const double gain = at_.gradient.dot(step) / 2;
-      if (!(gain > tolerance)) return;
+      if (!(gain > tolerance)) return true;
       const bool is_far = gain > far_gain && steps < most_far_steps;
       const Point before = at_;
-      if (!advance(step, is_far ? PanelOrder::outer_product : PanelOrder::gradient)) return;
+      if (!advance(step, is_far ? PanelOrder::outer_product : PanelOrder::gradient)) break;
       if (is_far)
         take_outer_product();
       else
         update_curvature(at_.theta - before.theta, before.gradient - at_.gradient);
     }
+    return false;
   }
 
   /// Climbs to the mode and leaves the observed curvature. Returns whether it is a maximum.
@@ -98,8 +105,7 @@ class PanelSearch {
     constexpr int most_rounds = 4;
     for (int round = 0; round < most_rounds; ++round) {
       climb(tolerance);
-      refresh();
-      curvature_ = at_.data.products + precision_;
+      take_information();
       if (promised_gain() <= PanelRules::converged_gain) return true;
     }
     return false;
