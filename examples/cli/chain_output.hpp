@@ -1,5 +1,4 @@
 #pragma once
-#include <algorithm>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -7,56 +6,53 @@
 
 #include <sojourn/io/sequences.hpp>
 #include <sojourn/markov/all_pairs.hpp>
+#include <sojourn/markov/changing_chain.hpp>
 #include <sojourn/markov/estimate.hpp>
-#include <sojourn/markov/long_run.hpp>
 #include <sojourn/markov/passage_law.hpp>
 #include <sojourn/plot/chain_estimate_table.hpp>
 #include <sojourn/plot/chain_figures.hpp>
 #include <sojourn/plot/discrete_law_figure.hpp>
 
-#include "command.hpp"
-#include "simulated_json.hpp"
+#include "chain_sections.hpp"
 
-// What `sojourn chain` is asked, and how it shows each part of the answer.
 namespace sojourn::cli {
-
-struct ChainArguments {
-  std::filesystem::path matrix, sequences, save;
-  std::string from;
-  NameList to, absorbing, undated, missing, alive, states;
-  Index steps = 20;
-  WalkOptions walk{.walkers = 0};
-  ChainOptions rows;
-  SequencesOptions columns;
-  double level = 0.95;
-};
 
 inline StepMoments<> moments_given_arrival(const DiscretePhaseType<>& law) {
   return reach(law) > 0 ? law.moments() : StepMoments<>{undefined, undefined};
 }
 
-/// Writes each part of the analysis as text, JSON and report, whichever are wanted.
-class ChainOutput {
+/// The analysis of a chain in steps.
+class ChainOutput : public ChainSections {
  public:
   ChainOutput(const Chain<>& chain, const Context& context, const std::filesystem::path& input)
-      : chain_(chain), states_(chain.states()), context_(context) {
-    const Index corner = std::min(chain.size(), plot::most_drawn_states);
-    for (Index i = 0; i < corner; ++i) shown_.push_back(i);
-    const std::string size = text(
-        chain.size(), " states in ", chain.classes().size(), " communicating class",
-        chain.classes().size() > 1 ? "es" : "",
-        chain.size() > std::ssize(shown_) ? text("; tables show the first ", shown_.size()) : "");
-    output.text = size + ".\n";
-    output.json["states"] = states_.names();
+      : ChainSections(chain, context, input, "A Markov chain", true) {
     if (context.json) output.json["matrix"] = json_array(chain.dense());
     if (!context.report) return;
-    output.report.emplace("A Markov chain", input.filename().string() + ": " + size)
-        .figure(svg(plot::chain_diagram(chain, shown_, Vector<>::Ones(chain.size()))),
-                "The likeliest transitions between states. Grey states are absorbing.")
+    const Index corner = std::ssize(shown_);
+    output.report
+        ->figure(svg(plot::chain_diagram(chain, shown_, Vector<>::Ones(chain.size()))),
+                 "The likeliest transitions between states. Grey states are absorbing.")
         .figure(
             svg(plot::state_heat_map(
                 states_, shown_, chain.matrix().topLeftCorner(corner, corner).toDense(), "Chance")),
             "The transition matrix.");
+  }
+
+  /// Only its evolution can be added.
+  ChainOutput(const ChangingChain& chain, const Context& context,
+              const std::filesystem::path& input)
+      : ChainSections(chain.at(0), context, input, "A Markov chain that changes with the step",
+                      true) {
+    output.text =
+        text(chain.size(), " states, with ", chain.periods().size(),
+             " matrices; the last holds from step ", chain.periods().back().first_step, " on.\n");
+    for (const ChainPeriod& period : chain.periods())
+      if (context.json)
+        output.json["periods"].push_back(
+            {{"first_step", period.first_step}, {"matrix", json_array(period.chain.dense())}});
+    if (context.report)
+      output.report->figure(svg(plot::chain_diagram(chain_, shown_, Vector<>::Ones(chain.size()))),
+                            "The likeliest transitions of the first step.");
   }
 
   void add_estimate(const ChainEstimate& estimate, const ObservedSequences& observed,
@@ -85,55 +81,13 @@ class ChainOutput {
     for (const auto& warning : estimate_warnings(estimate, observed.sequences)) warn(warning);
   }
 
-  void add_long_run() {
-    const auto laws = stationary_laws(chain_);
-    const Matrix<> ends = absorption(chain_);
-    for (const auto& law : laws) output.json["stationary"].push_back(json_array(law));
-    for (const auto& group : chain_.classes())
-      output.json["classes"].push_back({{"states", plot::names_of(states_, group.states)},
-                                        {"closed", group.closed},
-                                        {"period", group.period}});
-    add_matrix("absorption", ends);
-    if (context_.json && chain_.classes().size() > laws.size())
-      add_matrix("expected_visits", expected_visits(chain_));
-
-    const Index columns = laws.size() > 1 ? std::min<Index>(ends.cols(), 6) : 0;
-    Matrix<> values = Matrix<>::Zero(chain_.size(), 1 + columns);
-    std::vector<std::string> header{laws.size() > 1 ? "stationary, in its class" : "stationary"};
-    for (const auto& law : laws) values.col(0) += law;
-    const auto closed = closed_classes(chain_);
-    for (Index c = 0; c < columns; ++c) {
-      const auto& members = closed[to_size(c)].states;
-      header.push_back("ends in " +
-                       (members.size() == 1 ? states_[members[0]] : text("closed ", c + 1)));
-    }
-    values.rightCols(columns) = ends.leftCols(columns);
-    add_table("Classes", plot::class_table(chain_, most_rows));
-    add_table("The long run", plot::state_table(states_, shown_, header, values));
-  }
-
-  void add_all_pairs(const PassageMoments<>& pairs) {
-    add_matrix("mean_first_passage", pairs.mean);
-    add_matrix("sd_first_passage", pairs.sd);
-    if (chain_.size() <= 10)
-      return add_table("Mean steps from each row to each column (to return, on the diagonal)",
-                       plot::state_table(states_, shown_, states_.names(), pairs.mean));
-    if (!output.report) return;
-    const Matrix<> logs =
-        (pairs.mean.array() < infinity).select(pairs.mean.array().log10(), undefined);
-    output.report->heading("Passage times")
-        .figure(svg(plot::state_heat_map(states_, shown_, logs, "log₁₀ of mean steps")),
-                "Mean first passage. Grey cells are infinite: that state may be missed.");
-  }
-
-  void add_evolution(const ChainArguments& arguments) {
-    const Matrix<> table = evolution(chain_, point_mass(chain_, arguments.from), arguments.steps);
+  void add_evolution(const std::string& from, const Matrix<>& table) {
     add_matrix("evolution", table);
-    add_table(text("After ", arguments.steps, " steps from ", arguments.from),
+    add_table(text("After ", table.rows() - 1, " steps from ", from),
               plot::state_table(states_, shown_, {"chance"}, table.bottomRows(1).transpose()));
     if (output.report)
       output.report->figure(svg(plot::evolution_chart(states_, table)),
-                            "The likeliest states, step by step from " + arguments.from + ".");
+                            "The likeliest states, step by step from " + from + ".");
   }
 
   /// `pairs` may be empty. They do not serve for a state that may be missed.
@@ -154,12 +108,7 @@ class ChainOutput {
       }
       rows.push_back(to);
     }
-    if (arguments.walk.walkers != 0) {
-      const SimulatedPassage walks = simulate(arguments);
-      header.insert(header.end(), {"walks arrived", "their mean", "standard error", "cut short"});
-      values.rightCols(4) << walks.arrived.cast<double>().matrix(), walks.mean,
-          walks.standard_error, walks.cut_short.cast<double>().matrix();
-    }
+    if (arguments.walk.walkers != 0) add_walks(chain_, arguments, header, values);
     add_table(
         text("First passage from ", arguments.from,
              rows.size() < shown_.size() ? text(" to the first ", rows.size(), " states") : ""),
@@ -192,39 +141,6 @@ class ChainOutput {
               ? "The law of the passage time, among all walks and not only those that arrive."
               : "The law of the passage time.");
   }
-
-  Output output;
-
- private:
-  static constexpr std::size_t most_rows = plot::most_drawn_states;
-
-  SimulatedPassage simulate(const ChainArguments& arguments) {
-    WalkOptions options = arguments.walk;
-    options.seed = context_.seed;
-    options.threads = context_.threads;
-    options.progress = context_.progress;
-    SimulatedPassage walks = simulate_first_passage(chain_, arguments.from, options);
-    output.json["simulated"] = simulated_json(walks);
-    if (const auto warning = cut_short_warning(walks)) warn(*warning);
-    return walks;
-  }
-
-  void add_table(const std::string& title, const plot::Table& table) {
-    output.text += "\n" + plot::printable(title) + ":\n" + to_text(table);
-    if (output.report) output.report->heading(title).table(table);
-  }
-  void add_matrix(const char* name, const Matrix<>& values) {
-    if (context_.json) output.json[name] = json_array(values);
-  }
-  void warn(const std::string& warning) {
-    output.warnings.push_back(warning);
-    if (output.report) output.report->warning(warning);
-  }
-
-  const Chain<>& chain_;
-  const Labels& states_;
-  const Context& context_;
-  std::vector<Index> shown_;
 };
 
 }  // namespace sojourn::cli

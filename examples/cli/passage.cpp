@@ -8,12 +8,14 @@
 
 #include <sojourn/flowgraph/group_analysis.hpp>
 #include <sojourn/flowgraph/prognosis.hpp>
+#include <sojourn/flowgraph/rewards.hpp>
 #include <sojourn/io/flowgraph.hpp>
 #include <sojourn/io/histories.hpp>
 #include <sojourn/plot/passage_report.hpp>
 
 #include "command.hpp"
 #include "effect_options.hpp"
+#include "fitted_rewards.hpp"
 #include "history_options.hpp"
 #include "passage_json.hpp"
 #include "passage_validation.hpp"
@@ -30,6 +32,7 @@ struct PassageArguments {
   EffectArguments effects;
   PrognosisArguments prognosis;
   ValidationArguments validation;
+  RewardArguments rewards;
   NameList to, patient, families;
   std::string by;
   bool compare_families = false;
@@ -71,9 +74,11 @@ plot::Report& begin_report(Output& output, const PassageArguments& arguments) {
                                arguments.input.filename().string());
 }
 
-Output passage_of_graph(const Flowgraph<>& graph, PassageArguments arguments,
-                        const Context& context) {
-  context.refuse_given({"--patient", "--entered", "--confidence"}, "on a graph that holds no fit");
+Output passage_of_graph(const ModelFile& file, PassageArguments arguments, const Context& context) {
+  const Flowgraph<> graph = read_flowgraph(file);
+  context.refuse_given({"--patient", "--entered"}, "on a graph that holds no fit");
+  if (!arguments.rewards.wanted())
+    context.refuse_given({"--confidence"}, "on a graph that holds no fit");
   PassageQuestion& question = arguments.question;
   question.to = arguments.to.among(graph.states());
   if (question.times.empty()) {
@@ -95,6 +100,12 @@ Output passage_of_graph(const Flowgraph<>& graph, PassageArguments arguments,
                   arguments.analysis.bootstrap.confidence, arguments.prognosis, context);
   add_validation(output, validation_sources(graph, question, arguments.reading), question.times,
                  arguments.analysis.bootstrap.confidence, arguments.validation, context);
+  const auto hazards = read_competing_hazards(file);
+  add_rewards(output,
+              hazards ? reward_model(*hazards, question.from, {question.elapsed})
+                      : reward_model(graph, question.from, {question.elapsed}),
+              question.horizon, arguments.analysis.bootstrap.confidence, arguments.rewards,
+              context);
   return output;
 }
 
@@ -116,6 +127,8 @@ Output passage_of_fit(FlowgraphFit fit, PassageArguments arguments, const Contex
   const PassageQuestion& asked = analysis.answer.question;
   add_predictions(output, prognostic_model(analysis.fit), asked, analysis.confidence,
                   arguments.prognosis, context);
+  add_fitted_rewards(output, prognostic_model(analysis.fit), {}, arguments.question,
+                     analysis.confidence, arguments.prognosis, arguments.rewards, context);
   add_validation(
       output,
       validation_sources(analysis.fit, asked, arguments.reading, analysis.fit.options.weights),
@@ -171,16 +184,19 @@ void add_families(Output& output, const Histories& histories, const FlowgraphOpt
 }
 
 void add_prognosis(Output& output, const Histories& histories, const PassageAnalysis& analysis,
-                   const PrognosisArguments& arguments, const Context& context) {
+                   const PassageArguments& arguments, const Context& context) {
   const PassageQuestion& asked = analysis.answer.question;
   const PrognosticModel model = prognostic_model(analysis.fit);
-  add_predictions(output, model, asked, analysis.confidence, arguments, context);
-  if (!arguments.needs_cohort()) return;
-  add_contrasts(
-      output, model,
-      cohort_patients(model, histories, asked.from, {asked.elapsed, analysis.fit.options.weights})
-          .rows,
-      asked, analysis.confidence, arguments, context);
+  add_predictions(output, model, asked, analysis.confidence, arguments.prognosis, context);
+  std::vector<PatientRow> cohort;
+  if (arguments.prognosis.needs_cohort()) {
+    cohort =
+        cohort_patients(model, histories, asked.from, {asked.elapsed, analysis.fit.options.weights})
+            .rows;
+    add_contrasts(output, model, cohort, asked, analysis.confidence, arguments.prognosis, context);
+  }
+  add_fitted_rewards(output, model, std::move(cohort), arguments.question, analysis.confidence,
+                     arguments.prognosis, arguments.rewards, context);
 }
 
 Output passage_of_cohort(const Histories& histories, PassageArguments arguments,
@@ -207,7 +223,7 @@ Output passage_of_cohort(const Histories& histories, PassageArguments arguments,
   if (!arguments.save.empty()) output.files.push_back({arguments.save, model_text(analysis.fit)});
   if (arguments.compare_families) add_families(output, histories, options.fit);
   const PassageQuestion& asked = analysis.answer.question;
-  add_prognosis(output, histories, analysis, arguments.prognosis, context);
+  add_prognosis(output, histories, analysis, arguments, context);
   add_validation(output, validation_sources(histories, analysis.fit, asked, arguments.reading),
                  asked.times, analysis.confidence, arguments.validation, context);
   if (!arguments.by.empty())
@@ -216,6 +232,8 @@ Output passage_of_cohort(const Histories& histories, PassageArguments arguments,
 }
 
 Output run_passage(PassageArguments arguments, const Context& context) {
+  check_reward_options(arguments.rewards, context);
+  arguments.rewards.unit_of_dates = arguments.reading.options.unit;
   std::string content = read_file(arguments.input);
   const std::string source = arguments.input.string();
   arguments.analysis.curve = context.report;
@@ -229,7 +247,7 @@ Output run_passage(PassageArguments arguments, const Context& context) {
     const ModelFile file(content, source, flowgraph_format);
     return holds_a_fit(file)
                ? passage_of_fit(read_flowgraph_fit(file), std::move(arguments), context)
-               : passage_of_graph(read_flowgraph(file), std::move(arguments), context);
+               : passage_of_graph(file, std::move(arguments), context);
   }
 
   arguments.validation.require_other_than(arguments.input);
@@ -306,13 +324,15 @@ Command passage_command() {
               "Whom to answer for; by default the covariates' means")
       .value("COLUMN=VALUE,...");
   command.option("--horizon", question.horizon,
-                 "Of the restricted means; by default the last time");
+                 "Of the restricted means, by default the last time; and of the rewards, by "
+                 "default a lifetime");
   command.flag("--occupation", question.occupation,
                "Also give each state's occupation, time and visits");
   command.option("--confidence", arguments->analysis.bootstrap.confidence, "Of all limits");
   add_fitting_options(command, *arguments);
   add_prognosis_options(command, arguments->prognosis);
   add_validation_options(command, arguments->validation);
+  add_reward_options(command, arguments->rewards);
   command.output("--save", arguments->save, "Save the whole model");
   add_history_options(command, arguments->reading);
   return command;

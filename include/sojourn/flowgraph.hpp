@@ -12,6 +12,7 @@
 #include <sojourn/flowgraph/passage.hpp>
 #include <sojourn/flowgraph/passage_summary.hpp>
 #include <sojourn/flowgraph/prognosis.hpp>
+#include <sojourn/flowgraph/rewards.hpp>
 #include <sojourn/flowgraph/semi_markov.hpp>
 #include <sojourn/flowgraph/simulate.hpp>
 #include <sojourn/flowgraph/transmittance.hpp>

@@ -3,6 +3,7 @@
 
 #include <sojourn/io/biomarkers.hpp>
 #include <sojourn/io/chain.hpp>
+#include <sojourn/io/changing_chain.hpp>
 #include <sojourn/io/columns.hpp>
 #include <sojourn/io/continuous_chain.hpp>
 #include <sojourn/io/csv.hpp>
@@ -11,12 +12,15 @@
 #include <sojourn/io/flowgraph.hpp>
 #include <sojourn/io/histories.hpp>
 #include <sojourn/io/law.hpp>
+#include <sojourn/io/life_table.hpp>
 #include <sojourn/io/network.hpp>
 #include <sojourn/io/patients.hpp>
+#include <sojourn/io/rewards.hpp>
 #include <sojourn/io/sample.hpp>
 #include <sojourn/io/sequences.hpp>
 #include <sojourn/io/sites.hpp>
 #include <sojourn/io/states_model.hpp>
+#include <sojourn/io/uncertain.hpp>
 #include <sojourn/io/unicode.hpp>
 #include <sojourn/io/unused_columns.hpp>
 #include <sojourn/io/visits.hpp>

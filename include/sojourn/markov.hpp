@@ -3,6 +3,7 @@
 
 #include <sojourn/markov/all_pairs.hpp>
 #include <sojourn/markov/chain.hpp>
+#include <sojourn/markov/changing_chain.hpp>
 #include <sojourn/markov/continuous_analysis.hpp>
 #include <sojourn/markov/continuous_chain.hpp>
 #include <sojourn/markov/continuous_simulation.hpp>
@@ -15,6 +16,7 @@
 #include <sojourn/markov/passage_times.hpp>
 #include <sojourn/markov/pathways.hpp>
 #include <sojourn/markov/resample.hpp>
+#include <sojourn/markov/rewards.hpp>
 #include <sojourn/markov/sites.hpp>
 #include <sojourn/markov/spectrum.hpp>
 #include <sojourn/markov/spread_analysis.hpp>

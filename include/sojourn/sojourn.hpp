@@ -12,12 +12,14 @@
 #include <sojourn/plot.hpp>
 #include <sojourn/plot/chain_estimate_table.hpp>
 #include <sojourn/plot/chain_figures.hpp>
+#include <sojourn/plot/continuous_chain_figures.hpp>
 #include <sojourn/plot/discrete_law_figure.hpp>
 #include <sojourn/plot/fit_report.hpp>
 #include <sojourn/plot/network_comparison.hpp>
 #include <sojourn/plot/network_report.hpp>
 #include <sojourn/plot/passage_report.hpp>
 #include <sojourn/plot/prognosis_report.hpp>
+#include <sojourn/plot/reward_report.hpp>
 #include <sojourn/plot/spread_report.hpp>
 #include <sojourn/plot/states_report.hpp>
 #include <sojourn/plot/validation_report.hpp>

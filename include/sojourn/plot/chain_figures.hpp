@@ -106,7 +106,8 @@ inline constexpr Index most_drawn_states = 80;
 }
 
 /// The first `most` communicating classes, with the closed ones numbered as results number them.
-[[nodiscard]] inline Table class_table(const Chain<>& chain, std::size_t most) {
+[[nodiscard]] inline Table class_table(const Chain<>& chain, std::size_t most,
+                                       bool periods = true) {
   Table table{.header = {"class", "period", "states"}};
   Labels passed;
   for (Index closed = 0; const auto& group : chain.classes()) {
@@ -118,6 +119,9 @@ inline constexpr Index most_drawn_states = 80;
     }
   }
   if (passed.size() > 0) table.add({"never revisited", "", passed.listed()});
+  if (periods) return table;
+  table.header.erase(table.header.begin() + 1);
+  for (auto& row : table.rows) row.erase(row.begin() + 1);
   return table;
 }
 
