@@ -40,6 +40,8 @@ struct VisitOptions {
   /// If `exact` is empty, a state that ends follow-up counts as exact when its rows do not keep to
   /// the schedule of the visits.
   bool detect_exact = true;
+  /// The states that end follow-up, as death does. By default their names and their rows tell.
+  std::vector<std::string> final{};
   std::map<std::string, std::vector<std::string>> sets{};  ///< Words for "one of these states".
   std::vector<std::string> alive{};  ///< Words besides "alive" for any state that is not final.
 };

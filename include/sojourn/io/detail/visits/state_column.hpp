@@ -32,7 +32,7 @@ class VisitStateColumn {
         refuse<LimitError>(csv.place(row, column), ": there are more states than the limit of ",
                            most_visit_states, "; is this the column of states?");
     }
-    for (auto* list : {&options_.states, &options_.exact, &options_.alive})
+    for (auto* list : {&options_.states, &options_.exact, &options_.final, &options_.alive})
       for (std::string& name : *list) name = normalised(name);
     choose_spellings(warnings);
     for (const std::string& word : options.missing) {
@@ -57,7 +57,7 @@ class VisitStateColumn {
       const std::string& word = uses_[k].meaning;
       const auto is_in = [&](const auto& list) { return std::ranges::count(list, word) > 0; };
       if (word.empty() || word != written_[to_index(k)] || is_in(options.states) ||
-          is_in(options.alive) || is_in(options.exact) || options.sets.contains(word) ||
+          is_in(options.alive) || is_in(options.exact) || is_in(options.final) || options.sets.contains(word) ||
           word.find('|') != std::string::npos || spelled_alike(word, "alive"))
         continue;
       if (spelled_alike(word, "censored") || spelled_alike(word, "censor"))

@@ -24,9 +24,11 @@ inline void mark_declared_states(VisitWords& words, const VisitSequels& sequels,
   for (const std::string& name : options.exact)
     words.exact[to_size(words.states.index(name))] = true;
   for (std::size_t s = 0; const std::string& name : words.states) {
-    words.final.push_back(names_death(name) || (words.exact[s] && !sequels.other[s]));
+    words.final.push_back(options.final.empty() &&
+                          (names_death(name) || (words.exact[s] && !sequels.other[s])));
     ++s;
   }
+  for (const std::string& name : options.final) words.final[to_size(words.states.index(name))] = true;
 }
 
 /// Judges, for each state that ends follow-up, whether its rows keep to the schedule of visits.
@@ -36,7 +38,8 @@ inline void detect_exact_states(VisitTable& table, const VisitSequels& sequels,
   VisitWords& words = table.words;
   const auto ends = [&](Index reading) {
     return words.is_state(reading) &&
-           (words.final[to_size(reading)] || sequels.ends_follow_up(reading));
+           (words.final[to_size(reading)] ||
+            (options.final.empty() && sequels.ends_follow_up(reading)));
   };
   std::vector<double> ordinary;
   std::vector<std::vector<double>> before(to_size(words.states.size()));

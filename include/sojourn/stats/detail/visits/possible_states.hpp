@@ -43,7 +43,7 @@ class PossibleStates {
       Set& named = named_.emplace_back();
       for (const Index state : visits.members(reading)) named |= bit(state);
       Set& behind = behind_.emplace_back(named);
-      for (const Arc& error : misread) behind |= (named & bit(error.to)) != 0 ? bit(error.from) : 0;
+      for (const Arc& error : misread) behind |= named == bit(error.to) ? bit(error.from) : 0;
     }
   }
 
