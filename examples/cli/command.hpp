@@ -211,6 +211,7 @@ struct Command {
 }
 
 Command passage_command();
+Command panel_command();
 Command fit_command();
 Command chain_command();
 Command train_command();

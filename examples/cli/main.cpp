@@ -133,7 +133,7 @@ int run(int argc, char** argv) {
 
   SharedOptions shared;
   std::deque<Command> commands;
-  for (const auto make : {passage_command, fit_command, chain_command, train_command,
+  for (const auto make : {passage_command, panel_command, fit_command, chain_command, train_command,
                           network_command, states_command}) {
     add_shared_options(commands.emplace_back(make()), shared);
     declare(program, commands.back());

@@ -24,3 +24,4 @@
 #include <sojourn/io/unicode.hpp>
 #include <sojourn/io/unused_columns.hpp>
 #include <sojourn/io/visits.hpp>
+#include <sojourn/io/panel_model.hpp>

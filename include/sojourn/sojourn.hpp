@@ -17,6 +17,7 @@
 #include <sojourn/plot/fit_report.hpp>
 #include <sojourn/plot/network_comparison.hpp>
 #include <sojourn/plot/network_report.hpp>
+#include <sojourn/plot/panel_report.hpp>
 #include <sojourn/plot/passage_report.hpp>
 #include <sojourn/plot/prognosis_report.hpp>
 #include <sojourn/plot/reward_report.hpp>

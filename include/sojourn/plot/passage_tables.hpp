@@ -227,25 +227,32 @@ template <std::invocable<const PassageSummary&> Pick>
 
 // Each of these sentences begins with a space, or is empty.
 
-/// Whom a fit with covariates or an entry effect answers for.
-[[nodiscard]] inline std::string patient_sentence(const FlowgraphFit& fit,
-                                                  const PassageQuestion& question) {
-  if (!fit.hazards) return "";
-  const std::vector<Regressor>& regressors = fit.hazards->regressors;
+/// Whom a model with covariates answers for. `besides` is anything else that is known of them.
+[[nodiscard]] inline std::string patient_sentence(const std::vector<Regressor>& regressors,
+                                                  const Patient& patient,
+                                                  const std::string& besides = {}) {
   std::string list;
   for (const std::string& name : covariates_of(regressors)) {
     const Regressor& regressor = *std::ranges::find(regressors, name, &Regressor::covariate);
-    const auto given = question.patient.find(name);
-    const std::string value = given != question.patient.end()
+    const auto given = patient.find(name);
+    const std::string value = given != patient.end()
                                   ? std::visit([](const auto& v) { return text(v); }, given->second)
                               : regressor.is_numeric() ? number(regressor.mean) + " (the mean)"
                                                        : "at the cohort's mix";
     list += text(list.empty() ? " with " : ", ", name, " ", value);
   }
-  if (!std::isnan(question.entered))
-    list += text(list.empty() ? " " : ", ", "who entered ", question.from, " at ",
-                 number(question.entered));
+  if (!besides.empty()) list += text(list.empty() ? " " : ", ", besides);
   return list.empty() ? list : " For a patient" + list + ".";
+}
+
+/// Whom a fit with covariates or an entry effect answers for.
+[[nodiscard]] inline std::string patient_sentence(const FlowgraphFit& fit,
+                                                  const PassageQuestion& question) {
+  if (!fit.hazards) return "";
+  return patient_sentence(fit.hazards->regressors, question.patient,
+                          std::isnan(question.entered)
+                              ? ""
+                              : text("who entered ", question.from, " at ", number(question.entered)));
 }
 
 [[nodiscard]] inline std::string limits_sentence(const PassageAnalysis& analysis) {

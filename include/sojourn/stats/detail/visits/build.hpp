@@ -70,7 +70,8 @@ inline void detect_exact_states(VisitTable& table, const VisitSequels& sequels,
                         "to their schedule; if they are exact dates, say so (--exact)")
         : is_dated
             ? text("'", name, "' is taken as dated exactly, since its times do not keep to ",
-                   "the schedule of visits; name such states, or none, with --exact")
+                   "the schedule of visits; to settle it, give --exact ", name,
+                          ", or --exact - for no such state")
             : text("'", name, "' is taken as found at visits, since its times keep to their ",
                    "schedule; if they are exact dates, say so (--exact)"));
   }
