@@ -1,10 +1,10 @@
-// Two methods joined: E-GPS states learned from visits become a Markov chain, whose first passage
-// gives the chance of reaching the worst state, and how long that takes.
+// Two methods joined: E-GPS states learned from blood tests are states seen at visits, and a panel
+// model of them gives the chance of reaching the worst state, in years.
 #include <string>
 #include <vector>
 
 #include <sojourn/egps.hpp>
-#include <sojourn/markov/passage_law.hpp>
+#include <sojourn/plot/panel_report.hpp>
 #include <sojourn/plot/states_report.hpp>
 
 #include "example.hpp"
@@ -14,67 +14,62 @@ namespace liver_stages {
 
 using namespace sojourn;
 
-/// The mean years from one visit of a patient to the next.
-double years_between_visits(const Biomarkers& visits) {
-  double days = 0.0;
-  for (const auto& rows : visits_by_subject(visits.samples, visits.outcomes))
-    days += visits.outcomes.visit[to_size(rows.back())] - visits.outcomes.visit[to_size(rows[0])];
-  return days / 365.25 / static_cast<double>(visits.samples.size() - visits.samples.subjects());
+/// The passage to the worst state from each milder one.
+void add_passages(plot::Report& report, const PanelModel& model) {
+  std::vector<std::string> living;
+  for (Index state = 0; state < model.states.size(); ++state)
+    if (!model.is_absorbing(state)) living.push_back(model.states[state]);
+  const std::string worst = living.back();
+  living.pop_back();
+
+  plot::Table table{.header = {"from", "within 5 years", "within 10 years"}};
+  plot::Chart chart{.x = {.label = "Years"},
+                    .y = {.label = "Chance of having reached " + worst, .min = 0.0, .max = 1.0}};
+  for (int k = 0; const std::string& from : living) {
+    const PanelAnalysis passage =
+        analyse_passage(model, {.from = from, .to = {worst}, .times = {5, 10}}, {.curve = true});
+    const std::vector<double>& risk = passage.answer.estimate.cdf;
+    table.add({from, plot::percent(risk[0]), plot::percent(risk[1])});
+    plot::add_answer(chart, passage.curve.value(), &PassageSummary::cdf,
+                     {.label = "From " + from, .colour = plot::colour(k++)});
+  }
+  plot::mark_follow_up(chart, model.clock.follow_up);
+  report.heading("Reaching the worst state, " + worst)
+      .figure(svg(chart),
+              "The chance of having reached " + worst +
+                  " from each milder state, whether or not a visit would have shown it. It stays "
+                  "below 1, since death or a transplant may come first.",
+              "passage")
+      .table(table, "Passage to " + worst + ".");
 }
 
 plot::Report make_report() {
-  const Biomarkers visits = examples::liver_visits();
-  const egps::LearnedStates learned = learn_states(visits.samples);
-  const egps::Staging stages =
-      staging(learned.configuration, held_out_states(learned, visits.samples), visits.samples,
-              visits.outcomes);
-  const Chain<>& chain = stages.estimate.value().chain;
-  const Index worst = std::ssize(stages.stages) - 1;
-  const std::string& target = chain.states()[worst];
-  const double step = years_between_visits(visits);
-
-  plot::Table table{.header = {"from", "chance of ever reaching it", "within 5 years",
-                               "median years, given arrival", "mean years, given arrival"}};
-  plot::Chart chart{.x = {.label = "years"},
-                    .y = {.label = "chance of having reached " + target, .min = 0.0, .max = 1.0}};
-  for (Index from = 0; from < worst; ++from) {
-    const auto passage = first_passage(chain, chain.states()[from], target, {.step = step});
-    table.add({chain.states()[from], plot::percent(reach(passage)),
-               plot::percent(cdf(passage, 5.0)), plot::fixed(median(given_arrival(passage)), 1),
-               plot::fixed(mean(given_arrival(passage)), 1)});
-    const plot::Values years = plot::spaced(0, 30 * step, 31);
-    chart.add(plot::Line{
-        .x = years,
-        .y = plot::evaluate(years, [&](double t) { return cdf(passage, t + step / 2); }),
-        .label = "from " + chain.states()[from],
-        .colour = plot::state_colour(learned.configuration, stages.stages[to_size(from)]),
-        .steps = true});
-  }
-  const double follow_up = std::ranges::max(visits.outcomes.visit) / 365.25;
-  chart.add(plot::Shade{.from = follow_up, .label = "beyond the last visit"});
+  constexpr double days_a_year = 365.25;
+  const Biomarkers tests = examples::liver_visits();
+  const egps::LearnedStates learned = learn_states(tests.samples);
+  const Visits visits = panel_visits(learned.configuration, held_out_states(learned, tests.samples),
+                                     tests.samples, tests.outcomes, days_a_year);
+  const ProposedMoves proposal = propose_moves(visits);
+  const PanelFit fit =
+      fit_panel(visits, {.moves = proposal.moves, .first_seen = FirstSeen::long_after});
 
   plot::Report report("Stages of liver disease",
                       "Real visits of Mayo Clinic patients with primary biliary cirrhosis "
                       "(Murtaugh and others, 1994)");
   report.heading("States").paragraph("Type + is death within two years of a visit.");
-  add_learned_states(report, learned, visits.samples);
-  report.heading("The chain").note(plot::basis_sentence(plot::AnalysedRows::held_out));
-  add_staging(report, learned.configuration, stages, {.figure_prefix = "chain"});
-  report.heading("Reaching the worst state, " + target);
-  report.figure(
-      svg(chart),
-      "The chance of having reached " + target +
-          " from each milder state. It stays below 1, since death or a transplant may come first.",
-      "passage");
-  report.table(table, "Passage to " + target +
-                          ". All but the chance within 5 years extrapolate past follow-up.");
+  add_learned_states(report, learned, tests.samples);
+  plot::add_pairs(report, visits, &proposal);
+  report.note(plot::basis_sentence(plot::AnalysedRows::held_out) + " Times are in years.");
+  for (const std::string& warning : fit.warnings) report.warning("Note: " + warning + ".");
+  plot::add_panel_fit(report, fit);
+  plot::add_prevalence(report, check_prevalence(fit.model, visits));
+  add_passages(report, fit.model);
   report.heading("What this assumes about the visits");
   report.list(
-      {"The next state depends only on the present one, alike for all patients and years.",
-       "A step is one visit, counted as the mean gap of " + plot::fixed(step, 2) + " years.",
-       "A state entered and left between visits is missed, which understates the chances above.",
-       "Death or a transplant is one step after the last visit, however long it took.",
-       "Censoring and missing measures say nothing of the state, which is doubtful near death."});
+      {"What happens next depends on the state and the time spent in it, alike for all patients.",
+       "Patients joined the trial at any moment of their stay in their first state.",
+       "A visit's time does not depend on the state then found, which is doubtful near death.",
+       "A blood test that crosses a boundary by chance counts as a move, and as a move back."});
   return report;
 }
 

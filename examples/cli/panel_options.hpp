@@ -51,12 +51,12 @@ inline void add_panel_fit_options(Command& command, PanelFitArguments& arguments
   add_effect_options(command, arguments.effects);
   command.option("--cuts", fit.time.cuts, "Times at which every rate may change");
   command.flag("--trend", fit.time.trend, "Every log rate is linear in time");
-  command.option("--age", fit.time.age, "A covariate that advances with time, between visits too")
+  command.option("--age-column", fit.time.age, "A covariate that advances with time, between visits too")
       .value("COLUMN");
   command
       .option("--age-per-time", fit.time.age_per_time,
               "How far it advances in a unit of time; by default the rows tell, or 1")
-      .needs("--age");
+      .needs("--age-column");
   command.option("--weight-column", fit.weights, "Each subject's sampling weight").value("COLUMN");
 }
 

@@ -7,5 +7,6 @@
 #include <sojourn/egps/far_values.hpp>
 #include <sojourn/egps/learn.hpp>
 #include <sojourn/egps/membership.hpp>
+#include <sojourn/egps/panel_visits.hpp>
 #include <sojourn/egps/refinements.hpp>
 #include <sojourn/egps/rules.hpp>

@@ -11,3 +11,9 @@
 #include <sojourn/panel/passage.hpp>
 #include <sojourn/panel/prognosis.hpp>
 #include <sojourn/panel/steps.hpp>
+#include <sojourn/panel/analysis.hpp>
+#include <sojourn/panel/decoding.hpp>
+#include <sojourn/panel/patients.hpp>
+#include <sojourn/panel/prevalence.hpp>
+#include <sojourn/panel/propose_moves.hpp>
+#include <sojourn/panel/validation.hpp>

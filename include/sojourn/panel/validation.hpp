@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -9,9 +10,11 @@
 #include <sojourn/core/arcs.hpp>
 #include <sojourn/core/detail/reachable.hpp>
 #include <sojourn/core/error.hpp>
+#include <sojourn/panel/fit.hpp>
 #include <sojourn/panel/patients.hpp>
+#include <sojourn/panel/prognosis.hpp>
 #include <sojourn/prognosis/folds.hpp>
-#include <sojourn/prognosis/validation_cohort.hpp>
+#include <sojourn/prognosis/validation.hpp>
 
 // What visits show of a first passage. It can be scored only if each record says whether the target
 // has been reached: the target is dated, or no state can be met both before it and after it.
@@ -116,6 +119,17 @@ class VisibleOutcomes {
   if (std::ranges::count(model.misreadings, state, &Misreading::recorded) > 0)
     cohort.warnings.push_back(text("a subject recorded as '", from, "' is predicted as truly so"));
   return cohort;
+}
+
+/// Fits some of the subjects, for `cross_validate`. The visits must outlive the result.
+[[nodiscard]] inline FitToSubjects fit_to_subjects(const Visits& visits, const PanelOptions& options) {
+  return [&visits, options](std::span<const Index> subjects, const ParallelOptions& parallel) {
+    PanelOptions own = options;
+    own.threads = parallel.threads;
+    own.progress = parallel.progress;
+    const PanelFit fit = fit_panel(visits.subset(subjects), own);
+    return FoldFit{prognostic_model(fit), fit.converged};
+  };
 }
 
 /// A fold for each value of a column, such as a centre.
