@@ -6,6 +6,7 @@
 
 #include <sojourn/io/chain.hpp>
 #include <sojourn/io/flowgraph.hpp>
+#include <sojourn/io/panel_model.hpp>
 #include <sojourn/io/states_model.hpp>
 
 #include "fuzz.hpp"
@@ -32,6 +33,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                    [](const ModelFile& file) { return model_text(read_flowgraph_fit(file)); });
   check_round_trip(content, chain_format,
                    [](const ModelFile& file) { return model_text(read_chain(file)); });
+  check_round_trip(content, panel_format,
+                   [](const ModelFile& file) { return model_text(read_panel_fit(file)); });
   check_round_trip(content, states_format,
                    [](const ModelFile& file) { return states_text(read_states(file)); });
   return 0;
