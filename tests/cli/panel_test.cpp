@@ -1,0 +1,117 @@
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "support/catch.hpp"
+#include "support/cli.hpp"
+#include "support/files.hpp"
+
+namespace cli_panel_test {
+
+const std::string pbc = in_repository("examples/data/pbc.csv").string();
+const std::string pbc_moves =
+    "stage1:stage2,stage2:stage1,stage2:stage3,stage3:stage2,stage3:stage4,stage4:stage3,"
+    "stage3:transplant,stage4:transplant,stage3:dead,stage4:dead";
+
+ProgramRun run_markov(std::vector<std::string> more) {
+  more.insert(more.begin(), {"panel", pbc, "--moves", pbc_moves, "--exact", "dead,transplant",
+                             "--stays", "exponential"});
+  return run_sojourn(more);
+}
+
+TEST_CASE("panel gives msm's likelihood and occupation") {
+  const nlohmann::json theirs = reference("panel.json")["models"]["pbc"]["tight"];
+  const auto json =
+      run_markov({"--unpenalised", "--from", "stage1", "--to", "dead", "--times", "1,5", "--json"}).json();
+  CHECK_THAT(-2 * json["log_likelihood"].get<double>(), WithinAbs(theirs["minus2loglik"], 0.005));
+  for (std::size_t k = 0; k < 2; ++k) {
+    const nlohmann::json& row = theirs["probabilities"][k]["matrix"][0];
+    CHECK_THAT(json["cdf"][k], WithinAbs(row[5], 1e-4));
+    CHECK_THAT(json["occupation"]["stage3"][k], WithinAbs(row[2], 1e-4));
+    CHECK(json["lower"][k] < json["cdf"][k]);
+    CHECK(json["upper"][k] > json["cdf"][k]);
+  }
+}
+
+TEST_CASE("panel finds the dated states and proposes moves") {
+  const ProgramRun run = run_sojourn({"panel", pbc, "--stays", "exponential"});
+  CHECK_THAT(run.out, mentions("Pairs of successive records"));
+  CHECK_THAT(run.out, mentions("also asks for stage3:dead"));
+  CHECK_THAT(run.err, mentions("'dead' is taken as dated exactly"));
+}
+
+TEST_CASE("a saved panel model answers, predicts and decodes") {
+  const Scratch scratch;
+  const std::string model = scratch.path("m.json");
+  const std::vector<std::string> question{"--from",    "stage3",      "--to",  "dead", "--times", "5",
+                                          "--patient", "bilirubin=3", "--json"};
+  std::vector<std::string> fitting{"--covariates", "bilirubin", "--save",   model,
+                                   "--subject",    "2",         "--report", scratch.path("r.html")};
+  fitting.insert(fitting.end(), question.begin(), question.end());
+  const auto fitted = run_markov(fitting).json();
+  CHECK(fitted["effects"].size() == 10);
+  for (const char* part : {"Kaplan-Meier", "Prevalence at visits", "Hazard ratio", "Subject 2"})
+    CHECK_THAT(scratch.read("r.html"), mentions(part));
+
+  std::vector<std::string> asking{
+      "panel",     model, "--visits",  pbc,
+      "--subject", "2",   "--predict", scratch.write("p.csv", "bilirubin\n3\n1\n")};
+  asking.insert(asking.end(), question.begin(), question.end());
+  const auto saved = run_sojourn(asking).json();
+  for (const char* field : {"cdf", "upper", "effects", "decoded", "log_likelihood"})
+    CHECK(saved[field] == fitted[field]);
+  CHECK_THAT(saved["predictions"][0]["cdf"][0], WithinAbs(fitted["cdf"][0], 1e-9));
+  CHECK(saved["predictions"][1]["cdf"][0] < fitted["cdf"][0]);
+  CHECK_THAT(run_sojourn({"panel", model, "--stays", "smooth"}).err, mentions("--stays has no effect"));
+}
+
+TEST_CASE("a panel model saved in version 1 gives the answers that it gave") {
+  const auto json = run_sojourn({"panel", in_repository("tests/data/models/panel_v1.json").string(),
+                                 "--from", "well", "--times", "5", "--json"})
+                        .json();
+  CHECK_THAT(json["cdf"][0], WithinAbs(SAVED_CDF, 1e-8));
+  CHECK_THAT(json["upper"][0], WithinAbs(SAVED_UPPER, 1e-4));
+}
+
+TEST_CASE("panel contrasts, validates and values its fit") {
+  const Scratch scratch;
+  const std::string rewards = scratch.write(
+      "r.csv", "from,to,years\nstage1,,1\nstage2,,1\nstage3,,1\nstage4,,1\n");
+  const auto valued = run_markov({"--from", "stage1", "--rewards", rewards, "--discount", "0",
+                                  "--life-expectancy", "--json"})
+                          .json();
+  CHECK_THAT(valued["rewards"]["years"]["value"],
+             WithinRel(valued["life_expectancy"][0]["value"].get<double>(), 1e-4));
+
+  const auto json = run_markov({"--from", "stage4", "--to", "dead", "--times", "3", "--covariates",
+                                "bilirubin", "--contrast", "treated", "--folds", "3", "--json"})
+                        .json();
+  CHECK(json["validation"]["auc"][0] > 0.7);
+  CHECK(json["contrasts"][0]["lower"][0] < 0);  // the trial found no effect
+  CHECK(json["contrasts"][0]["upper"][0] > 0);
+}
+
+TEST_CASE("panel's groups and bootstrap agree with its fit") {
+  const std::vector<std::string> question{"--from", "stage4", "--to", "dead", "--times", "3", "--json"};
+  const auto plain = run_markov(question).json();
+  std::vector<std::string> more{"--bootstrap", "40", "--by", "treated"};
+  more.insert(more.end(), question.begin(), question.end());
+  const auto json = run_markov(more).json();
+  CHECK_THAT(json["lower"][0], WithinAbs(plain["lower"][0], 0.04));
+  CHECK(json["groups"][0]["subjects"].get<int>() + json["groups"][1]["subjects"].get<int>() == 312);
+}
+
+TEST_CASE("panel refuses what it cannot use, and says where") {
+  const ProgramRun unexplained =
+      run_sojourn({"panel", pbc, "--moves", "stage1:stage2,stage2:stage3,stage3:stage4,stage4:dead"});
+  CHECK(unexplained.status == 2);
+  CHECK_THAT(unexplained.err, mentions("pbc.csv, lines "));
+  CHECK_THAT(unexplained.err, mentions("no series of the moves explains"));
+  CHECK_THAT(run_markov({"--times", "1"}).err, mentions("--times has no effect without --from"));
+  CHECK_THAT(run_markov({"--from", "stage2", "--to", "stage4", "--folds", "2"}).err,
+             mentions("cannot be scored from visits"));
+  CHECK_THAT(run_sojourn({"panel", in_repository("examples/data/bladder.csv").string()}).err,
+             mentions("sojourn passage"));
+}
+
+}  // namespace cli_panel_test
