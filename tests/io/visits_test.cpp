@@ -185,3 +185,18 @@ TEST_CASE("the liver cohort's visits have two dated ends, and moves between neig
   const Histories lives = visits.follow_up();
   CHECK(std::ranges::count(lives.stays(), lives.states().index("dead"), &Stay::to) == 140);
 }
+
+#ifdef SOJOURN_EXTERNAL_DATA
+TEST_CASE("of msm's cohorts, death is found to be dated, and a last stage is not", "[external]") {
+  const Visits cav = read_visits(SOJOURN_EXTERNAL_DATA "/panel/cav.csv");
+  CHECK(cav.states() == Labels{"well", "mild", "severe", "dead"});
+  CHECK(cav.is_exact(3));
+  std::string numbered_deaths = read_file(SOJOURN_EXTERNAL_DATA "/panel/cav.csv");
+  for (std::size_t at = 0; (at = numbered_deaths.find("dead", at)) != std::string::npos;)
+    numbered_deaths.replace(at, 4, "s4");
+  CHECK(visits_from(numbered_deaths).is_exact(3));
+  const Visits psor = read_visits(SOJOURN_EXTERNAL_DATA "/panel/psor.csv");
+  CHECK(psor.states() == Labels{"none", "mild", "moderate", "severe"});
+  CHECK(!psor.is_exact(3));
+}
+#endif

@@ -54,7 +54,7 @@ TEST_CASE("decoded states and paths are the reference's, with death dated exactl
     const DecodedVisits decoded = decode_visits(model, visits, subject["id"].dump());
     total += decoded.log_likelihood;
     for (std::size_t k = 0; k < decoded.path.size(); ++k) {
-      CHECK(model.states[decoded.path[k]] == subject["own_path"][k]);
+      CHECK(model.states[decoded.path[k]] == subject["own_path"][k].get<std::string>());
       for (std::size_t s = 0; s < 4; ++s)
         CHECK_THAT(decoded.probabilities(to_index(k), to_index(s)),
                    WithinAbs(subject["own_probability"][k][s], 1e-10));

@@ -31,37 +31,49 @@ inline void mark_declared_states(VisitWords& words, const VisitSequels& sequels,
   for (const std::string& name : options.final) words.final[to_size(words.states.index(name))] = true;
 }
 
+/// The times from each row to the next, by what the later one records.
+struct VisitGaps {
+  std::vector<double> ordinary, changes;    ///< Before visits, and before those that found a change.
+  std::vector<std::vector<double>> before;  ///< Before each state that ends follow-up.
+  std::vector<bool> has_dated_rows;         ///< Whether the user has dated any of those.
+
+  VisitGaps(const VisitTable& table, const std::vector<bool>& ends)
+      : before(ends.size()), has_dated_rows(ends.size()) {
+    const VisitWords& words = table.words;
+    for (Index subject = 0; subject < table.subjects(); ++subject)
+      for (Index row = table.begin(subject) + 1; row < table.end(subject); ++row) {
+        const auto& [time, reading, dating] = table[row];
+        const double gap = time - table[row - 1].time;
+        if (words.is_state(reading) && ends[to_size(reading)]) {
+          before[to_size(reading)].push_back(gap);
+          if (dating != Dating::visit && gap > 0) has_dated_rows[to_size(reading)] = true;
+        } else if (dating == Dating::visit && words.is_state(reading)) {
+          ordinary.push_back(gap);
+          if (reading != table[row - 1].reading && !words.exact[to_size(reading)]) changes.push_back(gap);
+        }
+      }
+  }
+};
+
 /// Judges, for each state that ends follow-up, whether its rows keep to the schedule of visits.
 inline void detect_exact_states(VisitTable& table, const VisitSequels& sequels,
                                 const VisitOptions& options) {
   constexpr double clear_evidence = 3.0;  // odds of 20 to 1, for a state not known to be a death
   VisitWords& words = table.words;
-  const auto ends = [&](Index reading) {
-    return words.is_state(reading) &&
-           (words.final[to_size(reading)] ||
-            (options.final.empty() && sequels.ends_follow_up(reading)));
-  };
-  std::vector<double> ordinary;
-  std::vector<std::vector<double>> before(to_size(words.states.size()));
-  std::vector<bool> has_dated_rows(before.size());
-  for (Index subject = 0; subject < table.subjects(); ++subject)
-    for (Index row = table.begin(subject) + 1; row < table.end(subject); ++row) {
-      const auto& [time, reading, dating] = table[row];
-      const double gap = time - table[row - 1].time;
-      if (ends(reading) && dating != Dating::visit && gap > 0)
-        has_dated_rows[to_size(reading)] = true;
-      if (ends(reading))
-        before[to_size(reading)].push_back(gap);
-      else if (dating == Dating::visit && !words.members[to_size(reading)].empty())
-        ordinary.push_back(gap);
-    }
-  const VisitSchedule schedule(std::move(ordinary));
+  std::vector<bool> ends = words.final;
+  for (Index state = 0; options.final.empty() && state < words.states.size(); ++state)
+    if (sequels.ends_follow_up(state)) ends[to_size(state)] = true;
+  const VisitGaps gaps(table, ends);
+  const VisitSchedule schedule(gaps.ordinary);
   const bool decides = options.detect_exact && options.exact.empty();
   for (Index state = 0; state < words.states.size(); ++state) {
     const std::size_t s = to_size(state);
-    if (before[s].empty() || words.exact[s] || has_dated_rows[s]) continue;
+    if (gaps.before[s].empty() || words.exact[s] || gaps.has_dated_rows[s]) continue;
+    const double evidence = schedule.evidence_of_dating(gaps.before[s]);
     const bool is_dated =
-        schedule.evidence_of_dating(before[s]) >= (words.final[s] ? 0.0 : clear_evidence);
+        words.final[s]
+            ? evidence >= 0
+            : std::min(evidence, schedule.evidence_against(gaps.changes, gaps.before[s])) >= clear_evidence;
     const std::string& name = words.states[state];
     if (decides && is_dated) words.exact[s] = words.final[s] = true;
     if (!decides && !is_dated) continue;

@@ -22,26 +22,27 @@ class VisitSchedule {
     edges_.push_back(gaps.back() * (1 + slack));
     edges_.erase(std::unique(edges_.begin(), edges_.end()), edges_.end());
 
-    Array<> dated = Array<>::Zero(std::ssize(edges_) + 1), found = dated;
+    dated_ = found_ = Array<>::Zero(std::ssize(edges_) + 1);
     for (const double gap : gaps) {
       const Index last = bin_of(gap);
-      found[last] += gap;
+      found_[last] += gap;
       for (Index bin = 0; bin <= last; ++bin)
-        dated[bin] += (bin == last ? gap : edges_[to_size(bin)]) -
-                      (bin == 0 ? 0.0 : edges_[to_size(bin - 1)]);
+        dated_[bin] += (bin == last ? gap : edges_[to_size(bin)]) -
+                       (bin == 0 ? 0.0 : edges_[to_size(bin - 1)]);
     }
-    const double floor = stray_share * found.sum() / static_cast<double>(found.size());
-    log_ratios_ = ((dated + floor) / (found + floor)).log();
   }
-
-  [[nodiscard]] bool is_known() const { return !edges_.empty(); }
 
   /// The log likelihood ratio of "dated exactly" to "found at a visit".
   [[nodiscard]] double evidence_of_dating(std::span<const double> gaps) const {
-    double sum = 0.0;
-    if (is_known())
-      for (const double gap : gaps) sum += log_ratios_[bin_of(gap)];
-    return sum;
+    return edges_.empty() ? 0.0 : (counts(gaps) * (log_shares(dated_) - log_shares(found_))).sum();
+  }
+
+  /// The same against the gaps before other `changes` of state, which are the better guide where a
+  /// change brings a visit forward.
+  [[nodiscard]] double evidence_against(std::span<const double> changes,
+                                        std::span<const double> gaps) const {
+    if (changes.size() < 4 * quantiles) return infinity;
+    return (counts(gaps) * (log_shares(dated_) - log_shares(counts(changes)))).sum();
   }
 
  private:
@@ -53,8 +54,18 @@ class VisitSchedule {
     return std::ranges::upper_bound(edges_, gap) - edges_.begin();
   }
 
+  [[nodiscard]] Array<> counts(std::span<const double> gaps) const {
+    Array<> counts = Array<>::Zero(dated_.size());
+    for (const double gap : gaps) ++counts[bin_of(gap)];
+    return counts;
+  }
+
+  [[nodiscard]] static Array<> log_shares(const Array<>& weights) {
+    return (weights / weights.sum() + stray_share / static_cast<double>(weights.size())).log();
+  }
+
   std::vector<double> edges_;
-  Array<> log_ratios_;
+  Array<> dated_, found_;  // the weight of each bin, in either case
 };
 
 }  // namespace sojourn::detail
