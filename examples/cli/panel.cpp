@@ -11,14 +11,12 @@
 #include <sojourn/io/panel_model.hpp>
 #include <sojourn/panel/validation.hpp>
 #include <sojourn/plot/panel_report.hpp>
-#include <sojourn/prognosis/course_rewards.hpp>
 
 #include "command.hpp"
 #include "panel_checks.hpp"
 #include "panel_json.hpp"
 #include "panel_options.hpp"
 #include "prognosis_options.hpp"
-#include "reward_options.hpp"
 #include "validation_options.hpp"
 #include "visit_options.hpp"
 
@@ -39,8 +37,8 @@ struct PanelArguments {
   PanelCheckArguments checks;
   PrognosisArguments prognosis;
   ValidationArguments validation;
-  RewardArguments rewards;
-  std::vector<std::string> fitting, asking;  ///< The options that need visits, and those that need --from.
+  std::vector<std::string> fitting,
+      asking;  ///< The options that need visits, and those that need --from.
 };
 
 /// A fit, and what it was made from unless it was saved.
@@ -64,10 +62,12 @@ void add_panel_warnings(Output& output, const std::vector<std::string>& warnings
 void check_panel_question(const PanelArguments& arguments, const Labels& states) {
   if (arguments.question.from.empty()) return;
   static_cast<void>(states.index(arguments.question.from));
-  for (const std::string& target : arguments.to.among(states)) static_cast<void>(states.index(target));
+  for (const std::string& target : arguments.to.among(states))
+    static_cast<void>(states.index(target));
 }
 
-FittedVisits fit_visit_file(std::string content, PanelArguments& arguments, const Context& context) {
+FittedVisits fit_visit_file(std::string content, PanelArguments& arguments,
+                            const Context& context) {
   arguments.validation.require_other_than(arguments.input);
   const Csv csv(std::move(content), arguments.input.string(), arguments.reading.options.csv());
   PanelOptions& given = arguments.fit.options;
@@ -81,7 +81,8 @@ FittedVisits fit_visit_file(std::string content, PanelArguments& arguments, cons
   if (given.unpenalised && !arguments.fit.moves.empty()) states.detect_exact = false;
 
   FittedVisits fitted;
-  const Visits& visits = fitted.visits.emplace(read_visit_file(csv, arguments.reading, states, columns));
+  const Visits& visits =
+      fitted.visits.emplace(read_visit_file(csv, arguments.reading, states, columns));
   check_panel_question(arguments, visits.states());
   fitted.options = parse_panel_options(arguments.fit, visits.states(), context);
   if (fitted.options.moves.empty())
@@ -121,14 +122,14 @@ void add_observed_pairs(Output& output, const Visits& visits,
 void add_panel_estimates(Output& output, const PanelFit& fit, const Patient& patient,
                          double confidence) {
   const PanelModel& model = fit.model;
-  const PanelEstimates estimates{move_rates(model, patient, confidence),
-                                 mean_stays(model, patient, confidence),
-                                 misread_shares(model, confidence), hazard_ratios(model, confidence)};
-  output.text += plot::printable(text(plot::fit_sentence(fit), " Limits are at ",
-                                      plot::percent(confidence, 0), ".",
-                                      plot::patient_sentence(model.regressors, patient))) +
-                 "\n\n" + to_text(plot::rate_table(estimates.rates)) + '\n' +
-                 to_text(plot::mean_stay_table(estimates.stays));
+  const PanelEstimates estimates{
+      move_rates(model, patient, confidence), mean_stays(model, patient, confidence),
+      misread_shares(model, confidence), hazard_ratios(model, confidence)};
+  output.text +=
+      plot::printable(text(plot::fit_sentence(fit), " Limits are at ", plot::percent(confidence, 0),
+                           ".", plot::patient_sentence(model.regressors, patient))) +
+      "\n\n" + to_text(plot::rate_table(estimates.rates)) + '\n' +
+      to_text(plot::mean_stay_table(estimates.stays));
   if (!fit.markov.verdict.empty()) output.text += '\n' + plot::printable(fit.markov.verdict) + '\n';
   if (!estimates.misreadings.empty())
     output.text += '\n' + to_text(plot::misread_table(estimates.misreadings));
@@ -149,11 +150,13 @@ PassageQuestion add_panel_passage(Output& output, const FittedVisits& fitted,
   PanelAnalysis analysis =
       analyse_passage(fitted.fit.model, question, {arguments.confidence, context.report});
   if (arguments.bootstrap != 0)
-    bootstrap_limits(analysis, fitted.visits.value(), fitted.options, arguments.bootstrap, context.seed);
+    bootstrap_limits(analysis, fitted.visits.value(), fitted.options, arguments.bootstrap,
+                     context.seed);
   const PassageAnswer& answer = analysis.answer;
   output.text += text(
       '\n', plot::printable(text("From ", question.from, " to ", plot::any_of(answer.question.to))),
-      arguments.bootstrap != 0 ? text(", with limits from ", analysis.replicates, " resamples") : "",
+      arguments.bootstrap != 0 ? text(", with limits from ", analysis.replicates, " resamples")
+                               : "",
       ":\n\n", to_text(plot::risk_table(analysis)), '\n',
       to_text(plot::summary_table(answer, analysis.extrapolated)));
   if (question.occupation)
@@ -178,12 +181,14 @@ void add_panel_groups(Output& output, const FittedVisits& fitted, const PassageQ
   if (output.report) plot::add_groups(*output.report, groups, arguments.by);
   for (const auto& [name, fit, analysis] : groups) {
     Json& json = output.json["groups"].emplace_back(analysis_json(analysis));
-    json.update({{"name", name}, {"subjects", fit.subjects}, {"log_likelihood", fit.log_likelihood}});
+    json.update(
+        {{"name", name}, {"subjects", fit.subjects}, {"log_likelihood", fit.log_likelihood}});
     add_panel_warnings(output, fit.warnings, text(arguments.by, " ", name, ": "));
   }
 }
 
-ValidationSources panel_validation_sources(const FittedVisits& fitted, const PassageQuestion& question,
+ValidationSources panel_validation_sources(const FittedVisits& fitted,
+                                           const PassageQuestion& question,
                                            const VisitArguments& reading) {
   const PanelModel& model = fitted.fit.model;
   ValidationSources sources{
@@ -192,7 +197,8 @@ ValidationSources panel_validation_sources(const FittedVisits& fitted, const Pas
           [&](const std::filesystem::path& path, const PrognosticModel&) {
             std::string weights = fitted.options.weights;
             const Visits visits = read_other_visits(path, model, reading, weights);
-            ValidationCohort cohort = validation_cohort(model, visits, question.from, question.to, weights);
+            ValidationCohort cohort =
+                validation_cohort(model, visits, question.from, question.to, weights);
             const std::vector<std::string>& of_reader = visits.source().warnings;
             cohort.warnings.insert(cohort.warnings.begin(), of_reader.begin(), of_reader.end());
             return cohort;
@@ -208,16 +214,17 @@ ValidationSources panel_validation_sources(const FittedVisits& fitted, const Pas
 }
 
 /// What is asked of any fitted model: patients, contrasts, validation and rewards.
-void add_panel_prognosis(Output& output, const FittedVisits& fitted, const PassageQuestion& question,
-                         const PanelArguments& arguments, const Context& context) {
+void add_panel_prognosis(Output& output, const FittedVisits& fitted,
+                         const PassageQuestion& question, const PanelArguments& arguments,
+                         const Context& context) {
   const double confidence = arguments.confidence;
   if (context.given("--folds") || context.given("--validate"))
     require(question.elapsed == 0,
             "--elapsed cannot be scored from visits, which do not say when a state was entered");
-  add_validation(output, panel_validation_sources(fitted, question, arguments.reading), question.times,
-                 confidence, arguments.validation, context);
+  add_validation(output, panel_validation_sources(fitted, question, arguments.reading),
+                 question.times, confidence, arguments.validation, context);
   const PrognosisArguments& prognosis = arguments.prognosis;
-  if (prognosis.predict.empty() && !prognosis.needs_cohort() && !arguments.rewards.wanted()) return;
+  if (prognosis.predict.empty() && !prognosis.needs_cohort()) return;
 
   const PrognosticModel model = prognostic_model(fitted.fit);
   add_predictions(output, model, question, confidence, prognosis, context);
@@ -228,15 +235,6 @@ void add_panel_prognosis(Output& output, const FittedVisits& fitted, const Passa
                  .rows;
     add_contrasts(output, model, cohort, question, confidence, prognosis, context);
   }
-  if (!arguments.rewards.wanted()) return;
-  PatientRow patient = patient_row(model, question.from, question.patient);
-  patient.elapsed = question.elapsed;
-  patient.entered = question.entered;
-  add_rewards(output, reward_model(model, {patient}), arguments.question.horizon, confidence,
-              arguments.rewards, context,
-              prognosis.contrast.empty()
-                  ? std::vector<Strategy>()
-                  : strategies_by_level(model, cohort, contrasted_levels(prognosis, model).covariate));
 }
 
 void add_panel_life_expectancy(Output& output, const PanelModel& model,
@@ -269,25 +267,25 @@ Output run_panel(PanelArguments arguments, const Context& context) {
     if (!arguments.life_expectancy)
       context.refuse_given({"--horizon"}, "without --from or --life-expectancy");
   }
-  check_reward_options(arguments.rewards, context);
-  arguments.rewards.unit_of_dates = arguments.reading.options.unit;
   const FittedVisits fitted = open_panel_input(arguments, context);
   const PanelModel& model = fitted.fit.model;
   PassageQuestion& question = arguments.question;
   question.to = arguments.to.among(model.states);
-  question.patient =
-      parse_patient(arguments.patient, covariates_of(model.regressors), [&](const std::string& name) {
+  question.patient = parse_patient(
+      arguments.patient, covariates_of(model.regressors), [&](const std::string& name) {
         return std::ranges::find(model.regressors, name, &Regressor::covariate)->levels;
       });
 
   Output output;
-  if (context.report) output.report.emplace("States seen at visits", arguments.input.filename().string());
+  if (context.report)
+    output.report.emplace("States seen at visits", arguments.input.filename().string());
   add_panel_warnings(output, fitted.fit.warnings);
   add_panel_warnings(output, patient_warnings(model, question.patient));
   if (fitted.visits) add_observed_pairs(output, *fitted.visits, fitted.proposal, arguments.pairs);
   add_panel_estimates(output, fitted.fit, question.patient, arguments.confidence);
   if (std::string weights = fitted.options.weights; !arguments.checks.visits.empty()) {
-    const Visits others = read_other_visits(arguments.checks.visits, model, arguments.reading, weights);
+    const Visits others =
+        read_other_visits(arguments.checks.visits, model, arguments.reading, weights);
     add_panel_warnings(output, others.source().warnings);
     add_panel_checks(output, model, others, weights, arguments.checks, context);
   } else if (fitted.visits) {
@@ -318,16 +316,17 @@ void add_panel_question_options(Command& command, PanelArguments& arguments) {
       .option("--to", arguments.to,
               "The target, or the first reached of several; by default those that cannot be left")
       .value("STATE,...");
-  command.option("--times", question.times, "Times from now; by default, round ones within follow-up");
+  command.option("--times", question.times,
+                 "Times from now; by default, round ones within follow-up");
   command.option("--elapsed", question.elapsed, "Time already spent in the present state");
   command.option("--entered", question.entered, "When it was entered, on the clock of the visits");
-  command.flag("--occupation", question.occupation, "Also give each state's occupation, time and visits");
+  command.flag("--occupation", question.occupation,
+               "Also give each state's occupation, time and visits");
   command.option("--bootstrap", arguments.bootstrap,
                  "Take the passage's limits from so many resamples of the subjects");
   command.option("--by", arguments.by, "Also fit each group").value("COLUMN");
   add_prognosis_options(command, arguments.prognosis);
   add_validation_options(command, arguments.validation);
-  add_reward_options(command, arguments.rewards);
   arguments.asking = options_since(command, first);
 }
 
@@ -337,7 +336,8 @@ Command panel_command() {
   const auto arguments = std::make_shared<PanelArguments>();
   Command command{
       .name = "panel",
-      .summary = "The moves between states that are seen only at visits, from visits or a saved model",
+      .summary =
+          "The moves between states that are seen only at visits, from visits or a saved model",
       .run = [=](const Context& context) { return run_panel(*arguments, context); },
       .footer =
           "Visits have a row for each: id,time,state. A state may be 'alive', or 'mild|severe'.\n"
@@ -349,7 +349,9 @@ Command panel_command() {
   arguments->fitting = options_since(command, 1);
   arguments->fitting.insert(arguments->fitting.end(), {"--bootstrap", "--by"});
 
-  command.option("--patient", arguments->patient, "Whom to answer for; by default the covariates' means")
+  command
+      .option("--patient", arguments->patient,
+              "Whom to answer for; by default the covariates' means")
       .value("COLUMN=VALUE,...");
   command.option("--confidence", arguments->confidence, "Of all limits");
   command.option("--horizon", arguments->question.horizon,

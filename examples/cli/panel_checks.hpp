@@ -50,14 +50,16 @@ inline void add_decoded_subjects(Output& output, const PanelModel& model, const 
     output.text += '\n' + plot::printable(plot::decoding_sentence(decoded)) + "\n\n" +
                    to_text(plot::decoding_table(decoded, model.states));
     output.json["decoded"].push_back(decoded_json(decoded, model.states));
-    if (output.report && k++ < most_drawn) plot::add_decoding(*output.report, decoded, model.states);
+    if (output.report && k++ < most_drawn)
+      plot::add_decoding(*output.report, decoded, model.states);
   }
   std::vector<DecodedVisits>& doubtful = saved.empty() ? shown : saved;
   std::erase_if(doubtful, [](const DecodedVisits& decoded) { return decoded.note.empty(); });
   if (!doubtful.empty())
-    output.warnings.push_back(text("subject '", doubtful[0].id, "': ", doubtful[0].note,
-                                   doubtful.size() > 1 ? text(" (", doubtful.size(), " subjects)") : "",
-                                   "; a missing or unknown value is decoded at the cohort's mean"));
+    output.warnings.push_back(
+        text("subject '", doubtful[0].id, "': ", doubtful[0].note,
+             doubtful.size() > 1 ? text(" (", doubtful.size(), " subjects)") : "",
+             "; a missing or unknown value is decoded at the cohort's mean"));
 }
 
 /// Whatever was asked of these visits. A report always has the prevalence of those fitted.
@@ -73,8 +75,8 @@ inline void add_panel_checks(Output& output, const PanelModel& model, const Visi
                                                     .progress = context.progress});
     if (output.report) plot::add_prevalence(*output.report, prevalence);
     if (arguments.prevalence) {
-      output.text += text('\n', plot::prevalence_caption, "\n\n",
-                          to_text(plot::prevalence_table(prevalence)));
+      output.text +=
+          text('\n', plot::prevalence_caption, "\n\n", to_text(plot::prevalence_table(prevalence)));
       output.json["prevalence"] = prevalence_json(prevalence);
     }
   }

@@ -51,7 +51,9 @@ inline void add_panel_fit_options(Command& command, PanelFitArguments& arguments
   add_effect_options(command, arguments.effects);
   command.option("--cuts", fit.time.cuts, "Times at which every rate may change");
   command.flag("--trend", fit.time.trend, "Every log rate is linear in time");
-  command.option("--age-column", fit.time.age, "A covariate that advances with time, between visits too")
+  command
+      .option("--age-column", fit.time.age,
+              "A covariate that advances with time, between visits too")
       .value("COLUMN");
   command
       .option("--age-per-time", fit.time.age_per_time,
@@ -66,13 +68,15 @@ inline void add_panel_fit_options(Command& command, PanelFitArguments& arguments
   for (const std::string& from : states)
     for (const std::string& to : states) pairs.add(text(from, ":", to));
   std::vector<Move> moves;
-  for (const std::string& word : words.among(pairs)) moves.push_back(parse_move(word, states, option));
+  for (const std::string& word : words.among(pairs))
+    moves.push_back(parse_move(word, states, option));
   return moves;
 }
 
 /// Completes the options, whose covariates are already named, once the states are known.
 [[nodiscard]] inline PanelOptions parse_panel_options(const PanelFitArguments& arguments,
-                                                      const Labels& states, const Context& context) {
+                                                      const Labels& states,
+                                                      const Context& context) {
   PanelOptions fit = arguments.options;
   fit.moves = parse_moves(arguments.moves, states, "--moves");
   fit.misread = parse_moves(arguments.misread, states, "--misread");
@@ -80,8 +84,8 @@ inline void add_panel_fit_options(Command& command, PanelFitArguments& arguments
   fit.first_is_true = !arguments.first_misread;
   for (const auto& [state, share] : arguments.first_shares.assignments(states)) {
     const auto number = parse_number(share);
-    require(number && fit.initial.emplace(state, *number).second, "--first-shares: ",
-            in_quotes(state), " needs one number");
+    require(number && fit.initial.emplace(state, *number).second,
+            "--first-shares: ", in_quotes(state), " needs one number");
   }
   Labels covariates(fit.covariates);
   if (!fit.time.age.empty()) covariates.add(fit.time.age);

@@ -47,8 +47,10 @@ inline void add_visit_file_options(Command& command, VisitArguments& arguments) 
       .value("WORD=A|B,...");
   command.option("--alive", arguments.alive, "Words for alive, in a state not known")
       .value("WORD,...");
-  command.option("--missing", arguments.missing, "Words for a state not recorded").value("WORD,...");
-  command.choice("--unit", reading.unit, time_units(), "The unit to count in, when times are dates");
+  command.option("--missing", arguments.missing, "Words for a state not recorded")
+      .value("WORD,...");
+  command.choice("--unit", reading.unit, time_units(),
+                 "The unit to count in, when times are dates");
   command.choice("--date-order", reading.date_order, date_orders(), "How to read 03/04/2021");
   for (std::size_t i = first; i < command.options.size(); ++i)
     arguments.spellings.push_back(command.options[i].name);
@@ -84,7 +86,8 @@ inline void add_visit_file_options(Command& command, VisitArguments& arguments) 
 /// Other visits than a model was fitted to. `weights` is cleared if the file has no such column.
 [[nodiscard]] inline Visits read_other_visits(const std::filesystem::path& path,
                                               const PanelModel& model,
-                                              const VisitArguments& arguments, std::string& weights) {
+                                              const VisitArguments& arguments,
+                                              std::string& weights) {
   const Csv csv = read_csv(path, arguments.options.csv());
   if (!csv.find(weights)) weights.clear();
   Labels columns = covariates_of(model.regressors);

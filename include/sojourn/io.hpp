@@ -14,6 +14,7 @@
 #include <sojourn/io/law.hpp>
 #include <sojourn/io/life_table.hpp>
 #include <sojourn/io/network.hpp>
+#include <sojourn/io/panel_model.hpp>
 #include <sojourn/io/patients.hpp>
 #include <sojourn/io/rewards.hpp>
 #include <sojourn/io/sample.hpp>
@@ -24,4 +25,3 @@
 #include <sojourn/io/unicode.hpp>
 #include <sojourn/io/unused_columns.hpp>
 #include <sojourn/io/visits.hpp>
-#include <sojourn/io/panel_model.hpp>

@@ -1,6 +1,8 @@
 #pragma once
 // Multi-state models of states that are seen only at visits.
 
+#include <sojourn/panel/analysis.hpp>
+#include <sojourn/panel/decoding.hpp>
 #include <sojourn/panel/estimates.hpp>
 #include <sojourn/panel/fit.hpp>
 #include <sojourn/panel/fit_result.hpp>
@@ -9,11 +11,9 @@
 #include <sojourn/panel/model.hpp>
 #include <sojourn/panel/options.hpp>
 #include <sojourn/panel/passage.hpp>
-#include <sojourn/panel/prognosis.hpp>
-#include <sojourn/panel/steps.hpp>
-#include <sojourn/panel/analysis.hpp>
-#include <sojourn/panel/decoding.hpp>
 #include <sojourn/panel/patients.hpp>
 #include <sojourn/panel/prevalence.hpp>
+#include <sojourn/panel/prognosis.hpp>
 #include <sojourn/panel/propose_moves.hpp>
+#include <sojourn/panel/steps.hpp>
 #include <sojourn/panel/validation.hpp>

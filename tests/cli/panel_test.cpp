@@ -22,7 +22,8 @@ ProgramRun run_markov(std::vector<std::string> more) {
 TEST_CASE("panel gives msm's likelihood and occupation") {
   const nlohmann::json theirs = reference("panel.json")["models"]["pbc"]["tight"];
   const auto json =
-      run_markov({"--unpenalised", "--from", "stage1", "--to", "dead", "--times", "1,5", "--json"}).json();
+      run_markov({"--unpenalised", "--from", "stage1", "--to", "dead", "--times", "1,5", "--json"})
+          .json();
   CHECK_THAT(-2 * json["log_likelihood"].get<double>(), WithinAbs(theirs["minus2loglik"], 0.005));
   for (std::size_t k = 0; k < 2; ++k) {
     const nlohmann::json& row = theirs["probabilities"][k]["matrix"][0];
@@ -43,8 +44,8 @@ TEST_CASE("panel finds the dated states and proposes moves") {
 TEST_CASE("a saved panel model answers, predicts and decodes") {
   const Scratch scratch;
   const std::string model = scratch.path("m.json");
-  const std::vector<std::string> question{"--from",    "stage3",      "--to",  "dead", "--times", "5",
-                                          "--patient", "bilirubin=3", "--json"};
+  const std::vector<std::string> question{"--from", "stage3",    "--to",        "dead",  "--times",
+                                          "5",      "--patient", "bilirubin=3", "--json"};
   std::vector<std::string> fitting{"--covariates", "bilirubin", "--save",   model,
                                    "--subject",    "2",         "--report", scratch.path("r.html")};
   fitting.insert(fitting.end(), question.begin(), question.end());
@@ -62,7 +63,8 @@ TEST_CASE("a saved panel model answers, predicts and decodes") {
     CHECK(saved[field] == fitted[field]);
   CHECK_THAT(saved["predictions"][0]["cdf"][0], WithinAbs(fitted["cdf"][0], 1e-9));
   CHECK(saved["predictions"][1]["cdf"][0] < fitted["cdf"][0]);
-  CHECK_THAT(run_sojourn({"panel", model, "--stays", "smooth"}).err, mentions("--stays has no effect"));
+  CHECK_THAT(run_sojourn({"panel", model, "--stays", "smooth"}).err,
+             mentions("--stays has no effect"));
 }
 
 TEST_CASE("a panel model saved in version 1 gives the answers that it gave") {
@@ -75,8 +77,8 @@ TEST_CASE("a panel model saved in version 1 gives the answers that it gave") {
 
 TEST_CASE("panel contrasts, validates and values its fit") {
   const Scratch scratch;
-  const std::string rewards = scratch.write(
-      "r.csv", "from,to,years\nstage1,,1\nstage2,,1\nstage3,,1\nstage4,,1\n");
+  const std::string rewards =
+      scratch.write("r.csv", "from,to,years\nstage1,,1\nstage2,,1\nstage3,,1\nstage4,,1\n");
   const auto valued = run_markov({"--from", "stage1", "--rewards", rewards, "--discount", "0",
                                   "--life-expectancy", "--json"})
                           .json();
@@ -92,7 +94,8 @@ TEST_CASE("panel contrasts, validates and values its fit") {
 }
 
 TEST_CASE("panel's groups and bootstrap agree with its fit") {
-  const std::vector<std::string> question{"--from", "stage4", "--to", "dead", "--times", "3", "--json"};
+  const std::vector<std::string> question{"--from",  "stage4", "--to",  "dead",
+                                          "--times", "3",      "--json"};
   const auto plain = run_markov(question).json();
   std::vector<std::string> more{"--bootstrap", "40", "--by", "treated"};
   more.insert(more.end(), question.begin(), question.end());
@@ -102,8 +105,8 @@ TEST_CASE("panel's groups and bootstrap agree with its fit") {
 }
 
 TEST_CASE("panel refuses what it cannot use, and says where") {
-  const ProgramRun unexplained =
-      run_sojourn({"panel", pbc, "--moves", "stage1:stage2,stage2:stage3,stage3:stage4,stage4:dead"});
+  const ProgramRun unexplained = run_sojourn(
+      {"panel", pbc, "--moves", "stage1:stage2,stage2:stage3,stage3:stage4,stage4:dead"});
   CHECK(unexplained.status == 2);
   CHECK_THAT(unexplained.err, mentions("pbc.csv, lines "));
   CHECK_THAT(unexplained.err, mentions("no series of the moves explains"));

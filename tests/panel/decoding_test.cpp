@@ -1,5 +1,5 @@
-#include <cmath>
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <string>
 #include <utility>
@@ -24,7 +24,8 @@ Visits decoded_cohort(const Json& given, const Json& subjects) {
   for (const Json& subject : subjects) {
     ids.push_back(subject["id"].dump());
     for (std::size_t k = 0; k < subject["time"].size(); ++k)
-      rows.push_back({ids.back(), subject["time"][k], subject["seen"][k].get_ref<const std::string&>()});
+      rows.push_back(
+          {ids.back(), subject["time"][k], subject["seen"][k].get_ref<const std::string&>()});
   }
   return Visits(rows, {}, {.states = given["states"], .exact = {"dead"}});
 }
@@ -87,16 +88,17 @@ TEST_CASE("with hidden phases, the likeliest path is the best of all paths of st
     }
     double total = 0.0;
     for (const auto& path : paths) total += path.second.sum();
-    const auto best = std::ranges::max(paths, {}, [](const auto& path) { return path.second.sum(); });
+    const auto best =
+        std::ranges::max(paths, {}, [](const auto& path) { return path.second.sum(); });
     CHECK(all[to_size(subject)].path == best.first);
     CHECK_THAT(all[to_size(subject)].path_probability, WithinRel(best.second.sum() / total, 1e-10));
   }
 }
 
 TEST_CASE("the present state follows from the last visit and the time since") {
-  const Visits visits({{"a", 0, "well"}, {"a", 1, "well"}, {"b", 0, "well"}, {"b", 1, "ill"},
-                       {"b", 2, "dead"}},
-                      {.exact = {"dead"}});
+  const Visits visits(
+      {{"a", 0, "well"}, {"a", 1, "well"}, {"b", 0, "well"}, {"b", 1, "ill"}, {"b", 2, "dead"}},
+      {.exact = {"dead"}});
   PanelModel model = panel_model(visits, {.moves = {{"well", "ill"}, {"ill", "dead"}}});
   model.coefficients << std::log(0.2), std::log(0.5);
   const DecodedVisits decoded = decode_visits(model, visits, "a", {.after = 3});

@@ -27,8 +27,8 @@ PanelModel markov_illness(const Visits& visits) {
 double largest_score(const Prevalence& prevalence) {
   double largest = 0.0;
   for (const PrevalencePeriod& period : prevalence.periods)
-    largest = std::max(largest, std::abs(period.observed[1] - period.expected[1]) /
-                                    period.standard_error[1]);
+    largest = std::max(
+        largest, std::abs(period.observed[1] - period.expected[1]) / period.standard_error[1]);
   return largest;
 }
 
@@ -87,9 +87,15 @@ TEST_CASE("a direct move is proposed only where the likelihood asks for it") {
 }
 
 TEST_CASE("only a passage that visits can show is scored") {
-  const Visits visits({{"1", 0, "well"}, {"1", 1, "well"}, {"1", 2, "ill"}, {"1", 2.5, "dead"},
-                       {"2", 0, "well"}, {"2", 1, "well"}, {"2", 3, "alive"},
-                       {"3", 0, "well"}, {"3", 0.5, "dead"}},
+  const Visits visits({{"1", 0, "well"},
+                       {"1", 1, "well"},
+                       {"1", 2, "ill"},
+                       {"1", 2.5, "dead"},
+                       {"2", 0, "well"},
+                       {"2", 1, "well"},
+                       {"2", 3, "alive"},
+                       {"3", 0, "well"},
+                       {"3", 0.5, "dead"}},
                       {.exact = {"dead"}});
   const PanelModel model = markov_illness(visits);
   const auto outcomes = [&](const char* from, const std::vector<std::string>& to) {
@@ -116,8 +122,8 @@ TEST_CASE("a saved panel fit answers as the fit did") {
   const std::string saved = model_text(fit);
   const PanelFit loaded = read_panel_fit(ModelFile(saved, "m.json", panel_format));
   CHECK(model_text(loaded) == saved);
-  const PassageQuestion question{.from = "mild", .to = {"dead"}, .times = {2, 6},
-                                 .patient = {{"sex", "1"}, {"marker", 0.5}}};
+  const PassageQuestion question{
+      .from = "mild", .to = {"dead"}, .times = {2, 6}, .patient = {{"sex", "1"}, {"marker", 0.5}}};
   const PassageAnswer before = answer_passage(fit.model, question);
   const PassageAnswer after = answer_passage(loaded.model, question);
   CHECK(after.estimate.cdf == before.estimate.cdf);

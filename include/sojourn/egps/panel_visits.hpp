@@ -9,9 +9,9 @@
 
 namespace sojourn::egps {
 
-/// The states of repeated samples as panel data, with times in multiples of `unit`. A subject's rows
-/// run from their first sample that has a state. A later one that has none is "alive", as is the end
-/// of a censored follow-up, and exits are dated exactly. The states go by rising p(+|s).
+/// The states of repeated samples as panel data, with times in multiples of `unit`. A subject's
+/// rows run from their first sample that has a state. A later one that has none is "alive", as is
+/// the end of a censored follow-up, and exits are dated exactly. The states go by rising p(+|s).
 [[nodiscard]] inline Visits panel_visits(const Configuration& configuration,
                                          std::span<const Index> states, const Samples& samples,
                                          const Outcomes& outcomes, double unit = 1.0) {

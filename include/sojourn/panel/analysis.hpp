@@ -40,15 +40,16 @@ struct PanelAnalysis {
   std::vector<std::string> warnings;
   for (const Regressor& regressor : model.regressors)
     if (regressor.is_numeric() && regressor.range.excludes(regressor.of(patient)))
-      warnings.push_back(text("the patient's '", regressor.covariate, "' is ", regressor.of(patient),
-                              ", but the cohort's runs only from ", regressor.range.least, " to ",
-                              regressor.range.greatest));
+      warnings.push_back(text("the patient's '", regressor.covariate, "' is ",
+                              regressor.of(patient), ", but the cohort's runs only from ",
+                              regressor.range.least, " to ", regressor.range.greatest));
   return warnings;
 }
 
 /// A question with no times is answered at round ones within follow-up, and one with no target is
 /// about the states that cannot be left.
-[[nodiscard]] inline PanelAnalysis analyse_passage(const PanelModel& model, PassageQuestion question,
+[[nodiscard]] inline PanelAnalysis analyse_passage(const PanelModel& model,
+                                                   PassageQuestion question,
                                                    const PanelAnalysisOptions& options = {}) {
   require<NoEstimate>(!model.is_absorbing(model.states.index(question.from)), "no move leaves '",
                       question.from, "'");
@@ -65,8 +66,8 @@ struct PanelAnalysis {
         "no rate of this fit depends on when its state was entered, so the answer does not");
   if (options.curve) {
     question.occupation = true;
-    analysis.curve = answer_passage(model, on_a_grid(std::move(question), 1.08 * analysis.follow_up),
-                                    options.confidence);
+    analysis.curve = answer_passage(
+        model, on_a_grid(std::move(question), 1.08 * analysis.follow_up), options.confidence);
   }
   return analysis;
 }
@@ -75,8 +76,8 @@ struct PanelAnalysis {
 inline void bootstrap_limits(PanelAnalysis& analysis, const Visits& visits, PanelOptions options,
                              Index replicates, std::uint64_t seed = 1) {
   constexpr Index fewest = 20, most = 100'000;
-  require(replicates >= fewest && replicates <= most, "a bootstrap takes from ", fewest, " to ", most,
-          " replicates, not ", replicates);
+  require(replicates >= fewest && replicates <= most, "a bootstrap takes from ", fewest, " to ",
+          most, " replicates, not ", replicates);
   const ParallelOptions parallel{std::exchange(options.threads, 1),
                                  std::exchange(options.progress, {})};
   std::vector<PassageAnswer*> answers{&analysis.answer};
@@ -101,14 +102,15 @@ inline void bootstrap_limits(PanelAnalysis& analysis, const Visits& visits, Pane
   parallel_for(replicates, replicate, parallel);
   analysis.replicates = replicates;
   analysis.failed = to_index(std::erase(draws, std::vector<double>()));
-  require<NoEstimate>(2 * analysis.failed < replicates, "most of the resamples could not be fitted");
+  require<NoEstimate>(2 * analysis.failed < replicates,
+                      "most of the resamples could not be fitted");
   if (analysis.failed > 0)
     analysis.warnings.push_back(text(analysis.failed, " of ", replicates,
                                      " bootstrap replicates failed, and are in no limit"));
 
   const double tail = detail::tail_beyond(analysis.confidence);
   std::vector<double> values(draws.size());
-  for (std::size_t column = 0; PassageAnswer* answer : answers) {
+  for (std::size_t column = 0; PassageAnswer * answer : answers) {
     const auto lower = answer->lower.emplace(answer->estimate).estimates();
     const auto upper = answer->upper.emplace(answer->estimate).estimates();
     for (std::size_t k = 0; k < lower.size(); ++k, ++column) {
@@ -128,11 +130,9 @@ struct PanelGroup {
 
 /// Fits each group on its own. A subject's group is the value of `column` at their first row, and
 /// one who has none is left out.
-[[nodiscard]] inline std::vector<PanelGroup> compare_groups(const Visits& visits,
-                                                            const std::string& column,
-                                                            const PanelOptions& fitting,
-                                                            const PassageQuestion& question,
-                                                            const PanelAnalysisOptions& options = {}) {
+[[nodiscard]] inline std::vector<PanelGroup> compare_groups(
+    const Visits& visits, const std::string& column, const PanelOptions& fitting,
+    const PassageQuestion& question, const PanelAnalysisOptions& options = {}) {
   constexpr Index most_groups = 20;
   require(std::ranges::count(fitting.covariates, column) == 0, "'", column,
           "' cannot be both a covariate and the groups");

@@ -85,7 +85,8 @@ class PathSearch {
 
   void offer(std::vector<std::vector<Path>>& ends, const Vector<>& weights, Index before) const {
     for (Index state = 0; state < model_->states.size(); ++state) {
-      Path path{state, before, weights.segment(model_->first_phase(state), model_->phases_in(state))};
+      Path path{state, before,
+                weights.segment(model_->first_phase(state), model_->phases_in(state))};
       if (path.total() > 0) ends[to_size(state)].push_back(std::move(path));
     }
   }

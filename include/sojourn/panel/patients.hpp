@@ -55,8 +55,8 @@ class VisitCoder {
                                                                const Visits& visits) {
   std::vector<Covariate> columns = visits.covariates();
   if (model.clock.age == no_place || model.clock.age_is_current) return columns;
-  const auto age =
-      std::ranges::find(columns, model.regressors[to_size(model.clock.age)].covariate, &Covariate::name);
+  const auto age = std::ranges::find(columns, model.regressors[to_size(model.clock.age)].covariate,
+                                     &Covariate::name);
   for (Index subject = 0; age != columns.end() && subject < visits.subjects(); ++subject)
     for (std::size_t row = to_size(visits.first_row(subject));
          const VisitRow& visit : visits.rows(subject))

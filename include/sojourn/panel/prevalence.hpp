@@ -65,8 +65,8 @@ namespace detail {
 
 [[nodiscard]] inline PrevalencePeriod prevalence_in(std::span<const ExpectedRecord> records) {
   const Vector<> zero = Vector<>::Zero(records.front().observed.size());
-  PrevalencePeriod period{records.front().time, records.back().time, 0.0, std::ssize(records),
-                          zero, zero, zero, zero};
+  PrevalencePeriod period{
+      records.front().time, records.back().time, 0.0, std::ssize(records), zero, zero, zero, zero};
   double total = 0.0;
   for (const auto& [time, weight, observed, expected, variance, from_start] : records) {
     total += weight;
@@ -89,7 +89,8 @@ namespace detail {
     std::vector<ExpectedRecord> records, Index most) {
   constexpr std::size_t least_visits = 30;
   std::ranges::stable_sort(records, {}, &ExpectedRecord::time);
-  const std::size_t size = std::max(least_visits, (records.size() + to_size(most) - 1) / to_size(most));
+  const std::size_t size =
+      std::max(least_visits, (records.size() + to_size(most) - 1) / to_size(most));
   std::vector<PrevalencePeriod> periods;
   for (std::size_t first = 0, end = 0; first < records.size(); first = end) {
     end = std::min(first + size, records.size());

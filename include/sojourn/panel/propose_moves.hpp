@@ -52,7 +52,8 @@ namespace detail {
 
 /// A way back that is so rare is more likely a slip than a recovery.
 inline void warn_of_rare_returns(const Visits& visits, const Matrix<>& pairs,
-                                 const std::vector<Arc>& moves, std::vector<std::string>& warnings) {
+                                 const std::vector<Arc>& moves,
+                                 std::vector<std::string>& warnings) {
   constexpr double rare = 0.02;
   for (const auto& [from, to] : moves) {
     const double count = pairs(from, to);
@@ -88,15 +89,15 @@ inline void warn_of_rare_returns(const Visits& visits, const Matrix<>& pairs,
   double fits = 0.0;
   const auto fitted = [&](const std::vector<Arc>& arcs) {
     const double share = fits++ / static_cast<double>(2 * candidates.size() + 1);
-    return fit_panel(visits, {.moves = with(arcs),
-                              .misread = options.misread,
-                              .stays = StayLaw::exponential,
-                              .first_is_true = options.first_is_true,
-                              .initial = options.initial,
-                              .threads = options.threads,
-                              .progress = [&](double) {
-                                return !options.progress || options.progress(share);
-                              }})
+    return fit_panel(
+               visits,
+               {.moves = with(arcs),
+                .misread = options.misread,
+                .stays = StayLaw::exponential,
+                .first_is_true = options.first_is_true,
+                .initial = options.initial,
+                .threads = options.threads,
+                .progress = [&](double) { return !options.progress || options.progress(share); }})
         .log_likelihood;
   };
   // Akaike's price for a way to a final state, which it is costly to miss; Schwarz's for the rest.

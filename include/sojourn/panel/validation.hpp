@@ -75,10 +75,11 @@ class VisibleOutcomes {
   void check_visible() const {
     const Labels& states = model_->states;
     for (Index state = 0; state < states.size(); ++state)
-      require(!before_[to_size(state)] || !after_undated_[to_size(state)],
-              "this passage cannot be scored from visits: one who is found in '", states[state],
-              "' may or may not have been through the target since the last visit; score a target ",
-              "that is dated exactly, or one with all the states after it, such as illness or death");
+      require(
+          !before_[to_size(state)] || !after_undated_[to_size(state)],
+          "this passage cannot be scored from visits: one who is found in '", states[state],
+          "' may or may not have been through the target since the last visit; score a target ",
+          "that is dated exactly, or one with all the states after it, such as illness or death");
     for (const Misreading& error : model_->misreadings)
       require(after_undated_[to_size(error.state)] == after_undated_[to_size(error.recorded)],
               "this passage cannot be scored from visits: '", states[error.state],
@@ -109,7 +110,8 @@ class VisibleOutcomes {
                           .covariates = detail::current_covariates(model, visits),
                           .subjects = visits.subjects(),
                           .sampling_weights = !weights.empty()};
-  for (const auto& [subject, row, elapsed, entered] : detail::first_sightings(model, visits, from)) {
+  for (const auto& [subject, row, elapsed, entered] :
+       detail::first_sightings(model, visits, from)) {
     std::optional<Observation> outcome = outcomes.after(subject, row);
     if (!outcome || weight[subject] == 0) continue;
     outcome->weight = weight[subject];
@@ -122,7 +124,8 @@ class VisibleOutcomes {
 }
 
 /// Fits some of the subjects, for `cross_validate`. The visits must outlive the result.
-[[nodiscard]] inline FitToSubjects fit_to_subjects(const Visits& visits, const PanelOptions& options) {
+[[nodiscard]] inline FitToSubjects fit_to_subjects(const Visits& visits,
+                                                   const PanelOptions& options) {
   return [&visits, options](std::span<const Index> subjects, const ParallelOptions& parallel) {
     PanelOptions own = options;
     own.threads = parallel.threads;

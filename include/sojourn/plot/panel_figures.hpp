@@ -19,7 +19,8 @@
 namespace sojourn::plot {
 
 /// The states, and the rate of each move. One that the data hardly identify is dashed.
-[[nodiscard]] inline Diagram rate_diagram(const Labels& states, const std::vector<MoveRate>& rates) {
+[[nodiscard]] inline Diagram rate_diagram(const Labels& states,
+                                          const std::vector<MoveRate>& rates) {
   constexpr std::size_t most_labels = 30;
   Diagram diagram;
   for (const std::string& state : states)
@@ -77,8 +78,8 @@ namespace sojourn::plot {
     chart.x.categories.push_back(arrow(effect.from, effect.to));
   }
   limits.x = ratios.x;
-  chart.y.log = !limits.x.empty() &&
-                std::ranges::max(limits.upper) > wide * std::ranges::min(limits.lower);
+  chart.y.log =
+      !limits.x.empty() && std::ranges::max(limits.upper) > wide * std::ranges::min(limits.lower);
   return chart.add(std::move(ratios)).add(std::move(limits)).add(Rule{.y = 1});
 }
 

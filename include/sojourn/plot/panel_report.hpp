@@ -13,7 +13,8 @@
 namespace sojourn::plot {
 
 /// The pairs of records. `proposal` is for moves that the user did not name.
-inline void add_pairs(Report& report, const Visits& visits, const ProposedMoves* proposal = nullptr) {
+inline void add_pairs(Report& report, const Visits& visits,
+                      const ProposedMoves* proposal = nullptr) {
   report.heading("The visits")
       .table(pair_table(visits), "How often each record was followed by each, at the next row.");
   if (proposal != nullptr) report.paragraph(proposal_sentence(*proposal));
@@ -91,7 +92,8 @@ inline void add_prevalence(Report& report, const Prevalence& prevalence) {
 inline void add_analysis(Report& report, const PanelAnalysis& analysis) {
   const PassageAnswer& curve = analysis.curve.value();
   const std::string target = any_of(curve.question.to);
-  const std::string limits = text(" Limits are pointwise, at ", percent(analysis.confidence, 0), ".");
+  const std::string limits =
+      text(" Limits are pointwise, at ", percent(analysis.confidence, 0), ".");
   Chart risk = passage_axes(curve.question, "Probability of " + target);
   add_answer(risk, curve, &PassageSummary::cdf, {.colour = Colour::blue});
   mark_follow_up(risk, analysis.follow_up);
@@ -116,11 +118,12 @@ inline void add_life_expectancy(Report& report, const PanelModel& model,
                                 const std::vector<LifeExpectancy>& rows) {
   report.heading("Life expectancy");
   if (!std::isnan(rows.at(0).age) && rows.front().age != rows.back().age)
-    report.figure(
-        svg(life_expectancy_chart(rows, model.clock.age == no_place
-                                            ? "Time"
-                                            : model.regressors[to_size(model.clock.age)].covariate)),
-        "The mean time before a state that cannot be left, as age advances.", "life_expectancy");
+    report.figure(svg(life_expectancy_chart(
+                      rows, model.clock.age == no_place
+                                ? "Time"
+                                : model.regressors[to_size(model.clock.age)].covariate)),
+                  "The mean time before a state that cannot be left, as age advances.",
+                  "life_expectancy");
   report.table(life_expectancy_table(rows),
                "The last column is the share of the time that lies further ahead than anyone was "
                "followed.");

@@ -47,8 +47,8 @@ namespace detail {
 }
 
 [[nodiscard]] inline std::string proposal_sentence(const ProposedMoves& proposal) {
-  return text("The fewest moves that explain these pairs are ", detail::listed_moves(proposal.fewest),
-              ".",
+  return text("The fewest moves that explain these pairs are ",
+              detail::listed_moves(proposal.fewest), ".",
               proposal.added.empty()
                   ? ""
                   : " The likelihood also asks for " + detail::listed_moves(proposal.added) + ".",
@@ -60,19 +60,20 @@ namespace detail {
   std::vector<std::string> exact;
   for (Index state = 0; state < model.states.size(); ++state)
     if (model.stays[to_size(state)].exact) exact.push_back(model.states[state]);
-  return text(model.phases() > model.states.size() ? "A model with hidden phases" : "A Markov model",
-              " of ", fit.intervals, " intervals between the visits of ", fit.subjects,
-              " subjects, followed up to ", number(model.clock.follow_up), ".",
-              exact.empty() ? "" : " Entry to " + any_of(exact) + " is dated exactly.",
-              " The log-likelihood is ", fixed(fit.log_likelihood, 2), ", with ",
-              number(fit.parameters, 3), " parameters.");
+  return text(
+      model.phases() > model.states.size() ? "A model with hidden phases" : "A Markov model",
+      " of ", fit.intervals, " intervals between the visits of ", fit.subjects,
+      " subjects, followed up to ", number(model.clock.follow_up), ".",
+      exact.empty() ? "" : " Entry to " + any_of(exact) + " is dated exactly.",
+      " The log-likelihood is ", fixed(fit.log_likelihood, 2), ", with ", number(fit.parameters, 3),
+      " parameters.");
 }
 
 [[nodiscard]] inline Table rate_table(const std::vector<MoveRate>& rates) {
   Table table{.header = {"move", "rate", "share of exits", "moves implied"}};
   for (const MoveRate& move : rates) {
-    table.add({arrow(move.from, move.to), detail::limited_text(move.rate), fixed(move.probability, 3),
-               fixed(move.events, 1)});
+    table.add({arrow(move.from, move.to), detail::limited_text(move.rate),
+               fixed(move.probability, 3), fixed(move.events, 1)});
     if (!move.identified) table.rows.back().emplace_back("hardly identified");
     table.header.resize(std::max(table.header.size(), table.rows.back().size()));
   }
@@ -138,12 +139,11 @@ inline constexpr const char* prevalence_caption =
   for (const PrevalencePeriod& period : prevalence.periods) {
     table.add({text(number(period.begin, 3), " to ", number(period.end, 3)), period.visits});
     for (const Index s : prevalence.shown)
-      table.rows.back().emplace_back(
-          text(fixed(100 * period.observed[s], 1), " (", fixed(100 * period.expected[s], 1), ")",
-               std::abs(period.observed[s] - period.expected[s]) >
-                       far * period.standard_error[s] + 1e-9
-                   ? "*"
-                   : " "));
+      table.rows.back().emplace_back(text(
+          fixed(100 * period.observed[s], 1), " (", fixed(100 * period.expected[s], 1), ")",
+          std::abs(period.observed[s] - period.expected[s]) > far * period.standard_error[s] + 1e-9
+              ? "*"
+              : " "));
   }
   return table;
 }

@@ -250,9 +250,9 @@ template <std::invocable<const PassageSummary&> Pick>
                                                   const PassageQuestion& question) {
   if (!fit.hazards) return "";
   return patient_sentence(fit.hazards->regressors, question.patient,
-                          std::isnan(question.entered)
-                              ? ""
-                              : text("who entered ", question.from, " at ", number(question.entered)));
+                          std::isnan(question.entered) ? ""
+                                                       : text("who entered ", question.from, " at ",
+                                                              number(question.entered)));
 }
 
 [[nodiscard]] inline std::string limits_sentence(const PassageAnalysis& analysis) {

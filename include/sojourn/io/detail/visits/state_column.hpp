@@ -57,8 +57,9 @@ class VisitStateColumn {
       const std::string& word = uses_[k].meaning;
       const auto is_in = [&](const auto& list) { return std::ranges::count(list, word) > 0; };
       if (word.empty() || word != written_[to_index(k)] || is_in(options.states) ||
-          is_in(options.alive) || is_in(options.exact) || is_in(options.final) || options.sets.contains(word) ||
-          word.find('|') != std::string::npos || spelled_alike(word, "alive"))
+          is_in(options.alive) || is_in(options.exact) || is_in(options.final) ||
+          options.sets.contains(word) || word.find('|') != std::string::npos ||
+          spelled_alike(word, "alive"))
         continue;
       if (spelled_alike(word, "censored") || spelled_alike(word, "censor"))
         options.alive.push_back(word);

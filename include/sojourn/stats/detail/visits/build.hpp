@@ -28,12 +28,13 @@ inline void mark_declared_states(VisitWords& words, const VisitSequels& sequels,
                           (names_death(name) || (words.exact[s] && !sequels.other[s])));
     ++s;
   }
-  for (const std::string& name : options.final) words.final[to_size(words.states.index(name))] = true;
+  for (const std::string& name : options.final)
+    words.final[to_size(words.states.index(name))] = true;
 }
 
 /// The times from each row to the next, by what the later one records.
 struct VisitGaps {
-  std::vector<double> ordinary, changes;    ///< Before visits, and before those that found a change.
+  std::vector<double> ordinary, changes;  ///< Before visits, and before those that found a change.
   std::vector<std::vector<double>> before;  ///< Before each state that ends follow-up.
   std::vector<bool> has_dated_rows;         ///< Whether the user has dated any of those.
 
@@ -49,7 +50,8 @@ struct VisitGaps {
           if (dating != Dating::visit && gap > 0) has_dated_rows[to_size(reading)] = true;
         } else if (dating == Dating::visit && words.is_state(reading)) {
           ordinary.push_back(gap);
-          if (reading != table[row - 1].reading && !words.exact[to_size(reading)]) changes.push_back(gap);
+          if (reading != table[row - 1].reading && !words.exact[to_size(reading)])
+            changes.push_back(gap);
         }
       }
   }
@@ -73,7 +75,8 @@ inline void detect_exact_states(VisitTable& table, const VisitSequels& sequels,
     const bool is_dated =
         words.final[s]
             ? evidence >= 0
-            : std::min(evidence, schedule.evidence_against(gaps.changes, gaps.before[s])) >= clear_evidence;
+            : std::min(evidence, schedule.evidence_against(gaps.changes, gaps.before[s])) >=
+                  clear_evidence;
     const std::string& name = words.states[state];
     if (decides && is_dated) words.exact[s] = words.final[s] = true;
     if (!decides && !is_dated) continue;
@@ -83,7 +86,7 @@ inline void detect_exact_states(VisitTable& table, const VisitSequels& sequels,
         : is_dated
             ? text("'", name, "' is taken as dated exactly, since its times do not keep to ",
                    "the schedule of visits; to settle it, give --exact ", name,
-                          ", or --exact - for no such state")
+                   ", or --exact - for no such state")
             : text("'", name, "' is taken as found at visits, since its times keep to their ",
                    "schedule; if they are exact dates, say so (--exact)"));
   }
