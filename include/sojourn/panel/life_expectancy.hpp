@@ -19,7 +19,7 @@ namespace sojourn {
 
 struct LifeExpectancyOptions {
   /// Values of the age that advances, or if the model has none, times on the clock of its trend or
-  /// periods. By default five, over the range that the fit saw. A model with neither takes none.
+  /// periods. By default up to six, over the range that the fit saw. A model with neither takes none.
   std::vector<double> ages{};
   Patient patient{};
   double horizon = infinity;  ///< Only time up to so far ahead counts.
@@ -56,8 +56,9 @@ namespace detail {
   }
   const double step = round_step((range.greatest - range.least) / count);
   std::vector<double> ages;
-  for (double k = std::ceil(range.least / step); k * step <= range.greatest; ++k)
-    ages.push_back(k * step);
+  const double first = std::ceil(range.least / step);
+  for (int k = 0; k <= count && (first + k) * step <= range.greatest; ++k)
+    ages.push_back((first + k) * step);
   return ages;
 }
 

@@ -103,7 +103,7 @@ class RunBatches {
     if (model_->first_seen == FirstSeen::on_entry || model_->phases() == model_->states.size())
       return;
     const double time = data_->row(run.first).time;
-    const double began = model_->first_seen == FirstSeen::since_zero ? 0.0 : time;
+    const double began = model_->first_seen == FirstSeen::since_zero ? std::min(time, 0.0) : time;
     add_pieces(run, run.first, {began, time}, passable_between(record, record, Dating::move),
                cursor);
   }

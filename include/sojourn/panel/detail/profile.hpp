@@ -48,17 +48,19 @@ class RateProfile {
     return climbed(search);
   }
 
-  /// Walks towards `end`, and is infinite if it gets there.
+  /// Walks towards `end`, and is infinite if it gets there. The loss is steep above a rate, and
+  /// levels off below it, where the strides are longer.
   [[nodiscard]] double crossing(double end) const {
     constexpr double flat = 0.1, farthest = 30.0;
     PanelSearch search = *fitted_;
     double inside = search.theta()[place_], near = 0.0;
     const double way = end > inside ? 1.0 : -1.0;
-    for (double stride = way; way * (end - inside) > 0; stride = near < flat ? 2 * way : way) {
+    for (double stride = way > 0 ? 1.0 : -2.0; way * (end - inside) > 0;) {
       double outside = inside + stride, far = std::fmin(distance_at(search, outside), farthest);
       if (far < margin_) {
         inside = outside;
         near = far;
+        stride = way < 0 ? -4.0 : near < flat ? 2.0 : 1.0;
         continue;
       }
       const auto between = [&] {
