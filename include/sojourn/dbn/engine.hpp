@@ -35,6 +35,7 @@ class Engine;
 namespace detail {
 using Plan = std::variant<SparseRoute, FactoredRoute>;
 [[nodiscard]] inline const Plan& plan_of(const Engine& engine);
+[[nodiscard]] inline Engine with_plan(const Engine& like, Network network, Plan plan);
 }  // namespace detail
 
 /// A network compiled for exact inference: make it once, and ask it about any number of patients,
@@ -65,6 +66,7 @@ class Engine {
  private:
   using Plan = detail::Plan;
   friend const Plan& detail::plan_of(const Engine& engine);
+  friend Engine detail::with_plan(const Engine& like, Network network, Plan plan);
 
   struct Data {
     Network network;
@@ -131,5 +133,12 @@ class Engine {
 };
 
 inline const detail::Plan& detail::plan_of(const Engine& engine) { return engine.data_->plan; }
+
+inline Engine detail::with_plan(const Engine& like, Network network, Plan plan) {
+  Engine engine = like;
+  engine.data_ = std::make_shared<const Engine::Data>(
+      Engine::Data{std::move(network), std::move(plan), like.memory_limit()});
+  return engine;
+}
 
 }  // namespace sojourn::dbn

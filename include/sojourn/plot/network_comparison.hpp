@@ -18,6 +18,16 @@ struct ComparisonStyle {
   SliceClock clock{};
 };
 
+namespace detail {
+
+/// Of two states, the one that says most: the second, unless that is a denial.
+[[nodiscard]] inline Index telling_state(const Labels& states) {
+  const Labels denials{"no", "No", "NO", "false", "False", "FALSE", "absent", "Absent", "none"};
+  return denials.find(states[1]) ? 0 : 1;
+}
+
+}  // namespace detail
+
 /// Those of `nodes` whose distributions differ by more than rounding; by default, of all nodes.
 [[nodiscard]] inline std::vector<std::string> affected_nodes(const dbn::Comparison& comparison,
                                                              std::vector<std::string> nodes = {}) {
@@ -30,7 +40,7 @@ struct ComparisonStyle {
 }
 
 /// As `marginal_table`, with three rows for each state: the two prognoses and their difference. Of
-/// two states, only the second is shown.
+/// two states, only one is shown.
 [[nodiscard]] inline Table comparison_table(const dbn::Comparison& comparison,
                                             const std::vector<std::string>& nodes,
                                             const ComparisonStyle& style = {}) {
@@ -42,8 +52,10 @@ struct ComparisonStyle {
     const std::vector<Table> parts{marginal_table(comparison.changed, {node}, style.clock),
                                    marginal_table(comparison.reference, {node}, style.clock),
                                    marginal_table(difference, {node}, style.clock)};
-    const std::size_t states = parts.front().rows.size(), first = states == 2 ? 1 : 0;
-    for (std::size_t state = first; state < states; ++state)
+    const Labels& states = difference.nodes.states(difference.nodes.index(node));
+    const std::size_t first = states.size() == 2 ? to_size(detail::telling_state(states)) : 0;
+    const std::size_t end = states.size() == 2 ? first + 1 : to_size(states.size());
+    for (std::size_t state = first; state < end; ++state)
       for (std::size_t i = 0; i < parts.size(); ++i) {
         std::vector<Cell> row = parts[i].rows[state];
         row[0] = state == first && i == 0 ? node : "";
@@ -70,7 +82,7 @@ struct ComparisonStyle {
   chart.x = style.clock.axis(changed.rows() - 1);
   const Values times = style.clock.times(changed.rows() - 1);
   const std::vector<Index> shown =
-      states.size() == 2 ? std::vector<Index>{1} : detail::shown_states(changed + reference);
+      states.size() == 2 ? std::vector{detail::telling_state(states)} : detail::shown_states(changed + reference);
   for (std::size_t i = 0; const Index state : shown) {
     const Colour own = colour(i++);
     chart.add(Line{

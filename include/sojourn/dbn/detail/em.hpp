@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include <sojourn/dbn/detail/expected_counts.hpp>
+#include <sojourn/dbn/detail/recompiler.hpp>
 #include <sojourn/dbn/detail/relabelling.hpp>
 #include <sojourn/dbn/detail/subnetwork.hpp>
 
@@ -53,6 +55,7 @@ class Em {
       else
         gapped_.push_back(i);
     }
+    if (!gapped_.empty()) engines_.emplace(start, options.engine);
   }
 
   /// The run from the given tables, unless a restart does clearly better.
@@ -94,8 +97,8 @@ class Em {
     for (bool stepped = false;; stepped = true) {
       Counts counts = counted_;
       double log_likelihood = log_score(run.network, counted_);
-      if (!gapped_.empty())
-        log_likelihood += add_expected_counts(Engine(run.network, options_.engine), sequences_,
+      if (engines_)
+        log_likelihood += add_expected_counts((*engines_)(run.network), sequences_,
                                               gapped_, options_.threads, counts);
       Maximiser::Step step = maximiser_.step(run.network, counts);
       const double objective = log_likelihood + step.log_prior;
@@ -122,6 +125,7 @@ class Em {
   Maximiser maximiser_;
   Counts counted_;
   std::vector<std::size_t> gapped_;
+  std::optional<Recompiler> engines_;  // if any sequence has gaps
   std::vector<std::size_t> seen_in_;  // for each node, the sequences with a finding on it
   double slices_ = 0;
   int restarts_ = 0;

@@ -9,6 +9,9 @@
 
 namespace sojourn::dbn::detail {
 
+/// The sparse route is not taken if an arc has less, which could underflow.
+inline constexpr double least_arc_chance = 1e-290;
+
 /// The arcs of one stage. They lead to the sources of the next, or from the last to joint states.
 struct Stage {
   [[nodiscard]] std::span<const Arc> exits(std::size_t source) const {
@@ -129,7 +132,7 @@ class ReachableSearch {
     PairNumbers& ends = sources(is_last ? 1 : k + 1);
     const auto arcs = level.successors.of(from, most_sources_);
     for (const auto& [key, chance] : arcs) {
-      if (chance < 1e-290) return false;
+      if (chance < least_arc_chance) return false;
       level.stage.arcs.push_back(
           {ends(is_last ? KeyPair{.before = key} : KeyPair{from.before & level.kept, key}),
            chance});

@@ -71,6 +71,11 @@ struct SparseRoute {
     return (keys.size() + BlockRows::width - 1) / BlockRows::width * BlockRows::width;
   }
 
+  /// The nodes that are drawn by one end of stage k.
+  [[nodiscard]] Key end_of(std::size_t epoch, std::size_t k, std::size_t end) const {
+    return k + 1 < stages[epoch].size() ? stages[epoch][k + 1]->sources[end].now : keys[end];
+  }
+
   KeyLayout layout;
   std::vector<Key> keys;
   std::vector<SparseStages> stages;  ///< For each epoch.

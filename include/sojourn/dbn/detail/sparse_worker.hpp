@@ -227,10 +227,10 @@ class SparseWorker {
 
   void count_arc(Index t, std::size_t stage, std::size_t from, std::size_t to, double count,
                  std::vector<std::vector<double>>& counts) const {
-    const SparseStages& stages = route_.stages[epoch_of(network_, t)];
+    const std::size_t epoch = epoch_of(network_, t);
+    const SparseStages& stages = route_.stages[epoch];
     const Key before = stages[stage]->sources[from].before;
-    const Key key =
-        stage + 1 < stages.size() ? stages[stage + 1]->sources[to].now : route_.keys[to];
+    const Key key = route_.end_of(epoch, stage, to);
     for (const std::size_t node : stages[stage]->nodes) {
       const Table& table = network_.table(slice_at(t), node);
       counts[node][table.start(t) + route_.layout.entry(nodes_, table, node, before, key)] += count;

@@ -52,7 +52,7 @@ class BifReader {
     const auto declared = parse_number<std::size_t>(count);
     const auto listed = tokens_.names_before('}').of_count(declared.value_or(0));
     const std::vector<std::string> states(listed.begin(), listed.end());
-    require(declared == states.size(), "node ", in_quotes(name), " is said to have ",
+    if (declared != states.size()) refuse("node ", in_quotes(name), " is said to have ",
             in_quotes(count), " states, but lists ", states.size());
     flat_.declare(name, states);
     tokens_.accept(";");
@@ -131,6 +131,7 @@ class BifReader {
 
   std::vector<double> read_numbers(std::size_t count) {
     std::vector<double> numbers;
+    numbers.reserve(count);
     while (!tokens_.accept(";")) numbers.push_back(parse_probability(tokens_.word()));
     require(numbers.size() == count, "there are ", numbers.size(), " numbers where ", count,
             " are needed");

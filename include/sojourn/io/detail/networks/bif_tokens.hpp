@@ -32,7 +32,7 @@ class BifTokens {
 
   /// Takes the next token if it is `token`, in any letter case.
   bool accept(std::string_view token) {
-    if (peek().size() != token.size() || lower_case(peek()) != token) return false;
+    if (!is_next(token)) return false;
     advance();
     return true;
   }
@@ -52,7 +52,10 @@ class BifTokens {
   /// Takes the names up to a closing bracket, and that bracket. They may hold other marks, as the
   /// intervals "[0_1.5]" and "_1.5_3]" of bnlearn do. Any of `separators` ends a phrase.
   BifNames names_before(char closer, std::string_view separators = ",") {
+    constexpr std::size_t usual = 8;  // names in a list
     BifNames names;
+    names.words.reserve(usual);
+    names.phrases.reserve(usual);
     const std::size_t first = start_;
     for (std::size_t phrase = start_, last = start_; at_end() || content_[start_] != closer;) {
       if (at_end() || content_[start_] == '{' || content_[start_] == '}')
@@ -75,7 +78,7 @@ class BifTokens {
 
   /// A property is any text up to a semicolon, such as an address with "//" in it.
   void skip_properties() {
-    while (peek().size() == 8 && lower_case(peek()) == "property") {
+    while (is_next("property")) {
       while (end_ < content_.size() && content_[end_] != ';') {
         const char before = content_[end_ - 1];
         const bool opens = content_[end_] == '"' && (is_space(before) || before == '=');
@@ -116,8 +119,13 @@ class BifTokens {
     return c == '(' || c == ')' || c == '{' || c == '}' || c == '[' || c == ']' || c == ';';
   }
 
+  [[nodiscard]] bool is_next(std::string_view token) const {
+    const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+    return std::ranges::equal(peek(), token, {}, lower);
+  }
+
   [[nodiscard]] bool starts(std::size_t at, std::string_view with) const {
-    return content_.substr(at).starts_with(with);
+    return content_[at] == with.front() && content_.substr(at).starts_with(with);
   }
 
   [[nodiscard]] std::string_view between(std::size_t begin, std::size_t end) const {
@@ -126,8 +134,7 @@ class BifTokens {
 
   /// Space, a comment and the end of the file end any word.
   [[nodiscard]] bool ends_word(std::size_t at) const {
-    return at == content_.size() || is_space(content_[at]) ||
-           (content_[at] == '/' && (starts(at, "//") || starts(at, "/*")));
+    return at == content_.size() || is_space(content_[at]) || starts(at, "//") || starts(at, "/*");
   }
 
   /// In a list, so does a brace; and the closer, unless the name itself has opened it.

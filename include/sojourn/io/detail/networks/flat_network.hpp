@@ -62,9 +62,9 @@ class FlatNetwork {
   explicit FlatNetwork(const NetworkFileOptions& options) : options_{.rescale = options.rescale} {}
 
   void declare(std::string_view name, const std::vector<std::string>& states, dbn::Bins bins = {}) {
-    require(!names_.find(name), "node ", in_quotes(name), " is declared twice");
-    require(is_utf8(name) && std::all_of(states.begin(), states.end(), is_utf8), "a name in node ",
-            in_quotes(name), " is not UTF-8; save the file in UTF-8");
+    if (names_.find(name)) refuse("node ", in_quotes(name), " is declared twice");
+    if (!is_utf8(name) || !std::all_of(states.begin(), states.end(), is_utf8))
+      refuse("a name in node ", in_quotes(name), " is not UTF-8; save the file in UTF-8");
     names_.add(name);
     states_.emplace_back(states);
     bins_.push_back(std::move(bins));
@@ -115,12 +115,12 @@ class FlatNetwork {
   }
 
   void define(std::size_t node, dbn::Table table) {
-    require(!is_defined(tables_[node]), "node ", in_quotes(nodes().name(node)), " has two tables");
+    if (is_defined(tables_[node])) refuse("node ", in_quotes(nodes().name(node)), " has two tables");
     tables_[node] = checked(node, std::move(table));
   }
 
   [[nodiscard]] const dbn::Table& table(std::size_t node) const {
-    require(is_defined(tables_[node]), "node ", in_quotes(nodes().name(node)), " has no table");
+    if (!is_defined(tables_[node])) refuse("node ", in_quotes(nodes().name(node)), " has no table");
     return tables_[node];
   }
 
@@ -138,7 +138,7 @@ class FlatNetwork {
   [[nodiscard]] dbn::Table timeless_table(std::size_t flat, const dbn::Nodes& merged,
                                           std::size_t node, const IsTimeless& is_timeless) {
     for (const dbn::Parent& parent : table(flat).parents)
-      require(is_timeless(parent.node), "node ", in_quotes(nodes().name(flat)),
+      if (!is_timeless(parent.node)) refuse("node ", in_quotes(nodes().name(flat)),
               " belongs to no slice, so it cannot depend on ",
               in_quotes(nodes().name(parent.node)));
     reserve(flat, {.parents = {{.node = flat}}});
@@ -202,13 +202,13 @@ class SliceNaming {
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
       if (is_later(i)) continue;
       const std::size_t twin = twins_[i].value_or(i);
-      require(twins_[i] || nodes_.name(i).back() != 't', "node ", in_quotes(nodes_.name(i)),
+      if (!twins_[i] && nodes_.name(i).back() == 't') refuse("node ", in_quotes(nodes_.name(i)),
               " is named for the later slice, but there is no ", in_quotes(stem(i) + '0'),
               "; add that, or rename it if it belongs to no slice, or read the network as static");
-      require(nodes_.states(i) == nodes_.states(twin), in_quotes(nodes_.name(i)), " and ",
+      if (nodes_.states(i) != nodes_.states(twin)) refuse(in_quotes(nodes_.name(i)), " and ",
               in_quotes(nodes_.name(twin)), " must list the same states in the same order, unless ",
               "the network is read as static");
-      require(nodes_.bins(i) == nodes_.bins(twin), in_quotes(nodes_.name(i)), " and ",
+      if (nodes_.bins(i) != nodes_.bins(twin)) refuse(in_quotes(nodes_.name(i)), " and ",
               in_quotes(nodes_.name(twin)), " must have the same cuts");
       merged_[i] = merged_[twin] = names.size();
       names.push_back(twins_[i] ? stem(i) : nodes_.name(i));
@@ -222,7 +222,7 @@ class SliceNaming {
     dbn::Table table = flat_.table(i);
     for (dbn::Parent& parent : table.parents) {
       const std::size_t j = parent.node;
-      require(is_later(i) || !is_later(j), "node ", in_quotes(nodes_.name(i)),
+      if (!is_later(i) && is_later(j)) refuse("node ", in_quotes(nodes_.name(i)),
               " depends on the later slice's ", in_quotes(nodes_.name(j)));
       parent = {.node = merged_[j], .previous = is_later(i) && twins_[j] && !is_later(j)};
     }

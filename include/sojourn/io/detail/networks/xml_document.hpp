@@ -72,7 +72,7 @@ class XmlDocument {
 
   Element only(Element parent, std::string_view tag, std::string_view other = "?") {
     const auto found = children(blame(parent), {tag, other});
-    require(found.size() == 1, "expected one <", tag, ">",
+    if (found.size() != 1) refuse("expected one <", tag, ">",
             other == "?" ? "" : text(" or <", other, ">"), ", but found ", found.size());
     return blame(found.front());
   }
