@@ -15,6 +15,7 @@
 #include "network_arguments.hpp"
 #include "network_interventions.hpp"
 #include "network_learning.hpp"
+#include "network_rewards.hpp"
 
 namespace sojourn::cli {
 namespace {
@@ -30,7 +31,7 @@ dbn::Network typed_network(const NetworkArguments& arguments, const Context& con
   if (!network.is_dynamic())
     context.refuse_given(
         {"--slice-length", "--filter", "--event", "--absorbing", "--no-other-absorbing",
-         "--do-slices", "--do-if-previous", "--time-column"},
+         "--do-slices", "--do-if-previous", "--time-column", "--rewards"},
         "on a static network");
   if (!arguments.slice_length) return network;
   require(*arguments.slice_length > 0 && *arguments.slice_length < infinity,
@@ -41,8 +42,9 @@ dbn::Network typed_network(const NetworkArguments& arguments, const Context& con
 /// One run of the subcommand. Each part adds to the text, the JSON and the report.
 class NetworkRun {
  public:
-  NetworkRun(const NetworkArguments& arguments, const Context& context)
+  NetworkRun(const NetworkArguments& arguments, const NetworkRewardArguments& rewards, const Context& context)
       : arguments_(arguments),
+ rewards_(rewards),
         context_(context),
         network_(typed_network(arguments, context)),
         files_(arguments, network_, context),
@@ -57,6 +59,8 @@ class NetworkRun {
         event_(parse_event(network_.nodes(), arguments.event, "--event")),
         intervention_(arguments.intervention, network_.nodes()),
         clock_{.step = network_.slice_length().value_or(1)} {
+    check_reward_options(rewards.shared, context);
+    if (arguments.particles) context.refuse_given({"--rewards"}, "with --particles");
     if (clock_.step != 1) clock_.label = "Time";
     for (const auto& node : Labels(nodes_)) static_cast<void>(network_.nodes().index(node));
     if (arguments.particles && !files_.sequences)
@@ -132,6 +136,11 @@ class NetworkRun {
     if (!arguments_.event.empty()) add_event_time(time.emplace(event_time(network_)));
     if (arguments_.path) add_path(likeliest_path(network_, evidence_, steps_, arguments_.engine()));
     if (reference_) compare_with(*reference_, marginals, time);
+    if (!rewards_.shared.wanted()) return;
+    std::vector<std::pair<std::string, dbn::Network>> networks;
+    if (reference_) networks.emplace_back("reference", *reference_);
+    networks.emplace_back("intervention", network_);
+    add_network_rewards(output_, networks, evidence_, rewards_, arguments_.engine(), context_);
   }
 
   dbn::Marginals infer_exactly() {
@@ -245,6 +254,7 @@ class NetworkRun {
   }
 
   const NetworkArguments& arguments_;
+  const NetworkRewardArguments& rewards_;
   const Context& context_;
   dbn::Network network_;
   FindingFiles files_;
@@ -262,16 +272,18 @@ class NetworkRun {
 
 Command network_command() {
   const auto a = std::make_shared<NetworkArguments>();
+  const auto rewards = std::make_shared<NetworkRewardArguments>();
   Command command{
       .name = "network",
       .summary = "Prognosis from a static or dynamic Bayesian network",
-      .run = [=](const Context& context) { return NetworkRun(*a, context).run(); },
+      .run = [=](const Context& context) { return NetworkRun(*a, *rewards, context).run(); },
       .footer =
           "Evidence has the columns slice,node,state (and likelihood, for soft evidence), or\n"
           "slice and a column for each node. A node with cuts takes raw values. Sequences to\n"
           "learn from also have id. For example:\n"
           "  sojourn network tests/data/networks/cll.bif --steps 50 --event Survival=no"};
   add_network_options(command, *a);
+  add_network_reward_options(command, *rewards);
   return command;
 }
 

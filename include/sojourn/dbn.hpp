@@ -20,6 +20,7 @@
 #include <sojourn/dbn/particles.hpp>
 #include <sojourn/dbn/queries.hpp>
 #include <sojourn/dbn/question.hpp>
+#include <sojourn/dbn/rewards.hpp>
 #include <sojourn/dbn/sampling.hpp>
 #include <sojourn/dbn/shares.hpp>
 #include <sojourn/dbn/table.hpp>
