@@ -216,6 +216,7 @@ Command fit_command();
 Command chain_command();
 Command train_command();
 Command network_command();
+Command learn_command();
 Command states_command();
 
 }  // namespace sojourn::cli

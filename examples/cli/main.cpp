@@ -134,7 +134,7 @@ int run(int argc, char** argv) {
   SharedOptions shared;
   std::deque<Command> commands;
   for (const auto make : {passage_command, panel_command, fit_command, chain_command, train_command,
-                          network_command, states_command}) {
+                          network_command, learn_command, states_command}) {
     add_shared_options(commands.emplace_back(make()), shared);
     declare(program, commands.back());
   }

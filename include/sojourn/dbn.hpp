@@ -27,3 +27,10 @@
 #include <sojourn/dbn/time_to_event.hpp>
 #include <sojourn/dbn/to_chain.hpp>
 #include <sojourn/dbn/unroll.hpp>
+#include <sojourn/dbn/data_table.hpp>
+#include <sojourn/dbn/learn_network.hpp>
+#include <sojourn/dbn/network_resampling.hpp>
+#include <sojourn/dbn/network_validation.hpp>
+#include <sojourn/dbn/outcome_risks.hpp>
+#include <sojourn/dbn/structure_options.hpp>
+#include <sojourn/dbn/survival_check.hpp>

@@ -8,6 +8,7 @@
 #include <sojourn/io/continuous_chain.hpp>
 #include <sojourn/io/csv.hpp>
 #include <sojourn/io/csv_writer.hpp>
+#include <sojourn/io/data_table.hpp>
 #include <sojourn/io/evidence.hpp>
 #include <sojourn/io/flowgraph.hpp>
 #include <sojourn/io/histories.hpp>

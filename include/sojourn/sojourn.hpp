@@ -16,6 +16,7 @@
 #include <sojourn/plot/discrete_law_figure.hpp>
 #include <sojourn/plot/fit_report.hpp>
 #include <sojourn/plot/network_comparison.hpp>
+#include <sojourn/plot/learned_network_report.hpp>
 #include <sojourn/plot/network_report.hpp>
 #include <sojourn/plot/panel_report.hpp>
 #include <sojourn/plot/passage_report.hpp>

@@ -1,0 +1,169 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sojourn/dbn/compact_tables.hpp>
+#include <sojourn/dbn/detail/structure/order_search.hpp>
+#include <sojourn/dbn/detail/structure/study.hpp>
+
+// What the user allows, in terms of columns. With n nodes, column n + i is node i a slice earlier.
+namespace sojourn::dbn::detail {
+
+[[nodiscard]] inline std::vector<Parent> parents_of(const ColumnSet& columns, std::size_t nodes) {
+  std::vector<Parent> parents;
+  for (const std::size_t column : columns) parents.push_back({column % nodes, column >= nodes});
+  return parents;
+}
+
+class ArcRules {
+ public:
+  ArcRules(const Study& study, Nodes nodes) : study_(&study), nodes_(std::move(nodes)) {
+    const StructureOptions& options = study.options();
+    const std::size_t n = study.size();
+    require(options.most_parents.value_or(0) >= 0, "the limit on parents cannot be negative");
+    const ParentRules any{.most = to_size(options.most_parents.value_or(to_index(2 * n + 1)))};
+    rules_.first.assign(n, any);
+    if (study.is_dynamic()) rules_.later.assign(2 * n, any);
+    for (std::size_t node = 0; node < n; ++node) allow_parents(node);
+    if (study.table().outcome) {
+      require(any.most > 0, "the outcome needs one parent at least, which is its previous state");
+      outcome_ = {.allowed = std::vector<bool>(n, true), .most = any.most - 1};
+    }
+    for (const NamedArc& arc : options.forbidden) forbid(arc);
+    for (const NamedArc& arc : options.required) insist(arc);
+    for (const auto& [name, form] : options.forms) make_compact(name, form);
+  }
+
+  [[nodiscard]] const std::vector<ParentRules>& operator[](Slice slice) const {
+    return rules_[slice];
+  }
+
+  /// Its columns are the nodes, each a slice earlier.
+  [[nodiscard]] const ParentRules& outcome() const { return outcome_; }
+
+  /// The required arcs, and each node's own past where it may have it, in a random order.
+  [[nodiscard]] OrderedGraph start(Slice slice, Random& random) const {
+    const std::size_t n = study_->size();
+    OrderedGraph graph{.parents = std::vector<ColumnSet>(rules_[slice].size())};
+    if (rules_[slice].empty()) return graph;
+    std::vector<Table> required(n);
+    std::vector<double> draws;
+    for (std::size_t node = 0; node < n; ++node) {
+      const ParentRules& rules = rules_[slice][node];
+      ColumnSet& parents = graph.parents[node] = rules.required;
+      if (rules.allowed.size() > n && rules.allowed[n + node] && parents.empty() && rules.most > 0)
+        parents = {n + node};
+      required[node].parents = parents_of(parents, n);
+      draws.push_back(random.uniform());
+    }
+    graph.order = parents_first(required, [&](std::size_t node) { return draws[node]; });
+    require(graph.order.size() == n, "the required arcs form a cycle");
+    std::erase_if(graph.order, [&](std::size_t i) { return rules_[slice][i].allowed.empty(); });
+    return graph;
+  }
+
+ private:
+  /// In later slices a constant node has no parents to find, and is a parent within its slice.
+  void allow_parents(std::size_t node) {
+    const std::size_t n = study_->size();
+    rules_.first[node].allowed.assign(n, true);
+    rules_.first[node].allowed[node] = false;
+    if (!study_->is_dynamic() || study_->is_constant(node)) return;
+    std::vector<bool>& allowed = rules_.later[node].allowed = rules_.first[node].allowed;
+    for (std::size_t parent = 0; parent < n; ++parent)
+      allowed.push_back(!study_->is_constant(parent));
+  }
+
+  [[nodiscard]] bool is_outcome(const std::string& name) const {
+    return study_->table().outcome && study_->table().outcome->name == name;
+  }
+
+  /// The sets of rules that an arc touches, each with the arc's column.
+  [[nodiscard]] std::vector<std::pair<ParentRules*, std::size_t>> places(const NamedArc& arc) {
+    require(!arc.previous || study_->is_dynamic(), "cases have no previous slice, so no arc from '",
+            arc.parent(), "'");
+    const std::size_t from = nodes_.index(arc.from);
+    if (is_outcome(arc.to)) return {{&outcome_, from}};
+    const std::size_t to = nodes_.index(arc.to);
+    std::vector<std::pair<ParentRules*, std::size_t>> found;
+    if (!arc.previous) found.emplace_back(&rules_.first[to], from);
+    if (study_->is_dynamic() && !study_->is_constant(to))
+      found.emplace_back(&rules_.later[to], arc.previous && !study_->is_constant(from)
+                                                ? study_->size() + from
+                                                : from);
+    return found;
+  }
+
+  void forbid(const NamedArc& arc) {
+    std::vector<std::string> parents{arc.from}, children{arc.to};
+    if (arc.from == "*") parents = nodes_.names().names();
+    if (arc.to == "*") children = nodes_.names().names();
+    if (const auto& outcome = study_->table().outcome; outcome && arc.to == "*")
+      children.push_back(outcome->name);
+    require(!is_outcome(arc.from), "the outcome '", arc.from,
+            "' is a parent of itself and of no other node, so its arcs cannot be chosen");
+    for (const std::string& from : parents)
+      for (const std::string& to : children)
+        for (const auto& [rules, column] : places({from, to, arc.previous}))
+          rules->allowed[column] = false;
+  }
+
+  void insist(const NamedArc& arc) {
+    const std::string name = "the required arc from '" + arc.parent() + "' to '" + arc.to + "'";
+    if (arc.previous && arc.from == arc.to &&
+        (is_outcome(arc.to) || study_->is_constant(nodes_.index(arc.to))))
+      return;  // it is always there
+    require(!is_outcome(arc.from), name, " leaves the outcome, after which nothing is measured");
+    require(arc.previous || arc.from != arc.to, name, " is a cycle");
+    const auto found = places(arc);
+    require(!found.empty(), name, " cannot be, since '", arc.to, "' never changes");
+    for (const auto& [rules, column] : found) {
+      require(rules->allowed[column], name, " is forbidden as well");
+      if (!std::ranges::binary_search(rules->required, column))
+        rules->required = toggled(rules->required, column);
+      require(rules->required.size() <= rules->most, name, " passes the limit on parents");
+      double cells = is_outcome(arc.to) ? 1 : states(nodes_.index(arc.to));
+      for (const std::size_t parent : rules->required) cells *= states(parent % nodes_.size());
+      require<LimitError>(cells <= most_family_cells, name, " would make a table of more than ",
+                          most_family_cells, " entries");
+    }
+  }
+
+  [[nodiscard]] double states(std::size_t node) const {
+    return static_cast<double>(nodes_.state_count(node));
+  }
+
+  void make_compact(const std::string& name, Form form) {
+    if (is_outcome(name)) {
+      require(form == Form::logistic, "the outcome's table is always logistic");
+      return;
+    }
+    const std::size_t node = nodes_.index(name);
+    require(form == Form::logistic || study_->is_ordered(node), "a noisy table needs the order of ",
+            "the states of '", name, "' (--order)");
+    constexpr double slight_prior = 0.01;  // it ends a fit whose maximum is at infinity
+    // There is no BDeu for such a table, so it is always scored by BIC.
+    const auto score = [nodes = nodes_, node, form](const ColumnSet& parents,
+                                                    const std::vector<double>& counts) {
+      const FittedTable fit = fit_table(
+          nodes, node, compact_table(form, nodes, node, parents_of(parents, nodes.size())), counts,
+          slight_prior);
+      const double rows = Vector<>::Map(counts.data(), std::ssize(counts)).sum();
+      return fit.log_likelihood -
+             static_cast<double>(fit.parameters) * std::log(std::max(rows, 2.0)) / 2;
+    };
+    for (const Slice slice : both_slices)
+      if (!rules_[slice].empty()) rules_[slice][node].compact = score;
+  }
+
+  const Study* study_;
+  Nodes nodes_;
+  BySlice<std::vector<ParentRules>> rules_;
+  ParentRules outcome_;
+};
+
+}  // namespace sojourn::dbn::detail

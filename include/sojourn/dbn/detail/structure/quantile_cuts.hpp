@@ -1,0 +1,52 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/detail/to_digits.hpp>
+#include <sojourn/core/types.hpp>
+
+namespace sojourn::dbn::detail {
+
+using sojourn::detail::to_digits;
+
+/// Cuts that part weighted values into at most `bins` bins of nearly equal weight. None is empty,
+/// and each cut has as few digits as moves a twenty-fifth of a bin.
+[[nodiscard]] inline std::vector<double> quantile_cuts(
+    std::vector<std::pair<double, double>> weighted, Index bins) {
+  std::ranges::sort(weighted);
+  std::vector<double> values, below{0};  // the distinct values, and the weight below each
+  for (const auto& [value, weight] : weighted) {
+    if (values.empty() || value > values.back()) {
+      values.push_back(value);
+      below.push_back(below.back());
+    }
+    below.back() += weight;
+  }
+  const auto place_of = [&](double cut) {
+    return to_size(std::ranges::lower_bound(values, cut) - values.begin());
+  };
+  std::vector<double> cuts;
+  for (std::size_t last = 0; std::ssize(cuts) + 1 < bins && last + 1 < values.size();) {
+    // What a tie has left is shared among the bins that remain.
+    const double each = (below.back() - below[last]) / static_cast<double>(bins - std::ssize(cuts));
+    const double aim = below[last] + each;
+    std::size_t place = to_size(std::ranges::lower_bound(below, aim) - below.begin());
+    if (place == below.size() || below[place] - aim > aim - below[place - 1]) --place;
+    place = std::clamp(place, last + 1, values.size() - 1);
+    double cut = values[place];
+    for (int digits = 15; digits >= 1; --digits) {
+      const double rounded = to_digits(values[place], digits);
+      const std::size_t moved = place_of(rounded);
+      if (moved > last && moved < values.size() &&
+          std::abs(below[moved] - below[place]) <= each / 25)
+        cut = rounded;
+    }
+    cuts.push_back(cut);
+    last = place_of(cut);
+  }
+  return cuts;
+}
+
+}  // namespace sojourn::dbn::detail

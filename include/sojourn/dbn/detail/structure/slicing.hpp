@@ -1,0 +1,188 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/error.hpp>
+#include <sojourn/dbn/data_table.hpp>
+#include <sojourn/dbn/detail/structure/quantile_cuts.hpp>
+#include <sojourn/dbn/nodes.hpp>
+
+// From visits at any times to slices of one length.
+namespace sojourn::dbn::detail {
+
+/// What follows a subject's last slice.
+struct Ending {
+  Index exit = Outcome::censored;  ///< It is reached by the next slice.
+  double share = 0;  ///< Of the time to the next slice, for which a censored subject was followed.
+};
+
+/// Slice k stands k lengths after a subject's first visit. Each visit belongs to the nearest slice,
+/// if the subject is still followed then. An exit between slices k and k + 1 shows in slice k + 1.
+class Slicing {
+ public:
+  Slicing(const DataTable& table, std::optional<double> length) : table_(&table) {
+    group_visits();
+    length_ = length.value_or(usual_length());
+    require(length_ > 0 && length_ < infinity, "the length of a slice must be positive and finite");
+    for (std::size_t subject = 0; subject < visits_.size(); ++subject) add_subject(subject);
+  }
+
+  [[nodiscard]] double length() const { return length_; }
+  [[nodiscard]] std::size_t subjects() const { return visits_.size(); }
+
+  /// A subject's rows of the table, in order of time.
+  [[nodiscard]] std::span<const std::size_t> visits(std::size_t subject) const {
+    return visits_[subject];
+  }
+
+  /// Where each subject's slices begin, among those of all; and then their number.
+  [[nodiscard]] const std::vector<std::size_t>& starts() const { return starts_; }
+  [[nodiscard]] const std::vector<Ending>& endings() const { return endings_; }
+
+  /// The time from a subject's first visit.
+  [[nodiscard]] double since_start(std::size_t subject, double time) const {
+    return time - table_->time[visits_[subject].front()];
+  }
+
+  [[nodiscard]] std::size_t slice_of(std::size_t row) const {
+    return static_cast<std::size_t>(std::round(in_slices(row)));
+  }
+
+  /// Whether no subject has two different values.
+  [[nodiscard]] bool is_constant(const Variable& variable) const {
+    return std::ranges::all_of(visits_, [&](const std::vector<std::size_t>& rows) {
+      const double first = variable.value(first_seen(variable, rows));
+      return std::ranges::all_of(rows, [&](std::size_t row) {
+        return std::isnan(variable.value(row)) || variable.value(row) == first;
+      });
+    });
+  }
+
+  /// A value for each slice: that of its nearest visit that has one, or else a gap.
+  [[nodiscard]] Variable sliced(const Variable& variable, bool constant) const {
+    Variable result{.name = variable.name, .levels = variable.levels};
+    for (std::size_t subject = 0; subject < subjects(); ++subject) {
+      const std::size_t count = starts_[subject + 1] - starts_[subject];
+      std::vector<std::size_t> sources(count,
+                                       constant ? first_seen(variable, visits(subject)) : none);
+      for (const std::size_t row : visits(subject)) {
+        if (constant || slice_of(row) >= count || std::isnan(variable.value(row))) continue;
+        std::size_t& source = sources[slice_of(row)];
+        if (source == none || distance(row) < distance(source)) source = row;
+      }
+      for (const std::size_t row : sources)
+        if (variable.is_numeric())
+          result.numbers.push_back(row == none ? undefined : variable.numbers[row]);
+        else
+          result.codes.push_back(row == none ? Variable::missing : variable.codes[row]);
+    }
+    return result;
+  }
+
+  /// The slices that have a visit. Other visits only fill their gaps, or come too late.
+  [[nodiscard]] Index visited_slices() const {
+    Index count = 0;
+    for (std::size_t subject = 0; subject < subjects(); ++subject)
+      for (std::size_t last = none; const std::size_t row : visits(subject))
+        if (std::exchange(last, slice_of(row)) != slice_of(row) &&
+            last < starts_[subject + 1] - starts_[subject])
+          ++count;
+    return count;
+  }
+
+ private:
+  static constexpr std::size_t none = SIZE_MAX;
+  static constexpr double rounding = 1e-6;        // of a time, in slices
+  static constexpr double slices_of_follow_up = 20;  // where each subject has one visit
+
+  void group_visits() {
+    const DataTable& table = *table_;
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      const std::size_t subject = to_size(table.subject[row]);
+      require(subject < table.rows(), "row ", row + 1, ": subjects must be numbered 0, 1, 2, ...");
+      require(std::isfinite(table.time[row]), "row ", row + 1, ": the time is ", table.time[row]);
+      visits_.resize(std::max(visits_.size(), subject + 1));
+      visits_[subject].push_back(row);
+    }
+    const auto& outcome = table.outcome;
+    require(!outcome || (outcome->end.size() == subjects() && outcome->exit.size() == subjects()),
+            "the outcome needs an end and an exit for each of the ", subjects(), " subjects");
+    for (std::size_t subject = 0; subject < subjects(); ++subject) {
+      auto& rows = visits_[subject];
+      require(!rows.empty(), "subject ", subject, " has no row");
+      std::ranges::sort(rows, {}, [&](std::size_t row) { return std::pair(table.time[row], row); });
+      if (!outcome) continue;
+      require(outcome->end[subject] >= table.time[rows.back()] && outcome->end[subject] < infinity,
+              "row ", rows.back() + 1, ": the visit is after the end of follow-up");
+      require(outcome->exit[subject] >= Outcome::censored &&
+                  outcome->exit[subject] < outcome->exits.size(),
+              "subject ", subject, ": there is no exit ", outcome->exit[subject]);
+    }
+  }
+
+  /// The step of a grid on which all visits lie, or else the median time between visits.
+  [[nodiscard]] double usual_length() const {
+    std::vector<double> gaps;
+    for (const auto& rows : visits_)
+      for (std::size_t i = 1; i < rows.size(); ++i)
+        if (const double gap = table_->time[rows[i]] - table_->time[rows[i - 1]]; gap > 0)
+          gaps.push_back(gap);
+    if (gaps.empty()) {
+      const auto& outcome = table_->outcome;
+      if (!outcome) throw NoEstimate("no subject has two visits, so no change is seen");
+      double longest = 0;
+      for (std::size_t subject = 0; subject < subjects(); ++subject)
+        longest = std::max(longest, since_start(subject, outcome->end[subject]));
+      if (longest == 0) throw NoEstimate("no subject is followed for any time");
+      return to_digits(longest / slices_of_follow_up, 1);
+    }
+    std::ranges::sort(gaps);
+    const double least = gaps.front(), median = gaps[gaps.size() / 2];
+    const bool is_grid = 4 * least >= median && std::ranges::all_of(gaps, [&](double gap) {
+                           return std::abs(gap / least - std::round(gap / least)) < rounding;
+                         });
+    return is_grid ? to_digits(least, 12) : to_digits(median, 3);
+  }
+
+  void add_subject(std::size_t subject) {
+    double last = std::round(in_slices(visits_[subject].back()));
+    if (const auto& outcome = table_->outcome) {
+      const double end = since_start(subject, outcome->end[subject]) / length_;
+      const Index exit = outcome->exit[subject];
+      last = exit == Outcome::censored ? std::floor(end + rounding)
+                                       : std::max(0.0, std::ceil(end - rounding) - 1);
+      endings_.push_back({.exit = exit, .share = end - last > rounding ? end - last : 0});
+    }
+    const double slices = static_cast<double>(starts_.back()) + last + 1;
+    require<LimitError>(slices * static_cast<double>(table_->variables.size()) <= most_entries,
+                        "slices of length ", length_, " are too many: nodes times slices are ",
+                        "limited to ", most_entries);
+    starts_.push_back(static_cast<std::size_t>(slices));
+  }
+
+  [[nodiscard]] double in_slices(std::size_t row) const {
+    return since_start(to_size(table_->subject[row]), table_->time[row]) / length_;
+  }
+  [[nodiscard]] double distance(std::size_t row) const {
+    return std::abs(in_slices(row) - std::round(in_slices(row)));
+  }
+
+  /// The first of `rows` with a value, or else the last.
+  [[nodiscard]] static std::size_t first_seen(const Variable& variable,
+                                              std::span<const std::size_t> rows) {
+    return *std::find_if(rows.begin(), rows.end() - 1,
+                         [&](std::size_t row) { return !std::isnan(variable.value(row)); });
+  }
+
+  const DataTable* table_;
+  std::vector<std::vector<std::size_t>> visits_;
+  double length_ = 0;
+  std::vector<std::size_t> starts_{0};
+  std::vector<Ending> endings_;
+};
+
+}  // namespace sojourn::dbn::detail

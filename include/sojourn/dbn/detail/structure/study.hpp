@@ -1,0 +1,233 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/detail/indices.hpp>
+#include <sojourn/dbn/detail/structure/counting.hpp>
+#include <sojourn/dbn/detail/structure/slicing.hpp>
+#include <sojourn/dbn/structure_options.hpp>
+
+namespace sojourn::dbn::detail {
+
+/// The states of each node, by slice: one subject's after another's. A case has one slice.
+using StateColumns = std::vector<std::vector<Code>>;
+
+/// Some subjects' slices, with their gaps.
+struct CodedSlices {
+  StateColumns states{};
+  std::vector<std::size_t> starts{0};  ///< Of each subject; and then the number of slices.
+  std::vector<Ending> endings{};       ///< Of each subject, if there is an outcome.
+
+  [[nodiscard]] std::size_t subjects() const { return starts.size() - 1; }
+  [[nodiscard]] std::size_t size() const { return starts.back(); }
+  [[nodiscard]] bool has_gap(std::size_t row) const {
+    return std::ranges::any_of(states, [&](const auto& c) { return c[row] == Variable::missing; });
+  }
+};
+
+/// A table that has been checked and cut into slices. What it settles is shared by every fold and
+/// resample: the length of a slice, which nodes are constant, and which numbers need no bins.
+class Study {
+ public:
+  Study(DataTable table, const StructureOptions& options)
+      : table_(std::move(table)), options_(&options) {
+    check();
+    for (Variable& variable : table_.variables)
+      if (variable.is_numeric() && !options.cuts.contains(variable.name)) name_few_values(variable);
+    constant_.resize(size());
+    if (!table_.has_visits()) return;
+    slicing_.emplace(table_, options.slice_length);
+    for (std::size_t node = 0; node < size(); ++node) {
+      constant_[node] = slicing_->is_constant(table_.variables[node]);
+      sliced_.push_back(slicing_->sliced(table_.variables[node], constant_[node]));
+    }
+    if (!table_.outcome && slicing_->starts().back() == subjects())
+      throw NoEstimate(text("with slices of length ", slicing_->length(), ", no subject has two"));
+  }
+  Study(const Study&) = delete;
+  Study& operator=(const Study&) = delete;
+
+  [[nodiscard]] const DataTable& table() const { return table_; }
+  [[nodiscard]] const StructureOptions& options() const { return *options_; }
+  [[nodiscard]] const std::optional<Slicing>& slicing() const { return slicing_; }
+  [[nodiscard]] const Labels& names() const { return names_; }
+
+  /// The number of nodes, less the outcome.
+  [[nodiscard]] std::size_t size() const { return table_.variables.size(); }
+  [[nodiscard]] bool is_dynamic() const { return slicing_.has_value(); }
+  [[nodiscard]] bool is_constant(std::size_t node) const { return constant_[node]; }
+  [[nodiscard]] bool is_ordered(std::size_t node) const {
+    return table_.variables[node].is_numeric() || table_.variables[node].ordered;
+  }
+  [[nodiscard]] std::size_t subjects() const {
+    return slicing_ ? slicing_->subjects() : table_.rows();
+  }
+  [[nodiscard]] std::vector<Index> everyone() const {
+    return sojourn::detail::indices_below(to_index(subjects()));
+  }
+
+  /// The nodes, less the outcome, with cuts from these subjects alone.
+  [[nodiscard]] Nodes nodes(std::span<const Index> subjects) const {
+    std::vector<Labels> states;
+    std::vector<Bins> bins(size());
+    for (std::size_t node = 0; node < size(); ++node) {
+      const Variable& variable = table_.variables[node];
+      if (variable.is_numeric()) bins[node] = bins_of(node, subjects);
+      states.push_back(!variable.is_numeric()    ? variable.levels
+                       : bins[node].cuts.empty() ? Labels{"any"}
+                                                 : bins[node].names());
+    }
+    return {names_, std::move(states), std::move(bins)};
+  }
+
+  [[nodiscard]] static Code code(const Variable& variable, const Bins& bins, std::size_t row) {
+    if (!variable.is_numeric()) return variable.codes[row];
+    const double value = variable.numbers[row];
+    return std::isnan(value) ? Variable::missing : static_cast<Code>(bins.bin(value));
+  }
+
+  [[nodiscard]] CodedSlices coded(const Nodes& nodes, std::span<const Index> subjects) const {
+    CodedSlices slices;
+    std::vector<std::size_t> rows;
+    for (const Index subject : subjects) {
+      for (std::size_t row = start(subject); row < start(subject + 1); ++row) rows.push_back(row);
+      slices.starts.push_back(rows.size());
+      if (slicing_ && table_.outcome)
+        slices.endings.push_back(slicing_->endings()[to_size(subject)]);
+    }
+    for (std::size_t node = 0; node < size(); ++node) {
+      const Variable& variable = by_slice(node);
+      auto& column = slices.states.emplace_back(rows.size());
+      if (variable.is_numeric())
+        std::ranges::transform(rows, column.begin(), [&](std::size_t row) {
+          return code(variable, nodes.bins(node), row);
+        });
+      else
+        std::ranges::transform(rows, column.begin(),
+                               [codes = variable.codes.data()](auto row) { return codes[row]; });
+    }
+    return slices;
+  }
+
+ private:
+  /// Numbers with no more different values than this, or than there would be bins, keep them.
+  static constexpr Index few_values = 6;
+  static constexpr std::size_t most_variables = 1000;
+
+  [[nodiscard]] std::size_t start(Index subject) const {
+    return slicing_ ? slicing_->starts()[to_size(subject)] : to_size(subject);
+  }
+  [[nodiscard]] const Variable& by_slice(std::size_t node) const {
+    return (slicing_ ? sliced_ : table_.variables)[node];
+  }
+
+  void check() {
+    const StructureOptions& options = *options_;
+    require(table_.rows() > 0, "the table has no rows or no variables");
+    require<LimitError>(size() <= most_variables && size() * table_.rows() <= most_entries,
+                        "learning is limited to ", most_variables, " variables and ", most_entries,
+                        " cells");
+    for (const Variable& variable : table_.variables) check(variable);
+    const std::size_t visits = table_.has_visits() ? table_.rows() : 0;
+    require(table_.subject.size() == visits && table_.time.size() == visits,
+            "each row needs a subject and a time, or none may have either");
+    require(table_.has_visits() || (!table_.outcome && !options.slice_length),
+            "an outcome or a length of slice needs subjects and times");
+    require(table_.outcome || !options.steady_outcome, "there is no outcome to keep steady");
+    if (const auto& outcome = table_.outcome) {
+      require(!names_.find(outcome->name), "the outcome and a variable are both called '",
+              outcome->name, "'");
+      require(!outcome->exits.find("none"), "an exit cannot be called 'none'");
+      if (std::ranges::all_of(outcome->exit, [](Index e) { return e == Outcome::censored; }))
+        throw NoEstimate("no subject reaches the outcome");
+    }
+    require(options.bins >= 2 && options.bins <= Variable::most_levels,
+            "the number of bins must be from 2 to ", Variable::most_levels, ", not ", options.bins);
+    require(options.sample_size > 0 && options.sample_size < infinity,
+            "the equivalent sample size must be positive and finite");
+    require(options.prior > 0 && options.prior < infinity, "the prior must be positive and finite");
+    for (const auto& [name, cuts] : options.cuts) {
+      require(table_.variables[to_size(names_.index(name, "variable"))].is_numeric(), "'", name,
+              "' holds categories, so it cannot be cut");
+      require(!cuts.empty() && Bins{cuts}.is_valid() && std::ssize(cuts) < Variable::most_levels,
+              "the cuts of '", name, "' must be finite and ascend, and be fewer than ",
+              Variable::most_levels);
+    }
+  }
+
+  void check(const Variable& variable) {
+    const std::string& name = variable.name;
+    require(!names_.find(name), "two variables are called '", name, "'");
+    names_.add(name);
+    require(variable.size() == table_.rows(), "'", name, "' has ", variable.size(), " rows, not ",
+            table_.rows());
+    const Index levels = variable.levels.size();
+    require<LimitError>(levels <= Variable::most_levels, "'", name, "' has more than ",
+                        Variable::most_levels, " categories");
+    Code highest = 0;  // counted from 1, so that a missing code wraps round to 0
+    for (const Code code : variable.codes) highest = std::max(highest, static_cast<Code>(code + 1));
+    require(highest <= levels, "'", name, "' has a code that is none of its levels");
+    require(std::ranges::none_of(variable.numbers, [](double x) { return std::isinf(x); }), "'",
+            name, "' has an infinite value");
+    require(highest > 0 ||
+                std::ranges::any_of(variable.numbers, [](double x) { return !std::isnan(x); }),
+            "'", name, "' has no value at all");
+  }
+
+  /// Makes ordered categories of numbers that take few values.
+  void name_few_values(Variable& variable) const {
+    std::vector<double> values;
+    for (const double value : variable.numbers) {
+      const auto place = std::ranges::lower_bound(values, value);
+      if (std::isnan(value) || (place != values.end() && *place == value)) continue;
+      values.insert(place, value + 0.0);  // which is never -0
+      if (std::ssize(values) > std::max(few_values, options_->bins)) return;
+    }
+    Variable named{.name = variable.name, .ordered = true};
+    for (const double value : values) named.levels.add(exact_digits(value, std::chars_format::fixed));
+    for (const double value : variable.numbers)
+      named.codes.push_back(
+          std::isnan(value)
+              ? Variable::missing
+              : static_cast<Code>(std::ranges::lower_bound(values, value) - values.begin()));
+    variable = std::move(named);
+  }
+
+  /// With an outcome, the last values before an exit weigh as much as all the values together. The
+  /// bins are then narrow where the exits are, as the knots of a spline for a hazard would be.
+  [[nodiscard]] Bins bins_of(std::size_t node, std::span<const Index> subjects) const {
+    const Variable& variable = by_slice(node);
+    std::vector<double> values, before_exit;
+    for (const Index subject : subjects) {
+      const std::size_t known = values.size();
+      const std::size_t end = constant_[node] ? start(subject) + 1 : start(subject + 1);
+      for (std::size_t row = start(subject); row < end; ++row)
+        if (!std::isnan(variable.numbers[row])) values.push_back(variable.numbers[row]);
+      if (values.size() > known && table_.outcome &&
+          table_.outcome->exit[to_size(subject)] != Outcome::censored)
+        before_exit.push_back(values.back());
+    }
+    const LearnedRange range = learned_range(Vector<>::Map(values.data(), std::ssize(values)));
+    if (const auto given = options_->cuts.find(variable.name); given != options_->cuts.end())
+      return {given->second, range};
+    std::vector<std::pair<double, double>> weighted;
+    for (const auto* group : {&values, &before_exit})
+      for (const double value : *group)
+        weighted.emplace_back(value, 1 / static_cast<double>(group->size()));
+    return {quantile_cuts(std::move(weighted), options_->bins), range};
+  }
+
+  DataTable table_;
+  const StructureOptions* options_;
+  Labels names_;
+  std::optional<Slicing> slicing_;
+  std::vector<Variable> sliced_;
+  std::vector<bool> constant_;
+};
+
+}  // namespace sojourn::dbn::detail

@@ -1,0 +1,214 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sojourn/dbn/learn_network.hpp>
+#include <sojourn/dbn/network_resampling.hpp>
+#include <sojourn/dbn/survival_check.hpp>
+#include <sojourn/plot/chart.hpp>
+#include <sojourn/plot/report.hpp>
+#include <sojourn/plot/survival_figures.hpp>
+#include <sojourn/plot/table.hpp>
+#include <sojourn/plot/validation_report.hpp>
+
+// The tables and figures of a network that was learned from a table.
+namespace sojourn::plot {
+
+/// What it was learned from, and its score.
+[[nodiscard]] inline std::string learning_summary(const dbn::LearnedNetwork& learned) {
+  const dbn::Network& network = learned.network;
+  std::string words = text("A network of ", network.nodes().size(), " nodes and ",
+                           learned.arcs().size(), " arcs, from ", learned.subjects);
+  if (const auto length = network.slice_length())
+    words += text(" subjects in ", learned.slices, " slices of length ", *length,
+                  ", counted from each subject's first visit; ", learned.visited_slices,
+                  " slices have a visit.");
+  else
+    words += " cases.";
+  return words + text(" Its score, log L - k log(n) / 2, is ", learned.simulated ? "about " : "",
+                      fixed(learned.score, learned.simulated ? 0 : 2),
+                      ", with k = ", learned.parameters, ".");
+}
+
+/// Each node's states, the share of its values that are missing, and its parents.
+[[nodiscard]] inline Table learned_node_table(const dbn::LearnedNetwork& learned) {
+  const dbn::Network& network = learned.network;
+  const dbn::Nodes& nodes = network.nodes();
+  const std::vector<dbn::NamedArc> arcs = learned.arcs();
+  Table table{.header = {"Node", "States", "Missing", "Parents"}};
+  for (std::size_t node = 0; node < nodes.size(); ++node) {
+    std::string states, parents;
+    const auto append = [](std::string& list, const std::string& item) {
+      list += (list.empty() ? "" : ", ") + item;
+    };
+    for (const double cut : nodes.bins(node).cuts) append(states, text(cut));
+    if (nodes.is_binned(node))
+      states = "cut at " + states;
+    else
+      for (const std::string& state : nodes.states(node)) append(states, state);
+    for (const dbn::NamedArc& arc : arcs)
+      if (arc.to == nodes.name(node)) append(parents, arc.parent());
+    if (std::ranges::count(learned.constants, nodes.name(node)) > 0) parents = "(never changes)";
+    const double gaps = node < learned.gaps.size() ? static_cast<double>(learned.gaps[node]) : 0;
+    table.add({nodes.name(node), shortened(states, 44),
+               percent(gaps / static_cast<double>(learned.slices), 0), parents});
+  }
+  return table;
+}
+
+/// The odds of each exit within a slice, against those in a parent's first state or the first slice.
+[[nodiscard]] inline Table outcome_odds_table(const dbn::LearnedNetwork& learned) {
+  const dbn::Nodes& nodes = learned.network.nodes();
+  const std::size_t outcome = nodes.index(learned.outcome);
+  const dbn::Table& own = learned.network.table(dbn::Slice::later, outcome);
+  Table table{.header = {"Parent", "State"}};
+  if (!own.formula) return table;
+  for (Index exit = 1; exit < nodes.states(outcome).size(); ++exit)
+    table.header.push_back(nodes.states(outcome)[exit]);
+  const auto add = [&](const std::string& name, const std::string& state, const Matrix<>& log_odds,
+                       Index row, Index reference) {
+    std::vector<Cell> cells{row == reference ? name : "", state};
+    for (Index exit = 1; exit < log_odds.cols(); ++exit)
+      cells.emplace_back(number(std::exp(log_odds(row, exit) - log_odds(reference, exit)), 3));
+    table.add(std::move(cells));
+  };
+  for (Index first = 0; const dbn::Parent& parent : own.parents) {
+    const Labels& states = nodes.states(parent.node);
+    for (Index k = 0; k < states.size() && parent.node != outcome; ++k)
+      add(nodes.name(parent.node), states[k], own.formula->effects, first + k, first);
+    first += states.size();
+  }
+  const Matrix<>& baseline = own.formula->baseline;
+  for (Index k = 0; k < baseline.rows() && baseline.rows() > 1; ++k)
+    if (k == 0 || baseline.row(k) != baseline.row(k - 1))
+      add("(slice)", text("from ", k == 0 ? 1 : own.changes[to_size(k - 1)]), baseline, k, 0);
+  return table;
+}
+
+/// The network's arcs, and any others that half of the resamples have. Those of constant nodes and
+/// of the outcome to themselves are given, not learned, and are left out.
+[[nodiscard]] inline std::vector<dbn::ArcStability> shown_arcs(
+    const dbn::LearnedNetwork& learned, const dbn::NetworkResampling& resampling) {
+  std::vector<dbn::NamedArc> arcs = learned.arcs();
+  const auto has = [&](const dbn::NamedArc& arc) { return std::ranges::count(arcs, arc) > 0; };
+  for (const auto& [arc, share, joined] : resampling.arcs)
+    if (joined >= 0.5 && 2 * share >= joined && !has(arc) && (arc.previous || !has({arc.to, arc.from})))
+      arcs.push_back(arc);
+  std::vector<dbn::ArcStability> shown;
+  for (const dbn::NamedArc& arc : arcs)
+    if (arc.from != arc.to ||
+        (arc.to != learned.outcome && std::ranges::count(learned.constants, arc.to) == 0))
+      shown.push_back(resampling.stability(arc));
+  std::ranges::stable_sort(shown, {}, [](const dbn::ArcStability& arc) { return -arc.joined; });
+  return shown;
+}
+
+[[nodiscard]] inline Table stability_table(const dbn::LearnedNetwork& learned,
+                                           const dbn::NetworkResampling& resampling) {
+  const std::vector<dbn::NamedArc> arcs = learned.arcs();
+  Table table{.header = {"From", "To", "Either way", "This way", "In the network"}};
+  for (const auto& [arc, share, joined] : shown_arcs(learned, resampling))
+    table.add({arc.parent(), arc.to, percent(joined, 0), percent(share, 0),
+               std::ranges::count(arcs, arc) > 0 ? "yes" : "no"});
+  return table;
+}
+
+/// A dot for each of the least stable arcs, of which it draws 40 at most.
+[[nodiscard]] inline Chart stability_chart(const dbn::LearnedNetwork& learned,
+                                           const dbn::NetworkResampling& resampling) {
+  constexpr std::size_t most = 40;
+  std::vector<dbn::ArcStability> arcs = shown_arcs(learned, resampling);
+  std::ranges::reverse(arcs);
+  arcs.resize(std::min(arcs.size(), most));
+  Chart chart{.x = {.label = "Share of the resamples", .min = 0, .max = 1.02},
+              .height = 17 * static_cast<double>(arcs.size()) + 20};
+  Points either{.label = "Either way round", .colour = Colour::blue, .size = 4};
+  Points directed{.label = "This way round", .colour = Colour::black, .marker = Marker::cross};
+  for (const auto& [arc, share, joined] : arcs) {
+    either.y.push_back(static_cast<double>(either.y.size()));
+    either.x.push_back(joined);
+    directed.x.push_back(share);
+    chart.y.categories.push_back(shortened(arc.parent(), 24) + " \u2192 " + shortened(arc.to, 20));
+  }
+  directed.y = either.y;
+  return chart.add(std::move(either)).add(std::move(directed));
+}
+
+/// One of the chances that `outcome_risks` gives, with its limits unless they are empty.
+[[nodiscard]] inline std::string risk_text(const Matrix<>& risks, const dbn::RiskLimits& limits,
+                                           Index row, Index state) {
+  if (limits.lower.size() == 0) return fixed(risks(row, state), 3);
+  return detail::scored_text({.value = risks(row, state), .lower = limits.lower(row, state), .upper = limits.upper(row, state)});
+}
+
+/// The network's survival beside Kaplan-Meier's; and with several exits, each one's risk beside
+/// Aalen-Johansen's.
+[[nodiscard]] inline Table survival_check_table(const dbn::PopulationSurvival& check,
+                                                const dbn::RiskLimits& limits = {}) {
+  const Index exits = check.exits.size() > 1 ? check.exits.size() : 0;
+  Table table{.header = {"Time", "Survival", "Kaplan-Meier"}};
+  for (Index exit = 0; exit < exits; ++exit)
+    table.header.insert(table.header.end(), {check.exits[exit], "observed"});
+  for (Index i = 0; i < std::ssize(check.times); ++i) {
+    const double time = check.times[to_size(i)];
+    const SurvivalEstimate seen = check.observed_at(time);
+    std::vector<Cell> row{number(time, 6), risk_text(check.risks, limits, i, 0),
+                          detail::scored_text({seen.survival, seen.standard_error, seen.lower, seen.upper})};
+    for (Index exit = 0; exit < exits; ++exit) {
+      row.emplace_back(risk_text(check.risks, limits, i, exit + 1));
+      row.emplace_back(
+          fixed(std::isnan(seen.survival) ? undefined : check.incidences[to_size(exit)].at(time), 3));
+    }
+    table.add(std::move(row));
+  }
+  return table;
+}
+
+/// The check must have enough times to draw, in order.
+[[nodiscard]] inline Chart survival_check_chart(const dbn::PopulationSurvival& check) {
+  Chart chart{.x = {.label = "Time from the first visit", .min = 0},
+              .y = {.label = "Survival with no exit", .min = 0, .max = 1}};
+  add_kaplan_meier(chart, check.observed,
+                   {.label = "Kaplan-Meier", .colour = Colour::black, .band = true, .at_risk = true});
+  return chart.add(Line{.x = check.times,
+                        .y = check.risks.col(0),
+                        .label = "Network",
+                        .colour = Colour::blue,
+                        .dash = Dash::solid,
+                        .width = 2.2});
+}
+
+/// For the result of `dbn::cross_validate` on `visits`, or else of `cross_validate_cases`.
+[[nodiscard]] inline std::string fold_caption(const Validation& validation, bool visits) {
+  return text("The risk of ", any_of(validation.to), visits ? " after each of " : " in ",
+              validation.subjects.size(), visits ? " visits" : " cases", ", out of ",
+              validation.folds, visits ? " folds of subjects" : " folds");
+}
+
+[[nodiscard]] inline Table fold_score_table(const Validation& validation, bool visits) {
+  Table table = score_table(validation);
+  if (visits) return table;
+  table.header.erase(table.header.begin());  // cases have no time
+  for (std::vector<Cell>& row : table.rows) row.erase(row.begin());
+  return table;
+}
+
+inline void add_network_validation(Report& report, const Validation& validation, bool visits) {
+  report.heading("Validation");
+  if (visits)
+    report.figure(svg(score_panels(validation)),
+                  "The error and the discrimination of the risks from each visit.", "scores");
+  report.table(fold_score_table(validation, visits), fold_caption(validation, visits) + ".");
+  Panels panels = calibration_panels(validation);
+  if (panels.charts.empty()) return;
+  if (!visits) panels.charts[0].title.clear();
+  report.figure(svg(std::move(panels)),
+                "Calibration. The predictions are grouped by their risk, and the groups of a true "
+                "model lie along the diagonal.",
+                "calibration");
+}
+
+}  // namespace sojourn::plot

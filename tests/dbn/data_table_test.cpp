@@ -1,0 +1,97 @@
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <sojourn/io/data_table.hpp>
+
+#include "support/catch.hpp"
+
+using namespace sojourn;
+
+namespace {
+
+DataFile visits_in(const std::string& content, DataTableOptions options = {}) {
+  options.subject = "id";
+  options.visit = "day";
+  options.event = "dead";
+  if (content.find("until") != std::string::npos) options.time = "until";
+  return read_data_table(Csv(content, "visits.csv"), options);
+}
+
+}  // namespace
+
+TEST_CASE("follow-up reads alike from every usual layout of visits") {
+  const std::vector<std::pair<std::string, DataTableOptions>> layouts{
+      {"id,day,x,until,dead\na,0,1,30,1\na,10,2,30,1\nb,0,3,25,0\nb,25,4,25,0\n", {}},
+      {"id,day,x,until,dead\na,10,2,20,1\nb,25,4,0,0\na,0,1,30,1\nb,0,3,25,0\n", {}},
+      {"id,day,x,until,dead\na,0,1,30,yes\na,10,2,,\nb,0,3,25,no\nb,25,4,,\n", {}},
+      {"id,day,x,until,dead\na,0,1,10,0\na,10,2,30,1\nb,0,3,25,0\nb,25,4,25,0\n", {}},
+      {"id,day,x,dead\na,0,1,0\na,10,2,0\na,30,,1\na,40,,1\nb,0,3,0\nb,25,4,0\n", {}},
+      {"id,day,x,until,dead\na,50,1,30,2\na,60,2,30,2\nb,7,3,25,1\nb,32,4,25,1\n",
+       {.censored = {"1"}, .time_from = FollowUpOrigin::first_visit}},
+      {"id,day,x,until,dead\na,2020-01-01,1,2020-01-31,1\na,2020-01-11,2,2020-01-31,1\n"
+       "b,2021-03-01,3,2021-03-26,0\nb,2021-03-26,4,2021-03-26,0\n",
+       {.unit = TimeUnit::days}}};
+  for (const auto& [content, options] : layouts) {
+    INFO(content);
+    const dbn::DataTable table = visits_in(content, options).table;
+    const dbn::Outcome outcome = table.outcome.value_or(dbn::Outcome());
+    REQUIRE(table.subject == std::vector<Index>{0, 0, 1, 1});
+    CHECK(table.variables.at(0).numbers == std::vector<double>{1, 2, 3, 4});
+    CHECK(table.time[1] - table.time[0] == 10);
+    CHECK(outcome.end.at(0) - table.time[0] == 30);
+    CHECK(outcome.end.at(1) - table.time[2] == 25);
+    CHECK(outcome.exit == std::vector<Index>{0, dbn::Outcome::censored});
+  }
+}
+
+TEST_CASE("follow-up that is in doubt or contradicts itself is refused") {
+  const auto read = [](const std::string& rows) { return visits_in("id,day,x,until,dead\n" + rows); };
+  CHECK_THROWS_WITH(read("a,5,1,30,1\na,9,2,30,1\n"), mentions("--time-from"));
+  CHECK_THROWS_WITH(read("a,0,1,30,1\na,40,2,30,1\n"), mentions("line 3"));
+  CHECK_THROWS_WITH(read("a,0,1,30,1\na,9,2,35,1\n"), mentions("ends at another time on line 3"));
+  CHECK_THROWS_WITH(read("a,0,1,30,1\na,9,2,30,0\n"), mentions("contradicts"));
+  CHECK_THROWS_WITH(read("a,0,1,30,1\nb,0,2,30,2\n"), mentions("--censored"));
+  CHECK_THROWS_WITH(read("a,0,1,30,lost\nb,0,2,30,0\n"), mentions("may mean censored"));
+  CHECK_THROWS_WITH(read("a,0,1,30,1\na,0,2,30,1\n"), mentions("line 2 has the same time"));
+  CHECK_THROWS_WITH(read("a,0,1,30,1\nb,0,2,30,\n"), mentions("how the subject's follow-up ended"));
+}
+
+TEST_CASE("bookkeeping is told by its name or by its values, and can be kept") {
+  const auto with = [](const std::string& name, const std::function<int(int, int)>& value,
+                       const DataTableOptions& options = {}) {
+    std::string content = "id,day,until,dead,x," + name + "\n";
+    for (int id = 0; id < 40; ++id)
+      for (int visit = 0; visit < 3 + id % 2; ++visit)
+        content += text(id, ",", visit * (10 + id), ",", 200 + id * id % 37, ",", id % 2, ",",
+                        (id + visit) % 5, ",", value(id, visit), "\n");
+    return visits_in(content, options).table.variables.size();
+  };
+  const auto plain = [](int id, int visit) { return (id * id + visit) % 3; };
+  CHECK(with("grade", plain) == 2);
+  CHECK_THROWS_WITH(with("CentreID", plain), mentions("'CentreID' may be bookkeeping"));
+  CHECK(with("CentreID", plain, {.keep = {"centreid"}}) == 2);
+  CHECK(with("CentreID", plain, {.ignore = {"CentreID"}}) == 1);
+  CHECK_THROWS_WITH(with("z", [](int id, int) { return 1000 + id; }), mentions("numbers the rows"));
+  CHECK_THROWS_WITH(with("z", [](int, int visit) { return visit + 1; }), mentions("a visit's time"));
+  CHECK_THROWS_WITH(with("z", [](int id, int) { return id * id % 37; }), mentions("the follow-up"));
+  CHECK_THROWS_WITH(with("z", [](int id, int) { return id % 2; }), mentions("ends in the event"));
+  CHECK_THROWS_WITH(with("z", [](int id, int visit) { return visit == 3 && id < 30 ? 1 : 0; }),
+                    mentions("never seen again after '1'"));
+}
+
+TEST_CASE("a table's categories do not depend on the order of its rows") {
+  const Csv csv("pain,smokes,site,dose\nsevere,yes,3,<0.1\nnone,no,11,2.5\nmild,NA,3,3\n", "t.csv");
+  const auto variables = read_data_table(csv, {.ignore = {"dose"},
+                                               .categories = {"site"},
+                                               .order = {{"pain", {"none", "Mild", "severe"}}}})
+                             .table.variables;
+  CHECK(variables[0].levels == Labels{"none", "mild", "severe"});
+  CHECK(variables[0].codes == std::vector<std::uint8_t>{2, 0, 1});
+  CHECK(variables[1].levels == Labels{"no", "yes"});
+  CHECK(variables[1].codes == std::vector<std::uint8_t>{1, 0, dbn::Variable::missing});
+  CHECK(variables[2].levels == Labels{"3", "11"});
+  CHECK_THROWS_WITH(read_data_table(csv), mentions("line 2, column 'dose'"));
+}

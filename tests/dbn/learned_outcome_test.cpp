@@ -1,0 +1,162 @@
+#include <cmath>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <sojourn/dbn/inference.hpp>
+#include <sojourn/dbn/network_resampling.hpp>
+#include <sojourn/dbn/network_validation.hpp>
+#include <sojourn/dbn/survival_check.hpp>
+
+#include "dbn/planted_tables.hpp"
+#include "support/catch.hpp"
+
+using namespace sojourn;
+using namespace sojourn::dbn;
+
+namespace {
+
+double risk_in_group(const Network& network, const char* group, double time) {
+  return outcome_risks(network, "status", Evidence(network, {{0, "group", group}}), {time},
+                       {.paths = 10})(0, 1);
+}
+
+/// The network `two_slices`, in which a bad liver brings a hazard of death of 0.3 and a good one of
+/// 0.03. Visits are early or late, a third of them are missed, and follow-up ends at any time.
+DataTable followed_livers(Index subjects) {
+  constexpr std::size_t slices = 9;
+  const DataTable all = planted::table_from(planted::two_slices(), subjects, slices - 1);
+  DataTable table{.outcome = Outcome{.name = "status", .exits = {"dead"}}};
+  Outcome& outcome = *table.outcome;
+  for (const Variable& v : all.variables) table.variables.push_back({v.name, v.levels});
+  Random random(4);
+  for (std::size_t subject = 0; subject < to_size(subjects); ++subject) {
+    double end = 2 + 6 * random.uniform();
+    Index exit = Outcome::censored;
+    for (std::size_t t = 0, row = subject * slices; static_cast<double>(t) < end; ++t, ++row) {
+      const double wait = random.exponential() / (all.variables[2].codes[row] == 1 ? 0.3 : 0.03);
+      if (wait < 1 && static_cast<double>(t) + wait < end) {
+        end = static_cast<double>(t) + wait;
+        exit = 0;
+      }
+      const double when = t == 0 ? 0 : static_cast<double>(t) + 0.4 * (random.uniform() - 0.5);
+      if (t > 0 && (when > end || random.uniform() < 1.0 / 3)) continue;
+      for (std::size_t k = 0; k < all.variables.size(); ++k)
+        table.variables[k].codes.push_back(all.variables[k].codes[row]);
+      table.subject.push_back(to_index(subject));
+      table.time.push_back(100 + when);
+    }
+    outcome.end.push_back(100 + end);
+    outcome.exit.push_back(exit);
+  }
+  return table;
+}
+
+}  // namespace
+
+TEST_CASE("visits go to the nearest slice, and gaps stay gaps") {
+  const DataTable table{.variables = {Variable::of_numbers("x", {1, 2, 3, undefined, 5, 6, 7})},
+                        .subject = {0, 0, 0, 0, 0, 1, 1},
+                        .time = {10, 10.7, 11.1, 13, 13.6, 0, 0.2},
+                        .outcome = Outcome{"y", {"dead"}, {13.75, 2}, {Outcome::censored, 0}}};
+  const dbn::detail::Slicing slicing(table, 1.0);
+  CHECK(slicing.starts() == std::vector<std::size_t>{0, 4, 6});
+  std::vector<double> values = slicing.sliced(table.variables[0], false).numbers;
+  for (double& value : values) value = std::isnan(value) ? 0 : value;
+  CHECK(values == std::vector<double>{1, 3, 0, 0, 6, 0});
+  CHECK(slicing.endings()[0].share == 0.75);
+  CHECK(slicing.visited_slices() == 4);
+}
+
+TEST_CASE("censoring inside a slice does not bias the learned survival") {
+  // Slices are long, and most subjects are censored within one.
+  const DataTable table = planted::cohort(
+      12'000, [](bool ill, Random& random) { return random.exponential() / (ill ? 0.8 : 0.2); },
+      [](Random& random) { return 2 * random.uniform(); });
+  const LearnedNetwork learned = learn_network(table, {.slice_length = 1});
+  CHECK(planted::arc_names(learned.arcs()).contains("group[t-1]:status"));
+  CHECK(!planted::arc_names(learned.arcs()).contains("idle[t-1]:status"));
+  for (const double time : {0.5, 1.0, 2.0}) {
+    CHECK_THAT(risk_in_group(learned.network, "0", time), WithinAbs(-std::expm1(-0.2 * time), 0.015));
+    CHECK_THAT(risk_in_group(learned.network, "1", time), WithinAbs(-std::expm1(-0.8 * time), 0.015));
+  }
+}
+
+TEST_CASE("a learned outcome follows a hazard that changes with time") {
+  for (const double shape : {0.5, 2.5}) {
+    const DataTable table = planted::cohort(
+        6000,
+        [&](bool ill, Random& random) {
+          return 5 * std::pow(random.exponential() / (ill ? 2 : 1), 1 / shape);
+        },
+        [](Random& random) { return 12 * random.uniform(); });
+    const Network network = learn_network(table, {.slice_length = 1}).network;
+    for (const double time : {1.0, 3.0, 6.0})
+      CHECK_THAT(risk_in_group(network, "0", time),
+                 WithinAbs(-std::expm1(-std::pow(time / 5, shape)), 0.03));
+    CHECK(check_survival(network, table, {1, 3, 6}, 0.95, {.paths = 2000}).misfits().empty());
+    const Network steady = learn_network(table, {.slice_length = 1, .steady_outcome = true}).network;
+    CHECK(!check_survival(steady, table, {1, 3, 6}, 0.95, {.paths = 2000}).misfits().empty());
+  }
+}
+
+TEST_CASE("irregular visits give the planted arcs, and simulated risks equal exact ones") {
+  const DataTable table = followed_livers(1200);
+  const LearnedNetwork learned = learn_network(table, {.slice_length = 1});
+  auto expected = planted::arc_names(named_arcs(planted::two_slices(), Slice::later));
+  expected.insert({"Liver[t-1]:status", "status[t-1]:status"});
+  CHECK(planted::arc_names(learned.arcs()) == expected);
+  const Network& network = learned.network;
+  const Evidence ill(network, {{0, "Liver", "bad"}});
+  CHECK_THAT(outcome_risks(network, "status", ill, {1})(0, 0), WithinAbs(std::exp(-0.3), 0.03));
+
+  const Engine engine(network);
+  const Evidence patient(
+      network, {{0, "Virus", "yes"}, {1, "Sex", "m"}, {2, "Test", "low"}, {2, "status", "none"}});
+  const Vector<> exact = smooth(engine, patient, {.steps = 7})("status", "dead");
+  const Matrix<> risks = outcome_risks(network, "status", patient, {0, 1, 5});
+  CHECK(risks(0, 0) == 1);
+  CHECK_THAT(risks(1, 1), WithinAbs(exact[3], 0.003));
+  CHECK_THAT(risks(2, 1), WithinAbs(exact[7], 0.003));
+  CHECK_THROWS_WITH(outcome_risks(network, "Liver", patient, {1}), mentions("is no outcome"));
+}
+
+TEST_CASE("resampled limits on a learned risk are as wide as the binomial's") {
+  const DataTable table = planted::cohort(
+      600, [](bool ill, Random& random) { return random.exponential() / (ill ? 1.2 : 0.3); },
+      [](Random&) { return 1.0; });
+  const StructureOptions options{.slice_length = 1};
+  const Network network = learn_network(table, options).network;
+  const RiskLimits limits =
+      resample_network(table, options,
+                       {.patients = {Evidence(network, {{0, "group", "1"}})}, .times = {1}})
+          .risks[0];
+  const double risk = risk_in_group(network, "1", 1);
+  const double margin = 1.96 * std::sqrt(risk * (1 - risk) / 300);
+  CHECK_THAT(limits.lower(0, 1), WithinAbs(risk - margin, 0.015));
+  CHECK_THAT(limits.upper(0, 1), WithinAbs(risk + margin, 0.015));
+}
+
+TEST_CASE("a visit's out-of-fold risk depends on no later visit and on no outcome of its fold") {
+  DataTable table = followed_livers(150);
+  const Folds folds = random_folds(table, 3, 1);
+  const auto validated = [&] {
+    return dbn::cross_validate(table, {.slice_length = 1}, folds, {}, {.times = {2}});
+  };
+  const Validation before = validated();
+  CHECK(before.scores[0].brier.value < before.scores[0].null_brier.value);
+
+  const Index fold = folds.of_subject[0];
+  const auto is_first = [&](std::size_t row) { return table.time[row] == 100; };
+  const auto is_held = [&](std::size_t row) {
+    return folds.of_subject[to_size(table.subject[row])] == fold;
+  };
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    if (!is_held(row)) continue;
+    table.outcome->exit[to_size(table.subject[row])] = 0;
+    if (!is_first(row)) table.variables[2].codes[row] = 1;
+  }
+  const Validation after = validated();
+  for (std::size_t row = 0; row < table.rows(); ++row)
+    if (is_held(row) && is_first(row)) CHECK(after.subjects[row].risks == before.subjects[row].risks);
+}
