@@ -78,7 +78,8 @@ class LearnRun {
   /// the number of their fits.
   [[nodiscard]] dbn::StructureOptions stage(std::size_t which) const {
     const double resampled = 1 + static_cast<double>(arguments_.bootstrap);
-    const std::vector<double> fits{0, 1, resampled, resampled + (arguments_.folds.empty() ? 0 : 10)};
+    const std::vector<double> fits{0, 1, resampled,
+                                   resampled + (arguments_.folds.empty() ? 0 : 10)};
     dbn::StructureOptions options = options_;
     if (context_.progress)
       options.progress = [=, progress = context_.progress](double share) {
@@ -144,7 +145,8 @@ class LearnRun {
       columns.time.clear();
     for (const std::string& name : csv.names())
       if (const auto own = csv_.find(name);
-          own && (csv_.name(*own) == learned_.outcome || csv_.name(*own) == target_.name || !network.nodes().names().find(csv_.name(*own))))
+          own && (csv_.name(*own) == learned_.outcome || csv_.name(*own) == target_.name ||
+                  !network.nodes().names().find(csv_.name(*own))))
         columns.ignore.push_back(name);
     Subjects subjects = read_subjects(csv, network, columns);
     add_warnings(subjects.warnings);
@@ -154,7 +156,8 @@ class LearnRun {
 
   void resample() {
     const dbn::NetworkResampling resampling = dbn::resample_network(
-        file_.table, stage(1), {arguments_.bootstrap, arguments_.confidence, patients_, times_, target_.name});
+        file_.table, stage(1),
+        {arguments_.bootstrap, arguments_.confidence, patients_, times_, target_.name});
     add_warnings(resampling.warnings);
     if (output_.report)
       output_.report->heading("Stability")
@@ -172,13 +175,14 @@ class LearnRun {
     if (output_.report) {
       const plot::Values grid = plot::spaced(0, check_.observed.times.back(), 61);
       output_.report->heading("Survival")
-          .figure(svg(plot::survival_check_chart(check_survival(
-                      learned_.network, file_.table, grid, arguments_.confidence,
-                      {.seed = context_.seed}))),
+          .figure(svg(plot::survival_check_chart(check_survival(learned_.network, file_.table, grid,
+                                                                arguments_.confidence,
+                                                                {.seed = context_.seed}))),
                   "The whole population in the network, beside Kaplan-Meier's estimate and limits.",
                   "survival");
     }
-    show("The whole population, from the first visit", plot::survival_check_table(check_, limits_[0]));
+    show("The whole population, from the first visit",
+         plot::survival_check_table(check_, limits_[0]));
     output_.json["times"] = times_;
     output_.json.update(outcome_json(check_.exits, check_.risks, limits_[0]));
     for (Json& json = output_.json["kaplan_meier"]; const double time : times_) {
@@ -201,8 +205,9 @@ class LearnRun {
     std::vector<Matrix<>> risks(to_size(count));
     const auto predict = [&](Index i) {
       try {
-        risks[to_size(i)] = outcome_risks(learned_.network, learned_.outcome,
-                                          patients_[to_size(i + 1)], times_, {paths, context_.seed});
+        risks[to_size(i)] =
+            outcome_risks(learned_.network, learned_.outcome, patients_[to_size(i + 1)], times_,
+                          {paths, context_.seed});
       } catch (const InputError& error) {
         refuse(arguments_.patients.string(), ", patient ", in_quotes(id(i)), ": ", error.what());
       }

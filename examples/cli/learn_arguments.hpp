@@ -1,7 +1,7 @@
 #pragma once
 #include <filesystem>
-#include <string_view>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -17,7 +17,8 @@ struct LearnArguments {
   std::filesystem::path input, save, dot, patients, scored_risks;
   DataTableOptions columns;
   dbn::StructureOptions structure;
-  NameList measures, ignore, keep, categories, order, cuts, logistic, noisy_max, exits_scored, target;
+  NameList measures, ignore, keep, categories, order, cuts, logistic, noisy_max, exits_scored,
+      target;
   std::vector<std::string> exits, required, forbidden;
   std::vector<double> times;
   std::string folds;
@@ -65,7 +66,8 @@ inline void add_learn_options(Command& command, LearnArguments& a) {
   command.option("--cuts", a.cuts, "Bin numbers here, as in bili=1,3,age=50").value("COLUMN=X,...");
   command.option("--bins", s.bins, "Bins by quantiles, for each other column of numbers");
   command.option("--slice-length", s.slice_length, "By default, the usual time between visits");
-  command.choice("--score", s.score, {{"bic", dbn::StructureScore::bic}, {"bdeu", dbn::StructureScore::bdeu}},
+  command.choice("--score", s.score,
+                 {{"bic", dbn::StructureScore::bic}, {"bdeu", dbn::StructureScore::bdeu}},
                  "What the search for arcs maximises");
   command.option("--sample-size", s.sample_size, "BDeu's equivalent sample size");
   command.option("--require", a.required, "Arcs to have; A[t-1]:B is from the slice before")
@@ -78,7 +80,8 @@ inline void add_learn_options(Command& command, LearnArguments& a) {
       .needs("--event");
   command.option("--prior", s.prior, "The pooled row's weight, in counts for each state");
   command.option("--times", a.times, "When to give risks").needs("--event");
-  command.option("--target", a.target, "In a table of cases, what to predict from the other columns")
+  command
+      .option("--target", a.target, "In a table of cases, what to predict from the other columns")
       .value("NODE=STATE")
       .excludes("--event");
   command.input("--predict", a.patients, "Give the risks of these patients");
@@ -113,7 +116,8 @@ class LearnNames {
       parse_value(item.value, columns.order[node(item.name)]);
     for (const std::string& item : a_.exits) {
       const std::size_t sign = item.find('=');
-      require(sign > 0 && sign < item.size() - 1, "--exits: ", in_quotes(item), " is not CODE=NAME");
+      require(sign > 0 && sign < item.size() - 1, "--exits: ", in_quotes(item),
+              " is not CODE=NAME");
       require(columns.exits.emplace(item.substr(0, sign), item.substr(sign + 1)).second,
               "--exits: ", in_quotes(item.substr(0, sign)), " is named twice");
     }

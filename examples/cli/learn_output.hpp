@@ -21,7 +21,8 @@ inline Json arc_pairs(const std::vector<dbn::NamedArc>& arcs) {
 }
 
 /// Survival, its complement `cdf`, and each exit's `risks`; with limits, if there are any.
-inline Json outcome_json(const Labels& exits, const Matrix<>& risks, const dbn::RiskLimits& limits) {
+inline Json outcome_json(const Labels& exits, const Matrix<>& risks,
+                         const dbn::RiskLimits& limits) {
   const auto column = [](const Matrix<>& all, Index state) { return Vector<>(all.col(state)); };
   const auto rest = [](const Matrix<>& all) { return Vector<>(1 - all.col(0).array()); };
   Json json{{"survival", json_array(column(risks, 0))}, {"cdf", json_array(rest(risks))}};
@@ -50,17 +51,17 @@ inline Json learned_json(const dbn::LearnedNetwork& learned) {
             {"simulated", learned.simulated},
             {"subjects", learned.subjects},
             {"cuts", Json::object()}};
-    for (std::size_t node = 0; node < network.nodes().size(); ++node) {
-      const std::string& name = network.nodes().name(node);
-      json["states"][name] = network.nodes().states(node).names();
-      if (network.nodes().is_binned(node)) json["cuts"][name] = network.nodes().bins(node).cuts;
-    }
-    if (const auto length = network.slice_length())
-      json.update({{"first_arcs", arc_pairs(named_arcs(network, dbn::Slice::first))},
-                   {"slice_length", *length},
-                   {"slices", learned.slices},
-                   {"constants", learned.constants}});
-    if (!learned.outcome.empty()) json["outcome"] = learned.outcome;
+  for (std::size_t node = 0; node < network.nodes().size(); ++node) {
+    const std::string& name = network.nodes().name(node);
+    json["states"][name] = network.nodes().states(node).names();
+    if (network.nodes().is_binned(node)) json["cuts"][name] = network.nodes().bins(node).cuts;
+  }
+  if (const auto length = network.slice_length())
+    json.update({{"first_arcs", arc_pairs(named_arcs(network, dbn::Slice::first))},
+                 {"slice_length", *length},
+                 {"slices", learned.slices},
+                 {"constants", learned.constants}});
+  if (!learned.outcome.empty()) json["outcome"] = learned.outcome;
   return json;
 }
 
@@ -69,7 +70,8 @@ inline Json stability_json(const dbn::LearnedNetwork& learned,
                            const dbn::NetworkResampling& resampling) {
   std::vector<dbn::ArcStability> arcs = resampling.arcs;
   for (const dbn::NamedArc& arc : learned.arcs())
-    if (const dbn::ArcStability own = resampling.stability(arc); own.share == 0) arcs.push_back(own);
+    if (const dbn::ArcStability own = resampling.stability(arc); own.share == 0)
+      arcs.push_back(own);
   Json json = Json::array();
   for (const auto& [arc, share, joined] : arcs)
     json.push_back({{"from", arc.parent()}, {"to", arc.to}, {"share", share}, {"joined", joined}});

@@ -15,8 +15,8 @@
 #include <sojourn/plot/continuous_chain_figures.hpp>
 #include <sojourn/plot/discrete_law_figure.hpp>
 #include <sojourn/plot/fit_report.hpp>
-#include <sojourn/plot/network_comparison.hpp>
 #include <sojourn/plot/learned_network_report.hpp>
+#include <sojourn/plot/network_comparison.hpp>
 #include <sojourn/plot/network_report.hpp>
 #include <sojourn/plot/panel_report.hpp>
 #include <sojourn/plot/passage_report.hpp>

@@ -48,13 +48,13 @@ sojourn::Vector<> pbc_logistic_risks(const sojourn::Csv& csv, const sojourn::Vec
 TEST_CASE("learn gives pbcseq a network that follows Kaplan-Meier and predicts like a regression") {
   using namespace sojourn;
   const Scratch dir;
-  const auto json =
-      learn_from_pbc({"--censored", "0,1", "--exits", "2=death", "--ignore", "subtype,status",
-                      "--times", "730,1826,3652", "--folds", "fold", "--scored-risks",
-                      dir.path("risks.csv")})
-          .json();
+  const auto json = learn_from_pbc({"--censored", "0,1", "--exits", "2=death", "--ignore",
+                                    "subtype,status", "--times", "730,1826,3652", "--folds", "fold",
+                                    "--scored-risks", dir.path("risks.csv")})
+                        .json();
   // The limits of R's survfit, with conf.type = "log-log".
-  const std::vector<std::pair<double, double>> limits{{0.8544, 0.9236}, {0.6572, 0.7592}, {0.4068, 0.5469}};
+  const std::vector<std::pair<double, double>> limits{
+      {0.8544, 0.9236}, {0.6572, 0.7592}, {0.4068, 0.5469}};
   for (std::size_t i = 0; i < 3; ++i) {
     CHECK_THAT(json["kaplan_meier"]["lower"][i].get<double>(), WithinAbs(limits[i].first, 1e-4));
     CHECK(json["survival"][i].get<double>() > limits[i].first);
@@ -80,13 +80,18 @@ TEST_CASE("learn gives pbcseq a network that follows Kaplan-Meier and predicts l
 TEST_CASE("a learned network is saved with its cuts, and answers for a patient's raw values") {
   const Scratch dir;
   const auto patient = dir.write("patient.csv", "bili,albumin,age\n3.2,3.1,58\n");
-  const auto json =
-      learn_from_pbc({"--exits", "1=transplant,2=death", "--measures", "bili,albumin,edema,age",
-                      "--cuts", "bili=1,3,10", "--slice-length", "365", "--require", "bili:albumin",
-                      "--forbid", "edema:event", "--times", "730", "--predict", patient,
-                      "--bootstrap", "5", "--save", dir.path("pbc.bifxml"), "--report",
-                      dir.path("report.html")})
-          .json();
+  const auto json = learn_from_pbc({"--exits",        "1=transplant,2=death",
+                                    "--measures",     "bili,albumin,edema,age",
+                                    "--cuts",         "bili=1,3,10",
+                                    "--slice-length", "365",
+                                    "--require",      "bili:albumin",
+                                    "--forbid",       "edema:event",
+                                    "--times",        "730",
+                                    "--predict",      patient,
+                                    "--bootstrap",    "5",
+                                    "--save",         dir.path("pbc.bifxml"),
+                                    "--report",       dir.path("report.html")})
+                        .json();
   CHECK(json["cuts"]["bili"] == nlohmann::json{1, 3, 10});
   const std::string arcs = json["arcs"].dump();
   CHECK_THAT(arcs, mentions(R"(["bili","albumin"])") && mentions(R"(["bili[t-1]","event"])") &&
@@ -95,8 +100,8 @@ TEST_CASE("a learned network is saved with its cuts, and answers for a patient's
   CHECK(risk["lower"][0].get<double>() < risk["upper"][0].get<double>());
   CHECK_THAT(dir.read("report.html"), mentions("Kaplan-Meier") && mentions("Stability"));
 
-  const auto exact = run_sojourn({"network", dir.path("pbc.bifxml"), "--evidence", patient, "--steps",
-                                  "2", "--json"})
+  const auto exact = run_sojourn({"network", dir.path("pbc.bifxml"), "--evidence", patient,
+                                  "--steps", "2", "--json"})
                          .json();
   CHECK_THAT(risk["cdf"][0].get<double>(),
              WithinAbs(exact["marginals"]["event"][2][2].get<double>(), 0.002));
@@ -113,8 +118,8 @@ TEST_CASE("learn scores a table of cases as the formula does, and predicts a tar
   CHECK_THAT(json["score"].get<double>(), WithinRel(log_likelihood - 1.5 * std::log(100), 1e-12));
 
   const auto asked =
-      run_sojourn({"learn", dir.path("cases.csv"), "--target", "rain=yes", "--folds", "5", "--predict",
-                   dir.write("new.csv", "wet\nyes\n"), "--bootstrap", "200", "--json"})
+      run_sojourn({"learn", dir.path("cases.csv"), "--target", "rain=yes", "--folds", "5",
+                   "--predict", dir.write("new.csv", "wet\nyes\n"), "--bootstrap", "200", "--json"})
           .json();
   const auto& chance = asked["predictions"][0];  // 40 of 50, with the standard error 0.057
   CHECK_THAT(chance["chance"].get<double>(), WithinAbs(0.8, 0.03));

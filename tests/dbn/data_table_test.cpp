@@ -48,7 +48,9 @@ TEST_CASE("follow-up reads alike from every usual layout of visits") {
 }
 
 TEST_CASE("follow-up that is in doubt or contradicts itself is refused") {
-  const auto read = [](const std::string& rows) { return visits_in("id,day,x,until,dead\n" + rows); };
+  const auto read = [](const std::string& rows) {
+    return visits_in("id,day,x,until,dead\n" + rows);
+  };
   CHECK_THROWS_WITH(read("a,5,1,30,1\na,9,2,30,1\n"), mentions("--time-from"));
   CHECK_THROWS_WITH(read("a,0,1,30,1\na,40,2,30,1\n"), mentions("line 3"));
   CHECK_THROWS_WITH(read("a,0,1,30,1\na,9,2,35,1\n"), mentions("ends at another time on line 3"));
@@ -75,7 +77,8 @@ TEST_CASE("bookkeeping is told by its name or by its values, and can be kept") {
   CHECK(with("CentreID", plain, {.keep = {"centreid"}}) == 2);
   CHECK(with("CentreID", plain, {.ignore = {"CentreID"}}) == 1);
   CHECK_THROWS_WITH(with("z", [](int id, int) { return 1000 + id; }), mentions("numbers the rows"));
-  CHECK_THROWS_WITH(with("z", [](int, int visit) { return visit + 1; }), mentions("a visit's time"));
+  CHECK_THROWS_WITH(with("z", [](int, int visit) { return visit + 1; }),
+                    mentions("a visit's time"));
   CHECK_THROWS_WITH(with("z", [](int id, int) { return id * id % 37; }), mentions("the follow-up"));
   CHECK_THROWS_WITH(with("z", [](int id, int) { return id % 2; }), mentions("ends in the event"));
   CHECK_THROWS_WITH(with("z", [](int id, int visit) { return visit == 3 && id < 30 ? 1 : 0; }),

@@ -77,8 +77,10 @@ TEST_CASE("censoring inside a slice does not bias the learned survival") {
   CHECK(planted::arc_names(learned.arcs()).contains("group[t-1]:status"));
   CHECK(!planted::arc_names(learned.arcs()).contains("idle[t-1]:status"));
   for (const double time : {0.5, 1.0, 2.0}) {
-    CHECK_THAT(risk_in_group(learned.network, "0", time), WithinAbs(-std::expm1(-0.2 * time), 0.015));
-    CHECK_THAT(risk_in_group(learned.network, "1", time), WithinAbs(-std::expm1(-0.8 * time), 0.015));
+    CHECK_THAT(risk_in_group(learned.network, "0", time),
+               WithinAbs(-std::expm1(-0.2 * time), 0.015));
+    CHECK_THAT(risk_in_group(learned.network, "1", time),
+               WithinAbs(-std::expm1(-0.8 * time), 0.015));
   }
 }
 
@@ -95,7 +97,8 @@ TEST_CASE("a learned outcome follows a hazard that changes with time") {
       CHECK_THAT(risk_in_group(network, "0", time),
                  WithinAbs(-std::expm1(-std::pow(time / 5, shape)), 0.03));
     CHECK(check_survival(network, table, {1, 3, 6}, 0.95, {.paths = 2000}).misfits().empty());
-    const Network steady = learn_network(table, {.slice_length = 1, .steady_outcome = true}).network;
+    const Network steady =
+        learn_network(table, {.slice_length = 1, .steady_outcome = true}).network;
     CHECK(!check_survival(steady, table, {1, 3, 6}, 0.95, {.paths = 2000}).misfits().empty());
   }
 }
@@ -158,5 +161,6 @@ TEST_CASE("a visit's out-of-fold risk depends on no later visit and on no outcom
   }
   const Validation after = validated();
   for (std::size_t row = 0; row < table.rows(); ++row)
-    if (is_held(row) && is_first(row)) CHECK(after.subjects[row].risks == before.subjects[row].risks);
+    if (is_held(row) && is_first(row))
+      CHECK(after.subjects[row].risks == before.subjects[row].risks);
 }

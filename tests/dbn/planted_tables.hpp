@@ -66,8 +66,9 @@ inline Network two_slices() {
       .constant("Sex", {"f", "m"}, {0.5, 0.5})
       .node("Virus", {"no", "yes"}, {0.7, 0.3},
             given({previous("Virus"), "Sex"}, {0.95, 0.05, 0.75, 0.25, 0.3, 0.7, 0.1, 0.9}))
-      .node("Liver", {"good", "bad"}, {0.8, 0.2},
-            given({previous("Liver"), previous("Virus")}, {0.95, 0.05, 0.6, 0.4, 0.4, 0.6, 0.1, 0.9}))
+      .node(
+          "Liver", {"good", "bad"}, {0.8, 0.2},
+          given({previous("Liver"), previous("Virus")}, {0.95, 0.05, 0.6, 0.4, 0.4, 0.6, 0.1, 0.9}))
       .node("Test", {"low", "mid", "high"}, given({"Liver"}, {0.7, 0.2, 0.1, 0.1, 0.3, 0.6}))
       .node("Noise", {"no", "yes"}, {0.5, 0.5})
       .build();

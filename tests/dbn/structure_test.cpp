@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <span>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -55,7 +55,8 @@ double best_of_all_graphs(const DataTable& table, double sample_size) {
     for (std::size_t node = 0; node < n; ++node) {
       if ((set >> node & 1) != 0) continue;
       double& own = within[node][set] = textbook_score(table, node, members, sample_size);
-      for (const std::size_t i : members) own = std::max(own, within[node][set ^ (std::size_t{1} << i)]);
+      for (const std::size_t i : members)
+        own = std::max(own, within[node][set ^ (std::size_t{1} << i)]);
       double& larger = best[set | (std::size_t{1} << node)];
       larger = std::max(larger, best[set] + own);
     }
@@ -147,8 +148,7 @@ TEST_CASE("a planted two-slice structure is recovered, with and without gaps") {
 
   const LearnedNetwork gapped = learn_network(planted::with_blanks(table, 0.3), {.threads = 1});
   CHECK(planted::arc_names(gapped.arcs()) == expected);
-  CHECK(gapped.network ==
-        learn_network(planted::with_blanks(table, 0.3), {.threads = 3}).network);
+  CHECK(gapped.network == learn_network(planted::with_blanks(table, 0.3), {.threads = 3}).network);
   const Marginals exact = predict(Engine(truth), 6), fitted = predict(Engine(gapped.network), 6);
   CHECK((exact.table - fitted.table).cwiseAbs().maxCoeff() < 0.06);
 }

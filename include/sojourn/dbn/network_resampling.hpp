@@ -103,9 +103,9 @@ namespace detail {
   require(asked.target.empty() || !study.is_dynamic(), "a target is for cases, and not for visits");
   require(outcome || (asked.times.empty() && (asked.patients.empty() || !asked.target.empty())),
           "risks need an outcome or a target");
-  require<LimitError>(
-      asked.patients.size() * (asked.times.size() + 1) <= most_entries / to_size(asked.replicates) / 4,
-      "there are too many patients and times for ", asked.replicates, " resamples");
+  require<LimitError>(asked.patients.size() * (asked.times.size() + 1) <=
+                          most_entries / to_size(asked.replicates) / 4,
+                      "there are too many patients and times for ", asked.replicates, " resamples");
   const Nodes nodes = study.nodes(study.everyone());
   std::vector<std::vector<NamedArc>> arcs(to_size(asked.replicates));
   std::vector risks(asked.patients.size(), std::vector<Matrix<>>(arcs.size()));
@@ -116,10 +116,10 @@ namespace detail {
     const Network network = StructureLearner(study, nodes, drawn, random, {.threads = 1}).network();
     arcs[to_size(i)] = named_arcs(network, network.typical_slice());
     for (std::size_t k = 0; k < risks.size(); ++k)
-      risks[k][to_size(i)] =
-          outcome ? outcome_risks(network, outcome->name, asked.patients[k], asked.times,
-                                  {paths, options.seed, to_size(i) + 1})
-                  : posterior(network, asked.patients[k])(asked.target);
+      risks[k][to_size(i)] = outcome
+                                 ? outcome_risks(network, outcome->name, asked.patients[k],
+                                                 asked.times, {paths, options.seed, to_size(i) + 1})
+                                 : posterior(network, asked.patients[k])(asked.target);
   };
   parallel_for(asked.replicates, replicate, {options.threads, options.progress});
   NetworkResampling result{asked.replicates, asked.confidence, arc_shares(arcs)};

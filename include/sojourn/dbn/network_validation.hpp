@@ -25,7 +25,8 @@ inline void for_each_fold(
     const Study& study, const Folds& folds, const ValidationOptions& asked,
     const std::function<void(const Network&, std::span<const Index>)>& predict) {
   require(folds.size() >= 2 && folds.of_subject.size() == study.subjects(),
-          "there must be 2 folds at least, and one for each of the ", study.subjects(), " subjects");
+          "there must be 2 folds at least, and one for each of the ", study.subjects(),
+          " subjects");
   for (const Index fold : folds.of_subject)
     require(fold >= 0 && fold < folds.size(), "there is no fold ", fold);
   const auto hold_out = [&](Index fold) {
@@ -41,7 +42,8 @@ inline void for_each_fold(
 /// Enters a row's values in slice t, in place of any that are there.
 inline void observe_row(const Study& study, std::size_t row, Index t, Evidence& known) {
   for (std::size_t node = 0; node < study.size(); ++node)
-    if (const Code state = Study::code(study.table().variables[node], known.nodes().bins(node), row);
+    if (const Code state =
+            Study::code(study.table().variables[node], known.nodes().bins(node), row);
         state != Variable::missing)
       known.forget(t, node).observe(t, node, state);
 }
@@ -104,13 +106,14 @@ inline void allow_for_repeats(RiskScores& scores, std::vector<Observation> waits
 /// Folds of cases, or of subjects, each with its share of every exit.
 [[nodiscard]] inline Folds random_folds(const DataTable& table, Index folds, std::uint64_t seed) {
   require(table.outcome || !table.has_visits(), "visits are only validated by their outcome");
-  return sojourn::random_folds(table.outcome ? table.outcome->exit : std::vector<Index>(table.rows()),
-                               folds, seed);
+  return sojourn::random_folds(
+      table.outcome ? table.outcome->exit : std::vector<Index>(table.rows()), folds, seed);
 }
 
 /// Predicts the `targets` from every visit, by a network whose cuts, arcs and tables come from the
-/// other folds. A prediction uses that visit and the earlier ones. With no targets given, every exit
-/// is one. The result's `subjects` are the table's rows, in order, and an `id` is the row, from 0.
+/// other folds. A prediction uses that visit and the earlier ones. With no targets given, every
+/// exit is one. The result's `subjects` are the table's rows, in order, and an `id` is the row,
+/// from 0.
 [[nodiscard]] inline Validation cross_validate(DataTable table, const StructureOptions& options,
                                                const Folds& folds,
                                                const std::vector<std::string>& targets,
@@ -126,7 +129,8 @@ inline void allow_for_repeats(RiskScores& scores, std::vector<Observation> waits
                         .folds = folds.size(),
                         .confidence = asked.confidence};
   std::vector<Index> states;
-  for (const std::string& name : Labels(validation.to)) states.push_back(outcome->exits.index(name) + 1);
+  for (const std::string& name : Labels(validation.to))
+    states.push_back(outcome->exits.index(name) + 1);
   std::vector<Observation> waits = waits_after_visits(study.table());
   for (Observation& wait : waits) wait.exit = std::ranges::count(states, wait.exit + 1) > 0 ? 0 : 1;
   std::vector<double> times = asked.times;
@@ -144,7 +148,8 @@ inline void allow_for_repeats(RiskScores& scores, std::vector<Observation> waits
     const ScoreOptions how{.groups = asked.groups, .confidence = asked.confidence};
     const Vector<> own = risks.col(k).cwiseMin(1.0);
     scores[to_size(k)] = score_risks(Sample(waits), own, times[to_size(k)], how);
-    if (waits.size() > study.subjects()) allow_for_repeats(scores[to_size(k)], waits, own, study, how);
+    if (waits.size() > study.subjects())
+      allow_for_repeats(scores[to_size(k)], waits, own, study, how);
   };
   parallel_for(std::ssize(times), score, {.threads = asked.threads});
   validation.scores.assign(scores.begin(), scores.begin() + std::ssize(asked.times));
@@ -156,20 +161,22 @@ inline void allow_for_repeats(RiskScores& scores, std::vector<Observation> waits
   for (std::size_t row = 0; row < waits.size(); ++row) {
     const Vector<> own = risks.row(to_index(row)).head(std::ssize(asked.times));
     validation.subjects.push_back(
-        {.id = text(row), .fold = folds.names[folds.of_subject[to_size(study.table().subject[row])]],
+        {.id = text(row),
+         .fold = folds.names[folds.of_subject[to_size(study.table().subject[row])]],
          .outcome = waits[row],
          .risks = {own.begin(), own.end()}});
   }
   return validation;
 }
 
-/// For cases: predicts whether the node `target` is in a `state` from all the others, exactly. Cases
-/// that lack the target are not scored. There is one score, whose time means nothing; each of the
-/// result's `subjects` has the exit 0 if it is in the state, and as its `id` its row, from 0.
-[[nodiscard]] inline Validation cross_validate_cases(DataTable table, const StructureOptions& options,
-                                               const Folds& folds, const std::string& target,
-                                               const std::string& state,
-                                               const ValidationOptions& asked = {}) {
+/// For cases: predicts whether the node `target` is in a `state` from all the others, exactly.
+/// Cases that lack the target are not scored. There is one score, whose time means nothing; each of
+/// the result's `subjects` has the exit 0 if it is in the state, and as its `id` its row, from 0.
+[[nodiscard]] inline Validation cross_validate_cases(DataTable table,
+                                                     const StructureOptions& options,
+                                                     const Folds& folds, const std::string& target,
+                                                     const std::string& state,
+                                                     const ValidationOptions& asked = {}) {
   using namespace detail;
   const Study study(std::move(table), options);
   require(!study.is_dynamic() && asked.times.empty(), "a target is for cases, which have no times");
@@ -185,7 +192,8 @@ inline void allow_for_repeats(RiskScores& scores, std::vector<Observation> waits
     for (const Index row : held_out) {
       Evidence others(network);
       observe_row(study, to_size(row), 0, others);
-      chances[to_size(row)] = std::min(smooth(engine, others.forget(0, node))(target, state)[0], 1.0);
+      chances[to_size(row)] =
+          std::min(smooth(engine, others.forget(0, node))(target, state)[0], 1.0);
     }
   });
   Validation validation{

@@ -96,8 +96,10 @@ inline void check_outcome(const Network& network, std::size_t outcome) {
   double survival = 1;
   for (Index step = 0; step < static_cast<Index>(steps) && survival > 0; ++step) {
     if (step > 0) cloud.advance({});
-    const Vector<> shares = (Array<>::Map(times.data(), risks.rows()) / length -
-                             static_cast<double>(step)).max(0.0).min(1.0);
+    const Vector<> shares =
+        (Array<>::Map(times.data(), risks.rows()) / length - static_cast<double>(step))
+            .max(0.0)
+            .min(1.0);
     Vector<> leaving(shares.size());
     for (Index i = 0; i < shares.size(); ++i)
       leaving[i] = shares[i] > 0 && shares[i] < 1 ? 1 - cloud.lasting(shares[i]) : 0;

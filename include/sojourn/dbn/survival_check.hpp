@@ -74,16 +74,18 @@ struct PopulationSurvival {
   std::ranges::sort(exits);
   const double length = network.slice_length().value_or(1), last = exits[exits.size() * 9 / 10];
   for (const double share : {0.2, 0.5, 1.0})
-    times.push_back(sojourn::detail::to_digits(length * std::max(1.0, std::floor(share * last / length)), 12));
+    times.push_back(
+        sojourn::detail::to_digits(length * std::max(1.0, std::floor(share * last / length)), 12));
   times.erase(std::unique(times.begin(), times.end()), times.end());
   return times;
 }
 
 /// `network` was learned from `table`, or has the same outcome.
-[[nodiscard]] inline PopulationSurvival check_survival(const Network& network, const DataTable& table,
-                                                  const std::vector<double>& times,
-                                                  double confidence = 0.95,
-                                                  const RiskOptions& options = {}) {
+[[nodiscard]] inline PopulationSurvival check_survival(const Network& network,
+                                                       const DataTable& table,
+                                                       const std::vector<double>& times,
+                                                       double confidence = 0.95,
+                                                       const RiskOptions& options = {}) {
   if (!table.outcome) refuse("the table has no outcome");
   const Labels& states = network.nodes().states(network.nodes().index(table.outcome->name));
   require(std::ranges::equal(table.outcome->exits, std::span(states.names()).subspan(1)),

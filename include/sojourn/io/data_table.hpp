@@ -26,12 +26,13 @@ class DataTableReader {
     }
     require(o.measures.empty() || o.ignore.empty(),
             "give the measures or the columns to ignore, not both");
-    require(o.time.empty() || !o.event.empty(), "--time is when follow-up ended, and needs --event; ",
+    require(o.time.empty() || !o.event.empty(),
+            "--time is when follow-up ended, and needs --event; ",
             "the column that says when each row was seen is --visit");
     require(o.event.empty() || !o.time.empty() || !o.visit.empty(),
             "an event needs a column that says when it came: --time, or else --visit");
-    require(!o.event.empty() || (o.censored.empty() && o.exits.empty() &&
-                                 o.time_from == FollowUpOrigin::unstated),
+    require(!o.event.empty() ||
+                (o.censored.empty() && o.exits.empty() && o.time_from == FollowUpOrigin::unstated),
             "codes of events and the origin of follow-up need a column of events");
     require(has_visits() || (o.unit == TimeUnit::unstated && o.date_order == DateOrder::unstated),
             "a unit or an order of dates needs a column of times");
@@ -84,9 +85,9 @@ class DataTableReader {
     for (const std::string& name : {o.subject, o.visit, o.time, o.event, o.folds}) {
       if (name.empty()) continue;
       const Index column = csv_->column(name);
-      require(std::ranges::count(roles, column) == 0 && !is_kept(column) &&
-                  !is_among(column, o.ignore),
-              csv_->place(-1, column), ": the column is given two roles");
+      require(
+          std::ranges::count(roles, column) == 0 && !is_kept(column) && !is_among(column, o.ignore),
+          csv_->place(-1, column), ": the column is given two roles");
       is_node[to_size(roles.emplace_back(column))] = false;
     }
     for (const std::string& name : o.keep)
@@ -104,14 +105,15 @@ class DataTableReader {
       const std::string& name = csv_->name(column);
       const bool is_bookkeeping = is_named_as_bookkeeping(name, has_visits());
       const bool is_weight = name.size() > 1 && ColumnRole::weight().matches(name);
-      if (!(is_bookkeeping || is_weight || ColumnRole::censoring().matches(name)) || is_kept(column))
+      if (!(is_bookkeeping || is_weight || ColumnRole::censoring().matches(name)) ||
+          is_kept(column))
         continue;
       if (is_bookkeeping)
         found.add(name);
       else
-        file_.warnings.push_back(text(csv_->place(-1, column), ": the column is a node like any other",
-                                      is_weight ? ", and each row counts once"
-                                                : "; an outcome in time needs --event"));
+        file_.warnings.push_back(
+            text(csv_->place(-1, column), ": the column is a node like any other",
+                 is_weight ? ", and each row counts once" : "; an outcome in time needs --event"));
     }
     require(found.size() == 0, csv_->place(-1), ": ", found.listed(),
             " may be bookkeeping; give each such column its role (--subject, --visit, --time, ",
@@ -208,7 +210,8 @@ class DataTableReader {
 
 /// A table of cases or visits, for `dbn::learn_network`. Visits are put in order of subject and
 /// time. A column that looks like bookkeeping is refused, unless the options say what it is.
-[[nodiscard]] inline DataFile read_data_table(const Csv& csv, const DataTableOptions& options = {}) {
+[[nodiscard]] inline DataFile read_data_table(const Csv& csv,
+                                              const DataTableOptions& options = {}) {
   return detail::DataTableReader(csv, options).read();
 }
 

@@ -21,7 +21,7 @@ struct DataTableOptions {
   std::string visit{};  ///< When each row was seen: numbers, or dates.
   std::string time{};   ///< When follow-up ended. Without it, at the first row with an exit.
   std::string event{};  ///< How it ended.
-  std::vector<std::string> censored{};          ///< Codes of `event`; by default 0, no or FALSE.
+  std::vector<std::string> censored{};         ///< Codes of `event`; by default 0, no or FALSE.
   std::map<std::string, std::string> exits{};  ///< Names for its other codes.
   FollowUpOrigin time_from = FollowUpOrigin::unstated;
   std::string folds{};

@@ -59,7 +59,8 @@ namespace sojourn::plot {
   return table;
 }
 
-/// The odds of each exit within a slice, against those in a parent's first state or the first slice.
+/// The odds of each exit within a slice, against those in a parent's first state or the first
+/// slice.
 [[nodiscard]] inline Table outcome_odds_table(const dbn::LearnedNetwork& learned) {
   const dbn::Nodes& nodes = learned.network.nodes();
   const std::size_t outcome = nodes.index(learned.outcome);
@@ -95,7 +96,8 @@ namespace sojourn::plot {
   std::vector<dbn::NamedArc> arcs = learned.arcs();
   const auto has = [&](const dbn::NamedArc& arc) { return std::ranges::count(arcs, arc) > 0; };
   for (const auto& [arc, share, joined] : resampling.arcs)
-    if (joined >= 0.5 && 2 * share >= joined && !has(arc) && (arc.previous || !has({arc.to, arc.from})))
+    if (joined >= 0.5 && 2 * share >= joined && !has(arc) &&
+        (arc.previous || !has({arc.to, arc.from})))
       arcs.push_back(arc);
   std::vector<dbn::ArcStability> shown;
   for (const dbn::NamedArc& arc : arcs)
@@ -141,7 +143,9 @@ namespace sojourn::plot {
 [[nodiscard]] inline std::string risk_text(const Matrix<>& risks, const dbn::RiskLimits& limits,
                                            Index row, Index state) {
   if (limits.lower.size() == 0) return fixed(risks(row, state), 3);
-  return detail::scored_text({.value = risks(row, state), .lower = limits.lower(row, state), .upper = limits.upper(row, state)});
+  return detail::scored_text({.value = risks(row, state),
+                              .lower = limits.lower(row, state),
+                              .upper = limits.upper(row, state)});
 }
 
 /// The network's survival beside Kaplan-Meier's; and with several exits, each one's risk beside
@@ -155,12 +159,13 @@ namespace sojourn::plot {
   for (Index i = 0; i < std::ssize(check.times); ++i) {
     const double time = check.times[to_size(i)];
     const SurvivalEstimate seen = check.observed_at(time);
-    std::vector<Cell> row{number(time, 6), risk_text(check.risks, limits, i, 0),
-                          detail::scored_text({seen.survival, seen.standard_error, seen.lower, seen.upper})};
+    std::vector<Cell> row{
+        number(time, 6), risk_text(check.risks, limits, i, 0),
+        detail::scored_text({seen.survival, seen.standard_error, seen.lower, seen.upper})};
     for (Index exit = 0; exit < exits; ++exit) {
       row.emplace_back(risk_text(check.risks, limits, i, exit + 1));
-      row.emplace_back(
-          fixed(std::isnan(seen.survival) ? undefined : check.incidences[to_size(exit)].at(time), 3));
+      row.emplace_back(fixed(
+          std::isnan(seen.survival) ? undefined : check.incidences[to_size(exit)].at(time), 3));
     }
     table.add(std::move(row));
   }
@@ -171,8 +176,9 @@ namespace sojourn::plot {
 [[nodiscard]] inline Chart survival_check_chart(const dbn::PopulationSurvival& check) {
   Chart chart{.x = {.label = "Time from the first visit", .min = 0},
               .y = {.label = "Survival with no exit", .min = 0, .max = 1}};
-  add_kaplan_meier(chart, check.observed,
-                   {.label = "Kaplan-Meier", .colour = Colour::black, .band = true, .at_risk = true});
+  add_kaplan_meier(
+      chart, check.observed,
+      {.label = "Kaplan-Meier", .colour = Colour::black, .band = true, .at_risk = true});
   return chart.add(Line{.x = check.times,
                         .y = check.risks.col(0),
                         .label = "Network",

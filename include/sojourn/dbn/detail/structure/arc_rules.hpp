@@ -92,9 +92,8 @@ class ArcRules {
     std::vector<std::pair<ParentRules*, std::size_t>> found;
     if (!arc.previous) found.emplace_back(&rules_.first[to], from);
     if (study_->is_dynamic() && !study_->is_constant(to))
-      found.emplace_back(&rules_.later[to], arc.previous && !study_->is_constant(from)
-                                                ? study_->size() + from
-                                                : from);
+      found.emplace_back(&rules_.later[to],
+                         arc.previous && !study_->is_constant(from) ? study_->size() + from : from);
     return found;
   }
 

@@ -12,8 +12,8 @@
 namespace sojourn::dbn::detail {
 
 /// Weighted draws of one subject's slice, among those with no exit yet. The outcome is never drawn:
-/// each draw is weighted by its chance of lasting, which leaves little noise in a risk. While all is
-/// known there is one draw, so a network of any size is quick.
+/// each draw is weighted by its chance of lasting, which leaves little noise in a risk. While all
+/// is known there is one draw, so a network of any size is quick.
 class Cloud {
  public:
   using States = std::span<const std::uint32_t>;

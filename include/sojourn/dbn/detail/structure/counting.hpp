@@ -92,8 +92,8 @@ class CrossCounter {
     for (const std::size_t width : rows.widths) slots_.push_back(slots_.back() + width - 1);
     chunks_ = (slots_.back() + chunk_slots - 1) / chunk_slots;
     constexpr std::size_t most_bytes = 2'000'000'000;
-    require<LimitError>(rows.size() * slots() <= most_bytes, "the search is limited to ", most_bytes,
-                        " rows times states; use fewer columns or bins");
+    require<LimitError>(rows.size() * slots() <= most_bytes, "the search is limited to ",
+                        most_bytes, " rows times states; use fewer columns or bins");
     flags_.resize(rows.size() * chunks_);
     set_flags();
     add_rows({}, 1, totals_);
@@ -184,7 +184,8 @@ class CrossCounter {
     std::uint32_t* const room = room_.data();
     for (const std::size_t row : kept) {
       const std::size_t cell = cells[row];
-      for (std::size_t k = 0; k < chunks; ++k) add(sums[cell * chunks + k], flags[row * chunks + k]);
+      for (std::size_t k = 0; k < chunks; ++k)
+        add(sums[cell * chunks + k], flags[row * chunks + k]);
       if (--room[cell] == 0) carry(cell, table);
     }
   }

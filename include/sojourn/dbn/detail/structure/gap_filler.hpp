@@ -34,8 +34,8 @@ struct Gap {
   return gaps;
 }
 
-/// A start for sampling: each gap takes the state before it, or else that after it, or else one that
-/// is drawn from the rest of its column.
+/// A start for sampling: each gap takes the state before it, or else that after it, or else one
+/// that is drawn from the rest of its column.
 [[nodiscard]] inline StateColumns roughly_filled(const CodedSlices& slices,
                                                  std::span<const Gap> gaps, Random& random) {
   StateColumns states = slices.states, seen = slices.states;

@@ -13,7 +13,7 @@
 namespace sojourn::dbn::detail {
 
 [[nodiscard]] inline Evidence subject_evidence(const Nodes& nodes, const CodedSlices& slices,
-                                          std::size_t subject) {
+                                               std::size_t subject) {
   Evidence evidence(nodes);
   for (std::size_t row = slices.starts[subject]; row < slices.starts[subject + 1]; ++row)
     for (std::size_t node = 0; node < slices.states.size(); ++node)
@@ -48,7 +48,8 @@ namespace sojourn::dbn::detail {
   }
 }
 
-/// A particle filter's estimate, at the network's own tables. The outcome, if any, is its last node.
+/// A particle filter's estimate, at the network's own tables. The outcome, if any, is its last
+/// node.
 [[nodiscard]] inline double simulated_log_likelihood(const Network& network,
                                                      const CodedSlices& slices, std::uint64_t seed,
                                                      int threads) {

@@ -23,7 +23,7 @@ struct OrderedGraph {
 struct SearchTuning {
   static constexpr int shakes = 30;
   static constexpr int enough_returns = 12;  ///< So many shakes that end at the best graph suffice.
-  static constexpr int nodes_shaken = 8;  ///< Fewer mostly slide back to where they were.
+  static constexpr int nodes_shaken = 8;     ///< Fewer mostly slide back to where they were.
   /// A larger table is searched on so many rows first, which finds all but the weakest arcs.
   static constexpr std::size_t sampled_rows = 5000;
   /// A slide is given up once it has lost sqrt(rows) times this, which it seldom regains.
@@ -37,7 +37,10 @@ class OrderSearch {
  public:
   OrderSearch(const CodedRows& rows, const std::vector<ParentRules>& rules, double sample_size,
               const OrderedGraph& start, Random& random)
-      : rules_(&rules), families_(rows, rules, sample_size), random_(&random), roots_(rules.size()),
+      : rules_(&rules),
+        families_(rows, rules, sample_size),
+        random_(&random),
+        roots_(rules.size()),
         hopeless_(SearchTuning::hopeless_loss * std::sqrt(rows.weight() + 1000)) {
     now_ = {.order = start.order,
             .place = std::vector<std::size_t>(rules.size()),

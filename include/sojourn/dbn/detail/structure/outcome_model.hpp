@@ -19,10 +19,11 @@ struct SliceExit {
 };
 
 [[nodiscard]] inline SliceExit exit_after(const CodedSlices& slices, std::size_t subject,
-                                           std::size_t row) {
+                                          std::size_t row) {
   if (row + 1 < slices.starts[subject + 1]) return {};
   const Ending& ending = slices.endings[subject];
-  return ending.exit == Outcome::censored ? SliceExit{0, ending.share} : SliceExit{ending.exit + 1, 1};
+  return ending.exit == Outcome::censored ? SliceExit{0, ending.share}
+                                          : SliceExit{ending.exit + 1, 1};
 }
 
 /// The outcome's table: a multinomial logistic regression of the next slice's state on this slice's
@@ -103,7 +104,8 @@ class OutcomeModel {
     formula.effects.setZero(rows, exits_ + 1);
     for (Index row = exits_ + 1; const std::size_t node : parents_) {
       const Index count = to_index(nodes_.state_count(node));
-      formula.effects.middleRows(row, count) = effects_.middleRows(to_index(nodes_.offset(node)), count);
+      formula.effects.middleRows(row, count) =
+          effects_.middleRows(to_index(nodes_.offset(node)), count);
       row += count;
     }
     for (Index exit = 1; exit <= exits_; ++exit) formula.absorbing.push_back(to_size(exit));
@@ -147,8 +149,7 @@ class OutcomeModel {
     Array<> middle(periods());
     for (Index k = 0; k < periods(); ++k) {
       const double first = k == 0 ? 1 : static_cast<double>(changes_[to_size(k - 1)]);
-      const double end =
-          k + 1 < periods() ? static_cast<double>(changes_[to_size(k)]) : first + 1;
+      const double end = k + 1 < periods() ? static_cast<double>(changes_[to_size(k)]) : first + 1;
       middle[k] = (first + end) / 2 - 1;
     }
     const auto add_scaled = [&](const Array<>& rising) {
@@ -207,7 +208,8 @@ class OutcomeModel {
     for (const ChosenTerm& c : coefficients_) {
       const auto& [node, values] = terms_[to_size(c.column)];
       Matrix<>& sums = node == time ? baseline_ : effects_;
-      sums.col(c.exit + 1).segment(node == time ? 0 : to_index(nodes_.offset(node)), values.size()) +=
+      sums.col(c.exit + 1)
+          .segment(node == time ? 0 : to_index(nodes_.offset(node)), values.size()) +=
           c.value * values;
     }
     baseline_odds_ = baseline_.array().exp();

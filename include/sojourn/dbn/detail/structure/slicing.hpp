@@ -96,7 +96,7 @@ class Slicing {
 
  private:
   static constexpr std::size_t none = SIZE_MAX;
-  static constexpr double rounding = 1e-6;        // of a time, in slices
+  static constexpr double rounding = 1e-6;           // of a time, in slices
   static constexpr double slices_of_follow_up = 20;  // where each subject has one visit
 
   void group_visits() {

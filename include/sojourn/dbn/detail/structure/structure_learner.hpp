@@ -25,7 +25,7 @@ struct GapTuning {
   static constexpr double log_reduction = 4;
   static constexpr int least_rounds = 12, most_rounds = 60;
   static constexpr int rounds_between_searches = 3;
-  static constexpr int censoring_rounds = 3;      ///< With no gaps, only its weights need rounds.
+  static constexpr int censoring_rounds = 3;       ///< With no gaps, only its weights need rounds.
   static constexpr std::size_t block_gaps = 2000;  ///< For one thread, from one random stream.
 };
 
@@ -90,7 +90,8 @@ class StructureLearner {
     tables.later.push_back(outcome_->table());
     states.push_back(std::move(exits));
     bins.emplace_back();
-    return {Nodes(std::move(names), std::move(states), std::move(bins)), std::move(tables), options};
+    return {Nodes(std::move(names), std::move(states), std::move(bins)), std::move(tables),
+            options};
   }
 
   /// The log-likelihood is that at the tables of greatest likelihood, and is right only if there
@@ -98,7 +99,8 @@ class StructureLearner {
   [[nodiscard]] ScoreParts score() const {
     ScoreParts parts;
     for (const Slice slice : both_slices)
-      for (const std::size_t node : graphs_[slice].order) add_family(blank_table(slice, node), node, counts_[slice][node], parts);
+      for (const std::size_t node : graphs_[slice].order)
+        add_family(blank_table(slice, node), node, counts_[slice][node], parts);
     if (!outcome_) return parts;
     double rows = 0;
     for (std::size_t subject = 0; subject < slices_.subjects(); ++subject)
@@ -106,8 +108,8 @@ class StructureLearner {
         const SliceExit after = exit_after(slices_, subject, row);
         rows += after.share;
         if (gaps_.empty())
-          parts.log_likelihood += std::log(
-              outcome_->chance(slices_.states, row, row - slices_.starts[subject], after));
+          parts.log_likelihood +=
+              std::log(outcome_->chance(slices_.states, row, row - slices_.starts[subject], after));
       }
     parts.add_parameters(outcome_->parameters(), rows);
     return parts;
@@ -248,9 +250,9 @@ class StructureLearner {
         return !progress || progress(share);
       };
       if (shakes && rows.size() > 0)
-        graphs_[slice] = search_graph(rows, rules_[slice],
-                                      options.score == StructureScore::bdeu ? options.sample_size : 0,
-                                      graphs_[slice], *shakes, random_, tell);
+        graphs_[slice] = search_graph(
+            rows, rules_[slice], options.score == StructureScore::bdeu ? options.sample_size : 0,
+            graphs_[slice], *shakes, random_, tell);
       counts_[slice].clear();
       for (std::size_t node = 0; node < nodes_.size(); ++node) {
         blank[slice].push_back(blank_table(slice, node));

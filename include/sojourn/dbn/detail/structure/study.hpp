@@ -189,7 +189,8 @@ class Study {
       if (std::ssize(values) > std::max(few_values, options_->bins)) return;
     }
     Variable named{.name = variable.name, .ordered = true};
-    for (const double value : values) named.levels.add(exact_digits(value, std::chars_format::fixed));
+    for (const double value : values)
+      named.levels.add(exact_digits(value, std::chars_format::fixed));
     for (const double value : variable.numbers)
       named.codes.push_back(
           std::isnan(value)

@@ -67,7 +67,7 @@ class TermSelection {
       return at;
     };
     auto best = sojourn::detail::newton_maximum(posterior, start, {.tolerance = tolerance});
-    for (Index i = 0; ChosenTerm& c : coefficients) c.value = best.x[i++];
+    for (Index i = 0; ChosenTerm & c : coefficients) c.value = best.x[i++];
     return {std::move(coefficients), best.at.value, std::move(best.at.information), best.converged};
   }
 
@@ -128,7 +128,8 @@ class TermSelection {
     const Matrix<> solved = now.information.ldlt().solve(shared);
     std::vector<std::pair<double, Index>> promises;
     for (Index i = 0; i < beta.size(); ++i) {
-      const double left = at.information(i, i) + effect_precision - shared.col(i).dot(solved.col(i));
+      const double left =
+          at.information(i, i) + effect_precision - shared.col(i).dot(solved.col(i));
       const double gain = at.gradient[i] * at.gradient[i] / left / 2;
       if (doubt * gain > penalty_ && std::ranges::find(places, i) == places.end())
         promises.emplace_back(-gain, i);

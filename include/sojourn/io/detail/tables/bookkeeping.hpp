@@ -31,12 +31,12 @@ namespace sojourn::detail {
 [[nodiscard]] inline bool is_named_as_bookkeeping(std::string_view name, bool visits) {
   static const ColumnRole whole{
       "bookkeeping",
-      {"subject",  "patient", "participant", "person",    "pid",      "ptid",      "patid",
-       "patientid", "subjid", "subjectid",   "usubjid",   "mrn",      "record",    "row",
-       "rowid",    "index",   "time",        "times",     "day",      "days",      "week",
-       "weeks",    "month",   "months",      "year",      "years",    "visit",     "slice",
-       "step",     "wave",    "timepoint",   "tstart",    "tstop",    "followup",  "survtime",
-       "subtype",  "split",   "count",       "freq",      "frequency"}};
+      {"subject",   "patient", "participant", "person",  "pid",      "ptid",     "patid",
+       "patientid", "subjid",  "subjectid",   "usubjid", "mrn",      "record",   "row",
+       "rowid",     "index",   "time",        "times",   "day",      "days",     "week",
+       "weeks",     "month",   "months",      "year",    "years",    "visit",    "slice",
+       "step",      "wave",    "timepoint",   "tstart",  "tstop",    "followup", "survtime",
+       "subtype",   "split",   "count",       "freq",    "frequency"}};
   static const ColumnRole word{"bookkeeping", {"id", "date", "fold", "futime", "timestamp"}};
   return whole.matches(name) || (visits && ColumnRole::censoring().matches(name)) ||
          std::ranges::any_of(words_of_name(name), [](const auto& w) { return word.matches(w); });
@@ -51,7 +51,8 @@ class BookkeepingCheck {
   [[nodiscard]] std::string fault(const dbn::Variable& variable) const {
     if (variable.is_numeric() && numbers_subjects(variable)) return "numbers the rows or subjects";
     if (!table_->has_visits()) return {};
-    if (variable.is_numeric() && tells_time(variable)) return "tells a visit's time or the follow-up";
+    if (variable.is_numeric() && tells_time(variable))
+      return "tells a visit's time or the follow-up";
     if (table_->outcome && tells_exit(variable)) return "tells whose follow-up ends in the event";
     return ends_records(variable);
   }

@@ -43,7 +43,8 @@ struct EventCodes {
   }
 
  private:
-  Index exit_of(const std::string& code, const DataTableOptions& options, const std::string& place) {
+  Index exit_of(const std::string& code, const DataTableOptions& options,
+                const std::string& place) {
     const auto is_it = [&](const std::string& given) { return same_code(given, code); };
     const bool censored = std::ranges::any_of(options.censored, is_it);
     for (const auto& [given, name] : options.exits)
@@ -85,13 +86,15 @@ class FollowUpReader {
       outcome.exit.push_back(exit == rows.end() ? dbn::Outcome::censored : code(*exit));
       if (!times_.empty()) {
         require(std::ranges::any_of(rows, [&](Index r) { return code(r) != EventCodes::blank; }),
-                csv_->place(rows.back(), event_), ": no row says how the subject's follow-up ended");
+                csv_->place(rows.back(), event_),
+                ": no row says how the subject's follow-up ended");
         outcome.end.push_back(end_of(rows, exit == rows.end() ? rows.back() : *exit));
         continue;
       }
-      require(exit != rows.begin(), csv_->place(rows[0], event_),
-              ": the subject has the event at their first visit; if it came later, give the column ",
-              "that says when with --time");
+      require(
+          exit != rows.begin(), csv_->place(rows[0], event_),
+          ": the subject has the event at their first visit; if it came later, give the column ",
+          "that says when with --time");
       outcome.end.push_back(visit(exit == rows.end() ? rows.back() : *exit));
       rows.erase(exit, rows.end());
     }
@@ -119,7 +122,8 @@ class FollowUpReader {
   [[nodiscard]] std::vector<Index> timed(std::vector<Index> rows) const {
     const Index last = rows.back();
     std::erase_if(rows, [&](Index row) { return std::isnan(time(row)); });
-    require(!rows.empty(), csv_->place(last, time_), ": no row says when the subject's follow-up ended");
+    require(!rows.empty(), csv_->place(last, time_),
+            ": no row says when the subject's follow-up ended");
     return rows;
   }
 
@@ -165,8 +169,8 @@ class FollowUpReader {
         refuse(csv_->place(row, time_), ": the subject's follow-up ends at another time on line ",
                csv_->line(rows.back()));
     if (end < visit(all.back()))
-      refuse(csv_->place(rows.back(), time_), ": follow-up ends before the subject's visit on line ",
-             csv_->line(all.back()));
+      refuse(csv_->place(rows.back(), time_),
+             ": follow-up ends before the subject's visit on line ", csv_->line(all.back()));
     return end;
   }
 

@@ -113,10 +113,11 @@ class VariableReader {
     if ((names.size() > few || std::ranges::any_of(names, is_number)) &&
         is_numeric(*csv_, columns_[i]))
       return read_as_numbers(i, warnings);
-    require<LimitError>(names.size() <= dbn::Variable::most_levels &&
-                            (names.size() <= few || 2 * names.size() < csv_->rows()),
-                        csv_->place(-1, columns_[i]), ": the column has too many different texts ",
-                        "to be a node; give it a role such as --subject or --visit, or --ignore it");
+    require<LimitError>(
+        names.size() <= dbn::Variable::most_levels &&
+            (names.size() <= few || 2 * names.size() < csv_->rows()),
+        csv_->place(-1, columns_[i]), ": the column has too many different texts ",
+        "to be a node; give it a role such as --subject or --visit, or --ignore it");
     dbn::Variable& variable = variables_[i];
     variable.ordered = names.size() == 2 && parse_flag(names[0]) && parse_flag(names[1]) &&
                        parse_flag(names[0]) != parse_flag(names[1]);
