@@ -129,7 +129,15 @@ TEST_CASE("a model file of version 3 keeps its ranges and correlations") {
   const Matrix<> rows{{50, 8, 10}, {50, 8, undefined}, {50, 99, 60}};
   CHECK_THAT(risk(saved, rows)[0],
              WithinRel(0.5350025624351755, 1e-12));  // worked from the file, in Python
-  CHECK(std::isfinite(risk(saved, rows)[1]));
+  // As the release that wrote the file gave them.
+  const Matrix<> lacking{{50, 8, undefined}, {undefined, 20, 60}, {50, undefined, 60}};
+  CHECK_THAT(risk(saved, lacking)[0], WithinRel(0.49898237362779918, 1e-12));
+  CHECK_THAT(risk(saved, lacking)[1], WithinRel(0.77318661802505284, 1e-12));
+  CHECK(std::isnan(risk(saved, lacking)[2]));
+  CHECK_THAT(membership(saved, lacking)(0, 0), WithinRel(0.016395473549417592, 1e-12));
+  CHECK(assign(saved, lacking) == std::vector<Index>{2, unassigned, unassigned});
+  CHECK(rules(saved, 1) == std::vector<std::string>{"nodes - 0.007436 pgr <= 2.517", "pgr >= 14.5",
+                                                    "age + 0.02338 pgr >= 44.19"});
   CHECK(far_outside(saved, rows).at(0).rows == std::vector<Index>{2});
 
   const auto changed = [&](const char* pointer, const Json& value) {
