@@ -81,7 +81,7 @@ class StatesRun {
     const bool has_status = !arguments_.columns.status.empty();
     if (has_status)
       show(performance(configuration, samples(), arguments_.membership),
-           "On the rows of this file that have a status and every measure", true);
+           "On the rows of this file that have a status", true);
     if (asked_for_analysis() || (context_.report && has_status))
       analyse(configuration, states, plot::AnalysedRows::given);
     else
@@ -117,12 +117,12 @@ class StatesRun {
       warn_of_idle({"--most-states"}, "on the d-states of --grid");
     if (!wants_analysis() && arguments_.save.empty())
       warn_of_idle({"--geno", "--enviro"}, "without --analyse, --report or --save");
-    const auto incomplete = egps::indices_where(samples().size(), [&](Index row) {
-      return samples().status(row) != egps::Status::unknown && !samples().is_complete(row);
+    const auto blank = egps::indices_where(samples().size(), [&](Index row) {
+      return samples().status(row) != egps::Status::unknown && !samples().is_usable(row);
     });
-    if (!incomplete.empty())
-      output_.warnings.push_back(table_.places(incomplete) +
-                                 ": a measure is missing, so the row is not learned from");
+    if (!blank.empty())
+      output_.warnings.push_back(table_.places(blank) +
+                                 ": every measure is missing, so the row is not learned from");
   }
 
   void name_far_values(const egps::Configuration& configuration) {
@@ -147,6 +147,9 @@ class StatesRun {
         output_.text += "\n" + plot::trend_sentence(configuration) + "\n";
       output_.json["trend"] = states_json::trend_of(configuration);
     }
+    if (const std::string floors = plot::logarithm_sentence(configuration); !floors.empty())
+      output_.text += "\n" + floors + "\n";
+    output_.json["logarithms"] = states_json::logarithms_of(configuration);
     output_.json["rows"] = states_json::of(omitted, samples().size());
   }
 
@@ -227,6 +230,8 @@ Output run_states(const StatesArguments& arguments, const Context& context) {
   if (arguments.learn.certify == egps::Certification::split ||
       arguments.learn.certify == egps::Certification::none)
     context.refuse_given({"--permutations"}, "unless states are certified by permutation");
+  if (arguments.learn.search.cuts == egps::Cuts::axis)
+    context.refuse_given({"--faces"}, "when every face is along an axis");
   BiomarkerOptions columns = arguments.columns;
   for (const std::string& item : arguments.exits)
     require(columns.exits.insert(sides_of(item, "--exits")).second, "--exits: the code of ",

@@ -37,6 +37,7 @@ inline Json of(const egps::Omissions& omitted, Index rows) {
   return {{"total", rows},
           {"usable", rows - omitted.rows()},
           {"without_status", omitted.without_status},
+          {"without_measures", omitted.without_measures},
           {"incomplete", omitted.incomplete},
           {"with_strays", omitted.with_strays},
           {"missing", std::move(missing)}};
@@ -55,6 +56,34 @@ inline Json of(std::span<const egps::FarValues> found, const egps::Configuration
   return list;
 }
 
+/// The key of a measure's weight: its label, or "ln(bili)" if the weight is on its logarithm.
+inline std::string term_of(const egps::Measure& measure) {
+  return measure.is_logarithmic() ? term_name(measure) : measure.label();
+}
+
+/// As the rule has them, so a face in one measure is in that measure's own units.
+inline void add_weights(Json& json, const egps::Configuration& configuration,
+                        const egps::Face& face) {
+  const std::vector<Index> used = measures_of(configuration, face);
+  for (const Index j : used) {
+    const egps::Measure& measure = configuration.measures()[to_size(j)];
+    json["weights"][used.size() == 1 ? measure.label() : term_of(measure)] = face.normal[j];
+    if (used.size() == 1 && measure.is_logarithmic())
+      json["offset"] = face.normal[j] * threshold_of(configuration, face) + 0.0;
+  }
+}
+
+inline Json logarithms_of(const egps::Configuration& configuration) {
+  Json list = Json::array();
+  for (const egps::Measure& measure : configuration.measures())
+    if (measure.is_logarithmic())
+      list.push_back({{"measure", measure.name},
+                      {"term", term_of(measure)},
+                      {"shift", measure.log.shift},
+                      {"floor", measure.log.floor}});
+  return list;
+}
+
 /// The model file's states, with names, rules and weights by measure.
 inline Json of(const egps::Configuration& configuration) {
   Json states = Json::array();
@@ -69,8 +98,7 @@ inline Json of(const egps::Configuration& configuration) {
       Json& written = json["faces"][k++];
       written.erase("normal");
       written["rule"] = rule(configuration, face);
-      for (const Index j : measures_of(configuration, face))
-        written["weights"][configuration.measures()[to_size(j)].label()] = face.normal[j];
+      add_weights(written, configuration, face);
     }
   }
   return states;
@@ -80,7 +108,7 @@ inline Json trend_of(const egps::Configuration& configuration) {
   const egps::Trend& trend = configuration.trend();
   Json json{{"intercept", trend.intercept}, {"weight", trend.weight}};
   for (Index j = 0; const egps::Measure& measure : configuration.measures())
-    if (const double slope = trend.slopes[j++]; slope != 0) json["slopes"][measure.label()] = slope;
+    if (const double slope = trend.slopes[j++]; slope != 0) json["slopes"][term_of(measure)] = slope;
   return json;
 }
 

@@ -84,7 +84,12 @@ inline void add_learner_options(Command& command, StatesArguments& arguments) {
   command.option("--permutations", learn.permutations, "Shuffles of the status");
   command.choice("--cuts", learn.search.cuts,
                  {{"axis", Cuts::axis}, {"fisher", Cuts::fisher}, {"svm", Cuts::svm}},
-                 "The richest kind of face");
+                 "How the direction of a face is fitted");
+  command.choice("--faces", learn.search.faces,
+                 {{"readable", egps::Faces::readable}, {"rich", egps::Faces::rich}},
+                 "A face has at most four terms, or may weigh every measure");
+  command.choice("--logs", learn.search.logarithms, {{"auto", true}, {"none", false}},
+                 "Whether a skewed measure may be taken on a log scale");
   command.option("--least-share", learn.search.least_share, "Of the rows, in a d-state");
   command.option("--odds-ratio", learn.search.odds_ratio, "How much purer a d-state must be");
   command.option("--most-states", learn.search.most_states, "Of d-states");

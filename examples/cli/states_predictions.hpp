@@ -54,10 +54,11 @@ inline std::string csv_text(const egps::Configuration& configuration, const Biom
   std::vector<std::string> header{"row", "state", "risk"};
   for (const std::string& name : names) header.push_back("p_" + name);
   if (out_of_fold.size() > 0) header.emplace_back("out_of_fold_risk");
-  header.insert(header.end(), {"line", "far_outside", "missing"});
+  header.insert(header.end(), {"line", "far_outside", "missing", "risk_sd"});
 
   const Matrix<> weights = membership(configuration, samples, options);
   const Vector<> risks = risk(configuration, samples, options);
+  const Vector<> deviations = risk_deviation(configuration, samples, options);
   const NamesByRow far_names = far_measures(configuration, samples);
   const NamesByRow missing_names = missing_measures(samples);
   CsvWriter csv(header);
@@ -65,7 +66,7 @@ inline std::string csv_text(const egps::Configuration& configuration, const Biom
     std::vector<CsvField> row{i + 1, state == egps::unassigned ? "" : names[state], risks[i]};
     for (const double weight : weights.row(i)) row.emplace_back(weight);
     if (out_of_fold.size() > 0) row.emplace_back(out_of_fold[i]);
-    row.insert(row.end(), {table.lines[to_size(i)], far_names[i], missing_names[i]});
+    row.insert(row.end(), {table.lines[to_size(i)], far_names[i], missing_names[i], deviations[i]});
     csv.add(row);
     ++i;
   }
@@ -77,7 +78,7 @@ inline std::string csv_text(const egps::Configuration& configuration, const Biom
       egps::indices_where(samples.size(), [&](Index i) { return std::isnan(risks[i]); });
   if (!without_risk.empty())
     warnings.push_back(table.places(without_risk) +
-                       ": there is no risk, since it depends on a missing value");
+                       ": there is no risk, since it depends on a missing value and the model file is of an earlier version; learn the states again");
   return csv.text();
 }
 

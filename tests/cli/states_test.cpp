@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -34,7 +35,7 @@ TEST_CASE("states prints certified states, the AUC and the analyses") {
   CHECK(json["states"].back()["kind"] == "c");
   CHECK(json["auc"].get<double>() > 0.718);
   CHECK(json["performance"]["auc_of_states"].get<double>() > 0.718);
-  CHECK(json["trend"]["slopes"]["nodes"].get<double>() > 0);
+  CHECK(json["trend"]["slopes"]["ln(nodes)"].get<double>() > 0);
   CHECK(json["rows"]["without_status"] == 131);
   CHECK(json["analysis"]["survival"]["log_rank"]["p"].get<double>() < 1e-10);
   options.insert(options.end(), {"--threads", "1"});
@@ -82,13 +83,13 @@ TEST_CASE("saved states apply to new rows, and names stay text") {
           .json();
   CHECK(json["assigned"]["undecided"] == 1);
   CHECK_THAT(dir.read("p.csv"),
-             mentions("\n1,D2-,0.0") && mentions("\n2,D1+,0.9") && mentions("\n3,,,"));
+             mentions("\n1,D2-,0.0") && mentions("\n2,D1+,0.9") && mentions("\n3,,0.5"));
 
   const ProgramRun gap =
       run_sojourn({"states", dir.write("c.csv", "x,<script>\n1,<b>\n,\n2,<b>\n"), "--model",
                    dir.path("m.json"), "--predictions", dir.path("p.csv")});
   CHECK_THAT(gap.err, mentions("skips empty rows"));
-  CHECK(dir.read("p.csv").ends_with(",4,,\n"));
+  CHECK(dir.read("p.csv").ends_with(",4,,,0\n"));
 }
 
 TEST_CASE("predictions name each row's far and missing values") {
@@ -103,8 +104,50 @@ TEST_CASE("predictions name each row's far and missing values") {
   CHECK(json["far_outside"][0]["lines"].size() == 1);
   CHECK(json["far_outside"][0]["lines"][0] == 3);
   CHECK_THAT(dir.read("p.csv"),
-             mentions(",2,,\n") && mentions(",3,\"nodes; age\",\n") && mentions(",4,,age\n"));
+             mentions(",2,,,0\n") && mentions(",3,\"nodes; age\",,0\n") && mentions(",4,,age,0.0"));
   CHECK_THAT(json["warnings"].dump(), mentions("line 5: there is no risk"));
+}
+
+TEST_CASE("states learns from rows with blanks, and gives each a risk") {
+  const Scratch dir;
+  const auto json =
+      run_sojourn({"states", in_repository("examples/data/pbcseq.csv"), "--status", "status",
+                   "--measures", "bili,albumin,platelet,ascites", "--certify", "none", "--save",
+                   dir.path("m.json"), "--json"})
+          .json();
+  CHECK(json["rows"]["incomplete"].get<int>() > 50);
+  CHECK(json["rows"]["usable"] == 1945 - json["rows"]["without_status"].get<int>());
+  CHECK(json["logarithms"][0]["term"] == "ln(bili)");
+
+  const ProgramRun applied = run_sojourn(
+      {"states", dir.write("a.csv", "bili,albumin,platelet,ascites\n,3,200,0\n0,3,200,0\n"),
+       "--model", dir.path("m.json"), "--predictions", dir.path("p.csv")});
+  CHECK_THAT(applied.out, mentions("counts as that floor: bili 0.05"));
+  CHECK_THAT(applied.err, mentions("line 3: 'bili' is far outside") && !mentions("no risk"));
+  CHECK_THAT(dir.read("p.csv"), mentions("\n1,,0.") && mentions(",2,,bili,0."));
+}
+
+TEST_CASE("states prints every rule in full, and rich faces only on request") {
+  const auto most_terms = [](std::vector<std::string> options) {
+    options.insert(options.begin(),
+                   {"states", in_repository("examples/data/wdbc.csv"), "--status", "status",
+                    "--ignore", "id,fold", "--certify", "none"});
+    const std::string printed = run_sojourn(options).out;
+    CHECK_THAT(printed, !mentions("more term"));
+    options.emplace_back("--json");
+    const auto json = run_sojourn(options).json();
+    std::size_t most = 0;
+    for (const auto& state : json["states"]) {
+      for (const auto& face : state["faces"]) {
+        const auto rule = face["rule"].get<std::string>();
+        CHECK_THAT(printed, mentions(rule.substr(0, rule.find_first_of("<>") - 1)));
+        most = std::max(most, face["weights"].size());
+      }
+    }
+    return most;
+  };
+  CHECK(most_terms({}) <= 4);
+  CHECK(most_terms({"--faces", "rich", "--logs", "none"}) == 30);
 }
 
 TEST_CASE("states ignores no option in silence") {
@@ -113,6 +156,7 @@ TEST_CASE("states ignores no option in silence") {
     return run_states_on_gbsg(options).err;
   };
   CHECK_THAT(error_of({"--permutations", "999"}), mentions("--permutations has no effect"));
+  CHECK_THAT(error_of({"--cuts", "axis", "--faces", "rich"}), mentions("--faces has no effect"));
   CHECK_THAT(error_of({"--softness", "0.5", "--geno", "nodes"}),
              mentions("--softness has no effect") && mentions("--geno has no effect"));
   CHECK_THAT(error_of({"--time", "time", "--event", "event", "--exits", "1=a,1=b"}),

@@ -119,7 +119,8 @@ TEST_CASE("visits without a state do not speed the stages up") {
 }
 
 TEST_CASE("analyses see only rows that the learner did not, and each subject once") {
-  const Biomarkers visits = biomarker_table("pbcseq");
+  Biomarkers visits = biomarker_table("pbcseq");
+  visits.samples = select_measures(visits.samples, {"bili", "albumin", "protime", "edema", "age"});
   const LearnedStates learned = learn_states(visits.samples);
   const Analysis analysis = analyse(learned.configuration, held_out_states(learned, visits.samples),
                                     visits.samples, visits.outcomes, {.most_rows = 0});

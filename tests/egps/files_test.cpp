@@ -27,7 +27,7 @@ TEST_CASE("text becomes categories, and missing values stay") {
   const Samples samples = table_of(content).samples;
   CHECK(labels(samples.measures()) == Labels{"site=bone", "site=lung", "site=skin", "sex=m", "x"});
   CHECK(samples.values().row(0) == Matrix<>{{0, 1, 0, 1, 1}});
-  CHECK(usable_rows(samples) == std::vector<Index>{0});
+  CHECK(usable_rows(samples) == std::vector<Index>{0, 1, 3});
   CHECK(omissions(samples).incomplete == 2);
   CHECK(omissions(samples).missing.size() == 2);
   CHECK_THROWS_WITH(read_biomarkers(Csv("site,sex,x\nliver,m,1\n", "new.csv"), samples.measures(),
@@ -95,7 +95,7 @@ TEST_CASE("a model file of version 1 is still read") {
     json[Json::json_pointer(pointer)] = value;
     return states_of(json.dump());
   };
-  CHECK_THROWS_WITH(changed("/version", 4), mentions("newer"));
+  CHECK_THROWS_WITH(changed("/version", 5), mentions("newer"));
   CHECK_THROWS_WITH(changed("/version", 3), mentions("'range' is missing"));
   CHECK_THROWS_WITH(changed("/version", 2), mentions("'trend' is missing"));
   CHECK_THROWS_WITH(changed("/trend", 1), mentions("version 1 has no trend"));
@@ -153,6 +153,27 @@ TEST_CASE("a model file of version 3 keeps its ranges and correlations") {
   more.push_back({.name = "size"});
   const Configuration wider = states_of(states_text(with_measures(saved, more)));
   CHECK(far_outside(wider, Matrix<>{{50, 8, 60, 1e9}}).empty());
+}
+
+TEST_CASE("a model file of version 4 keeps its log scales, exact faces and fitted risks") {
+  const std::string content = read_file(in_repository("tests/data/models/states_v4.json"));
+  const Configuration saved = states_of(content);
+  CHECK(states_text(saved) == content);
+  CHECK(rules(saved, 0) == std::vector<std::string>{"ln(nodes) - 0.4 ln(pgr + 1) - 0.007 age >= 0.79"});
+  const Vector<> risks = risk(saved, Matrix<>{{50, 8, 40}, {-3, 0, 60}, {50, undefined, 60}});
+  CHECK_THAT(risks[0], WithinRel(0.49428401951296425, 1e-12));  // worked from the file, in Python
+  CHECK_THAT(risks[1], WithinRel(0.31480571063456164, 1e-12));
+  CHECK_THAT(risks[2], WithinAbs(0.3452, 0.005));
+
+  const auto changed = [&](const char* pointer, const Json& value) {
+    Json json = Json::parse(content);
+    json[Json::json_pointer(pointer)] = value;
+    return states_of(json.dump());
+  };
+  CHECK_THROWS_WITH(changed("/version", 3), mentions("version 3 has no log scale"));
+  CHECK_THROWS_WITH(changed("/measures/0/log/shift", -1), mentions("positive sum"));
+  CHECK_THROWS_WITH(changed("/states/0/fitted_risk", 1), mentions("between 0 and 1"));
+  CHECK_THROWS_WITH(changed("/states/0/faces/0/tolerance", -1), mentions("tolerance"));
 }
 
 TEST_CASE("a limit of detection, or a word that may mean censored, is refused by its cell") {

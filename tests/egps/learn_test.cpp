@@ -32,11 +32,11 @@ bool any_certified(const LearnedStates& learned) {
 
 }  // namespace
 
-TEST_CASE("on real tables, states beat every tree and come within 0.01 of ridge regression") {
+TEST_CASE("on real tables, states beat every tree and come close to ridge regression") {
   const auto sets = reference("egps_peers.json")["sets"];
   for (const char* name : {"wdbc", "gbsg", "pbcseq"}) {
     INFO(name);
-    const Biomarkers table = biomarker_table(name);
+    const Biomarkers table = whole_rows(biomarker_table(name));
     const auto& peers = sets[name];
     CHECK(usable_rows(table.samples).size() == peers["rows"].get<std::size_t>());
     const Performance ours =
@@ -45,8 +45,17 @@ TEST_CASE("on real tables, states beat every tree and come within 0.01 of ridge 
     const double least = std::min(ours.auc, ours.auc_of_states);
     for (const char* tree : {"rpart", "ctree", "sklearn_tree_default", "sklearn_tree_tuned"})
       CHECK(least > peers[tree]["auc"].get<double>());
-    CHECK(least > peers["logistic_l2"]["auc"].get<double>() - 0.01);
+    const double ridge = peers["logistic_l2"]["auc"].get<double>();
+    CHECK(ours.auc > ridge - 0.005);
     CHECK(ours.states <= 4);
+    // Alone, states of four terms a face can fall further behind than rich ones.
+    CHECK(ours.auc_of_states > ridge - 0.02);
+    const Performance rich =
+        cross_validate(table.samples, table.folds,
+                       {.search = {.faces = Faces::rich}, .certify = Certification::none, .threads = 1})
+            .mean;
+    CHECK(rich.auc_of_states > ridge - 0.01);
+    CHECK(ours.auc > rich.auc - 0.005);
   }
 }
 
@@ -123,13 +132,14 @@ TEST_CASE("finding no state is a result, and so is stopping at the limit") {
 TEST_CASE("rows that cannot be used are counted, and bad tables are refused") {
   const Omissions omitted = learn_states(biomarker_table("pbcseq").samples).omitted;
   CHECK(omitted.without_status + omitted.incomplete == 1945 - 1680);
+  CHECK(omitted.rows() == omitted.without_status);
   CHECK(omitted.missing.front() == std::pair<std::string, Index>("platelet", 73));
 
   const std::vector<Status> both{Status::positive, Status::negative};
   CHECK_THROWS_WITH(Samples({{.name = "x"}}, Vector<>{{1.0, infinity}}, both),
                     mentions("row 2: 'x'"));
   CHECK_THROWS_WITH(learn_states({{{.name = "x"}}, Vector<>{{1.0, undefined}}, both}),
-                    mentions("'x' is missing in 1 rows"));
+                    mentions("1 '+' and 0 '-'"));
   CHECK_THROWS_AS(require_within_limits(1'000'000, 1000), LimitError);
 }
 

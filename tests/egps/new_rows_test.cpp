@@ -78,7 +78,7 @@ TEST_CASE("scores and tests of states match measures by name") {
   CHECK(certify_on(states, reordered)[0].held_out == states[0].training);
 }
 
-TEST_CASE("a risk allows for a missing value, or is withheld") {
+TEST_CASE("a risk allows for a missing value") {
   Random random(2);
   const Vector<> slopes{{0.7, 0.7, 1.5, 0.0}};
   const Configuration states = learned_untested(logistic_samples(4000, slopes, random));
@@ -94,7 +94,12 @@ TEST_CASE("a risk allows for a missing value, or is withheld") {
   CHECK((without_twin - truth).abs().mean() < 0.025);
   CHECK((without_twin - truth).abs().maxCoeff() < 0.08);
 
-  CHECK(std::isnan(risk(states, Matrix<>{{50, 50, undefined, 50}})[0]));
+  // The mean of logistic(0.7 + 0.7 + 1.5 z) over a standard normal z, and its standard deviation.
+  const Matrix<> lacking{{60, 60, undefined, 50}, {60, 60, 50, 50}};
+  CHECK_THAT(risk(states, lacking)[0], WithinAbs(0.733, 0.03));
+  CHECK_THAT(risk_deviation(states, lacking)[0], WithinAbs(0.225, 0.03));
+  CHECK(risk_deviation(states, lacking)[1] == 0);
+  CHECK_THAT(risk(states, Matrix<>::Constant(1, 4, undefined))[0], WithinAbs(0.5, 0.03));
   CHECK(risk(states, Matrix<>{{85, 85, undefined, 50}})[0] > 0.9);
   CHECK_THAT(membership(states, Matrix<>{{85, undefined, 60, undefined}}).sum(),
              WithinRel(1.0, 1e-12));
@@ -108,7 +113,7 @@ TEST_CASE("a stray is learned from as a blank is, and is named in predictions") 
     const Samples blank = with_cells(samples, rows, 2, undefined);
     const LearnedStates learned = learn_states(coded, {.certify = Certification::none});
     CHECK(learned.omitted.with_strays == rows);
-    CHECK(learned.configuration.trend().slopes == learned_untested(blank).trend().slopes);
+    CHECK(learned.configuration.trend().slopes.isApprox(learned_untested(blank).trend().slopes, 1e-12));
     CHECK_THAT(learned.configuration.trend().slopes[2], WithinAbs(0.15, 0.04));
     CHECK(search_states(coded)[0].faces == search_states(blank)[0].faces);
 

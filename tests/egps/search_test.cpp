@@ -71,7 +71,7 @@ TEST_CASE("the histogram search finds the threshold that trying them all does") 
     const auto found = search.best(height, -infinity);
     REQUIRE(found.has_value() == (best > -infinity));
     const Vector<> mirrored = -height;
-    const double above = search.best_either_way(mirrored, -infinity).second;
+    const double above = search.promise(mirrored, -infinity, true).second;
     CHECK(above == (found ? found->evidence : -infinity));
     if (found)
       CHECK_THAT(evidence_below(found->value, height, hits, purity), WithinAbs(best, 1e-9));
@@ -112,15 +112,21 @@ TEST_CASE("states keep their conditions on skewed, tied and collinear measures")
   }
 }
 
-TEST_CASE("a change of units changes no assignment") {
+TEST_CASE("a change of units changes assignments only by the rounding of faces") {
   Random random(5);
   const Samples samples = simulated::wedges().draw(600, random);
   Matrix<> values = samples.values();
   for (Index j = 0; j < values.cols(); ++j)
     values.col(j) = std::pow(-30.0, j - 4) * (values.col(j).array() + 7);
   const Samples rescaled(samples.measures(), values, samples.status());
-  CHECK(assign(search_states(samples), samples.values()) ==
-        assign(search_states(rescaled), values));
+  const Configuration found = search_states(samples);
+  const std::vector<Index> states = assign(found, samples);
+  const Configuration other = search_states(rescaled);
+  CHECK(compare(states, found.size(), assign(other, values), other.size()).counts.trace() > 0.97 * 600);
+
+  for (Index j = 0; j < values.cols(); ++j)
+    values.col(j) = std::pow(-10.0, j - 4) * samples.values().col(j);
+  CHECK(assign(search_states({samples.measures(), values, samples.status()}), values) == states);
 }
 
 TEST_CASE("a long table's sample gives the states of the full search") {

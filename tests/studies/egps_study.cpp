@@ -27,7 +27,7 @@ using plot::percent;
 plot::Table real_tables(std::uint64_t /*seed*/) {
   plot::Table table{.header = {"table", "certify", "AUC", "by states alone", "states"}};
   for (const char* name : {"wdbc", "gbsg", "pbcseq"}) {
-    const Biomarkers data = biomarker_table(name);
+    const Biomarkers data = whole_rows(biomarker_table(name));
     for (const Certification method : {Certification::none, Certification::automatic}) {
       const Performance mean = cross_validate(data.samples, data.folds, {.certify = method}).mean;
       table.add({name, method == Certification::none ? "none" : "auto", fixed(mean.auc, 4),
@@ -44,7 +44,8 @@ plot::Table planted_states(std::uint64_t seed) {
   const Matrix<> points = simulated::normal_values(20'000, 10, fresh);
   for (const auto& design :
        {simulated::wedges(), simulated::triangle(), simulated::quadrants(), simulated::tails()}) {
-    for (const auto& [rows, sharpen] : {std::pair(2000, true), {2000, false}, {500, true}}) {
+    for (const auto& [rows, sharpen] :
+         {std::pair(8000, true), {2000, true}, {2000, false}, {500, true}}) {
       double overlap = 0.0;
       double right = 0.0;
       for (std::uint64_t draw = 0; draw < draws; ++draw) {
@@ -129,14 +130,18 @@ Samples with_shuffled_status(const Samples& samples, Random& random) {
 plot::Table no_signal(std::uint64_t seed) {
   constexpr int runs = 300;
   plot::Table table{.header = {"table", "method", "runs with a d-state", "with a certified one"}};
-  const auto add = [&](const std::string& name, const Samples& all, Certification method) {
+  const auto add = [&](const std::string& name, const Samples& all, Certification method,
+ double blank_if_positive = 0.0) {
     const Samples samples = select_rows(all, usable_rows(all));
     int found = 0;
     int certified = 0;
     for (std::uint64_t run = 0; run < runs; ++run) {
       Random random(seed, run);
+      Samples shuffled = with_shuffled_status(samples, random);
+      if (blank_if_positive > 0)
+        shuffled = simulated::with_blanks(shuffled, random, 0.05, blank_if_positive);
       const Configuration states =
-          learn_states(with_shuffled_status(samples, random),
+          learn_states(shuffled,
                        {.search = {.seed = random()}, .certify = method, .threads = 1})
               .configuration;
       found += states.d_states() > 0 ? 1 : 0;
@@ -148,11 +153,16 @@ plot::Table no_signal(std::uint64_t seed) {
     Random random(seed, runs);
     add("wdbc", biomarker_table("wdbc").samples, method);
     add("gbsg", biomarker_table("gbsg").samples, method);
+    add("wdbc, blanks", simulated::with_blanks(biomarker_table("wdbc").samples, random), method);
+    add("gbsg, blanks", simulated::with_blanks(biomarker_table("gbsg").samples, random), method);
+    add("gbsg, telling blanks", biomarker_table("gbsg").samples, method, 0.4);
     add("200 by 60", simulated::Wide(60, false, true, random).draw(200, random), method);
     add("200 by 2000", simulated::Wide(2000, false, true, random).draw(200, random), method);
   }
   const Samples visits = biomarker_table("pbcseq").samples;
   add("pbcseq", visits, Certification::split);
+  Random blanks(seed, runs);
+  add("pbcseq, blanks", simulated::with_blanks(visits, blanks), Certification::split);
   std::vector<Status> balanced;
   std::vector<Index> subjects;
   for (Index row = 0; row < visits.size(); ++row) {

@@ -37,6 +37,17 @@ inline Status draw_status(double chance, Random& random) {
   return random.uniform() < chance ? Status::positive : Status::negative;
 }
 
+/// The same samples with each value missing by chance, which may differ between the types.
+inline Samples with_blanks(const Samples& samples, Random& random, double if_negative = 1.0 / 6,
+                           double if_positive = 1.0 / 6) {
+  Matrix<> values = samples.values();
+  for (auto column : values.colwise())
+    for (Index i = 0; double& value : column)
+      if (random.uniform() < (samples.status(i++) == Status::positive ? if_positive : if_negative))
+        value = sojourn::undefined;
+  return samples.with_values(samples.measures(), std::move(values));
+}
+
 /// Convex states planted among standard normal measures.
 struct Planted {
   std::string name;

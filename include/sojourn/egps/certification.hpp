@@ -6,6 +6,7 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/progress.hpp>
+#include <sojourn/core/random.hpp>
 #include <sojourn/egps/membership.hpp>
 #include <sojourn/egps/options.hpp>
 #include <sojourn/stats/exact_tests.hpp>
@@ -47,7 +48,8 @@ struct LearnedStates {
 };
 
 /// Tests each d-state on independent rows that the learner did not see: the exact binomial test
-/// against p0 of those rows, adjusted by Holm's method.
+/// against p0 of those rows, adjusted by Holm's method. A row whose known measures leave its state
+/// open is placed by lot, with its chances of each, so that being measured is no evidence.
 [[nodiscard]] inline Configuration certify_on(const Configuration& configuration,
                                               const Samples& unseen, double alpha = 0.05) {
   if (!same_columns(configuration.measures(), unseen.measures()))
@@ -56,10 +58,15 @@ struct LearnedStates {
   require(!unseen.has_repeats(), "the rows that certify states must be of different subjects");
   std::vector<State> states = configuration.states();
   for (State& state : states) state.held_out = {};
-  const std::vector<Index> assigned = assign(configuration, unseen);
+  const Matrix<> chances = membership(configuration, unseen, {.softness = 0});
+  Random random(0);
   Tally overall;
   for (const Index row : usable_rows(unseen)) {
-    states[to_size(assigned[to_size(row)])].held_out.add(unseen.status(row));
+    if (chances.row(row).hasNaN()) continue;
+    Index s = 0;
+    for (double lot = random.uniform(); s < configuration.d_states() && lot > chances(row, s); ++s)
+      lot -= chances(row, s);
+    states[to_size(s)].held_out.add(unseen.status(row));
     overall.add(unseen.status(row));
   }
 

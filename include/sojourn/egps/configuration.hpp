@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -35,6 +36,11 @@ struct Tally {
   friend bool operator==(const Tally&, const Tally&) = default;
 };
 
+[[nodiscard]] inline Tally tally_of(std::span<const Status> status) {
+  return {.negatives = std::ranges::count(status, Status::negative),
+          .positives = std::ranges::count(status, Status::positive)};
+}
+
 /// p0: the share that a d-state must exceed is a majority, and more than its type has overall.
 [[nodiscard]] inline double null_share(const Tally& overall, Status type) {
   return std::max(0.5, overall.share(type));
@@ -49,13 +55,15 @@ struct State {
   Tally held_out{};            ///< The rows that tested it, after a split.
   double p_value = undefined;  ///< Allows for the search and the other states.
   bool certified = false;
+  /// p(+|s), if missing values left the states of training rows in doubt. See `state_risks`.
+  double fitted_risk = undefined;
 
   [[nodiscard]] bool is_dedicated() const { return type != Status::unknown; }
 };
 
 /// A logistic model of the status, which grades the risk within and between states.
 struct Trend {
-  Vector<> slopes{};  ///< Of the log odds of '+', in the measures' own units. Empty for no trend.
+  Vector<> slopes{};  ///< Of the log odds of '+', on the same scales as faces. Empty for no trend.
   double intercept = 0.0;
   double weight = 0.0;  ///< Its share of the risk, from 0 to 1. The states have the rest.
 
@@ -65,11 +73,21 @@ struct Trend {
 /// The measures of the rows learned from, by which a new row's far and missing values are judged.
 struct Population {
   static constexpr Index most_correlated = 64;
+  static constexpr double withheld_above = 0.15;
 
   std::vector<LearnedRange> ranges{};  ///< One for each measure, or none if nothing is known.
   Matrix<> correlations{};             ///< Empty above `most_correlated` measures.
+  Vector<> means{};  ///< On the measures' scales, as the correlations are. Empty for the ranges'.
+  /// Whether a probability stays undefined if its standard deviation over a row's missing values is
+  /// above `withheld_above`. That is how states from a model file of version 3 answer.
+  bool withholds = false;
 
   [[nodiscard]] bool empty() const { return ranges.empty(); }
+  [[nodiscard]] Vector<> centres() const {
+    Vector<> result(std::ssize(ranges));
+    for (Index j = 0; const LearnedRange& range : ranges) result[j++] = range.mean;
+    return means.size() > 0 ? means : result;
+  }
 };
 
 /// The state of a row that lacks a measure which decides it.
@@ -81,7 +99,7 @@ class Configuration {
   static constexpr Index most_states = 64;
   static constexpr Index most_faces = 128;
 
-  /// `scales` are the measures' standard deviations.
+  /// `scales` are the standard deviations of the measures, or of their logarithms.
   Configuration(std::vector<Measure> measures, std::vector<State> states, Vector<> scales = {},
                 Trend trend = {}, Population population = {})
       : measures_(std::move(measures)),
@@ -100,6 +118,8 @@ class Configuration {
     for (Index s = 0; s < size(); ++s) check(s);
     require(training().negatives > 0 && training().positives > 0,
             "the states must hold training rows of both types");
+    for (const Measure& measure : measures_)
+      if (measure.is_logarithmic()) check_log_scale(measure);
     if (!trend_.empty()) check_trend();
     if (!population_.empty()) check_population();
   }
@@ -145,6 +165,8 @@ class Configuration {
     require(std::min({state.training.negatives, state.training.positives, state.held_out.negatives,
                       state.held_out.positives}) >= 0,
             "state ", s + 1, " has a negative count");
+    require(!(state.fitted_risk <= 0 || state.fitted_risk >= 1), "the risk of state ", s + 1,
+            " must lie between 0 and 1");
     require<LimitError>(std::ssize(state.faces) <= most_faces, "state ", s + 1, " has ",
                         state.faces.size(), " faces; the limit is ", most_faces);
     for (const Face& face : state.faces) {
@@ -154,10 +176,20 @@ class Configuration {
       require(size > 0 && face.spread > 0 &&
                   std::isfinite(face.spread + (size + std::abs(face.offset)) / face.spread),
               "a face of state ", s + 1, " needs finite numbers, a weight and a positive spread");
+      require(face.tolerance >= 0 && std::isfinite(face.tolerance), "a face of state ", s + 1,
+              " needs a finite tolerance of at least 0");
     }
     for (Index other = 0; other < s && state.is_dedicated(); ++other)
       require(!overlap(state.faces, (*this)[other].faces), "states ", other + 1, " and ", s + 1,
               " overlap");
+  }
+
+  void check_log_scale(const Measure& measure) const {
+    require(measure.category.empty() && std::isfinite(measure.log(-infinity)), "'", measure.label(),
+            "' can be on a log scale only if it holds numbers, and its floor and shift have a "
+            "positive sum");
+    require(population_.empty() || population_.means.size() > 0, "'", measure.name,
+            "' is on a log scale, so the mean of its logarithms is needed");
   }
 
   void check_trend() const {
@@ -175,6 +207,8 @@ class Configuration {
     for (std::size_t j = 0; const auto& [least, mean, greatest] : population_.ranges)
       require(least <= mean && mean <= greatest && std::isfinite(mean), "the mean of '",
               measures_[j++].name, "' must be finite, and lie between its least and its greatest");
+    require(population_.centres().size() == scales_.size() && population_.means.allFinite(),
+            "each measure needs one finite mean");
     const Matrix<>& r = population_.correlations;
     require(r.size() == 0 || (r.rows() == scales_.size() && r.cols() == r.rows() && r.allFinite() &&
                               r.isApprox(r.transpose()) && r.diagonal().isOnes() &&
@@ -197,12 +231,15 @@ class Configuration {
 }
 
 /// p(+|s) for each state: its training share of '+', with two rows' worth of the overall share.
+/// If training rows lacked measures, each counts in a state by its chance of being there.
 [[nodiscard]] inline Vector<> state_risks(const Configuration& configuration) {
   const double overall = configuration.training().share(Status::positive);
   Vector<> risks(configuration.size());
-  for (Index s = 0; const State& state : configuration.states())
-    risks[s++] = (static_cast<double>(state.training.positives) + 2 * overall) /
-                 static_cast<double>(state.training.rows() + 2);
+  for (Index s = 0; const State& state : configuration.states()) {
+    const double counted = (static_cast<double>(state.training.positives) + 2 * overall) /
+                           static_cast<double>(state.training.rows() + 2);
+    risks[s++] = std::isnan(state.fitted_risk) ? counted : state.fitted_risk;
+  }
   return risks;
 }
 
@@ -227,11 +264,14 @@ class Configuration {
 
 /// The same states over more measures, which have weight zero in every face and in the trend.
 [[nodiscard]] inline Configuration with_measures(const Configuration& configuration,
-                                                 const std::vector<Measure>& measures) {
+std::vector<Measure> measures) {
   const Labels wider = labels(measures);
   std::vector<Index> places;
-  for (const Measure& measure : configuration.measures())
+  for (Measure& measure : measures) measure.log = {};
+  for (const Measure& measure : configuration.measures()) {
     places.push_back(wider.index(measure.label(), "measure"));
+    measures[to_size(places.back())].log = measure.log;
+  }
   const auto widened = [&](const Vector<>& narrow) {
     Vector<> wide = Vector<>::Zero(wider.size());
     wide(places) = narrow;
@@ -244,14 +284,16 @@ class Configuration {
   if (!trend.empty()) trend.slopes = widened(trend.slopes);
 
   const Population& known = configuration.population();
-  Population population{.ranges = std::vector<LearnedRange>(known.empty() ? 0 : measures.size())};
+  Population population{.ranges = std::vector<LearnedRange>(known.empty() ? 0 : measures.size()),
+ .withholds = known.withholds};
+  if (known.means.size() > 0) population.means = widened(known.means);
   for (std::size_t j = 0; const LearnedRange& range : known.ranges)
     population.ranges[to_size(places[j++])] = range;
   if (known.correlations.size() > 0 && wider.size() <= Population::most_correlated) {
     population.correlations = Matrix<>::Identity(wider.size(), wider.size());
     population.correlations(places, places) = known.correlations;
   }
-  return {measures, std::move(states), widened(configuration.scales()), std::move(trend),
+  return {std::move(measures), std::move(states), widened(configuration.scales()), std::move(trend),
           std::move(population)};
 }
 

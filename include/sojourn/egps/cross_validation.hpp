@@ -99,7 +99,7 @@ namespace detail {
     const auto positives = std::count(rest.status().begin(), rest.status().end(), Status::positive);
     require(positives > 0 && positives < rest.size(), "cross-validation needs rows of both types ",
             "outside each fold, but the fold of row ", rows.front() + 1, " holds all of one type");
-    const Configuration found = learn_states(rest, each).configuration;
+    const Configuration found = detail::learn_and_certify(rest, each).configuration;
     const Samples test = select_rows(samples, rows);
     result.risks(rows) = risk(found, test, prediction);
     done[to_size(k)] = Fold{rows, found, performance(found, test, prediction)};

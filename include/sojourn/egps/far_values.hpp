@@ -1,5 +1,4 @@
 #pragma once
-#include <cstdint>
 #include <utility>
 #include <vector>
 
@@ -19,14 +18,19 @@ struct FarValues {
 };
 
 /// The values far outside the range learned from, which predictions can only extrapolate to. They
-/// may be in other units, or be codes. `measure` counts among the states' measures. States from a
+/// may be in other units, or be codes. A value that has no logarithm is among them, if its
+/// measure is on a log scale. `measure` counts among the states' measures. States from a
 /// model file of version 1 or 2 have no ranges, and so find none.
 [[nodiscard]] inline std::vector<FarValues> far_outside(const Configuration& configuration,
                                                         const Rows& rows) {
   return rows.over(configuration.measures(), [&](const Rows::View& values) {
     std::vector<FarValues> found;
     for (Index j = 0; const LearnedRange& range : configuration.population().ranges) {
-      const auto is_far = [&](Index i) { return range.is_far_outside(values(i, j)); };
+      const Measure& measure = configuration.measures()[to_size(j)];
+      const auto is_far = [&](Index i) {
+        const double x = values(i, j);
+        return range.is_far_outside(x) || (measure.is_logarithmic() && x <= 0 && x < measure.log.floor);
+      };
       if (auto far_rows = indices_where(values.rows(), is_far); !far_rows.empty())
         found.push_back({.measure = j, .range = range, .rows = std::move(far_rows)});
       ++j;
@@ -39,30 +43,25 @@ struct FarValues {
 /// would flatten every slope along its measure, so learning and the analyses take each as missing.
 struct Strays {
   std::vector<FarValues> measures{};
-  /// Whether each is instead moved to the nearer end of its range. That is so where leaving rows
-  /// out would lose too much: with over 64 measures, or if strays mark over half of a type.
+  /// Whether each is instead moved to the nearer end of its range. That is so if those of one
+  /// measure mark over half of a type, as they then tell too much to be lost.
   bool clamped = false;
 };
 
 [[nodiscard]] inline Strays find_strays(const Samples& samples) {
-  constexpr Index most_measures_to_drop_rows = 64;
   Strays strays;
-  std::vector<std::uint8_t> has_stray(to_size(samples.size()));
+  const Tally overall = tally_of(samples.status());
   for (Index j = 0; j < samples.values().cols(); ++j) {
     const auto column = samples.values().col(j);
     const LearnedRange range = learned_range(column);
     auto rows = indices_where(samples.size(), [&](Index i) { return range.excludes(column[i]); });
-    for (const Index row : rows) has_stray[to_size(row)] = 1;
-    if (!rows.empty()) strays.measures.push_back({j, range, std::move(rows)});
+    if (rows.empty()) continue;
+    Tally marked;
+    for (const Index row : rows) marked.add(samples.status(row));
+    strays.clamped = strays.clamped || 2 * marked.positives > overall.positives ||
+                     2 * marked.negatives > overall.negatives;
+    strays.measures.push_back({j, range, std::move(rows)});
   }
-  if (strays.measures.empty()) return strays;
-
-  Tally lost;
-  Tally kept;
-  for (const Index row : usable_rows(samples))
-    (has_stray[to_size(row)] != 0 ? lost : kept).add(samples.status(row));
-  strays.clamped = samples.values().cols() > most_measures_to_drop_rows ||
-                   lost.positives > kept.positives || lost.negatives > kept.negatives;
   return strays;
 }
 

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <vector>
 
-#include <sojourn/core/error.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/egps/samples.hpp>
+#include <sojourn/prognosis/folds.hpp>
 
 // Random choices of rows that respect their subjects.
 namespace sojourn::egps {
@@ -14,18 +14,12 @@ namespace sojourn::egps {
 /// only '-' rows, and the rest. Returns each row's group.
 [[nodiscard]] inline std::vector<Index> stratified_folds(const Samples& samples, Index folds,
                                                          std::uint64_t seed) {
-  require(folds >= 2, "there must be at least 2 folds, not ", folds);
   std::vector<Index> stratum(to_size(samples.subjects()), 2);
   for (const Index row : usable_rows(samples)) {
     Index& own = stratum[to_size(samples.subject(row))];
     own = std::min<Index>(own, samples.status(row) == Status::positive ? 0 : 1);
   }
-  std::vector<Index> order = indices_below(samples.subjects());
-  Random(seed, 1).shuffle(order);
-  std::vector<Index> of_subject(order.size());
-  for (Index dealt = 0; const Index wanted : {0, 1, 2})
-    for (const Index subject : order)
-      if (stratum[to_size(subject)] == wanted) of_subject[to_size(subject)] = dealt++ % folds;
+  const std::vector<Index> of_subject = deal_folds(stratum, folds, seed);
   std::vector<Index> of_row(to_size(samples.size()));
   for (Index row = 0; Index & fold : of_row) fold = of_subject[to_size(samples.subject(row++))];
   return of_row;

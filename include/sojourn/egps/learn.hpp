@@ -12,32 +12,50 @@
 
 namespace sojourn::egps {
 
+namespace detail {
+
+/// `learn_states` for samples without strays.
+[[nodiscard]] inline LearnedStates learn_and_certify(const Samples& samples,
+                                                     const LearnOptions& options) {
+  const std::vector<Index> usable = usable_rows(samples);
+  const Certification method = chosen_certification(samples, usable, options);
+  std::optional<LearnedStates> learned;
+  if (method == Certification::split) learned = learn_by_split(samples, usable, options);
+
+  const Learner learner(samples, options.search,
+                        learned ? learned->configuration.measures() : std::vector<Measure>());
+  if (!learned) learned = learn_uncertified(learner.training());
+  if (method == Certification::permutation)
+    learned->configuration = certify_by_permutation(learned->configuration, learner.first, options);
+  const std::vector<Index> seen = indices_where(std::ssize(usable), [&](Index i) {
+    return learned->half.empty() || learned->half[to_size(usable[to_size(i)])] == 0;
+  });
+  learned->configuration = with_trend(learned->configuration, learner.training(), seen);
+  learned->certification = method;
+  return std::move(*learned);
+}
+
+}  // namespace detail
+
 /// Learns states and certifies them. A state that fails stays, flagged, and still predicts. The
-/// trend is then fitted to both halves of a split, since no test rests on it. Strays (see
-/// `find_strays`) are not learned from.
+/// trend is then fitted to both halves of a split, since no test rests on it. Rows with missing
+/// values are learned from, and a stray (see `find_strays`) is taken as missing.
 [[nodiscard]] inline LearnedStates learn_states(const Samples& given,
                                                 const LearnOptions& options = {}) {
   const detail::Screened screened(given);
   const Samples& samples = screened.samples();
-  const std::vector<Index> usable = usable_rows(samples);
-  const Certification method = detail::chosen_certification(samples, usable, options);
-  std::optional<LearnedStates> learned;
-  if (method == Certification::split) learned = detail::learn_by_split(samples, usable, options);
-
-  const detail::Design design(samples, options.search.seed);
-  const detail::Training training(design, options.search);
-  if (!learned) learned = detail::learn_uncertified(training);
-  if (method == Certification::permutation)
-    learned->configuration =
-        detail::certify_by_permutation(learned->configuration, design, options);
-  const std::vector<Index> seen = indices_where(design.rows(), [&](Index i) {
-    return learned->half.empty() || learned->half[to_size(usable[to_size(i)])] == 0;
-  });
-  learned->configuration = detail::with_trend(learned->configuration, training, seen);
-  learned->certification = method;
-  learned->omitted = omissions(given);
-  learned->omitted.with_strays = given.size() - learned->omitted.rows() - design.rows();
-  return std::move(*learned);
+  LearnedStates learned = detail::learn_and_certify(samples, options);
+  learned.omitted = omissions(given);
+  for (const Index row : usable_rows(given)) {
+    if (samples.is_complete(row)) continue;
+    if (samples.is_usable(row)) {
+      learned.omitted.with_strays += given.is_complete(row) ? 1 : 0;
+    } else {
+      ++learned.omitted.without_measures;
+      learned.omitted.incomplete -= given.is_complete(row) ? 0 : 1;
+    }
+  }
+  return learned;
 }
 
 }  // namespace sojourn::egps

@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -14,15 +15,36 @@ namespace sojourn::egps {
 /// The learner treats the roles alike. Regressions test the measures of each role together.
 enum class Role : std::uint8_t { geno, pheno, enviro };
 
+/// ln(x + shift), where a value below `floor` counts as `floor`, so that every value has a logarithm.
+struct LogScale {
+  double shift = 0.0;
+  double floor = 0.0;
+
+  [[nodiscard]] double operator()(double x) const { return std::log(std::max(x, floor) + shift); }
+
+  friend bool operator==(const LogScale&, const LogScale&) = default;
+};
+
 /// A column of numbers, or one category of a column of text, coded 0 or 1.
 struct Measure {
   std::string name{};
   Role role = Role::pheno;
   std::string category{};                 ///< The text that is coded 1; empty for numbers.
   std::vector<std::string> categories{};  ///< Every text that the column holds.
+  /// How the faces and the trend of a configuration take it; by default, as it is. The learner sets
+  /// this. Tables always hold a measure in its own units.
+  LogScale log{};
 
   [[nodiscard]] std::string label() const {
     return category.empty() ? name : name + "=" + category;
+  }
+
+  [[nodiscard]] bool is_logarithmic() const { return log != LogScale{}; }
+
+  /// What faces and the trend weigh in place of a value, and the reverse.
+  [[nodiscard]] double on_scale(double x) const { return is_logarithmic() ? log(x) : x; }
+  [[nodiscard]] double in_units(double scaled) const {
+    return is_logarithmic() ? std::exp(scaled) - log.shift : scaled;
   }
 
   friend bool operator==(const Measure&, const Measure&) = default;
@@ -38,7 +60,7 @@ struct Measure {
   return names;
 }
 
-/// Whether two lists code the same columns in the same order, whatever their roles.
+/// Whether two lists code the same columns in the same order, whatever their roles and scales.
 [[nodiscard]] inline bool same_columns(const std::vector<Measure>& a,
                                        const std::vector<Measure>& b) {
   return std::ranges::equal(a, b, [](const Measure& x, const Measure& y) {

@@ -11,7 +11,7 @@
 #include <sojourn/egps/rows.hpp>
 
 // Predictions. A probability for a row that lacks a measure is the mean over the values that it
-// might have, given its others. It is `undefined` if those values move it much.
+// might have, given its others.
 namespace sojourn::egps {
 
 /// The index of each row's state, or `unassigned`.
@@ -19,7 +19,7 @@ namespace sojourn::egps {
                                                const Rows& rows) {
   return rows.over(configuration.measures(), [&](const Rows::View& values) {
     std::vector<Index> states(to_size(values.rows()));
-    detail::for_each_block(values, [&](Index first, const Rows::View& block) {
+    detail::for_each_block(configuration, values, [&](Index first, const Rows::View& block) {
       detail::write_states(std::span(states).subspan(to_size(first), to_size(block.rows())),
                            configuration, block);
     });
@@ -51,16 +51,13 @@ inline void validate(const MembershipOptions& options) {
 [[nodiscard]] inline Matrix<> membership(const Configuration& configuration, const Rows& rows,
                                          const MembershipOptions& options = {}) {
   validate(options);
-  const auto predict = [&](const Rows::View& values) {
-    Matrix<> weights(values.rows(), configuration.size());
-    detail::for_each_block(values, [&](Index first, const Rows::View& block) {
-      weights.middleRows(first, block.rows()) =
-          detail::block_membership(configuration, block, options.softness);
-    });
-    return weights;
+  const auto predict = [&](const Rows::View& block) {
+    return detail::block_membership(configuration, block, options.softness);
   };
   return rows.over(configuration.measures(), [&](const Rows::View& values) {
-    return detail::allowing_for_missing(configuration, values, predict);
+    Matrix<> weights(values.rows(), configuration.size());
+    detail::write_predictions(weights, configuration, values, predict);
+    return weights;
   });
 }
 
@@ -73,21 +70,34 @@ inline void validate(const MembershipOptions& options) {
   return membership(configuration, rows, options) * outputs;
 }
 
+namespace detail {
+
+[[nodiscard]] inline Vector<> summarised_risk(const Configuration& configuration, const Rows& rows,
+                                              const MembershipOptions& options, Summary summary) {
+  validate(options);
+  const auto predict = [&](const MatrixView& block) -> Matrix<> {
+    return block_risk(configuration, block, options.softness, options.trend);
+  };
+  return rows.over(configuration.measures(), [&](const MatrixView& values) {
+    Vector<> risks(values.rows());
+    write_predictions(risks, configuration, values, predict, summary);
+    return risks;
+  });
+}
+
+}  // namespace detail
+
 /// p(+|x) for each row: the sum of p(+|s) p(s|x), averaged with the trend by its weight.
 [[nodiscard]] inline Vector<> risk(const Configuration& configuration, const Rows& rows,
                                    const MembershipOptions& options = {}) {
-  validate(options);
-  const auto predict = [&](const Rows::View& values) {
-    Vector<> risks(values.rows());
-    detail::for_each_block(values, [&](Index first, const Rows::View& block) {
-      risks.segment(first, block.rows()) =
-          detail::block_risk(configuration, block, options.softness, options.trend);
-    });
-    return risks;
-  };
-  return rows.over(configuration.measures(), [&](const Rows::View& values) {
-    return detail::allowing_for_missing(configuration, values, predict);
-  });
+  return detail::summarised_risk(configuration, rows, options, detail::Summary::mean);
+}
+
+/// The standard deviation of each row's risk over the values that it lacks: how far measuring them
+/// would typically move it. It is 0 for a row that lacks none.
+[[nodiscard]] inline Vector<> risk_deviation(const Configuration& configuration, const Rows& rows,
+                                             const MembershipOptions& options = {}) {
+  return detail::summarised_risk(configuration, rows, options, detail::Summary::deviation);
 }
 
 /// The combined rule: '+' where p(+|x) > p(-|x).

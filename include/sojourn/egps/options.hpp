@@ -13,6 +13,11 @@ namespace sojourn::egps {
 /// The directions that a cut may take. Each kind includes those before it.
 enum class Cuts : std::uint8_t { axis, fisher, svm };
 
+enum class Faces : std::uint8_t {
+  readable,  ///< A face has at most four terms, except along the signature of a wide table.
+  rich       ///< It may also weigh every measure.
+};
+
 /// Thresholds on one measure. A value equal to one belongs to the cell below it.
 struct GridLines {
   std::string measure{};
@@ -26,6 +31,8 @@ struct SearchOptions {
   Index most_states = 12;     ///< Of d-states.
   Index most_faces = 4;       ///< Of one cut, besides those that part it from its neighbours.
   Cuts cuts = Cuts::svm;
+  Faces faces = Faces::readable;
+  bool logarithms = true;  ///< Whether a skewed measure may be taken on a log scale.
   bool sharpen = true;  ///< Whether faces are turned to fit the rows near them.
   /// A longer table is searched on a sample of this size, and its faces are then fitted to every
   /// row. The sample grows until a tenth of this size is of the rarer type. 0 searches all rows.

@@ -2,12 +2,11 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include <sojourn/core/error.hpp>
-#include <sojourn/egps/detail/ranking.hpp>
 #include <sojourn/egps/membership.hpp>
+#include <sojourn/prognosis/binary_scores.hpp>
 
 namespace sojourn::egps {
 
@@ -16,35 +15,16 @@ namespace sojourn::egps {
 [[nodiscard]] inline double auc(const Vector<>& risks, std::span<const Status> status) {
   require(risks.size() == std::ssize(status), risks.size(), " risks have ", status.size(),
           " statuses");
-  detail::Ranking ranked;
-  for (const Status type : {Status::negative, Status::positive})  // their order among equal risks
-    for (std::size_t i = 0; i < status.size(); ++i)
-      if (status[i] == type && !std::isnan(risks[to_index(i)]))
-        ranked.push_back({risks[to_index(i)], i});
-  detail::rank(ranked);
-
-  double negatives = 0.0;
-  double tied = 0.0;
-  double wins = 0.0;
-  for (double previous = undefined; const auto& [value, row] : ranked) {
-    if (std::exchange(previous, value) != value) tied = 0.0;
-    if (status[row] == Status::positive) {
-      wins += negatives - tied / 2;
-    } else {
-      ++negatives;
-      ++tied;
-    }
-  }
-  const double pairs = negatives * (static_cast<double>(ranked.size()) - negatives);
-  return pairs > 0 ? wins / pairs : undefined;
+  return area_under_curve(risks, detail::ones_where(status, Status::positive),
+                          detail::ones_where(status, Status::negative));
 }
 
-/// How states predict the usable rows of a table.
+/// How states predict the rows of a table that have a status.
 struct Performance {
   double auc = undefined;
   double accuracy = undefined;  ///< Of the combined rule.
   double brier = undefined;
-  double coverage = undefined;       ///< The share of the rows that fall in d-states,
+  double coverage = undefined;       ///< The share of the rows known to be in d-states,
   double purity = undefined;         ///< and the share of those that have their state's type.
   double states = undefined;         ///< How many states hold training rows.
   double auc_of_states = undefined;  ///< Without the trend.
@@ -55,29 +35,24 @@ struct Performance {
                                              const MembershipOptions& options = {}) {
   if (!same_columns(configuration.measures(), samples.measures()))
     return performance(configuration, matched_to(samples, configuration.measures()), options);
-  Vector<> risks = risk(configuration, samples, options);
-  Vector<> of_states = risk(configuration, samples, {.softness = options.softness, .trend = false});
+  const Vector<> risks = risk(configuration, samples, options);
+  const Vector<> of_states = risk(configuration, samples, {.softness = options.softness, .trend = false});
   const std::vector<Status> types = one_class_rule(configuration, samples);
   double rows = 0.0;
   double right = 0.0;
-  double squares = 0.0;
   double covered = 0.0;
   double pure = 0.0;
   for (Index i = 0; i < samples.size(); ++i) {
-    if (!samples.is_usable(i)) {
-      risks[i] = of_states[i] = undefined;
-      continue;
-    }
+    if (samples.status(i) == Status::unknown || std::isnan(risks[i])) continue;
     const bool positive = samples.status(i) == Status::positive;
     rows += 1;
     right += (risks[i] > 0.5) == positive ? 1 : 0;
-    squares += std::pow(risks[i] - (positive ? 1 : 0), 2);
     covered += types[to_size(i)] != Status::unknown ? 1 : 0;
     pure += types[to_size(i)] == samples.status(i) ? 1 : 0;
   }
   return {.auc = auc(risks, samples.status()),
           .accuracy = right / rows,
-          .brier = squares / rows,
+          .brier = brier_score(risks, detail::ones_where(samples.status(), Status::positive), detail::ones_where(samples.status(), Status::negative)),
           .coverage = covered / rows,
           .purity = pure / covered,
           .states = static_cast<double>(std::ranges::count_if(

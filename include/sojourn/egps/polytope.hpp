@@ -14,21 +14,27 @@
 
 namespace sojourn::egps {
 
-/// The half-space normal . x <= offset, in the measures' own units.
+/// The half-space normal . x <= offset, where x holds each measure in its own units, or its
+/// logarithm if the configuration's `Measure::log` says so.
 struct Face {
   Vector<> normal{};
   double offset = 0.0;
   bool strict = false;  ///< With < for <=, so that a face and its reverse share no point.
   double spread = 1.0;  ///< The unit of distances from it: the deviation of normal . x, or less.
   double cost = 0.0;    ///< What the freedom to choose it takes from a state's score.
+  /// A projection this near the offset equals it, so that round numbers compare as on paper, where
+  /// 3 x 0.1 is 0.3. It is positive for a face whose rule gives its numbers in full.
+  double tolerance = 0.0;
 
+  [[nodiscard]] bool is_exact() const { return tolerance > 0; }
   [[nodiscard]] bool admits(double projection) const {
-    return strict ? projection < offset : projection <= offset;
+    return strict ? projection < offset - tolerance : projection <= offset + tolerance;
   }
 
   friend bool operator==(const Face& a, const Face& b) {
     return a.normal.size() == b.normal.size() && a.normal == b.normal && a.offset == b.offset &&
-           a.strict == b.strict && a.spread == b.spread && a.cost == b.cost;
+           a.strict == b.strict && a.spread == b.spread && a.cost == b.cost &&
+ a.tolerance == b.tolerance;
   }
 };
 
@@ -54,7 +60,8 @@ template <std::copyable Item>
   return {.normal = Vector<>::Zero(face.normal.size()) - face.normal,
           .offset = 0.0 - face.offset,
           .strict = !face.strict,
-          .spread = face.spread};
+          .spread = face.spread,
+ .tolerance = face.tolerance};
 }
 
 /// normal . x for each row x. A missing value counts only where its weight is not zero.

@@ -11,14 +11,15 @@
 #include <sojourn/egps/samples.hpp>
 
 // The refinements of Xu's table, and the learner that runs them. All use the rows that have a
-// status, every measure and no stray, and none certifies: `learn_states` does.
+// status and a measure, and none certifies: `learn_states` does.
 namespace sojourn::egps {
 
 /// (1d) The whole domain as one c-state, or with the cells of `options.grid` that are d-states.
 [[nodiscard]] inline Configuration starting_configuration(const Samples& samples,
                                                           const SearchOptions& options = {}) {
-  const detail::Learner learner(samples, options);
-  const detail::Training& training = learner.training;
+  const detail::Screened screened(samples);
+  const detail::Learner learner(screened.samples(), options);
+  const detail::Training& training = learner.training();
   return training.configuration(detail::starting_cells(training));
 }
 
@@ -63,8 +64,9 @@ namespace sojourn::egps {
 /// One run of the learner: `refine` from the starting configuration.
 [[nodiscard]] inline Configuration search_states(const Samples& samples,
                                                  const SearchOptions& options = {}) {
-  const detail::Learner learner(samples, options);
-  const detail::Training& training = learner.training;
+  const detail::Screened screened(samples);
+  const detail::Learner learner(screened.samples(), options);
+  const detail::Training& training = learner.training();
   return training.configuration(detail::learn(training));
 }
 
@@ -72,15 +74,17 @@ namespace sojourn::egps {
 [[nodiscard]] inline Configuration treat(const Configuration& configuration, const Samples& samples,
                                          const SearchOptions& options = {}) {
   const Configuration start = with_measures(configuration, samples.measures());
-  const detail::Learner learner(samples, options);
-  const detail::Training& training = learner.training;
+  const detail::Screened screened(samples);
+  const detail::Learner learner(screened.samples(), options, configuration.measures());
+  const detail::Training& training = learner.training();
   Configuration afresh = training.configuration(detail::learn(training));
   // The old faces of a wide table fit these rows too well for the scores to be compared.
-  if (learner.design.is_wide()) return afresh;
+  if (training.design().is_wide()) return afresh;
 
   detail::Drafts drafts = training.drafts(start);
   std::erase_if(drafts, [&](const detail::Draft& draft) { return !training.is_dedicated(draft); });
   detail::refine(training, drafts);
+  detail::round_faces(training, drafts);
   Configuration resumed = training.configuration(drafts);
   return total_score(afresh) > total_score(resumed) ? std::move(afresh) : std::move(resumed);
 }
@@ -92,13 +96,13 @@ struct Treatment {
 };
 
 /// Treats with each further measure of `samples` alone, and keeps the one that gains most. All are
-/// judged on the same rows: those that have every measure offered.
+/// judged on the same rows: those that have a measure of the states.
 [[nodiscard]] inline Treatment best_treatment(const Configuration& configuration,
                                               const Samples& samples,
                                               const SearchOptions& options = {}) {
   const detail::Screened screened(samples);
-  const Samples usable = select_rows(screened.samples(), usable_rows(screened.samples()));
   const Labels present = labels(configuration.measures());
+  const Samples usable = select_rows(screened.samples(), usable_rows(select_measures(screened.samples(), present)));
   const double before =
       total_score(treat(configuration, select_measures(usable, present), options));
   std::optional<Treatment> best;

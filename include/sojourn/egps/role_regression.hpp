@@ -47,8 +47,7 @@ struct RoleRegression {
   std::vector<RoleRegression> results;
   for (; !blocks.empty() && layout.state < configuration.size(); ++layout.state) {
     RoleRegression result = layout;
-    std::vector<Index> rows = detail::rows_in(states, layout.state);
-    std::erase_if(rows, [&](Index row) { return !samples.is_complete(row); });
+    std::vector<Index> rows = detail::complete_in(samples, detail::rows_in(states, layout.state), layout.measures);
     if (const auto timed = detail::followed(outcomes, rows);
         timed.size() >= layout.measures.size() + 2)
       result.cox = fit_cox(detail::waits(outcomes, timed), samples.values()(timed, layout.measures),

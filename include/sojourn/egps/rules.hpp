@@ -2,12 +2,14 @@
 #include <algorithm>
 #include <cmath>
 #include <iomanip>
+#include <limits>
 #include <span>
 #include <string>
 #include <vector>
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/egps/configuration.hpp>
+#include <sojourn/egps/detail/decimals.hpp>
 
 namespace sojourn::egps {
 
@@ -22,15 +24,37 @@ namespace sojourn::egps {
                                  used);
 }
 
-namespace detail {
-
-[[nodiscard]] inline auto digits_for(const Face& face) {
-  const double decades = std::log10(1 + std::abs(face.offset) / face.spread);
-  return std::setprecision(4 + static_cast<int>(std::min(decades, 13.0)));
+/// What a face or the trend weighs: "age", "[sex=m]", "ln(bili)" or "ln(pgr + 1)".
+[[nodiscard]] inline std::string term_name(const Measure& measure) {
+  if (!measure.category.empty()) return "[" + measure.label() + "]";
+  if (!measure.is_logarithmic()) return measure.name;
+  const double shift = measure.log.shift;
+  return "ln(" + measure.name + (shift == 0 ? "" : " + " + detail::in_full(shift)) + ")";
 }
 
-[[nodiscard]] inline std::string term_name(const Measure& measure) {
-  return measure.category.empty() ? measure.name : "[" + measure.label() + "]";
+/// For a face in one measure, the value at which it cuts, in that measure's own units.
+[[nodiscard]] inline double threshold_of(const Configuration& configuration, const Face& face) {
+  const std::vector<Index> used = measures_of(configuration, face);
+  require(used.size() == 1, "only a face in one measure has a threshold in its units");
+  const Measure& measure = configuration.measures()[to_size(used[0])];
+  const double scaled = face.offset / face.normal[used[0]] + 0.0;
+  if (!measure.is_logarithmic()) return scaled;
+  // The exponential gives a round number back only to within its last bits.
+  const double value = measure.in_units(scaled);
+  for (int digits = 0; digits < std::numeric_limits<double>::digits10; ++digits) {
+    const double round = digits == 0 ? measure.log.floor : detail::to_digits(value, digits);
+    if (std::abs(measure.log(round) - scaled) <= face.tolerance) return round;
+  }
+  return value;
+}
+
+namespace detail {
+
+/// A number of a face: in full if the face is exact, and else to about a thousandth of its spread.
+[[nodiscard]] inline std::string written(const Face& face, double number) {
+  if (face.is_exact()) return in_full(number);
+  const double decades = std::log10(1 + std::abs(face.offset) / face.spread);
+  return text(std::setprecision(4 + static_cast<int>(std::min(decades, 13.0))), number + 0.0);
 }
 
 /// " + 2 a - 3 b": the face's weights over `unit`, for the first `most` of the measures `used`.
@@ -40,8 +64,9 @@ namespace detail {
   std::string words;
   for (const Index j : used.first(to_size(shown))) {
     const double weight = face.normal[j] / unit;
-    words += text(weight < 0 ? " - " : " + ", digits_for(face), std::abs(weight), " ",
-                  term_name(configuration.measures()[to_size(j)]));
+    words += weight < 0 ? " - " : " + ";
+    if (std::abs(weight) != 1) words += written(face, std::abs(weight)) + " ";
+    words += term_name(configuration.measures()[to_size(j)]);
   }
   const Index rest = std::ssize(used) - shown;
   return rest == 0 ? words : words + text(" + (", rest, rest == 1 ? " more term)" : " more terms)");
@@ -49,20 +74,38 @@ namespace detail {
 
 }  // namespace detail
 
-/// A face in the user's names and units, rounded to about a thousandth of its spread:
-/// "nodes - 0.1261 pgr >= 6.613", or "sex is not male". Terms past `most_terms` are only counted.
-[[nodiscard]] inline std::string rule(const Configuration& configuration, const Face& face,
-                                      Index most_terms = most_measures) {
-  const std::vector<Index> used = measures_of(configuration, face);
+/// The two sides of a rule, such as "nodes - 0.13 pgr" and " >= 6.6".
+struct RuleSides {
+  std::string sum;
+  std::string bound;
+};
+
+[[nodiscard]] inline RuleSides rule_sides(const Configuration& configuration, const Face& face,
+                                          Index most_terms = most_measures) {
+  std::vector<Index> used = measures_of(configuration, face);
+  // An exact face leads with a weight of 1, so that no division spoils its numbers.
+  const auto unit = std::ranges::find_if(used, [&](Index j) { return std::abs(face.normal[j]) == 1; });
+  if (face.is_exact() && unit != used.end()) std::rotate(used.begin(), unit, unit + 1);
   const Measure& first = configuration.measures()[to_size(used.front())];
   const double lead = face.normal[used.front()];
-  if (used.size() == 1 && !first.category.empty() && face.admits(0) != face.admits(lead))
-    return first.name + (face.admits(lead) ? " is " : " is not ") + first.category;
+  const std::string sign = text(lead > 0 ? " <" : " >", face.strict ? " " : "= ");
+  if (used.size() > 1)
+    return {term_name(first) + detail::terms(configuration, face, std::span(used).subspan(1), lead,
+                                             most_terms - 1),
+            sign + detail::written(face, face.offset / lead)};
+  if (!first.category.empty() && face.admits(0) != face.admits(lead))
+    return {first.name, (face.admits(lead) ? " is " : " is not ") + first.category};
+  return {first.category.empty() ? first.name : term_name(first),
+          sign + detail::written(face, threshold_of(configuration, face))};
+}
 
-  const auto digits = detail::digits_for(face);
-  return detail::term_name(first) +
-         detail::terms(configuration, face, std::span(used).subspan(1), lead, most_terms - 1) +
-         text(lead > 0 ? " <" : " >", face.strict ? " " : "= ", digits, face.offset / lead + 0.0);
+/// A face in the user's names and units: "nodes - 0.13 pgr >= 6.6", or "sex is not male". For a face
+/// that the learner made, this is exactly the condition that is applied. Terms past `most_terms` are
+/// only counted.
+[[nodiscard]] inline std::string rule(const Configuration& configuration, const Face& face,
+                                      Index most_terms = most_measures) {
+  const RuleSides sides = rule_sides(configuration, face, most_terms);
+  return sides.sum + sides.bound;
 }
 
 /// The trend's log odds of '+', such as "-0.41 + 0.082 nodes - 0.003 pgr"; empty without a trend.
@@ -71,7 +114,7 @@ namespace detail {
   const Trend& trend = configuration.trend();
   if (trend.empty()) return "";
   const Face even_odds{.normal = trend.slopes, .offset = -trend.intercept};
-  return text(detail::digits_for(even_odds), trend.intercept) +
+  return detail::written(even_odds, trend.intercept) +
          detail::terms(configuration, even_odds, measures_of(configuration, even_odds), 1.0,
                        most_terms);
 }

@@ -22,6 +22,16 @@ namespace sojourn::egps {
 /// Type '-', type '+' (disease, or the bad outcome), or neither known.
 enum class Status : std::uint8_t { negative, positive, unknown };
 
+namespace detail {
+
+[[nodiscard]] inline Vector<> ones_where(std::span<const Status> status, Status type) {
+  Vector<> ones(std::ssize(status));
+  for (Index i = 0; const Status own : status) ones[i++] = own == type ? 1.0 : 0.0;
+  return ones;
+}
+
+}  // namespace detail
+
 /// A table with one row for each sample. A missing value is `undefined`.
 class Samples {
  public:
@@ -43,11 +53,11 @@ class Samples {
   [[nodiscard]] const NamedValues& values() const { return values_; }
   [[nodiscard]] const std::vector<Status>& status() const { return status_; }
   [[nodiscard]] Status status(Index row) const { return status_[to_size(row)]; }
-  [[nodiscard]] bool is_complete(Index row) const { return complete_[to_size(row)] != 0; }
+  [[nodiscard]] bool is_complete(Index row) const { return missing_[to_size(row)] == 0; }
 
-  /// Whether the learner can use a row: it has a status and every measure.
+  /// Whether the learner can use a row: it has a status and at least one measure.
   [[nodiscard]] bool is_usable(Index row) const {
-    return is_complete(row) && status(row) != Status::unknown;
+    return missing_[to_size(row)] < values_.cols() && status(row) != Status::unknown;
   }
 
   /// Subjects are numbered from 0 as they first appear.
@@ -64,13 +74,13 @@ class Samples {
  private:
   void check_values() {
     constexpr double largest = 1e100;
-    complete_.assign(status_.size(), 1);
+    missing_.assign(status_.size(), 0);
     for (Index j = 0; j < values_.cols(); ++j) {
       for (Index i = 0; i < size(); ++i) {
         if (std::abs(values_(i, j)) <= largest) continue;
         require(std::isnan(values_(i, j)), "row ", i + 1, ": '", measures()[to_size(j)].label(),
                 "' is ", values_(i, j), "; a measure must be at most 1e100 in size");
-        complete_[to_size(i)] = 0;
+        ++missing_[to_size(i)];
       }
     }
   }
@@ -88,7 +98,7 @@ class Samples {
   NamedValues values_;
   std::vector<Status> status_;
   std::vector<Index> subjects_;
-  std::vector<std::uint8_t> complete_;
+  std::vector<int> missing_;  ///< How many measures each row lacks.
   Index subject_count_ = 0;
 };
 
@@ -131,14 +141,16 @@ using sojourn::detail::indices_below;
   return samples.with_values(std::move(measures), samples.values()(detail::every, columns));
 }
 
-/// The rows that the learner cannot use, and why.
+/// What a table lacks.
 struct Omissions {
   Index without_status = 0;
-  Index incomplete = 0;  ///< They have a status, but lack a measure.
+  Index incomplete = 0;  ///< They lack some measures, and are learned from.
   std::vector<std::pair<std::string, Index>> missing{};  ///< By column, the worst first.
-  Index with_strays = 0;  ///< Usable but for a stray value. Only `learn_states` counts these.
+  Index with_strays = 0;  ///< Whole but for a stray value. Only `learn_states` counts these.
+  Index without_measures = 0;  ///< They have a status, and nothing else.
 
-  [[nodiscard]] Index rows() const { return without_status + incomplete + with_strays; }
+  /// Those that are not learned from.
+  [[nodiscard]] Index rows() const { return without_status + without_measures; }
 };
 
 [[nodiscard]] inline Omissions omissions(const Samples& samples) {
@@ -146,6 +158,8 @@ struct Omissions {
   for (Index row = 0; row < samples.size(); ++row) {
     if (samples.status(row) == Status::unknown)
       ++result.without_status;
+    else if (!samples.is_usable(row))
+      ++result.without_measures;
     else if (!samples.is_complete(row))
       ++result.incomplete;
   }

@@ -1,4 +1,5 @@
 #pragma once
+#include <cmath>
 #include <filesystem>
 #include <string>
 #include <utility>
@@ -8,11 +9,11 @@
 #include <sojourn/io/detail/biomarker_model.hpp>
 #include <sojourn/io/model_file.hpp>
 
-// E-GPS states as a model file. Version 2 adds the trend, and version 3 the measures' ranges and
-// correlations. States are written in the earliest version that holds them.
+// E-GPS states as a model file. Version 2 adds the trend, version 3 the measures' ranges and
+// correlations, and version 4 log scales, exact faces and a risk for every row. States are written in the earliest version that holds them.
 namespace sojourn {
 
-inline constexpr ModelFormat states_format{.name = "sojourn.states", .version = 3};
+inline constexpr ModelFormat states_format{.name = "sojourn.states", .version = 4};
 
 [[nodiscard]] inline Json tally_json(const egps::Tally& tally) {
   return {{"negatives", tally.negatives}, {"positives", tally.positives}};
@@ -21,24 +22,30 @@ inline constexpr ModelFormat states_format{.name = "sojourn.states", .version = 
 /// A state as the model file has it.
 [[nodiscard]] inline Json state_json(const egps::State& state) {
   Json faces = Json::array();
-  for (const egps::Face& face : state.faces)
+  for (const egps::Face& face : state.faces) {
     faces.push_back({{"normal", json_array(face.normal)},
                      {"offset", face.offset},
                      {"strict", face.strict},
                      {"spread", face.spread},
                      {"cost", face.cost}});
-  return {{"type", detail::status_words[static_cast<std::size_t>(state.type)]},
+    if (face.is_exact()) faces.back()["tolerance"] = face.tolerance;
+  }
+  Json json{{"type", detail::status_words[static_cast<std::size_t>(state.type)]},
           {"faces", std::move(faces)},
           {"training", tally_json(state.training)},
           {"score", state.score},
           {"held_out", tally_json(state.held_out)},
           {"p_value", state.p_value},
           {"certified", state.certified}};
+  if (!std::isnan(state.fitted_risk)) json["fitted_risk"] = state.fitted_risk;
+  return json;
 }
 
 /// The text of a model file, from which `read_states` gives the same states exactly.
 [[nodiscard]] inline std::string states_text(const egps::Configuration& configuration) {
   const egps::Population& population = configuration.population();
+  const int version = detail::states_version(configuration);
+  const Vector<> centres = population.centres();
   Json measures = Json::array();
   for (Index j = 0; const egps::Measure& measure : configuration.measures()) {
     measures.push_back({{"name", measure.name},
@@ -46,6 +53,9 @@ inline constexpr ModelFormat states_format{.name = "sojourn.states", .version = 
                         {"scale", configuration.scales()[j]}});
     if (!population.empty())
       measures.back()["range"] = detail::range_json(population.ranges[to_size(j)]);
+    if (!population.empty() && version > 3) measures.back()["centre"] = centres[j];
+    if (measure.is_logarithmic())
+      measures.back()["log"] = {{"shift", measure.log.shift}, {"floor", measure.log.floor}};
     ++j;
     if (measure.category.empty()) continue;
     measures.back()["category"] = measure.category;
@@ -54,13 +64,10 @@ inline constexpr ModelFormat states_format{.name = "sojourn.states", .version = 
   Json states = Json::array();
   for (const egps::State& state : configuration.states()) states.push_back(state_json(state));
   Json body{{"measures", std::move(measures)}, {"states", std::move(states)}};
-  const bool has_trend = !configuration.trend().empty();
-  if (has_trend) body["trend"] = detail::trend_json(configuration.trend());
-  if (population.empty())
-    return model_text({.name = states_format.name, .version = has_trend ? 2 : 1}, std::move(body));
-  if (population.correlations.size() > 0)
+  if (!configuration.trend().empty()) body["trend"] = detail::trend_json(configuration.trend());
+  if (!population.empty() && population.correlations.size() > 0)
     body["correlations"] = json_array(population.correlations);
-  return model_text(states_format, std::move(body));
+  return model_text({.name = states_format.name, .version = version}, std::move(body));
 }
 
 [[nodiscard]] inline egps::Configuration read_states(const ModelFile& file) {

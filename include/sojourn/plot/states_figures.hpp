@@ -50,16 +50,34 @@ namespace detail {
   return part;
 }
 
-/// An axis that just holds a measure's values, strays apart.
-[[nodiscard]] inline Axis measure_axis(const egps::Samples& samples, Index measure) {
-  const LearnedRange range = learned_range(samples.values().col(measure));
-  if (!std::isfinite(range.least))
-    return {.label = samples.measures()[to_size(measure)].label(), .min = -1.0, .max = 1.0};
-  const double margin = range.greatest > range.least ? 0.03 * (range.greatest - range.least) : 1.0;
-  return {.label = samples.measures()[to_size(measure)].label(),
-          .min = range.least - margin,
-          .max = range.greatest + margin};
-}
+/// One measure of a chart. On a logarithmic axis the faces are straight, as they are on its scale.
+struct MeasureAxis {
+  /// It just holds the `values`, strays apart.
+  MeasureAxis(egps::Measure drawn, const Vector<>& values) : measure(std::move(drawn)) {
+    const LearnedRange range = learned_range(values);
+    if (!std::isfinite(range.least)) return;
+    low = measure.on_scale(range.least);
+    high = measure.on_scale(range.greatest);
+    const double margin = high > low ? 0.03 * (high - low) : 1.0;
+    low -= margin;
+    high += margin;
+  }
+
+  [[nodiscard]] double place(double scaled) const {
+    return measure.is_logarithmic() ? std::exp(scaled) : scaled;
+  }
+  [[nodiscard]] bool holds(double scaled) const { return scaled >= low && scaled <= high; }
+  [[nodiscard]] Axis axis() const {
+    return {.label = measure.label() + (measure.log.shift == 0 ? "" : text(" + ", measure.log.shift)),
+            .min = place(low),
+            .max = place(high),
+            .log = measure.is_logarithmic()};
+  }
+
+  egps::Measure measure;
+  double low = -1.0;  ///< On the measure's scale.
+  double high = 1.0;
+};
 
 }  // namespace detail
 
@@ -70,14 +88,18 @@ namespace detail {
   if (!same_columns(configuration.measures(), samples.measures()))
     return configuration_chart(configuration, matched_to(samples, configuration.measures()));
   require(samples.values().cols() == 2, "only states over two measures can be drawn");
-  Chart chart{.x = detail::measure_axis(samples, 0), .y = detail::measure_axis(samples, 1)};
+  const detail::MeasureAxis across(configuration.measures()[0], samples.values().col(0));
+  const detail::MeasureAxis up(configuration.measures()[1], samples.values().col(1));
+  Chart chart{.x = across.axis(), .y = up.axis()};
   const Labels names = configuration.names();
   for (Index s = 0; s < configuration.d_states(); ++s) {
-    Polygon shape{.x = {chart.x.min, chart.x.max, chart.x.max, chart.x.min},
-                  .y = {chart.y.min, chart.y.min, chart.y.max, chart.y.max},
+    Polygon shape{.x = {across.low, across.high, across.high, across.low},
+                  .y = {up.low, up.low, up.high, up.high},
                   .colour = state_colour(configuration, s),
                   .opacity = 0.16};
     for (const egps::Face& face : configuration[s].faces) shape = detail::clipped(shape, face);
+    for (double& x : shape.x) x = across.place(x);
+    for (double& y : shape.y) y = up.place(y);
     shape.label = names[s];
     if (!shape.x.empty()) chart.add(std::move(shape));
   }
@@ -85,14 +107,13 @@ namespace detail {
   Points positives{.label = "type +", .colour = Colour::vermilion, .marker = Marker::triangle};
   Points negatives{.label = "type -", .colour = Colour::blue, .marker = Marker::circle};
   for (Index row = 0; row < samples.size(); row += 1 + samples.size() / (most_points + 1)) {
-    const double x = samples.values()(row, 0);
-    const double y = samples.values()(row, 1);
-    if (!samples.is_usable(row) || x < chart.x.min || x > chart.x.max || y < chart.y.min ||
-        y > chart.y.max)
+    const double x = across.measure.on_scale(samples.values()(row, 0));
+    const double y = up.measure.on_scale(samples.values()(row, 1));
+    if (!samples.is_usable(row) || !across.holds(x) || !up.holds(y))
       continue;
     Points& points = samples.status(row) == egps::Status::positive ? positives : negatives;
-    points.x.push_back(x);
-    points.y.push_back(y);
+    points.x.push_back(across.place(x));
+    points.y.push_back(up.place(y));
   }
   for (Points* points : {&positives, &negatives}) {
     points->size = 1.7;

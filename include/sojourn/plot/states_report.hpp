@@ -13,17 +13,19 @@ namespace sojourn::plot {
 
 /// Which rows the learner could use.
 [[nodiscard]] inline std::string rows_sentence(const egps::Omissions& omitted, Index rows) {
-  std::string sentence = text(
-      rows - omitted.rows(), " of ", rows,
-      omitted.with_strays > 0 ? " rows are learned from" : " rows have a status and every measure");
-  if (omitted.without_status > 0) sentence += text("; ", omitted.without_status, " have no status");
-  if (omitted.incomplete > 0) sentence += text("; ", omitted.incomplete, " lack a measure");
+  std::string sentence = text(rows - omitted.rows(), " of ", rows, " rows are learned from");
+  if (omitted.incomplete > 0) sentence += text(", of which ", omitted.incomplete, " lack a measure");
   if (omitted.with_strays > 0)
-    sentence += text("; ", omitted.with_strays, " left out for a value far outside the others");
+    sentence += text("; ", omitted.with_strays, " have a stray value, which is taken as missing");
+  if (omitted.without_status > 0) sentence += text("; ", omitted.without_status, " have no status");
+  if (omitted.without_measures > 0)
+    sentence += text("; ", omitted.without_measures, " have no measure");
   for (std::size_t k = 0; k < std::min<std::size_t>(omitted.missing.size(), 5); ++k)
     sentence += text(k == 0 ? ". Missing values: " : ", ", omitted.missing[k].second, " in ",
                      printable(omitted.missing[k].first));
-  return sentence + (omitted.missing.size() > 5 ? ", and more." : ".");
+  sentence += omitted.missing.size() > 5 ? ", and more." : ".";
+  if (omitted.incomplete + omitted.with_strays == 0) return sentence;
+  return sentence + " The training counts place a row by a guess at what it lacks.";
 }
 
 /// How the states were certified, and what is left of the domain.
@@ -50,9 +52,11 @@ inline void add_states(Report& report, const egps::Configuration& configuration,
   if (configuration.d_states() == 0)
     report.paragraph("No d-state was found.");
   else
-    report.table(rules_table(configuration, 30),
+    report.table(rules_table(configuration),
                  "A sample is in a d-state if it meets all its conditions, and otherwise in C.");
-  if (!configuration.trend().empty()) report.paragraph(trend_sentence(configuration, 30));
+  if (!configuration.trend().empty()) report.paragraph(trend_sentence(configuration));
+  if (const std::string floors = logarithm_sentence(configuration); !floors.empty())
+    report.paragraph(floors);
   if (configuration.measures().size() == 2)
     report.figure(svg(configuration_chart(configuration, samples)),
                   "The d-states. What they leave is the c-state.");

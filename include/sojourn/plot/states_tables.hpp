@@ -42,43 +42,97 @@ namespace detail {
   return table;
 }
 
-/// A line for each state, such as "D1+: nodes >= 3.5 and pgr <= 21.5".
-[[nodiscard]] inline std::vector<std::string> state_rules(const egps::Configuration& configuration,
-                                                          Index most_terms = 12) {
-  std::vector<std::string> lines;
-  for (Index s = 0; const std::string& name : configuration.names()) {
-    std::string line;
-    for (const std::string& rule : rules(configuration, s++, most_terms))
-      line += (line.empty() ? "" : "  and  ") + printable(rule);
-    lines.push_back(name + ": " + (line.empty() ? "every other sample" : line));
+namespace detail {
+
+/// The conditions of each d-state. A long sum, such as a wide table's signature, is given a name
+/// there, and is spelt out once.
+struct WrittenRules {
+  WrittenRules(const egps::Configuration& configuration, Index most_terms) {
+    constexpr std::size_t most_inline = 12;
+    for (Index s = 0; s < configuration.d_states(); ++s) {
+      of_state.emplace_back();
+      for (const egps::Face& face : configuration[s].faces) {
+        auto [sum, bound] = rule_sides(configuration, face, most_terms);
+        if (std::min(measures_of(configuration, face).size(), to_size(most_terms)) > most_inline)
+          sum = name(sums.add(sum));
+        of_state.back().push_back(printable(sum + bound));
+      }
+    }
   }
-  if (configuration.d_states() == 0) lines = {"C: every sample; no d-state was found"};
+
+  [[nodiscard]] static std::string name(Index sum) { return text("(sum ", sum + 1, ")"); }
+
+  std::vector<std::vector<std::string>> of_state;
+  Labels sums;
+};
+
+}  // namespace detail
+
+/// A line for each state, such as "D1+: nodes >= 3.5 and pgr <= 21.5", and then one for each sum
+/// of over 12 terms that they name.
+[[nodiscard]] inline std::vector<std::string> state_rules(const egps::Configuration& configuration,
+                                                          Index most_terms = egps::most_measures) {
+  if (configuration.d_states() == 0) return {"C: every sample; no d-state was found"};
+  const detail::WrittenRules written(configuration, most_terms);
+  const Labels names = configuration.names();
+  std::vector<std::string> lines;
+  for (Index s = 0; const std::vector<std::string>& conditions : written.of_state) {
+    std::string line;
+    for (const std::string& rule : conditions) line += (line.empty() ? "" : "  and  ") + rule;
+    lines.push_back(names[s++] + ": " + (line.empty() ? "every sample" : line));
+  }
+  lines.emplace_back("C: every other sample");
+  for (Index k = 0; const std::string& sum : written.sums)
+    lines.push_back(detail::WrittenRules::name(k++) + " = " + printable(sum));
   return lines;
 }
 
 /// The same, with a row for each condition.
-[[nodiscard]] inline Table rules_table(const egps::Configuration& configuration, Index most_terms) {
+[[nodiscard]] inline Table rules_table(const egps::Configuration& configuration,
+                                       Index most_terms = egps::most_measures) {
   Table table{.header = {"state", "condition"}};
+  const detail::WrittenRules written(configuration, most_terms);
   const Labels names = configuration.names();
   for (Index s = 0; s < configuration.d_states(); ++s) {
-    for (bool first = true; std::string rule : rules(configuration, s, most_terms)) {
+    for (bool first = true; std::string rule : written.of_state[to_size(s)]) {
       for (const auto& [typed, set] : {std::pair(" <= ", " \u2264 "), {" >= ", " \u2265 "}})
         if (const std::size_t at = rule.rfind(typed); at != std::string::npos)
           rule.replace(at, 4, set);
       table.add({std::exchange(first, false) ? names[s] : "", rule});
     }
   }
+  for (Index k = 0; const std::string& sum : written.sums)
+    table.add({detail::WrittenRules::name(k++), sum});
   return table;
 }
 
-/// How the risk is made up; empty without a trend.
+/// How the risk is made up; empty without a trend. A trend of more terms is only described.
 [[nodiscard]] inline std::string trend_sentence(const egps::Configuration& configuration,
-                                                Index most_terms = 12) {
-  if (configuration.trend().empty()) return "";
-  return text("The default risk averages that of the states (weight ",
-              fixed(1 - configuration.trend().weight, 2),
-              ") and that of an uncertified trend, whose log odds of type + are ",
-              printable(trend_formula(configuration, most_terms)), ".");
+                                                Index most_terms = 64) {
+  const egps::Trend& trend = configuration.trend();
+  if (trend.empty()) return "";
+  const Index terms = (trend.slopes.array() != 0).count();
+  return text("The default risk averages that of the states (weight ", fixed(1 - trend.weight, 2),
+              ") and that of an uncertified trend, ",
+              terms > most_terms
+                  ? text("a logistic regression on ", terms, " measures")
+                  : "whose log odds of type + are " + printable(trend_formula(configuration)),
+              ".");
+}
+
+/// What the logarithms in the rules and the trend make of a low value; empty if there are none.
+[[nodiscard]] inline std::string logarithm_sentence(const egps::Configuration& configuration) {
+  Vector<> weights = Vector<>::Zero(configuration.scales().size());
+  if (!configuration.trend().empty()) weights = configuration.trend().slopes.cwiseAbs();
+  for (const egps::State& state : configuration.states())
+    for (const egps::Face& face : state.faces) weights += face.normal.cwiseAbs();
+  std::string floors;
+  for (Index j = 0; const egps::Measure& measure : configuration.measures())
+    if (weights[j++] > 0 && measure.is_logarithmic())
+      floors += text(floors.empty() ? "" : ", ", printable(measure.name), " ", measure.log.floor);
+  if (floors.empty()) return "";
+  return "ln is the natural logarithm. In it, a value below its measure's floor counts as that "
+         "floor: " + floors + ".";
 }
 
 [[nodiscard]] inline Table performance_table(const egps::Performance& performance) {

@@ -28,7 +28,7 @@ def rows(bench):
     seconds, peer, _ = trees(bench, bench.scratch("few_wedges.csv"), 10_000, 5)
     ours = bench.ours("egps_benchmark", "validate_long/10000")
     yield bench.row("Cross-validate 10,000 rows in 5 folds", ours, f"AUC {ours['auc']:.2f}",
-                    peer=peer + ", the faster tree", seconds=seconds)
+                    peer=peer + ", the faster tree", seconds=seconds, ratio=2)
     yield bench.row("All analyses of 2,000 rows, with 999 permutations", bench.ours("egps_benchmark", "analyse_rows/2000"))
     yield bench.row("All analyses of 100,000 rows", bench.ours("egps_benchmark", "analyse_rows/100000"))
     ours = bench.ours("egps_benchmark", "certify_gbsg")

@@ -1,5 +1,9 @@
 #pragma once
+#include <algorithm>
 #include <cmath>
+#include <numbers>
+#include <span>
+#include <vector>
 
 #include <Eigen/Cholesky>
 
@@ -22,6 +26,34 @@ inline const auto every = Eigen::indexing::all;
 [[nodiscard]] inline double deviation(const VectorView& x) {
   if (x.size() == 0 || (x.array() == x[0]).all()) return 0.0;
   return std::sqrt((x.array() - x.mean()).square().mean());
+}
+
+/// A measure that varies by less is taken as constant, so that the ratio of two scales is finite.
+inline constexpr double least_scale = 1e-150;
+
+/// The values that are not missing, in order.
+[[nodiscard]] inline Vector<> known_values(const VectorView& x) {
+  Vector<> known(x.size() - x.array().isNaN().count());
+  std::copy_if(x.begin(), x.end(), known.begin(), [](double value) { return !std::isnan(value); });
+  return known;
+}
+
+/// At most `most` places below `count`, spread evenly. Steps by the golden ratio keep in time with
+/// no period of the rows, such as a subject's visits.
+[[nodiscard]] inline std::vector<Index> spread_over(Index count, Index most) {
+  std::vector<Index> places(to_size(std::min(count, most)));
+  const double stride = static_cast<double>(count) / static_cast<double>(places.size());
+  for (double k = 0; Index & place : places) {
+    const double turns = k * std::numbers::phi;
+    const double within = count > most ? turns - std::floor(turns) : 0.0;
+    place = std::min(count - 1, static_cast<Index>(stride * k++ + (stride - 1) * within + 0.5));
+  }
+  return places;
+}
+
+[[nodiscard]] inline Vector<> thinned(const VectorView& x, Index most) {
+  const std::vector<Index> places = spread_over(x.size(), most);
+  return x(std::span(places));
 }
 
 /// The decomposition of matrix + ridge I, for a positive semidefinite matrix.

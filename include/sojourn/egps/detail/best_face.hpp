@@ -13,12 +13,27 @@
 namespace sojourn::egps::detail {
 
 /// The cost of a face in m of p measures: that of its threshold, of its weights if it is oblique,
-/// and 2 ln C(p, m) for the choice of a few measures.
+/// and 2 ln C(p, m) for the choice of a few measures; but no more than if all p had weights.
 [[nodiscard]] inline double face_cost(Index used, const Design& design) {
   double cost = Costs::threshold + (used > 1 ? Costs::weight * static_cast<double>(used) : 0.0);
   for (Index k = 0; k < used && used <= SearchConstants::most_sparse; ++k)
     cost += 2 * (std::log(design.measures() - k) - std::log(k + 1));
-  return design.is_wide() ? cost + Costs::wide : cost;
+  if (design.is_wide()) return cost + Costs::wide;
+  return std::min(cost, Costs::threshold + Costs::weight * static_cast<double>(design.measures()));
+}
+
+/// Whether a face may be fitted in all the measures.
+[[nodiscard]] inline bool may_weigh_all(const Training& training) {
+  const Design& design = training.design();
+  return design.measures() <= SearchConstants::most_sparse ||
+         (training.options().faces == Faces::rich && !design.is_wide());
+}
+
+/// With rows enough for scouts, sharpening turns a face better than an SVM does, and sooner.
+[[nodiscard]] inline bool needs_svm(const Training& training) {
+  const SearchOptions& options = training.options();
+  return options.cuts == Cuts::svm && !training.design().is_wide() &&
+         !(training.scouts() && options.sharpen && options.faces == Faces::readable);
 }
 
 /// Weights on some columns of a table, along which the hits lie low.
@@ -29,7 +44,6 @@ struct Direction {
 };
 
 [[nodiscard]] inline Vector<> projections(const Direction& direction, const Matrix<>& table) {
-  if (std::ssize(direction.columns) == table.cols()) return table * direction.weights;
   Vector<> weights = Vector<>::Zero(table.cols());
   weights(direction.columns) = direction.weights;
   return sparse_product(table, weights);
@@ -88,31 +102,28 @@ struct Direction {
   return weights;
 }
 
-/// The oblique directions for a centred table, where hits have the sign -1 and misses +1.
-[[nodiscard]] inline std::vector<Direction> oblique_directions(const Training& training,
-                                                               const Matrix<>& table,
-                                                               const Vector<>& signs) {
+/// Fisher's directions for a centred table, where hits have the sign -1 and misses +1. The last has
+/// the most measures.
+[[nodiscard]] inline std::vector<Direction> fisher_directions(const Training& training,
+                                                              const Matrix<>& table,
+                                                              const Vector<>& signs) {
   const Design& design = training.design();
   if (training.options().cuts == Cuts::axis || table.cols() < 2) return {};
   const Matrix<> scatter = gram(table);
   const Vector<> covariances = table.transpose() * signs;
   std::vector<Direction> directions = sparse_directions(scatter, covariances, design);
-  if (design.is_wide()) return directions;
+  if (!may_weigh_all(training)) return directions;
 
   const auto penalised = with_ridge(scatter, SearchConstants::ridge);
   const double effective_weights = Matrix<>(penalised.solve(scatter)).trace();
-  Direction dense{.columns = indices_below(table.cols()),
-                  .weights = penalised.solve(covariances),
-                  .cost = Costs::threshold + Costs::weight * effective_weights};
-  directions.push_back(dense);
-  if (training.options().cuts == Cuts::svm) {
-    dense.weights = svm_weights(table, signs, dense.weights);
-    if (dense.weights != directions.back().weights) directions.push_back(dense);
-  }
+  directions.push_back({.columns = indices_below(table.cols()),
+                        .weights = penalised.solve(covariances),
+                        .cost = Costs::threshold + Costs::weight * effective_weights});
   return directions;
 }
 
-/// The normal and cost of the best axis or fitted direction for these rows, if it beats `floor`.
+/// The normal and cost of the most promising axis or fitted direction for these rows. One that is
+/// known not to beat `floor` is not given.
 [[nodiscard]] inline std::optional<Face> best_direction(const Training& training,
                                                         std::span<const Index> rows,
                                                         ThresholdSearch& search, double floor) {
@@ -124,21 +135,31 @@ struct Direction {
   centre(table);
 
   std::optional<Direction> best;
-  for (const Direction& direction : oblique_directions(training, table, signs)) {
-    const Vector<> projection = projections(direction, table);
-    if (const auto found = search.best(projection, floor + direction.cost)) {
-      floor = found->evidence - direction.cost + SearchConstants::least_gain;
-      best = direction;
-    }
+  double lead = -infinity;
+  const auto keep_if_best = [&](const Direction& direction, double evidence) {
+    if (!(evidence - direction.cost > lead)) return;
+    lead = evidence - direction.cost + SearchConstants::least_gain;
+    floor = std::max(floor, lead);
+    best = direction;
+  };
+  const auto consider = [&](const Direction& direction) {
+    keep_if_best(direction,
+                 search.promise(projections(direction, table), floor + direction.cost, false).first);
+  };
+  const std::vector<Direction> fitted = fisher_directions(training, table, signs);
+  for (const Direction& direction : fitted) consider(direction);
+  if (!fitted.empty() && needs_svm(training)) {
+    Direction svm = fitted.back();
+    svm.weights = svm_weights(table(every, std::span(svm.columns)), signs, svm.weights);
+    if (svm.weights != fitted.back().weights) consider(svm);
   }
-  const double cost = face_cost(1, design);
+  Direction axis{.columns = {0}, .weights = Vector<>(1), .cost = face_cost(1, design)};
   for (Index j = 0; j < table.cols(); ++j) {
-    const auto [below, above] = search.best_either_way(table.col(j), floor + cost);
-    if (std::max(below, above) == -infinity) continue;
+    const auto [below, above] = search.promise(table.col(j), floor + axis.cost, true);
     const bool upwards = above > below + SearchConstants::least_gain;
-    floor = (upwards ? above : below) - cost + SearchConstants::least_gain;
-    best = Direction{
-        .columns = {j}, .weights = Vector<>::Constant(1, upwards ? -1.0 : 1.0), .cost = cost};
+    axis.columns[0] = j;
+    axis.weights[0] = upwards ? -1.0 : 1.0;
+    keep_if_best(axis, upwards ? above : below);
   }
   if (!best) return std::nullopt;
   for (Index& j : best->columns) j = columns[to_size(j)];

@@ -10,6 +10,7 @@
 #include <sojourn/core/random.hpp>
 #include <sojourn/egps/certification.hpp>
 #include <sojourn/egps/detail/learner.hpp>
+#include <sojourn/egps/detail/state_risks.hpp>
 #include <sojourn/egps/folds.hpp>
 
 // Runs of the learner for each method of certification.
@@ -17,14 +18,15 @@ namespace sojourn::egps::detail {
 
 /// p = (1 + the shuffles whose best state scores at least as much) / (1 + the shuffles).
 [[nodiscard]] inline Configuration certify_by_permutation(const Configuration& configuration,
-                                                          const Design& design,
+const Design& first,
                                                           const LearnOptions& options) {
   if (configuration.d_states() == 0) return configuration;
   std::vector<double> best(to_size(options.permutations), 0.0);
   const auto run = [&](Index i) {
-    std::vector<Status> status = design.samples().status();
+    std::vector<Status> status = first.given().status();
     Random(options.search.seed, 3 + to_size(i)).shuffle(status);
-    const Training shuffled(design, status, options.search);
+    const Adapted adapted(first, status, options.search);
+    const Training& shuffled = adapted.training();
     for (const Draft& draft : learn(shuffled))
       best[to_size(i)] = std::max(best[to_size(i)], shuffled.score(draft));
   };
@@ -63,7 +65,7 @@ namespace sojourn::egps::detail {
 
 [[nodiscard]] inline LearnedStates learn_uncertified(const Training& training) {
   const Drafts drafts = learn(training);
-  LearnedStates learned{.configuration = training.configuration(drafts)};
+  LearnedStates learned{.configuration = with_fitted_risks(training.configuration(drafts), training.design(), training.options().seed)};
   if (training.free_rows(drafts).size() < training.goal(Status::positive).least_rows())
     learned.remainder = Remainder::rare;
   else if (std::ssize(drafts) >= training.options().most_states && best_cut(training, drafts))
@@ -83,8 +85,7 @@ namespace sojourn::egps::detail {
   for (const Index row : usable) rows[to_size(half[to_size(row)])].push_back(row);
 
   const Samples seen = select_rows(samples, rows[0]);
-  const Design design(seen, options.search.seed);
-  LearnedStates learned = learn_uncertified(Training(design, options.search));
+  LearnedStates learned = learn_uncertified(Learner(seen, options.search).training());
   learned.configuration = certify_on(
       learned.configuration,
       select_rows(samples, one_row_each(samples, std::move(rows[1]), options.search.seed)),

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <sojourn/egps/contrast.hpp>
+#include <sojourn/egps/detail/outcome_rows.hpp>
 #include <sojourn/egps/polytope.hpp>
 #include <sojourn/egps/samples.hpp>
 #include <sojourn/stats/mean_tests.hpp>
@@ -29,13 +30,13 @@ struct Group {
   return columns.empty() ? indices_below(known.size()) : columns;
 }
 
-/// Adds the contrast of two groups, if each has two complete rows.
+/// Adds the contrast of two groups, if each has two rows with all the measures compared.
 /// `faces` are those that part them.
 inline void add_contrast(std::vector<Contrast>& contrasts, const Samples& samples, Group a, Group b,
                          const Polytope& faces, const DifferentiationOptions& options) {
   const std::vector<Index> columns = compared_measures(samples, options);
   for (Group* group : {&a, &b})
-    std::erase_if(group->rows, [&](Index row) { return !samples.is_complete(row); });
+    group->rows = complete_in(samples, group->rows, columns);
   if (a.rows.size() < 2 || b.rows.size() < 2) return;
   const Matrix<> x = samples.values()(a.rows, columns);
   const Matrix<> y = samples.values()(b.rows, columns);

@@ -13,7 +13,9 @@
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/configuration.hpp>
 #include <sojourn/egps/detail/algebra.hpp>
+#include <sojourn/egps/detail/completion.hpp>
 #include <sojourn/egps/detail/constants.hpp>
+#include <sojourn/egps/detail/log_scales.hpp>
 #include <sojourn/egps/detail/ranking.hpp>
 #include <sojourn/egps/samples.hpp>
 
@@ -24,23 +26,46 @@ namespace sojourn::egps::detail {
   Tally tally;
   for (Index row = 0; row < samples.size(); ++row)
     if (samples.is_usable(row)) tally.add(samples.status(row));
-  if (tally.negatives > 0 && tally.positives > 0) return tally;
-  const Omissions left_out = omissions(samples);
-  refuse("learning states needs rows of both types, but those with a status and every measure are ",
-         tally.positives, " '+' and ", tally.negatives, " '-'",
-         left_out.missing.empty() ? ""
-                                  : text("; '", left_out.missing.front().first, "' is missing in ",
-                                         left_out.missing.front().second, " rows"));
+  require(tally.negatives > 0 && tally.positives > 0,
+          "learning states needs rows of both types, but those with a status and a measure are ",
+          tally.positives, " '+' and ", tally.negatives, " '-'");
+  return tally;
 }
+
+/// The share of a table that is `wanted` rows, or more if one type is rare.
+[[nodiscard]] inline double sampled_share(const Tally& overall, Index wanted) {
+  const double rarer = std::min(overall.share(Status::positive), overall.share(Status::negative));
+  return static_cast<double>(wanted) * std::max(1.0, SearchConstants::rare_share / rarer) /
+         static_cast<double>(overall.rows());
+}
+
+/// That share of its rows at random, in order. For 0 it is all of them.
+[[nodiscard]] inline std::vector<Index> sampled_rows(const Tally& overall, Index wanted,
+                                                     std::uint64_t seed) {
+  const double share = sampled_share(overall, wanted);
+  if (share == 0 || share >= 1) return indices_below(overall.rows());
+  Random random(seed, 0);
+  return indices_where(overall.rows(), [&](Index) { return random.uniform() < share; });
+}
+
+/// How a table is made ready for the search. By default its values stay as they are.
+struct Preparation {
+  std::vector<LogScale> scales{};  ///< One for each measure, or none.
+  std::vector<Index> unsettled{};  ///< The measures whose logarithm the status may yet reject.
+  std::vector<Index> telling{};    ///< Those whose gaps go with the status, in order.
+
+  friend bool operator==(const Preparation&, const Preparation&) = default;
+};
 
 /// All that the search needs of the usable rows but their status, so that permutations share it.
 /// It refers to the samples, which must outlive it.
 class Design {
  public:
-  Design(const Samples& samples, std::uint64_t seed) : samples_(&samples) {
+  Design(const Samples& samples, Preparation preparation, std::uint64_t seed)
+      : preparation_(std::move(preparation)), given_(&samples) {
     if (usable_tally(samples).rows() < samples.size())
-      samples_ = &usable_.emplace(select_rows(samples, usable_rows(samples)));
-    standardise();
+      given_ = &usable_.emplace(select_rows(samples, usable_rows(samples)));
+    prepare(seed);
     x_log_x_.assign(to_size(rows() + 1), 0.0);
     for (std::size_t k = 1; k < x_log_x_.size(); ++k)
       x_log_x_[k] = static_cast<double>(k) * std::log(k);
@@ -57,7 +82,13 @@ class Design {
   Design(const Design&) = delete;
   Design& operator=(const Design&) = delete;
 
+  [[nodiscard]] const Preparation& preparation() const { return preparation_; }
+
+  /// The usable rows as they were given, and as they are searched: on the measures' scales, with
+  /// what they lack filled in.
+  [[nodiscard]] const Samples& given() const { return *given_; }
   [[nodiscard]] const Samples& samples() const { return *samples_; }
+  [[nodiscard]] bool has_gaps() const { return has_gaps_; }
   [[nodiscard]] Index rows() const { return standard_.rows(); }
   [[nodiscard]] std::span<const double> x_log_x() const { return x_log_x_; }
 
@@ -68,6 +99,15 @@ class Design {
   /// Z: the measures that vary, with mean 0 and variance 1. The search's columns are these.
   [[nodiscard]] const Matrix<>& standard() const { return standard_; }
   [[nodiscard]] Index measures() const { return standard_.cols(); }
+
+  /// Z with the conditional mean for every missing value, as suits a regression.
+  [[nodiscard]] const Matrix<>& expected() const { return has_gaps_ ? expected_ : standard_; }
+
+  /// The column of Z that holds a measure, if it varies.
+  [[nodiscard]] std::optional<Index> column_of(Index measure) const {
+    const auto place = std::ranges::find(varying_, measure);
+    return place == varying_.end() ? std::nullopt : std::optional(place - varying_.begin());
+  }
 
   /// Whether a face in all the measures would fit noise, or take too long to search for.
   [[nodiscard]] bool is_wide() const {
@@ -84,7 +124,7 @@ class Design {
     return standard_ * (standard_.transpose() * vectors);
   }
 
-  /// The normal, in the measures' own units, of weights on some columns of Z. The measure that
+  /// The normal, on the measures' scales, of weights on some columns of Z. The measure that
   /// weighs most gets 1 or -1.
   [[nodiscard]] Vector<> normal(std::span<const Index> columns, const Vector<>& weights) const {
     const Index lead = largest_entries(weights, 1).front();
@@ -113,13 +153,10 @@ class Design {
   /// The correlations are (Z'Z + p I) / (n + p): p rows' worth of independence keeps them positive
   /// definite, and steady when the rows are few.
   [[nodiscard]] Population population() const {
-    Population result;
-    for (Index j = 0; const auto column : samples_->values().colwise()) {
-      const double least = column.minCoeff();
-      const double greatest = column.maxCoeff();
-      result.ranges.push_back({least, std::clamp(means_[j++], least, greatest), greatest});
-    }
-    if (scales_.size() > Population::most_correlated) return result;
+    Population result{.correlations = correlations_, .means = means_};
+    for (const auto column : given_->values().colwise())
+      result.ranges.push_back(has_gaps_ ? range_of(known_values(column)) : range_of(column));
+    if (has_gaps_ || scales_.size() > Population::most_correlated) return result;
     result.correlations = Matrix<>::Zero(scales_.size(), scales_.size());
     result.correlations(varying(), varying()) =
         gram(standard_) / static_cast<double>(rows() + measures());
@@ -132,20 +169,57 @@ class Design {
 
   [[nodiscard]] std::span<const Index> varying() const { return varying_; }
 
-  void standardise() {
-    constexpr double least_scale = 1e-150;  // so that the ratio of two scales is finite
-    standard_ = samples_->values();
-    auto map = sojourn::detail::standardise(standard_);
-    varying_ = indices_where(standard_.cols(),
-                             [&](Index j) { return map.varies[j] && map.scale[j] > least_scale; });
-    means_ = std::move(map.centre);
-    scales_ = Vector<>::Zero(standard_.cols());
-    scales_(varying()) = map.scale(varying());
-    if (std::ssize(varying_) < standard_.cols()) standard_ = standard_(every, varying()).eval();
+  [[nodiscard]] static LearnedRange range_of(const VectorView& known) {
+    if (known.size() == 0) return {};
+    const double least = known.minCoeff();
+    const double greatest = known.maxCoeff();
+    return {least, std::clamp(known.mean(), least, greatest), greatest};
   }
 
+  void prepare(std::uint64_t seed) {
+    std::vector<Measure> measures = given_->measures();
+    for (std::size_t j = 0; Measure & measure : measures)
+      measure.log = preparation_.scales.empty() ? LogScale{} : preparation_.scales[j++];
+    standard_ = on_scales(measures, given_->values());
+    has_gaps_ = std::isnan(standard_.sum());
+    const NormalLaw law = has_gaps_ ? fill_gaps(seed) : NormalLaw{};
+    samples_ = given_;
+    if (has_gaps_ || has_logarithms(measures) || measures != given_->measures())
+      samples_ = &prepared_.emplace(given_->with_values(std::move(measures), standard_));
+
+    if (has_gaps_) {
+      standard_ = law.standardised(standard_);
+      means_ = law.means;
+      scales_ = law.scales;
+      correlations_ = law.correlations;
+    } else {
+      auto map = sojourn::detail::standardise(standard_);
+      means_ = std::move(map.centre);
+      scales_ = (map.varies && map.scale.array() > least_scale).select(map.scale, 0.0);
+    }
+    varying_ = indices_where(scales_.size(), [&](Index j) { return scales_[j] > 0; });
+    if (std::ssize(varying_) == standard_.cols()) return;
+    standard_ = standard_(every, varying()).eval();
+    if (has_gaps_) expected_ = expected_(every, varying()).eval();
+  }
+
+  NormalLaw fill_gaps(std::uint64_t seed) {
+    NormalLaw law = fit_normal_law(standard_);
+    Random random(~seed);  // apart from the streams that shuffle the status
+    Guesses z = guesses(standard_, law, random);
+    standard_ = completed(std::move(standard_), law, z, preparation_.telling);
+    expected_ = std::move(z.means);
+    return law;
+  }
+
+  Preparation preparation_;
   std::optional<Samples> usable_;
-  const Samples* samples_;
+  std::optional<Samples> prepared_;
+  const Samples* given_;
+  const Samples* samples_ = nullptr;
+  bool has_gaps_ = false;
+  Matrix<> expected_;
+  Matrix<> correlations_;  ///< Only with gaps.
   std::vector<Index> varying_;
   Vector<> means_;
   Vector<> scales_;

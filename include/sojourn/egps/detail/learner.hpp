@@ -3,20 +3,26 @@
 #include <vector>
 
 #include <sojourn/egps/detail/long_table.hpp>
+#include <sojourn/egps/detail/preparation.hpp>
 #include <sojourn/egps/detail/refine.hpp>
+#include <sojourn/egps/detail/rounding.hpp>
 #include <sojourn/egps/detail/screened.hpp>
 #include <sojourn/egps/detail/starting_cells.hpp>
 
 namespace sojourn::egps::detail {
 
-/// Samples made ready for the search. It refers to them and to the options.
+/// Samples without strays, made ready for the search. It refers to them and to the options. The
+/// measures of `settled` states keep their scales.
 struct Learner {
-  Learner(const Samples& samples, const SearchOptions& options)
-      : screened(samples), design(screened.samples(), options.seed), training(design, options) {}
+  Learner(const Samples& samples, const SearchOptions& options,
+          const std::vector<Measure>& settled = {})
+      : first(samples, first_preparation(samples, options, settled), options.seed),
+        adapted(first, first.given().status(), options) {}
 
-  Screened screened;
-  Design design;
-  Training training;
+  [[nodiscard]] const Training& training() const { return adapted.training(); }
+
+  Design first;  ///< Before the status is seen.
+  Adapted adapted;
 };
 
 [[nodiscard]] inline Drafts learn_from_all_rows(const Training& training) {
@@ -25,14 +31,20 @@ struct Learner {
   return drafts;
 }
 
-[[nodiscard]] inline Drafts learn(const Training& training) {
+[[nodiscard]] inline Drafts learn_unrounded(const Training& training) {
   const std::vector<Index> rows = search_sample(training);
-  if (rows.empty()) return learn_from_all_rows(training);
+  if (std::ssize(rows) == training.design().rows()) return learn_from_all_rows(training);
   const Samples sample = training.samples(rows);
-  const Design design(sample, training.options().seed);
+  const Design design(sample, {}, training.options().seed);
   if (design.is_wide()) return learn_from_all_rows(training);
-  const Training part(design, training.options());
+  const Training part(design, sample.status(), training.options());
   return scaled_up(training, part.configuration(learn_from_all_rows(part)));
+}
+
+[[nodiscard]] inline Drafts learn(const Training& training) {
+  Drafts drafts = learn_unrounded(training);
+  round_faces(training, drafts);
+  return drafts;
 }
 
 /// The configuration after `step` has worked on its d-states.
@@ -40,10 +52,12 @@ template <std::invocable<const Training&, Drafts&> Step>
 [[nodiscard]] Configuration after(const Configuration& configuration, const Samples& samples,
                                   const SearchOptions& options, const Step& step) {
   require_same_measures(configuration, samples);
-  const Learner learner(samples, options);
-  const Training& training = learner.training;
+  const Screened screened(samples);
+  const Learner learner(screened.samples(), options, configuration.measures());
+  const Training& training = learner.training();
   Drafts drafts = training.drafts(configuration);
   step(training, drafts);
+  round_faces(training, drafts);
   return training.configuration(drafts);
 }
 

@@ -1,27 +1,20 @@
 #pragma once
 #include <algorithm>
-#include <cmath>
 #include <optional>
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/random.hpp>
 #include <sojourn/egps/detail/refine.hpp>
 
 // A d-state is not rare, so a large sample shows it. Only the exact place of its faces needs every
 // row, and that takes a few passes over them, where the search takes hundreds.
 namespace sojourn::egps::detail {
 
-/// The rows to search, in order; none if that is all of them.
+/// The rows to search, in order.
 [[nodiscard]] inline std::vector<Index> search_sample(const Training& training) {
-  const Tally& overall = training.overall();
-  const double rarer = std::min(overall.share(Status::positive), overall.share(Status::negative));
-  const double share = static_cast<double>(training.options().search_rows) *
-                       std::max(1.0, SearchConstants::rare_share / rarer) /
-                       static_cast<double>(overall.rows());
-  if (share == 0 || share >= 1 || training.design().is_wide()) return {};
-  Random random(training.options().seed, 0);
-  return indices_where(overall.rows(), [&](Index) { return random.uniform() < share; });
+  const SearchOptions& options = training.options();
+  return sampled_rows(training.overall(), training.design().is_wide() ? 0 : options.search_rows,
+                      options.seed);
 }
 
 /// Turns and moves one face to fit all the rows that the neighbours and the other faces leave.

@@ -1,35 +1,34 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
-#include <concepts>
+#include <functional>
+#include <optional>
+#include <span>
 #include <vector>
 
-#include <Eigen/Cholesky>
 #include <boost/math/distributions/normal.hpp>
 
 #include <sojourn/core/random.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/configuration.hpp>
-#include <sojourn/egps/detail/algebra.hpp>
+#include <sojourn/egps/detail/normal_law.hpp>
+#include <sojourn/egps/detail/prediction.hpp>
 
 // A prediction for a row with missing values is its mean over what they might be, given the others.
 namespace sojourn::egps::detail {
 
-/// Completes rows, taking the standardised measures z as normal with the training correlations R.
-/// With P the inverse of R, the missing z_m given the observed z_o have the covariance P_mm^-1 and
-/// the mean -P_mm^-1 P_mo z_o. Without correlations, the measures are independent.
+/// Completes rows that are on the measures' scales, by the normal law of the rows learned from.
 class Imputer {
  public:
   /// A Latin hypercube of this size gives a mean risk to about 0.005.
   static constexpr Index draws = 64;
 
   explicit Imputer(const Configuration& configuration)
-      : scales_(configuration.scales()), means_(scales_.size()), noise_(draws, scales_.size()) {
-    for (Index j = 0; const LearnedRange& range : configuration.population().ranges)
-      means_[j++] = range.mean;
+      : law_{.means = configuration.population().centres(), .scales = configuration.scales()},
+        noise_(draws, law_.scales.size()) {
     if (const Matrix<>& correlations = configuration.population().correlations;
         correlations.size() > 0)
-      precision_ = correlations.llt().solve(Matrix<>::Identity(means_.size(), means_.size()));
+      precision_ = inverse_of(correlations);
 
     std::vector<double> quantiles(to_size(draws));
     for (double k = 0.5; double& value : quantiles)
@@ -41,49 +40,57 @@ class Imputer {
     }
   }
 
-  /// Copies of `row`, with its missing values drawn.
-  [[nodiscard]] Matrix<> completions(const Vector<>& row) const {
+  /// Copies of a matrix of one row, with its missing values drawn.
+  [[nodiscard]] Matrix<> completions(const Matrix<>& row) const {
     const std::vector<Index> missing =
-        indices_where(row.size(), [&](Index j) { return std::isnan(row[j]); });
-    Matrix<> z = noise_.leftCols(std::ssize(missing)).transpose();
+        indices_where(row.size(), [&](Index j) { return std::isnan(row(j)); });
+    Matrix<> z = noise_.leftCols(std::ssize(missing));
     if (precision_.size() > 0) {
-      const Vector<> observed = (row.array().isNaN() || scales_.array() == 0)
-                                    .select(0.0, (row - means_).cwiseQuotient(scales_));
-      const Eigen::LLT<Matrix<>> within(precision_(missing, missing));
-      within.matrixU().solveInPlace(z);
-      z.colwise() -= within.solve(Vector<>(precision_(missing, every) * observed));
+      const ConditionalLaw given(precision_, missing);
+      z = given.correlated(z) + given.means(law_.standardised(row)).replicate(draws, 1);
     }
-    Matrix<> rows = row.transpose().replicate(draws, 1);
+    Matrix<> rows = row.replicate(draws, 1);
     for (Index k = 0; const Index j : missing)
-      rows.col(j) = means_[j] + scales_[j] * z.row(k++).transpose().array();
+      rows.col(j) = law_.means[j] + law_.scales[j] * z.col(k++).array();
     return rows;
   }
 
  private:
-  Vector<> scales_;
-  Vector<> means_;
+  NormalLaw law_;
   Matrix<> noise_;
   Matrix<> precision_;
 };
 
-/// predict(rows), which gives probabilities in a row for each. Where a missing value leaves them
-/// undefined, they become their means over the row's completions. But if any of them varies too
-/// much, the mean would rest on the measures' being normal, and they stay undefined.
-template <std::invocable<const MatrixView&> Predict>
-[[nodiscard]] auto allowing_for_missing(const Configuration& configuration, const MatrixView& rows,
-                                        const Predict& predict) {
-  constexpr double greatest_deviation = 0.15;
-  auto result = predict(rows);
-  if (configuration.population().empty() || !std::isnan(result.sum())) return result;
-  const Imputer imputer(configuration);
-  for (Index i = 0; i < rows.rows(); ++i) {
-    if (!result.row(i).hasNaN()) continue;
-    Matrix<> each = predict(imputer.completions(rows.row(i).transpose()));
-    const Vector<> means = centre(each);
-    if ((each.array().square().colwise().mean().sqrt() <= greatest_deviation).all())
-      result.row(i) = means.transpose();
-  }
-  return result;
+/// Gives probabilities, in a row for each row of measures on their scales.
+using Predictor = std::function<Matrix<>(const MatrixView&)>;
+
+/// What is kept of a row's predictions over its completions.
+enum class Summary : bool { mean, deviation };
+
+/// Writes the predictions for `rows`. Where a missing value leaves them undefined, they become their
+/// means over the row's completions. Or writes their standard deviations over those.
+inline void write_predictions(Eigen::Ref<Matrix<>> result, const Configuration& configuration,
+                              const MatrixView& rows, const Predictor& predict,
+                              Summary summary = Summary::mean) {
+  const Population& population = configuration.population();
+  std::optional<Imputer> imputer;
+  for_each_block(configuration, rows, [&](Index first, const MatrixView& block) {
+    auto own = result.middleRows(first, block.rows());
+    own = predict(block);
+    if (summary == Summary::deviation) own *= 0.0;  // what is undefined stays so
+    if (population.empty() || !std::isnan(own.sum())) return;
+    if (!imputer) imputer.emplace(configuration);
+    for (Index i = 0; i < block.rows(); ++i) {
+      if (!own.row(i).hasNaN()) continue;
+      Matrix<> each = predict(imputer->completions(block.row(i)));
+      const Vector<> means = centre(each);
+      const Vector<> deviations = each.array().square().colwise().mean().sqrt();
+      if (summary == Summary::deviation)
+        own.row(i) = deviations.transpose();
+      else if (!population.withholds || (deviations.array() <= Population::withheld_above).all())
+        own.row(i) = means.transpose();
+    }
+  });
 }
 
 }  // namespace sojourn::egps::detail

@@ -40,6 +40,13 @@ inline void check_outcomes(const Outcomes& outcomes, Index rows) {
   return indices_where(std::ssize(states), [&](Index i) { return states[to_size(i)] >= 0; });
 }
 
+/// Those of `rows` that have each of these measures.
+[[nodiscard]] inline std::vector<Index> complete_in(const Samples& samples, std::vector<Index> rows,
+                                                    std::span<const Index> measures) {
+  std::erase_if(rows, [&](Index row) { return samples.values()(row, measures).hasNaN(); });
+  return rows;
+}
+
 /// Those of `rows` that have a record of follow-up.
 [[nodiscard]] inline std::vector<Index> followed(const Outcomes& outcomes,
                                                  std::vector<Index> rows) {

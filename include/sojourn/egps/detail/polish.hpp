@@ -10,14 +10,24 @@
 
 namespace sojourn::egps::detail {
 
+using Searched = std::vector<RowSet>;
+
+/// Whether a search among one set of rows would find what it did among the other.
+[[nodiscard]] inline bool are_alike(const RowSet& a, const RowSet& b) {
+  return SearchConstants::rows_per_novelty * a.differences(b) <=
+         std::max<Index>(0, a.size() - SearchConstants::few_rows);
+}
+
 /// Improves drafts, face by face, among the rows that some neighbours leave free.
 class Polisher {
  public:
   Polisher(const Training& training, const Drafts& neighbours, const Goal& goal)
+      : Polisher(training, neighbours, goal, training.all()) {}
+  Polisher(const Training& training, const Drafts& neighbours, const Goal& goal, const RowSet& rows)
       : training_(training),
         neighbours_(neighbours),
         goal_(goal),
-        free_(training.free_rows(neighbours)) {
+        free_(training.free_rows(neighbours) & rows) {
     if (!training.signature()) return;
     const Face low{.normal = training.signature()->normal, .cost = Costs::threshold};
     known_.push_back(low);
@@ -31,34 +41,38 @@ class Polisher {
   /// Refits or drops each face in turn, then adds the best further one, until a pass gains nothing.
   /// The first cut of a wedge runs across it, and only refitting finds its true faces.
   void polish(Draft& draft) const {
-    std::vector<RowSet> searched;
-    for (int pass = 0; pass < SearchConstants::polishing_passes; ++pass) {
-      const double before = score(draft);
-      for (std::size_t k = 0; k < draft.sides.size();)
-        if (draft.sides[k].held || refit(draft, k, searched)) ++k;
-      if (std::ranges::count(draft.sides, false, &Side::held) < training_.options().most_faces)
-        if (auto side = search(draft, score(draft), known_, searched))
-          draft.sides.push_back(std::move(*side));
-      if (!(score(draft) > before)) break;
-    }
+    Searched searched;
+    polish(draft, searched);
   }
 
-  /// Turns the faces to fit the rows near them, and polishes again while that gains.
-  void sharpen(Draft& draft) const {
-    if (!training_.options().sharpen || training_.options().cuts == Cuts::axis) return;
+  /// Turns the faces to fit the rows near them, and polishes again while that gains. Returns
+  /// whether it did.
+  bool sharpen(Draft& draft) const {
+    if (!training_.options().sharpen || training_.options().cuts == Cuts::axis) return false;
+    const double at_first = score(draft);
+    Searched searched;
+    std::vector<Side> settled;  // each face that was turned, with the rows that it was turned among
     for (int pass = 0; pass < SearchConstants::sharpening_passes && score(draft) > -infinity;
          ++pass) {
       const double before = score(draft);
       for (std::size_t k = 0; k < draft.sides.size(); ++k) {
         if (draft.sides[k].held) continue;
         const Draft rest = draft.without(k);
-        if (auto side = sharpened(training_, rest.among(free_), goal_, draft.sides[k],
-                                  score(draft) + rest.cost() + SearchConstants::least_gain))
+        const RowSet rows = rest.among(free_);
+        const auto is_this = [&](const Side& side) {
+          return side.face.normal == draft.sides[k].face.normal && are_alike(rows, side.inside);
+        };
+        if (std::ranges::any_of(settled, is_this)) continue;
+        if (auto side = sharpened(training_, rows, goal_, draft.sides[k],
+                                  score(draft) + rest.cost() + SearchConstants::least_gain)) {
           draft.sides[k] = std::move(*side);
+          settled.push_back({.face = draft.sides[k].face, .inside = rows});
+        }
       }
       if (!(score(draft) > before)) break;
-      polish(draft);
+      polish(draft, searched);
     }
+    return score(draft) > at_first;
   }
 
   /// Parts the draft from each neighbour that it overlaps by one of that neighbour's faces,
@@ -92,18 +106,31 @@ class Polisher {
   }
 
  private:
+  void polish(Draft& draft, Searched& searched) const {
+    for (int pass = 0; pass < SearchConstants::polishing_passes; ++pass) {
+      const double before = score(draft);
+      for (std::size_t k = 0; k < draft.sides.size();)
+        if (draft.sides[k].held || refit(draft, k, searched)) ++k;
+      if (std::ranges::count(draft.sides, false, &Side::held) < training_.options().most_faces)
+        if (auto side = search(draft, score(draft), known_, searched))
+          draft.sides.push_back(std::move(*side));
+      if (!(score(draft) > before)) break;
+    }
+  }
+
   /// A face that takes `rest` above the score `floor`. Rows searched before have nothing new.
   [[nodiscard]] std::optional<Side> search(const Draft& rest, double floor, const Polytope& known,
-                                           std::vector<RowSet>& searched) const {
+                                           Searched& searched) const {
     const RowSet rows = rest.among(free_);
-    if (std::ranges::find(searched, rows) != searched.end()) return std::nullopt;
+    if (std::ranges::any_of(searched, [&](const RowSet& before) { return are_alike(rows, before); }))
+      return std::nullopt;
     searched.push_back(rows);
     return best_face(training_, rows, goal_, floor + rest.cost() + SearchConstants::least_gain,
                      known);
   }
 
   /// Keeps the best of the face as it is, a new one and none. Returns whether one remains.
-  bool refit(Draft& draft, std::size_t k, std::vector<RowSet>& searched) const {
+  bool refit(Draft& draft, std::size_t k, Searched& searched) const {
     Draft rest = draft.without(k);
     const double with = score(draft);
     const double without = score(rest);

@@ -8,16 +8,24 @@
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/configuration.hpp>
 #include <sojourn/egps/detail/algebra.hpp>
+#include <sojourn/egps/detail/log_scales.hpp>
 
 // The formulas of prediction, for rows whose columns are the configuration's measures.
 namespace sojourn::egps::detail {
 
-/// Calls visit(first, block) for blocks of the rows that stay in the cache.
+/// Calls visit(first, block) for blocks of the rows that stay in the cache. A block has the
+/// measures on their scales, as the functions below need them.
 template <std::invocable<Index, const MatrixView&> Visit>
-void for_each_block(const MatrixView& rows, const Visit& visit) {
-  constexpr Index block = 1024;
-  for (Index first = 0; first < rows.rows(); first += block)
-    visit(first, rows.middleRows(first, std::min(block, rows.rows() - first)));
+void for_each_block(const Configuration& configuration, const MatrixView& rows, const Visit& visit) {
+  constexpr Index most = 1024;
+  const bool rescales = has_logarithms(configuration.measures());
+  for (Index first = 0; first < rows.rows(); first += most) {
+    const MatrixView block = rows.middleRows(first, std::min(most, rows.rows() - first));
+    if (rescales)
+      visit(first, on_scales(configuration.measures(), block));
+    else
+      visit(first, block);
+  }
 }
 
 /// Writes the index of each row's state.

@@ -41,31 +41,64 @@ inline bool drop_idle_faces(const Training& training, Draft& draft, const Drafts
                        purity);
 }
 
-/// The best d-state within the c-state, if it is cuttable.
+/// Regions of positive score among some of the rows, polished but not sharpened, the best first.
+/// Each type has two starts; unless `thorough`, the second is tried only if the first fails.
+[[nodiscard]] inline Drafts rough_cuts(const Training& training, const Drafts& drafts,
+                                       const RowSet& rows, bool thorough) {
+  Drafts found;
+  Ranking ranking;
+  for (const Status type : {Status::positive, Status::negative}) {
+    const Goal goal = training.goal(type).at_least(training.least_rows(rows.size()));
+    const Polisher polisher(training, drafts, goal, rows);
+    // Not asking for purity at first reaches states that no single half-space exposes.
+    for (const bool lenient_start : {true, false}) {
+      Draft draft{.type = type};
+      if (lenient_start) Polisher(training, drafts, goal.at_any_purity(), rows).polish(draft);
+      if (lenient_start && draft.sides.empty() && polisher.score(draft) == -infinity) continue;
+      if (!lenient_start || polisher.score(draft) == -infinity) polisher.polish(draft);
+      polisher.separate(draft);
+      if (polisher.score(draft) <= 0) continue;
+      ranking.push_back({-polisher.score(draft), found.size()});
+      found.push_back(std::move(draft));
+      if (!thorough) break;
+    }
+  }
+  rank(ranking);
+  Drafts ordered;
+  for (const Index place : places(ranking)) ordered.push_back(std::move(found[to_size(place)]));
+  return ordered;
+}
+
+/// Parts a sharpened cut from its neighbours. Returns whether it is then a d-state.
+[[nodiscard]] inline bool stands(const Training& training, const Drafts& drafts, Draft& draft) {
+  Polisher(training, drafts, training.goal(draft.type)).separate(draft);
+  return training.score(draft, training.all(), cutting_goal(training, drafts, draft.type)) > 0 &&
+         training.is_dedicated(draft) && !overlaps_any(draft, drafts);
+}
+
+/// The best d-state within the c-state, if it is cuttable. Finding a region takes dozens of passes
+/// over the rows and refitting it only a few, so many rows are first searched by a sample.
 [[nodiscard]] inline std::optional<Draft> best_cut(const Training& training, const Drafts& drafts) {
   if (training.design().measures() == 0 || training.free_rows(drafts).size() == 0)
     return std::nullopt;
   std::optional<Draft> best;
-  double best_score = 0.0;
-  for (const Status type : {Status::positive, Status::negative}) {
-    const Goal cutting = cutting_goal(training, drafts, type);
-    const Goal goal = training.goal(type);
-    const Polisher polisher(training, drafts, goal);
-    // Not asking for purity at first reaches states that no single half-space exposes.
-    for (const bool lenient_start : {false, true}) {
-      Draft draft{.type = type};
-      if (lenient_start) Polisher(training, drafts, goal.at_any_purity()).polish(draft);
-      polisher.polish(draft);
-      polisher.separate(draft);
-      if (polisher.score(draft) <= 0) continue;
-      polisher.sharpen(draft);
-      polisher.separate(draft);
-      if (training.score(draft, training.all(), cutting) <= 0 ||
-          training.score(draft) <= best_score || !training.is_dedicated(draft) ||
-          overlaps_any(draft, drafts))
-        continue;
-      best_score = training.score(draft);
-      best = std::move(draft);
+  if (const auto& scouts = training.scouts()) {
+    if (Drafts found = rough_cuts(training, drafts, *scouts, false); !found.empty()) {
+      Draft& draft = found.front();
+      // Sharpening ends by polishing, if it gains.
+      const Polisher polisher(training, drafts, training.goal(draft.type));
+      if (!polisher.sharpen(draft)) {
+        polisher.polish(draft);
+        polisher.sharpen(draft);
+      }
+      if (stands(training, drafts, draft)) best = std::move(draft);
+    }
+  }
+  if (!best) {
+    for (Draft& draft : rough_cuts(training, drafts, training.all(), true)) {
+      Polisher(training, drafts, training.goal(draft.type)).sharpen(draft);
+      if (stands(training, drafts, draft) && (!best || training.score(draft) > training.score(*best)))
+        best = std::move(draft);
     }
   }
   if (best) drop_idle_faces(training, *best, drafts);

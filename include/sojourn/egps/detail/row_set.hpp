@@ -35,6 +35,13 @@ class RowSet {
     return count;
   }
 
+  /// How many rows are in one of the sets alone.
+  [[nodiscard]] Index differences(const RowSet& other) const {
+    Index count = 0;
+    for (std::size_t i = 0; i < words_.size(); ++i) count += std::popcount(words_[i] ^ other.words_[i]);
+    return count;
+  }
+
   [[nodiscard]] std::vector<Index> indices() const {
     std::vector<Index> rows(to_size(size()));
     auto next = rows.begin();

@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <utility>
@@ -18,6 +19,12 @@ namespace sojourn::egps::detail {
 struct SoftEdge {
   double inner = 0.0;
   double outer = 0.0;
+
+  /// (inner - outer)^2 / v on the face, to which a row's information is proportional.
+  [[nodiscard]] double contrast() const {
+    const double p = (inner + outer) / 2;
+    return (inner - outer) * (inner - outer) / (p * (1 - p));
+  }
 
   /// The gradient in theta of the log-likelihood of the hits y, and Fisher's information. With
   /// p' = (inner - outer) s (1 - s) and v = p (1 - p), they are X' (y - p) p' / v and X' (p'^2 / v)
@@ -52,81 +59,107 @@ class Sharpener {
   [[nodiscard]] std::span<const Index> rows() const { return rows_; }
   [[nodiscard]] ThresholdSearch& search() { return search_; }
 
-  /// Leaves in `direction` the best weights met, and returns their evidence.
-  double turn(Direction& direction, double width) {
-    const Matrix<> table = design_.standard()(rows(), std::span(direction.columns));
+  /// Leaves in `direction` the best weights met, and returns their evidence. Each band is drawn
+  /// from the last, as a row further off stays on its side of the face.
+  double turn(Direction& direction, double width) const {
+    Band band = whole_band(direction);
     Vector<> weights = direction.weights;
     double best = -infinity;
     for (int level = 0; level < Constants::halvings; ++level, width /= 2) {
-      const std::optional<Band> band = band_around(table, weights, width);
-      if (!band) break;
-      if (band->threshold.evidence > best) {
-        best = band->threshold.evidence;
+      const Vector<> projection = band.table * weights;
+      const auto threshold =
+          ThresholdSearch(search_.goal(), band.hits, band.taken).best(projection, -infinity);
+      if (!threshold) break;
+      if (threshold->evidence > best) {
+        best = threshold->evidence;
         direction.weights = weights;
       }
-      if (band->hits.size() < Constants::rows_per_weight * (table.cols() + 1)) break;
-      weights = turned(*band, table, weights, width);
+      narrow(band, projection.array() - threshold->value, Constants::band * width);
+      if (band.table.rows() < Constants::rows_per_weight * (weights.size() + 1)) break;
+      weights = turned(band, weights, threshold->value, width);
+      if (!weights.allFinite()) break;
     }
     return best;
   }
 
-  /// The column, not yet in `direction`, that goes most with the hits among the rows near the face.
-  [[nodiscard]] Index most_wanted(Direction direction) {
-    const auto band = band_around(design_.standard()(rows(), std::span(direction.columns)),
-                                  direction.weights, Constants::choosing_width);
+  /// The column, not yet in the face's direction, that goes most with the hits near the face, unless
+  /// chance explains that.
+  [[nodiscard]] std::optional<Index> most_wanted(const Direction& direction) {
+    const Vector<> projection = projections(direction, design_.standard())(rows());
     Vector<> response = Vector<>::Zero(design_.rows());
-    if (band && !band->places.empty()) {
-      const double share = band->hits.mean();
-      for (Index k = 0; const Index place : band->places)
-        response[rows_[to_size(place)]] = band->hits[k++] - share;
+    if (const auto threshold = search_.best(projection, -infinity)) {
+      const double reach = Constants::band * Constants::choosing_width * deviation(projection);
+      const Array<> is_near = ((projection.array() - threshold->value).abs() < reach).cast<double>();
+      const Array<> hits = as_numbers(search_.hits());
+      response(rows()) = is_near * (hits - (is_near * hits).sum() / std::max(1.0, is_near.sum()));
     }
     const Vector<> covariances = design_.standard().transpose() * response;
     const std::vector<Index> wanted = largest_entries(covariances, direction.weights.size() + 1);
-    return *std::ranges::find_if(
+    const Index column = *std::ranges::find_if(
         wanted, [&](Index j) { return std::ranges::count(direction.columns, j) == 0; });
+    const double variance = response.squaredNorm();
+    if (std::pow(covariances[column], 2) < Constants::least_chi_square * variance) return std::nullopt;
+    return column;
   }
 
  private:
   using Constants = SharpeningConstants;
 
-  /// The rows within a few widths of the best threshold.
+  /// The rows near the face, in the columns of a direction.
   struct Band {
-    Threshold threshold{};
-    std::vector<Index> places{};  ///< Among `rows()`.
-    Array<> hits{};
+    Matrix<> table{};
+    std::vector<std::uint8_t> hits{};
+    ThresholdSearch::Count taken{};  ///< The rows that are deeper inside.
   };
 
-  /// Also scales the weights, so that the projections have variance 1.
-  std::optional<Band> band_around(const Matrix<>& table, Vector<>& weights, double width) {
-    Vector<> projection = table * weights;
-    const double spread = deviation(projection);
-    if (!(spread > 0) || !std::isfinite(spread)) return std::nullopt;
-    weights *= 1 / spread;
-    projection *= 1 / spread;
-    const auto threshold = search_.best(projection, -infinity);
-    if (!threshold) return std::nullopt;
+  [[nodiscard]] static Array<> as_numbers(const std::vector<std::uint8_t>& hits) {
+    return Eigen::Map<const Array<std::uint8_t>>(hits.data(), std::ssize(hits)).cast<double>();
+  }
 
-    Band band{.threshold = *threshold};
-    band.places = indices_where(projection.size(), [&](Index i) {
-      return std::abs(projection[i] - threshold->value) < Constants::band * width;
-    });
-    band.hits.resize(std::ssize(band.places));
-    for (Index k = 0; const Index place : band.places)
-      band.hits[k++] = search_.hits()[to_size(place)];
+  /// All the rows. It also scales the weights, so that the projections have variance 1.
+  [[nodiscard]] Band whole_band(Direction& direction) const {
+    Band band{.table = design_.standard()(rows(), std::span(direction.columns)),
+              .hits = search_.hits()};
+    if (const double spread = deviation(band.table * direction.weights); spread > 0)
+      direction.weights /= spread;
     return band;
+  }
+
+  /// Keeps the rows whose heights above the face are within `reach`.
+  static void narrow(Band& band, const Array<>& heights, double reach) {
+    std::vector<Index> kept(band.hits.size());
+    std::size_t count = 0;
+    ThresholdSearch::Count taken = band.taken;
+    for (Index i = 0; i < heights.size(); ++i) {  // without a branch, which would often be missed
+      const std::uint8_t hit = band.hits[to_size(i)];
+      const auto is_deep = static_cast<std::uint32_t>(heights[i] <= -reach);
+      taken = {.rows = taken.rows + is_deep, .hits = taken.hits + is_deep * hit};
+      kept[count] = i;
+      band.hits[count] = hit;
+      count += static_cast<std::size_t>(std::abs(heights[i]) < reach);
+    }
+    band.taken = taken;
+    band.hits.resize(count);
+    band.table = Matrix<>(band.table(std::span<const Index>(kept).first(count), every));
   }
 
   /// The weights w after Fisher scoring within a band. X theta is the depth (offset - Z w) / width,
   /// so X = [-Z, 1] and theta = (w, offset) / width.
-  [[nodiscard]] Vector<> turned(const Band& band, const Matrix<>& table, const Vector<>& weights,
+  [[nodiscard]] Vector<> turned(const Band& band, const Vector<>& weights, double offset,
                                 double width) const {
+    const auto size = static_cast<double>(band.table.rows());
+    const double needed = std::min(size, Constants::information_needed / edge_.contrast());
+    const std::vector<Index> used = spread_over(band.table.rows(), static_cast<Index>(needed));
+
     const Index m = weights.size();
-    Matrix<> x(band.hits.size(), m + 1);
-    x << -table(std::span(band.places), every), Vector<>::Ones(x.rows());
+    Matrix<> x(std::ssize(used), m + 1);
+    x << -band.table(std::span<const Index>(used), every), Vector<>::Ones(x.rows());
+    Array<> hits(x.rows());
+    for (Index k = 0; const Index row : used) hits[k++] = band.hits[to_size(row)];
     Vector<> theta(m + 1);
-    theta << weights / width, band.threshold.value / width;
+    theta << weights / width, offset / width;
     for (int step = 0; step < Constants::steps; ++step) {
-      auto [gradient, information] = edge_.gradient_and_information(x, band.hits, theta);
+      auto [gradient, information] = edge_.gradient_and_information(x, hits, theta);
       // A stiff penalty along the weights keeps their length, which the width stands for.
       const Vector<> along = theta.head(m).normalized();
       const double stiffness = Constants::stiffness * information.trace();
@@ -160,14 +193,14 @@ class Sharpener {
   if (whole.columns.empty()) return std::nullopt;
   Sharpener sharpener(training, among, goal, side);
   if (std::ssize(whole.columns) < std::min(SearchConstants::most_sparse, design.measures())) {
-    whole.columns.push_back(sharpener.most_wanted(whole));
+    if (const auto column = sharpener.most_wanted(whole)) whole.columns.push_back(*column);
     whole.weights = design.weights(side.face.normal)(whole.columns);
   }
 
   std::optional<Direction> best;
   double to_beat = floor;
   for (Index used = 2; used <= whole.weights.size(); ++used) {
-    if (used > SearchConstants::most_sparse && (used < whole.weights.size() || design.is_wide()))
+    if (used > SearchConstants::most_sparse && (used < whole.weights.size() || !may_weigh_all(training)))
       continue;
     Direction direction{
         .columns = {whole.columns.begin(), whole.columns.begin() + used},

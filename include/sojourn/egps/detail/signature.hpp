@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <sojourn/core/types.hpp>
+#include <sojourn/egps/detail/decimals.hpp>
 #include <sojourn/egps/detail/design.hpp>
 
 // In a wide table, a direction fitted in all the measures parts the training rows perfectly, signal
@@ -148,7 +149,7 @@ class FoldFits {
 };
 
 struct Signature {
-  Vector<> normal{};       ///< In the measures' own units.
+  Vector<> normal{};       ///< On the measures' scales, and rounded.
   Vector<> projections{};  ///< Of the training rows along it, out of fold.
 };
 
@@ -177,7 +178,8 @@ struct Signature {
            std::min(WideTableConstants::strong_z, best + WideTableConstants::lead_in_z));
   if (best == -infinity) return std::nullopt;
 
-  const Vector<> normal = design.normal(indices_below(design.measures()), weights);
+  Vector<> normal = design.normal(indices_below(design.measures()), weights);
+  for (double& weight : normal) weight = to_digits(weight, RoundingConstants::digits_of_many);
   const double stretch = design.weights(normal).dot(weights) / weights.squaredNorm();
   return Signature{.normal = normal,
                    .projections = normal.dot(design.means()) + stretch * predictions.array()};

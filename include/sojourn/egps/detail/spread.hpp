@@ -12,8 +12,10 @@ namespace sojourn::egps::detail {
 /// deviation of the `projections` so wide that every row seemed to lie on the face. So it is at
 /// most 1.5 times the distance to the median of the rows on either side, as for normal ones cut in
 /// half.
-[[nodiscard]] inline double spread_near(const Face& face, Vector<> projections) {
-  double spread = deviation(projections);
+[[nodiscard]] inline double spread_near(const Face& face, const Vector<>& all) {
+  constexpr Index enough = 2000;  // for the medians to within a few percent
+  double spread = deviation(all);
+  Vector<> projections = thinned(all, enough);
   const double rounding = 1e-9 * spread;  // rows that lie on the face give no distance
   double* const first = projections.data();
   double* const last = first + projections.size();

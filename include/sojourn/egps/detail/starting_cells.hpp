@@ -16,8 +16,9 @@ namespace sojourn::egps::detail {
   require<LimitError>(lines.thresholds.size() <= most_thresholds, "the grid has ",
                       lines.thresholds.size(), " thresholds on '", lines.measure,
                       "'; the limit is ", most_thresholds);
-  const Labels measures = labels(training.design().samples().measures());
-  const Vector<> axis = Vector<>::Unit(measures.size(), measures.index(lines.measure, "measure"));
+  const std::vector<Measure>& measures = training.design().samples().measures();
+  const Index j = labels(measures).index(lines.measure, "measure");
+  const Vector<> axis = Vector<>::Unit(std::ssize(measures), j);
   for (const double threshold : lines.thresholds)
     require(std::isfinite(threshold), "a threshold on '", lines.measure, "' is ", threshold);
   std::vector<double> thresholds = lines.thresholds;
@@ -31,7 +32,7 @@ namespace sojourn::egps::detail {
   for (const Draft& cell : cells) {
     Draft above = cell;
     for (const double threshold : thresholds) {
-      const Side below = training.side({.normal = axis, .offset = threshold});
+      const Side below = training.exact_side({.normal = axis, .offset = measures[to_size(j)].on_scale(threshold)}, training.projections(axis));
       keep(above.with(below));
       above = cell.with(other_side(training, below));
     }

@@ -9,6 +9,7 @@
 
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/detail/algebra.hpp>
+#include <sojourn/egps/detail/constants.hpp>
 #include <sojourn/egps/detail/ranking.hpp>
 #include <sojourn/egps/samples.hpp>
 
@@ -34,6 +35,13 @@ class Goal {
   /// The same, but content with any share above the baseline.
   [[nodiscard]] Goal at_any_purity() const {
     return {type_, std::exp(log_hit_), 0.0, least_rows_, x_log_x_};
+  }
+
+  /// The same, for a region of at least so many rows.
+  [[nodiscard]] Goal at_least(Index rows) const {
+    Goal other = *this;
+    other.least_rows_ = rows;
+    return other;
   }
 
   /// G = 2 [k ln(k / (n r)) + (n - k) ln((n - k) / (n (1 - r)))], or -infinity if not pure enough.
@@ -67,12 +75,19 @@ struct Threshold {
 /// a histogram bounds the evidence within each bin, and only bins that might win are opened.
 class ThresholdSearch {
  public:
-  ThresholdSearch(const Goal& goal, std::vector<std::uint8_t> hits)
+  struct Count {
+    std::uint32_t rows = 0;
+    std::uint32_t hits = 0;
+  };
+
+  /// `taken` are further rows, which lie below every threshold.
+  ThresholdSearch(const Goal& goal, std::vector<std::uint8_t> hits, Count taken = {0, 0})
       : goal_(goal),
+        taken_(taken),
         hits_(std::move(hits)),
-        bin_of_(hits_.size()),
         bins_(static_cast<std::size_t>(4 + 2 * std::sqrt(hits_.size()))) {}
 
+  [[nodiscard]] const Goal& goal() const { return goal_; }
   [[nodiscard]] const std::vector<std::uint8_t>& hits() const { return hits_; }
 
   /// The midpoint between distinct projections below which the evidence is greatest, if above
@@ -88,22 +103,29 @@ class ThresholdSearch {
     return found;
   }
 
-  /// The greatest evidence below any threshold, and above any, from one histogram. Each is
-  /// -infinity unless it exceeds `floor`.
-  [[nodiscard]] std::pair<double, double> best_either_way(const VectorView& projection,
-                                                          double floor) {
+  /// For comparing directions: the greatest evidence below any threshold, and if `both_ways` above
+  /// any. Each may be -infinity unless it exceeds `floor`. Among many rows that are well spread,
+  /// only the edges of the bins are tried.
+  [[nodiscard]] std::pair<double, double> promise(const VectorView& projection, double floor,
+                                                  bool both_ways) {
     if (!fill_bins(projection)) return {-infinity, -infinity};
-    const auto below = best_in_bins(projection, 1.0, floor);
+    const auto is_crowded = [&](const Bin& bin) {
+      return SearchConstants::rows_per_crowded_bin * bin.own.rows > projection.size();
+    };
+    const bool is_exact = projection.size() <= SearchConstants::most_rows_ranked_exactly ||
+                          std::ranges::any_of(bins_, is_crowded);
+    const auto along = [&](double way) {
+      if (!is_exact) return best_at_edges();
+      const auto found = best_in_bins(projection, way, floor);
+      return found ? found->evidence : -infinity;
+    };
+    const double below = along(1.0);
+    if (!both_ways) return {below, -infinity};
     std::reverse(bins_.begin(), bins_.end());
-    const auto above = best_in_bins(projection, -1.0, floor);
-    return {below ? below->evidence : -infinity, above ? above->evidence : -infinity};
+    return {below, along(-1.0)};
   }
 
  private:
-  struct Count {
-    std::uint32_t rows = 0;
-    std::uint32_t hits = 0;
-  };
   struct Bin {
     Count own{};
     Count below{};
@@ -111,16 +133,17 @@ class ThresholdSearch {
   };
 
   bool fill_bins(const VectorView& projection) {
-    if (projection.size() <= goal_.least_rows()) return false;
+    if (projection.size() == 0 || taken_.rows + projection.size() <= goal_.least_rows()) return false;
     const double lowest = projection.minCoeff();
     const double highest = projection.maxCoeff();
     const double density = (static_cast<double>(bins_.size()) - 0.5) / (highest - lowest);
     if (!std::isfinite(density)) return false;
-    for (Bin& bin : bins_) bin = {};
-    for (std::size_t i = 0; i < hits_.size(); ++i) {
-      const auto bin = static_cast<std::uint32_t>((projection[to_index(i)] - lowest) * density);
-      bin_of_[i] = bin;
-      bins_[bin].own = {.rows = bins_[bin].own.rows + 1, .hits = bins_[bin].own.hits + hits_[i]};
+    bin_of_ = ((projection.array() - lowest) * density).cast<int>();
+    counts_.setZero(2, std::ssize(bins_));
+    for (Index i = 0; const std::uint8_t hit : hits_) ++counts_(hit, bin_of_[i++]);
+    for (Index b = 0; Bin & bin : bins_) {
+      bin.own = {.rows = counts_(0, b) + counts_(1, b), .hits = counts_(1, b)};
+      ++b;
     }
     return true;
   }
@@ -137,17 +160,25 @@ class ThresholdSearch {
   }
 
   [[nodiscard]] const Bin& bin(std::size_t row, double way) const {
-    return bins_[way > 0 ? bin_of_[row] : bins_.size() - 1 - bin_of_[row]];
+    const auto place = to_size(bin_of_[to_index(row)]);
+    return bins_[way > 0 ? place : bins_.size() - 1 - place];
+  }
+
+  /// Counts the rows below each bin, and returns the greatest evidence of any such count.
+  double best_at_edges() {
+    double best = -infinity;
+    Count below = taken_;
+    for (Bin& bin : bins_) {
+      best = std::max(best, goal_.evidence(below.hits, below.rows));
+      bin.below = below;
+      below = {.rows = below.rows + bin.own.rows, .hits = below.hits + bin.own.hits};
+    }
+    return best;
   }
 
   /// No threshold within a bin beats taking all its hits and none of its misses.
   bool open_bins(double floor) {
-    Count below;
-    for (Bin& bin : bins_) {
-      floor = std::max(floor, goal_.evidence(below.hits, below.rows) - 1e-6);
-      bin.below = below;
-      below = {.rows = below.rows + bin.own.rows, .hits = below.hits + bin.own.hits};
-    }
+    floor = std::max(floor, best_at_edges() - 1e-6);
     bool any = false;
     for (Bin& bin : bins_) {
       bin.open = bin.own.rows > 0 && bin.below.rows + bin.own.rows >= goal_.least_rows() &&
@@ -164,11 +195,11 @@ class ThresholdSearch {
     Count taken;
     for (std::size_t k = 0; k < opened_.size(); ++k) {
       const auto [value, row] = opened_[k];
-      if (k == 0 || bin_of_[row] != bin_of_[opened_[k - 1].place]) taken = bin(row, way).below;
+      if (k == 0 || &bin(row, way) != &bin(opened_[k - 1].place, way)) taken = bin(row, way).below;
       taken = {.rows = taken.rows + 1, .hits = taken.hits + hits_[row]};
       const bool tied =
           k + 1 < opened_.size() && opened_[k + 1].value - value <= 1e-14 * std::abs(value);
-      if (tied || taken.rows == hits_.size()) continue;
+      if (tied || taken.rows == taken_.rows + hits_.size()) continue;
       if (const double evidence = goal_.evidence(taken.hits, taken.rows); evidence > floor) {
         floor = evidence;
         found = {.value = value, .evidence = evidence};
@@ -178,8 +209,10 @@ class ThresholdSearch {
   }
 
   Goal goal_;
+  Count taken_;
   std::vector<std::uint8_t> hits_;
-  std::vector<std::uint32_t> bin_of_;
+  Array<int> bin_of_;
+  Eigen::Array<std::uint32_t, 2, Eigen::Dynamic> counts_;  ///< Of misses and hits in each bin.
   std::vector<Bin> bins_;
   Ranking opened_;
 };

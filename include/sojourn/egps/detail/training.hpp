@@ -2,11 +2,13 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/random.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/configuration.hpp>
 #include <sojourn/egps/detail/design.hpp>
@@ -72,18 +74,22 @@ class Training {
         positives_(design.rows(), [&](Index i) { return status[to_size(i)] == Status::positive; }),
         overall_(tally(all_)) {
     validate(options);
-    if (!design.is_wide()) return;
+    if (!design.is_wide()) {
+      choose_scouts();
+      return;
+    }
     screened_ = screened_columns(design, all_.indices(), response());
     if (options.cuts != Cuts::axis) signature_ = fit_signature(design, response());
   }
-  Training(const Design& design, const SearchOptions& options)
-      : Training(design, design.samples().status(), options) {}
 
   [[nodiscard]] const Design& design() const { return design_; }
   [[nodiscard]] const SearchOptions& options() const { return options_; }
   [[nodiscard]] const std::optional<Signature>& signature() const { return signature_; }
   [[nodiscard]] const RowSet& all() const { return all_; }
   [[nodiscard]] const Tally& overall() const { return overall_; }
+
+  /// The rows in which a cut is first sought, if there are so many that a sample saves time.
+  [[nodiscard]] const std::optional<RowSet>& scouts() const { return scouts_; }
 
   [[nodiscard]] Tally tally(const RowSet& rows) const {
     const Index positives = (rows & positives_).size();
@@ -104,7 +110,7 @@ class Training {
     return std::ssize(rows) == design_.rows() ? screened_ : screened_columns(design_, rows, signs);
   }
 
-  /// Some of the rows, with the status that they have here.
+  /// Some of the rows as they are searched, with the status that they have here.
   [[nodiscard]] Samples samples(std::span<const Index> rows) const {
     const Samples& all = design_.samples();
     std::vector<Status> status;
@@ -134,9 +140,13 @@ class Training {
   }
 
   [[nodiscard]] Goal goal(Status type, double baseline, double purity) const {
-    const double share = std::ceil(options_.least_share * static_cast<double>(design_.rows()));
-    return {type, baseline, purity, std::max(options_.least_rows, static_cast<Index>(share)),
-            design_.x_log_x()};
+    return {type, baseline, purity, least_rows(design_.rows()), design_.x_log_x()};
+  }
+
+  /// Of a d-state among so many rows.
+  [[nodiscard]] Index least_rows(Index rows) const {
+    const double share = std::ceil(options_.least_share * static_cast<double>(rows));
+    return std::max(options_.least_rows, static_cast<Index>(share));
   }
 
   /// The goal whose evidence makes a state's score: purity, against its type's overall share.
@@ -162,14 +172,30 @@ class Training {
                    .p <= SearchConstants::candidate_level;
   }
 
+  /// 1 for the signature's normal, -1 for its reverse, and 0 for any other.
+  [[nodiscard]] int way_along_signature(const Vector<>& normal) const {
+    for (const int way : {1, -1})
+      if (signature_ && normal == way * signature_->normal) return way;
+    return 0;
+  }
+
   /// normal . x for every row; out of fold along the signature.
   [[nodiscard]] Vector<> projections(const Vector<>& normal) const {
-    for (const double way : {1.0, -1.0})
-      if (signature_ && normal == way * signature_->normal) return way * signature_->projections;
+    if (const int way = way_along_signature(normal); way != 0) return way * signature_->projections;
     return egps::projections(normal, design_.samples().values());
   }
 
   [[nodiscard]] Side side(const Face& face) const { return side(face, projections(face.normal)); }
+
+  /// The side of a face whose numbers are final. Its tolerance suits the row that is nearest to it.
+  [[nodiscard]] Side exact_side(Face face, const Vector<>& projection) const {
+    const Array<> distances = (projection.array() - face.offset).abs();
+    const Index nearest = std::ranges::find(distances, distances.minCoeff()) - distances.begin();
+    const double terms = design_.samples().values().row(nearest).cwiseAbs().dot(face.normal.cwiseAbs());
+    face.tolerance = std::max(RoundingConstants::tolerance * (std::abs(face.offset) + terms),
+                              std::numeric_limits<double>::min());
+    return side(std::move(face), projection);
+  }
 
   /// The face with this normal whose evidence among `rows`, less `cost`, is best and above `floor`.
   /// Its offset is above `least_offset`.
@@ -214,6 +240,13 @@ class Training {
   }
 
  private:
+  void choose_scouts() {
+    const double share = sampled_share(overall_, SearchConstants::scouting_rows);
+    if (options_.search_rows == 0 || SearchConstants::rows_per_scout * share > 1) return;
+    Random random(options_.seed, 1);
+    scouts_.emplace(design_.rows(), [&](Index) { return random.uniform() < share; });
+  }
+
   [[nodiscard]] Side side(Face face, const Vector<>& projection) const {
     if (const double spread = deviation(projection); spread > 0) face.spread = spread;
     RowSet inside(design_.rows(), [&](Index i) { return face.admits(projection[i]); });
@@ -227,6 +260,7 @@ class Training {
   Tally overall_;
   std::vector<Index> screened_;  ///< For all the rows, from which every first cut starts.
   std::optional<Signature> signature_;
+  std::optional<RowSet> scouts_;
 };
 
 [[nodiscard]] inline Side other_side(const Training& training, const Side& side) {

@@ -9,6 +9,7 @@
 #include <sojourn/egps/configuration.hpp>
 #include <sojourn/egps/detail/long_table.hpp>
 #include <sojourn/egps/detail/ridge_logistic.hpp>
+#include <sojourn/egps/membership.hpp>
 
 // States give a risk that is level within each, and constant if none is pure enough to be found.
 // A penalised logistic regression, the trend, grades what they leave. It takes no part in choosing
@@ -16,8 +17,8 @@
 namespace sojourn::egps::detail {
 
 struct TrendFit {
-  Vector<> slopes{};    ///< In the measures' own units.
-  double intercept{};   ///< For those units.
+  Vector<> slopes{};    ///< On the measures' scales.
+  double intercept{};   ///< For those scales.
   Vector<> log_odds{};  ///< Of the training rows; out of fold in a wide table.
   double cost = 0.0;    ///< Twice its effective parameters.
 };
@@ -26,14 +27,13 @@ struct TrendFit {
 [[nodiscard]] inline TrendFit trend_in_all_measures(const Training& training,
                                                     const Vector<>& status) {
   const Design& design = training.design();
-  std::vector<Index> rows = search_sample(training);
-  if (rows.empty()) rows = indices_below(design.rows());
-  RidgeLogistic model(design.standard()(std::span(rows), every), status(std::span(rows)));
+  const std::vector<Index> rows = search_sample(training);
+  RidgeLogistic model(design.expected()(std::span(rows), every), status(std::span(rows)));
   model.tune_ridge();
   const Vector<> slopes = design.slopes(model.weights());
   return {.slopes = slopes,
           .intercept = model.intercept() - slopes.dot(design.means()),
-          .log_odds = model.intercept() + (design.standard() * model.weights()).array(),
+          .log_odds = model.intercept() + (design.expected() * model.weights()).array(),
           .cost = Costs::weight * (model.effective_weights() + 1)};
 }
 
@@ -53,9 +53,30 @@ struct TrendFit {
           .cost = 2 * Costs::weight};
 }
 
+/// Over the rows `seen`, which they were learned from. A row whose state is in doubt has the mean of
+/// the risks that it might have.
+[[nodiscard]] inline double deviance_of_states(const Configuration& configuration,
+                                               const Design& design, std::span<const Index> seen) {
+  double sum = 0.0;
+  if (std::isnan(configuration[0].fitted_risk)) {
+    for (Index s = 0; const double p : state_risks(configuration)) {
+      const Tally& rows = configuration[s++].training;
+      sum -= 2 * (static_cast<double>(rows.positives) * std::log(p) +
+                  static_cast<double>(rows.negatives) * std::log1p(-p));
+    }
+    return sum;
+  }
+  std::vector<Index> rows = spread_over(std::ssize(seen), MissingValueConstants::most_rows);
+  for (Index& row : rows) row = seen[to_size(row)];
+  const Samples sample = select_rows(design.given(), rows);
+  for (Index i = 0; const double p : risk(configuration, sample, {.softness = 0}))
+    sum -= 2 * std::log(sample.status(i++) == Status::positive ? p : 1 - p);
+  return sum * static_cast<double>(seen.size()) / static_cast<double>(rows.size());
+}
+
 /// The states with a trend fitted to all of `training`; they were learned from its rows `seen`.
-/// The trend's weight is the logistic function of its lead in deviance there, costs included, in
-/// units of both costs: near a half when chance could explain the lead, and else near 0 or 1.
+/// The log odds of the trend's weight rise by its lead in deviance there, costs included, in
+/// units of both costs: so it is near 3/4 when chance could explain the lead, and else near 0 or 1.
 [[nodiscard]] inline Configuration with_trend(const Configuration& configuration,
                                               const Training& training,
                                               std::span<const Index> seen) {
@@ -68,23 +89,18 @@ struct TrendFit {
                training.signature() ? training.signature() : fit_signature(design, status))
     fit = trend_along(*signature, status);
 
-  double deviance_of_states = 0.0;
   double cost_of_states = 0.0;
-  for (Index s = 0; const double p : state_risks(configuration)) {
-    const State& state = configuration[s++];
-    deviance_of_states -= 2 * (static_cast<double>(state.training.positives) * std::log(p) +
-                               static_cast<double>(state.training.negatives) * std::log1p(-p));
+  for (const State& state : configuration.states())
     for (const Face& face : state.faces) cost_of_states += face.cost;
-  }
   Trend trend;
   if (nonzeros(fit.slopes) > 0) {
     const Vector<> signs = 2 * status(seen).array() - 1;
     const Matrix<> no_columns(signs.size(), 0);  // as no derivative is wanted
     const double deviance = -2 * logistic_likelihood(signs, no_columns, fit.log_odds(seen)).value;
-    const double lead = deviance_of_states + cost_of_states - deviance - fit.cost;
+    const double lead = deviance_of_states(configuration, design, seen) + cost_of_states - deviance - fit.cost;
     trend = {.slopes = std::move(fit.slopes),
              .intercept = fit.intercept,
-             .weight = 1 / (1 + std::exp(-lead / (cost_of_states + fit.cost)))};
+             .weight = 1 / (1 + std::exp(-lead / (cost_of_states + fit.cost)) / TrendConstants::even_odds)};
   }
   return {configuration.measures(), configuration.states(), design.scales(), std::move(trend),
           std::ssize(seen) == design.rows() ? configuration.population() : design.population()};

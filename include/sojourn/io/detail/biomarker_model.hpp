@@ -1,9 +1,11 @@
 #pragma once
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include <sojourn/egps/configuration.hpp>
 #include <sojourn/io/fields.hpp>
@@ -25,21 +27,27 @@ template <class Enum>
   return static_cast<Enum>(found - words.begin());
 }
 
+[[nodiscard]] inline double number_or(const JsonNode& node, const char* key, double absent) {
+  const auto found = node.find(key);
+  return found ? found->number() : absent;
+}
+
 [[nodiscard]] inline egps::Tally read_tally(const JsonNode& node) {
   node.allow_only({"negatives", "positives"});
   return {.negatives = node["negatives"].integer(), .positives = node["positives"].integer()};
 }
 
 [[nodiscard]] inline egps::State read_state(const JsonNode& node) {
-  node.allow_only({"type", "faces", "training", "score", "held_out", "p_value", "certified"});
+  node.allow_only({"type", "faces", "training", "score", "held_out", "p_value", "certified", "fitted_risk"});
   egps::Polytope faces;
   for (const JsonNode& face : node["faces"].items()) {
-    face.allow_only({"normal", "offset", "strict", "spread", "cost"});
+    face.allow_only({"normal", "offset", "strict", "spread", "cost", "tolerance"});
     faces.push_back({.normal = face["normal"].vector(),
                      .offset = face["offset"].number(),
                      .strict = face["strict"].boolean(),
                      .spread = face["spread"].number(),
-                     .cost = face["cost"].number()});
+                     .cost = face["cost"].number(),
+.tolerance = number_or(face, "tolerance", 0.0)});
   }
   return {.type = read_word<egps::Status>(node["type"], status_words),
           .faces = std::move(faces),
@@ -47,16 +55,22 @@ template <class Enum>
           .score = node["score"].extended_number(),
           .held_out = read_tally(node["held_out"]),
           .p_value = node["p_value"].extended_number(),
-          .certified = node["certified"].boolean()};
+          .certified = node["certified"].boolean(),
+.fitted_risk = number_or(node, "fitted_risk", undefined)};
 }
 
 [[nodiscard]] inline egps::Measure read_measure(const JsonNode& node) {
-  node.allow_only({"name", "role", "scale", "range", "category", "categories"});
+  node.allow_only({"name", "role", "scale", "range", "category", "categories", "log", "centre"});
   egps::Measure measure{.name = node["name"].string(),
                         .role = read_word<egps::Role>(node["role"], role_words)};
   if (const auto category = node.find("category")) {
     measure.category = category->string();
     measure.categories = node["categories"].strings();
+  }
+  if (const auto log = node.find("log")) {
+    log->allow_only({"shift", "floor"});
+    measure.log = {.shift = (*log)["shift"].number(), .floor = (*log)["floor"].number()};
+    require(measure.is_logarithmic(), log->place(), ": the floor and the shift are both 0");
   }
   return measure;
 }
@@ -80,17 +94,38 @@ template <class Enum>
   return {{"least", range.least}, {"mean", range.mean}, {"greatest", range.greatest}};
 }
 
+/// The earliest version that holds these states.
+[[nodiscard]] inline int states_version(const egps::Configuration& configuration) {
+  if (!configuration.population().empty()) return configuration.population().withholds ? 3 : 4;
+  const auto needs_latest = [](const egps::State& state) {
+    return !std::isnan(state.fitted_risk) || std::ranges::any_of(state.faces, &egps::Face::is_exact);
+  };
+  if (std::ranges::any_of(configuration.states(), needs_latest) ||
+      std::ranges::any_of(configuration.measures(), &egps::Measure::is_logarithmic))
+    return 4;
+  return configuration.trend().empty() ? 1 : 2;
+}
+
 [[nodiscard]] inline egps::Population read_population(const JsonNode& root, int version) {
-  egps::Population population;
+  egps::Population population{.withholds = version == 3};
+  const std::vector<JsonNode> measures = root["measures"].items();
+  const bool has_ranges =
+      version == 3 || (version > 3 && !measures.empty() && measures.front().find("range"));
+  if (has_ranges && version > 3) population.means.resize(std::ssize(measures));
   if (const auto correlations = root.find("correlations")) {
     require(version >= 3, root.place(), ": version ", version, " has no correlations");
     population.correlations = correlations->matrix();
   }
-  for (const JsonNode& measure : root["measures"].items()) {
-    if (version < 3) {
-      require(!measure.find("range"), measure.place(), ": version ", version, " has no range");
+  for (const JsonNode& measure : measures) {
+    require(version > 3 || (!measure.find("log") && !measure.find("centre")), measure.place(),
+            ": version ", version, " has no log scale or centre");
+    if (!has_ranges) {
+      require(!measure.find("range"), measure.place(),
+              version < 3 ? text(": version ", version, " has no range")
+                          : ": it has a range, but the first measure has none");
       continue;
     }
+    if (version > 3) population.means[std::ssize(population.ranges)] = measure["centre"].number();
     const JsonNode range = measure["range"];
     range.allow_only({"least", "mean", "greatest"});
     population.ranges.push_back({.least = range["least"].extended_number(),

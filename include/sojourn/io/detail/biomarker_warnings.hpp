@@ -55,8 +55,10 @@ inline void warn_of_doubtful_measures(const Csv& csv, const egps::Samples& sampl
   Labels doubtful;
   for (Index j = 0; const egps::Measure& measure : samples.measures()) {
     const auto values = samples.values().col(j++);
-    if (rows.size() > 1 &&
-        std::ranges::all_of(rows, [&](Index i) { return values[i] == values[rows.front()]; }))
+    const auto known = std::ranges::find_if(rows, [&](Index i) { return !std::isnan(values[i]); });
+    if (rows.size() > 1 && std::all_of(known, rows.end(), [&](Index i) {
+          return std::isnan(values[i]) || values[i] == values[*known];
+        }))
       constant.add(measure.label());
     for (const std::string& category : measure.categories)
       if (may_be_missing(category)) doubtful.add(measure.name + "=" + category);

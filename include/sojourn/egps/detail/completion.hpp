@@ -1,0 +1,71 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <span>
+#include <vector>
+
+#include <sojourn/core/random.hpp>
+#include <sojourn/core/types.hpp>
+#include <sojourn/egps/detail/normal_law.hpp>
+
+// Fills the missing values of the rows learned from. A value is filled from its row's other
+// measures and never from its status, which would put into the table what is then found there.
+namespace sojourn::egps::detail {
+
+/// A table's missing values in standard units; what is known keeps its value.
+struct Guesses {
+  Matrix<> means{};  ///< Given the row's other measures.
+  Matrix<> draws{};  ///< From the same conditional law.
+};
+
+[[nodiscard]] inline Guesses guesses(const Matrix<>& table, const NormalLaw& law, Random& random) {
+  Guesses z{.means = law.standardised(table)};
+  z.draws = z.means;
+  for (Index k = 0; k < table.size(); ++k)
+    if (std::isnan(table(k))) z.draws(k) = random.normal();
+  if (law.correlations.size() == 0) return z;
+  const Matrix<> precision = inverse_of(law.correlations);
+  for (const Pattern& pattern : missing_patterns(table)) {
+    const std::span<const Index> rows = pattern.rows;
+    const std::span<const Index> missing = pattern.missing;
+    const ConditionalLaw given(precision, missing);
+    const Matrix<> means = given.means(z.means(rows, every));
+    z.means(rows, missing) = means;
+    z.draws(rows, missing) = means + given.correlated(z.draws(rows, missing));
+  }
+  return z;
+}
+
+/// The table that states are sought in. A missing value is its conditional mean, kept within the
+/// known values, or the nearer of them if there are only two. But means crowd together, and where
+/// they are most of a column, or are `telling` of the status, a state could be made of them alone.
+/// There a value is drawn instead: the known value that has the quantile of a normal draw.
+[[nodiscard]] inline Matrix<> completed(Matrix<> table, const NormalLaw& law, const Guesses& z,
+                                        std::span<const Index> telling) {
+  for (Index j = 0; j < table.cols(); ++j) {
+    if (!table.col(j).hasNaN()) continue;
+    Vector<> known = known_values(table.col(j));
+    if (known.size() == 0) known.setZero(1);
+    const double least = known.minCoeff();
+    const double greatest = known.maxCoeff();
+    const bool is_binary = (known.array() == least || known.array() == greatest).all();
+    const bool is_drawn = 2 * known.size() < table.rows() || std::ranges::binary_search(telling, j);
+    if (is_drawn) std::sort(known.begin(), known.end());
+    const auto filling = [&](Index i) {
+      if (is_drawn) {
+        const double share = std::erfc(-z.draws(i, j) / std::numbers::sqrt2) / 2;
+        const auto place = static_cast<Index>(share * static_cast<double>(known.size()));
+        return known[std::min(place, known.size() - 1)];
+      }
+      const double mean = law.means[j] + law.scales[j] * z.means(i, j);
+      if (is_binary) return mean - least < greatest - mean ? least : greatest;
+      return std::clamp(mean, least, greatest);
+    };
+    for (Index i = 0; i < table.rows(); ++i)
+      if (std::isnan(table(i, j))) table(i, j) = filling(i);
+  }
+  return table;
+}
+
+}  // namespace sojourn::egps::detail

@@ -1,0 +1,98 @@
+// Learning from rows that lack measures.
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include <sojourn/egps.hpp>
+
+#include "support/biomarker_tables.hpp"
+#include "support/catch.hpp"
+#include "support/simulated_biomarkers.hpp"
+
+using namespace sojourn;
+using namespace sojourn::egps;
+
+TEST_CASE("the law of the measures is recovered when what is missing depends on what is known") {
+  Random random(1);
+  Matrix<> table = simulated::normal_values(4000, 2, random);
+  table.col(1) = (10 + 2 * (0.8 * table.col(0) + 0.6 * table.col(1)).array()).eval();
+  for (auto row : table.rowwise())
+    if (row[0] > 0.5) row[1] = undefined;
+  const egps::detail::NormalLaw law = egps::detail::fit_normal_law(table);
+  CHECK_THAT(law.means[1], WithinAbs(10.0, 0.1));  // that of the known values is 9.2
+  CHECK_THAT(law.scales[1], WithinAbs(2.0, 0.1));
+  CHECK_THAT(law.correlations(0, 1), WithinAbs(0.8, 0.03));
+}
+
+TEST_CASE("planted states and their risks are learned from a table with blanks") {
+  Random random(2);
+  const simulated::Planted design = simulated::wedges();
+  const Samples samples = simulated::with_blanks(design.draw(3000, random, 6), random);
+  const LearnedStates learned = learn_states(samples, {.certify = Certification::none});
+  const Configuration& found = learned.configuration;
+  CHECK(learned.omitted.incomplete > 1800);
+  CHECK(found.training().rows() == 3000 - learned.omitted.without_measures);
+  REQUIRE(found.d_states() == 2);
+  CHECK(design.overlap(found, simulated::normal_values(10'000, 6, random)) > 0.88);
+  for (const Index s : {0, 1})
+    CHECK_THAT(state_risks(found)[s], WithinAbs(found[s].type == Status::positive ? 0.95 : 0.05, 0.03));
+  CHECK(found.trend().weight < 0.1);
+  CHECK(risk(found, samples).allFinite());
+}
+
+TEST_CASE("a table without one whole row is learned from and certified") {
+  Random random(3);
+  const Samples whole = simulated::tails().draw(600, random, 5);
+  Matrix<> values = whole.values();
+  values.col(2).setConstant(undefined);
+  values.col(3).tail(597).setConstant(undefined);
+  values.col(4).head(300).setConstant(undefined);
+  const Samples samples = whole.with_values(whole.measures(), values);
+  for (const Certification method : {Certification::permutation, Certification::split}) {
+    const Configuration found = learn_states(samples, {.certify = method, .permutations = 39}).configuration;
+    CHECK(found[0].certified);
+    CHECK(performance(found, whole).auc > 0.7);
+  }
+}
+
+TEST_CASE("blanks that go with the status certify no state of measures that do not") {
+  int certified = 0;
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    Random random(seed);
+    std::vector<Status> status(300);
+    for (Status& type : status) type = simulated::draw_status(0.5, random);
+    const Samples noise(simulated::numbered_measures(3), simulated::normal_values(300, 3, random), status);
+    const Certification method = seed % 2 == 0 ? Certification::permutation : Certification::split;
+    const LearnedStates learned =
+        learn_states(simulated::with_blanks(noise, random, 0.02, 0.6), {.certify = method, .permutations = 19});
+    certified += std::ranges::any_of(learned.configuration.states(), &State::certified) ? 1 : 0;
+  }
+  CHECK(certified <= 5);  // at a rate of 5%, more has a chance of 1%
+}
+
+TEST_CASE("with a sixth of gbsg blank, the risk ranks as well as a regression on filled means") {
+  Random random(4);
+  const Biomarkers table = whole_rows(biomarker_table("gbsg"));
+  const Samples samples = simulated::with_blanks(table.samples, random);
+  const CrossValidation ours = cross_validate(samples, table.folds, {.certify = Certification::none});
+  CHECK(ours.risks.allFinite());
+
+  Matrix<> filled = samples.values();
+  for (auto column : filled.colwise())
+    column = column.array().isNaN().select(egps::detail::known_values(column).mean(), column);
+  double regression = 0.0;
+  for (const Fold& fold : ours.folds) {
+    Vector<> status = egps::detail::ones_where(samples.status(), Status::positive);
+    for (const Index row : fold.rows) status[row] = undefined;
+    const RegressionFit fit = fit_logistic(status, filled);
+    Vector<> log_odds = Vector<>::Constant(samples.size(), undefined);
+    for (const Index row : fold.rows) {
+      log_odds[row] = 0.0;
+      for (Index j = 0; j < filled.cols(); ++j)
+        log_odds[row] += fit.coefficients[to_size(j)].estimate * filled(row, j);
+    }
+    regression += auc(log_odds, samples.status()) / 5;
+  }
+  CHECK(ours.mean.auc > regression - 0.015);
+}
