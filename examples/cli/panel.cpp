@@ -13,6 +13,7 @@
 #include <sojourn/plot/panel_report.hpp>
 
 #include "command.hpp"
+#include "fitted_rewards.hpp"
 #include "panel_checks.hpp"
 #include "panel_json.hpp"
 #include "panel_options.hpp"
@@ -37,8 +38,9 @@ struct PanelArguments {
   PanelCheckArguments checks;
   PrognosisArguments prognosis;
   ValidationArguments validation;
-  std::vector<std::string> fitting,
-      asking;  ///< The options that need visits, and those that need --from.
+  RewardArguments rewards;
+  std::vector<std::string> fitting;  ///< The options that need visits.
+  std::vector<std::string> asking;   ///< Those that need --from.
 };
 
 /// A fit, and what it was made from unless it was saved.
@@ -224,7 +226,7 @@ void add_panel_prognosis(Output& output, const FittedVisits& fitted,
   add_validation(output, panel_validation_sources(fitted, question, arguments.reading),
                  question.times, confidence, arguments.validation, context);
   const PrognosisArguments& prognosis = arguments.prognosis;
-  if (prognosis.predict.empty() && !prognosis.needs_cohort()) return;
+  if (prognosis.predict.empty() && !prognosis.needs_cohort() && !arguments.rewards.wanted()) return;
 
   const PrognosticModel model = prognostic_model(fitted.fit);
   add_predictions(output, model, question, confidence, prognosis, context);
@@ -235,6 +237,8 @@ void add_panel_prognosis(Output& output, const FittedVisits& fitted,
                  .rows;
     add_contrasts(output, model, cohort, question, confidence, prognosis, context);
   }
+  add_fitted_rewards(output, model, std::move(cohort), arguments.question, confidence, prognosis,
+                     arguments.rewards, context);
 }
 
 void add_panel_life_expectancy(Output& output, const PanelModel& model,
@@ -327,6 +331,7 @@ void add_panel_question_options(Command& command, PanelArguments& arguments) {
   command.option("--by", arguments.by, "Also fit each group").value("COLUMN");
   add_prognosis_options(command, arguments.prognosis);
   add_validation_options(command, arguments.validation);
+  add_reward_options(command, arguments.rewards);
   arguments.asking = options_since(command, first);
 }
 

@@ -24,17 +24,17 @@ Network three_ages(double young, double middle, double old) {
 }
 
 /// What enumeration gives for slices 0 to `steps`; the event is that node 0 is in its first state.
-struct Enumerated {
+struct SummedPaths {
   Matrix<> marginals;
   Vector<> first_times;
   dbn::detail::Counts counts;
   double total = 0, likeliest = 0;
 };
 
-Enumerated enumerated(const Network& network, const Evidence& evidence, Index steps) {
+SummedPaths enumerated(const Network& network, const Evidence& evidence, Index steps) {
   const Nodes& nodes = network.nodes();
-  Enumerated sums{Matrix<>::Zero(to_index(nodes.total_states()), steps + 1),
-                  Vector<>::Zero(steps + 1), dbn::detail::zero_counts(network)};
+  SummedPaths sums{Matrix<>::Zero(to_index(nodes.total_states()), steps + 1),
+                   Vector<>::Zero(steps + 1), dbn::detail::zero_counts(network)};
   enumerate(network, evidence, steps, [&](const Assignment& states, double weight) {
     sums.total += weight;
     sums.likeliest = std::max(sums.likeliest, weight);
@@ -94,7 +94,7 @@ TEST_CASE("both routes match enumeration when tables and their zeros change") {
     const Network network = with_random_changes(random_network(random, 3, 2), random);
     const Evidence evidence = random_evidence(
         network, sample_trajectory(network, 1 + random.below(steps), random), random);
-    const Enumerated truth = enumerated(network, evidence, steps);
+    const SummedPaths truth = enumerated(network, evidence, steps);
     const Event event = is("N0", "s0");
     for (const Route route : {Route::sparse, Route::factored}) {
       const Engine engine(network, {.route = route});

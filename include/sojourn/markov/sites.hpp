@@ -1,12 +1,12 @@
 #pragma once
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include <sojourn/core/detail/plain_words.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/markov/chain.hpp>
 
@@ -69,11 +69,8 @@ namespace detail {
   const bool added = !states.find(primary);
   if (added) {
     require(!primary.empty(), "the primary has no name");
-    const auto same_letter = [](unsigned char a, unsigned char b) {
-      return std::tolower(a) == std::tolower(b);
-    };
     for (const auto& site : states)
-      require(!std::equal(site.begin(), site.end(), primary.begin(), primary.end(), same_letter),
+      require(detail::ascii_lower(site) != detail::ascii_lower(std::string(primary)),
               "the primary '", primary, "' differs from the site '", site, "' only in letter case");
     states.add(primary);
     for (Vector<>* column : {&target, &generic, &counts}) {

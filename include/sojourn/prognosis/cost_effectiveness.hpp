@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/plain_words.hpp>
 #include <sojourn/core/detail/round_step.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/prognosis/detail/rewards/sensitivity.hpp>
@@ -77,7 +78,7 @@ struct CostEffectiveness {
   if (valuation.adds_life_years) names.pop_back();
   const auto suggests = [](std::vector<std::string_view> words) {
     return [words = std::move(words)](const std::string& name) {
-      return detail::name_suggests(name, words);
+      return std::ranges::any_of(words, [&](auto word) { return detail::name_holds(name, word); });
     };
   };
   if (options.costs.empty()) {

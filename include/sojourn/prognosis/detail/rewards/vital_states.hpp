@@ -4,24 +4,12 @@
 #include <string_view>
 #include <vector>
 
+#include <sojourn/core/detail/plain_words.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/prognosis/reward_model.hpp>
 #include <sojourn/prognosis/valuation.hpp>
 
 namespace sojourn::detail {
-
-[[nodiscard]] inline std::string ascii_lower(std::string word) {
-  for (char& c : word) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return word;
-}
-
-/// Whether a name holds any of some words in lower case, whatever its own case.
-[[nodiscard]] inline bool name_suggests(const std::string& name,
-                                        const std::vector<std::string_view>& words) {
-  const std::string lower = ascii_lower(name);
-  return std::ranges::any_of(
-      words, [&](std::string_view word) { return lower.find(word) < lower.size(); });
-}
 
 [[nodiscard]] inline bool is_nothing(const Uncertain& value) {
   return value.is_fixed() && value.centre() == 0;
@@ -55,7 +43,8 @@ struct VitalStates {
         earns[to_size(*state)] = earns[to_size(*state)] || !is_nothing(reward.value);
     std::vector<Index> dead, so_named;
     for (Index s = 0; s < states.size(); ++s) {
-      const bool is_named = name_suggests(states[s], {"dead", "death", "died", "deceased"});
+      const bool is_named = std::ranges::any_of(
+          words_for_death, [&](std::string_view word) { return name_holds(states[s], word); });
       if (is_left[to_size(s)] || (earns[to_size(s)] && !is_named)) continue;
       is_dead[to_size(s)] = true;
       dead.push_back(s);

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/plain_words.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
 #include <sojourn/stats/detail/visits/visit_table.hpp>
@@ -16,15 +17,8 @@ namespace sojourn::detail {
 
 inline constexpr Index blank_reading = -1;
 
-[[nodiscard]] inline std::string ascii_lower(std::string word) {
-  for (char& c : word)
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  return word;
-}
-
 [[nodiscard]] inline bool names_death(const std::string& state) {
-  constexpr std::array<std::string_view, 4> words{"dead", "death", "died", "deceased"};
-  return std::ranges::find(words, ascii_lower(state)) != words.end();
+  return std::ranges::count(words_for_death, ascii_lower(state)) > 0;
 }
 
 /// The states in "mild|severe".
