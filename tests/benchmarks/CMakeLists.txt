@@ -1,8 +1,6 @@
 find_package(benchmark CONFIG REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *_benchmark.cpp)
-foreach(source IN LISTS sources)
-  cmake_path(GET source STEM name)
-  add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE sojourn_own benchmark::benchmark_main)
-endforeach()
+file(GLOB includes CONFIGURE_DEPENDS *_benchmark.cpp)
+list(TRANSFORM includes REPLACE ".+" "#include \"\\0\"\n")
+list(JOIN includes "" includes)
+sojourn_program_of_text(benchmarks "${includes}" benchmark::benchmark_main)

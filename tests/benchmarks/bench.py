@@ -87,11 +87,11 @@ class Bench:
         WORK.mkdir(parents=True, exist_ok=True)
 
     @staticmethod
-    def build(flags, targets):
+    def build(flags):
         script = """source tests/support/setup.sh; need "${build_packages[@]}" libbenchmark-dev time
                     configure "$1" "$2" -DSOJOURN_BUILD_BENCHMARKS=ON -DSOJOURN_BUILD_TESTS=OFF -DSOJOURN_BUILD_EXAMPLES=OFF
-                    cmake --build "$1" --target "${@:3}" """
-        subprocess.run(["bash", "-ec", script, "build", WORK / flags, FLAGS[flags], *sorted(targets)], cwd=ROOT, check=True)
+                    cmake --build "$1" --target benchmarks cli"""
+        subprocess.run(["bash", "-ec", script, "build", WORK / flags, FLAGS[flags]], cwd=ROOT, check=True)
 
     @staticmethod
     def path(name):
@@ -103,16 +103,16 @@ class Bench:
         """A place for a generated input."""
         return WORK / name
 
-    def ours(self, program, name, clock="cpu_time", **variables):
+    def ours(self, name, clock="cpu_time", **variables):
         """One Google Benchmark, in a process of its own, with any environment variables given."""
         def once(folder):
             exact = re.sub(r"[][().*+?^$|{}\\]", r"\\\g<0>", name)
-            out, _, megabytes = execute(["env", *(f"{k}={v}" for k, v in variables.items()), folder / program,
+            out, _, megabytes = execute(["env", *(f"{k}={v}" for k, v in variables.items()), folder / "benchmarks",
                                          f"--benchmark_filter=^{exact}(/[a-z_]+(_time|ations)(:[0-9.]+)?)*$",
                                          "--benchmark_format=json"])
             results = json.loads(out)["benchmarks"] if out else []
             if len(results) != 1 or results[0].get("error_occurred"):
-                sys.exit(f"{program} should have one benchmark called {name}, but gave {results}")
+                sys.exit(f"There should be one benchmark called {name}, but there are {results}")
             unit = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1}[results[0]["time_unit"]]
             return results[0][clock] * unit, megabytes, results[0]
 

@@ -2,7 +2,7 @@
 import math
 import random
 
-TITLE, ORDER, PROGRAMS = "From a cohort to a first passage", 1, ["cohort_benchmark", "cli"]
+TITLE, ORDER = "From a cohort to a first passage", 1
 
 
 def simulate(path, subjects):
@@ -42,24 +42,24 @@ def rows(bench):
     flexsurv = bench.r_version("flexsurv") + ", generalised gamma"
     for name in ("colon", "rotterdam"):
         data = (bench.path(f"examples/data/{name}.csv"), "disease_free", "death")
-        ours = bench.ours("cohort_benchmark", f"fit_and_curve/{name}")
+        ours = bench.ours(f"fit_and_curve/{name}")
         peer = bench.r("flexsurv", "multistate_time.R", *data, "gengamma")
         gaps = f"gap {ours['gap']:.4f}; the peer's {peer['gap_to_aalen_johansen']:.4f}"
         yield bench.row(f"Fit {name}, and a 100-point curve with limits", ours, gaps, peer=flexsurv + ", no limits", seconds=peer["cpu_seconds"], ratio=100)
         command = bench.command("passage", data[0], "--from", data[1], "--to", data[2], "--times", ",".join(map(str, peer["time"])))
         yield bench.row("The same by `sojourn passage`, reading included", command, gaps, peer=flexsurv, seconds=peer["cpu_seconds"], ratio=50)
-        ours, peer = bench.ours("cohort_benchmark", f"fit_and_curve/{name}_rubio"), bench.r("nnls", "rubio_recipe.R", *data, "pgamma")
+        ours, peer = bench.ours(f"fit_and_curve/{name}_rubio"), bench.r("nnls", "rubio_recipe.R", *data, "pgamma")
         squares = sum(branch["sum_of_squares"] for branch in peer["transitions"])
         yield bench.row(f"The `rubio` method on {name}", ours, f"sum of squares {ours['squares']:.4f}; the peer's {squares:.4f}",
                         peer="the recipe in R, `pgamma` mode", seconds=peer["cpu_seconds"], ratio=50)
 
     draws = 3
     peer = bench.r("flexsurv", "multistate_time.R", bench.path("examples/data/colon.csv"), "disease_free", "death", "gengamma", 100_000, draws)
-    ours = bench.ours("cohort_benchmark", "resample_colon")
+    ours = bench.ours("resample_colon")
     yield bench.row("1,000 bootstrap replicates of colon's curve", ours, f"{ours['failed']:.0f} failed", under=5,
                     peer=f"{flexsurv}, scaled from {draws} draws", seconds=peer["curve_seconds"] / (draws + 1) * 1000)
     peer = bench.r("mgcv", "hazards_time.R", bench.path("examples/data/rotterdam.csv"))
-    yield bench.row("Fit rotterdam with 7 covariates that may bend or drift", bench.ours("cohort_benchmark", "covariates_on_rotterdam"),
+    yield bench.row("Fit rotterdam with 7 covariates that may bend or drift", bench.ours("covariates_on_rotterdam"),
                     peer=bench.r_version("mgcv") + " `bam`, with bends only", seconds=peer["cpu_seconds"], ratio=20)
 
     colon = ("passage", bench.path("examples/data/colon.csv"), "--from", "disease_free", "--to", "death")

@@ -1,6 +1,6 @@
 """Dynamic Bayesian networks, beside pyAgrum and a sparse joint chain in scipy."""
 
-TITLE, ORDER, PROGRAMS = "Dynamic Bayesian networks", 5, ["dbn_benchmark", "cli"]
+TITLE, ORDER = "Dynamic Bayesian networks", 5
 
 
 def rows(bench):
@@ -11,7 +11,7 @@ def rows(bench):
     scipy = bench.python_version("scipy") + ", sparse chain"
 
     def row(work, name, accuracy="exact", **rest):
-        return bench.row(work, bench.ours("dbn_benchmark", name), accuracy, **rest)
+        return bench.row(work, bench.ours(name), accuracy, **rest)
 
     cll = peer["cll"]
     yield row("Leukaemia, one patient, 50 slices, all nodes, compilation included", "cll_from_scratch",

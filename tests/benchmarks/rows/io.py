@@ -1,7 +1,7 @@
 """Reading files and drawing figures."""
 import random
 
-TITLE, ORDER, PROGRAMS = "Files and figures", 9, ["io_benchmark"]
+TITLE, ORDER = "Files and figures", 9
 
 
 def make_numbers(path):
@@ -33,8 +33,8 @@ def rows(bench):
     for work, name, path in (("Read 1,000,000 rows of 11 numbers (95 MB)", "read_numbers", numbers),
                              ("Read, sort and check 1,000,000 histories with 6 covariates (116 MB)", "read_cohort", cohort),
                              ("The same, with the rows shuffled", "read_cohort", shuffled)):
-        yield bench.row(work, bench.ours("io_benchmark", name, INPUT=path), "correctly rounded",
+        yield bench.row(work, bench.ours(name, INPUT=path), "correctly rounded",
                         peer=bench.python_version("pandas"),
                         seconds=bench.python("pandas", "read_time.py", path)["seconds"])
-    curve = bench.ours("io_benchmark", "draw_curve")
+    curve = bench.ours("draw_curve")
     yield bench.row("Draw a curve of 1,000,000 points", curve, f"to half a pixel, in {curve['bytes'] / 1000:.0f} kB")

@@ -1,10 +1,10 @@
 """Fits to large samples, and draws."""
-TITLE, ORDER, PROGRAMS = "More fits of one law, and draws", 2.5, ["laws_benchmark"]
+TITLE, ORDER = "More fits of one law, and draws", 2.5
 
 
 def rows(bench):
     def ours(name, size):
-        return bench.ours("laws_benchmark", f"{name}/{size}")
+        return bench.ours(f"{name}/{size}")
 
     for work, name, size, package in (("Gamma law on 2,000 censored times", "gamma_law", 2000, "flexsurv"),
                                       ("Weibull law on 100,000 intervals", "weibull_intervals", 100_000, "survival")):

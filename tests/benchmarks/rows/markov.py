@@ -1,11 +1,11 @@
 """Markov chains: exact analysis, walkers and training."""
 
-TITLE, ORDER, PROGRAMS = "Markov chains", 4, ["markov_benchmark", "cli"]
+TITLE, ORDER = "Markov chains", 4
 
 
 def rows(bench):
     def ours(name, **more):
-        return bench.ours("markov_benchmark", name, **more)
+        return bench.ours(name, **more)
 
     def error(timing):
         return f"relative error {timing['error']:.0e}"

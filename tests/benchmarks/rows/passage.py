@@ -1,14 +1,14 @@
 """Laws, and first passage through flowgraphs that are given."""
-TITLE, ORDER, PROGRAMS = "Laws and first passage", 2, ["passage_benchmark"]
+TITLE, ORDER = "Laws and first passage", 2
 
 
 def rows(bench):
     def curve(work, name, **target):
-        ours = bench.ours("passage_benchmark", name)
+        ours = bench.ours(name)
         return bench.row(work, ours, f"estimated error {ours['error']:.0e}" if ours["error"] else "exact route", **target)
 
     for order in 10, 100:
-        ours = bench.ours("passage_benchmark", f"coxian_curve/{order}")
+        ours = bench.ours(f"coxian_curve/{order}")
         peers = bench.r("actuar", "phase_type_time.R", order)
         for package, how in ("actuar", ""), ("expm", ", even steps only"):
             yield bench.row(f"Stiff Coxian law of {order} phases, 100 times", ours,
@@ -18,10 +18,10 @@ def rows(bench):
     yield curve("3 states, stiff Erlang mixtures, 100 times", "three_states/mixtures")
     yield curve("The same by EULER alone", "three_states/mixtures_by_euler")
     yield curve("The same, 5 times", "three_states/mixtures_5_times")
-    yield bench.row("The same: reach, mean, median and restricted mean", bench.ours("passage_benchmark", "summaries"))
+    yield bench.row("The same: reach, mean, median and restricted mean", bench.ours("summaries"))
     yield curve("3 states, Weibull and lognormal laws, 100 times", "three_states/smooth")
     for laws, name in ("Erlang mixtures", "mixtures"), ("gamma laws", "gamma"), ("Weibull and lognormal laws", "smooth"):
         yield curve(f"200 states with loops, {laws}, 100 times", f"many_states/{name}_200", under=1)
     yield curve("2,000 states with loops, Erlang mixtures, 100 times", "many_states/mixtures_2000")
     yield curve("Occupation of 200 states with loops, 100 times", "occupation")
-    yield bench.row("Simulate 1,000,000 histories", bench.ours("passage_benchmark", "simulation"))
+    yield bench.row("Simulate 1,000,000 histories", bench.ours("simulation"))

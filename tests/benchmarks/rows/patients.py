@@ -2,7 +2,7 @@
 import csv
 import random
 
-TITLE, ORDER, PROGRAMS = "Patients and contrasts", 1.4, ["cli"]
+TITLE, ORDER = "Patients and contrasts", 1.4
 COVARIATES = "size,age,meno,grade,nodes,hormon,chemo"
 
 

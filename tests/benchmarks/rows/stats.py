@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 from statistics import geometric_mean
 
-TITLE, ORDER, PROGRAMS = "Phase-type fitting and statistics", 3, ["stats_benchmark"]
+TITLE, ORDER = "Phase-type fitting and statistics", 3
 
 MODELS = {"cf1": ("coxian", "Coxian law"), "coxian": ("coxian", "Coxian law"),
           "herlang": ("erlang_shapes", "Erlang mixture, all shapes,")}
@@ -19,7 +19,7 @@ def phase_type_rows(bench):
 
     @cache
     def fit(name, order, sample):
-        return bench.ours("stats_benchmark", f"{name}/{order}", SAMPLE=sample)
+        return bench.ours(f"{name}/{order}", SAMPLE=sample)
 
     contests = []
     for peer in recorded["fits"]:
@@ -44,7 +44,7 @@ def rows(bench):
     yield from phase_type_rows(bench)
     peer = bench.r("survival", "stats_time.R", bench.path("tests/data/samples/rotterdam_recurrence.csv"))
     survival = bench.r_version("survival")
-    weibull = bench.ours("stats_benchmark", "weibull")
+    weibull = bench.ours("weibull")
     yield bench.row("Weibull law on rotterdam_recurrence.csv", weibull,
                     f"log-likelihood {weibull['log_likelihood'] - peer['weibull']['log_likelihood']:+.0e} on the peer's",
                     peer=f"{survival}, survreg", seconds=peer["weibull"]["seconds"], ratio=2)
@@ -52,11 +52,11 @@ def rows(bench):
                               ("logistic", "Logistic regression on 8 covariates", "R, glm.fit"),
                               ("log_rank", "Log-rank test of 5 groups", f"{survival}, survdiff")):
         for size in (1000, 1_000_000):
-            yield bench.row(f"{work}, {size:,} rows", bench.ours("stats_benchmark", f"{name}/{size}"), "R's values to 1e-8",
+            yield bench.row(f"{work}, {size:,} rows", bench.ours(f"{name}/{size}"), "R's values to 1e-8",
                             peer=rival, seconds=peer[str(size)][name], ratio=2)
 
     def against(work, name, accuracy, rival):
-        return bench.row(work, bench.ours("stats_benchmark", name), accuracy, peer=rival, seconds=peer[name], ratio=2)
+        return bench.row(work, bench.ours(name), accuracy, peer=rival, seconds=peer[name], ratio=2)
 
     for size in (1000, 1_000_000):
         yield against(f"Kaplan-Meier with its limits, {size:,} rows", f"product_limit/{size}", "R's values to 1e-10",
@@ -65,7 +65,7 @@ def rows(bench):
         yield against(f"Aalen-Johansen for 3 states, {size:,} subjects", f"occupation/{size}", "R's values to 1e-10",
                       f"{survival}, survfit without errors")
     for size in (300, 30_000):  # survfit's time grows too fast for the second
-        ours = bench.ours("stats_benchmark", f"visits/{size}")
+        ours = bench.ours(f"visits/{size}")
         rival = {"peer": f"{survival}, survfit", "seconds": peer["visits/300"], "ratio": 2} if size == 300 else {}
         yield bench.row(f"Turnbull's curve, {size:,} subjects seen at visits", ours,
                         "converged" if ours["converged"] else "not converged", **rival)

@@ -6,7 +6,7 @@ networks/; without it, their rows are left out.
 import os
 from pathlib import Path
 
-TITLE, ORDER, PROGRAMS = "Learning a network", 5.5, ["cli"]
+TITLE, ORDER = "Learning a network", 5.5
 
 
 def rows(bench):

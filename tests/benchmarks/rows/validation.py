@@ -1,5 +1,5 @@
 """Validating a fit out of fold."""
-TITLE, ORDER, PROGRAMS = "Validation", 1.5, ["cli"]
+TITLE, ORDER = "Validation", 1.5
 
 
 def rows(bench):
