@@ -1,6 +1,6 @@
-// From the colon cancer trial's histories to a decision: a fit, its validation, patients' risks, the
-// treatments' contrasts, and their value. The trial is real. The four patients, the costs and the
-// utilities are invented.
+// From the colon cancer trial's histories to a decision: a fit, its validation, patients' risks,
+// the treatments' contrasts, and their value. The trial is real. The four patients, the costs and
+// the utilities are invented.
 #include <string>
 #include <vector>
 
@@ -24,7 +24,8 @@ void add_cohort(plot::Report& report, const Histories& cohort, const PassageQues
   const PassageAnalysis analysis = analyse_passage(cohort, question, {.curve = true});
   report.heading("The cohort")
       .paragraph(
-          "These are the 929 real patients of a trial of chemotherapy after surgery for colon cancer "
+          "These are the 929 real patients of a trial of chemotherapy after surgery for colon "
+          "cancer "
           "(Laurie and others, 1989; Moertel and others, 1990). Times are in years.")
       .figure(svg(plot::flowgraph_diagram(analysis.fit)),
               "The chance of each move within follow-up, and in brackets how often it was seen.")
@@ -80,5 +81,6 @@ plot::Report make_report() {
 }  // namespace colon_appraisal
 
 int main(int argc, char** argv) {
-  return sojourn::examples::run_example(argc, argv, "colon_appraisal", colon_appraisal::make_report);
+  return sojourn::examples::run_example(argc, argv, "colon_appraisal",
+                                        colon_appraisal::make_report);
 }

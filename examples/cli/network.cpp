@@ -42,9 +42,10 @@ dbn::Network typed_network(const NetworkArguments& arguments, const Context& con
 /// One run of the subcommand. Each part adds to the text, the JSON and the report.
 class NetworkRun {
  public:
-  NetworkRun(const NetworkArguments& arguments, const NetworkRewardArguments& rewards, const Context& context)
+  NetworkRun(const NetworkArguments& arguments, const NetworkRewardArguments& rewards,
+             const Context& context)
       : arguments_(arguments),
- rewards_(rewards),
+        rewards_(rewards),
         context_(context),
         network_(typed_network(arguments, context)),
         files_(arguments, network_, context),

@@ -36,7 +36,8 @@ inline void add_network_reward_options(Command& command, NetworkRewardArguments&
       .needs("--rewards");
   command.flag("--half-cycle", a.half_cycle, "Count a slice as the mean of its start and its end")
       .needs("--rewards");
-  command.option("--confidence", a.confidence, "Of the limits on uncertain rewards").needs("--rewards");
+  command.option("--confidence", a.confidence, "Of the limits on uncertain rewards")
+      .needs("--rewards");
 }
 
 /// The only node that has every state that the file of rewards names.
@@ -49,11 +50,13 @@ inline void add_network_reward_options(Command& command, NetworkRewardArguments&
       return state.empty() || state == Reward::start || state == Reward::any_state ||
              nodes.states(node).find(state) || (state == "dead" && !arguments.death.empty());
     };
-    if (std::ranges::all_of(rewards, [&](const Reward& r) { return is_known(r.from) && is_known(r.to); }))
+    if (std::ranges::all_of(rewards,
+                            [&](const Reward& r) { return is_known(r.from) && is_known(r.to); }))
       fitting.add(nodes.name(node));
   }
   require(fitting.size() == 1, arguments.shared.rewards.string(), ": ",
-          fitting.size() == 0 ? "no one node has all of its states" : "its states fit " + fitting.listed(),
+          fitting.size() == 0 ? "no one node has all of its states"
+                              : "its states fit " + fitting.listed(),
           "; name the nodes that earn the rewards with --reward-nodes");
   return fitting[0];
 }
@@ -61,7 +64,8 @@ inline void add_network_reward_options(Command& command, NetworkRewardArguments&
 /// With two networks, they are the reference and the intervention.
 inline void add_network_rewards(Output& output,
                                 const std::vector<std::pair<std::string, dbn::Network>>& networks,
-                                const dbn::Evidence& evidence, const NetworkRewardArguments& arguments,
+                                const dbn::Evidence& evidence,
+                                const NetworkRewardArguments& arguments,
                                 const dbn::EngineOptions& engine, const Context& context) {
   const dbn::Nodes& nodes = evidence.nodes();
   const dbn::NetworkRewardOptions options{
@@ -79,8 +83,9 @@ inline void add_network_rewards(Output& output,
     whom += ", and dead where " + describe(options.death);
   }
   const std::vector<Strategy> strategies = reward_strategies(networks, evidence, options);
-  add_rewards(output, strategies.front().model, arguments.horizon, arguments.confidence, shared, context,
-              strategies.size() > 1 ? strategies : std::vector<Strategy>(), plot::printable(whom) + ".");
+  add_rewards(output, strategies.front().model, arguments.horizon, arguments.confidence, shared,
+              context, strategies.size() > 1 ? strategies : std::vector<Strategy>(),
+              plot::printable(whom) + ".");
   // The leading fields are those under the intervention, as all the others are.
   for (const Json& strategy : output.json.value("strategies", Json::array()))
     for (const char* field : {"rewards", "life_years"})

@@ -108,7 +108,8 @@ inline Json trend_of(const egps::Configuration& configuration) {
   const egps::Trend& trend = configuration.trend();
   Json json{{"intercept", trend.intercept}, {"weight", trend.weight}};
   for (Index j = 0; const egps::Measure& measure : configuration.measures())
-    if (const double slope = trend.slopes[j++]; slope != 0) json["slopes"][term_of(measure)] = slope;
+    if (const double slope = trend.slopes[j++]; slope != 0)
+      json["slopes"][term_of(measure)] = slope;
   return json;
 }
 

@@ -78,7 +78,8 @@ inline std::string csv_text(const egps::Configuration& configuration, const Biom
       egps::indices_where(samples.size(), [&](Index i) { return std::isnan(risks[i]); });
   if (!without_risk.empty())
     warnings.push_back(table.places(without_risk) +
-                       ": there is no risk, since it depends on a missing value and the model file is of an earlier version; learn the states again");
+                       ": there is no risk, since it depends on a missing value and the model file "
+                       "is of an earlier version; learn the states again");
   return csv.text();
 }
 

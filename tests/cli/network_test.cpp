@@ -176,14 +176,18 @@ TEST_CASE("network takes raw values, and the saved length of a slice") {
 
 TEST_CASE("network values rewards, with and without an intervention") {
   const Scratch dir;
-  const auto rewards = dir.write("rewards.csv", "from,to,qaly,cost\nno,,1,0\nyes,,0.5,0\nno,yes,0,1000\n");
-  const auto json = run_sojourn({"network", relapse_network(), "--rewards", rewards, "--horizon", "2", "--do", "Ill=no",
-                                 "--do-slices", "1-", "--report", dir.path("report.html"), "--json"})
-                        .json();
+  const auto rewards =
+      dir.write("rewards.csv", "from,to,qaly,cost\nno,,1,0\nyes,,0.5,0\nno,yes,0,1000\n");
+  const auto json =
+      run_sojourn({"network", relapse_network(), "--rewards", rewards, "--horizon", "2", "--do",
+                   "Ill=no", "--do-slices", "1-", "--report", dir.path("report.html"), "--json"})
+          .json();
   CHECK_THAT(json["rewards"]["qaly"]["value"].get<double>(), WithinRel(0.875 + 1, 1e-13));
   const auto reference = json["strategies"][0]["rewards"];
   CHECK_THAT(reference["qaly"]["value"].get<double>(), WithinRel(0.875 + 0.8875, 1e-13));
   CHECK_THAT(reference["cost"]["value"].get<double>(), WithinRel(100 * (0.75 + 0.775), 1e-13));
-  CHECK_THAT(run_sojourn({"network", in_repository("tests/data/networks/cll.bif"), "--rewards", rewards}).err,
-             mentions("--reward-nodes"));
+  CHECK_THAT(
+      run_sojourn({"network", in_repository("tests/data/networks/cll.bif"), "--rewards", rewards})
+          .err,
+      mentions("--reward-nodes"));
 }

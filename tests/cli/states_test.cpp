@@ -110,11 +110,10 @@ TEST_CASE("predictions name each row's far and missing values") {
 
 TEST_CASE("states learns from rows with blanks, and gives each a risk") {
   const Scratch dir;
-  const auto json =
-      run_sojourn({"states", in_repository("examples/data/pbcseq.csv"), "--status", "status",
-                   "--measures", "bili,albumin,platelet,ascites", "--certify", "none", "--save",
-                   dir.path("m.json"), "--json"})
-          .json();
+  const auto json = run_sojourn({"states", in_repository("examples/data/pbcseq.csv"), "--status",
+                                 "status", "--measures", "bili,albumin,platelet,ascites",
+                                 "--certify", "none", "--save", dir.path("m.json"), "--json"})
+                        .json();
   CHECK(json["rows"]["incomplete"].get<int>() > 50);
   CHECK(json["rows"]["usable"] == 1945 - json["rows"]["without_status"].get<int>());
   CHECK(json["logarithms"][0]["term"] == "ln(bili)");
@@ -129,9 +128,8 @@ TEST_CASE("states learns from rows with blanks, and gives each a risk") {
 
 TEST_CASE("states prints every rule in full, and rich faces only on request") {
   const auto most_terms = [](std::vector<std::string> options) {
-    options.insert(options.begin(),
-                   {"states", in_repository("examples/data/wdbc.csv"), "--status", "status",
-                    "--ignore", "id,fold", "--certify", "none"});
+    options.insert(options.begin(), {"states", in_repository("examples/data/wdbc.csv"), "--status",
+                                     "status", "--ignore", "id,fold", "--certify", "none"});
     const std::string printed = run_sojourn(options).out;
     CHECK_THAT(printed, !mentions("more term"));
     options.emplace_back("--json");

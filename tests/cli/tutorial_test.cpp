@@ -34,7 +34,8 @@ bool says_the_same(const std::string& quoted, const std::string& printed) {
   if (!a || !b) return quoted == printed;
   const std::size_t point = quoted.find('.');
   const bool is_plain = point != std::string::npos && quoted.find('e') == std::string::npos;
-  const double last = is_plain ? std::pow(0.1, static_cast<double>(quoted.size() - point - 1)) : 0.0;
+  const double last =
+      is_plain ? std::pow(0.1, static_cast<double>(quoted.size() - point - 1)) : 0.0;
   return std::abs(*a - *b) <= std::max(1.01 * last, 5e-4 * std::abs(*a));
 }
 
@@ -65,7 +66,8 @@ class Reader {
       shown_.insert(quoted.begin(), quoted.end());
     } else if (block_.empty()) {
       for (const std::string& word : words_of(line))
-        if (word.find('.') != std::string::npos && sojourn::parse_number(word)) in_prose.insert(word);
+        if (word.find('.') != std::string::npos && sojourn::parse_number(word))
+          in_prose.insert(word);
     }
   }
 

@@ -95,7 +95,8 @@ TEST_CASE("an intervention matches the unrolled network with its arcs cut") {
 }
 
 TEST_CASE("a network's rewards match geometric series, though its nodes are no chain") {
-  const Network plain = confounded_drug(), network(plain.nodes(), plain.tables(), {.slice_length = 0.5});
+  const Network plain = confounded_drug(),
+                network(plain.nodes(), plain.tables(), {.slice_length = 0.5});
   const std::vector<Reward> rewards{{.name = "qaly", .from = "no", .value = 0.9},
                                     {.name = "qaly", .from = "yes", .value = 0.8},
                                     {.name = "cost", .from = "yes", .to = "dead", .value = 100.0}};
@@ -105,19 +106,26 @@ TEST_CASE("a network's rewards match geometric series, though its nodes are no c
                                             Evidence(network), options);
   const double v = std::pow(1.03, -0.5);
   for (const double horizon : {infinity, 10.0}) {
-    const auto slices = [&](double risk) { return (1 - std::pow(v * (1 - risk), 2 * horizon)) / (1 - v * (1 - risk)); };
-    const Valuation worth = value_rewards(strategies, rewards, {.discount = 0.03, .horizon = horizon});
-    CHECK_THAT(worth.strategies[0].rewards[0].value, WithinRel(0.45 * (0.7 * slices(0.1) + 0.3 * slices(0.4)), 1e-10));
-    CHECK_THAT(worth.strategies[1].rewards[0].value, WithinRel(0.4 * (0.7 * slices(0.05) + 0.3 * slices(0.2)), 1e-10));
+    const auto slices = [&](double risk) {
+      return (1 - std::pow(v * (1 - risk), 2 * horizon)) / (1 - v * (1 - risk));
+    };
+    const Valuation worth =
+        value_rewards(strategies, rewards, {.discount = 0.03, .horizon = horizon});
+    CHECK_THAT(worth.strategies[0].rewards[0].value,
+               WithinRel(0.45 * (0.7 * slices(0.1) + 0.3 * slices(0.4)), 1e-10));
+    CHECK_THAT(worth.strategies[1].rewards[0].value,
+               WithinRel(0.4 * (0.7 * slices(0.05) + 0.3 * slices(0.2)), 1e-10));
     CHECK_THAT(worth.strategies[1].differences[1].value,
                WithinRel(100 * v * (0.7 * 0.05 * slices(0.05) + 0.3 * 0.2 * slices(0.2)), 1e-10));
   }
   const Evidence survivor(network, {{0, "Frail", "yes"}, {4, "Dead", "no"}});
   const RewardModel model = reward_model(network, survivor, options);
   CHECK_THAT(value_rewards(model, rewards)["life_years"].value, WithinRel(2 + 0.5 / 0.24, 1e-10));
-  CHECK_THROWS_WITH(value_rewards(model, rewards, {.horizon = 1.2}), mentions("whole number of slices"));
-  CHECK_THROWS_WITH(value_rewards(model, rewards, {.changes = {{.from = "no", .to = "dead", .value = 0.5}}}),
-                    mentions("intervene"));
+  CHECK_THROWS_WITH(value_rewards(model, rewards, {.horizon = 1.2}),
+                    mentions("whole number of slices"));
+  CHECK_THROWS_WITH(
+      value_rewards(model, rewards, {.changes = {{.from = "no", .to = "dead", .value = 0.5}}}),
+      mentions("intervene"));
 }
 
 TEST_CASE("an intervention that has no meaning is refused") {

@@ -36,7 +36,8 @@ TEST_CASE("planted states and their risks are learned from a table with blanks")
   REQUIRE(found.d_states() == 2);
   CHECK(design.overlap(found, simulated::normal_values(10'000, 6, random)) > 0.88);
   for (const Index s : {0, 1})
-    CHECK_THAT(state_risks(found)[s], WithinAbs(found[s].type == Status::positive ? 0.95 : 0.05, 0.03));
+    CHECK_THAT(state_risks(found)[s],
+               WithinAbs(found[s].type == Status::positive ? 0.95 : 0.05, 0.03));
   CHECK(found.trend().weight < 0.1);
   CHECK(risk(found, samples).allFinite());
 }
@@ -50,7 +51,8 @@ TEST_CASE("a table without one whole row is learned from and certified") {
   values.col(4).head(300).setConstant(undefined);
   const Samples samples = whole.with_values(whole.measures(), values);
   for (const Certification method : {Certification::permutation, Certification::split}) {
-    const Configuration found = learn_states(samples, {.certify = method, .permutations = 39}).configuration;
+    const Configuration found =
+        learn_states(samples, {.certify = method, .permutations = 39}).configuration;
     CHECK(found[0].certified);
     CHECK(performance(found, whole).auc > 0.7);
   }
@@ -62,10 +64,11 @@ TEST_CASE("blanks that go with the status certify no state of measures that do n
     Random random(seed);
     std::vector<Status> status(300);
     for (Status& type : status) type = simulated::draw_status(0.5, random);
-    const Samples noise(simulated::numbered_measures(3), simulated::normal_values(300, 3, random), status);
+    const Samples noise(simulated::numbered_measures(3), simulated::normal_values(300, 3, random),
+                        status);
     const Certification method = seed % 2 == 0 ? Certification::permutation : Certification::split;
-    const LearnedStates learned =
-        learn_states(simulated::with_blanks(noise, random, 0.02, 0.6), {.certify = method, .permutations = 19});
+    const LearnedStates learned = learn_states(simulated::with_blanks(noise, random, 0.02, 0.6),
+                                               {.certify = method, .permutations = 19});
     certified += std::ranges::any_of(learned.configuration.states(), &State::certified) ? 1 : 0;
   }
   CHECK(certified <= 5);  // at a rate of 5%, more has a chance of 1%
@@ -75,7 +78,8 @@ TEST_CASE("with a sixth of gbsg blank, the risk ranks as well as a regression on
   Random random(4);
   const Biomarkers table = whole_rows(biomarker_table("gbsg"));
   const Samples samples = simulated::with_blanks(table.samples, random);
-  const CrossValidation ours = cross_validate(samples, table.folds, {.certify = Certification::none});
+  const CrossValidation ours =
+      cross_validate(samples, table.folds, {.certify = Certification::none});
   CHECK(ours.risks.allFinite());
 
   Matrix<> filled = samples.values();

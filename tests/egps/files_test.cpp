@@ -159,7 +159,8 @@ TEST_CASE("a model file of version 4 keeps its log scales, exact faces and fitte
   const std::string content = read_file(in_repository("tests/data/models/states_v4.json"));
   const Configuration saved = states_of(content);
   CHECK(states_text(saved) == content);
-  CHECK(rules(saved, 0) == std::vector<std::string>{"ln(nodes) - 0.4 ln(pgr + 1) - 0.007 age >= 0.79"});
+  CHECK(rules(saved, 0) ==
+        std::vector<std::string>{"ln(nodes) - 0.4 ln(pgr + 1) - 0.007 age >= 0.79"});
   const Vector<> risks = risk(saved, Matrix<>{{50, 8, 40}, {-3, 0, 60}, {50, undefined, 60}});
   CHECK_THAT(risks[0], WithinRel(0.49428401951296425, 1e-12));  // worked from the file, in Python
   CHECK_THAT(risks[1], WithinRel(0.31480571063456164, 1e-12));

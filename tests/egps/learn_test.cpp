@@ -51,8 +51,9 @@ TEST_CASE("on real tables, states beat every tree and come close to ridge regres
     // Alone, states of four terms a face can fall further behind than rich ones.
     CHECK(ours.auc_of_states > ridge - 0.02);
     const Performance rich =
-        cross_validate(table.samples, table.folds,
-                       {.search = {.faces = Faces::rich}, .certify = Certification::none, .threads = 1})
+        cross_validate(
+            table.samples, table.folds,
+            {.search = {.faces = Faces::rich}, .certify = Certification::none, .threads = 1})
             .mean;
     CHECK(rich.auc_of_states > ridge - 0.01);
     CHECK(ours.auc > rich.auc - 0.005);

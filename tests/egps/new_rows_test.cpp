@@ -113,7 +113,8 @@ TEST_CASE("a stray is learned from as a blank is, and is named in predictions") 
     const Samples blank = with_cells(samples, rows, 2, undefined);
     const LearnedStates learned = learn_states(coded, {.certify = Certification::none});
     CHECK(learned.omitted.with_strays == rows);
-    CHECK(learned.configuration.trend().slopes.isApprox(learned_untested(blank).trend().slopes, 1e-12));
+    CHECK(learned.configuration.trend().slopes.isApprox(learned_untested(blank).trend().slopes,
+                                                        1e-12));
     CHECK_THAT(learned.configuration.trend().slopes[2], WithinAbs(0.15, 0.04));
     CHECK(search_states(coded)[0].faces == search_states(blank)[0].faces);
 

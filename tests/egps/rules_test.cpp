@@ -20,7 +20,8 @@ namespace {
 
 /// Works out a printed rule for every row, from its text alone.
 std::vector<bool> meets_printed(const std::string& rule, const Samples& samples) {
-  static const std::regex term(R"((?:^| ([-+]) )(?:([\d.e-]+) )?(ln\()?(\w+)(?: \+ ([\d.]+)\)|\))?)");
+  static const std::regex term(
+      R"((?:^| ([-+]) )(?:([\d.e-]+) )?(ln\()?(\w+)(?: \+ ([\d.]+)\)|\))?)");
   const std::size_t sign = rule.find_first_of("<>");
   const std::string sum = rule.substr(0, sign - 1);
   Array<> left = Array<>::Zero(samples.size());
@@ -33,7 +34,8 @@ std::vector<bool> meets_printed(const std::string& rule, const Samples& samples)
   const double bound = std::stod(rule.substr(sign + 2));
   std::vector<bool> meets;
   for (const double value : left)
-    meets.push_back(value == bound ? rule[sign + 1] == '=' : (value < bound) == (rule[sign] == '<'));
+    meets.push_back(value == bound ? rule[sign + 1] == '='
+                                   : (value < bound) == (rule[sign] == '<'));
   return meets;
 }
 
@@ -50,7 +52,8 @@ std::vector<Index> states_by_printed_rules(const Configuration& found, const Sam
   return states;
 }
 
-/// A lognormal marker and a normal measure, with the log odds z + marker / 2 - 1 or z + 1.5 ln marker.
+/// A lognormal marker and a normal measure, with the log odds z + marker / 2 - 1 or z + 1.5 ln
+/// marker.
 Samples skewed_marker(Index rows, bool by_logarithm, Random& random) {
   Matrix<> values = simulated::normal_values(rows, 2, random);
   values.col(0) = values.col(0).array().exp();
@@ -106,7 +109,8 @@ TEST_CASE("a skewed marker is taken on a log scale if, and only if, the status f
   CHECK_THAT(risk(logged, Matrix<>{{std::exp(-1.0), 0.5}})[0], WithinAbs(0.269, 0.05));
   CHECK_FALSE(search_states(samples, {.logarithms = false}).measures()[0].is_logarithmic());
 
-  const Configuration plain = learn_states(skewed_marker(3000, false, random), untested).configuration;
+  const Configuration plain =
+      learn_states(skewed_marker(3000, false, random), untested).configuration;
   CHECK(term_name(plain.measures()[0]) == "marker");
   CHECK_THAT(plain.trend().slopes[0], WithinAbs(0.5, 0.08));
 }
@@ -131,8 +135,10 @@ TEST_CASE("a count with zeros is shifted, and a cut in it alone is in its own un
   Matrix<> counts = simulated::normal_values(1000, 1, random);
   counts = (1 + 1.2 * counts.array()).exp().floor();
   std::vector<Status> status;
-  for (const double count : counts.col(0)) status.push_back(count > 3 ? Status::positive : Status::negative);
-  for (std::size_t i = 0; i < status.size(); i += 10) status[i] = simulated::draw_status(0.5, random);
+  for (const double count : counts.col(0))
+    status.push_back(count > 3 ? Status::positive : Status::negative);
+  for (std::size_t i = 0; i < status.size(); i += 10)
+    status[i] = simulated::draw_status(0.5, random);
   const Samples samples({{.name = "nodes"}}, counts, status);
   const Configuration found = search_states(samples);
   CHECK(term_name(found.measures()[0]) == "ln(nodes + 1)");

@@ -122,7 +122,8 @@ TEST_CASE("a change of units changes assignments only by the rounding of faces")
   const Configuration found = search_states(samples);
   const std::vector<Index> states = assign(found, samples);
   const Configuration other = search_states(rescaled);
-  CHECK(compare(states, found.size(), assign(other, values), other.size()).counts.trace() > 0.97 * 600);
+  CHECK(compare(states, found.size(), assign(other, values), other.size()).counts.trace() >
+        0.97 * 600);
 
   for (Index j = 0; j < values.cols(); ++j)
     values.col(j) = std::pow(-10.0, j - 4) * samples.values().col(j);

@@ -81,7 +81,9 @@ TEST_CASE("after a split the trend learns from all rows, and the states and thei
   }
   const SearchOptions plain{.logarithms = false};  // or the half would choose the scales
   const auto slopes = [&](Certification method) {
-    return learn_states(visits.samples, {.search = plain, .certify = method}).configuration.trend().slopes;
+    return learn_states(visits.samples, {.search = plain, .certify = method})
+        .configuration.trend()
+        .slopes;
   };
   CHECK(slopes(Certification::split).isApprox(slopes(Certification::none), 1e-12));
   CHECK(cross_validate(visits.samples, visits.folds).mean.auc > 0.897 - 0.01);  // ridge's

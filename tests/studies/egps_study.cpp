@@ -131,7 +131,7 @@ plot::Table no_signal(std::uint64_t seed) {
   constexpr int runs = 300;
   plot::Table table{.header = {"table", "method", "runs with a d-state", "with a certified one"}};
   const auto add = [&](const std::string& name, const Samples& all, Certification method,
- double blank_if_positive = 0.0) {
+                       double blank_if_positive = 0.0) {
     const Samples samples = select_rows(all, usable_rows(all));
     int found = 0;
     int certified = 0;
@@ -141,8 +141,7 @@ plot::Table no_signal(std::uint64_t seed) {
       if (blank_if_positive > 0)
         shuffled = simulated::with_blanks(shuffled, random, 0.05, blank_if_positive);
       const Configuration states =
-          learn_states(shuffled,
-                       {.search = {.seed = random()}, .certify = method, .threads = 1})
+          learn_states(shuffled, {.search = {.seed = random()}, .certify = method, .threads = 1})
               .configuration;
       found += states.d_states() > 0 ? 1 : 0;
       certified += std::ranges::any_of(states.states(), &State::certified) ? 1 : 0;

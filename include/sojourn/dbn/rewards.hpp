@@ -8,8 +8,8 @@
 #include <sojourn/dbn/detail/state_flows.hpp>
 #include <sojourn/markov/rewards.hpp>
 
-// Networks, as the models that `value_rewards` takes. Time is in the unit of the slice's length, and
-// counts from slice 0.
+// Networks, as the models that `value_rewards` takes. Time is in the unit of the slice's length,
+// and counts from slice 0.
 namespace sojourn::dbn {
 
 struct NetworkRewardOptions {
@@ -28,8 +28,8 @@ namespace detail {
 [[nodiscard]] inline UseQuestion in_slices(UseQuestion question, double length, double horizon) {
   for (DiscountWindow& window : question.windows) {
     const double slices = window.horizon / length;
-    require(question.rough || window.horizon <= horizon, "the network's rewards were prepared up to ",
-            horizon, ", and not ", window.horizon);
+    require(question.rough || window.horizon <= horizon,
+            "the network's rewards were prepared up to ", horizon, ", and not ", window.horizon);
     require(question.rough || !(std::abs(slices - std::round(slices)) > 1e-6),
             "the rewards must end after a whole number of slices, which last ", length,
             ", and not at ", window.horizon);
@@ -41,8 +41,8 @@ namespace detail {
 }
 
 [[nodiscard]] inline RewardModel timed_model(const ChangingChain& chain, const Vector<>& start,
-                                             const sojourn::detail::ChainMoves& moves, double length,
-                                             const NetworkRewardOptions& options) {
+                                             const sojourn::detail::ChainMoves& moves,
+                                             double length, const NetworkRewardOptions& options) {
   const auto use = [=, half_cycle = options.half_cycle](
                        const sojourn::detail::ChainMoves& all, const RewardScenario& scenario,
                        const BackgroundHazard& background, const DiscountWindow& window) {
@@ -54,7 +54,8 @@ namespace detail {
     return found;
   };
   RewardModel model = sojourn::detail::chain_reward_model(moves, use);
-  model.solver = [stepwise = model.solver, length, horizon = options.horizon](const UseQuestion& question) {
+  model.solver = [stepwise = model.solver, length,
+                  horizon = options.horizon](const UseQuestion& question) {
     return stepwise(in_slices(question, length, horizon));
   };
   return model;
@@ -62,7 +63,8 @@ namespace detail {
 
 }  // namespace detail
 
-/// One subject under each of several named networks, such as interventions, with the reference first.
+/// One subject under each of several named networks, such as interventions, with the reference
+/// first.
 [[nodiscard]] inline std::vector<Strategy> reward_strategies(
     const std::vector<std::pair<std::string, Network>>& networks, const Evidence& evidence,
     const NetworkRewardOptions& options) {
@@ -73,13 +75,15 @@ namespace detail {
   for (const auto& [name, network] : networks) {
     require(network.slice_length().value_or(1) == length, "the slices of '", name,
             "' have another length");
-    chains.push_back(detail::StateFlows(network, evidence, options.nodes, options.death, options.engine)
-                         .chain(options.horizon / length, options.progress));
+    chains.push_back(
+        detail::StateFlows(network, evidence, options.nodes, options.death, options.engine)
+            .chain(options.horizon / length, options.progress));
   }
   // They share their moves, so that a reward may name one that some strategy prevents.
   std::vector<const SparseRows<>*> matrices;
   for (const auto& own : chains)
-    for (const ChainPeriod& period : own.first.periods()) matrices.push_back(&period.chain.matrix());
+    for (const ChainPeriod& period : own.first.periods())
+      matrices.push_back(&period.chain.matrix());
   const auto moves = sojourn::detail::chain_moves(chains.front().first.states(), matrices);
   std::vector<Strategy> strategies;
   for (const auto& [chain, start] : chains)

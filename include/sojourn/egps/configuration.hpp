@@ -264,7 +264,7 @@ class Configuration {
 
 /// The same states over more measures, which have weight zero in every face and in the trend.
 [[nodiscard]] inline Configuration with_measures(const Configuration& configuration,
-std::vector<Measure> measures) {
+                                                 std::vector<Measure> measures) {
   const Labels wider = labels(measures);
   std::vector<Index> places;
   for (Measure& measure : measures) measure.log = {};
@@ -285,7 +285,7 @@ std::vector<Measure> measures) {
 
   const Population& known = configuration.population();
   Population population{.ranges = std::vector<LearnedRange>(known.empty() ? 0 : measures.size()),
- .withholds = known.withholds};
+                        .withholds = known.withholds};
   if (known.means.size() > 0) population.means = widened(known.means);
   for (std::size_t j = 0; const LearnedRange& range : known.ranges)
     population.ranges[to_size(places[j++])] = range;

@@ -29,7 +29,8 @@ struct FarValues {
       const Measure& measure = configuration.measures()[to_size(j)];
       const auto is_far = [&](Index i) {
         const double x = values(i, j);
-        return range.is_far_outside(x) || (measure.is_logarithmic() && x <= 0 && x < measure.log.floor);
+        return range.is_far_outside(x) ||
+               (measure.is_logarithmic() && x <= 0 && x < measure.log.floor);
       };
       if (auto far_rows = indices_where(values.rows(), is_far); !far_rows.empty())
         found.push_back({.measure = j, .range = range, .rows = std::move(far_rows)});

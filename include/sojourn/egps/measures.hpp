@@ -15,7 +15,8 @@ namespace sojourn::egps {
 /// The learner treats the roles alike. Regressions test the measures of each role together.
 enum class Role : std::uint8_t { geno, pheno, enviro };
 
-/// ln(x + shift), where a value below `floor` counts as `floor`, so that every value has a logarithm.
+/// ln(x + shift), where a value below `floor` counts as `floor`, so that every value has a
+/// logarithm.
 struct LogScale {
   double shift = 0.0;
   double floor = 0.0;

@@ -33,7 +33,7 @@ struct SearchOptions {
   Cuts cuts = Cuts::svm;
   Faces faces = Faces::readable;
   bool logarithms = true;  ///< Whether a skewed measure may be taken on a log scale.
-  bool sharpen = true;  ///< Whether faces are turned to fit the rows near them.
+  bool sharpen = true;     ///< Whether faces are turned to fit the rows near them.
   /// A longer table is searched on a sample of this size, and its faces are then fitted to every
   /// row. The sample grows until a tenth of this size is of the rarer type. 0 searches all rows.
   Index search_rows = 50'000;

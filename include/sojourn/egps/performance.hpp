@@ -36,7 +36,8 @@ struct Performance {
   if (!same_columns(configuration.measures(), samples.measures()))
     return performance(configuration, matched_to(samples, configuration.measures()), options);
   const Vector<> risks = risk(configuration, samples, options);
-  const Vector<> of_states = risk(configuration, samples, {.softness = options.softness, .trend = false});
+  const Vector<> of_states =
+      risk(configuration, samples, {.softness = options.softness, .trend = false});
   const std::vector<Status> types = one_class_rule(configuration, samples);
   double rows = 0.0;
   double right = 0.0;
@@ -52,7 +53,8 @@ struct Performance {
   }
   return {.auc = auc(risks, samples.status()),
           .accuracy = right / rows,
-          .brier = brier_score(risks, detail::ones_where(samples.status(), Status::positive), detail::ones_where(samples.status(), Status::negative)),
+          .brier = brier_score(risks, detail::ones_where(samples.status(), Status::positive),
+                               detail::ones_where(samples.status(), Status::negative)),
           .coverage = covered / rows,
           .purity = pure / covered,
           .states = static_cast<double>(std::ranges::count_if(

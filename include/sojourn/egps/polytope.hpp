@@ -34,7 +34,7 @@ struct Face {
   friend bool operator==(const Face& a, const Face& b) {
     return a.normal.size() == b.normal.size() && a.normal == b.normal && a.offset == b.offset &&
            a.strict == b.strict && a.spread == b.spread && a.cost == b.cost &&
- a.tolerance == b.tolerance;
+           a.tolerance == b.tolerance;
   }
 };
 
@@ -61,7 +61,7 @@ template <std::copyable Item>
           .offset = 0.0 - face.offset,
           .strict = !face.strict,
           .spread = face.spread,
- .tolerance = face.tolerance};
+          .tolerance = face.tolerance};
 }
 
 /// normal . x for each row x. A missing value counts only where its weight is not zero.

@@ -102,7 +102,8 @@ struct Treatment {
                                               const SearchOptions& options = {}) {
   const detail::Screened screened(samples);
   const Labels present = labels(configuration.measures());
-  const Samples usable = select_rows(screened.samples(), usable_rows(select_measures(screened.samples(), present)));
+  const Samples usable =
+      select_rows(screened.samples(), usable_rows(select_measures(screened.samples(), present)));
   const double before =
       total_score(treat(configuration, select_measures(usable, present), options));
   std::optional<Treatment> best;

@@ -47,7 +47,8 @@ struct RoleRegression {
   std::vector<RoleRegression> results;
   for (; !blocks.empty() && layout.state < configuration.size(); ++layout.state) {
     RoleRegression result = layout;
-    std::vector<Index> rows = detail::complete_in(samples, detail::rows_in(states, layout.state), layout.measures);
+    std::vector<Index> rows =
+        detail::complete_in(samples, detail::rows_in(states, layout.state), layout.measures);
     if (const auto timed = detail::followed(outcomes, rows);
         timed.size() >= layout.measures.size() + 2)
       result.cox = fit_cox(detail::waits(outcomes, timed), samples.values()(timed, layout.measures),

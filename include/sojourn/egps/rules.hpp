@@ -84,7 +84,8 @@ struct RuleSides {
                                           Index most_terms = most_measures) {
   std::vector<Index> used = measures_of(configuration, face);
   // An exact face leads with a weight of 1, so that no division spoils its numbers.
-  const auto unit = std::ranges::find_if(used, [&](Index j) { return std::abs(face.normal[j]) == 1; });
+  const auto unit =
+      std::ranges::find_if(used, [&](Index j) { return std::abs(face.normal[j]) == 1; });
   if (face.is_exact() && unit != used.end()) std::rotate(used.begin(), unit, unit + 1);
   const Measure& first = configuration.measures()[to_size(used.front())];
   const double lead = face.normal[used.front()];
@@ -99,9 +100,9 @@ struct RuleSides {
           sign + detail::written(face, threshold_of(configuration, face))};
 }
 
-/// A face in the user's names and units: "nodes - 0.13 pgr >= 6.6", or "sex is not male". For a face
-/// that the learner made, this is exactly the condition that is applied. Terms past `most_terms` are
-/// only counted.
+/// A face in the user's names and units: "nodes - 0.13 pgr >= 6.6", or "sex is not male". For a
+/// face that the learner made, this is exactly the condition that is applied. Terms past
+/// `most_terms` are only counted.
 [[nodiscard]] inline std::string rule(const Configuration& configuration, const Face& face,
                                       Index most_terms = most_measures) {
   const RuleSides sides = rule_sides(configuration, face, most_terms);

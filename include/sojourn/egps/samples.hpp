@@ -146,7 +146,7 @@ struct Omissions {
   Index without_status = 0;
   Index incomplete = 0;  ///< They lack some measures, and are learned from.
   std::vector<std::pair<std::string, Index>> missing{};  ///< By column, the worst first.
-  Index with_strays = 0;  ///< Whole but for a stray value. Only `learn_states` counts these.
+  Index with_strays = 0;       ///< Whole but for a stray value. Only `learn_states` counts these.
   Index without_measures = 0;  ///< They have a status, and nothing else.
 
   /// Those that are not learned from.

@@ -10,7 +10,8 @@
 #include <sojourn/io/model_file.hpp>
 
 // E-GPS states as a model file. Version 2 adds the trend, version 3 the measures' ranges and
-// correlations, and version 4 log scales, exact faces and a risk for every row. States are written in the earliest version that holds them.
+// correlations, and version 4 log scales, exact faces and a risk for every row. States are written
+// in the earliest version that holds them.
 namespace sojourn {
 
 inline constexpr ModelFormat states_format{.name = "sojourn.states", .version = 4};
@@ -31,12 +32,12 @@ inline constexpr ModelFormat states_format{.name = "sojourn.states", .version = 
     if (face.is_exact()) faces.back()["tolerance"] = face.tolerance;
   }
   Json json{{"type", detail::status_words[static_cast<std::size_t>(state.type)]},
-          {"faces", std::move(faces)},
-          {"training", tally_json(state.training)},
-          {"score", state.score},
-          {"held_out", tally_json(state.held_out)},
-          {"p_value", state.p_value},
-          {"certified", state.certified}};
+            {"faces", std::move(faces)},
+            {"training", tally_json(state.training)},
+            {"score", state.score},
+            {"held_out", tally_json(state.held_out)},
+            {"p_value", state.p_value},
+            {"certified", state.certified}};
   if (!std::isnan(state.fitted_risk)) json["fitted_risk"] = state.fitted_risk;
   return json;
 }

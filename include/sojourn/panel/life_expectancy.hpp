@@ -19,7 +19,8 @@ namespace sojourn {
 
 struct LifeExpectancyOptions {
   /// Values of the age that advances, or if the model has none, times on the clock of its trend or
-  /// periods. By default up to six, over the range that the fit saw. A model with neither takes none.
+  /// periods. By default up to six, over the range that the fit saw. A model with neither takes
+  /// none.
   std::vector<double> ages{};
   Patient patient{};
   double horizon = infinity;  ///< Only time up to so far ahead counts.

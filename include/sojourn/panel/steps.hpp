@@ -111,8 +111,8 @@ inline void require_valid(const PanelModel& model) {
               model.covariance.rows() == size && model.covariance.cols() == size,
           "a panel model needs finite coefficients, and a covariance of their size");
   require(!model.moves.empty(), "a panel model needs a move");
-  require(std::ssize(model.stays) == states, "the model describes ",
-          model.stays.size(), " of its ", states, " states");
+  require(std::ssize(model.stays) == states, "the model describes ", model.stays.size(), " of its ",
+          states, " states");
   for (Index state = 0; const PanelState& stay : model.stays) {
     require(stay.phases > 0 && may_hold(stay.initial) &&
                 (stay.phases == 1 ||

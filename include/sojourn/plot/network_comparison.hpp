@@ -81,8 +81,8 @@ namespace detail {
   }
   chart.x = style.clock.axis(changed.rows() - 1);
   const Values times = style.clock.times(changed.rows() - 1);
-  const std::vector<Index> shown =
-      states.size() == 2 ? std::vector{detail::telling_state(states)} : detail::shown_states(changed + reference);
+  const std::vector<Index> shown = states.size() == 2 ? std::vector{detail::telling_state(states)}
+                                                      : detail::shown_states(changed + reference);
   for (std::size_t i = 0; const Index state : shown) {
     const Colour own = colour(i++);
     chart.add(Line{

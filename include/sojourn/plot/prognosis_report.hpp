@@ -47,7 +47,8 @@ inline void add_estimates(Chart& chart, const std::vector<double>& times,
 [[nodiscard]] inline Chart cohort_axes(const StandardisedCohort& cohort, std::string label) {
   require(!cohort.drawn_times.empty(), "a figure needs a result that was made with `curve`");
   const double end = cohort.drawn_times.back();
-  Chart chart{.title = cohort.covariate.empty() ? "" : "By " + cohort.covariate, .x = {.label = "Time", .min = 0, .max = end > 0 ? end : undefined},
+  Chart chart{.title = cohort.covariate.empty() ? "" : "By " + cohort.covariate,
+              .x = {.label = "Time", .min = 0, .max = end > 0 ? end : undefined},
               .y = {.label = std::move(label)}};
   if (cohort.follow_up < end)
     chart.add(Shade{.from = cohort.follow_up, .label = "Beyond follow-up"});
@@ -60,15 +61,21 @@ inline constexpr Index listed_patients = 20;
 
 /// The first so many patients' risks, or with a `state` their chances of being in it. With many
 /// times, limits have rows of their own.
-[[nodiscard]] inline Table prediction_table(const Predictions& predictions, Index most = listed_patients, Index state = -1) {
+[[nodiscard]] inline Table prediction_table(const Predictions& predictions,
+                                            Index most = listed_patients, Index state = -1) {
   constexpr std::size_t most_times_beside_limits = 3;
-  const PatientChances& chances = state < 0 ? predictions.risk : predictions.occupation.at(to_size(state));
-  const bool are_beside = predictions.has_limits() && predictions.times.size() <= most_times_beside_limits;
+  const PatientChances& chances =
+      state < 0 ? predictions.risk : predictions.occupation.at(to_size(state));
+  const bool are_beside =
+      predictions.has_limits() && predictions.times.size() <= most_times_beside_limits;
   Table table{.header = {"patient", "state", "elapsed"}};
-  for (const double t : predictions.times) table.header.push_back((state < 0 ? "by " : "at ") + number(t));
+  for (const double t : predictions.times)
+    table.header.push_back((state < 0 ? "by " : "at ") + number(t));
   const auto add = [&](std::vector<Cell> row, const Matrix<>& values, Index i) {
     for (Index k = 0; const double t : predictions.times) {
-      const PointEstimate estimate = are_beside ? PointEstimate{values(i, k), chances.lower(i, k), chances.upper(i, k)} : PointEstimate{values(i, k)};
+      const PointEstimate estimate =
+          are_beside ? PointEstimate{values(i, k), chances.lower(i, k), chances.upper(i, k)}
+                     : PointEstimate{values(i, k)};
       row.emplace_back(detail::estimate_text(estimate) + (t > predictions.follow_up[i] ? "*" : ""));
       ++k;
     }
@@ -77,8 +84,12 @@ inline constexpr Index listed_patients = 20;
   for (Index i = 0; i < std::min(most, std::ssize(predictions.patients)); ++i) {
     const PatientRow& patient = predictions.patients[to_size(i)];
     const bool is_answered = patient.problem.empty();
-    add(is_answered ? std::vector<Cell>{patient.id, predictions.states[patient.from], patient.elapsed} : std::vector<Cell>{patient.id, "", ""}, chances.value, i);
-    if (const std::string& remark = is_answered ? patient.note : patient.problem; state < 0 && !remark.empty()) {
+    add(is_answered
+            ? std::vector<Cell>{patient.id, predictions.states[patient.from], patient.elapsed}
+            : std::vector<Cell>{patient.id, "", ""},
+        chances.value, i);
+    if (const std::string& remark = is_answered ? patient.note : patient.problem;
+        state < 0 && !remark.empty()) {
       table.rows.back().emplace_back(remark);
       table.header.resize(table.rows.back().size());
     }
@@ -121,8 +132,11 @@ inline constexpr Index listed_patients = 20;
   const double end = std::ranges::max(curves.times);
   Chart chart{.x = {.label = "Time from now", .min = 0, .max = end > 0 ? end : undefined},
               .y = {.label = "Probability of " + detail::targets_text(curves.to), .min = 0}};
-  if (const double first = curves.follow_up.size() > 0 ? curves.follow_up.minCoeff() : end; first < end)
-    chart.add(Shade{.from = first, .label = first < curves.follow_up.maxCoeff() ? "Beyond follow-up for some" : "Beyond follow-up"});
+  if (const double first = curves.follow_up.size() > 0 ? curves.follow_up.minCoeff() : end;
+      first < end)
+    chart.add(Shade{.from = first,
+                    .label = first < curves.follow_up.maxCoeff() ? "Beyond follow-up for some"
+                                                                 : "Beyond follow-up"});
   for (Index i = 0; const PatientRow& patient : curves.patients) {
     chart.add(
         Line{.x = curves.times, .y = curves.risk.value.row(i), .label = "Patient " + patient.id});
@@ -230,19 +244,16 @@ inline void add_patient_predictions(Report& report, const Predictions& predictio
   Chart chart = detail::cohort_axes(cohort, "Probability of " + detail::targets_text(cohort.to));
   chart.y.min = 0;
   for (int s = 0; const CohortCurve& curve : cohort.curves)
-    detail::add_estimates(chart, cohort.drawn_times, curve.drawn,
-                          curve.level,
-                          colour(s++));
+    detail::add_estimates(chart, cohort.drawn_times, curve.drawn, curve.level, colour(s++));
   return chart;
 }
 
 [[nodiscard]] inline Chart risk_difference_chart(const StandardisedCohort& cohort) {
   Chart chart = detail::cohort_axes(cohort, "Difference in risk");
   for (int s = 1; const LevelContrast& contrast : cohort.contrasts)
-    detail::add_estimates(
-        chart, cohort.drawn_times, contrast.difference.drawn,
-        text(contrast.difference.level, " vs ", cohort.curves[0].level),
-        colour(s++));
+    detail::add_estimates(chart, cohort.drawn_times, contrast.difference.drawn,
+                          text(contrast.difference.level, " vs ", cohort.curves[0].level),
+                          colour(s++));
   return chart.add(Rule{.y = 0});
 }
 

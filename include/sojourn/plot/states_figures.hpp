@@ -68,10 +68,11 @@ struct MeasureAxis {
   }
   [[nodiscard]] bool holds(double scaled) const { return scaled >= low && scaled <= high; }
   [[nodiscard]] Axis axis() const {
-    return {.label = measure.label() + (measure.log.shift == 0 ? "" : text(" + ", measure.log.shift)),
-            .min = place(low),
-            .max = place(high),
-            .log = measure.is_logarithmic()};
+    return {
+        .label = measure.label() + (measure.log.shift == 0 ? "" : text(" + ", measure.log.shift)),
+        .min = place(low),
+        .max = place(high),
+        .log = measure.is_logarithmic()};
   }
 
   egps::Measure measure;
@@ -109,8 +110,7 @@ struct MeasureAxis {
   for (Index row = 0; row < samples.size(); row += 1 + samples.size() / (most_points + 1)) {
     const double x = across.measure.on_scale(samples.values()(row, 0));
     const double y = up.measure.on_scale(samples.values()(row, 1));
-    if (!samples.is_usable(row) || !across.holds(x) || !up.holds(y))
-      continue;
+    if (!samples.is_usable(row) || !across.holds(x) || !up.holds(y)) continue;
     Points& points = samples.status(row) == egps::Status::positive ? positives : negatives;
     points.x.push_back(across.place(x));
     points.y.push_back(up.place(y));

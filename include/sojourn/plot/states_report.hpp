@@ -14,7 +14,8 @@ namespace sojourn::plot {
 /// Which rows the learner could use.
 [[nodiscard]] inline std::string rows_sentence(const egps::Omissions& omitted, Index rows) {
   std::string sentence = text(rows - omitted.rows(), " of ", rows, " rows are learned from");
-  if (omitted.incomplete > 0) sentence += text(", of which ", omitted.incomplete, " lack a measure");
+  if (omitted.incomplete > 0)
+    sentence += text(", of which ", omitted.incomplete, " lack a measure");
   if (omitted.with_strays > 0)
     sentence += text("; ", omitted.with_strays, " have a stray value, which is taken as missing");
   if (omitted.without_status > 0) sentence += text("; ", omitted.without_status, " have no status");

@@ -132,7 +132,8 @@ struct WrittenRules {
       floors += text(floors.empty() ? "" : ", ", printable(measure.name), " ", measure.log.floor);
   if (floors.empty()) return "";
   return "ln is the natural logarithm. In it, a value below its measure's floor counts as that "
-         "floor: " + floors + ".";
+         "floor: " +
+         floors + ".";
 }
 
 [[nodiscard]] inline Table performance_table(const egps::Performance& performance) {

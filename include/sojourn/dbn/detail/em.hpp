@@ -98,8 +98,8 @@ class Em {
       Counts counts = counted_;
       double log_likelihood = log_score(run.network, counted_);
       if (engines_)
-        log_likelihood += add_expected_counts((*engines_)(run.network), sequences_,
-                                              gapped_, options_.threads, counts);
+        log_likelihood += add_expected_counts((*engines_)(run.network), sequences_, gapped_,
+                                              options_.threads, counts);
       Maximiser::Step step = maximiser_.step(run.network, counts);
       const double objective = log_likelihood + step.log_prior;
       run.converged =
@@ -126,7 +126,7 @@ class Em {
   Counts counted_;
   std::vector<std::size_t> gapped_;
   std::optional<Recompiler> engines_;  // if any sequence has gaps
-  std::vector<std::size_t> seen_in_;  // for each node, the sequences with a finding on it
+  std::vector<std::size_t> seen_in_;   // for each node, the sequences with a finding on it
   double slices_ = 0;
   int restarts_ = 0;
 };

@@ -61,8 +61,9 @@ class Recompiler {
         const Key to = route.end_of(to_size(t), k, matrix.columns[i / width] + i % width);
         listed.places.push_back(static_cast<std::uint32_t>(i));
         for (const std::size_t node : listed.nodes)
-          listed.entries.push_back(static_cast<std::uint32_t>(route.layout.entry(
-              network.nodes(), network.table(slice_at(t), node), node, stage.sources[row].before, to)));
+          listed.entries.push_back(static_cast<std::uint32_t>(
+              route.layout.entry(network.nodes(), network.table(slice_at(t), node), node,
+                                 stage.sources[row].before, to)));
       }
     stages_.push_back(std::move(listed));
   }

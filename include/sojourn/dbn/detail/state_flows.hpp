@@ -17,18 +17,21 @@ namespace sojourn::dbn::detail {
 
 struct FlowRules {
   std::size_t most_settings = 64;  ///< Each pair of them costs a pass over the slices.
-  Index first_steps = 64;           ///< A lifetime starts with so many, which then double
-  double settled = 1e-12;           ///< until the matrix moves less mass than this,
-  Index most_steps = 1 << 17;       ///< or is given up.
+  Index first_steps = 64;          ///< A lifetime starts with so many, which then double
+  double settled = 1e-12;          ///< until the matrix moves less mass than this,
+  Index most_steps = 1 << 17;      ///< or is given up.
 };
 
 /// The settings of some nodes as states, named like "II/yes". All in which a patient is dead are
 /// one state, called "dead".
 class StateFlows {
  public:
-  StateFlows(const Network& network, const Evidence& evidence, const std::vector<std::string>& names,
-             const Event& death, const EngineOptions& options)
-      : names_(names), part_(needed_part(network, evidence, death)), engine_(part_.network, options) {
+  StateFlows(const Network& network, const Evidence& evidence,
+             const std::vector<std::string>& names, const Event& death,
+             const EngineOptions& options)
+      : names_(names),
+        part_(needed_part(network, evidence, death)),
+        engine_(part_.network, options) {
     const Nodes& nodes = engine_.nodes();
     std::vector<Parent> asked;
     double settings = 1;
@@ -56,12 +59,14 @@ class StateFlows {
   }
 
   /// The chain and its start, for so many steps or else for ever.
-  [[nodiscard]] std::pair<ChangingChain, Vector<>> chain(double steps, const Progress& progress) const {
+  [[nodiscard]] std::pair<ChangingChain, Vector<>> chain(double steps,
+                                                         const Progress& progress) const {
     constexpr FlowRules rules;
     const Index irregular = std::max(part_.evidence.last_slice(), part_.network.last_change());
     for (Index count = std::max(rules.first_steps, 2 * irregular + 2);; count *= 2) {
       const bool is_enough = static_cast<double>(count) >= steps;
-      const std::vector<Matrix<>> all = flows(is_enough ? std::max<Index>(static_cast<Index>(std::ceil(steps)), 1) : count, progress);
+      const std::vector<Matrix<>> all = flows(
+          is_enough ? std::max<Index>(static_cast<Index>(std::ceil(steps)), 1) : count, progress);
       std::vector<ChainPeriod> periods = conditionals(all);
       if (is_enough || has_settled(all, periods))
         return {ChangingChain(std::move(periods)), all.front().rowwise().sum()};
@@ -72,7 +77,8 @@ class StateFlows {
 
  private:
   /// It adds the nodes of `death` to the names.
-  [[nodiscard]] Case needed_part(const Network& network, const Evidence& evidence, const Event& death) {
+  [[nodiscard]] Case needed_part(const Network& network, const Evidence& evidence,
+                                 const Event& death) {
     require(network.is_dynamic(), "the network is static, so it has no rewards over time");
     require(names_.size() > 0, "the rewards need a node, whose states earn them");
     require(!looks_back(masks_of(network.nodes(), death)), "death must be told by one slice");
@@ -88,7 +94,8 @@ class StateFlows {
     std::vector<NodeName> both;
     for (const std::string& name : names_) both.push_back(previous(name));
     both.insert(both.end(), names_.begin(), names_.end());
-    const Joint pairs = joint(engine_, both, part_.evidence, {.steps = steps, .progress = progress});
+    const Joint pairs =
+        joint(engine_, both, part_.evidence, {.steps = steps, .progress = progress});
     std::vector<Matrix<>> all(to_size(steps), Matrix<>::Zero(states_.size(), states_.size()));
     for (Index column = 0; const Index from : codes_)
       for (const Index to : codes_) {
@@ -105,7 +112,8 @@ class StateFlows {
     Matrix<> matrix = Matrix<>::Identity(states_.size(), states_.size());
     for (const Matrix<>& flow : all) {
       for (Index i = 0; i < flow.rows(); ++i)
-        if (const double mass = flow.row(i).sum(); mass > least_mass) matrix.row(i) = flow.row(i) / mass;
+        if (const double mass = flow.row(i).sum(); mass > least_mass)
+          matrix.row(i) = flow.row(i) / mass;
       periods.push_back({std::ssize(periods), Chain<>(states_, matrix)});
     }
     return periods;

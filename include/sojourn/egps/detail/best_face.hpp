@@ -143,8 +143,9 @@ struct Direction {
     best = direction;
   };
   const auto consider = [&](const Direction& direction) {
-    keep_if_best(direction,
-                 search.promise(projections(direction, table), floor + direction.cost, false).first);
+    keep_if_best(
+        direction,
+        search.promise(projections(direction, table), floor + direction.cost, false).first);
   };
   const std::vector<Direction> fitted = fisher_directions(training, table, signs);
   for (const Direction& direction : fitted) consider(direction);

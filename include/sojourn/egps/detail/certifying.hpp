@@ -18,7 +18,7 @@ namespace sojourn::egps::detail {
 
 /// p = (1 + the shuffles whose best state scores at least as much) / (1 + the shuffles).
 [[nodiscard]] inline Configuration certify_by_permutation(const Configuration& configuration,
-const Design& first,
+                                                          const Design& first,
                                                           const LearnOptions& options) {
   if (configuration.d_states() == 0) return configuration;
   std::vector<double> best(to_size(options.permutations), 0.0);
@@ -65,7 +65,9 @@ const Design& first,
 
 [[nodiscard]] inline LearnedStates learn_uncertified(const Training& training) {
   const Drafts drafts = learn(training);
-  LearnedStates learned{.configuration = with_fitted_risks(training.configuration(drafts), training.design(), training.options().seed)};
+  LearnedStates learned{.configuration =
+                            with_fitted_risks(training.configuration(drafts), training.design(),
+                                              training.options().seed)};
   if (training.free_rows(drafts).size() < training.goal(Status::positive).least_rows())
     learned.remainder = Remainder::rare;
   else if (std::ssize(drafts) >= training.options().most_states && best_cut(training, drafts))

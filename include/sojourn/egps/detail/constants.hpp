@@ -44,8 +44,8 @@ struct SearchConstants {
   /// A cut is first sought in a sample of so many rows, if that is at most a third of them. So many
   /// show the faces of a clear state, and a faint one is then sought in all.
   static constexpr Index scouting_rows = 1500, rows_per_scout = 3;
-  /// Among more rows than this, directions are compared at the edges of a histogram's bins, and only
-  /// the best gets its exact threshold; unless one bin holds over 1 in so many rows.
+  /// Among more rows than this, directions are compared at the edges of a histogram's bins, and
+  /// only the best gets its exact threshold; unless one bin holds over 1 in so many rows.
   static constexpr Index most_rows_ranked_exactly = 400, rows_per_crowded_bin = 8;
 };
 

@@ -35,8 +35,7 @@ struct Group {
 inline void add_contrast(std::vector<Contrast>& contrasts, const Samples& samples, Group a, Group b,
                          const Polytope& faces, const DifferentiationOptions& options) {
   const std::vector<Index> columns = compared_measures(samples, options);
-  for (Group* group : {&a, &b})
-    group->rows = complete_in(samples, group->rows, columns);
+  for (Group* group : {&a, &b}) group->rows = complete_in(samples, group->rows, columns);
   if (a.rows.size() < 2 || b.rows.size() < 2) return;
   const Matrix<> x = samples.values()(a.rows, columns);
   const Matrix<> y = samples.values()(b.rows, columns);

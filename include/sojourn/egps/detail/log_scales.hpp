@@ -47,7 +47,8 @@ namespace sojourn::egps::detail {
   const double least = column.array().isNaN().select(infinity, column.array()).minCoeff();
   const Index zeros = (values == 0).count();
   LogScale scale{.floor = to_digits(least / 2, 1)};
-  if (scale.floor == 0) scale.shift = times_power_of_ten(1, decade(values[zeros + (last - zeros) / 10]));
+  if (scale.floor == 0)
+    scale.shift = times_power_of_ten(1, decade(values[zeros + (last - zeros) / 10]));
   for (double& value : values) value = scale(value);
   return std::abs(skewness(values)) < Constants::skewness_left * skew ? scale : LogScale{};
 }

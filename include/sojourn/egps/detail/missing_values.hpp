@@ -67,8 +67,8 @@ using Predictor = std::function<Matrix<>(const MatrixView&)>;
 /// What is kept of a row's predictions over its completions.
 enum class Summary : bool { mean, deviation };
 
-/// Writes the predictions for `rows`. Where a missing value leaves them undefined, they become their
-/// means over the row's completions. Or writes their standard deviations over those.
+/// Writes the predictions for `rows`. Where a missing value leaves them undefined, they become
+/// their means over the row's completions. Or writes their standard deviations over those.
 inline void write_predictions(Eigen::Ref<Matrix<>> result, const Configuration& configuration,
                               const MatrixView& rows, const Predictor& predict,
                               Summary summary = Summary::mean) {

@@ -122,7 +122,8 @@ class Polisher {
   [[nodiscard]] std::optional<Side> search(const Draft& rest, double floor, const Polytope& known,
                                            Searched& searched) const {
     const RowSet rows = rest.among(free_);
-    if (std::ranges::any_of(searched, [&](const RowSet& before) { return are_alike(rows, before); }))
+    if (std::ranges::any_of(searched,
+                            [&](const RowSet& before) { return are_alike(rows, before); }))
       return std::nullopt;
     searched.push_back(rows);
     return best_face(training_, rows, goal_, floor + rest.cost() + SearchConstants::least_gain,

@@ -16,7 +16,8 @@ namespace sojourn::egps::detail {
 /// Calls visit(first, block) for blocks of the rows that stay in the cache. A block has the
 /// measures on their scales, as the functions below need them.
 template <std::invocable<Index, const MatrixView&> Visit>
-void for_each_block(const Configuration& configuration, const MatrixView& rows, const Visit& visit) {
+void for_each_block(const Configuration& configuration, const MatrixView& rows,
+                    const Visit& visit) {
   constexpr Index most = 1024;
   const bool rescales = has_logarithms(configuration.measures());
   for (Index first = 0; first < rows.rows(); first += most) {

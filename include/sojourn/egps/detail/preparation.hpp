@@ -33,8 +33,8 @@ namespace sojourn::egps::detail {
   return preparation;
 }
 
-/// Whether chi-square for one of p columns, n times its squared correlation with the status, is above
-/// the cost of a face along an axis. A column that tells less cannot pay for a state.
+/// Whether chi-square for one of p columns, n times its squared correlation with the status, is
+/// above the cost of a face along an axis. A column that tells less cannot pay for a state.
 [[nodiscard]] inline bool tells(const VectorView& column, const Vector<>& unit_status, Index p) {
   const double spread = deviation(column);
   return spread > 0 &&
@@ -46,13 +46,15 @@ namespace sojourn::egps::detail {
                                                      const Vector<>& unit_status) {
   const Matrix<>& values = design.given().values();
   return indices_where(values.cols(), [&](Index j) {
-    return tells(Vector<>(values.col(j).array().isNaN().cast<double>()), unit_status, values.cols());
+    return tells(Vector<>(values.col(j).array().isNaN().cast<double>()), unit_status,
+                 values.cols());
   });
 }
 
 /// Those of the `logarithmic` measures that do clearly better as they are. A logistic regression is
 /// given both forms of each, and their Wald statistics say what dropping either would lose.
-[[nodiscard]] inline std::vector<Index> better_unlogged(const Design& design, const Vector<>& status,
+[[nodiscard]] inline std::vector<Index> better_unlogged(const Design& design,
+                                                        const Vector<>& status,
                                                         std::span<const Index> rows,
                                                         std::span<const Index> logarithmic) {
   Matrix<> plain = design.samples().values()(rows, logarithmic).array().exp();
@@ -88,7 +90,9 @@ class Adapted {
     const Vector<> unit = (response.array() - response.mean()).matrix().normalized();
     if (first.has_gaps()) preparation.telling = telling_gaps(first, unit);
     // With no signal at all, as in most shuffles, there is nothing to choose by.
-    const auto has_signal = [&](Index j) { return tells(first.expected().col(j), unit, first.measures()); };
+    const auto has_signal = [&](Index j) {
+      return tells(first.expected().col(j), unit, first.measures());
+    };
     if (may_unlog && !indices_where(first.measures(), has_signal).empty()) {
       const std::vector<Index> rows =
           sampled_rows(tally_of(status), LogScaleConstants::rows_to_compare, options.seed);

@@ -97,7 +97,8 @@ inline bool drop_idle_faces(const Training& training, Draft& draft, const Drafts
   if (!best) {
     for (Draft& draft : rough_cuts(training, drafts, training.all(), true)) {
       Polisher(training, drafts, training.goal(draft.type)).sharpen(draft);
-      if (stands(training, drafts, draft) && (!best || training.score(draft) > training.score(*best)))
+      if (stands(training, drafts, draft) &&
+          (!best || training.score(draft) > training.score(*best)))
         best = std::move(draft);
     }
   }

@@ -55,7 +55,8 @@ class FaceRounder {
  private:
   using Constants = RoundingConstants;
 
-  /// 1 for a face with the normal of the one being rounded, -1 for its reverse, and 0 for any other.
+  /// 1 for a face with the normal of the one being rounded, -1 for its reverse, and 0 for any
+  /// other.
   [[nodiscard]] int way_of(const Face& face) const {
     for (const int way : {1, -1})
       if (face.normal == way * old_.face.normal) return way;
@@ -68,7 +69,9 @@ class FaceRounder {
 
   /// Weights that a finished face has too, and those of the signature, are already round.
   [[nodiscard]] int fewest_digits() const {
-    const auto is_finished = [&](const Side& s) { return s.face.is_exact() && way_of(s.face) != 0; };
+    const auto is_finished = [&](const Side& s) {
+      return s.face.is_exact() && way_of(s.face) != 0;
+    };
     for (const Draft& draft : drafts_)
       if (std::ranges::any_of(draft.sides, is_finished)) return Constants::most_digits;
     const bool has_many = nonzeros(old_.face.normal) > SearchConstants::most_sparse ||
@@ -93,15 +96,16 @@ class FaceRounder {
   }
 
   /// The drafts with the roundest threshold near the face's that loses little, or none. A face in
-  /// one measure is round in that measure's units, and few rows lie on it, so a small count is cut at
-  /// 3.5. No row lies on an oblique one, whose sum a calculator may give a digit out.
+  /// one measure is round in that measure's units, and few rows lie on it, so a small count is cut
+  /// at 3.5. No row lies on an oblique one, whose sum a calculator may give a digit out.
   [[nodiscard]] Drafts with_round_threshold(Face face, const Vector<>& projection) const {
     const Vector<>& normal = face.normal;
     const double centre = face.offset;
     Index lead = 0;
     normal.cwiseAbs().maxCoeff(&lead);
     const bool is_axis = nonzeros(normal) == 1;
-    const Measure unit = is_axis ? training_.design().samples().measures()[to_size(lead)] : Measure{};
+    const Measure unit =
+        is_axis ? training_.design().samples().measures()[to_size(lead)] : Measure{};
     const double way = is_axis ? normal[lead] : 1.0;
     const double written = unit.in_units(centre / way);
     const double reach = Constants::reach * old_.face.spread;
@@ -115,7 +119,8 @@ class FaceRounder {
         face.offset = way * unit.on_scale(times_power_of_ten(whole, exponent)) + 0.0;
         if (!(std::abs(face.offset - centre) <= reach)) continue;
         const Side side = training_.exact_side(face, projection);
-        if (((projection.array() - face.offset).abs() <= side.face.tolerance).count() > most_on_it) continue;
+        if (((projection.array() - face.offset).abs() <= side.face.tolerance).count() > most_on_it)
+          continue;
         if (Drafts trial = with(side); loses_little(trial, 1.0)) return trial;
       }
     }
@@ -173,7 +178,8 @@ class FaceRounder {
 inline void round_faces(const Training& training, Drafts& drafts) {
   for (std::size_t s = 0; s < drafts.size(); ++s)
     for (std::size_t k = 0; k < drafts[s].sides.size(); ++k)
-      if (!drafts[s].sides[k].face.is_exact()) drafts = FaceRounder(training, drafts, s, k).rounded();
+      if (!drafts[s].sides[k].face.is_exact())
+        drafts = FaceRounder(training, drafts, s, k).rounded();
 }
 
 }  // namespace sojourn::egps::detail

@@ -38,7 +38,8 @@ class RowSet {
   /// How many rows are in one of the sets alone.
   [[nodiscard]] Index differences(const RowSet& other) const {
     Index count = 0;
-    for (std::size_t i = 0; i < words_.size(); ++i) count += std::popcount(words_[i] ^ other.words_[i]);
+    for (std::size_t i = 0; i < words_.size(); ++i)
+      count += std::popcount(words_[i] ^ other.words_[i]);
     return count;
   }
 

@@ -82,14 +82,15 @@ class Sharpener {
     return best;
   }
 
-  /// The column, not yet in the face's direction, that goes most with the hits near the face, unless
-  /// chance explains that.
+  /// The column, not yet in the face's direction, that goes most with the hits near the face,
+  /// unless chance explains that.
   [[nodiscard]] std::optional<Index> most_wanted(const Direction& direction) {
     const Vector<> projection = projections(direction, design_.standard())(rows());
     Vector<> response = Vector<>::Zero(design_.rows());
     if (const auto threshold = search_.best(projection, -infinity)) {
       const double reach = Constants::band * Constants::choosing_width * deviation(projection);
-      const Array<> is_near = ((projection.array() - threshold->value).abs() < reach).cast<double>();
+      const Array<> is_near =
+          ((projection.array() - threshold->value).abs() < reach).cast<double>();
       const Array<> hits = as_numbers(search_.hits());
       response(rows()) = is_near * (hits - (is_near * hits).sum() / std::max(1.0, is_near.sum()));
     }
@@ -98,7 +99,8 @@ class Sharpener {
     const Index column = *std::ranges::find_if(
         wanted, [&](Index j) { return std::ranges::count(direction.columns, j) == 0; });
     const double variance = response.squaredNorm();
-    if (std::pow(covariances[column], 2) < Constants::least_chi_square * variance) return std::nullopt;
+    if (std::pow(covariances[column], 2) < Constants::least_chi_square * variance)
+      return std::nullopt;
     return column;
   }
 
@@ -200,7 +202,8 @@ class Sharpener {
   std::optional<Direction> best;
   double to_beat = floor;
   for (Index used = 2; used <= whole.weights.size(); ++used) {
-    if (used > SearchConstants::most_sparse && (used < whole.weights.size() || !may_weigh_all(training)))
+    if (used > SearchConstants::most_sparse &&
+        (used < whole.weights.size() || !may_weigh_all(training)))
       continue;
     Direction direction{
         .columns = {whole.columns.begin(), whole.columns.begin() + used},

@@ -32,7 +32,9 @@ namespace sojourn::egps::detail {
   for (const Draft& cell : cells) {
     Draft above = cell;
     for (const double threshold : thresholds) {
-      const Side below = training.exact_side({.normal = axis, .offset = measures[to_size(j)].on_scale(threshold)}, training.projections(axis));
+      const Side below =
+          training.exact_side({.normal = axis, .offset = measures[to_size(j)].on_scale(threshold)},
+                              training.projections(axis));
       keep(above.with(below));
       above = cell.with(other_side(training, below));
     }

@@ -133,7 +133,8 @@ class ThresholdSearch {
   };
 
   bool fill_bins(const VectorView& projection) {
-    if (projection.size() == 0 || taken_.rows + projection.size() <= goal_.least_rows()) return false;
+    if (projection.size() == 0 || taken_.rows + projection.size() <= goal_.least_rows())
+      return false;
     const double lowest = projection.minCoeff();
     const double highest = projection.maxCoeff();
     const double density = (static_cast<double>(bins_.size()) - 0.5) / (highest - lowest);

@@ -191,7 +191,8 @@ class Training {
   [[nodiscard]] Side exact_side(Face face, const Vector<>& projection) const {
     const Array<> distances = (projection.array() - face.offset).abs();
     const Index nearest = std::ranges::find(distances, distances.minCoeff()) - distances.begin();
-    const double terms = design_.samples().values().row(nearest).cwiseAbs().dot(face.normal.cwiseAbs());
+    const double terms =
+        design_.samples().values().row(nearest).cwiseAbs().dot(face.normal.cwiseAbs());
     face.tolerance = std::max(RoundingConstants::tolerance * (std::abs(face.offset) + terms),
                               std::numeric_limits<double>::min());
     return side(std::move(face), projection);

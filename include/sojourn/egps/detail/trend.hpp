@@ -53,8 +53,8 @@ struct TrendFit {
           .cost = 2 * Costs::weight};
 }
 
-/// Over the rows `seen`, which they were learned from. A row whose state is in doubt has the mean of
-/// the risks that it might have.
+/// Over the rows `seen`, which they were learned from. A row whose state is in doubt has the mean
+/// of the risks that it might have.
 [[nodiscard]] inline double deviance_of_states(const Configuration& configuration,
                                                const Design& design, std::span<const Index> seen) {
   double sum = 0.0;
@@ -97,10 +97,12 @@ struct TrendFit {
     const Vector<> signs = 2 * status(seen).array() - 1;
     const Matrix<> no_columns(signs.size(), 0);  // as no derivative is wanted
     const double deviance = -2 * logistic_likelihood(signs, no_columns, fit.log_odds(seen)).value;
-    const double lead = deviance_of_states(configuration, design, seen) + cost_of_states - deviance - fit.cost;
+    const double lead =
+        deviance_of_states(configuration, design, seen) + cost_of_states - deviance - fit.cost;
     trend = {.slopes = std::move(fit.slopes),
              .intercept = fit.intercept,
-             .weight = 1 / (1 + std::exp(-lead / (cost_of_states + fit.cost)) / TrendConstants::even_odds)};
+             .weight = 1 / (1 + std::exp(-lead / (cost_of_states + fit.cost)) /
+                                    TrendConstants::even_odds)};
   }
   return {configuration.measures(), configuration.states(), design.scales(), std::move(trend),
           std::ssize(seen) == design.rows() ? configuration.population() : design.population()};

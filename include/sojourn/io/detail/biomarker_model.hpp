@@ -38,7 +38,8 @@ template <class Enum>
 }
 
 [[nodiscard]] inline egps::State read_state(const JsonNode& node) {
-  node.allow_only({"type", "faces", "training", "score", "held_out", "p_value", "certified", "fitted_risk"});
+  node.allow_only(
+      {"type", "faces", "training", "score", "held_out", "p_value", "certified", "fitted_risk"});
   egps::Polytope faces;
   for (const JsonNode& face : node["faces"].items()) {
     face.allow_only({"normal", "offset", "strict", "spread", "cost", "tolerance"});
@@ -47,7 +48,7 @@ template <class Enum>
                      .strict = face["strict"].boolean(),
                      .spread = face["spread"].number(),
                      .cost = face["cost"].number(),
-.tolerance = number_or(face, "tolerance", 0.0)});
+                     .tolerance = number_or(face, "tolerance", 0.0)});
   }
   return {.type = read_word<egps::Status>(node["type"], status_words),
           .faces = std::move(faces),
@@ -56,7 +57,7 @@ template <class Enum>
           .held_out = read_tally(node["held_out"]),
           .p_value = node["p_value"].extended_number(),
           .certified = node["certified"].boolean(),
-.fitted_risk = number_or(node, "fitted_risk", undefined)};
+          .fitted_risk = number_or(node, "fitted_risk", undefined)};
 }
 
 [[nodiscard]] inline egps::Measure read_measure(const JsonNode& node) {
@@ -98,7 +99,8 @@ template <class Enum>
 [[nodiscard]] inline int states_version(const egps::Configuration& configuration) {
   if (!configuration.population().empty()) return configuration.population().withholds ? 3 : 4;
   const auto needs_latest = [](const egps::State& state) {
-    return !std::isnan(state.fitted_risk) || std::ranges::any_of(state.faces, &egps::Face::is_exact);
+    return !std::isnan(state.fitted_risk) ||
+           std::ranges::any_of(state.faces, &egps::Face::is_exact);
   };
   if (std::ranges::any_of(configuration.states(), needs_latest) ||
       std::ranges::any_of(configuration.measures(), &egps::Measure::is_logarithmic))

@@ -78,21 +78,21 @@ struct CourseCells {
 }
 
 /// Each cell as so many.
-  [[nodiscard]] inline CourseCells refined(CourseCells cells, Index parts) {
-    if (cells.time.edges.size() > 0) cells.time.edges = subdivided(cells.time.edges, parts);
-    for (Index& jump : cells.time.jumps) jump *= parts;
-    for (Array<>& edges : cells.durations) edges = subdivided(edges, parts);
-    return cells;
-  }
+[[nodiscard]] inline CourseCells refined(CourseCells cells, Index parts) {
+  if (cells.time.edges.size() > 0) cells.time.edges = subdivided(cells.time.edges, parts);
+  for (Index& jump : cells.time.jumps) jump *= parts;
+  for (Array<>& edges : cells.durations) edges = subdivided(edges, parts);
+  return cells;
+}
 
 /// The edges for a hazard on the forward clock.
-  [[nodiscard]] inline Array<> clock_edges(const Array<>& edges) {
-    constexpr Index parts = CourseRules::clock_parts;
-    Array<> fine = Array<>::Constant((edges.size() - 1) * parts + 1, edges[edges.size() - 1]);
-    for (Index k = 0; k + 1 < fine.size(); ++k)
-      fine[k] =
-          std::lerp(edges[k / parts], edges[k / parts + 1], static_cast<double>(k % parts) / parts);
-    return fine;
-  }
+[[nodiscard]] inline Array<> clock_edges(const Array<>& edges) {
+  constexpr Index parts = CourseRules::clock_parts;
+  Array<> fine = Array<>::Constant((edges.size() - 1) * parts + 1, edges[edges.size() - 1]);
+  for (Index k = 0; k + 1 < fine.size(); ++k)
+    fine[k] =
+        std::lerp(edges[k / parts], edges[k / parts + 1], static_cast<double>(k % parts) / parts);
+  return fine;
+}
 
 }  // namespace sojourn::detail

@@ -52,8 +52,9 @@ class BifReader {
     const auto declared = parse_number<std::size_t>(count);
     const auto listed = tokens_.names_before('}').of_count(declared.value_or(0));
     const std::vector<std::string> states(listed.begin(), listed.end());
-    if (declared != states.size()) refuse("node ", in_quotes(name), " is said to have ",
-            in_quotes(count), " states, but lists ", states.size());
+    if (declared != states.size())
+      refuse("node ", in_quotes(name), " is said to have ", in_quotes(count), " states, but lists ",
+             states.size());
     flat_.declare(name, states);
     tokens_.accept(";");
     tokens_.skip_properties();

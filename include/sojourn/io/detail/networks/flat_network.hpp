@@ -115,7 +115,8 @@ class FlatNetwork {
   }
 
   void define(std::size_t node, dbn::Table table) {
-    if (is_defined(tables_[node])) refuse("node ", in_quotes(nodes().name(node)), " has two tables");
+    if (is_defined(tables_[node]))
+      refuse("node ", in_quotes(nodes().name(node)), " has two tables");
     tables_[node] = checked(node, std::move(table));
   }
 
@@ -138,9 +139,10 @@ class FlatNetwork {
   [[nodiscard]] dbn::Table timeless_table(std::size_t flat, const dbn::Nodes& merged,
                                           std::size_t node, const IsTimeless& is_timeless) {
     for (const dbn::Parent& parent : table(flat).parents)
-      if (!is_timeless(parent.node)) refuse("node ", in_quotes(nodes().name(flat)),
-              " belongs to no slice, so it cannot depend on ",
-              in_quotes(nodes().name(parent.node)));
+      if (!is_timeless(parent.node))
+        refuse("node ", in_quotes(nodes().name(flat)),
+               " belongs to no slice, so it cannot depend on ",
+               in_quotes(nodes().name(parent.node)));
     reserve(flat, {.parents = {{.node = flat}}});
     return dbn::detail::constant_table(merged, node);
   }
@@ -202,14 +204,17 @@ class SliceNaming {
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
       if (is_later(i)) continue;
       const std::size_t twin = twins_[i].value_or(i);
-      if (!twins_[i] && nodes_.name(i).back() == 't') refuse("node ", in_quotes(nodes_.name(i)),
-              " is named for the later slice, but there is no ", in_quotes(stem(i) + '0'),
-              "; add that, or rename it if it belongs to no slice, or read the network as static");
-      if (nodes_.states(i) != nodes_.states(twin)) refuse(in_quotes(nodes_.name(i)), " and ",
-              in_quotes(nodes_.name(twin)), " must list the same states in the same order, unless ",
-              "the network is read as static");
-      if (nodes_.bins(i) != nodes_.bins(twin)) refuse(in_quotes(nodes_.name(i)), " and ",
-              in_quotes(nodes_.name(twin)), " must have the same cuts");
+      if (!twins_[i] && nodes_.name(i).back() == 't')
+        refuse("node ", in_quotes(nodes_.name(i)),
+               " is named for the later slice, but there is no ", in_quotes(stem(i) + '0'),
+               "; add that, or rename it if it belongs to no slice, or read the network as static");
+      if (nodes_.states(i) != nodes_.states(twin))
+        refuse(in_quotes(nodes_.name(i)), " and ", in_quotes(nodes_.name(twin)),
+               " must list the same states in the same order, unless ",
+               "the network is read as static");
+      if (nodes_.bins(i) != nodes_.bins(twin))
+        refuse(in_quotes(nodes_.name(i)), " and ", in_quotes(nodes_.name(twin)),
+               " must have the same cuts");
       merged_[i] = merged_[twin] = names.size();
       names.push_back(twins_[i] ? stem(i) : nodes_.name(i));
       states.push_back(nodes_.states(i));
@@ -222,8 +227,9 @@ class SliceNaming {
     dbn::Table table = flat_.table(i);
     for (dbn::Parent& parent : table.parents) {
       const std::size_t j = parent.node;
-      if (!is_later(i) && is_later(j)) refuse("node ", in_quotes(nodes_.name(i)),
-              " depends on the later slice's ", in_quotes(nodes_.name(j)));
+      if (!is_later(i) && is_later(j))
+        refuse("node ", in_quotes(nodes_.name(i)), " depends on the later slice's ",
+               in_quotes(nodes_.name(j)));
       parent = {.node = merged_[j], .previous = is_later(i) && twins_[j] && !is_later(j)};
     }
     return table;

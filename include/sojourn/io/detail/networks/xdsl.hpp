@@ -30,8 +30,9 @@ class XdslReader {
     for (const Element element : elements) {
       const std::string name = Xml::attribute(xml_.blame(element), "id"),
                         role = Xml::attribute(element, "dynamic");
-      if (!role.empty() && role != "plate" && role != "contemporal") refuse("node ", in_quotes(name),
-              " has dynamic=", in_quotes(role), ", which is not supported");
+      if (!role.empty() && role != "plate" && role != "contemporal")
+        refuse("node ", in_quotes(name), " has dynamic=", in_quotes(role),
+               ", which is not supported");
       in_plate.push_back(role == "plate");
       std::vector<std::string> states;
       for (const Element state : Xml::children(element, {"state"}))
@@ -89,7 +90,8 @@ class XdslReader {
     const std::string states = xml_.text_of(xml_.only(element, "resultingstates"));
     Xml::for_each_word(states, [&](std::string_view state) {
       const std::size_t row = table.probabilities.size();
-      if (row >= size) refuse("node ", in_quotes(nodes.name(node)), " has too many resulting states");
+      if (row >= size)
+        refuse("node ", in_quotes(nodes.name(node)), " has too many resulting states");
       table.probabilities.resize(row + width);
       table.probabilities[row + nodes.state_index(node, state)] = 1;
     });

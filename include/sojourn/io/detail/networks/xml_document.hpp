@@ -72,8 +72,9 @@ class XmlDocument {
 
   Element only(Element parent, std::string_view tag, std::string_view other = "?") {
     const auto found = children(blame(parent), {tag, other});
-    if (found.size() != 1) refuse("expected one <", tag, ">",
-            other == "?" ? "" : text(" or <", other, ">"), ", but found ", found.size());
+    if (found.size() != 1)
+      refuse("expected one <", tag, ">", other == "?" ? "" : text(" or <", other, ">"),
+             ", but found ", found.size());
     return blame(found.front());
   }
 

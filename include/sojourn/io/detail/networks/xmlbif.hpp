@@ -77,8 +77,9 @@ class XmlbifReader {
     xml_.allow(variable, {"name", "outcome", "property"});
     const std::string name = xml_.text_of(xml_.only(variable, "name"));
     const std::string type = lower_case(Xml::attribute(variable, "type"));
-    if (!type.empty() && type != "nature") refuse("node ", in_quotes(name), " has the type ",
-            in_quotes(type), ", which is not supported");
+    if (!type.empty() && type != "nature")
+      refuse("node ", in_quotes(name), " has the type ", in_quotes(type),
+             ", which is not supported");
     std::vector<std::string> states;
     for (const Element outcome : Xml::children(variable, {"outcome"}))
       states.push_back(xml_.text_of(outcome));
