@@ -13,7 +13,6 @@
 #include <sojourn/io/evidence.hpp>
 #include <sojourn/io/network.hpp>
 #include <sojourn/plot/learned_network_report.hpp>
-#include <sojourn/plot/network_report.hpp>
 
 #include "command.hpp"
 #include "learn_arguments.hpp"
@@ -105,7 +104,7 @@ class LearnRun {
       output_.report.emplace("A learned Bayesian network", arguments_.input.filename().string())
           .paragraph(summary)
           .heading("Structure");
-      plot::add_structure(*output_.report, network);
+      plot::add_learned_structure(*output_.report, learned_);
     }
     show(network.is_dynamic() ? "The nodes, and their parents after slice 0" : "The nodes",
          plot::learned_node_table(learned_));
@@ -133,7 +132,7 @@ class LearnRun {
   /// Columns that had a role in learning, or were left out, are left out here too.
   void read_patients() {
     const dbn::Network& network = learned_.network;
-    EvidenceColumns columns;
+    EvidenceColumns columns{.rows_are_subjects = true};
     const Csv csv = read_csv(arguments_.patients, columns.csv(network));
     const auto adopt = [&](const std::string& name, std::string& role) {
       if (!name.empty() && csv.find(name)) role = name;

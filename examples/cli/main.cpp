@@ -58,8 +58,7 @@ void declare(CLI::App& app, const Option& option) {
   if (option.value_name.find(',') != std::string::npos) declared->take_all();
 }
 
-void declare(CLI::App& program, const Command& command) {
-  CLI::App& app = *program.add_subcommand(command.name, command.summary);
+void declare(CLI::App& app, const Command& command) {
   app.footer(command.footer);
   for (const Option& option : command.options) declare(app, option);
   for (const Option& option : command.options) {
@@ -136,7 +135,10 @@ int run(int argc, char** argv) {
   for (const auto make : {passage_command, panel_command, fit_command, chain_command, train_command,
                           network_command, learn_command, states_command}) {
     add_shared_options(commands.emplace_back(make()), shared);
-    declare(program, commands.back());
+    const Command& command = commands.back();
+    CLI::App* const app = program.add_subcommand(command.name, command.summary);
+    // Declaring every subcommand's options would take longer than a small job.
+    app->preparse_callback([app, &command](std::size_t) { declare(*app, command); });
   }
   try {
     program.parse(argc, argv);

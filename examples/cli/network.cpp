@@ -188,8 +188,7 @@ class NetworkRun {
       if (!arguments_.particles && comparison.bears_on_evidence())
         output_.warnings.emplace_back(
             "the intervention bears on the evidence, which is taken as seen under it; for what to "
-            "do "
-            "next, start --do-slices after the last finding");
+            "do next, start --do-slices after the last finding");
       add_network_comparison(output_, comparison, nodes_, style, context_);
       if (time)
         add_risk_comparison(output_, *time, event_time(reference), steps_,

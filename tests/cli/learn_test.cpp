@@ -107,6 +107,16 @@ TEST_CASE("a learned network is saved with its cuts, and answers for a patient's
              WithinAbs(exact["marginals"]["event"][2][2].get<double>(), 0.002));
 }
 
+TEST_CASE("learn takes each row of a file without ids for a patient") {
+  const Scratch dir;
+  const auto json = learn_from_pbc({"--measures", "bili", "--times", "730", "--predict",
+                                    dir.write("patients.csv", "bili\n0.5\n20\n")})
+                        .json();
+  REQUIRE(json["predictions"].size() == 2);
+  CHECK(json["predictions"][0]["cdf"][0].get<double>() < 0.05);
+  CHECK(json["predictions"][1]["cdf"][0].get<double>() > 0.4);
+}
+
 TEST_CASE("learn scores a table of cases as the formula does, and predicts a target") {
   const Scratch dir;
   std::string rows = "rain,wet\n";

@@ -85,6 +85,31 @@ TEST_CASE("bookkeeping is told by its name or by its values, and can be kept") {
                     mentions("never seen again after '1'"));
 }
 
+TEST_CASE("columns that were filled in with hindsight are refused") {
+  std::string content = "time,dead,cause,relapse,x\n";
+  for (int id = 0; id < 90; ++id) {
+    const int end = 100 + 7 * id;
+    const bool dies = id % 3 == 0;
+    content += text(end, ",", dies ? 1 : 0, ",", dies ? text("c", id % 2) : "", ",",
+                    id % 2 == 0 ? end : id * id % 97, ",", id % 5, "\n");
+  }
+  const auto ignoring = [csv = Csv(content, "t.csv")](const std::vector<std::string>& columns) {
+    return read_data_table(csv, {.time = "time", .event = "dead", .ignore = columns});
+  };
+  CHECK_THROWS_WITH(ignoring({"relapse"}), mentions("only for those who have the event"));
+  CHECK_THROWS_WITH(ignoring({"cause"}), mentions("often equals the follow-up"));
+  CHECK(ignoring({"cause", "relapse"}).table.variables.size() == 1);
+}
+
+TEST_CASE("rows are intervals only if each ends where the next begins") {
+  const auto are_intervals = [](const std::string& rows) {
+    return visits_in("id,day,x,until,dead\n" + rows + "b,0,1,9,0\n").table.intervals;
+  };
+  CHECK(are_intervals("a,0,1,10,0\na,10,2,30,1\n"));
+  CHECK(!are_intervals("a,0,1,30,1\na,10,2,30,1\n"));
+  CHECK(!are_intervals("a,0,1,30,1\n"));
+}
+
 TEST_CASE("a table's categories do not depend on the order of its rows") {
   const Csv csv("pain,smokes,site,dose\nsevere,yes,3,<0.1\nnone,no,11,2.5\nmild,NA,3,3\n", "t.csv");
   const auto variables = read_data_table(csv, {.ignore = {"dose"},

@@ -103,6 +103,60 @@ TEST_CASE("a learned outcome follows a hazard that changes with time") {
   }
 }
 
+TEST_CASE("an interval's values hold throughout it, so an illness-death model is recovered") {
+  constexpr double onset = 0.2, when_well = 0.05, when_ill = 0.4;
+  DataTable table{.outcome = Outcome{.name = "status", .exits = {"dead"}}, .intervals = true};
+  std::vector<double> groups;
+  Random random(6);
+  for (Index subject = 0; subject < 2000; ++subject) {
+    const double loss = 2 + 8 * random.uniform(), illness = random.exponential() / onset;
+    double death = random.exponential() / when_well;
+    if (death > illness) death = illness + random.exponential() / when_ill;
+    for (const double start : {0.0, illness}) {
+      if (start >= std::min(death, loss)) continue;
+      table.subject.push_back(subject);
+      table.time.push_back(start);
+      groups.push_back(start > 0 ? 1 : 0);
+    }
+    table.outcome->end.push_back(std::min(death, loss));
+    table.outcome->exit.push_back(death < loss ? 0 : Outcome::censored);
+  }
+  table.variables = {Variable::of_numbers("group", groups)};
+  const Network network = learn_network(table).network;
+  for (const double time : {1.0, 2.0}) {
+    const double well = std::exp(-(onset + when_well) * time), lasts = std::exp(-when_ill * time);
+    const double ill = onset * (well - lasts) / (when_ill - onset - when_well);
+    CHECK_THAT(risk_in_group(network, "1", time), WithinAbs(1 - lasts, 0.03));
+    CHECK_THAT(outcome_risks(network, "status", Evidence(network), {time}, {.paths = 4000})(0, 0),
+               WithinAbs(well + ill, 0.02));
+  }
+}
+
+TEST_CASE("learning warns of effects on the outcome that cross in time, or depend on each other") {
+  const auto censoring = [](Random& random) { return 10 * random.uniform(); };
+  const auto warnings = [](const DataTable& table) {
+    std::string all;
+    for (const auto& warning : learn_network(table, {.slice_length = 2}).warnings) all += warning;
+    return all;
+  };
+  const auto early_or_never = [](bool operated, Random& random) {
+    return random.exponential() * (!operated ? 8 : random.uniform() < 0.3 ? 0.1 : 100);
+  };
+  CHECK_THAT(warnings(planted::cohort(1000, early_or_never, censoring)),
+             mentions("'group' on the outcome changes with time"));
+
+  DataTable table = planted::cohort(
+      1000, [](bool ill, Random& random) { return random.exponential() / (ill ? 0.3 : 0.06); },
+      censoring);
+  CHECK(warnings(table).empty());
+  for (std::size_t row = 0; row < table.rows(); ++row) {  // neither now tells anything alone
+    double &group = table.variables[0].numbers[row], &idle = table.variables[1].numbers[row];
+    idle = idle > 0 ? 1 : 0;
+    group = std::abs(group - idle);
+  }
+  CHECK_THAT(warnings(table), mentions("'group' on the outcome depends on 'idle'"));
+}
+
 TEST_CASE("irregular visits give the planted arcs, and simulated risks equal exact ones") {
   const DataTable table = followed_livers(1200);
   const LearnedNetwork learned = learn_network(table, {.slice_length = 1});

@@ -179,6 +179,25 @@ TEST_CASE("values that are missing at random bias neither the arcs nor the table
   CHECK_THAT(learned.score, WithinRel(learned.log_likelihood - 11 * std::log(6000.0) / 2, 1e-12));
 }
 
+TEST_CASE("a value that is nearly always missing in one group is still learned there") {
+  const Network chain = NetworkBuilder()
+                            .node("X", {"no", "yes"}, {0.5, 0.5})
+                            .node("Y", {"no", "yes"}, given({"X"}, {0.9, 0.1, 0.2, 0.8}))
+                            .build();
+  DataTable table = planted::table_from(chain, 3000);
+  double seen = 0, yes = 0;
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    if (table.variables[0].codes[row] == 0) continue;
+    std::uint8_t& y = table.variables[1].codes[row];
+    if (row % 10 > 0) y = Variable::missing;
+    seen += y == Variable::missing ? 0 : 1;
+    yes += y == 1 ? 1 : 0;
+  }
+  const Network learned = learn_network(table).network;
+  CHECK_THAT(posterior(learned, Evidence(learned, {{0, "X", "yes"}}))("Y", "yes")[0],
+             WithinAbs(yes / seen, 0.04));
+}
+
 TEST_CASE("a table with few parameters finds parents that a full table cannot afford") {
   NetworkBuilder builder;
   std::vector<NodeName> causes;

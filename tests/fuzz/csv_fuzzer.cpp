@@ -5,6 +5,7 @@
 
 #include <sojourn/io/biomarkers.hpp>
 #include <sojourn/io/chain.hpp>
+#include <sojourn/io/data_table.hpp>
 #include <sojourn/io/histories.hpp>
 #include <sojourn/io/sample.hpp>
 #include <sojourn/io/sequences.hpp>
@@ -28,6 +29,13 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     may_refuse([&] { return read_chain(csv); });
     may_refuse([&] { return read_sequences(csv); });
     may_refuse([&] { return fewest_moves(read_visits(csv, {.unit = unit})); });
+    may_refuse([&] { return read_data_table(csv); });
+    for (const char* visit : {"", "visit"})
+      for (const char* time : {"", "until"})
+        may_refuse([&] {
+          return read_data_table(
+              csv, {.subject = "id", .visit = visit, .time = time, .event = "event", .unit = unit});
+        });
     may_refuse([&] { return read_sites(csv, {.target = "target", .generic = "generic"}); });
     may_refuse([&] { return read_biomarkers(csv, {.time = "time", .event = "event"}); });
   });

@@ -67,6 +67,9 @@ struct DataTable {
   std::vector<Index> subject{};  ///< For each row, counting from 0. Empty for cases.
   std::vector<double> time{};    ///< For each row. Empty for cases.
   std::optional<Outcome> outcome{};
+  /// Each row holds until the subject's next, as in a table of (start, stop] intervals. Otherwise
+  /// it tells only of its own time.
+  bool intervals = false;
 
   [[nodiscard]] std::size_t rows() const { return variables.empty() ? 0 : variables[0].size(); }
   [[nodiscard]] bool has_visits() const { return !subject.empty(); }

@@ -65,10 +65,17 @@ inline void warn_of_structure(const Study& study, const StructureLearner& learne
                                     scarce.listed(), ", so their arcs may be missed",
                                     study.is_dynamic() ? "; longer slices leave fewer gaps" : ""));
   const auto& outcome = learner.outcome();
-  if (outcome && outcome->is_cramped())
+  if (!outcome) return;
+  if (const auto found = outcome->interaction(learner.filled()))
+    learned.warnings.push_back(text(
+        "the effect of '", nodes.name(found->node), "' on the outcome ",
+        found->other ? "depends on '" + nodes.name(*found->other) + "'" : "changes with time",
+        ", which the network does not show, so single patients' risks may be far out; ",
+        found->other ? "join the two in one column" : "learn a network for each of its groups"));
+  if (outcome->is_cramped())
     learned.warnings.push_back(text("the outcome's parents are limited to ", most_family_cells,
                                     " joint states, which kept one out; use fewer bins"));
-  if (outcome && !outcome->converged())
+  if (!outcome->converged())
     learned.warnings.emplace_back("the fit of the outcome's table did not converge");
 }
 

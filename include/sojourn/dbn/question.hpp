@@ -67,7 +67,8 @@ namespace detail {
                  Vector<>::Ones(steps + 1), evidence.log_scale()}};
   Array<bool> impossible = Array<bool>::Constant(steps + 1, false);
 
-  const Network pruned = without_idle_futures(network, evidence, wanted);
+  Network pruned = without_idle_futures(network, evidence, wanted);
+  result.log_evidence += start_at_findings(pruned, evidence);
   const auto parts = independent_parts(pruned, needed_nodes(pruned, evidence, wanted));
   std::size_t largest = 0;
   double done = 0;
@@ -147,7 +148,8 @@ namespace detail {
   using namespace detail;
   check_evidence(network, evidence);
   const std::size_t node = awaited(network, event).on.node;
-  const Network pruned = without_idle_futures(network, evidence, {node});
+  Network pruned = without_idle_futures(network, evidence, {node});
+  static_cast<void>(start_at_findings(pruned, evidence));
   const auto parts = independent_parts(pruned, needed_nodes(pruned, evidence, {node}));
   if (parts.size() > 1)  // the others matter only if their evidence is impossible
     static_cast<void>(filter(

@@ -156,8 +156,9 @@ class DataTableReader {
     if (!options_.event.empty()) {
       std::vector<double> ends;
       if (!options_.time.empty()) ends = read_times(columns.back(), {.missing = true});
-      file_.table.outcome =
-          FollowUpReader(*csv_, options_, visits, std::move(ends), clock.dated()).read(subjects);
+      FollowUpReader follow_up(*csv_, options_, visits, std::move(ends), clock.dated());
+      file_.table.outcome = follow_up.read(subjects);
+      file_.table.intervals = follow_up.rows_adjoin(subjects);
     }
     for (const std::vector<Index>& rows : subjects)
       for (const Index row : rows) {

@@ -18,6 +18,9 @@ struct EvidenceColumns {
   std::vector<std::string> ignore{};      ///< Columns to leave unread.
   /// In place of slices, if the network has a length of slice: the time since slice 0, in its unit.
   std::string time = "time";
+  /// With no column of subjects or of slices, each row is a subject in slice 0. Otherwise a
+  /// two-slice network refuses such rows, which might be the slices of one subject.
+  bool rows_are_subjects = false;
 
   [[nodiscard]] CsvOptions csv(const dbn::Network& network) const {
     CsvOptions options{.expected = {id, slice, time, node, state}};

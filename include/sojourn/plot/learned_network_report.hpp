@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <string>
 #include <utility>
 #include <vector>
@@ -9,6 +10,7 @@
 #include <sojourn/dbn/network_resampling.hpp>
 #include <sojourn/dbn/survival_check.hpp>
 #include <sojourn/plot/chart.hpp>
+#include <sojourn/plot/network_report.hpp>
 #include <sojourn/plot/report.hpp>
 #include <sojourn/plot/survival_figures.hpp>
 #include <sojourn/plot/table.hpp>
@@ -33,11 +35,58 @@ namespace sojourn::plot {
                       ", with k = ", learned.parameters, ".");
 }
 
+namespace detail {
+
+/// The arcs of a later slice; but a constant node has those of slice 0, where it is drawn.
+[[nodiscard]] inline std::vector<dbn::NamedArc> telling_arcs(const dbn::LearnedNetwork& learned) {
+  const auto into_constant = [&](const dbn::NamedArc& arc) {
+    return std::ranges::count(learned.constants, arc.to) > 0;
+  };
+  std::vector<dbn::NamedArc> arcs = learned.arcs();
+  std::erase_if(arcs, into_constant);
+  std::ranges::copy_if(named_arcs(learned.network, dbn::Slice::first), std::back_inserter(arcs),
+                       into_constant);
+  return arcs;
+}
+
+}  // namespace detail
+
+/// Draws each node once, and leaves out those that no arc joins to another.
+inline void add_learned_structure(Report& report, const dbn::LearnedNetwork& learned) {
+  const std::vector<dbn::NamedArc> arcs = detail::telling_arcs(learned);
+  Diagram diagram{.layout = Layout::layered};
+  Labels drawn, alone;
+  for (const auto& [from, to, previous] : arcs)
+    if (from != to)
+      diagram.arrows.push_back({.from = drawn.add(from),
+                                .to = drawn.add(to),
+                                .dashed = previous});
+  for (const std::string& name : drawn) {
+    const bool persists = std::ranges::count(arcs, dbn::NamedArc{name, name, true}) > 0;
+    diagram.nodes.push_back({.label = persists ? name + "*" : name,
+                             .colour = name == learned.outcome ? Colour::vermilion
+                                       : persists              ? Colour::green
+                                                               : Colour::blue});
+  }
+  for (const std::string& name : learned.network.nodes().names())
+    if (!drawn.find(name)) alone.add(name);
+  if (drawn.size() == 0) {
+    report.note("No arc joins two nodes.");
+    return;
+  }
+  std::string caption = "Each arrow runs from a parent to its child, and is no evidence of a cause.";
+  if (learned.network.is_dynamic())
+    caption += " A dashed one comes from the slice before. Starred nodes also depend on their own "
+               "previous state.";
+  if (alone.size() > 0) caption += " No arc joins " + alone.listed() + " to another node.";
+  detail::add_network_diagram(report, learned.network, diagram, caption);
+}
+
 /// Each node's states, the share of its values that are missing, and its parents.
 [[nodiscard]] inline Table learned_node_table(const dbn::LearnedNetwork& learned) {
   const dbn::Network& network = learned.network;
   const dbn::Nodes& nodes = network.nodes();
-  const std::vector<dbn::NamedArc> arcs = learned.arcs();
+  const std::vector<dbn::NamedArc> arcs = detail::telling_arcs(learned);
   Table table{.header = {"Node", "States", "Missing", "Parents"}};
   for (std::size_t node = 0; node < nodes.size(); ++node) {
     std::string states, parents;
@@ -51,7 +100,8 @@ namespace sojourn::plot {
       for (const std::string& state : nodes.states(node)) append(states, state);
     for (const dbn::NamedArc& arc : arcs)
       if (arc.to == nodes.name(node)) append(parents, arc.parent());
-    if (std::ranges::count(learned.constants, nodes.name(node)) > 0) parents = "(never changes)";
+    if (std::ranges::count(learned.constants, nodes.name(node)) > 0)
+      parents = parents.empty() ? "(constant)" : "(constant) in slice 0: " + parents;
     const double gaps = node < learned.gaps.size() ? static_cast<double>(learned.gaps[node]) : 0;
     table.add({nodes.name(node), shortened(states, 44),
                percent(gaps / static_cast<double>(learned.slices), 0), parents});

@@ -81,15 +81,17 @@ namespace detail {
   }
   chart.x = style.clock.axis(changed.rows() - 1);
   const Values times = style.clock.times(changed.rows() - 1);
-  const std::vector<Index> shown = states.size() == 2 ? std::vector{detail::telling_state(states)}
-                                                      : detail::shown_states(changed + reference);
+  const bool is_binary = states.size() == 2;  // one state is shown, so the key can tell the lines
+  const std::vector<Index> shown = is_binary ? std::vector{detail::telling_state(states)}
+                                             : detail::shown_states(changed + reference);
+  if (is_binary) chart.title += " = " + states[shown[0]];
   for (std::size_t i = 0; const Index state : shown) {
     const Colour own = colour(i++);
     chart.add(Line{
-        .x = times, .y = reference.col(state), .colour = own, .dash = Dash::dashed, .width = 1.2});
+        .x = times, .y = reference.col(state), .label = is_binary ? style.reference : "", .colour = own, .dash = Dash::dashed, .width = 1.2});
     chart.add(Line{.x = times,
                    .y = changed.col(state),
-                   .label = states[state],
+                   .label = is_binary ? style.changed : states[state],
                    .colour = own,
                    .dash = Dash::solid});
   }

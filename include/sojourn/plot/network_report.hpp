@@ -13,27 +13,34 @@
 // The sections of a report on a Bayesian network.
 namespace sojourn::plot {
 
+namespace detail {
+
+inline void add_network_diagram(Report& report, const dbn::Network& network, const Diagram& diagram,
+                                const std::string& caption) {
+  constexpr std::size_t most_nodes = 80, most_arrows = 240;
+  if (diagram.nodes.size() > most_nodes || diagram.arrows.size() > most_arrows)
+    report.note(
+        text("With ", network.nodes().size(), " nodes, the network is too large to draw here."));
+  else
+    report.figure(svg(diagram), caption, "network");
+}
+
+}  // namespace detail
+
 /// `places` may give the column and row of each of the nodes of `network_diagram`.
 inline void add_structure(Report& report, const dbn::Network& network,
                           const std::vector<std::pair<double, double>>& places = {}) {
-  constexpr std::size_t most_nodes = 80, most_arrows = 240;
   Diagram diagram = network_diagram(network);
   require(places.empty() || places.size() == diagram.nodes.size(), "the diagram has ",
           diagram.nodes.size(), " nodes to place");
   if (!places.empty()) diagram.layout = Layout::given;
   for (std::size_t i = 0; i < places.size(); ++i)
     std::tie(diagram.nodes[i].x, diagram.nodes[i].y) = places[i];
-  if (diagram.nodes.size() > most_nodes || diagram.arrows.size() > most_arrows) {
-    report.note(
-        text("With ", network.nodes().size(), " nodes, the network is too large to draw here."));
-    return;
-  }
-  report.figure(svg(diagram),
+  detail::add_network_diagram(report, network, diagram,
                 network.is_dynamic()
                     ? "The nodes of a slice after the first, and in dashes their parents in the "
                       "slice before. Starred nodes also depend on their own previous state."
-                    : "The network. Each arrow runs from a parent to its child.",
-                "network");
+                    : "The network. Each arrow runs from a parent to its child.");
 }
 
 /// The first findings, as a table.

@@ -27,8 +27,11 @@ def rows(bench):
     yield row("The law of one patient's lifetime", "cll_lifetime", "to 1e-14")
     yield row("Calibrating six risks", "cll_calibration", "misses below 1e-6")
     yield row("10,000 particles, 50 slices", "cll_particles/10000", "sampled")
-    yield bench.row("`sojourn network` on the leukaemia file, 50 slices",
-                    bench.command("network", networks / "cll.bif", "--steps", "50"), "exact", megabytes=100)
+    patient = bench.scratch("cll_patient.csv")
+    patient.write_text("Sex,Age,Stage\nmale,over65,rai_0\n")
+    yield bench.row("`sojourn network` on the leukaemia file, one patient, 50 slices: the whole process",
+                    bench.command("network", networks / "cll.bif", "--steps", "50", "--evidence", patient), "exact",
+                    peer=stepped + ", inference alone", seconds=cll["stepped"], ratio=100, megabytes=100)
 
     for name, ratio in (("hmm", 100), ("coupled10", 20), ("sparse25", 20)):
         for steps in (50, 500):

@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <cmath>
 #include <concepts>
 #include <initializer_list>
 #include <map>
@@ -150,6 +151,24 @@ struct Case {
   Network part = subnetwork(network, kept);
   Evidence findings = findings_on(evidence, kept, part.nodes());
   return {std::move(part), std::move(findings)};
+}
+
+/// Starts each parentless node that is seen in slice 0 in its state, so that a sparse route lists
+/// only the joint states that this patient can reach. Returns the log of the chance of those
+/// findings, which the new tables leave out.
+[[nodiscard]] inline double start_at_findings(Network& network, const Evidence& evidence) {
+  if (!network.is_dynamic() || evidence.states(0).empty()) return 0;
+  Tables tables = network.tables();
+  double log_chance = 0;
+  for (std::size_t node = 0; Table& table : tables.first) {
+    const auto state = evidence.state(0, node++);
+    if (!state || !table.parents.empty() || table.probabilities[*state] == 0) continue;
+    log_chance += std::log(table.probabilities[*state]);
+    table = {.probabilities = std::vector<double>(table.probabilities.size())};
+    table.probabilities[*state] = 1;
+  }
+  if (log_chance < 0) network = network.with_tables(std::move(tables));
+  return log_chance;
 }
 
 /// Calls `work` on each part's case. If evidence is impossible, the error names the first slice in

@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <span>
 #include <vector>
@@ -32,6 +33,21 @@ struct Gap {
       }
     }
   return gaps;
+}
+
+/// The greatest share of a column that is missing within one state of another. A state in which
+/// it is hardly ever seen is passed over, since nothing can be learned of it there.
+[[nodiscard]] inline double most_missing(std::span<const Code> column, std::span<const Code> by) {
+  constexpr double least_seen = 10;
+  std::array<double, Variable::missing + 1> rows{}, seen{};
+  for (std::size_t row = 0; row < column.size(); ++row) {
+    rows[by[row]] += 1;
+    seen[by[row]] += column[row] == Variable::missing ? 0 : 1;
+  }
+  double most = 0;
+  for (std::size_t state = 0; state < Variable::missing; ++state)
+    if (seen[state] >= least_seen) most = std::max(most, 1 - seen[state] / rows[state]);
+  return most;
 }
 
 /// A start for sampling: each gap takes the state before it, or else that after it, or else one

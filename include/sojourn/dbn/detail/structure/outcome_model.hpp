@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <set>
 #include <span>
 #include <utility>
@@ -73,6 +74,22 @@ class OutcomeModel {
     coefficients_ = fit.coefficients;
     converged_ = fit.converged;
     tabulate();
+  }
+
+  /// A node whose effect plainly depends on another, or else on time. The table cannot show that.
+  struct Interaction {
+    std::size_t node;
+    std::optional<std::size_t> other;
+  };
+
+  [[nodiscard]] std::optional<Interaction> interaction(const StateColumns& completion) const {
+    std::vector<std::size_t> groups;
+    for (const Term& term : terms_) groups.push_back(term.node);
+    const auto columns = regression({&completion, 1}).lacking_product(coefficients_, groups);
+    if (!columns) return {};
+    const auto [node, other] =
+        std::minmax(groups[to_size(columns->first)], groups[to_size(columns->second)]);
+    return Interaction{node, other == time ? std::nullopt : std::optional(other)};
   }
 
   /// The chance of what was seen after slice t, which is `row` of `states`.

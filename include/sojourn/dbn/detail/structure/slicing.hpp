@@ -21,7 +21,8 @@ struct Ending {
 };
 
 /// Slice k stands k lengths after a subject's first visit. Each visit belongs to the nearest slice,
-/// if the subject is still followed then. An exit between slices k and k + 1 shows in slice k + 1.
+/// if the subject is still followed then; an interval belongs to every slice that it covers. An exit
+/// between slices k and k + 1 shows in slice k + 1.
 class Slicing {
  public:
   Slicing(const DataTable& table, std::optional<double> length) : table_(&table) {
@@ -62,18 +63,13 @@ class Slicing {
     });
   }
 
-  /// A value for each slice: that of its nearest visit that has one, or else a gap.
+  /// A value or a gap for each slice.
   [[nodiscard]] Variable sliced(const Variable& variable, bool constant) const {
     Variable result{.name = variable.name, .levels = variable.levels};
     for (std::size_t subject = 0; subject < subjects(); ++subject) {
-      const std::size_t count = starts_[subject + 1] - starts_[subject];
-      std::vector<std::size_t> sources(count,
-                                       constant ? first_seen(variable, visits(subject)) : none);
-      for (const std::size_t row : visits(subject)) {
-        if (constant || slice_of(row) >= count || std::isnan(variable.value(row))) continue;
-        std::size_t& source = sources[slice_of(row)];
-        if (source == none || distance(row) < distance(source)) source = row;
-      }
+      const std::vector<std::size_t> sources =
+          constant ? std::vector(slices_of(subject), first_seen(variable, visits(subject)))
+          : table_->intervals ? covering_rows(subject) : nearest_rows(variable, subject);
       for (const std::size_t row : sources)
         if (variable.is_numeric())
           result.numbers.push_back(row == none ? undefined : variable.numbers[row]);
@@ -85,11 +81,12 @@ class Slicing {
 
   /// The slices that have a visit. Other visits only fill their gaps, or come too late.
   [[nodiscard]] Index visited_slices() const {
+    if (table_->intervals) return to_index(starts_.back());
     Index count = 0;
     for (std::size_t subject = 0; subject < subjects(); ++subject)
       for (std::size_t last = none; const std::size_t row : visits(subject))
         if (std::exchange(last, slice_of(row)) != slice_of(row) &&
-            last < starts_[subject + 1] - starts_[subject])
+            last < slices_of(subject))
           ++count;
     return count;
   }
@@ -97,7 +94,35 @@ class Slicing {
  private:
   static constexpr std::size_t none = SIZE_MAX;
   static constexpr double rounding = 1e-6;           // of a time, in slices
-  static constexpr double slices_of_follow_up = 20;  // where each subject has one visit
+  static constexpr double slices_of_follow_up = 20;  // where visits do not set the pace
+
+  [[nodiscard]] std::size_t slices_of(std::size_t subject) const {
+    return starts_[subject + 1] - starts_[subject];
+  }
+
+  /// For each slice, its nearest visit that has a value, or `none`.
+  [[nodiscard]] std::vector<std::size_t> nearest_rows(const Variable& variable,
+                                                      std::size_t subject) const {
+    std::vector<std::size_t> rows(slices_of(subject), none);
+    for (const std::size_t row : visits(subject)) {
+      if (slice_of(row) >= rows.size() || std::isnan(variable.value(row))) continue;
+      std::size_t& nearest = rows[slice_of(row)];
+      if (nearest == none || distance(row) < distance(nearest)) nearest = row;
+    }
+    return rows;
+  }
+
+  /// For each slice, the last interval that has begun.
+  [[nodiscard]] std::vector<std::size_t> covering_rows(std::size_t subject) const {
+    std::vector<std::size_t> rows(slices_of(subject));
+    auto row = visits(subject).begin();
+    for (double slice = 0; std::size_t& covering : rows) {
+      while (row + 1 != visits(subject).end() && in_slices(row[1]) <= slice + rounding) ++row;
+      covering = *row;
+      slice += 1;
+    }
+    return rows;
+  }
 
   void group_visits() {
     const DataTable& table = *table_;
@@ -124,28 +149,32 @@ class Slicing {
     }
   }
 
-  /// The step of a grid on which all visits lie, or else the median time between visits.
+  /// The step of a grid on which all visits lie, or else the median time between visits. An
+  /// interval may last for years, so intervals off a grid have short slices.
   [[nodiscard]] double usual_length() const {
     std::vector<double> gaps;
     for (const auto& rows : visits_)
       for (std::size_t i = 1; i < rows.size(); ++i)
         if (const double gap = table_->time[rows[i]] - table_->time[rows[i - 1]]; gap > 0)
           gaps.push_back(gap);
-    if (gaps.empty()) {
-      const auto& outcome = table_->outcome;
-      if (!outcome) throw NoEstimate("no subject has two visits, so no change is seen");
-      double longest = 0;
-      for (std::size_t subject = 0; subject < subjects(); ++subject)
-        longest = std::max(longest, since_start(subject, outcome->end[subject]));
-      if (longest == 0) throw NoEstimate("no subject is followed for any time");
-      return to_digits(longest / slices_of_follow_up, 1);
-    }
+    if (gaps.empty()) return share_of_follow_up();
     std::ranges::sort(gaps);
     const double least = gaps.front(), median = gaps[gaps.size() / 2];
     const bool is_grid = 4 * least >= median && std::ranges::all_of(gaps, [&](double gap) {
                            return std::abs(gap / least - std::round(gap / least)) < rounding;
                          });
-    return is_grid ? to_digits(least, 12) : to_digits(median, 3);
+    if (is_grid) return to_digits(least, 12);
+    return std::min(to_digits(median, 3), table_->intervals ? share_of_follow_up() : infinity);
+  }
+
+  [[nodiscard]] double share_of_follow_up() const {
+    const auto& outcome = table_->outcome;
+    if (!outcome) throw NoEstimate("no subject has two visits, so no change is seen");
+    double longest = 0;
+    for (std::size_t subject = 0; subject < subjects(); ++subject)
+      longest = std::max(longest, since_start(subject, outcome->end[subject]));
+    if (longest == 0) throw NoEstimate("no subject is followed for any time");
+    return to_digits(longest / slices_of_follow_up, 1);
   }
 
   void add_subject(std::size_t subject) {

@@ -67,6 +67,7 @@ class StructureLearner {
 
   [[nodiscard]] const CodedSlices& slices() const { return slices_; }
   [[nodiscard]] const std::vector<Gap>& gaps() const { return gaps_; }
+  [[nodiscard]] const StateColumns& filled() const { return gaps_.empty() ? slices_.states : filled_; }
   [[nodiscard]] const std::optional<OutcomeModel>& outcome() const { return outcome_; }
 
   /// The outcome, if any, is the last node.
@@ -126,25 +127,28 @@ class StructureLearner {
 
   /// The first rounds keep the starting graph, since the rough filling would mislead a search.
   void learn_with_gaps(const Progress& progress) {
-    StateColumns states = roughly_filled(slices_, gaps_, random_);
-    fit_tables({&states, 1}, {}, {});
-    const int rounds = rounds_needed();
+    filled_ = roughly_filled(slices_, gaps_, random_);
+    fit_tables({&filled_, 1}, {}, {});
+    int rounds = rounds_needed();
     const std::size_t fewer = slices_.size() < GapTuning::many_slices ? 1 : 2;
+    double done = 0;
     for (int round = 1; round <= rounds + 1; ++round) {
-      const auto tick = [&](double) { return !progress || progress((round - 1.0) / (rounds + 1)); };
+      done = std::max(done, (round - 1.0) / (rounds + 1));
+      const auto tick = [&](double) { return !progress || progress(done); };
       const bool is_last = round > rounds;
       const Network network(nodes_, tables_);
       const GapFiller filler(network, slices_, outcome_ ? &*outcome_ : nullptr);
       std::vector<StateColumns> completions(
           (is_last ? GapTuning::last_completions : GapTuning::completions) / fewer);
       for (StateColumns& completion : completions) {
-        fill_gaps(filler, states, tick);
-        completion = states;
+        fill_gaps(filler, filled_, tick);
+        completion = filled_;
       }
       const bool searches = round % GapTuning::rounds_between_searches == 1 && !is_last;
       std::optional<int> shakes;
       if (searches) shakes = SearchTuning::shakes / 3;
       fit_tables(completions, shakes, tick);
+      if (searches) rounds = std::max(rounds, rounds_needed());
       if (outcome_) outcome_->update(completions, searches);
       if (outcome_ && is_last) join_risk_factors(completions, outcome_->parents());
     }
@@ -187,12 +191,19 @@ class StructureLearner {
     fit_tables(completions, {}, {});
   }
 
-  /// An arc is seen where both its ends are.
+  /// An arc is seen where both its ends are. EM is slowest in the row of a table that is least seen.
   [[nodiscard]] int rounds_needed() const {
     std::vector<double> missing(nodes_.size());
     for (const Gap& gap : gaps_) missing[gap.node] += static_cast<double>(gap.end - gap.first);
     const double seen = 1 - std::ranges::max(missing) / static_cast<double>(slices_.size());
-    const double rounds = GapTuning::log_reduction / std::max(-std::log1p(-seen * seen), 1e-9);
+    double unseen = 1 - seen * seen;
+    for (const Slice slice : both_slices)
+      for (const std::size_t node : graphs_[slice].order)
+        for (const Parent& parent : parents_of(graphs_[slice].parents[node], nodes_.size()))
+          for (const auto& [a, b] : {std::pair(node, parent.node), std::pair(parent.node, node)})
+            if (missing[a] > 0)
+              unseen = std::max(unseen, most_missing(slices_.states[a], slices_.states[b]));
+    const double rounds = GapTuning::log_reduction / std::max(-std::log(unseen), 1e-9);
     return static_cast<int>(
         std::clamp<double>(rounds, GapTuning::least_rounds, GapTuning::most_rounds));
   }
@@ -306,6 +317,7 @@ class StructureLearner {
   Nodes nodes_;
   CodedSlices slices_;
   std::vector<Gap> gaps_;
+  StateColumns filled_;  // the last completion, if there are gaps
   ArcRules rules_;
   Random random_;
   int threads_;

@@ -138,6 +138,7 @@ class Study {
             "each row needs a subject and a time, or none may have either");
     require(table_.has_visits() || (!table_.outcome && !options.slice_length),
             "an outcome or a length of slice needs subjects and times");
+    require(table_.outcome || !table_.intervals, "intervals need an outcome, which ends the last");
     require(table_.outcome || !options.steady_outcome, "there is no outcome to keep steady");
     if (const auto& outcome = table_.outcome) {
       require(!names_.find(outcome->name), "the outcome and a variable are both called '",

@@ -60,8 +60,8 @@ class TermSelection {
       Vector<> beta = Vector<>::Zero(size * exits());
       beta(places) = x;
       const Quadratic whole = symmetric(model(beta));
-      const Vector<> pull = precision.cwiseProduct(x);
-      Quadratic at{whole.value - pull.dot(x) / 2, whole.gradient(places) - pull,
+      const Vector<> shrinkage = precision.cwiseProduct(x);
+      Quadratic at{whole.value - shrinkage.dot(x) / 2, whole.gradient(places) - shrinkage,
                    whole.information(places, places)};
       at.information.diagonal() += precision;
       return at;
@@ -81,7 +81,40 @@ class TermSelection {
     }
   }
 
+  /// Two columns of different `groups` whose product is plainly lacking: it gains more than BIC's
+  /// penalty and the log of the number of pairs, and its coefficient is large.
+  [[nodiscard]] std::optional<std::pair<Index, Index>> lacking_product(
+      const ChosenTerms& present, const std::vector<std::size_t>& groups) const {
+    constexpr double large = 0.5;  // in log-odds
+    std::vector<Product> products = promising_products(present, groups);
+    const double needed = penalty_ + std::log1p(static_cast<double>(products.size()));
+    std::ranges::stable_sort(products, {}, [](const Product& p) { return -p.promise; });
+    products.resize(std::min(products.size(), most_tried));
+    for (const auto& [promise, a, b, exit] : products) {
+      if (doubt * promise < needed) break;
+      ChosenTerms terms = present;
+      for (const Index column : {a, b})
+        if (std::ranges::none_of(terms, [&, own = exit](const ChosenTerm& c) {
+              return c.column == column && c.exit == own;
+            }))
+          terms.push_back({.column = column, .exit = exit});
+      Fit without = fit(std::move(terms));
+      Matrix<> wider(all_.design.rows(), all_.design.cols() + 1);
+      wider << all_.design, all_.design.col(a).cwiseProduct(all_.design.col(b));
+      without.coefficients.push_back({.column = all_.design.cols(), .exit = exit});
+      const Fit with = TermSelection(std::move(wider), all_.counts).fit(without.coefficients);
+      if (with.value - without.value > needed && std::abs(with.coefficients.back().value) > large)
+        return std::pair(a, b);
+    }
+    return {};
+  }
+
  private:
+  struct Product {
+    double promise;
+    Index a, b, exit;
+  };
+
   /// Normal priors with standard deviations of 5 and 30 keep the coefficients finite.
   static constexpr double effect_precision = 1.0 / 25, intercept_precision = 1.0 / 900;
   static constexpr double tolerance = 1e-6;
@@ -90,6 +123,37 @@ class TermSelection {
   static constexpr std::size_t most_tried = 3;
 
   [[nodiscard]] Index exits() const { return all_.counts.cols() - 1; }
+
+  /// The coefficients of every column for one exit after another, with zeros for those not chosen.
+  [[nodiscard]] Vector<> spread(const ChosenTerms& coefficients) const {
+    Vector<> beta = Vector<>::Zero(all_.design.cols() * exits());
+    for (const ChosenTerm& c : coefficients) beta[place(c)] = c.value;
+    return beta;
+  }
+  [[nodiscard]] Index place(const ChosenTerm& c) const {
+    return c.exit * all_.design.cols() + c.column;
+  }
+
+  /// For centred columns Z, residuals r and expected counts m, the products have the gradients
+  /// G = Z' diag(r) Z and about the information V = (Z^2)' diag(m) Z^2. Each promises G^2 / V / 2.
+  [[nodiscard]] std::vector<Product> promising_products(
+      const ChosenTerms& present, const std::vector<std::size_t>& groups) const {
+    using sojourn::detail::weighted_gram;
+    const Matrix<> expected =
+        all_.counts.rowwise().sum().asDiagonal() * all_.chances(spread(present));
+    std::vector<Product> products;
+    for (Index exit = 0; exit < exits(); ++exit) {
+      const Vector<> m = expected.col(exit + 1), r = all_.counts.col(exit + 1) - m;
+      const Vector<> means = all_.design.transpose() * m / m.sum();
+      const Matrix<> z = all_.design.rowwise() - means.transpose(), squares = z.cwiseAbs2();
+      const Matrix<> g = weighted_gram(z, r), v = weighted_gram(squares, m);
+      for (Index a = 1; a < z.cols(); ++a)
+        for (Index b = 1; b < a; ++b)
+          if (groups[to_size(a)] != groups[to_size(b)])
+            products.push_back({g(a, b) * g(a, b) / (v(a, b) + effect_precision) / 2, a, b, exit});
+    }
+    return products;
+  }
 
   [[nodiscard]] static Quadratic symmetric(Quadratic at) {
     at.information = Matrix<>(at.information.selfadjointView<Eigen::Lower>());
@@ -119,10 +183,9 @@ class TermSelection {
   /// the present ones, promises a gain of g^2 / (v - b' I^-1 b) / 2.
   [[nodiscard]] std::optional<Fit> adding_one(const Fit& now, const Allowed& allowed) const {
     const Index columns = all_.design.cols();
-    Vector<> beta = Vector<>::Zero(columns * exits());
+    const Vector<> beta = spread(now.coefficients);
     std::vector<Index> places;
-    for (const ChosenTerm& c : now.coefficients)
-      beta[places.emplace_back(c.exit * columns + c.column)] = c.value;
+    for (const ChosenTerm& c : now.coefficients) places.push_back(place(c));
     const Quadratic at = symmetric(all_(beta));
     const Matrix<> shared = at.information(places, Eigen::indexing::all);
     const Matrix<> solved = now.information.ldlt().solve(shared);

@@ -57,7 +57,8 @@ class EvidenceReader {
       else
         unread.push_back(j);
     }
-    if (!slice_ && network.is_dynamic() && !(unread.empty() && is_one_visit_each()))
+    const bool row_by_row = columns.rows_are_subjects && !id_ && !node_;
+    if (!slice_ && network.is_dynamic() && !(unread.empty() && (row_by_row || is_one_visit_each())))
       static_cast<void>(csv.column(columns.slice, network.slice_length()
                                                       ? "name the column of slices, or of times"
                                                       : "name the column of slices"));

@@ -53,12 +53,17 @@ class BookkeepingCheck {
     if (!table_->has_visits()) return {};
     if (variable.is_numeric() && tells_time(variable))
       return "tells a visit's time or the follow-up";
-    if (table_->outcome && tells_exit(variable)) return "tells whose follow-up ends in the event";
+    if (tells_exit(variable)) return "tells whose follow-up ends in the event";
+    if (is_filled_after_exit(variable)) return "is filled in only for those who have the event";
+    if (variable.is_numeric() && is_censored_time(variable))
+      return "often equals the follow-up, as the time of another event would; neither that time "
+             "nor its status is known at the start";
     return ends_records(variable);
   }
 
  private:
   static constexpr std::size_t enough = 20;  // of anything, for a pattern not to be chance
+  static constexpr double by_chance = 1e-4;  // a pattern that is rarer is no accident
 
   [[nodiscard]] bool is_first(std::size_t row) const {
     return !table_->has_visits() || row == 0 || table_->subject[row] != table_->subject[row - 1];
@@ -85,7 +90,8 @@ class BookkeepingCheck {
                                 : rises && is_dense && enough * values.size() >= all;
   }
 
-  /// Whether it is a linear function of a clock, or counts each subject's visits.
+  /// Whether it is a linear function of a clock, or counts each subject's visits. With
+  /// two visits at most, a treatment that starts at the second would count them too.
   [[nodiscard]] bool tells_time(const dbn::Variable& variable) const {
     constexpr double least_correlation = 0.9995;
     Matrix<> clocks = Matrix<>::Zero(to_index(table_->rows()), 6);
@@ -101,6 +107,7 @@ class BookkeepingCheck {
     }
     if (to_size(used) < enough) return false;
     Matrix<> centred = clocks.topRows(used);
+    if (auto count = centred.col(3); count.maxCoeff() < 2) count.setZero();
     for (auto clock : centred.colwise()) clock.array() -= clock.mean();
     for (Index j = 1; j < centred.cols(); ++j)
       if (std::abs(centred.col(0).dot(centred.col(j))) >
@@ -132,11 +139,38 @@ class BookkeepingCheck {
            });
   }
 
+  /// As a cause of death is.
+  [[nodiscard]] bool is_filled_after_exit(const dbn::Variable& variable) const {
+    if (!table_->outcome) return false;
+    const std::vector<Index>& exits = table_->outcome->exit;
+    std::set<Index> filled;
+    for (std::size_t row = 0; row < table_->rows(); ++row) {
+      if (std::isnan(variable.value(row))) continue;
+      if (exits[to_size(table_->subject[row])] == dbn::Outcome::censored) return false;
+      filled.insert(table_->subject[row]);
+    }
+    const auto censored = static_cast<double>(std::ranges::count(exits, dbn::Outcome::censored));
+    const double share = 1 - censored / static_cast<double>(exits.size());
+    return std::pow(share, static_cast<double>(filled.size())) < by_chance;
+  }
+
+  /// Whether in a fifth of the rows it is the end of follow-up, at many different times.
+  [[nodiscard]] bool is_censored_time(const dbn::Variable& variable) const {
+    if (!table_->outcome) return false;
+    std::set<double> times;
+    std::size_t rows = 0;
+    for (std::size_t row = 0; row < table_->rows(); ++row)
+      if (variable.numbers[row] == table_->outcome->end[to_size(table_->subject[row])]) {
+        times.insert(variable.numbers[row]);
+        ++rows;
+      }
+    return times.size() >= enough && 5 * rows >= table_->rows();
+  }
+
   /// A value after which no subject is ever seen again is an event, and a table for what follows it
   /// would be made up.
   [[nodiscard]] std::string ends_records(const dbn::Variable& variable) const {
     constexpr std::size_t most_values = 8;
-    constexpr double by_chance = 1e-4;
     struct Seen {
       double last = 0, earlier = 0;
     };

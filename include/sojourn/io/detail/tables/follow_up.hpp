@@ -101,6 +101,15 @@ class FollowUpReader {
     return outcome;
   }
 
+  /// Whether some subject has several rows, and each ends just where the next begins.
+  [[nodiscard]] bool rows_adjoin(const RowsOfSubjects& subjects) const {
+    if (times_.empty() || origin_ != FollowUpOrigin::zero) return false;
+    const auto apart = [&](Index row, Index next) { return time(row) != visit(next); };
+    return subjects.size() < times_.size() && std::ranges::all_of(subjects, [&](const auto& rows) {
+             return std::ranges::adjacent_find(rows, apart) == rows.end();
+           });
+  }
+
  private:
   /// Times that are counted from each visit were rounded, so their ends may differ by this share of
   /// the time that the visits span.
