@@ -101,6 +101,12 @@ TEST_CASE("columns that were filled in with hindsight are refused") {
   CHECK(ignoring({"cause", "relapse"}).table.variables.size() == 1);
 }
 
+TEST_CASE("a category that only the row of an exit has is no state") {
+  const DataFile file = visits_in("id,day,stage,dead\na,0,well,0\na,5,gone,1\nb,0,ill,0\n");
+  CHECK(file.table.variables.at(0).levels == Labels{"ill", "well"});
+  CHECK(file.table.variables.at(0).codes == std::vector<std::uint8_t>{1, 0});
+}
+
 TEST_CASE("rows are intervals only if each ends where the next begins") {
   const auto are_intervals = [](const std::string& rows) {
     return visits_in("id,day,x,until,dead\n" + rows + "b,0,1,9,0\n").table.intervals;

@@ -68,6 +68,21 @@ TEST_CASE("visits go to the nearest slice, and gaps stay gaps") {
   CHECK(slicing.visited_slices() == 4);
 }
 
+TEST_CASE("with one row for each subject, slices suit skewed or coarse follow-up") {
+  const auto survival_at_one = [](const DataTable& table) {
+    const Network network = learn_network(table).network;
+    return outcome_risks(network, "status", Evidence(network), {1}, {.paths = 100})(0, 0);
+  };
+  const DataTable skewed = planted::cohort(
+      1000, [](bool, Random& random) { return std::exp(2 * random.normal()); },
+      [](Random& random) { return 100 * random.exponential(); });
+  CHECK_THAT(survival_at_one(skewed), WithinAbs(0.5, 0.05));
+  const DataTable yearly = planted::cohort(
+      1000, [](bool, Random& random) { return std::ceil(random.exponential() / 0.4); },
+      [](Random&) { return 8.0; });
+  CHECK_THAT(survival_at_one(yearly), WithinAbs(std::exp(-0.4), 0.04));
+}
+
 TEST_CASE("censoring inside a slice does not bias the learned survival") {
   // Slices are long, and most subjects are censored within one.
   const DataTable table = planted::cohort(

@@ -166,8 +166,10 @@ class DataTableReader {
         file_.table.subject.push_back(subject_of_row[to_size(row)]);
         file_.table.time.push_back(visits[to_size(row)]);
       }
-    for (dbn::Variable& variable : file_.table.variables)
+    for (dbn::Variable& variable : file_.table.variables) {
       variable.is_numeric() ? take_rows(variable.numbers) : take_rows(variable.codes);
+      if (!variable.is_numeric() && !variable.ordered) drop_unused_levels(variable);
+    }
   }
 
   [[nodiscard]] RowsOfSubjects in_order(const std::vector<Index>& subject_of_row,

@@ -78,6 +78,7 @@ inline void add_learned_structure(Report& report, const dbn::LearnedNetwork& lea
   if (learned.network.is_dynamic())
     caption += " A dashed one comes from the slice before. Starred nodes also depend on their own "
                "previous state.";
+  if (!learned.constants.empty()) caption += " Arrows into a constant node are in slice 0.";
   if (alone.size() > 0) caption += " No arc joins " + alone.listed() + " to another node.";
   detail::add_network_diagram(report, learned.network, diagram, caption);
 }

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/indices.hpp>
 #include <sojourn/dbn/detail/structure/families.hpp>
 #include <sojourn/dbn/detail/structure/study.hpp>
 #include <sojourn/dbn/detail/structure/term_selection.hpp>
@@ -66,11 +67,16 @@ class OutcomeModel {
 
   /// Fits the coefficients to some completions of the slices, and if asked chooses them anew.
   void update(std::span<const StateColumns> completions, bool choose) {
-    const TermSelection selection = regression(completions);
-    if (choose) cramped_ = false;
-    const TermSelection::Fit fit =
-        choose ? selection.select(coefficients_, [&](const auto& more) { return allows(more); })
-               : selection.fit(coefficients_);
+    TermSelection::Fit fit;
+    if (choose) {
+      cramped_ = false;
+      fit = regression(completions, all_columns())
+                .select(coefficients_, [&](const auto& more) { return allows(more); });
+    } else {
+      const auto [columns, own] = renumbered(coefficients_);
+      fit = regression(completions, columns).fit(own);
+      for (ChosenTerm& c : fit.coefficients) c.column = columns[to_size(c.column)];
+    }
     coefficients_ = fit.coefficients;
     converged_ = fit.converged;
     tabulate();
@@ -85,7 +91,7 @@ class OutcomeModel {
   [[nodiscard]] std::optional<Interaction> interaction(const StateColumns& completion) const {
     std::vector<std::size_t> groups;
     for (const Term& term : terms_) groups.push_back(term.node);
-    const auto columns = regression({&completion, 1}).lacking_product(coefficients_, groups);
+    const auto columns = regression({&completion, 1}, all_columns()).lacking_product(coefficients_, groups);
     if (!columns) return {};
     const auto [node, other] =
         std::minmax(groups[to_size(columns->first)], groups[to_size(columns->second)]);
@@ -138,8 +144,11 @@ class OutcomeModel {
   };
 
   static constexpr std::size_t time = SIZE_MAX;  // in place of a node
-  static constexpr std::size_t most_periods = 20;
+  static constexpr std::size_t most_periods = 20, most_design_entries = 250'000'000;
 
+  [[nodiscard]] std::vector<Index> all_columns() const {
+    return sojourn::detail::indices_below(std::ssize(terms_));
+  }
   [[nodiscard]] Index periods() const { return std::ssize(changes_) + 1; }
   [[nodiscard]] Index period_of(std::size_t t) const {
     return std::ranges::upper_bound(changes_, to_index(t)) - changes_.begin();
@@ -234,7 +243,7 @@ class OutcomeModel {
   }
 
   /// A slice without gaps stands once, and any other once for each completion.
-  [[nodiscard]] TermSelection regression(std::span<const StateColumns> completions) const {
+  [[nodiscard]] TermSelection regression(std::span<const StateColumns> completions, const std::vector<Index>& columns) const {
     struct Line {
       const StateColumns* states;
       std::size_t row;
@@ -251,9 +260,13 @@ class OutcomeModel {
           lines.push_back({&states, row, period_of(t + 1), after.state,
                            weight(states, row, t, after) / static_cast<double>(used.size())});
       }
-    Matrix<> design(lines.size(), terms_.size());
+    require<LimitError>(lines.size() * columns.size() <= most_design_entries,
+                        "the outcome's regression is limited to ", most_design_entries,
+                        " slices times terms; use longer slices or fewer columns");
+    Matrix<> design(lines.size(), columns.size());
     Matrix<> counts = Matrix<>::Zero(design.rows(), exits_ + 1);
-    for (Index j = 0; const auto& [node, values] : terms_) {
+    for (Index j = 0; const Index column : columns) {
+      const auto& [node, values] = terms_[to_size(column)];
       for (Index i = 0; const Line& line : lines)
         design(i++, j) = values[node == time ? line.period : (*line.states)[node][line.row]];
       ++j;

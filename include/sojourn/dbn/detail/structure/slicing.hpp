@@ -10,6 +10,7 @@
 #include <sojourn/dbn/data_table.hpp>
 #include <sojourn/dbn/detail/structure/quantile_cuts.hpp>
 #include <sojourn/dbn/nodes.hpp>
+#include <sojourn/stats/detail/percentile.hpp>
 
 // From visits at any times to slices of one length.
 namespace sojourn::dbn::detail {
@@ -94,7 +95,6 @@ class Slicing {
  private:
   static constexpr std::size_t none = SIZE_MAX;
   static constexpr double rounding = 1e-6;           // of a time, in slices
-  static constexpr double slices_of_follow_up = 20;  // where visits do not set the pace
 
   [[nodiscard]] std::size_t slices_of(std::size_t subject) const {
     return starts_[subject + 1] - starts_[subject];
@@ -157,24 +157,40 @@ class Slicing {
       for (std::size_t i = 1; i < rows.size(); ++i)
         if (const double gap = table_->time[rows[i]] - table_->time[rows[i - 1]]; gap > 0)
           gaps.push_back(gap);
-    if (gaps.empty()) return share_of_follow_up();
-    std::ranges::sort(gaps);
-    const double least = gaps.front(), median = gaps[gaps.size() / 2];
-    const bool is_grid = 4 * least >= median && std::ranges::all_of(gaps, [&](double gap) {
-                           return std::abs(gap / least - std::round(gap / least)) < rounding;
-                         });
-    if (is_grid) return to_digits(least, 12);
-    return std::min(to_digits(median, 3), table_->intervals ? share_of_follow_up() : infinity);
+    if (gaps.empty()) return length_for_follow_up();
+    const double usual = sojourn::detail::percentile(gaps, 0.5);
+    if (const auto step = grid_step(gaps, usual)) return *step;
+    return std::min(to_digits(usual, 3), table_->intervals ? length_for_follow_up() : infinity);
   }
 
-  [[nodiscard]] double share_of_follow_up() const {
+  /// Short enough for 20 slices of follow-up, and for 4 before half of the exits; but not for over
+  /// 1,000, or 50 for the mean subject. Follow-up that is counted in coarse steps keeps them.
+  [[nodiscard]] double length_for_follow_up() const {
     const auto& outcome = table_->outcome;
     if (!outcome) throw NoEstimate("no subject has two visits, so no change is seen");
-    double longest = 0;
-    for (std::size_t subject = 0; subject < subjects(); ++subject)
-      longest = std::max(longest, since_start(subject, outcome->end[subject]));
-    if (longest == 0) throw NoEstimate("no subject is followed for any time");
-    return to_digits(longest / slices_of_follow_up, 1);
+    std::vector<double> ends, exits;
+    for (std::size_t subject = 0; subject < subjects(); ++subject) {
+      const double end = since_start(subject, outcome->end[subject]);
+      if (end > 0) ends.push_back(end);
+      if (end > 0 && outcome->exit[subject] != Outcome::censored) exits.push_back(end);
+    }
+    if (ends.empty()) throw NoEstimate("no subject is followed for any time");
+    const auto all = Array<>::Map(ends.data(), std::ssize(ends));
+    const double shortest = std::max(all.maxCoeff() / 1000, all.mean() / 50);
+    const double median = exits.empty() ? infinity : sojourn::detail::percentile(exits, 0.5);
+    const double length = std::clamp(median / 4, shortest, all.maxCoeff() / 20);
+    return grid_step(ends, 4 * length).value_or(to_digits(length, 1));
+  }
+
+  /// The least of some spans, if all are its multiples and it is a quarter of `usual` at least.
+  [[nodiscard]] static std::optional<double> grid_step(const std::vector<double>& spans,
+                                                       double usual) {
+    const double least = std::ranges::min(spans);
+    const auto is_multiple = [&](double span) {
+      return std::abs(span / least - std::round(span / least)) < rounding;
+    };
+    if (4 * least < usual || !std::ranges::all_of(spans, is_multiple)) return {};
+    return to_digits(least, 12);
   }
 
   void add_subject(std::size_t subject) {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <functional>
 #include <optional>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -18,7 +19,19 @@ struct ChosenTerm {
   bool required = false;
 };
 
+/// The first is an intercept.
 using ChosenTerms = std::vector<ChosenTerm>;
+
+/// The columns that some coefficients use, and the coefficients for a design of those alone.
+[[nodiscard]] inline std::pair<std::vector<Index>, ChosenTerms> renumbered(ChosenTerms terms) {
+  std::vector<Index> columns;
+  for (ChosenTerm& c : terms) {
+    const Index place = std::ranges::find(columns, c.column) - columns.begin();
+    if (place == std::ssize(columns)) columns.push_back(c.column);
+    c.column = place;
+  }
+  return {std::move(columns), std::move(terms)};
+}
 
 /// Chooses coefficients one at a time by BIC. Rao's and Wald's statistics say which to try to add
 /// or to drop, and a fit decides.
@@ -29,10 +42,10 @@ class TermSelection {
   /// Column 0 of `design` is the intercept, and the others span about 1. `counts` has a column for
   /// no exit, and then one for each exit.
   TermSelection(Matrix<> design, Matrix<> counts)
-      : all_{.design = std::move(design), .counts = std::move(counts)},
-        penalty_(std::log(std::max(all_.counts.sum(), 2.0)) / 2) {
-    all_.penalty.setZero(all_.design.cols(), all_.design.cols());
-  }
+      : design_(std::move(design)),
+        counts_(std::move(counts)),
+        totals_(counts_.rowwise().sum()),
+        penalty_(std::log(std::max(totals_.sum(), 2.0)) / 2) {}
 
   struct Fit {
     ChosenTerms coefficients{};
@@ -43,18 +56,17 @@ class TermSelection {
 
   /// The best values of these coefficients, from their present ones.
   [[nodiscard]] Fit fit(ChosenTerms coefficients) const {
-    std::vector<Index> columns, places;
-    for (const ChosenTerm& c : coefficients)
-      if (std::ranges::find(columns, c.column) == columns.end()) columns.push_back(c.column);
+    const auto [columns, own] = renumbered(coefficients);
     const Index size = std::ssize(columns);
-    Vector<> start(coefficients.size()), precision(coefficients.size());
-    for (Index i = 0; const ChosenTerm& c : coefficients) {
-      places.push_back(c.exit * size + (std::ranges::find(columns, c.column) - columns.begin()));
+    std::vector<Index> places;
+    Vector<> start(own.size()), precision(own.size());
+    for (Index i = 0; const ChosenTerm& c : own) {
+      places.push_back(c.exit * size + c.column);
       precision[i] = c.column == 0 ? intercept_precision : effect_precision;
       start[i++] = c.value;
     }
-    const Multinomial model{.design = all_.design(Eigen::indexing::all, columns),
-                            .counts = all_.counts,
+    const Multinomial model{.design = design_(Eigen::indexing::all, columns),
+                            .counts = counts_,
                             .penalty = Matrix<>::Zero(size, size)};
     const auto posterior = [&](const Vector<>& x) {
       Vector<> beta = Vector<>::Zero(size * exits());
@@ -94,15 +106,13 @@ class TermSelection {
       if (doubt * promise < needed) break;
       ChosenTerms terms = present;
       for (const Index column : {a, b})
-        if (std::ranges::none_of(terms, [&, own = exit](const ChosenTerm& c) {
-              return c.column == column && c.exit == own;
-            }))
-          terms.push_back({.column = column, .exit = exit});
-      Fit without = fit(std::move(terms));
-      Matrix<> wider(all_.design.rows(), all_.design.cols() + 1);
-      wider << all_.design, all_.design.col(a).cwiseProduct(all_.design.col(b));
-      without.coefficients.push_back({.column = all_.design.cols(), .exit = exit});
-      const Fit with = TermSelection(std::move(wider), all_.counts).fit(without.coefficients);
+        if (!has(terms, column, exit)) terms.push_back({.column = column, .exit = exit});
+      const Fit without = fit(std::move(terms));
+      auto [columns, more] = renumbered(without.coefficients);
+      Matrix<> design(design_.rows(), columns.size() + 1);
+      design << design_(Eigen::indexing::all, columns), design_.col(a).cwiseProduct(design_.col(b));
+      more.push_back({.column = std::ssize(columns), .exit = exit});
+      const Fit with = TermSelection(std::move(design), counts_).fit(std::move(more));
       if (with.value - without.value > needed && std::abs(with.coefficients.back().value) > large)
         return std::pair(a, b);
     }
@@ -122,35 +132,45 @@ class TermSelection {
   static constexpr double doubt = 1.5;
   static constexpr std::size_t most_tried = 3;
 
-  [[nodiscard]] Index exits() const { return all_.counts.cols() - 1; }
+  [[nodiscard]] Index exits() const { return counts_.cols() - 1; }
 
-  /// The coefficients of every column for one exit after another, with zeros for those not chosen.
-  [[nodiscard]] Vector<> spread(const ChosenTerms& coefficients) const {
-    Vector<> beta = Vector<>::Zero(all_.design.cols() * exits());
-    for (const ChosenTerm& c : coefficients) beta[place(c)] = c.value;
-    return beta;
+  /// The chance of each state, in each row.
+  [[nodiscard]] Matrix<> chances(const ChosenTerms& coefficients) const {
+    Matrix<> scores = Matrix<>::Zero(counts_.rows(), counts_.cols());
+    for (const ChosenTerm& c : coefficients) scores.col(c.exit + 1) += c.value * design_.col(c.column);
+    return chances_of(Form::logistic, std::move(scores));
   }
-  [[nodiscard]] Index place(const ChosenTerm& c) const {
-    return c.exit * all_.design.cols() + c.column;
+
+  [[nodiscard]] static bool has(const ChosenTerms& coefficients, Index column, Index exit) {
+    return std::ranges::any_of(
+        coefficients, [&](const ChosenTerm& c) { return c.column == column && c.exit == exit; });
   }
 
   /// For centred columns Z, residuals r and expected counts m, the products have the gradients
   /// G = Z' diag(r) Z and about the information V = (Z^2)' diag(m) Z^2. Each promises G^2 / V / 2.
+  /// In a wide table, one of the two must be a chosen column or an early one.
   [[nodiscard]] std::vector<Product> promising_products(
       const ChosenTerms& present, const std::vector<std::size_t>& groups) const {
-    using sojourn::detail::weighted_gram;
-    const Matrix<> expected =
-        all_.counts.rowwise().sum().asDiagonal() * all_.chances(spread(present));
+    constexpr Index most_leading = 64;
+    std::vector<Index> order = renumbered(present).first;
+    for (Index j = 0; j < design_.cols(); ++j)
+      if (std::ranges::find(order, j) == order.end()) order.push_back(j);
+    const Index leading = std::min(design_.cols(), most_leading);
+    const Matrix<> expected = totals_.asDiagonal() * chances(present);
     std::vector<Product> products;
     for (Index exit = 0; exit < exits(); ++exit) {
-      const Vector<> m = expected.col(exit + 1), r = all_.counts.col(exit + 1) - m;
-      const Vector<> means = all_.design.transpose() * m / m.sum();
-      const Matrix<> z = all_.design.rowwise() - means.transpose(), squares = z.cwiseAbs2();
-      const Matrix<> g = weighted_gram(z, r), v = weighted_gram(squares, m);
-      for (Index a = 1; a < z.cols(); ++a)
-        for (Index b = 1; b < a; ++b)
-          if (groups[to_size(a)] != groups[to_size(b)])
-            products.push_back({g(a, b) * g(a, b) / (v(a, b) + effect_precision) / 2, a, b, exit});
+      const Vector<> m = expected.col(exit + 1), r = counts_.col(exit + 1) - m;
+      Matrix<> z = design_(Eigen::indexing::all, order);
+      const Vector<> means = z.transpose() * m / m.sum();
+      z.rowwise() -= means.transpose();
+      const Matrix<> g = (r.asDiagonal() * z.leftCols(leading)).eval().transpose() * z;
+      z = z.cwiseAbs2();
+      const Matrix<> v = (m.asDiagonal() * z.leftCols(leading)).eval().transpose() * z;
+      for (Index i = 1; i < leading; ++i)
+        for (Index j = i + 1; j < z.cols(); ++j)
+          if (const Index a = order[to_size(i)], b = order[to_size(j)];
+              groups[to_size(a)] != groups[to_size(b)])
+            products.push_back({g(i, j) * g(i, j) / (v(i, j) + effect_precision) / 2, a, b, exit});
     }
     return products;
   }
@@ -182,26 +202,33 @@ class TermSelection {
   /// A new coefficient with the gradient g, the information v, and the information b shared with
   /// the present ones, promises a gain of g^2 / (v - b' I^-1 b) / 2.
   [[nodiscard]] std::optional<Fit> adding_one(const Fit& now, const Allowed& allowed) const {
-    const Index columns = all_.design.cols();
-    const Vector<> beta = spread(now.coefficients);
-    std::vector<Index> places;
-    for (const ChosenTerm& c : now.coefficients) places.push_back(place(c));
-    const Quadratic at = symmetric(all_(beta));
-    const Matrix<> shared = at.information(places, Eigen::indexing::all);
-    const Matrix<> solved = now.information.ldlt().solve(shared);
-    std::vector<std::pair<double, Index>> promises;
-    for (Index i = 0; i < beta.size(); ++i) {
-      const double left =
-          at.information(i, i) + effect_precision - shared.col(i).dot(solved.col(i));
-      const double gain = at.gradient[i] * at.gradient[i] / left / 2;
-      if (doubt * gain > penalty_ && std::ranges::find(places, i) == places.end())
-        promises.emplace_back(-gain, i);
+    const Matrix<> p = chances(now.coefficients);
+    const auto solver = now.information.ldlt();
+    std::vector<std::tuple<double, Index, Index>> promises;  // less the gain, an exit and a column
+    for (Index exit = 0; exit < exits(); ++exit) {
+      const Vector<> expected = totals_.cwiseProduct(p.col(exit + 1));
+      const auto weights = [&](Index other) -> Vector<> {
+        return expected.array() * ((other == exit ? 1 : 0) - p.col(other + 1).array());
+      };
+      Matrix<> weighted(design_.rows(), now.coefficients.size());
+      for (Index i = 0; const ChosenTerm& c : now.coefficients)
+        weighted.col(i++) = weights(c.exit).cwiseProduct(design_.col(c.column));
+      const Matrix<> shared = weighted.transpose() * design_, solved = solver.solve(shared);
+      const Vector<> gradient = design_.transpose() * (counts_.col(exit + 1) - expected);
+      const Vector<> own = weights(exit);
+      for (Index j = 0; j < design_.cols(); ++j) {
+        const double left = own.dot(design_.col(j).cwiseAbs2()) + effect_precision -
+                            shared.col(j).dot(solved.col(j));
+        const double gain = gradient[j] * gradient[j] / left / 2;
+        if (doubt * gain > penalty_ && !has(now.coefficients, j, exit))
+          promises.emplace_back(-gain, exit, j);
+      }
     }
     std::ranges::sort(promises);
     std::optional<Fit> best;
-    for (std::size_t tried = 0; const auto& [promise, i] : promises) {
+    for (std::size_t tried = 0; const auto& [promise, exit, column] : promises) {
       ChosenTerms more = now.coefficients;
-      more.push_back({.column = i % columns, .exit = i / columns});
+      more.push_back({.column = column, .exit = exit});
       if (!allowed(more)) continue;
       Fit other = fit(std::move(more));
       if (other.value > (best ? best->value : now.value + penalty_ + 100 * tolerance))
@@ -211,7 +238,8 @@ class TermSelection {
     return best;
   }
 
-  Multinomial all_;
+  Matrix<> design_, counts_;
+  Vector<> totals_;
   double penalty_;
 };
 

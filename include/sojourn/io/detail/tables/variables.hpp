@@ -24,6 +24,17 @@ inline void relabel(dbn::Variable& variable, Labels levels, const std::vector<In
   variable.levels = std::move(levels);
 }
 
+/// A level such as "dead" may have been only in the rows after an exit.
+inline void drop_unused_levels(dbn::Variable& variable) {
+  Labels levels;
+  std::vector<Index> places;
+  for (Index code = 0; const std::string& level : variable.levels) {
+    const bool is_used = std::ranges::find(variable.codes, code++) != variable.codes.end();
+    places.push_back(is_used ? levels.add(level) : dbn::Variable::missing);
+  }
+  relabel(variable, std::move(levels), places);
+}
+
 class VariableReader {
  public:
   VariableReader(const Csv& csv, const std::vector<Index>& columns, const DataTableOptions& options)
