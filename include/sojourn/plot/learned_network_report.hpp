@@ -58,9 +58,7 @@ inline void add_learned_structure(Report& report, const dbn::LearnedNetwork& lea
   Labels drawn, alone;
   for (const auto& [from, to, previous] : arcs)
     if (from != to)
-      diagram.arrows.push_back({.from = drawn.add(from),
-                                .to = drawn.add(to),
-                                .dashed = previous});
+      diagram.arrows.push_back({.from = drawn.add(from), .to = drawn.add(to), .dashed = previous});
   for (const std::string& name : drawn) {
     const bool persists = std::ranges::count(arcs, dbn::NamedArc{name, name, true}) > 0;
     diagram.nodes.push_back({.label = persists ? name + "*" : name,
@@ -74,10 +72,12 @@ inline void add_learned_structure(Report& report, const dbn::LearnedNetwork& lea
     report.note("No arc joins two nodes.");
     return;
   }
-  std::string caption = "Each arrow runs from a parent to its child, and is no evidence of a cause.";
+  std::string caption =
+      "Each arrow runs from a parent to its child, and is no evidence of a cause.";
   if (learned.network.is_dynamic())
-    caption += " A dashed one comes from the slice before. Starred nodes also depend on their own "
-               "previous state.";
+    caption +=
+        " A dashed one comes from the slice before. Starred nodes also depend on their own "
+        "previous state.";
   if (!learned.constants.empty()) caption += " Arrows into a constant node are in slice 0.";
   if (alone.size() > 0) caption += " No arc joins " + alone.listed() + " to another node.";
   detail::add_network_diagram(report, learned.network, diagram, caption);

@@ -87,8 +87,12 @@ namespace detail {
   if (is_binary) chart.title += " = " + states[shown[0]];
   for (std::size_t i = 0; const Index state : shown) {
     const Colour own = colour(i++);
-    chart.add(Line{
-        .x = times, .y = reference.col(state), .label = is_binary ? style.reference : "", .colour = own, .dash = Dash::dashed, .width = 1.2});
+    chart.add(Line{.x = times,
+                   .y = reference.col(state),
+                   .label = is_binary ? style.reference : "",
+                   .colour = own,
+                   .dash = Dash::dashed,
+                   .width = 1.2});
     chart.add(Line{.x = times,
                    .y = changed.col(state),
                    .label = is_binary ? style.changed : states[state],

@@ -36,11 +36,12 @@ inline void add_structure(Report& report, const dbn::Network& network,
   if (!places.empty()) diagram.layout = Layout::given;
   for (std::size_t i = 0; i < places.size(); ++i)
     std::tie(diagram.nodes[i].x, diagram.nodes[i].y) = places[i];
-  detail::add_network_diagram(report, network, diagram,
-                network.is_dynamic()
-                    ? "The nodes of a slice after the first, and in dashes their parents in the "
-                      "slice before. Starred nodes also depend on their own previous state."
-                    : "The network. Each arrow runs from a parent to its child.");
+  detail::add_network_diagram(
+      report, network, diagram,
+      network.is_dynamic()
+          ? "The nodes of a slice after the first, and in dashes their parents in the "
+            "slice before. Starred nodes also depend on their own previous state."
+          : "The network. Each arrow runs from a parent to its child.");
 }
 
 /// The first findings, as a table.

@@ -160,7 +160,7 @@ struct Case {
   if (!network.is_dynamic() || evidence.states(0).empty()) return 0;
   Tables tables = network.tables();
   double log_chance = 0;
-  for (std::size_t node = 0; Table& table : tables.first) {
+  for (std::size_t node = 0; Table & table : tables.first) {
     const auto state = evidence.state(0, node++);
     if (!state || !table.parents.empty() || table.probabilities[*state] == 0) continue;
     log_chance += std::log(table.probabilities[*state]);

@@ -70,8 +70,9 @@ class OutcomeModel {
     TermSelection::Fit fit;
     if (choose) {
       cramped_ = false;
-      fit = regression(completions, all_columns())
-                .select(coefficients_, [&](const auto& more) { return allows(more); });
+      fit = regression(completions, all_columns()).select(coefficients_, [&](const auto& more) {
+        return allows(more);
+      });
     } else {
       const auto [columns, own] = renumbered(coefficients_);
       fit = regression(completions, columns).fit(own);
@@ -91,7 +92,8 @@ class OutcomeModel {
   [[nodiscard]] std::optional<Interaction> interaction(const StateColumns& completion) const {
     std::vector<std::size_t> groups;
     for (const Term& term : terms_) groups.push_back(term.node);
-    const auto columns = regression({&completion, 1}, all_columns()).lacking_product(coefficients_, groups);
+    const auto columns =
+        regression({&completion, 1}, all_columns()).lacking_product(coefficients_, groups);
     if (!columns) return {};
     const auto [node, other] =
         std::minmax(groups[to_size(columns->first)], groups[to_size(columns->second)]);
@@ -243,7 +245,8 @@ class OutcomeModel {
   }
 
   /// A slice without gaps stands once, and any other once for each completion.
-  [[nodiscard]] TermSelection regression(std::span<const StateColumns> completions, const std::vector<Index>& columns) const {
+  [[nodiscard]] TermSelection regression(std::span<const StateColumns> completions,
+                                         const std::vector<Index>& columns) const {
     struct Line {
       const StateColumns* states;
       std::size_t row;

@@ -22,8 +22,8 @@ struct Ending {
 };
 
 /// Slice k stands k lengths after a subject's first visit. Each visit belongs to the nearest slice,
-/// if the subject is still followed then; an interval belongs to every slice that it covers. An exit
-/// between slices k and k + 1 shows in slice k + 1.
+/// if the subject is still followed then; an interval belongs to every slice that it covers. An
+/// exit between slices k and k + 1 shows in slice k + 1.
 class Slicing {
  public:
   Slicing(const DataTable& table, std::optional<double> length) : table_(&table) {
@@ -70,7 +70,8 @@ class Slicing {
     for (std::size_t subject = 0; subject < subjects(); ++subject) {
       const std::vector<std::size_t> sources =
           constant ? std::vector(slices_of(subject), first_seen(variable, visits(subject)))
-          : table_->intervals ? covering_rows(subject) : nearest_rows(variable, subject);
+          : table_->intervals ? covering_rows(subject)
+                              : nearest_rows(variable, subject);
       for (const std::size_t row : sources)
         if (variable.is_numeric())
           result.numbers.push_back(row == none ? undefined : variable.numbers[row]);
@@ -86,15 +87,14 @@ class Slicing {
     Index count = 0;
     for (std::size_t subject = 0; subject < subjects(); ++subject)
       for (std::size_t last = none; const std::size_t row : visits(subject))
-        if (std::exchange(last, slice_of(row)) != slice_of(row) &&
-            last < slices_of(subject))
+        if (std::exchange(last, slice_of(row)) != slice_of(row) && last < slices_of(subject))
           ++count;
     return count;
   }
 
  private:
   static constexpr std::size_t none = SIZE_MAX;
-  static constexpr double rounding = 1e-6;           // of a time, in slices
+  static constexpr double rounding = 1e-6;  // of a time, in slices
 
   [[nodiscard]] std::size_t slices_of(std::size_t subject) const {
     return starts_[subject + 1] - starts_[subject];

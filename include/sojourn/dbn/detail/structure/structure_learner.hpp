@@ -67,7 +67,9 @@ class StructureLearner {
 
   [[nodiscard]] const CodedSlices& slices() const { return slices_; }
   [[nodiscard]] const std::vector<Gap>& gaps() const { return gaps_; }
-  [[nodiscard]] const StateColumns& filled() const { return gaps_.empty() ? slices_.states : filled_; }
+  [[nodiscard]] const StateColumns& filled() const {
+    return gaps_.empty() ? slices_.states : filled_;
+  }
   [[nodiscard]] const std::optional<OutcomeModel>& outcome() const { return outcome_; }
 
   /// The outcome, if any, is the last node.
@@ -191,7 +193,8 @@ class StructureLearner {
     fit_tables(completions, {}, {});
   }
 
-  /// An arc is seen where both its ends are. EM is slowest in the row of a table that is least seen.
+  /// An arc is seen where both its ends are. EM is slowest in the row of a table that is least
+  /// seen.
   [[nodiscard]] int rounds_needed() const {
     std::vector<double> missing(nodes_.size());
     for (const Gap& gap : gaps_) missing[gap.node] += static_cast<double>(gap.end - gap.first);

@@ -137,7 +137,8 @@ class TermSelection {
   /// The chance of each state, in each row.
   [[nodiscard]] Matrix<> chances(const ChosenTerms& coefficients) const {
     Matrix<> scores = Matrix<>::Zero(counts_.rows(), counts_.cols());
-    for (const ChosenTerm& c : coefficients) scores.col(c.exit + 1) += c.value * design_.col(c.column);
+    for (const ChosenTerm& c : coefficients)
+      scores.col(c.exit + 1) += c.value * design_.col(c.column);
     return chances_of(Form::logistic, std::move(scores));
   }
 

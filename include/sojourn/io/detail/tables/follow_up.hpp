@@ -105,9 +105,12 @@ class FollowUpReader {
   [[nodiscard]] bool rows_adjoin(const RowsOfSubjects& subjects) const {
     if (times_.empty() || origin_ != FollowUpOrigin::zero) return false;
     const auto apart = [&](Index row, Index next) { return time(row) != visit(next); };
-    return subjects.size() < times_.size() && std::ranges::all_of(subjects, [&](const auto& rows) {
-             return std::ranges::adjacent_find(rows, apart) == rows.end();
-           });
+    return subjects.size() < times_.size() &&
+           std::ranges::all_of(
+               subjects,
+               [&](const auto& rows) {
+                 return std::ranges::adjacent_find(rows, apart) == rows.end();
+               });
   }
 
  private:
