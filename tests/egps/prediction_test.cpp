@@ -76,3 +76,17 @@ TEST_CASE("a long tail does not blur the risk on either side of a face") {
   CHECK_THAT(risks[0], WithinAbs(0.05, 0.1));
   CHECK_THAT(risks[1], WithinAbs(0.9, 0.1));
 }
+
+TEST_CASE("the chances of log odds are right in both tails") {
+  Array<> log_odds = Array<>::LinSpaced(203, -9, 9).cube().max(-700).min(700);
+  const auto [yes, no] = sojourn::detail::chances_of(log_odds);
+  for (Index i = 0; const double x : log_odds) {
+    CHECK_THAT(yes[i], WithinRel(1 / (1 + std::exp(-x)), 3e-15));
+    CHECK_THAT(no[i++], WithinRel(1 / (1 + std::exp(x)), 3e-15));
+  }
+  log_odds.head(3) << undefined, infinity, -infinity;
+  const Array<> ends = sojourn::detail::chances_of(log_odds).of_yes;
+  CHECK(std::isnan(ends[0]));
+  CHECK_THAT(ends[1], WithinRel(1.0, 1e-15));
+  CHECK(ends[2] < 1e-300);
+}

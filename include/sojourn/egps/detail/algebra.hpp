@@ -69,11 +69,19 @@ inline Vector<> centre(Matrix<>& table) {
 }
 
 /// rows * weights. A column of weight zero is not read, which is quick for the usual face in a few
-/// measures, and lets that column hold missing values.
+/// measures, and lets that column hold missing values. Each pass takes up to four terms.
 [[nodiscard]] inline Vector<> sparse_product(const MatrixView& rows, const Vector<>& weights) {
-  Vector<> sums = Vector<>::Zero(rows.rows());
+  std::vector<Index> used;
   for (Index j = 0; j < rows.cols(); ++j)
-    if (weights[j] != 0) sums += weights[j] * rows.col(j);
+    if (weights[j] != 0) used.push_back(j);
+  const auto term = [&](std::size_t k) { return weights[used[k]] * rows.col(used[k]); };
+  Vector<> sums(rows.rows());
+  std::size_t k = used.size() % 4;
+  if (k == 0) sums.setZero();
+  if (k == 1) sums = term(0);
+  if (k == 2) sums = term(0) + term(1);
+  if (k == 3) sums = term(0) + term(1) + term(2);
+  for (; k < used.size(); k += 4) sums += term(k) + term(k + 1) + term(k + 2) + term(k + 3);
   return sums;
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include <sojourn/core/detail/quick_logistic.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/configuration.hpp>
 #include <sojourn/egps/detail/algebra.hpp>
@@ -12,6 +13,8 @@
 
 // The formulas of prediction, for rows whose columns are the configuration's measures.
 namespace sojourn::egps::detail {
+
+using sojourn::detail::chances_of;
 
 /// Calls visit(first, block) for blocks of the rows that stay in the cache. A block has the
 /// measures on their scales, as the functions below need them.
@@ -60,52 +63,65 @@ inline void write_states(std::span<Index> states, const Configuration& configura
   return weights;
 }
 
-/// p(s|x). With d the depth inside a d-state's nearest face, in spreads, that state weighs
-/// logistic(d / softness), and the c-state the product of the complements.
-[[nodiscard]] inline Matrix<> block_membership(const Configuration& configuration,
-                                               const MatrixView& rows, double softness) {
-  constexpr double flat = 40.0;       // logistic(-40) is exp(-40) to the last digit
-  constexpr double in_range = 700.0;  // exp(700) is finite
+/// p(s|x) up to a factor in each row. With d the depth inside a d-state's nearest face, in spreads,
+/// that state weighs logistic(d / softness), and the c-state the product of the complements. A
+/// weight is undefined where a face lacks a value.
+[[nodiscard]] inline Matrix<> state_weights(const Configuration& configuration,
+                                            const MatrixView& rows, double softness) {
+  constexpr double flat = 40.0;  // logistic(-40) is exp(-40) to the last digit
+  constexpr double finite = 1e300;
   const Index last = configuration.d_states();
   if (softness == 0 || last == 0) return hard_membership(configuration, rows);
 
   Matrix<> weights(rows.rows(), last + 1);
   auto log_odds = weights.leftCols(last).array();
-  log_odds.setConstant(infinity);
-  Array<> total = Array<>::Zero(rows.rows());  // undefined from the start where a value is missing
+  log_odds.setConstant(finite);
   for (Index s = 0; s < last; ++s) {
+    auto least = log_odds.col(s);
     for (const Face& face : configuration[s].faces) {
       const Vector<> projection = sparse_product(rows, face.normal);
-      const double steepness = 1 / (face.spread * softness);
-      log_odds.col(s) = log_odds.col(s).min((face.offset - projection.array()) * steepness);
-      total += 0 * projection.array();
+      const auto depth = (face.offset - projection.array()) * (1 / (face.spread * softness));
+      // The second term keeps what is undefined so, which `min` need not.
+      least = least.min(depth.max(-finite)) + 0 * (least + projection.array());
     }
   }
 
   // With no c-state only the ratios count, and a common shift keeps them in range far outside.
   const bool has_remainder = configuration[last].training.rows() > 0;
   if (!has_remainder) log_odds.colwise() -= (log_odds.rowwise().maxCoeff() + flat).min(0.0).eval();
-  auto remainder = weights.col(last).array();
-  remainder.setConstant(has_remainder ? 1.0 : 0.0);
+  weights.col(last).setConstant(has_remainder ? 1.0 : 0.0);
   for (Index s = 0; s < last; ++s) {
-    const Array<> odds_against = (-log_odds.col(s)).min(in_range).max(-in_range).exp();
-    auto weight = weights.col(s).array();
-    weight = (1 + odds_against).inverse();
-    remainder *= odds_against * weight;
-    total += weight;
+    const auto [inside, outside] = chances_of(log_odds.col(s));
+    weights.col(s) = inside;
+    weights.col(last).array() *= outside;
   }
-  weights.array().colwise() *= (total + remainder).inverse().eval();
   return weights;
 }
 
+[[nodiscard]] inline Vector<> row_sums(const Matrix<>& weights) {
+  return sparse_product(weights, Vector<>::Ones(weights.cols()));
+}
+
+[[nodiscard]] inline Matrix<> block_membership(const Configuration& configuration,
+                                               const MatrixView& rows, double softness) {
+  const Matrix<> weights = state_weights(configuration, rows, softness);
+  return weights.array().colwise() / row_sums(weights).array();
+}
+
 /// p(+|x) = (1 - w) sum p(+|s) p(s|x) + w logistic(a + b . x), where w is the trend's weight.
-[[nodiscard]] inline Vector<> block_risk(const Configuration& configuration, const MatrixView& rows,
+[[nodiscard]] inline Matrix<> block_risk(const Configuration& configuration, const MatrixView& rows,
                                          double softness, bool with_trend) {
-  Vector<> of_states = block_membership(configuration, rows, softness) * state_risks(configuration);
   const Trend& trend = configuration.trend();
-  if (trend.empty() || !with_trend) return of_states;
-  const Array<> log_odds = trend.intercept + sparse_product(rows, trend.slopes).array();
-  return (1 - trend.weight) * of_states.array() + trend.weight / (1 + (-log_odds).exp());
+  const bool blends = with_trend && !trend.empty();
+  // First, as it fetches the rows from memory in many streams at once.
+  const Vector<> grades = blends ? sparse_product(rows, trend.slopes) : Vector<>();
+  const Matrix<> weights = state_weights(configuration, rows, softness);
+  const Vector<> sums = sparse_product(weights, state_risks(configuration));
+  const Vector<> totals = row_sums(weights);
+  const auto of_states = sums.array() / totals.array();
+  if (!blends) return of_states;
+  return (1 - trend.weight) * of_states +
+         trend.weight * chances_of(trend.intercept + grades.array()).of_yes;
 }
 
 }  // namespace sojourn::egps::detail
