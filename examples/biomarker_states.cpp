@@ -73,7 +73,7 @@ void add_refinements(plot::Report& report) {
                 "gene < 3.9 and size < 7.2.",
                 "configuration");
   report.table(plot::states_table(learned.configuration), plot::certification_sentence(learned));
-  report.table(plot::rules_table(learned.configuration, 2), "The conditions that were learned.");
+  report.table(plot::rules_table(learned.configuration), "The conditions that were learned.");
 }
 
 void add_cohort(plot::Report& report, const Biomarkers& table, plot::AnalysisStyle style) {

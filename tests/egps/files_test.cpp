@@ -48,6 +48,18 @@ TEST_CASE("columns that would mislead the learner are refused by name") {
         std::vector{Status::positive, Status::negative});
 }
 
+TEST_CASE("blanks that go with the status are warned of") {
+  const auto warnings_for = [](int period) {
+    std::string content = "x,y,status\n";
+    for (int i = 0; i < 60; ++i)
+      content += text(i, ",", i % period == 0 ? "NA" : text(i), ",", i % 2, "\n");
+    return table_of(content).warnings;
+  };
+  CHECK(warnings_for(3).empty());
+  CHECK_THAT(warnings_for(4).at(0),
+             mentions("'y' is missing in 0 of 30 rows of type + and 15 of 30"));
+}
+
 TEST_CASE("repeated ids are subjects unless they are ignored") {
   const std::string content = "id,x,status\n1,1,1\n1,2,1\n2,3,0\n";
   CHECK(table_of(content, {.measures = {"x"}}).samples.subjects() == 2);

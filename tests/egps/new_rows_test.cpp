@@ -105,6 +105,27 @@ TEST_CASE("a risk allows for a missing value") {
              WithinRel(1.0, 1e-12));
 }
 
+TEST_CASE("a missing yes or no is one or the other") {
+  Random random(5);
+  Matrix<> values = simulated::normal_values(3000, 2, random);
+  values.col(0) = (values.col(0).array() > 1.28).cast<double>();
+  std::vector<Status> status;
+  for (const double carrier : values.col(0))
+    status.push_back(simulated::draw_status(0.1 + 0.85 * carrier, random));
+  const Configuration states = learned_untested({simulated::numbered_measures(2), values, status});
+  const Vector<> risks = risk(states, Matrix<>{{0, 0}, {1, 0}, {undefined, 0}});
+  CHECK_THAT(risks[2], WithinAbs(std::lerp(risks[0], risks[1], values.col(0).mean()), 0.01));
+}
+
+TEST_CASE("a rule in one column's categories names them") {
+  const Samples sites = samples_in("site\nbone\nlung\nskin\nbone\n");
+  const Face face{.normal = Vector<>{{0.9, 0.0, 1.0}}, .offset = 0.45};
+  const Configuration states(sites.measures(), {{.training = {9, 1}}});
+  CHECK(rule(states, face) == "site is none of bone, skin");
+  CHECK(rule(states, reversed(face)) == "site is one of bone, skin");
+  CHECK(rule(states, {.normal = face.normal, .offset = 0.95}) == "site is not skin");
+}
+
 TEST_CASE("a stray is learned from as a blank is, and is named in predictions") {
   Random random(3);
   const Samples samples = logistic_samples(400, Vector<>{{1.0, 0.0, 1.5}}, random);

@@ -86,6 +86,23 @@ TEST_CASE("the rules that are printed are those applied, and have at most four r
   }
 }
 
+TEST_CASE("a rule seldom has a term that hardly moves it") {
+  int with_idle_term = 0;
+  for (std::uint64_t seed = 0; seed < 5; ++seed) {
+    Random random(seed);
+    const Matrix<> values = simulated::normal_values(1500, 3, random);
+    std::vector<Status> status;
+    for (const auto row : values.rowwise())
+      status.push_back(
+          simulated::draw_status(1 / (1 + std::exp(-3 * row[0] - 2 * row[1])), random));
+    const Configuration found = search_states({simulated::numbered_measures(3), values, status});
+    const Vector<>& normal = found[0].faces.at(0).normal;
+    CHECK(normal[0] * normal[1] > 0);
+    with_idle_term += normal[2] != 0 ? 1 : 0;
+  }
+  CHECK(with_idle_term <= 1);
+}
+
 TEST_CASE("a row on a round face is placed as on paper") {
   const Configuration states(
       simulated::numbered_measures(2),

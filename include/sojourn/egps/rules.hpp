@@ -72,6 +72,25 @@ namespace detail {
   return rest == 0 ? words : words + text(" + (", rest, rest == 1 ? " more term)" : " more terms)");
 }
 
+/// " is a", " is one of a, b" or " is none of a, b", if a face only parts one column's categories.
+[[nodiscard]] inline std::string chosen_categories(const Configuration& configuration,
+                                                   const Face& face, std::vector<Index> used) {
+  std::ranges::sort(used);
+  const std::string& column = configuration.measures()[to_size(used.front())].name;
+  const bool admits_others = face.admits(0);
+  std::string names;
+  Index count = 0;
+  for (const Index j : used) {
+    const Measure& measure = configuration.measures()[to_size(j)];
+    if (measure.name != column || measure.category.empty()) return "";
+    if (face.admits(face.normal[j]) != admits_others)
+      names += (count++ == 0 ? "" : ", ") + measure.category;
+  }
+  if (count == 0) return "";
+  if (count == 1) return (admits_others ? " is not " : " is ") + names;
+  return (admits_others ? " is none of " : " is one of ") + names;
+}
+
 }  // namespace detail
 
 /// The two sides of a rule, such as "nodes - 0.13 pgr" and " >= 6.6".
@@ -90,12 +109,13 @@ struct RuleSides {
   const Measure& first = configuration.measures()[to_size(used.front())];
   const double lead = face.normal[used.front()];
   const std::string sign = text(lead > 0 ? " <" : " >", face.strict ? " " : "= ");
+  if (const std::string chosen = detail::chosen_categories(configuration, face, used);
+      !chosen.empty())
+    return {first.name, chosen};
   if (used.size() > 1)
     return {term_name(first) + detail::terms(configuration, face, std::span(used).subspan(1), lead,
                                              most_terms - 1),
             sign + detail::written(face, face.offset / lead)};
-  if (!first.category.empty() && face.admits(0) != face.admits(lead))
-    return {first.name, (face.admits(lead) ? " is " : " is not ") + first.category};
   return {first.category.empty() ? first.name : term_name(first),
           sign + detail::written(face, threshold_of(configuration, face))};
 }

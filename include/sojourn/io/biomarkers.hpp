@@ -48,13 +48,13 @@ struct Biomarkers {
   return table;
 }
 
-/// A table with one row for each sample. Rows with missing values are kept,
-/// for the learner to count.
+/// A table with one row for each sample. Rows with missing values are kept.
 [[nodiscard]] inline Biomarkers read_biomarkers(const Csv& csv,
                                                 const BiomarkerOptions& options = {}) {
   Biomarkers table = read_biomarkers(csv, detail::find_measures(csv, options), options);
   detail::warn_of_strays(csv, table.samples, table.warnings);
   detail::warn_of_doubtful_measures(csv, table.samples, table.warnings);
+  detail::warn_of_telling_blanks(csv, table.samples, table.warnings);
   return table;
 }
 

@@ -53,7 +53,8 @@ struct WrittenRules {
       of_state.emplace_back();
       for (const egps::Face& face : configuration[s].faces) {
         auto [sum, bound] = rule_sides(configuration, face, most_terms);
-        if (std::min(measures_of(configuration, face).size(), to_size(most_terms)) > most_inline)
+        if (!bound.starts_with(" is ") &&
+            std::min(measures_of(configuration, face).size(), to_size(most_terms)) > most_inline)
           sum = name(sums.add(sum));
         of_state.back().push_back(printable(sum + bound));
       }
@@ -68,8 +69,8 @@ struct WrittenRules {
 
 }  // namespace detail
 
-/// A line for each state, such as "D1+: nodes >= 3.5 and pgr <= 21.5", and then one for each sum
-/// of over 12 terms that they name.
+/// The text of each state, such as "D1+: nodes >= 3.5", with a further line for each further
+/// condition; and then that of each sum of over 12 terms that they name.
 [[nodiscard]] inline std::vector<std::string> state_rules(const egps::Configuration& configuration,
                                                           Index most_terms = egps::most_measures) {
   if (configuration.d_states() == 0) return {"C: every sample; no d-state was found"};
@@ -78,7 +79,7 @@ struct WrittenRules {
   std::vector<std::string> lines;
   for (Index s = 0; const std::vector<std::string>& conditions : written.of_state) {
     std::string line;
-    for (const std::string& rule : conditions) line += (line.empty() ? "" : "  and  ") + rule;
+    for (const std::string& rule : conditions) line += (line.empty() ? "" : "\n and ") + rule;
     lines.push_back(names[s++] + ": " + (line.empty() ? "every sample" : line));
   }
   lines.emplace_back("C: every other sample");

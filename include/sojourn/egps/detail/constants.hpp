@@ -55,6 +55,8 @@ struct RoundingConstants {
   static constexpr double standard_errors = 0.05;
   /// A first digit alone can be a third out, so it may take only this share of that.
   static constexpr double share_for_one_digit = 0.2;
+  /// A term that moves a face by under this share of the heaviest is left out if that loses little.
+  static constexpr double slight = 0.15;
   /// A threshold moves by at most so many standard deviations, so it stays amid a wide gap.
   static constexpr double reach = 0.1;
   /// A row on a face is half in its state, so at most 1 in so many lie on it.

@@ -4,8 +4,12 @@
 #include <cmath>
 #include <string>
 
+#include <sojourn/core/detail/to_digits.hpp>
+
 // Round numbers, and their exact spelling.
 namespace sojourn::egps::detail {
+
+using sojourn::detail::to_digits;
 
 /// The power of ten of the first digit of a number that is not 0.
 [[nodiscard]] inline int decade(double x) {
@@ -16,14 +20,6 @@ namespace sojourn::egps::detail {
 [[nodiscard]] inline double times_power_of_ten(double count, int exponent) {
   const double power = std::pow(10.0, std::abs(exponent));
   return exponent < 0 ? count / power : count * power;
-}
-
-/// x to so many significant digits. A size at which powers of ten overflow is left alone.
-[[nodiscard]] inline double to_digits(double x, int digits) {
-  constexpr double least = 1e-290;
-  if (std::abs(x) < least) return x;
-  const int exponent = decade(x) - digits + 1;
-  return times_power_of_ten(std::round(times_power_of_ten(x, -exponent)), exponent);
 }
 
 /// The fewest digits that are read back as x, with an exponent only if it is tiny or huge.

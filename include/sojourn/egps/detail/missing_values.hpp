@@ -13,6 +13,7 @@
 #include <sojourn/egps/configuration.hpp>
 #include <sojourn/egps/detail/normal_law.hpp>
 #include <sojourn/egps/detail/prediction.hpp>
+#include <sojourn/egps/detail/ranking.hpp>
 
 // A prediction for a row with missing values is its mean over what they might be, given the others.
 namespace sojourn::egps::detail {
@@ -24,11 +25,11 @@ class Imputer {
   static constexpr Index draws = 64;
 
   explicit Imputer(const Configuration& configuration)
-      : law_{.means = configuration.population().centres(), .scales = configuration.scales()},
+      : configuration_(configuration),
+        population_(configuration.population()),
+        law_{.means = population_.centres(), .scales = configuration.scales()},
         noise_(draws, law_.scales.size()) {
-    if (const Matrix<>& correlations = configuration.population().correlations;
-        correlations.size() > 0)
-      precision_ = inverse_of(correlations);
+    if (population_.correlations.size() > 0) precision_ = inverse_of(population_.correlations);
 
     std::vector<double> quantiles(to_size(draws));
     for (double k = 0.5; double& value : quantiles)
@@ -44,18 +45,50 @@ class Imputer {
   [[nodiscard]] Matrix<> completions(const Matrix<>& row) const {
     const std::vector<Index> missing =
         indices_where(row.size(), [&](Index j) { return std::isnan(row(j)); });
-    Matrix<> z = noise_.leftCols(std::ssize(missing));
+    Matrix<> noise = noise_.leftCols(std::ssize(missing));
+    Matrix<> means = Matrix<>::Zero(1, noise.cols());
     if (precision_.size() > 0) {
       const ConditionalLaw given(precision_, missing);
-      z = given.correlated(z) + given.means(law_.standardised(row)).replicate(draws, 1);
+      noise = given.correlated(noise);
+      means = given.means(law_.standardised(row));
     }
     Matrix<> rows = row.replicate(draws, 1);
-    for (Index k = 0; const Index j : missing)
-      rows.col(j) = law_.means[j] + law_.scales[j] * z.col(k++).array();
+    for (Index k = 0; const Index j : missing) {
+      const double mean = law_.means[j] + law_.scales[j] * means(k);
+      const auto scatter = noise.col(k++);
+      if (is_binary(j))
+        rows.col(j) = two_valued(population_.ranges[to_size(j)], mean, scatter);
+      else
+        rows.col(j) = mean + law_.scales[j] * scatter.array();
+    }
     return rows;
   }
 
  private:
+  /// Only a measure of two values has a variance near (greatest - mean) (mean - least). States of
+  /// version 3 draw every measure from the normal law.
+  [[nodiscard]] bool is_binary(Index j) const {
+    constexpr double near = 0.9;
+    const auto& [least, mean, greatest] = population_.ranges[to_size(j)];
+    return !population_.withholds && least < greatest &&
+           !configuration_.measures()[to_size(j)].is_logarithmic() &&
+           std::pow(law_.scales[j], 2) > near * (greatest - mean) * (mean - least);
+  }
+
+  /// The ends of a range in the shares that have this mean; the greater where `scatter` is.
+  [[nodiscard]] static Vector<> two_valued(const LearnedRange& range, double mean,
+                                           const VectorView& scatter) {
+    const double share =
+        std::clamp((mean - range.least) / (range.greatest - range.least), 0.0, 1.0);
+    const std::vector<Index> order = ascending(scatter);
+    Vector<> values = Vector<>::Constant(draws, range.least);
+    values(std::span(order).last(static_cast<std::size_t>(std::lround(share * draws))))
+        .setConstant(range.greatest);
+    return values;
+  }
+
+  const Configuration& configuration_;
+  const Population& population_;
   NormalLaw law_;
   Matrix<> noise_;
   Matrix<> precision_;

@@ -80,7 +80,7 @@ class Polisher {
   bool hold_off(Draft& draft) const {
     bool changed = false;
     for (const Draft& neighbour : neighbours_) {
-      if (!overlap(draft.region(), neighbour.region())) continue;
+      if (!meet(draft, neighbour)) continue;
       // Purity may have to be won back afterwards, so it does not decide between the faces.
       const Goal lenient = goal_.at_any_purity();
       std::optional<Draft> best;

@@ -1,5 +1,4 @@
 #pragma once
-#include <cmath>
 #include <optional>
 #include <span>
 #include <vector>
@@ -7,6 +6,7 @@
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/detail/design.hpp>
 #include <sojourn/egps/detail/ridge_logistic.hpp>
+#include <sojourn/egps/detail/telling.hpp>
 #include <sojourn/egps/detail/training.hpp>
 
 // What the status decides of how a table is prepared. Those choices are part of the search, so each
@@ -31,24 +31,6 @@ namespace sojourn::egps::detail {
     ++j;
   }
   return preparation;
-}
-
-/// Whether chi-square for one of p columns, n times its squared correlation with the status, is
-/// above the cost of a face along an axis. A column that tells less cannot pay for a state.
-[[nodiscard]] inline bool tells(const VectorView& column, const Vector<>& unit_status, Index p) {
-  const double spread = deviation(column);
-  return spread > 0 &&
-         std::pow(column.dot(unit_status) / spread, 2) > Costs::threshold + 2 * std::log(p);
-}
-
-/// The measures whose being missing goes with the status, which is centred and has length 1.
-[[nodiscard]] inline std::vector<Index> telling_gaps(const Design& design,
-                                                     const Vector<>& unit_status) {
-  const Matrix<>& values = design.given().values();
-  return indices_where(values.cols(), [&](Index j) {
-    return tells(Vector<>(values.col(j).array().isNaN().cast<double>()), unit_status,
-                 values.cols());
-  });
 }
 
 /// Those of the `logarithmic` measures that do clearly better as they are. A logistic regression is
@@ -86,9 +68,8 @@ class Adapted {
     Preparation preparation = first.preparation();
     const bool may_unlog = !preparation.unsettled.empty() && !first.is_wide();
     if (!may_unlog && !first.has_gaps()) return first;
-    const Vector<> response = ones_where(status, Status::positive);
-    const Vector<> unit = (response.array() - response.mean()).matrix().normalized();
-    if (first.has_gaps()) preparation.telling = telling_gaps(first, unit);
+    const Vector<> unit = unit_status(status);
+    if (first.has_gaps()) preparation.telling = telling_gaps(first.given().values(), unit);
     // With no signal at all, as in most shuffles, there is nothing to choose by.
     const auto has_signal = [&](Index j) {
       return tells(first.expected().col(j), unit, first.measures());
@@ -96,6 +77,7 @@ class Adapted {
     if (may_unlog && !indices_where(first.measures(), has_signal).empty()) {
       const std::vector<Index> rows =
           sampled_rows(tally_of(status), LogScaleConstants::rows_to_compare, options.seed);
+      const Vector<> response = ones_where(status, Status::positive);
       for (const Index j : better_unlogged(first, response, rows, preparation.unsettled))
         preparation.scales[to_size(j)] = {};
     }

@@ -10,9 +10,7 @@
 namespace sojourn::egps::detail {
 
 [[nodiscard]] inline bool overlaps_any(const Draft& draft, const Drafts& others) {
-  const Polytope region = draft.region();
-  return std::ranges::any_of(others,
-                             [&](const Draft& other) { return overlap(region, other.region()); });
+  return std::ranges::any_of(others, [&](const Draft& other) { return meet(draft, other); });
 }
 
 /// Drops each face whose loss neither lowers the score nor lets the draft overlap another.

@@ -30,23 +30,17 @@ class FaceRounder {
     type_ = drafts[owner].type;
   }
 
-  /// With the fewest digits in the weights, and then in the threshold, that lose little.
+  /// With the fewest terms, then digits in the weights, and then in the threshold, that lose
+  /// little.
   [[nodiscard]] Drafts rounded() const {
-    for (int digits = fewest_digits(); digits <= Constants::most_digits; ++digits) {
-      Vector<> normal = old_.face.normal;
-      for (double& weight : normal) weight = to_digits(weight, digits);
-      const Vector<> projection = training_.projections(normal);
-      for (const auto place : {&FaceRounder::best_threshold, &FaceRounder::like_threshold}) {
-        const double centre =
-            normal == old_.face.normal ? old_.face.offset : (this->*place)(normal, projection);
-        Face face = old_.face;
-        face.normal = normal;
-        face.offset = centre;
-        const double share = digits == 1 ? Constants::share_for_one_digit : 1.0;
-        if (!loses_little(with(training_.exact_side(face, projection)), share)) continue;
-        if (Drafts found = with_round_threshold(face, projection); !found.empty()) return found;
-      }
-    }
+    const Vector<>& normal = old_.face.normal;
+    const Array<> sizes = normal.cwiseProduct(training_.design().scales()).cwiseAbs();
+    const Vector<> plainer = (sizes < Constants::slight * sizes.maxCoeff()).select(0.0, normal);
+    Drafts found;
+    if (fewest_digits() == 1 && plainer != normal)
+      found = rounded(plainer, Constants::digits_of_many);
+    if (found.empty()) found = rounded(normal, Constants::most_digits);
+    if (!found.empty()) return found;
     Side as_fitted = old_;  // it is then printed to the last digit
     as_fitted.face.tolerance = std::numeric_limits<double>::min();
     return with(as_fitted);
@@ -54,6 +48,22 @@ class FaceRounder {
 
  private:
   using Constants = RoundingConstants;
+
+  /// The drafts with these weights to the fewest digits that lose little, or none.
+  [[nodiscard]] Drafts rounded(const Vector<>& weights, int most_digits) const {
+    for (int digits = fewest_digits(); digits <= most_digits; ++digits) {
+      Face face = old_.face;
+      face.normal = weights.unaryExpr([&](double weight) { return to_digits(weight, digits); });
+      const Vector<> projection = training_.projections(face.normal);
+      const double share = digits == 1 ? Constants::share_for_one_digit : 1.0;
+      for (const auto place : {&FaceRounder::best_threshold, &FaceRounder::like_threshold}) {
+        if (face.normal != old_.face.normal) face.offset = (this->*place)(face.normal, projection);
+        if (!loses_little(with(training_.exact_side(face, projection)), share)) continue;
+        if (Drafts found = with_round_threshold(face, projection); !found.empty()) return found;
+      }
+    }
+    return {};
+  }
 
   /// 1 for a face with the normal of the one being rounded, -1 for its reverse, and 0 for any
   /// other.
@@ -64,7 +74,9 @@ class FaceRounder {
   }
 
   [[nodiscard]] bool is_shared(const Face& face) const {
-    return way_of(face) != 0 && face.offset == way_of(face) * old_.face.offset;
+    const int way = way_of(face);
+    return way != 0 && face.offset == way * old_.face.offset &&
+           (face.strict == old_.face.strict) == (way > 0);
   }
 
   /// Weights that a finished face has too, and those of the signature, are already round.

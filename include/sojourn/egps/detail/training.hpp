@@ -64,6 +64,12 @@ struct Draft {
 
 using Drafts = std::vector<Draft>;
 
+/// Whether their interiors meet, or a row lies on a face of each and so is in both.
+[[nodiscard]] inline bool meet(const Draft& a, const Draft& b) {
+  return overlap(a.region(), b.region()) ||
+         a.among(b.among((a.sides.empty() ? b : a).sides.front().inside)).size() > 0;
+}
+
 /// A design with a status for each row. It refers to the design and the options.
 class Training {
  public:
