@@ -65,9 +65,9 @@ inline Json panel_fit_json(const PanelFit& fit, const PanelEstimates& estimates)
                                           {"probability", move.probability},
                                           {"events", move.events},
                                           {"identified", move.identified}}));
-  for (const auto& [state, mean] : estimates.stays)
+  for (const auto& [state, mean, extrapolated] : estimates.stays)
     json["stays"].push_back(limited_json(
-        "mean", mean, {{"state", state}, {"phases", model.phases_in(model.states.index(state))}}));
+        "mean", mean, {{"state", state}, {"phases", model.phases_in(model.states.index(state))}, {"extrapolated", extrapolated}}));
   for (const auto& [state, recorded, chance] : estimates.misreadings)
     json["misreadings"].push_back(
         limited_json("probability", chance, {{"state", state}, {"recorded", recorded}}));
@@ -88,8 +88,8 @@ inline Json life_expectancy_json(const std::vector<LifeExpectancy>& rows) {
   Json json = Json::array();
   for (const LifeExpectancy& row : rows) {
     Json item{{"age", row.age}, {"from", row.from}, {"beyond_follow_up", row.beyond_follow_up}};
-    for (const auto& [state, mean] : row.states)
-      item["states"][state] = limited_json("value", mean, Json::object());
+    for (const MeanStay& part : row.states)
+      item["states"][part.state] = limited_json("value", part.mean, Json::object());
     json.push_back(limited_json("value", row.total, item));
   }
   return json;

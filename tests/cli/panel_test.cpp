@@ -67,12 +67,15 @@ TEST_CASE("a saved panel model answers, predicts and decodes") {
              mentions("--stays has no effect"));
 }
 
+// It was fitted to simulated visits, with phases, a covariate, an advancing age and a misreading.
 TEST_CASE("a panel model saved in version 1 gives the answers that it gave") {
   const auto json = run_sojourn({"panel", in_repository("tests/data/models/panel_v1.json").string(),
-                                 "--from", "well", "--times", "5", "--json"})
+                                 "--from", "well", "--times", "5", "--patient", "arm=b,age=70", "--json"})
                         .json();
-  CHECK_THAT(json["cdf"][0], WithinAbs(0.0, 1e-8));
-  CHECK_THAT(json["upper"][0], WithinAbs(0.0, 1e-4));
+  CHECK_THAT(json["cdf"][0], WithinAbs(0.3567290524, 1e-8));
+  CHECK_THAT(json["upper"][0], WithinAbs(0.485169, 1e-4));
+  CHECK_THAT(json["effects"][0]["hazard_ratio"], WithinAbs(0.43782879, 1e-6));
+  CHECK_THAT(json["misreadings"][0]["probability"], WithinAbs(0.00626592, 1e-6));
 }
 
 TEST_CASE("panel contrasts, validates and values its fit") {
@@ -91,6 +94,22 @@ TEST_CASE("panel contrasts, validates and values its fit") {
   CHECK(json["validation"]["auc"][0] > 0.7);
   CHECK(json["contrasts"][0]["lower"][0] < 0);  // the trial found no effect
   CHECK(json["contrasts"][0]["upper"][0] > 0);
+}
+
+TEST_CASE("panel's discounted rewards are those of the closed form") {
+  // With one move at the rate q and a force of discount c, a year is worth 1 / (q + c).
+  const Scratch scratch;
+  const std::string visits = scratch.write(
+      "v.csv", "id,time,state\n1,0,well\n1,2,dead\n2,0,well\n2,3,dead\n3,0,well\n3,5,well\n");
+  const std::string rewards = scratch.write("r.csv", "from,to,qaly,cost\nwell,,0.8,\nwell,dead,,100\n");
+  const auto json = run_sojourn({"panel", visits, "--moves", "well:dead", "--exact", "dead",
+                                 "--unpenalised", "--from", "well", "--rewards", rewards,
+                                 "--discount", "0.05", "--json"})
+                        .json()["rewards"];
+  const double q = 0.2, years = 1 / (q + std::log(1.05));
+  CHECK_THAT(json["qaly"]["value"], WithinRel(0.8 * years, 1e-3));
+  CHECK_THAT(json["cost"]["value"], WithinRel(100 * q * years, 1e-3));
+  CHECK(json["qaly"]["lower"] < json["qaly"]["value"]);
 }
 
 TEST_CASE("panel's groups and bootstrap agree with its fit") {
@@ -115,6 +134,16 @@ TEST_CASE("panel refuses what it cannot use, and says where") {
              mentions("cannot be scored from visits"));
   CHECK_THAT(run_sojourn({"panel", in_repository("examples/data/bladder.csv").string()}).err,
              mentions("sojourn passage"));
+}
+
+TEST_CASE("passage and chain point to panel when they are given visits") {
+  const Scratch scratch;
+  const std::string visits =
+      scratch.write("v.csv", "PTNUM,years,state\n1,0,1\n1,1.5,2\n2,0,1\n2,0.7,1\n");
+  CHECK_THAT(run_sojourn({"passage", visits, "--from", "1", "--to", "2"}).err,
+             mentions("sojourn panel"));
+  CHECK_THAT(run_sojourn({"chain", visits}).err, mentions("sojourn panel"));
+  CHECK_THAT(run_sojourn({"chain", "--sequences", pbc}).err, mentions("sojourn panel"));
 }
 
 }  // namespace cli_panel_test

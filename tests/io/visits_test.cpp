@@ -138,6 +138,42 @@ TEST_CASE("an event's times tell whether it was dated or found at a visit") {
   CHECK_THAT(stated.source().warnings.at(0), mentions("--exact"));
 }
 
+TEST_CASE("rows that record only changes of state are taken as dated moves") {
+  std::string file = "id,time,state\n";
+  for (int id = 1; id <= 20; ++id)
+    file += text(id, ",0,1\n", id, ",", id, ",2\n", id, ",", id + 3, ",", 2 + id % 2, "\n");
+  const Visits found = visits_from(file);
+  CHECK(spelled_visits(found).starts_with("1: 0:1 1:2! 4:3!; 2: 0:1 2:2! 5:2; "));
+  CHECK_THAT(found.source().warnings.at(0), mentions("every move is taken as dated"));
+  const Visits stated = visits_from(file, {.states = {.exact = {"3"}}});
+  CHECK(!stated.is_exact(1));
+  CHECK_THAT(stated.source().warnings.at(0), mentions("name every state in --exact"));
+  CHECK(visits_from(file, {.states = {.exact = {"2", "3"}}}).source().warnings.empty());
+}
+
+TEST_CASE("deaths that were reported after the visits had stopped are pointed out") {
+  std::string file = "id,time,state\n", survivors;
+  for (int id = 0; id < 100; ++id) {
+    file += text(id, ",0,well\n", id, ",1,well\n", id, ",2,ill\n");
+    if (id % 2 == 0)
+      file += text(id, ",", 2.1 + id / 20.0, ",dead\n");
+    else
+      survivors += text(id, ",8,alive\n");
+  }
+  const VisitsFileOptions options{.states = {.exact = {"dead"}}};
+  CHECK_THAT(visits_from(file, options).source().warnings.at(0), mentions("a last row of 'alive'"));
+  CHECK(visits_from(file + survivors, options).source().warnings.empty());
+}
+
+TEST_CASE("a death is taken as dated where one late visit each cannot tell") {
+  std::string file = "id,time,state\n";
+  for (int id = 1; id <= 200; ++id) {
+    const double visit = id / 20.0, death = 3 + (id * 37 % 200) / 40.0;
+    file += text(id, ",0,well\n", id, ",", std::min(visit, death), death < visit ? ",dead\n" : ",well\n");
+  }
+  CHECK(visits_from(file).is_exact(1));
+}
+
 TEST_CASE("faulty visits are refused with their place") {
   const std::vector<std::pair<std::string, std::string>> faults{
       {"1,0,a\n1,1,b\n1,1,a\n", "lines 3 and 4: subject '1' is both 'b' and 'a' at time 1"},

@@ -126,6 +126,49 @@ TEST_CASE("a rate that the visits cannot identify is named, with limits by profi
   }
 }
 
+TEST_CASE("stays that outlast follow-up do not hide the rate of a common move") {
+  const Draw half_cured = [](Random& r) { return r.uniform() < 0.5 ? 1e3 : r.exponential(); };
+  const Visits visits = followed(illness(half_cured, weibull_stay(1, 3)), 400, 1).visits();
+  const PanelFit fit = fit_panel(visits, {.moves = illness_moves});
+  // In ten years, 0.4 of the subjects fall ill, and they are well for 5.5 on average.
+  const MoveRate onset = move_rates(fit.model)[0];
+  CHECK(onset.identified);
+  CHECK(covers(onset.rate, 0.4 / 5.5));
+  CHECK(mean_stays(fit.model)[0].extrapolated);
+  CHECK(!mean_stays(fit.model)[1].extrapolated);
+}
+
+TEST_CASE("rounding lends no likelihood to a rate that is absurdly fast") {
+  const Visits visits = followed(illness(weibull_stay(1, 5), weibull_stay(1, 3)), 30, 1).visits();
+  PanelOptions options = markov;
+  options.moves.push_back({"ill", "well"});
+  PanelModel model = panel_model(visits, options);
+  // Once the two states mix at once, no faster mixing can make the visits likelier.
+  const auto mixing_at = [&](double log_rate) {
+    model.coefficients[model.moves[0].rates] = model.coefficients[model.moves[3].rates] = log_rate;
+    return log_likelihood(model, visits);
+  };
+  const double limit = mixing_at(15);
+  for (const double log_rate : {20, 30, 35, 40, 60}) CHECK(mixing_at(log_rate) < limit + 1e-3);
+}
+
+TEST_CASE("of many states, the ten that are left most often get phases") {
+  std::vector<std::string> states;
+  for (int k = 0; k < 12; ++k) states.push_back(text("s", k));
+  Clinic clinic{states};
+  for (Index state = 0; state < 11; ++state)
+    for (int k = 0; k < (state == 4 ? 11 : 14); ++k) {
+      const std::string& id = clinic.ids.emplace_back(text(state, "-", k));
+      clinic.rows.insert(clinic.rows.end(),
+                         {{id, 0, clinic.states[to_size(state)]},
+                          {id, 0.2 + k / 4.0, clinic.states[to_size(state + 1)], Dating::move}});
+    }
+  const PanelFit fit = fit_panel(clinic.visits());
+  CHECK(fit.model.phases_in(3) > 1);
+  CHECK(fit.model.phases_in(4) == 1);
+  CHECK_THAT(fit.warnings.at(0), mentions("taken as exponential in 's4'"));
+}
+
 TEST_CASE("whole weights count as repeated subjects in a panel fit, but not in its errors") {
   Clinic clinic = five(300, 4);
   clinic.covariates[0].name = "weight";

@@ -83,7 +83,10 @@ TEST_CASE("a direct move is proposed only where the likelihood asks for it") {
   };
   const Visits visits = followed(in_series, 500, 2, every(1), {"a", "b", "c", "dead"}).visits();
   CHECK(observed_pairs(visits)(0, 2) > 50);
-  CHECK(propose_moves(visits).moves == std::vector<Move>{{"a", "b"}, {"b", "c"}, {"c", "dead"}});
+  const ProposedMoves series = propose_moves(visits);
+  CHECK(series.moves == std::vector<Move>{{"a", "b"}, {"b", "c"}, {"c", "dead"}});
+  CHECK(direct.warnings.empty());
+  CHECK_THAT(series.warnings.at(0), mentions("b:dead,a:dead, so the fit and its limits assume"));
 }
 
 TEST_CASE("only a passage that visits can show is scored") {

@@ -95,15 +95,17 @@ Matrix<> occupation_of(const PassageSummary& summary) {
   return shares;
 }
 
-/// Limits are judged where the true share is from 0.02 to 0.98.
+/// Limits are judged where the true share is from 0.02 to 0.98. The gap is also taken from the
+/// first year on, since few designs have a visit before it.
 void study(const Design& design, int cohorts, Index subjects) {
   PassageQuestion question{.from = "well", .to = {"dead"}, .occupation = true};
   question.times = {0.1, 0.25};
   for (int k = 1; k <= 20; ++k) question.times.push_back(k / 2.0);
+  const Index later = std::ranges::count_if(question.times, [](double t) { return t >= 1; });
   const Matrix<> truth = true_occupation(design.draw, question.times, 3, 400'000);
   const Eigen::ArrayXXd judged = ((truth.array() - 0.5).abs() < 0.48).cast<double>();
   Eigen::ArrayXXd covered = 0 * judged;
-  double gap = 0, markov_gap = 0, seconds = 0;
+  double gap = 0, later_gap = 0, markov_gap = 0, seconds = 0;
   int failed = 0, mattered = 0;
   for (int seed = 1; seed <= cohorts; ++seed) {
     const Visits visits = followed(design.draw, subjects, seed, design.schedule).visits();
@@ -111,7 +113,9 @@ void study(const Design& design, int cohorts, Index subjects) {
     const PanelFit fit = fit_panel(visits, {.moves = design.moves, .threads = 1});
     seconds += static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
     const PassageAnswer answer = answer_passage(fit.model, question);
-    gap += (occupation_of(answer.estimate) - truth).cwiseAbs().maxCoeff();
+    const Matrix<> errors = (occupation_of(answer.estimate) - truth).cwiseAbs();
+    gap += errors.maxCoeff();
+    later_gap += errors.bottomRows(later).maxCoeff();
     covered += (occupation_of(answer.lower.value_or(answer.estimate)).array() <= truth.array() &&
                 occupation_of(answer.upper.value_or(answer.estimate)).array() >= truth.array())
                    .cast<double>();
@@ -122,9 +126,10 @@ void study(const Design& design, int cohorts, Index subjects) {
     markov_gap +=
         (occupation_of(summarise_passage(markov.model, question)) - truth).cwiseAbs().maxCoeff();
   }
-  std::printf("| %-26s | %.3f | %.3f | %.3f | %.2f | %3d | %d | %.3f |\n", design.name.c_str(),
-              gap / cohorts, markov_gap / cohorts,
+  std::printf("| %-26s | %.3f | %.3f | %.3f | %.3f | %.3f | %.2f | %3d | %d | %.3f |\n", design.name.c_str(),
+              gap / cohorts, later_gap / cohorts, markov_gap / cohorts,
               (covered * judged).sum() / judged.sum() / cohorts,
+              (covered * judged).bottomRows(later).sum() / judged.bottomRows(later).sum() / cohorts,
               (covered / cohorts + 1 - judged).minCoeff(), mattered, failed, seconds / cohorts);
   std::fflush(stdout);
 }
@@ -191,7 +196,7 @@ int main(int argc, char** argv) try {
   const auto argument = [&](int k, int usual) { return argc > k ? std::stoi(argv[k]) : usual; };
   const int cohorts = argument(1, 100), count = static_cast<int>(all.size());
   const Index subjects = argument(4, 1000);
-  std::puts("| design | gap | Markov | covered | least | mattered | failed | seconds |");
+  std::puts("| design | gap | later | Markov | covered | later | least | mattered | failed | seconds |");
   for (int k = argument(2, 0); k <= argument(3, count + 1); ++k) {
     if (k < count) study(all[to_size(k)], cohorts, subjects);
     if (k == count)

@@ -59,6 +59,7 @@ struct PanelAnalysis {
   if (question.to.empty())
     for (Index state = 0; state < model.states.size(); ++state)
       if (model.is_absorbing(state)) question.to.push_back(model.states[state]);
+  require(!question.to.empty(), "every state can be left, so name a target (--to)");
   analysis.answer = answer_passage(model, question, options.confidence);
   analysis.extrapolated = detail::extrapolated_fields(analysis.answer, analysis.follow_up);
   if (!std::isnan(question.entered) && model.clock.columns() == 0)

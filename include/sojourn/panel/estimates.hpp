@@ -27,8 +27,9 @@ struct Limited {
 
 struct MoveRate {
   std::string from{}, to{};
-  Limited rate{};                  ///< With phases, the moves for each unit of time in the state.
-  double probability = undefined;  ///< That a stay ends in this move.
+  /// With phases, the moves for each unit of time in the state, within follow-up.
+  Limited rate{};
+  double probability = undefined;  ///< Its share of the stays that end within follow-up.
   double events = undefined;       ///< How many the visits imply.
   bool identified = true;          ///< If not, its limits are `PanelMove::profile`.
 };
@@ -36,6 +37,7 @@ struct MoveRate {
 struct MeanStay {
   std::string state{};
   Limited mean{};
+  bool extrapolated = false;  ///< Over a tenth of it lies further on than anyone was followed.
 };
 
 struct MisreadShare {
@@ -150,11 +152,16 @@ class MarginalEffects {
 [[nodiscard]] inline std::vector<MeanStay> mean_stays(const PanelModel& model,
                                                       const Patient& patient = {},
                                                       double confidence = 0.95) {
+  constexpr double most_of_it = 0.9;
   const double margin = detail::normal_margin(confidence);
   const Vector<> z = detail::starting_columns(model, patient);
   const detail::DeltaErrors logs =
       detail::delta_errors(model, [&](const PanelModel& near) -> Array<> {
-        return -detail::leaving_rates(near, detail::mean_rates(near, z)).max(1e-300).log();
+        Array<> means = Array<>::Ones(near.states.size());
+        for (Index state = 0; state < means.size(); ++state)
+          if (!near.is_absorbing(state))
+            means[state] = detail::time_in_each_phase(detail::stay_generator(near, state, z)).sum();
+        return means.min(1e300).log();
       });
   std::vector<MeanStay> stays;
   for (Index state = 0; state < model.states.size(); ++state) {
@@ -167,7 +174,9 @@ class MarginalEffects {
       if (move.profile.upper == infinity) mean.lower = 0;
     }
     if (may_never_end) mean.upper = infinity;
-    stays.push_back({model.states[state], mean});
+    const double followed =
+        detail::followed_time_in_each_phase(model, detail::stay_generator(model, state, z)).sum();
+    stays.push_back({model.states[state], mean, followed < most_of_it * mean.estimate});
   }
   return stays;
 }

@@ -19,7 +19,7 @@ namespace sojourn {
 
 struct LifeExpectancyOptions {
   /// Values of the age that advances, or if the model has none, times on the clock of its trend or
-  /// periods. By default up to six, over the range that the fit saw. A model with neither takes
+  /// periods. By default up to nine, over the range that the fit saw. A model with neither takes
   /// none.
   std::vector<double> ages{};
   Patient patient{};
@@ -41,7 +41,7 @@ namespace detail {
 
 [[nodiscard]] inline std::vector<double> expectancy_ages(const PanelModel& model,
                                                          const LifeExpectancyOptions& options) {
-  constexpr Index count = 5;
+  constexpr Index count = 8;
   const PanelClock& clock = model.clock;
   require(options.ages.empty() || !clock.is_constant(),
           "the model's rates do not change with age or time, so it has one life expectancy for all "

@@ -37,6 +37,7 @@ namespace detail {
 [[nodiscard]] inline std::vector<Arc> candidate_moves(const Visits& visits, const Matrix<>& pairs,
                                                       const std::vector<Arc>& moves,
                                                       bool misreads) {
+  constexpr std::size_t most_candidates = 100;  // each costs a fit
   Matrix<> open = pairs;
   for (const Arc& move : moves) open(move.from, move.to) = 0;
   std::vector<Arc> candidates;
@@ -47,6 +48,7 @@ namespace detail {
   std::ranges::stable_sort(candidates, {}, [&](const Arc& arc) {
     return std::pair(!visits.is_final(arc.to), -pairs(arc.from, arc.to));
   });
+  candidates.resize(std::min(candidates.size(), most_candidates));
   return candidates;
 }
 
@@ -63,6 +65,21 @@ inline void warn_of_rare_returns(const Visits& visits, const Matrix<>& pairs,
                               "'; if that cannot happen, mend the rows or allow for misreading ",
                               "(--misread)"));
   }
+}
+
+/// Visits seldom rule out a direct death, and without that move the limits do.
+inline void warn_of_omitted_ends(const Visits& visits, const std::vector<Arc>& candidates,
+                                 ProposedMoves& proposal) {
+  std::string omitted;
+  for (const auto& [from, to] : candidates) {
+    const Move move{visits.states()[from], visits.states()[to]};
+    if (visits.is_final(to) && std::ranges::count(proposal.added, move) == 0)
+      omitted += text(omitted.empty() ? "" : ",", move.from, ":", move.to);
+  }
+  if (!omitted.empty())
+    proposal.warnings.push_back(
+        text("other paths explain the pairs ", omitted, ", so the fit and its limits assume no ",
+             "such direct move; if one can happen, name it (--moves), or early risks may be too low"));
 }
 
 }  // namespace detail
@@ -89,16 +106,15 @@ inline void warn_of_rare_returns(const Visits& visits, const Matrix<>& pairs,
   double fits = 0.0;
   const auto fitted = [&](const std::vector<Arc>& arcs) {
     const double share = fits++ / static_cast<double>(2 * candidates.size() + 1);
-    return fit_panel(
-               visits,
-               {.moves = with(arcs),
-                .misread = options.misread,
-                .stays = StayLaw::exponential,
-                .first_is_true = options.first_is_true,
-                .initial = options.initial,
-                .threads = options.threads,
-                .progress = [&](double) { return !options.progress || options.progress(share); }})
-        .log_likelihood;
+    const PanelOptions trial{
+        .moves = with(arcs),
+        .misread = options.misread,
+        .stays = StayLaw::exponential,
+        .first_is_true = options.first_is_true,
+        .initial = options.initial,
+        .threads = options.threads,
+        .progress = [&](double) { return !options.progress || options.progress(share); }};
+    return detail::PanelFitter(visits, trial).rough_log_likelihood();
   };
   // Akaike's price for a way to a final state, which it is costly to miss; Schwarz's for the rest.
   const auto price = [&](const Arc& arc) {
@@ -124,6 +140,7 @@ inline void warn_of_rare_returns(const Visits& visits, const Matrix<>& pairs,
   ProposedMoves proposal{detail::named_moves(states, fewest), detail::named_moves(states, added),
                          with(added)};
   detail::warn_of_rare_returns(visits, pairs, fewest, proposal.warnings);
+  detail::warn_of_omitted_ends(visits, candidates, proposal);
   return proposal;
 }
 

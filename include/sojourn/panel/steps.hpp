@@ -70,12 +70,24 @@ namespace detail {
   return times;
 }
 
-/// The mean rate of each move over a stay.
+/// The same as far into the stay as anyone was followed.
+[[nodiscard]] inline Vector<> followed_time_in_each_phase(const PanelModel& model,
+                                                          const Matrix<>& t) {
+  return phase_curves(Vector<>::Unit(t.rows(), 0), t, Array<>::Constant(1, model.clock.follow_up))
+      .time_spent.transpose();
+}
+
+/// The mean rate of each move over a stay, within follow-up. Beyond it, a few stays that hardly
+/// ever end would outweigh all that was seen.
 [[nodiscard]] inline Array<> mean_rates(const PanelModel& model, const Vector<>& z) {
   Array<> rates(std::ssize(model.moves));
+  std::vector<Vector<>> times(model.stays.size(), Vector<>::Ones(1));
+  for (Index state = 0; state < model.states.size(); ++state)
+    if (model.phases_in(state) > 1)
+      times[to_size(state)] = followed_time_in_each_phase(model, stay_generator(model, state, z));
   for (Index m = 0; const PanelMove& move : model.moves) {
-    const Vector<> times = time_in_each_phase(stay_generator(model, move.from, z));
-    rates[m++] = model.rates_of(move, z).dot(times) / times.sum();
+    const Vector<>& own = times[to_size(move.from)];
+    rates[m++] = model.rates_of(move, z).dot(own) / own.sum();
   }
   return rates;
 }

@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <string>
 #include <utility>
 #include <vector>
@@ -62,25 +63,29 @@ namespace sojourn::plot {
   return chart;
 }
 
-/// One regressor's hazard ratio for each move.
+/// A forest plot of one regressor's hazard ratio for each move.
 [[nodiscard]] inline Chart ratio_chart(const std::vector<Effect>& effects,
                                        const std::string& regressor) {
   constexpr double widest = 100, wide = 8;
+  const auto shown = [&](double ratio) { return std::clamp(ratio, 1 / widest, widest); };
   Points ratios{.colour = Colour::blue};
-  ErrorBars limits;
-  Chart chart{.title = regressor, .y = {.label = "Hazard ratio"}};
-  for (const Effect& effect : effects) {
+  Chart chart{.title = regressor, .x = {.label = "Hazard ratio"}};
+  double least = 1.0, greatest = 1.0;
+  for (const Effect& effect : std::views::reverse(effects)) {  // the first is drawn at the top
     if (effect.regressor != regressor) continue;
-    ratios.x.push_back(static_cast<double>(ratios.x.size()));
-    ratios.y.push_back(std::clamp(effect.hazard_ratio, 1 / widest, widest));
-    limits.lower.push_back(std::clamp(effect.lower, 1 / widest, widest));
-    limits.upper.push_back(std::clamp(effect.upper, 1 / widest, widest));
-    chart.x.categories.push_back(arrow(effect.from, effect.to));
+    const auto row = static_cast<double>(ratios.y.size());
+    ratios.x.push_back(shown(effect.hazard_ratio));
+    ratios.y.push_back(row);
+    chart.y.categories.push_back(arrow(effect.from, effect.to));
+    chart.add(Line{.x = {shown(effect.lower), shown(effect.upper)},
+                   .y = {row, row},
+                   .colour = Colour::blue,
+                   .dash = Dash::solid});
+    least = std::min(least, effect.lower);
+    greatest = std::max(greatest, effect.upper);
   }
-  limits.x = ratios.x;
-  chart.y.log =
-      !limits.x.empty() && std::ranges::max(limits.upper) > wide * std::ranges::min(limits.lower);
-  return chart.add(std::move(ratios)).add(std::move(limits)).add(Rule{.y = 1});
+  chart.x.log = greatest > wide * least;
+  return chart.add(std::move(ratios)).add(Rule{.x = 1});
 }
 
 /// The share of the visits in each period that found one state, against the model's.

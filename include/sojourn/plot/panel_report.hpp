@@ -36,7 +36,7 @@ inline void add_panel_fit(Report& report, const PanelFit& fit, const Patient& pa
                    model.clock.is_constant() ? "." : ", at the start of follow-up.",
                    fit.unidentified.empty() ? "" : " The data hardly identify a dashed one."),
               "rates")
-      .table(rate_table(rates), "The moves implied include those made between visits." + limits)
+      .table(rate_table(rates), text(has_phases ? "Each rate is a mean over the stay, within follow-up. " : "", "The moves implied include those made between visits.", limits))
       .table(mean_stay_table(mean_stays(model, patient, confidence)), "The length of one stay.");
   if (!model.misreadings.empty())
     report.table(misread_table(misread_shares(model, confidence)), "Misreadings at a visit.");
@@ -56,7 +56,8 @@ inline void add_panel_fit(Report& report, const PanelFit& fit, const Patient& pa
   report.heading("Effects").table(effect_table(effects), effect_caption(effects) + limits);
   Labels regressors;
   for (const Effect& effect : effects) regressors.add(effect.regressor);
-  Panels panels{.columns = regressors.size() == 1 ? 1 : 2, .height = 150};
+  Panels panels{.columns = regressors.size() == 1 ? 1 : 2,
+                .height = 30 + 16 * static_cast<double>(model.moves.size())};
   if (regressors.size() == 1) panels.width = 620;
   for (Index k = 0; k < std::min(regressors.size(), most_ratio_charts); ++k)
     panels.charts.push_back(ratio_chart(effects, regressors[k]));

@@ -64,7 +64,9 @@ namespace detail {
       model.phases() > model.states.size() ? "A model with hidden phases" : "A Markov model",
       " of ", fit.intervals, " intervals between the visits of ", fit.subjects,
       " subjects, followed up to ", number(model.clock.follow_up), ".",
-      exact.empty() ? "" : " Entry to " + any_of(exact) + " is dated exactly.",
+      exact.empty() ? "" : std::ssize(exact) == model.states.size() ? " Every move is dated exactly."
+                    : " Entry to " + any_of(exact) +
+                          " is dated exactly, and each subject's follow-up for it ends at their last row.",
       " The log-likelihood is ", fixed(fit.log_likelihood, 2), ", with ", number(fit.parameters, 3),
       " parameters.");
 }
@@ -82,7 +84,11 @@ namespace detail {
 
 [[nodiscard]] inline Table mean_stay_table(const std::vector<MeanStay>& stays) {
   Table table{.header = {"state", "mean stay"}};
-  for (const auto& [state, mean] : stays) table.add({state, detail::limited_text(mean)});
+  if (std::ranges::any_of(stays, &MeanStay::extrapolated)) table.header.emplace_back();
+  for (const auto& [state, mean, extrapolated] : stays) {
+    table.add({state, detail::limited_text(mean)});
+    if (extrapolated) table.rows.back().emplace_back("extrapolated");
+  }
   return table;
 }
 

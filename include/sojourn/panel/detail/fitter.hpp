@@ -30,7 +30,8 @@ class PanelFitter {
 
   [[nodiscard]] PanelFit fit() && {
     PanelFit result = fit_markov();
-    const std::vector<PhasePlan> plans = first_plans(cohort_, result.model);
+    std::vector<PhasePlan> plans = first_plans(cohort_, result.model);
+    limit_shaped_states(plans, result.model, cohort_.warnings);
     if (std::ranges::any_of(plans, [](const auto& plan) { return plan.log_ageing.size() > 0; }))
       result = fit_phases(result, plans);
     else
@@ -44,6 +45,14 @@ class PanelFitter {
     add_warnings(result);
     report_progress(options_->progress, 1.0);
     return result;
+  }
+
+  /// That of the Markov model, near enough to compare sets of moves, and with no errors.
+  [[nodiscard]] double rough_log_likelihood() && {
+    const PanelDraft draft = draft_of({}, true);
+    PanelSearch search = markov_search(objective_of(draft.model), draft);
+    search.climb(PanelRules::rough_gain / 10);
+    return search.data().value;
   }
 
  private:
@@ -69,8 +78,7 @@ class PanelFitter {
   [[nodiscard]] PanelFit fit_markov() {
     PanelDraft draft = draft_of({}, true);
     const PanelObjective objective = objective_of(draft.model);
-    PanelSearch search(objective, draft.prior, draft.model.coefficients.head(draft.size()));
-    make_possible(search, std::ssize(draft.model.moves));
+    PanelSearch search = markov_search(objective, draft);
     search.climb(PanelRules::rough_gain);
     const PanelSearch penalised = search;
     if (options_->unpenalised) search.set_prior(draft_of({}, false).prior);
@@ -90,12 +98,14 @@ class PanelFitter {
     return result;
   }
 
-  /// One very long stay can underflow at the crude rates, which come first.
-  void make_possible(PanelSearch& search, Index rates) const {
+  /// It starts at the crude rates, or below them if one very long stay underflows there.
+  [[nodiscard]] PanelSearch markov_search(const PanelObjective& objective,
+                                          const PanelDraft& draft) const {
     constexpr int most_tries = 6;
+    PanelSearch search(objective, draft.prior, draft.model.coefficients.head(draft.size()));
     for (int tries = 0; tries < most_tries && !std::isfinite(search.value()); ++tries) {
       Vector<> theta = search.theta();
-      theta.head(rates).array() -= 2;
+      theta.head(std::ssize(draft.model.moves)).array() -= 2;
       search.restart(std::move(theta));
     }
     if (const Index subject = search.data().impossible; subject != no_place) {
@@ -103,6 +113,7 @@ class PanelFitter {
       refuse(visits.place(visits.first_row(subject)), ": the visits of subject '",
              visits.id(subject), "' have no chance with these moves and initial shares");
     }
+    return search;
   }
 
   /// A model with phases, near its mode.
@@ -154,7 +165,7 @@ class PanelFitter {
       Index phases = 0, size = stage.draft.size();
       for (Index state = 0; state < model.states.size(); ++state) phases += more(state);
       for (const PanelMove& move : model.moves) size += more(move.from);
-      if (phases == 0 || model.phases() + phases > most_panel_phases ||
+      if (phases == 0 || model.phases() + phases > PanelRules::most_phases ||
           size > PanelRules::most_coefficients)
         break;
       Stage finer = stage_from(plans, stage.draft);

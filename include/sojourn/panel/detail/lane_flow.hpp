@@ -109,9 +109,12 @@ class LaneFlow {
     Matrix<> m;
   };
 
-  /// The series then leaves the lane as it is.
+  /// The series then leaves the lane as it is. Squaring has a relative error of about 1e-16 x,
+  /// which a search would climb if it were large, so a still faster lane has no value.
   void set_aside(const PhaseGraph& graph, Index lane) {
+    constexpr double fastest = 1e9;
     Matrix<> dense = m.diagonal.lane(lane, graph.phases()).asDiagonal();
+    if (dense.minCoeff() < -fastest) dense.fill(undefined);
     for (Index r = 0; const PhaseGraph::Rate& rate : graph.rates) {
       if (rate.is_unseen) dense(rate.from, rate.to) = m.rates[r][lane];
       m.rates[r++][lane] = 0;

@@ -1,6 +1,8 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <span>
+#include <string>
 #include <vector>
 
 #include <sojourn/core/types.hpp>
@@ -61,6 +63,26 @@ struct PhasePlan {
           PanelRules::phases, PanelRules::growth);
   }
   return plans;
+}
+
+/// Keeps the phases of the states that are left most often.
+inline void limit_shaped_states(std::vector<PhasePlan>& plans, const PanelModel& markov,
+                                std::vector<std::string>& warnings) {
+  std::vector<Index> shaped;
+  for (Index state = 0; const PhasePlan& plan : plans) {
+    if (plan.log_ageing.size() > 0 && !plan.is_free) shaped.push_back(state);
+    ++state;
+  }
+  if (std::ssize(shaped) <= PanelRules::most_shaped_states) return;
+  std::ranges::stable_sort(shaped, {}, [&](Index state) { return -exits_from(markov, state); });
+  Labels plain;
+  for (const Index state : std::span(shaped).subspan(PanelRules::most_shaped_states)) {
+    plans[to_size(state)] = {};
+    plain.add(markov.states[state]);
+  }
+  warnings.push_back(text("only the ", PanelRules::most_shaped_states, " states that are left most ",
+                          "often get hidden phases, so stays are taken as exponential in ",
+                          plain.listed()));
 }
 
 /// The mean patient's chance of still being in each phase of a state, with a row for each time.

@@ -57,6 +57,9 @@ struct PanelRules {
   /// With phases and so many subjects, the outer product of their scores is as good as the observed
   /// information, which costs a pass over the data for each coefficient.
   static constexpr Index subjects_for_outer_product = 300;
+  /// The work grows as the cube of the phases, so only so many states get them, and none gets more
+  /// beyond so many in all.
+  static constexpr Index most_shaped_states = 10, most_phases = 100;
   static constexpr Index most_states = 50, most_coefficients = 1000;
 };
 

@@ -5,8 +5,14 @@
 #include <vector>
 
 #include <sojourn/core/types.hpp>
+#include <sojourn/stats/detail/percentile.hpp>
 
 namespace sojourn::detail {
+
+/// Whether gaps are as alike as a timetable makes them: their quartiles are within a factor of 1.5.
+[[nodiscard]] inline bool are_regular(std::vector<double> gaps) {
+  return percentile(gaps, 0.75) <= 1.5 * percentile(gaps, 0.25);
+}
 
 /// Tells events that were dated exactly from events that were only found at the next visit, by the
 /// time since the visit before. If visits are g apart with density f and survival S, that time has
