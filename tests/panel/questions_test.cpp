@@ -100,7 +100,7 @@ TEST_CASE("life expectancy and risk follow Gompertz's law as age advances") {
     return std::exp(-(hazard(age + t) - hazard(age)) / 0.1);
   };
   const std::vector<LifeExpectancy> rows = life_expectancy(gompertz());
-  REQUIRE(rows.size() == 4);
+  REQUIRE(rows.size() == 7);
   for (const LifeExpectancy& left : rows) {
     const double mean = boost::math::quadrature::gauss_kronrod<double, 31>::integrate(
         [&](double t) { return survival(left.age, t); }, 0, 80);
@@ -114,7 +114,7 @@ TEST_CASE("life expectancy and risk follow Gompertz's law as age advances") {
   CHECK_THAT(answer.estimate.cdf[1], WithinRel(1 - survival(80, 7.5), 1e-3));
   CHECK_THAT(answer.estimate.hazard[1], WithinRel(hazard(87.5), 1e-9));
   CHECK_THAT(survival(80, answer.estimate.median), WithinAbs(0.5, 1e-3));
-  CHECK_THAT(answer.estimate.mean_given_arrival, WithinRel(rows[2].total.estimate, 1e-9));
+  CHECK_THAT(answer.estimate.mean_given_arrival, WithinRel(rows[4].total.estimate, 1e-9));
   CHECK_THAT(answer.upper.value_or(PassageSummary{}).cdf.at(1),
              WithinRel(1 - std::pow(survival(80, 7.5), std::exp(0.1959964)), 1e-3));
 }
