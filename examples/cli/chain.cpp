@@ -182,7 +182,8 @@ Output run_chain(const ChainArguments& arguments, const Context& context) {
   if (csv && csv->find("from") && csv->find("to") &&
       (csv->find("step") || csv->find("age") || csv->find("probability")))
     return run_changing_chain(*csv, arguments, context);
-  require(!csv || !(csv->find("state") || csv->find("stage")) || csv->rows() <= csv->columns(), source,
+  require(!csv || !(csv->find("state") || csv->find("stage")) || csv->rows() <= csv->columns(),
+          source,
           ": this is no matrix, but subjects' states. For visits at uneven times use 'sojourn "
           "panel', and for regular steps --sequences");
 

@@ -66,8 +66,10 @@ inline Json panel_fit_json(const PanelFit& fit, const PanelEstimates& estimates)
                                           {"events", move.events},
                                           {"identified", move.identified}}));
   for (const auto& [state, mean, extrapolated] : estimates.stays)
-    json["stays"].push_back(limited_json(
-        "mean", mean, {{"state", state}, {"phases", model.phases_in(model.states.index(state))}, {"extrapolated", extrapolated}}));
+    json["stays"].push_back(limited_json("mean", mean,
+                                         {{"state", state},
+                                          {"phases", model.phases_in(model.states.index(state))},
+                                          {"extrapolated", extrapolated}}));
   for (const auto& [state, recorded, chance] : estimates.misreadings)
     json["misreadings"].push_back(
         limited_json("probability", chance, {{"state", state}, {"recorded", recorded}}));

@@ -29,12 +29,14 @@ void time_panel_fit(benchmark::State& state, const Visits& visits, const PanelOp
 void panel_cav(benchmark::State& state, const std::vector<std::string>& covariates) {
   const char* path = std::getenv("CAV");
   if (path == nullptr) return state.SkipWithError("CAV is not set");
-  time_panel_fit(state, read_visits(path, {.states = {.exact = {"4"}}}),
-                 {.moves = {{"1", "2"}, {"1", "4"}, {"2", "1"}, {"2", "3"}, {"2", "4"}, {"3", "2"}, {"3", "4"}},
-                  .stays = StayLaw::exponential,
-                  .unpenalised = true,
-                  .covariates = covariates,
-                  .threads = 1});
+  time_panel_fit(
+      state, read_visits(path, {.states = {.exact = {"4"}}}),
+      {.moves =
+           {{"1", "2"}, {"1", "4"}, {"2", "1"}, {"2", "3"}, {"2", "4"}, {"3", "2"}, {"3", "4"}},
+       .stays = StayLaw::exponential,
+       .unpenalised = true,
+       .covariates = covariates,
+       .threads = 1});
 }
 BENCHMARK_CAPTURE(panel_cav, plain, {});
 BENCHMARK_CAPTURE(panel_cav, covariates, {"entry_age", "donor_age", "rejections"});

@@ -69,9 +69,10 @@ TEST_CASE("a saved panel model answers, predicts and decodes") {
 
 // It was fitted to simulated visits, with phases, a covariate, an advancing age and a misreading.
 TEST_CASE("a panel model saved in version 1 gives the answers that it gave") {
-  const auto json = run_sojourn({"panel", in_repository("tests/data/models/panel_v1.json").string(),
-                                 "--from", "well", "--times", "5", "--patient", "arm=b,age=70", "--json"})
-                        .json();
+  const auto json =
+      run_sojourn({"panel", in_repository("tests/data/models/panel_v1.json").string(), "--from",
+                   "well", "--times", "5", "--patient", "arm=b,age=70", "--json"})
+          .json();
   CHECK_THAT(json["cdf"][0], WithinAbs(0.3719440469, 1e-8));
   CHECK_THAT(json["upper"][0], WithinAbs(0.535686, 1e-4));
   CHECK_THAT(json["effects"][0]["hazard_ratio"], WithinAbs(0.75403222, 1e-6));
@@ -101,11 +102,12 @@ TEST_CASE("panel's discounted rewards are those of the closed form") {
   const Scratch scratch;
   const std::string visits = scratch.write(
       "v.csv", "id,time,state\n1,0,well\n1,2,dead\n2,0,well\n2,3,dead\n3,0,well\n3,5,well\n");
-  const std::string rewards = scratch.write("r.csv", "from,to,qaly,cost\nwell,,0.8,\nwell,dead,,100\n");
-  const auto json = run_sojourn({"panel", visits, "--moves", "well:dead", "--exact", "dead",
-                                 "--unpenalised", "--from", "well", "--rewards", rewards,
-                                 "--discount", "0.05", "--json"})
-                        .json()["rewards"];
+  const std::string rewards =
+      scratch.write("r.csv", "from,to,qaly,cost\nwell,,0.8,\nwell,dead,,100\n");
+  const auto json =
+      run_sojourn({"panel", visits, "--moves", "well:dead", "--exact", "dead", "--unpenalised",
+                   "--from", "well", "--rewards", rewards, "--discount", "0.05", "--json"})
+          .json()["rewards"];
   const double q = 0.2, years = 1 / (q + std::log(1.05));
   CHECK_THAT(json["qaly"]["value"], WithinRel(0.8 * years, 1e-3));
   CHECK_THAT(json["cost"]["value"], WithinRel(100 * q * years, 1e-3));

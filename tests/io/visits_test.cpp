@@ -169,7 +169,8 @@ TEST_CASE("a death is taken as dated where one late visit each cannot tell") {
   std::string file = "id,time,state\n";
   for (int id = 1; id <= 200; ++id) {
     const double visit = id / 20.0, death = 3 + (id * 37 % 200) / 40.0;
-    file += text(id, ",0,well\n", id, ",", std::min(visit, death), death < visit ? ",dead\n" : ",well\n");
+    file += text(id, ",0,well\n", id, ",", std::min(visit, death),
+                 death < visit ? ",dead\n" : ",well\n");
   }
   CHECK(visits_from(file).is_exact(1));
 }

@@ -126,8 +126,8 @@ void study(const Design& design, int cohorts, Index subjects) {
     markov_gap +=
         (occupation_of(summarise_passage(markov.model, question)) - truth).cwiseAbs().maxCoeff();
   }
-  std::printf("| %-26s | %.3f | %.3f | %.3f | %.3f | %.3f | %.2f | %3d | %d | %.3f |\n", design.name.c_str(),
-              gap / cohorts, later_gap / cohorts, markov_gap / cohorts,
+  std::printf("| %-26s | %.3f | %.3f | %.3f | %.3f | %.3f | %.2f | %3d | %d | %.3f |\n",
+              design.name.c_str(), gap / cohorts, later_gap / cohorts, markov_gap / cohorts,
               (covered * judged).sum() / judged.sum() / cohorts,
               (covered * judged).bottomRows(later).sum() / judged.bottomRows(later).sum() / cohorts,
               (covered / cohorts + 1 - judged).minCoeff(), mattered, failed, seconds / cohorts);
@@ -196,7 +196,8 @@ int main(int argc, char** argv) try {
   const auto argument = [&](int k, int usual) { return argc > k ? std::stoi(argv[k]) : usual; };
   const int cohorts = argument(1, 100), count = static_cast<int>(all.size());
   const Index subjects = argument(4, 1000);
-  std::puts("| design | gap | later | Markov | covered | later | least | mattered | failed | seconds |");
+  std::puts(
+      "| design | gap | later | Markov | covered | later | least | mattered | failed | seconds |");
   for (int k = argument(2, 0); k <= argument(3, count + 1); ++k) {
     if (k < count) study(all[to_size(k)], cohorts, subjects);
     if (k == count)

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <sojourn/core/arcs.hpp>
+#include <sojourn/core/error.hpp>
 #include <sojourn/core/progress.hpp>
 #include <sojourn/panel/fit.hpp>
 #include <sojourn/stats/visit_pairs.hpp>
@@ -77,9 +78,9 @@ inline void warn_of_omitted_ends(const Visits& visits, const std::vector<Arc>& c
       omitted += text(omitted.empty() ? "" : ",", move.from, ":", move.to);
   }
   if (!omitted.empty())
-    proposal.warnings.push_back(
-        text("other paths explain the pairs ", omitted, ", so the fit and its limits assume no ",
-             "such direct move; if one can happen, name it (--moves), or early risks may be too low"));
+    proposal.warnings.push_back(text(
+        "other paths explain the pairs ", omitted, ", so the fit and its limits assume no ",
+        "such direct move; if one can happen, name it (--moves), or early risks may be too low"));
 }
 
 }  // namespace detail
@@ -88,7 +89,10 @@ inline void warn_of_omitted_ends(const Visits& visits, const std::vector<Arc>& c
 /// visits, threads and progress count.
 [[nodiscard]] inline ProposedMoves propose_moves(const Visits& visits,
                                                  const PanelOptions& options = {}) {
+  constexpr Index most_states = 20;
   const Labels& states = visits.states();
+  require<LimitError>(states.size() <= most_states, "moves are proposed for up to ", most_states,
+                      " states, and the visits have ", states.size(), "; name them (--moves)");
   std::vector<Arc> misread;
   misread.reserve(options.misread.size());
   for (const auto& [state, recorded] : options.misread)

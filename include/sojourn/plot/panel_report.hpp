@@ -36,7 +36,9 @@ inline void add_panel_fit(Report& report, const PanelFit& fit, const Patient& pa
                    model.clock.is_constant() ? "." : ", at the start of follow-up.",
                    fit.unidentified.empty() ? "" : " The data hardly identify a dashed one."),
               "rates")
-      .table(rate_table(rates), text(has_phases ? "Each rate is a mean over the stay, within follow-up. " : "", "The moves implied include those made between visits.", limits))
+      .table(rate_table(rates),
+             text(has_phases ? "Each rate is a mean over the stay, within follow-up. " : "",
+                  "The moves implied include those made between visits.", limits))
       .table(mean_stay_table(mean_stays(model, patient, confidence)), "The length of one stay.");
   if (!model.misreadings.empty())
     report.table(misread_table(misread_shares(model, confidence)), "Misreadings at a visit.");

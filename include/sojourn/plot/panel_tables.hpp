@@ -64,9 +64,11 @@ namespace detail {
       model.phases() > model.states.size() ? "A model with hidden phases" : "A Markov model",
       " of ", fit.intervals, " intervals between the visits of ", fit.subjects,
       " subjects, followed up to ", number(model.clock.follow_up), ".",
-      exact.empty() ? "" : std::ssize(exact) == model.states.size() ? " Every move is dated exactly."
-                    : " Entry to " + any_of(exact) +
-                          " is dated exactly, and each subject's follow-up for it ends at their last row.",
+      exact.empty() ? ""
+      : std::ssize(exact) == model.states.size()
+          ? " Every move is dated exactly."
+          : " Entry to " + any_of(exact) +
+                " is dated exactly, and each subject's follow-up for it ends at their last row.",
       " The log-likelihood is ", fixed(fit.log_likelihood, 2), ", with ", number(fit.parameters, 3),
       " parameters.");
 }

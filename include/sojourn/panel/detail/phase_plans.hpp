@@ -80,9 +80,9 @@ inline void limit_shaped_states(std::vector<PhasePlan>& plans, const PanelModel&
     plans[to_size(state)] = {};
     plain.add(markov.states[state]);
   }
-  warnings.push_back(text("only the ", PanelRules::most_shaped_states, " states that are left most ",
-                          "often get hidden phases, so stays are taken as exponential in ",
-                          plain.listed()));
+  warnings.push_back(
+      text("only the ", PanelRules::most_shaped_states, " states that are left most ",
+           "often get hidden phases, so stays are taken as exponential in ", plain.listed()));
 }
 
 /// The mean patient's chance of still being in each phase of a state, with a row for each time.

@@ -112,16 +112,15 @@ class DatingJudge {
     const std::string& name = words.states[to_index(s)];
     const char* if_exact = "; if they are exact dates, say so (--exact)";
     table_->source.warnings.push_back(
-        !decides_ ? text("'", name, "' is taken as found at visits, though its times do not keep ",
-                         "to their schedule", if_exact)
-        : is_dated
-            ? text("'", name, "' is taken as dated exactly, since its times do not keep to ",
-                   "the schedule of visits; to settle it, give --exact ", name,
-                   ", or --exact - for no such state")
-            : text(words.final[s] ? "" : "no row follows ", "'", name, "'",
-                   words.final[s] ? "" : ", so no move from it is seen; it",
-                   " is taken as found at visits, since its times keep to their schedule",
-                   if_exact));
+        !decides_  ? text("'", name, "' is taken as found at visits, though its times do not keep ",
+                          "to their schedule", if_exact)
+        : is_dated ? text("'", name, "' is taken as dated exactly, since its times do not keep to ",
+                          "the schedule of visits; to settle it, give --exact ", name,
+                          ", or --exact - for no such state")
+                   : text(words.final[s] ? "" : "no row follows ", "'", name, "'",
+                          words.final[s] ? "" : ", so no move from it is seen; it",
+                          " is taken as found at visits, since its times keep to their schedule",
+                          if_exact));
     if (decides_ && is_dated) words.exact[s] = words.final[s] = true;
   }
 
