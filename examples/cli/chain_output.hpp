@@ -120,8 +120,9 @@ class ChainOutput : public ChainSections {
                                     : first_passage(chain_, point_mass(chain_, arguments.from), to);
     const StepMoments<> moments = moments_given_arrival(law);
     // Quantiles count steps in 61 bits, and on a large chain take them one at a time.
+    constexpr Index most_squared = 1000;
     const bool countable =
-        moments.mean < (chain_.size() <= most_dense_states
+        moments.mean < (chain_.size() <= most_squared
                             ? 1e16
                             : 1e10 / static_cast<double>(chain_.matrix().nonZeros()));
     const double middle = countable ? median(given_arrival(law)) : undefined;

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/flowgraph/single_wait.hpp>
 #include <sojourn/io/flowgraph.hpp>
 #include <sojourn/io/law.hpp>
 #include <sojourn/io/sample.hpp>
@@ -191,7 +192,7 @@ plot::Table add_fitted_values(const NamedFit& fit, const std::vector<double>& ti
     add("hazard", at.hazard, knows_hazard);
     if (start > 0)
       add("conditional_cdf", time < start ? undefined : cdf(remaining, time - start),
-          time <= fit.follow_up);
+          fit.identifies(start, std::max(time, start)));
     const char* partly = knows_hazard ? "cdf, survival and density extrapolated" : "extrapolated";
     row.emplace_back(knows_cdf ? "" : partly);
     table.add(std::move(row));
@@ -237,8 +238,7 @@ Output run_fit(const FitArguments& arguments, const Context& context) {
     output.text += '\n' + to_text(plot::order_table(fit.orders, fit.phases));
 
   if (!arguments.save.empty())
-    output.files.push_back(
-        {arguments.save, model_text(Flowgraph<>({{"start", "event", 1.0, fit.law}}))});
+    output.files.push_back({arguments.save, model_text(to_flowgraph_fit(fit))});
   if (!context.report) return output;
 
   plot::Report& report =
@@ -292,7 +292,7 @@ Command fit_command() {
                  "An event at t fell in (t - X, t]; 0 means exactly at t. By default, whole years "
                  "and other coarse steps are found from the times");
   command.option("--times", arguments->times, "Give the fitted law's values at these times");
-  command.output("--save", arguments->save, "Save the law, as a flowgraph from 'start' to 'event'");
+  command.output("--save", arguments->save, "Save the fit, as a flowgraph from 'start' to 'event'");
   SampleOptions& columns = arguments->columns;
   for (const auto& [role, name] : {std::pair{"time", &columns.time},
                                    {"event", &columns.event},

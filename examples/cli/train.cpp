@@ -34,6 +34,7 @@ Json spread_json(const SpreadAnalysis& analysis) {
             {"target", json_array(analysis.problem.target)},
             {"mean", json_array(ensemble.mean.dense())},
             {"sd", json_array(ensemble.sd)},
+            {"ensemble", ensemble.size},
             {"converged", ensemble.unconverged == 0},
             {"reaches_target", ensemble.strayed == 0},
             {"largest_residual", ensemble.largest_residual},
@@ -92,8 +93,7 @@ Output run_train(const TrainArguments& arguments, const Context& context) {
   if (!context.report) context.refuse_given({"--to"}, "without --report");
   const SiteCounts table = read_sites(arguments.input, arguments.columns);
   const SpreadProblem problem = spread_problem(table, arguments.primary);
-  require(!context.given("--resamples") || arguments.analysis.resamples == 0 ||
-              has_whole_counts(problem),
+  require(arguments.analysis.resamples.value_or(0) == 0 || has_whole_counts(problem),
           "--resamples: ", in_quotes(arguments.columns.target),
           " holds shares, and only whole counts can be resampled");
   const Labels& states = problem.start.states();
@@ -151,15 +151,19 @@ Command train_command() {
               "With no such column: the sum of all columns, or equal shares")
       .excludes("--generic");
   command.option("--site-column", columns.site, "The names of the sites").value("COLUMN");
-  command.option("--ensemble", analysis.ensemble, "Chains to train");
+  command.option("--ensemble", analysis.ensemble,
+                 "Chains to train; by default 1000, and fewer above 100 sites");
   command.option("--step-size", analysis.training.step_size,
                  "The search's step, over its residual");
   command.option("--tolerance", analysis.training.tolerance, "The residual at which to stop");
   command.option("--max-steps", analysis.training.max_steps, "The most steps of one search");
   command.flag("--every-row", analysis.training.every_row,
                "Also move the rows of sites outside the target, as the paper does");
-  command.option("--walkers", analysis.walkers, "Walkers on the mean chain; 0 for none");
-  command.option("--resamples", analysis.resamples, "Resamples of the counts; 0 for none");
+  command.option(
+      "--walkers", analysis.walkers,
+      "Walkers on the mean chain; by default 10000, and fewer above 100 sites; 0 for none");
+  command.option("--resamples", analysis.resamples,
+                 "Resamples of the counts; by default 1000; 0 for none");
   command.option("--to", arguments->destination, "Where the report's pathways lead").value("SITE");
   command.output("--save", arguments->save, "Save the mean chain, for 'sojourn chain'");
   return command;

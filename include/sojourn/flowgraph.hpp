@@ -15,6 +15,7 @@
 #include <sojourn/flowgraph/rewards.hpp>
 #include <sojourn/flowgraph/semi_markov.hpp>
 #include <sojourn/flowgraph/simulate.hpp>
+#include <sojourn/flowgraph/single_wait.hpp>
 #include <sojourn/flowgraph/transmittance.hpp>
 #include <sojourn/flowgraph/validation.hpp>
 #include <sojourn/hazards.hpp>

@@ -90,6 +90,17 @@ void evolved(benchmark::State& state) {
 }
 BENCHMARK(evolved)->Arg(50)->Arg(500);
 
+/// The least that 1,000 steps can take, since each reads the whole matrix.
+void bare_reads(benchmark::State& state) {
+  Matrix<> matrix = Matrix<>::Ones(state.range(0), state.range(0));
+  for ([[maybe_unused]] auto run : state)
+    for (int step = 0; step < 1000; ++step) {
+      benchmark::DoNotOptimize(matrix.data());
+      benchmark::DoNotOptimize(matrix.sum());
+    }
+}
+BENCHMARK(bare_reads)->Arg(50)->Arg(500)->MinTime(0.1);
+
 /// From paths of 100 steps. If SEQUENCES is set, they are written there for the peers.
 void estimated(benchmark::State& state) {
   const Chain<> chain = dense_chain(20);

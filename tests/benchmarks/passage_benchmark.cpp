@@ -71,6 +71,16 @@ void many_states(benchmark::State& state, int states, const made_up::LawMaker& l
   state.counters["error"] = worst(curve.cdf_error);
 }
 
+/// 512 values of the passage's transform, each of which is one elimination.
+void eliminations(benchmark::State& state) {
+  Random random(1);
+  const auto graph = made_up::ladder(static_cast<int>(state.range()), some_mixture, random);
+  const auto passage = first_passage(graph, "0", std::to_string(state.range() - 1));
+  const double step = 1 / mean(passage);
+  for ([[maybe_unused]] auto _ : state)
+    benchmark::DoNotOptimize(passage.laplace_along({6 * step, step, 512}));
+}
+
 void occupation(benchmark::State& state) {
   Random random(1);
   const auto graph = made_up::ladder(200, some_mixture, random);
@@ -113,6 +123,7 @@ BENCHMARK_CAPTURE(many_states, mixtures_200, 200, some_mixture);
 BENCHMARK_CAPTURE(many_states, gamma_200, 200, some_gamma);
 BENCHMARK_CAPTURE(many_states, smooth_200, 200, some_smooth_law);
 BENCHMARK_CAPTURE(many_states, mixtures_2000, 2000, some_mixture);
+BENCHMARK(eliminations)->Arg(200)->Arg(2000)->MinTime(0.1);
 BENCHMARK(occupation);
 BENCHMARK_CAPTURE(coxian_curve, 10, 10);
 BENCHMARK_CAPTURE(coxian_curve, 100, 100);

@@ -79,6 +79,45 @@ TEST_CASE("fit saves its law as a model file, and writes a report") {
   CHECK_THAT(dir.read("fit.html"), mentions("Kaplan-Meier") && mentions("Number of phases"));
 }
 
+TEST_CASE("a saved law still says what follow-up does not identify") {
+  const Scratch dir;
+  const auto ask = [&](const std::string& times, const std::string& elapsed = "0") {
+    return run_sojourn({"passage", dir.path("law.json"), "--from", "start", "--to", "event",
+                        "--times", times, "--elapsed", elapsed, "--json"});
+  };
+  const auto save = [&](const std::string& rows) {
+    REQUIRE(run_sojourn({"fit", dir.write("a.csv", "entry,time,event\n" + rows), "--family",
+                         "exponential", "--save", dir.path("law.json")})
+                .status == 0);
+  };
+  save("0,1,1\n0,3,1\n0,4,0\n");  // 2 events in 8 years at risk
+  CHECK_THAT(ask("2").json()["cdf"][0].get<double>(), WithinRel(-std::expm1(-0.5), 1e-6));
+  CHECK_THAT(ask("2").json()["extrapolated"].dump(), !mentions("cdf") && mentions("mean"));
+  CHECK_THAT(ask("9").json()["extrapolated"].dump(), mentions("cdf"));
+
+  save("60,61,1\n60,63,1\n60,64,0\n");
+  CHECK_THAT(ask("62").err, mentions("nobody was watched"));
+  CHECK_THAT(ask("2", "60").json()["cdf"][0].get<double>(), WithinRel(-std::expm1(-0.5), 1e-6));
+}
+
+TEST_CASE("fit marks the times before the first one recorded, and after all but a handful") {
+  const Scratch dir;
+  const auto fit = [&](const std::string& rows, const std::string& times) {
+    return run_sojourn({"fit", dir.write("a.csv", "time,upper,weight\n" + rows), "--family",
+                        "weibull", "--times", times, "--json"})
+        .json();
+  };
+  const std::string inspected = "0,3,40\n3,4,20\n4,6,20\n6,inf,20\n";
+  CHECK_THAT(fit(inspected, "1")["extrapolated"].dump(), mentions("cdf"));
+  CHECK_THAT(fit(inspected, "1")["warnings"].dump(), mentions("before the first time recorded"));
+  CHECK_THAT(fit(inspected, "0,3,5")["extrapolated"].dump(), !mentions("cdf"));
+
+  const std::string straggler = "1,2,10\n2,3,10\n3,inf,200\n99,inf,1\n";
+  CHECK_THAT(fit(straggler, "50")["extrapolated"].dump(), mentions("cdf"));
+  CHECK_THAT(fit(straggler, "50")["warnings"].dump(), mentions("followed beyond 3"));
+  CHECK_THAT(fit(straggler, "2.5")["extrapolated"].dump(), !mentions("cdf"));
+}
+
 TEST_CASE("fit refuses bad samples and options that do not go together") {
   const Scratch dir;
   const auto refusal = [](const ProgramRun& run) { return run.status == 2 ? run.err : "accepted"; };

@@ -195,3 +195,15 @@ TEST_CASE("graphs refuse bad branches and questions by name") {
   CHECK_THROWS_WITH(first_passage(rounded, "10", std::vector<std::string>()),
                     mentions("at least one"));
 }
+
+TEST_CASE("a graph too closely joined to invert is refused, but still has its mean") {
+  constexpr int states = 260;
+  const AnyLaw<> stay = Gamma(2, 4);
+  std::vector<Branch<>> branches;
+  for (int from = 0; from + 1 < states; ++from)
+    for (int to = 0; to < states; ++to)
+      branches.push_back({std::to_string(from), std::to_string(to), 1.0 / states, stay});
+  const auto passage = first_passage(Flowgraph<>(branches), "0", std::to_string(states - 1));
+  CHECK_THAT(mean(passage), WithinRel(states * 0.5, 1e-9));
+  CHECK_THROWS_AS(cdf(passage, 1), LimitError);
+}

@@ -58,3 +58,23 @@ TEST_CASE("over many decades, leaving out far phases keeps the Coxian likelihood
   CHECK(part.rates.isApprox(whole.rates, 1e-4));
   CHECK(part.weights.isApprox(whole.weights, 1e-4));
 }
+
+TEST_CASE("Coxian phases that are long over still give the gradient of the likelihood") {
+  Random random(4);
+  std::vector<Observation> waits(120);
+  for (Observation& wait : waits) {
+    wait = {.time = std::exp(-20 * random.uniform()), .event = random.uniform() < 0.8};
+    if (wait.event && random.uniform() < 0.3) wait.upper = 2 * wait.time;
+  }
+  detail::CoxianLikelihood likelihood(likelihood_of(Sample(waits)));
+  const detail::CoxianForm form{Vector<>{{3e8, 2e6, 1.9e6, 4e4, 900, 300, 20, 2}},
+                                Vector<>{{0.2, 0.0, 0.2, 0.1, 0.0, 0.2, 0.2, 0.1}}};
+  detail::CoxianForm gradient;
+  likelihood(form, &gradient);
+  for (Index j = 0; j < form.order(); ++j) {
+    detail::CoxianForm above = form, below = form;
+    above.rates[j] *= std::exp(1e-5);
+    below.rates[j] *= std::exp(-1e-5);
+    CHECK_THAT(gradient.rates[j], WithinAbs((likelihood(above) - likelihood(below)) / 2e-5, 1e-6));
+  }
+}

@@ -107,3 +107,27 @@ TEST_CASE("a light tail keeps its hazard past underflow") {
   CHECK_THAT(hazard(by_euler(Gamma(2.5, 1)), 5000), WithinRel(hazard(Gamma(2.5, 1), 5000), 1e-8));
   CHECK_THAT(hazard(by_euler(Weibull(2, 1)), 15), WithinRel(30.0, 1e-10));
 }
+
+TEST_CASE("a transform that dies away and returns, as a lattice's does, is followed to its end") {
+  // 400 stays, each of one or two units, and a unit is a gamma time of mean 1.
+  static constexpr double stays = 400, shape = 2500;
+  struct NearLattice {
+    [[nodiscard]] static std::complex<double> laplace(std::complex<double> s) {
+      const std::complex<double> unit = std::exp(-shape * detail::complex_log1p(s / shape));
+      return std::pow((unit + unit * unit) / 2.0, stays);
+    }
+    [[nodiscard]] static double mean() { return 1.5 * stays; }
+    [[nodiscard]] static double variance() { return stays / 4 + mean() / shape; }
+    [[nodiscard]] static double sample(Random&) { return mean(); }
+    [[nodiscard]] static Peakedness<> peakedness() { return {2 * stays * shape, shape}; }
+  };
+  const AnyLaw<> law = NearLattice();
+  for (const double t : {590.5, 600.0, 611.25}) {
+    double density = 0, chance = std::pow(0.5, stays);
+    for (int twos = 0; twos <= stays; ++twos) {
+      density += chance * pdf(Gamma(shape * (stays + twos), shape), t);
+      chance *= (stays - twos) / (twos + 1);
+    }
+    CHECK_THAT(pdf(law, t), WithinRel(density, 1e-8));
+  }
+}

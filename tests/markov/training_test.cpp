@@ -231,6 +231,23 @@ TEST_CASE("resampling gives the binomial deviation where the edge is the share i
   CHECK_THROWS_WITH(resample_counts(spread_problem(shares, "bone")), mentions("whole counts"));
 }
 
+TEST_CASE("a replicate's three distinct rows are those of the whole nearest chain") {
+  const Vector<> target{{0.5, 0.0, 0.2, 0.3}}, generic{{0.1, 0.2, 0.3, 0.4}};
+  for (Index primary = 0; primary < 4; ++primary) {
+    const auto found = detail::solve_replicate(target, generic, primary, {});
+    const Chain<> start({"a", "b", "c", "d"}, detail::two_row_matrix(target, generic, primary));
+    const Matrix<> whole = found.rows(found.row_of, Eigen::indexing::all);
+    CHECK(whole.isApprox(nearest_chain(start, target).chain.dense(), 1e-12));
+  }
+}
+
+TEST_CASE("scaling stops soon where the start's zeros rule the target out") {
+  const Chain<> start({"a", "b", "c"}, Matrix<>{{0.1, 0.6, 0.3}, {0.5, 0, 0.5}, {0.5, 0, 0.5}});
+  const NearestChain nearest = nearest_chain(start, Vector<>{{0.1, 0.6, 0.3}});
+  CHECK_FALSE(nearest.converged);
+  CHECK(nearest.iterations < 100);
+}
+
 TEST_CASE("pathways are the likeliest routes, and add up to the passage law") {
   const Chain chain({"a", "b", "c"}, Matrix<>{{0.1, 0.8, 0.1}, {0.3, 0.2, 0.5}, {1, 0, 0}});
   const auto paths = pathways(chain, "a", "c", {.max_steps = 3});

@@ -41,6 +41,8 @@ class EliminationPlan {
   [[nodiscard]] std::size_t arcs() const { return arcs_.size(); }
   /// How many numbers a replay keeps: one for each edge, given or added, and one for each leak.
   [[nodiscard]] std::size_t entries() const { return columns_.size(); }
+  /// How many multiplications a replay takes.
+  [[nodiscard]] double products() const { return products_; }
 
  private:
   template <Weight Scalar>
@@ -55,7 +57,7 @@ class EliminationPlan {
 
   EliminationPlan() = default;
 
-  bool plan(Index nodes, std::span<const Arc> arcs, Index last, double products) {
+  bool plan(Index nodes, std::span<const Arc> arcs, Index last, double most_products) {
     using detail::Node;
     for (const Arc& arc : arcs)
       require(arc.from >= 0 && arc.from < nodes && arc.to >= 0 && arc.to < nodes, "the arc from ",
@@ -74,8 +76,8 @@ class EliminationPlan {
     steps_ = std::vector<Step>(to_size(nodes));
     for (Node step = 0; step < nodes; ++step) {
       const Node node = queue.pop();
-      products -= static_cast<double>(graph.cost(node));
-      if (products < 0 || graph.edges() > most_edges) return false;
+      products_ += static_cast<double>(graph.cost(node));
+      if (products_ > most_products || graph.edges() > most_edges) return false;
       graph.remove(node, sources, targets);
       for (const Node source : sources) {
         earlier[source].push_back(step);
@@ -100,6 +102,7 @@ class EliminationPlan {
   std::vector<Step> steps_;
   /// For an entry of L, the earlier step whose node it leads to; for one of U, the node itself.
   std::vector<detail::Node> columns_;
+  double products_ = 0;
 };
 
 }  // namespace sojourn

@@ -49,10 +49,8 @@ class Uniformisation {
   void restart(const std::vector<Real>& start) {
     require(std::ssize(start) == phases_, "uniformisation needs a start in each phase");
     powers_.setZero(poisson_.size(), width_);
+    known_powers_ = 1;
     powers_.row(0).head(phases_) = Vector<Real>::Map(start.data(), phases_);
-    for (Index k = 1; k < powers_.rows(); ++k)
-      for (const Jump& jump : jumps_)
-        powers_(k, jump.to) += powers_(k - 1, jump.from) * jump.probability;
   }
 
   [[nodiscard]] PhaseOccupancy<Real> at(const Real& t) {
@@ -162,6 +160,10 @@ class Uniformisation {
   void start_within_tick(const Real& share) {
     using std::exp;
     const Index terms = share > 0 ? poisson_.size() : 1;
+    for (Index k = known_powers_; k < terms; ++k)
+      for (const Jump& jump : jumps_)
+        powers_(k, jump.to) += powers_(k - 1, jump.from) * jump.probability;
+    known_powers_ = std::max(known_powers_, terms);
     poisson_(0) = exp(-share);
     for (Index k = 1; k < terms; ++k) poisson_(k) = poisson_(k - 1) * (share / Real(k));
     now_.mass.setZero();
@@ -198,6 +200,7 @@ class Uniformisation {
   bool is_triangular_ = true;  ///< No jump leads to an earlier phase.
   std::vector<Jump> jumps_;    ///< The entries of P.
   RowMatrix<Real> powers_;     ///< Row k is start P^k.
+  Index known_powers_ = 1;     ///< The other rows wait until a time needs them.
   std::vector<Block> ladder_;  ///< Rung j is exp(2^j T / r).
   Block now_, next_;           ///< Room for one time's work, as is `poisson_`.
   RowMatrix<Real> poisson_;

@@ -117,6 +117,7 @@ class RenewalTally {
   }
 
   [[nodiscard]] Row transforms(const BromwichLine<Real>& line) {
+    require_invertible(plan_);
     Row table;
     table.reserve(to_size(line.count) * network_.size());
     for_each_point(

@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -88,8 +89,7 @@ struct SampleColumns {
   require(!times.dated() || entry, csv.place(0, time),
           ": the times are dates, so a column 'entry' must give the date on which each wait began");
   const Vector<> ended = event ? flags(csv, *event) : Vector<>::Ones(csv.rows());
-  // Without an event column, a missing upper limit could mean either exact or censored.
-  const Allow open_ended{.missing = event || options.all_events, .infinite = true};
+  const Allow open_ended{.missing = true, .infinite = true};
 
   std::vector<Observation> waits(to_size(csv.rows()));
   for (Index row = 0; Observation & wait : waits) {
@@ -98,6 +98,10 @@ struct SampleColumns {
     if (weight) wait.weight = csv.number(row, *weight);
     if (entry) wait.entry = times.read(row, *entry);
     if (upper) wait.upper = times.read(row, *upper, open_ended);
+    // Without an event column, a missing upper limit could mean either exact or censored.
+    if (upper && std::isnan(wait.upper) && !event && !options.all_events)
+      refuse(csv.place(row, *upper),
+             ": the value is missing; write inf for a censored wait, or add a column 'event'");
     if (times.dated()) {
       const double start = std::exchange(wait.entry, 0.0);
       wait.time = times.between(start, wait.time);

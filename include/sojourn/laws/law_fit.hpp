@@ -25,6 +25,9 @@ struct FitSummary {
   Stretch unwatched{};
   bool identifies_mean = false;  ///< Nine tenths of it come within follow-up, with no such times.
   double gap = undefined;        ///< The largest distance from Kaplan-Meier's curve, or Turnbull's.
+  /// The times at which the data pin the curve down, if that is less than all of follow-up. Waits
+  /// that ended before them were not timed, and only a handful were followed after them.
+  Stretch resolved{0.0, infinity};
 
   [[nodiscard]] double aic() const { return 2 * (parameters - log_likelihood); }
   [[nodiscard]] double bic() const {
@@ -33,7 +36,8 @@ struct FitSummary {
 
   /// Whether the data identify the hazard over all the times from `from` to `to`.
   [[nodiscard]] bool identifies(double from, double to) const {
-    return to <= follow_up && (to <= unwatched.from || from >= unwatched.to);
+    const bool is_resolved = to <= resolved.to && (to == 0 || to >= resolved.from);
+    return to <= follow_up && is_resolved && (to <= unwatched.from || from >= unwatched.to);
   }
 };
 

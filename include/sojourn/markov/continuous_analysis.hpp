@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -56,13 +57,17 @@ template <RealNumber Real>
   require<LimitError>(n <= detail::most_squared_states, "P(t) is limited to ",
                       detail::most_squared_states, " states, and there are ", n);
   std::vector<Real> start(to_size(n));
-  Uniformisation<Real> ladder(start, chain.dense(), Vector<Real>::Zero(n));
+  // With t's digits moved into the rates, the time is a power of two, and needs only one rung.
+  using std::frexp, std::ldexp;
+  int exponent = 0;
+  const Real digits = frexp(t, &exponent), power = ldexp(Real(1), exponent - 1);
+  Uniformisation<Real> ladder(start, Real(2 * digits) * chain.dense(), Vector<Real>::Zero(n));
   Matrix<Real> p(n, n);
   for (Index i = 0; i < n; ++i) {
     start[to_size(i)] = 1;
     ladder.restart(start);
     start[to_size(i)] = 0;
-    const PhaseOccupancy<Real> now = ladder.at(t);
+    const PhaseOccupancy<Real> now = ladder.at(power);
     const auto row = Vector<Real>::Map(now.phases.data(), n);
     p.row(i) = row / row.sum();
   }
@@ -78,11 +83,20 @@ template <RealNumber Real>
   std::vector<std::size_t> order = detail::latest_first(times);
   std::ranges::reverse(order);
   Matrix<Real> table(std::ssize(times), chain.size());
-  Real now = 0;
+  Real now = 0, last = 0;
+  for (const Real& t : times) {
+    require(t >= 0, "the time must be 0 or more, not ", t);
+    if (t < std::numeric_limits<Real>::infinity()) last = std::max(last, t);
+  }
+  std::optional<Uniformisation<Real>> ladder;  // its squarings serve all the times
+  if (detail::prefers_squaring(chain, static_cast<double>(chain.pace() * last), chain.size()))
+    ladder.emplace(std::vector<Real>(p.begin(), p.end()), chain.dense(),
+                   Vector<Real>::Zero(chain.size()));
   for (const std::size_t k : order) {
-    require(times[k] >= 0, "the time must be 0 or more, not ", times[k]);
-    if (times[k] == std::numeric_limits<Real>::infinity())
+    if (times[k] > last)
       p = long_run_law(chain, start);
+    else if (ladder)
+      p = Vector<Real>::Map(ladder->at(times[k]).phases.data(), chain.size());
     else
       p = detail::continuous_flow<Real>(chain, p, 0, times[k] - now).end;
     now = times[k];

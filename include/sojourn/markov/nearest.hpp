@@ -38,9 +38,11 @@ namespace detail {
     const double residual = (start.transpose() * target - target).norm();
     return {std::move(start), 0, residual};  // no scaling brings such a row into the target
   }
-  const auto nearest = scaling ? nearest_in_entropy : nearest_in_squares;
+  const Vector<> v = target(inside);
   const Projected found =
-      nearest(std::move(block), target(inside), options.tolerance, options.max_iterations);
+      scaling
+          ? nearest_in_entropy(std::move(block), v, v, options.tolerance, options.max_iterations)
+          : nearest_in_squares(std::move(block), v, options.tolerance, options.max_iterations);
   start(inside, members(target.array() == 0)).setZero();
   start(inside, inside) = found.matrix;
   return {std::move(start), found.iterations, found.residual};

@@ -1,8 +1,11 @@
 #pragma once
 #include <cstdint>
+#include <utility>
+#include <vector>
 
 #include <boost/random/binomial_distribution.hpp>
 
+#include <sojourn/core/detail/indices.hpp>
 #include <sojourn/markov/detail/fold.hpp>
 #include <sojourn/markov/detail/training/streaming.hpp>
 #include <sojourn/markov/nearest.hpp>
@@ -49,6 +52,35 @@ namespace detail {
   return counts;
 }
 
+/// The chain that is nearest to one replicate's start, by its distinct rows.
+struct Replicate {
+  RowMatrix<double> rows{};
+  std::vector<Index> row_of{};  ///< For each state.
+  double residual = 0;
+};
+
+/// By maximum entropy there are only three: the primary's, that of the target's other sites, and
+/// the generic row of those outside the target.
+[[nodiscard]] inline Replicate solve_replicate(const Vector<>& target, const Vector<>& generic,
+                                               Index primary, const NearestChainOptions& solver) {
+  const Index n = target.size();
+  if (solver.nearness != Nearness::max_entropy || target.dot(generic) == 0) {
+    const Projected found = project(two_row_matrix(target, generic, primary), target, solver);
+    return {found.matrix, indices_below(n), found.residual};
+  }
+  Matrix<> start(2, n);
+  start << target.transpose(), (target.array() > 0).select(generic, 0.0).transpose();
+  const Vector<> shares{{target[primary], 1 - target[primary]}};
+  const Projected found =
+      nearest_in_entropy(std::move(start), shares, target, solver.tolerance, solver.max_iterations);
+  Replicate replicate{RowMatrix<double>(3, n), {}, found.residual};
+  replicate.rows << found.matrix, generic.transpose();
+  if (target[primary] == 0) replicate.rows.row(0) = target;
+  for (Index i = 0; i < n; ++i) replicate.row_of.push_back(target[i] > 0 ? 1 : 2);
+  replicate.row_of[to_size(primary)] = 0;
+  return replicate;
+}
+
 }  // namespace detail
 
 /// A multinomial bootstrap of the target's counts, with the generic shares held fixed. Each
@@ -65,22 +97,25 @@ namespace detail {
     Random random(options.seed, static_cast<std::uint64_t>(i));
     Vector<> target = redrawn(problem.counts, random);
     target /= target.sum();
-    return project(two_row_matrix(target, problem.generic, primary), target, options.solver);
+    return solve_replicate(target, problem.generic, primary, options.solver);
   };
   ResampledEdges result{.estimate = nearest_chain(problem.start, problem.target, options.solver),
                         .replicates = options.replicates};
-  RunningMoments<Matrix<>> moments;
-  const auto merge = [&](const Projected& found) {
+  std::vector<RunningMoments<Vector<>>> rows(to_size(n));
+  const auto merge = [&](const Replicate& found) {
     if (found.residual <= options.solver.tolerance) {
-      moments.add(found.matrix);
+      for (std::size_t i = 0; i < rows.size(); ++i)
+        rows[i].add(found.rows.row(found.row_of[i]).transpose());
     } else {
       ++result.failed;
     }
   };
   fold_in_order(options.replicates, make, merge, {options.threads, options.progress});
-  if (result.failed == result.replicates) moments.add(result.mean.setConstant(n, n, undefined));
-  result.mean = moments.mean();
-  result.sd = moments.sd();
+  result.sd = result.mean.setConstant(n, n, undefined);
+  for (Index i = 0; i < n && result.failed < result.replicates; ++i) {
+    result.mean.row(i) = rows[to_size(i)].mean();
+    result.sd.row(i) = rows[to_size(i)].sd();
+  }
   return result;
 }
 

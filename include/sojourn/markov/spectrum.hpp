@@ -2,20 +2,42 @@
 #include <cmath>
 #include <limits>
 
-#include <Eigen/SVD>
+#include <Eigen/Eigenvalues>
+#include <Eigen/Householder>
 
 #include <sojourn/markov/chain.hpp>
 
 namespace sojourn {
 namespace detail {
 
-/// Largest first, and padded with zeros to one for each row.
+/// Reflections from the left and the right in turn make a tall matrix bidiagonal (Golub and Kahan).
+/// These are its entries, from the diagonal and from above it by turns.
+[[nodiscard]] inline Vector<> bidiagonal_entries(Matrix<> a) {
+  Vector<> entries(2 * a.cols() - 1), row(a.cols()), work(a.rows());
+  for (Index k = 0;; ++k) {
+    const Index rows = a.rows() - k, later = a.cols() - k - 1;
+    double tau = 0;
+    a.col(k).tail(rows).makeHouseholderInPlace(tau, entries[2 * k]);
+    if (later == 0) return entries;
+    a.bottomRightCorner(rows, later)
+        .applyHouseholderOnTheLeft(a.col(k).tail(rows - 1), tau, work.data());
+    (row.tail(later) = a.row(k).tail(later)).makeHouseholderInPlace(tau, entries[2 * k + 1]);
+    a.bottomRightCorner(rows - 1, later)
+        .applyHouseholderOnTheRight(row.tail(later - 1), tau, work.data());
+  }
+}
+
+/// Of a tall matrix: largest first, and padded with zeros to one for each row. With their negatives
+/// they are the eigenvalues of the tridiagonal matrix that has the bidiagonal's entries beside a
+/// zero diagonal. Nothing is squared, and unlike Eigen's SVD this does no work towards the vectors.
 [[nodiscard]] inline Vector<> singular_values(const Matrix<>& a) {
-  Eigen::BDCSVD<Matrix<>> svd(a);
-  svd.setThreshold(static_cast<double>(a.rows()) * std::numeric_limits<double>::epsilon());
+  Eigen::SelfAdjointEigenSolver<Matrix<>> solver;
+  solver.computeFromTridiagonal(Vector<>::Zero(2 * a.cols()), bidiagonal_entries(a),
+                                Eigen::EigenvaluesOnly);
   Vector<> values = Vector<>::Zero(a.rows());
-  values.head(svd.rank()) = svd.singularValues().head(svd.rank());
-  return values;
+  values.head(a.cols()) = solver.eigenvalues().tail(a.cols()).reverse();
+  const double rounding = static_cast<double>(a.rows()) * std::numeric_limits<double>::epsilon();
+  return (values.array() > rounding * values[0]).select(values, 0.0);
 }
 
 }  // namespace detail

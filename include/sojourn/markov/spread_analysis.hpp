@@ -16,10 +16,18 @@
 
 namespace sojourn {
 
+/// The work of a run grows faster than the number of sites. So there are 1,000 runs up to 100
+/// sites, and fewer in proportion beyond.
+[[nodiscard]] inline Index usual_runs(Index sites) {
+  return std::clamp<Index>(100'000 / sites, 2, 1000);
+}
+
 struct SpreadOptions {
-  Index ensemble = 1000;
-  Index walkers = 10'000;  ///< 0 for exact passage times only.
-  Index resamples = 1000;  ///< 0 for none. Shares, unlike counts, are never resampled.
+  std::optional<Index> ensemble{};  ///< By default `usual_runs`.
+  std::optional<Index> walkers{};   ///< By default ten times that; 0 for exact passage times only.
+  /// By default 1,000, or `usual_runs` if they need least squares; 0 for none. Shares, unlike
+  /// counts, are never resampled.
+  std::optional<Index> resamples{};
   TrainOptions training{};
   std::uint64_t seed = 1;
   int threads = 0;
@@ -46,7 +54,8 @@ struct SpreadAnalysis {
     return [&, from, to](double share) { return options.progress(std::lerp(from, to, share)); };
   };
   const Labels& states = problem.start.states();
-  EnsembleOptions training{.size = options.ensemble,
+  const Index runs = usual_runs(states.size());
+  EnsembleOptions training{.size = options.ensemble.value_or(runs),
                            .seed = options.seed,
                            .training = options.training,
                            .threads = options.threads,
@@ -61,7 +70,7 @@ struct SpreadAnalysis {
 
   std::optional<SimulatedPassage> simulated;
   if (options.walkers != 0) {
-    WalkOptions walk{.walkers = options.walkers,
+    WalkOptions walk{.walkers = options.walkers.value_or(10 * runs),
                      .seed = options.seed,
                      .threads = options.threads,
                      .progress = stage(0.7, 0.85)};
@@ -73,9 +82,10 @@ struct SpreadAnalysis {
   NearestChain max_entropy = nearest_chain(problem.start, problem.target);
   const NearestChainOptions squares{.nearness = Nearness::least_squares};
   std::optional<ResampledEdges> resampled;
-  if (options.resamples != 0 && has_whole_counts(problem))
+  const Index replicates = options.resamples.value_or(max_entropy.converged ? 1000 : runs);
+  if (replicates != 0 && has_whole_counts(problem))
     resampled =
-        resample_counts(problem, {.replicates = options.resamples,
+        resample_counts(problem, {.replicates = replicates,
                                   .solver = max_entropy.converged ? NearestChainOptions{} : squares,
                                   .seed = options.seed,
                                   .threads = options.threads,

@@ -1,5 +1,7 @@
 """Markov chains: exact analysis, walkers and training."""
 
+import random
+
 TITLE, ORDER = "Markov chains", 4
 
 
@@ -34,7 +36,8 @@ def rows(bench):
     for states in (50, 500):
         matrix = bench.scratch(f"absorbing_{states}.csv")
         table = ours(f"evolved/{states}", OUTPUT=matrix)
-        yield bench.row(f"The distribution at each of 1,000 steps, {states} states", table, "exact",
+        yield bench.row(f"The distribution at each of 1,000 steps, {states} states", table,
+                        f"exact; {table.native / ours(f'bare_reads/{states}').native:.1f}× a bare read of the matrix at each step",
                         peer=bench.python_version("numpy"), ratio=2,
                         seconds=bench.python("quantecon", "markov_time.py", "absorbing", matrix)["numpy_evolution_s"])
 
@@ -64,6 +67,15 @@ def rows(bench):
     yield bench.row("`sojourn train` on the lung counts: the whole analysis", bench.command(
         "train", bench.path("examples/data/lung_autopsy.csv"), "--primary", "Lung", "--target", "lung_count",
         "--generic", "generic_share_estimate"))
+
+    for sites, seconds in (300, 2), (1000, 20):
+        stream, counts = random.Random(sites), bench.scratch(f"sites_{sites}.csv")
+        sizes = [stream.lognormvariate(0, 1) for _ in range(sites)]
+        counts.write_text("site,one,all\n" + "".join(
+            f"s{i},{1 + int(30 * size * stream.lognormvariate(0, 0.5))},{1 + int(200 * size)}\n"
+            for i, size in enumerate(sizes)))
+        run = bench.command("train", counts, "--primary", "s0", "--target", "one", "--generic", "all")
+        yield bench.row(f"`sojourn train` on {sites:,} simulated sites", run, f"{run['ensemble']} runs, the default", under=seconds)
 
     for work, name in (("500,000 walkers", "walkers/50/{}"), ("1,000 lung matrices and singular values", "ensemble/{}/1")):
         alone, both = (ours(name.format(threads), clock="real_time") for threads in (1, 2))

@@ -22,6 +22,10 @@ def rows(bench):
     yield curve("3 states, Weibull and lognormal laws, 100 times", "three_states/smooth")
     for laws, name in ("Erlang mixtures", "mixtures"), ("gamma laws", "gamma"), ("Weibull and lognormal laws", "smooth"):
         yield curve(f"200 states with loops, {laws}, 100 times", f"many_states/{name}_200", under=1)
-    yield curve("2,000 states with loops, Erlang mixtures, 100 times", "many_states/mixtures_2000")
+    for work, name in (("2,000 states with loops, Erlang mixtures, 100 times", "many_states/mixtures_{}"),
+                       ("512 values of that passage's transform", "eliminations/{}")):
+        small, large = (bench.ours(name.format(states)) for states in (200, 2000))
+        yield bench.row(work, large, f"{large.default / small.default:.0f}× / {large.native / small.native:.0f}× "
+                                     "the time of 200 states (target about 10×)")
     yield curve("Occupation of 200 states with loops, 100 times", "occupation")
     yield bench.row("Simulate 1,000,000 histories", bench.ours("simulation"))

@@ -1,7 +1,9 @@
 #pragma once
 #include <cmath>
+#include <optional>
 
 #include <boost/math/constants/constants.hpp>
+#include <boost/math/special_functions/digamma.hpp>
 #include <boost/math/special_functions/erf.hpp>
 #include <boost/math/special_functions/gamma.hpp>
 
@@ -107,19 +109,81 @@ class LogGamma {
   bool nearly_normal_ = false;  ///< G = k exp(Q w) would then round away the digits of w.
 };
 
+/// The hazards of a `LogGamma` law with their derivatives in Q. The incomplete gamma function has
+/// none in closed form, but in the bulk of the law its series gives the value and the derivative
+/// at once, six times as fast as three values would. Elsewhere the derivative is a difference.
+class LogGammaSlopes {
+ public:
+  struct Values : LogGamma<double>::Values {
+    double log_hazard_by_q;
+    double cumulative_by_q;
+  };
+
+  explicit LogGammaSlopes(double q)
+      : q_(q),
+        shape_(1 / (q * q)),
+        digamma_(shape_ <= most_shape ? boost::math::digamma(shape_, MathPolicy()) : undefined),
+        law_(q),
+        above_(q + step),
+        below_(q - step) {}
+
+  [[nodiscard]] Values at(double w) const {
+    if (const auto values = by_series(w)) return *values;
+    const auto high = above_.at(w), low = below_.at(w);
+    return {law_.at(w), (high.log_hazard - low.log_hazard) / (2 * step),
+            (high.cumulative_hazard - low.cumulative_hazard) / (2 * step)};
+  }
+
+ private:
+  static constexpr double step = 1e-5;       ///< It leaves a difference about nine digits.
+  static constexpr double most_shape = 200;  ///< Beyond it the series is long, and cancels.
+
+  /// With g = k exp(Q w) and f the density of W, P(G <= g) is f / |Q| times the sum of
+  ///     t[n] = g^n / (k (k + 1) ... (k + n)),
+  /// and log t[n] falls with k at the rate 1 / k + ... + 1 / (k + n).
+  [[nodiscard]] std::optional<Values> by_series(double w) const {
+    const double k = shape_, g = k * std::exp(q_ * w);
+    const double log_density = law_.log_height() - (g - k - k * q_ * w);
+    const bool is_in_bulk = g < k + 3 * std::sqrt(k) + 3 && log_density > -precision<double>;
+    if (k > most_shape || !is_in_bulk) return {};
+    double term = 1 / k, fall = term, sum = term, sum_falls = term * fall;
+    for (int n = 1; term > epsilon<double>() * sum; ++n) {
+      const double inverse = 1 / (k + n);
+      sum += term *= g * inverse;
+      sum_falls += term * (fall += inverse);
+    }
+    const double density = std::exp(log_density), lower = density / std::abs(q_) * sum;
+    const double survival = q_ > 0 ? 1 - lower : lower;
+    const double cumulative = q_ > 0 ? -std::log1p(-lower) : -std::log(lower);
+
+    const double k_by_q = -2 * k / q_, log_g_by_q = w - 2 / q_;
+    const double score = std::log(k) + q_ * w - digamma_;  // of log(g^k / Gamma(k)), in k
+    const double log_density_by_q = 1 / q_ + score * k_by_q + (k - g) * log_g_by_q;
+    const double hazard = density / survival;
+    const double cumulative_by_q = hazard / q_ * ((score * sum - sum_falls) * k_by_q + log_g_by_q);
+    return Values{{log_density, log_density + cumulative, cumulative, hazard - (g - k) * q_},
+                  log_density_by_q + cumulative_by_q,
+                  cumulative_by_q};
+  }
+
+  double q_;
+  double shape_;  ///< k = 1 / Q^2.
+  double digamma_;
+  LogGamma<double> law_, above_, below_;
+};
+
 /// The hazards of T = exp(mu + sigma W), with gradients in mu and log sigma, and in Q if there
 /// are three `parameters`. With w = (log t - mu) / sigma,
 ///     log h(t) = log h_W(w) - log sigma - log t,    H(t) = H_W(w).
-/// The incomplete gamma function has no closed derivative in its shape, so Q's is a difference.
 [[nodiscard]] inline Hazards log_gamma_hazards(double mu, double log_sigma, double q,
                                                const HazardTimes& times, Index parameters) {
-  constexpr double step = 1e-5;  // balances truncation with rounding, for about nine digits
   const double sigma = std::exp(log_sigma);
-  const LogGamma<double> law(q), above(q + step), below(q - step);
+  const LogGamma<double> law(q);
+  const LogGammaSlopes with_slopes(q);
   Hazards hazards(times.size(), parameters);
   for (Index i = 0; i < times.size(); ++i) {
     const double w = (times.logs()[i] - mu) / sigma;
-    const auto at = law.at(w);
+    const auto at = parameters < 3 ? LogGammaSlopes::Values{law.at(w), 0, 0} : with_slopes.at(w);
     const double hazard = std::exp(at.log_hazard);
     hazards.log_hazard[i] = at.log_hazard - log_sigma - times.logs()[i];
     hazards.cumulative[i] = at.cumulative_hazard;
@@ -128,10 +192,8 @@ class LogGamma {
     hazards.cumulative_gradient(i, 0) = -hazard / sigma;
     hazards.cumulative_gradient(i, 1) = -hazard * w;
     if (parameters < 3) continue;
-    const auto high = above.at(w), low = below.at(w);
-    hazards.log_hazard_gradient(i, 2) = (high.log_hazard - low.log_hazard) / (2 * step);
-    hazards.cumulative_gradient(i, 2) =
-        (high.cumulative_hazard - low.cumulative_hazard) / (2 * step);
+    hazards.log_hazard_gradient(i, 2) = at.log_hazard_by_q;
+    hazards.cumulative_gradient(i, 2) = at.cumulative_by_q;
   }
   return hazards;
 }

@@ -13,7 +13,7 @@
 namespace sojourn::detail {
 
 /// The most states whose matrices are squared.
-inline constexpr Index most_squared_states = 2000;
+inline constexpr Index most_squared_states = 1000;
 
 template <RealNumber Real>
 struct ContinuousFlow {
@@ -73,6 +73,21 @@ template <RealNumber Real>
   return {both.head(n), both.tail(n) / stored};
 }
 
+/// The sparse products of a series over `ticks` = r T.
+template <RealNumber Real>
+[[nodiscard]] double series_products(const ContinuousChain<Real>& chain, double ticks) {
+  return (5 * ticks + 30) * static_cast<double>(chain.rates().nonZeros() + 4 * chain.size());
+}
+
+/// Whether it is less work to square a matrix of this size. That begins with a short series for
+/// each row, and then a dense product is some 40 times cheaper than a sparse one.
+template <RealNumber Real>
+[[nodiscard]] bool prefers_squaring(const ContinuousChain<Real>& chain, double ticks, Index size) {
+  const auto n = static_cast<double>(size);
+  const double squaring = n * series_products(chain, 0) + n * n * n * std::log2(1 + ticks) / 40;
+  return chain.size() <= most_squared_states && squaring < series_products(chain, ticks);
+}
+
 /// By whichever way is less work. An infinite span is one solve, p (k - Q)^-1, and has no end.
 template <RealNumber Real>
 [[nodiscard]] ContinuousFlow<Real> continuous_flow(const ContinuousChain<Real>& chain,
@@ -86,13 +101,12 @@ template <RealNumber Real>
     return {
         none,
         discounted_visits<Real>(chain.uniformised(), p, chain.pace() / rate, decay / rate) / rate};
-  const auto ticks = static_cast<double>(rate * span), n = static_cast<double>(chain.size());
-  const double series = (5 * ticks + 30) * (static_cast<double>(chain.rates().nonZeros()) + 4 * n);
-  const double squaring = n * n * n * (std::log2(1 + ticks) + 30) / 2;
-  const bool can_square = chain.size() <= most_squared_states;
-  if (can_square && squaring < series) return flow_by_squaring(chain, p, decay, span);
-  require<LimitError>(can_square || series <= most_products, "a chain of over ",
-                      most_squared_states, " states is limited to ", most_products,
+  const auto ticks = static_cast<double>(rate * span);
+  if (prefers_squaring(chain, ticks, 2 * chain.size()))
+    return flow_by_squaring(chain, p, decay, span);
+  const double series = series_products(chain, ticks);
+  require<LimitError>(series <= most_products, "a chain of over ", most_squared_states,
+                      " states is limited to ", most_products,
                       " products, and its fastest rate makes a time of ", span, " need ", series);
   return flow_by_series(chain, p, decay, span);
 }

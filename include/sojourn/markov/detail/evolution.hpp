@@ -26,10 +26,12 @@ class Evolution {
     const double jumping =
         static_cast<double>(levels) * n * n / 4 +
         static_cast<double>(std::max<Index>(levels - squared(), 0)) * n * n * n / 20;
-    if (steps > 16 && jumping < stepping && size() <= most_dense_states) return jump(v, steps);
+    const bool jumps = steps > 16 && jumping < stepping && size() <= most_dense_states;
+    require<LimitError>((jumps ? jumping : stepping) <= 5e10, steps, " steps of a chain with ",
+                        matrix_.nonZeros(),
+                        " transitions are past the limit of 5 x 10^10 products");
+    if (jumps) return jump(v, steps);
 
-    require<LimitError>(stepping <= 1e12, steps, " steps of a chain with ", matrix_.nonZeros(),
-                        " transitions are past the limit of 10^12 products");
     stepped_ += steps;
     const bool dense = 4 * entries > n * n && stepped_ > 4;
     if (dense && powers_.empty()) powers_.emplace_back(matrix_);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <sojourn/core/detail/reachable.hpp>
+#include <sojourn/core/elimination_plan.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/core/types.hpp>
@@ -133,6 +134,14 @@ template <RealNumber Real>
   }
   const Index nodes = std::ssize(network);
   return has_cycle(nodes, arcs_of(network, nodes)) ? path.repeated() : path;
+}
+
+/// A curve in time takes some thousands of eliminations, so larger ones would take minutes.
+inline void require_invertible(const EliminationPlan& plan) {
+  constexpr Index most_products = 5'000'000;
+  require<LimitError>(plan.products() <= most_products, "these ", plan.size(),
+                      " states are too closely joined for values in time: eliminating them takes ",
+                      plan.products(), " products, and the limit is ", most_products);
 }
 
 /// Calls visit(s, transforms) for each point of the line in turn, with the transform of every

@@ -84,6 +84,7 @@ class NetworkPassage {
   }
 
   [[nodiscard]] std::vector<Transform<Real>> laplace_along(const BromwichLine<Real>& line) const {
+    if (line.count > 1) require_invertible(plan_);
     Solver solver(*this);
     std::vector<Transform<Real>> values;
     values.reserve(to_size(line.count));

@@ -30,21 +30,18 @@ inline bool append_gauss_rule(Terms& rule, const double* time, const double* wei
   std::array<double, 3> a{};
   std::array<double, 3> b{};
   std::array<double, 3> norm{};
-  const auto polynomials = [&](double x) {
-    return std::array{1.0, x - a[0], (x - a[1]) * (x - a[0]) - b[1]};
-  };
-  for (std::size_t k = 0; k < 3; ++k) {
-    double moment = 0.0;
-    for (std::size_t i = 0; i < count; ++i) {
-      const double x = (time[i] - centre) / radius;
-      const double value = polynomials(x)[k];
-      norm[k] += weight[i] * value * value;
-      moment += weight[i] * value * value * x;
-    }
-    a[k] = moment / norm[k];
+  const auto weights = Array<>::Map(weight, to_index(count));
+  const auto places = (Array<>::Map(time, to_index(count)) - centre) * (1 / radius);
+  const auto has_norm = [&](std::size_t k, const auto& weighted_square) {
+    norm[k] = weighted_square.sum();
+    a[k] = (weighted_square * places).sum() / norm[k];
     b[k] = k > 0 ? norm[k] / norm[k - 1] : 1.0;
-    if (!(b[k] > 1e-6)) return false;
-  }
+    return b[k] > 1e-6;
+  };
+  // An expression, unlike a map, is summed in the same order whatever its address.
+  if (!has_norm(0, weights * 1.0) || !has_norm(1, weights * (places - a[0]).square()) ||
+      !has_norm(2, weights * ((places - a[1]) * (places - a[0]) - b[1]).square()))
+    return false;
   // The nodes are the roots of p[3] = y^3 - 3 q^2 y + 2 r, in y = x - shift: Viete's formula.
   const double shift = (a[0] + a[1] + a[2]) / 3;
   const std::array d{a[0] - shift, a[1] - shift, a[2] - shift};
@@ -53,7 +50,7 @@ inline bool append_gauss_rule(Terms& rule, const double* time, const double* wei
   const double angle = std::acos(std::clamp(-r / (q * q * q), -1.0, 1.0));
   for (const double turn : {2.0, 4.0, 0.0}) {
     const double x = shift + 2 * q * std::cos((angle + turn * std::numbers::pi) / 3);
-    const auto p = polynomials(x);
+    const std::array p{1.0, x - a[0], (x - a[1]) * (x - a[0]) - b[1]};
     rule.time.push_back(centre + radius * x);
     rule.weight.push_back(1 / (1 / norm[0] + p[1] * p[1] / norm[1] + p[2] * p[2] / norm[2]));
   }

@@ -7,8 +7,8 @@
 
 #include <sojourn/core/detail/lanes.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/laws/detail/fitting/coxian_fast_phases.hpp>
 #include <sojourn/laws/detail/fitting/coxian_form.hpp>
-#include <sojourn/laws/detail/fitting/coxian_phases.hpp>
 #include <sojourn/laws/likelihood_terms.hpp>
 
 namespace sojourn::detail {
@@ -53,6 +53,9 @@ class CoxianLikelihood {
  private:
   /// The slowest phase's decay is taken out of p beyond exp(-this), so that no outlier underflows.
   static constexpr double greatest_decay = 200;
+  /// k phases are long over once their least rate times the time passes the first of these plus k
+  /// times the second. Under exp(-80) of the walks are then left in them.
+  static constexpr double long_over = 80, long_over_each = 10;
 
   /// Eight terms of one kind. Lanes past the last term repeat it, with no weight.
   struct Block {
@@ -95,25 +98,33 @@ class CoxianLikelihood {
     count_ = 0;
   }
 
-  /// When times span many decades, most phases are either passed at once or not reached. The second
-  /// phase after a slow one is reached with about the square of its rate times the time, and may
-  /// be left out if that slow one has a fair share of the exits.
+  /// When times span many decades, most phases are passed at once, long over, or not reached. The
+  /// second phase after a slow one is reached with about the square of its rate times the time,
+  /// and may be left out if that slow one has a fair share of the exits.
   void choose_phases(const CoxianForm& form, const Block& block) {
     const double earliest = block.time.minCoeff(), latest = block.upper.maxCoeff();
     const auto hides_the_rest = [&](Index j) {
       return std::pow(rates_[j] * latest, 2) < accuracy_ &&
              100 * form.weights[j] > survival_.values[j];
     };
-    Index first = 0;
-    while (first + 1 < form.order() && rates_[first] * earliest * accuracy_ > 1) ++first;
+    Index fastest = 0;
+    while (fastest + 1 < form.order() && rates_[fastest] * earliest * accuracy_ > 1) ++fastest;
+    Index first = fastest;
+    for (Index j = fastest + 1; j < form.order() && survival_.values[j] > 0; ++j) {
+      const double needed = long_over + long_over_each * static_cast<double>(j - fastest);
+      if (rates_[j - 1] > 2 * rates_[j] && (rates_[j - 1] - rates_[j]) * earliest > needed)
+        first = j;
+    }
     Index slow = first;
     while (slow < form.order() && !hides_the_rest(slow)) ++slow;
     const Index count = std::min(slow + 2, rates_.size()) - first;
-    if (first == first_ && count == count_) return;
+    if (fastest == fastest_ && first == first_ && count == count_) return;
+    fastest_ = fastest;
     first_ = first;
     count_ = count;
-    at_time_.set_rates(rates_.segment(first, count));
-    if (has_intervals_) at_upper_.set_rates(rates_.segment(first, count));
+    const auto fast = rates_.segment(fastest, first - fastest), rest = rates_.segment(first, count);
+    at_time_.set_rates(fast, rest);
+    if (has_intervals_) at_upper_.set_rates(fast, rest);
   }
 
   [[nodiscard]] Lanes dot(const Coefficients& c, std::span<const Lanes> p) const {
@@ -134,7 +145,7 @@ class CoxianLikelihood {
       c.gradient[to_size(first_ + j)] += factor * p_[to_size(j)];
       adjoint_[to_size(j)] = factor * c.values[first_ + j];
     }
-    at_time_.add_gradient(adjoint_.data(), &rate_gradient_[to_size(first_)]);
+    at_time_.add_gradient(adjoint_.data(), &rate_gradient_[to_size(fastest_)]);
   }
 
   /// The difference of F early on and of S later, so that it is never one of two numbers near 1.
@@ -159,7 +170,7 @@ class CoxianLikelihood {
         adjoint_[to_size(j)] =
             sign * (late * survival_.values[first_ + j] - early * distribution_.values[first_ + j]);
       (sign > 0 ? at_time_ : at_upper_)
-          .add_gradient(adjoint_.data(), &rate_gradient_[to_size(first_)]);
+          .add_gradient(adjoint_.data(), &rate_gradient_[to_size(fastest_)]);
     }
   }
 
@@ -190,11 +201,13 @@ class CoxianLikelihood {
   Coefficients distribution_;
   std::vector<Lanes> rate_gradient_;
 
-  // Of the block in hand, whose p are those of `count_` phases from `first_` on.
+  // Of the block in hand, whose p are those of `count_` phases from `first_` on. The phases from
+  // `fastest_` up to them are long over.
+  Index fastest_ = 0;
   Index first_ = 0;
   Index count_ = 0;
-  SeriesOfPhases at_time_;
-  SeriesOfPhases at_upper_;
+  DelayedSeries at_time_;
+  DelayedSeries at_upper_;
   std::span<const Lanes> p_;
   std::span<const Lanes> upper_p_;
   std::vector<Lanes> adjoint_;

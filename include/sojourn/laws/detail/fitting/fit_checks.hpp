@@ -77,6 +77,32 @@ inline void warn_of_sample(FitSummary& fit, const SampleLikelihood& likelihood) 
          ") had no whole step at risk, and are left out as in Kaplan-Meier's curve");
 }
 
+/// Where the law's shape is a guess within follow-up: before the first time recorded, if many waits
+/// are only known to have ended by then; and over a long end that only a handful were followed to.
+template <Law Fitted>
+void warn_of_unresolved(LawFit<Fitted>& fit, const Likelihood& likelihood) {
+  constexpr double material_start = 0.05, material_end = 0.1, handful = 5;
+  const auto warn = [&](const auto&... parts) { fit.warnings.push_back(text(parts...)); };
+  const auto begins_at_0 = [](const Terms& terms) {
+    return terms.kind == Terms::Kind::interval && terms.time.front() == 0;
+  };
+  const double first = likelihood.shortest * likelihood.unit;
+  if (std::ranges::any_of(likelihood.terms, begins_at_0) && cdf(fit.law, first) > material_start) {
+    fit.resolved.from = first * (1 - 1e-9);  // the time itself is resolved, however it rounds
+    if (fit.time_step == 0 && fit.zero_length == 0)
+      warn(std::round(100 * cdf(fit.law, first)),
+           "% of the law lies before the first time recorded (", first,
+           "), and the data do not say where");
+  }
+  const double last = last_with(likelihood, handful) * likelihood.unit;
+  // With no censoring, the law would have only the handful's own share left.
+  const double least_left = std::max(material_end, 3 * handful / fit.observations);
+  if (2 * last > fit.follow_up || survival(fit.law, last) < least_left) return;
+  fit.resolved.to = last;
+  warn("fewer than ", handful, " waits were followed beyond ", last,
+       ", so answers at later times are guesses");
+}
+
 /// Where the law goes beyond the data: after follow-up, or before entry.
 template <Law Fitted>
 void warn_of_extrapolation(LawFit<Fitted>& fit, const Likelihood& likelihood) {
@@ -119,6 +145,7 @@ template <Law Fitted>
 void add_warnings(LawFit<Fitted>& fit, const SampleLikelihood& likelihood) {
   fit.time_step = likelihood.time_step;
   warn_of_sample(fit, likelihood);
+  warn_of_unresolved(fit, likelihood);
   warn_of_extrapolation(fit, likelihood);
   const auto is_at_risk = [](const Observation& wait) { return spell_of(wait).is_ever_at_risk(); };
   if (std::ranges::none_of(*likelihood.sample, is_at_risk)) return;

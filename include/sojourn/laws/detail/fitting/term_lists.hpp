@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -62,6 +63,23 @@ inline void append_terms(Likelihood& likelihood, Terms terms, std::vector<Term> 
   for (const Terms& terms : likelihood.terms)
     for (std::size_t i = 0; i < terms.time.size(); ++i) sum += terms.weight[i] * terms.middle(i);
   return sum;
+}
+
+/// The last time at which so many waits are still to end, or 0 if there is none.
+[[nodiscard]] inline double last_with(const Likelihood& likelihood, double waits) {
+  std::vector<Term> latest;
+  for (const Terms& terms : likelihood.terms) {
+    double held = 0.0;
+    for (std::size_t i = terms.time.size(); i-- > 0 && held < waits && terms.weight[i] > 0;) {
+      held += terms.weight[i];
+      latest.push_back(
+          {.time = (terms.upper.empty() ? terms.time : terms.upper)[i], .weight = terms.weight[i]});
+    }
+  }
+  std::ranges::sort(latest, std::greater<>(), &Term::time);
+  for (const Term& term : latest)
+    if (waits -= term.weight; waits <= 0) return term.time;
+  return 0.0;
 }
 
 /// The longest stretch with under a twentieth of the most at risk, before more come in. Each term's

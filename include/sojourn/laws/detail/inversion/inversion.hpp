@@ -31,6 +31,29 @@ template <RealNumber Real>
   return x.value > (rough ? 1 : 100) * x.error ? x : Approximation<Real>{0, x.error + abs(x.value)};
 }
 
+/// The transform on a line, but 0 from where it has died away beside `size`. A long passage's does
+/// so far sooner than the bound of its `Peakedness`. It returns only if the law lies near a
+/// lattice, in lobes of about 100 points or more, so every 32nd point is enough to find the last of
+/// them.
+template <RealNumber Real>
+[[nodiscard]] std::vector<Transform<Real>> until_negligible(const LineTransform<Real>& transform,
+                                                            const BromwichLine<Real>& line,
+                                                            const Real& size) {
+  using std::abs;
+  constexpr Index stride = 32, least_probes = 8;
+  if (line.count < stride * least_probes) return transform(line);
+  const Real negligible = Real(1e-4) * epsilon<Real>() * size;
+  const auto probes = transform({line.first, Real(stride) * line.step, line.count / stride + 2});
+  const auto last = std::find_if(probes.rbegin(), probes.rend(), [&](const Transform<Real>& at) {
+    return !(abs(at.value.real()) + abs(at.value.imag()) < negligible);
+  });
+  const Index needed = std::min<Index>(line.count, stride * (probes.rend() - last));
+  std::vector<Transform<Real>> values;
+  if (needed > 0) values = transform({line.first, line.step, needed});
+  values.resize(to_size(line.count), {Real(0), Real(1)});
+  return values;
+}
+
 /// A law's values from its transform alone, as an `Evaluator`.
 ///
 /// EULER's error is absolute, so a small tail drowns in it. The remedy is to invert exp(-a t) f(t),
@@ -59,7 +82,7 @@ class Inversion {
   [[nodiscard]] Real restricted_mean(const Real& horizon) const {
     const Real t = std::clamp<Real>(horizon, 1 / Real(extreme_time), Real(extreme_time));
     const auto sampler = [&](const BromwichLine<Real>& line) {
-      const std::vector<Transform<Real>> values = transform_(line);
+      const std::vector<Transform<Real>> values = until_negligible(transform_, line, Real(1));
       std::vector<Complex<Real>> table(values.size());
       for (Index k = 0; k < line.count; ++k) {
         const Complex<Real> inverse = inverse_of(line[k]);
@@ -114,7 +137,7 @@ class Inversion {
     const auto sampler = [transform = transform_, tilt = tilt_,
                           scale = Real(1 / at_tilt_.value.real())](BromwichLine<Real> line) {
       line.first += tilt;
-      const std::vector<Transform<Real>> values = transform(line);
+      const auto values = until_negligible(transform, line, Real(1 / scale));
       std::vector<Complex<Real>> table(values.size() * columns);
       for (Index k = 0; k < line.count; ++k) {
         const Complex<Real> inverse = inverse_of(line[k]);

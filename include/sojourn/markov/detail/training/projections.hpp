@@ -1,4 +1,5 @@
 #pragma once
+#include <cmath>
 #include <utility>
 
 #include <sojourn/core/types.hpp>
@@ -25,15 +26,20 @@ struct Projected {
   double residual = 0;  ///< The norm of v A - v.
 };
 
-/// A_ij = start_ij a_i b_j, found by scaling the rows and the columns in turn (Sinkhorn).
-[[nodiscard]] inline Projected nearest_in_entropy(Matrix<> a, const Vector<>& v, double tolerance,
+/// A_ij = start_ij a_i b_j with `shares` A = v, found by scaling the rows and the columns in turn
+/// (Sinkhorn). Equal rows stay equal, so one row may stand for many, with the sum of their shares.
+[[nodiscard]] inline Projected nearest_in_entropy(Matrix<> a, const Vector<>& shares,
+                                                  const Vector<>& v, double tolerance,
                                                   Index max_iterations) {
+  constexpr double stalled = 1e-9;  // a residual that changes less has no solution to go to
+  double before = infinity;
   for (Index iterations = 0;; ++iterations) {
     const Array<> sums = a * Vector<>::Ones(v.size());
     a.array().colwise() /= sums;
-    const Vector<> inflow = a.transpose() * v;
+    const Vector<> inflow = a.transpose() * shares;
     const double residual = (inflow - v).norm();
-    if (residual <= tolerance || iterations >= max_iterations)
+    const double change = std::abs(residual - std::exchange(before, residual));
+    if (residual <= tolerance || change < stalled * residual || iterations >= max_iterations)
       return {std::move(a), iterations, residual};
     const Array<> factors = (inflow.array() > 0).select(v.array() / inflow.array(), 1.0);
     a.array().rowwise() *= factors.transpose();

@@ -11,7 +11,7 @@ namespace sojourn::detail {
 template <class Table>
 class RunningMoments {
  public:
-  void add(const Table& x) {
+  void add(const Eigen::Ref<const Table>& x) {
     if (++count_ == 1) {
       mean_ = x;
       squares_.setZero(x.rows(), x.cols());
