@@ -134,7 +134,8 @@ void study(const Design& design, int cohorts, Index subjects) {
   std::fflush(stdout);
 }
 
-/// A fit is usable if it converged, and its risk and all its hazard ratios have finite limits.
+/// A fit is usable if it converged, its risk has limits within 0 and 1, and those of its hazard
+/// ratios are within 10,000 times of 1.
 void small_cohorts(int cohorts, StayLaw stays) {
   int usable = 0;
   double covered = 0, effects = 0;
