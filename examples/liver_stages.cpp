@@ -22,8 +22,8 @@ void add_passages(plot::Report& report, const PanelModel& model) {
   const std::string worst = living.back();
   living.pop_back();
 
-  plot::Table table{.header = {"from", "within 5 years", "within 10 years"}};
-  plot::Chart chart{.x = {.label = "Years"},
+  plot::Table table{.header = {"on entering", "within 5 years", "within 10 years"}};
+  plot::Chart chart{.x = {.label = "Years since entering the state"},
                     .y = {.label = "Chance of having reached " + worst, .min = 0.0, .max = 1.0}};
   for (int k = 0; const std::string& from : living) {
     const PanelAnalysis passage =
@@ -37,7 +37,8 @@ void add_passages(plot::Report& report, const PanelModel& model) {
   report.heading("Reaching the worst state, " + worst)
       .figure(svg(chart),
               "The chance of having reached " + worst +
-                  " from each milder state, whether or not a visit would have shown it. It stays "
+                  " since entering a milder state, whether or not a visit would have shown it. It "
+                  "stays "
                   "below 1, since death or a transplant may come first.",
               "passage")
       .table(table, "Passage to " + worst + ".");
@@ -60,7 +61,8 @@ plot::Report make_report() {
   add_learned_states(report, learned, tests.samples);
   plot::add_pairs(report, visits, &proposal);
   report.note(plot::basis_sentence(plot::AnalysedRows::held_out) + " Times are in years.");
-  for (const std::string& warning : fit.warnings) report.warning("Note: " + warning + ".");
+  for (const auto* warnings : {&proposal.warnings, &fit.warnings})
+    for (const std::string& warning : *warnings) report.warning("Note: " + warning + ".");
   plot::add_panel_fit(report, fit);
   plot::add_prevalence(report, check_prevalence(fit.model, visits));
   add_passages(report, fit.model);
