@@ -77,6 +77,16 @@ void predict_rows(benchmark::State& state) {
 }
 BENCHMARK(predict_rows)->Arg(1'000'000)->Iterations(5);
 
+/// A floor for `predict_rows`, which does this and also weighs every state.
+void predict_by_trend_alone(benchmark::State& state) {
+  const NewRows rows(state.range(0));
+  const Trend& trend = rows.states.trend();
+  for ([[maybe_unused]] const auto iteration : state)
+    benchmark::DoNotOptimize(
+        Array<>((trend.intercept + (rows.samples.values() * trend.slopes).array()).logistic()));
+}
+BENCHMARK(predict_by_trend_alone)->Arg(1'000'000)->Iterations(5);
+
 void analyse_rows(benchmark::State& state) {
   const NewRows rows(state.range(0));
   const std::vector<Index> states = assign(rows.states, rows.samples.values());

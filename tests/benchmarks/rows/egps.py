@@ -25,6 +25,8 @@ def rows(bench):
     ours = bench.ours("predict_rows/1000000")
     yield bench.row("Their risks, by soft membership and the trend", ours, f"AUC {ours['auc']:.2f}",
                     peer=tree + ", a leaf's share", seconds=scikit["predict"])
+    yield bench.row("For scale, one logistic regression's risks for them, in plain Eigen",
+                    bench.ours("predict_by_trend_alone/1000000"))
     seconds, peer, _ = trees(bench, bench.scratch("few_wedges.csv"), 10_000, 5)
     ours = bench.ours("validate_long/10000")
     yield bench.row("Cross-validate 10,000 rows in 5 folds", ours, f"AUC {ours['auc']:.2f}",
