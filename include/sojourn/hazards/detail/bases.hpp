@@ -47,12 +47,24 @@ namespace sojourn::detail {
   return Eigen::Map<const Vector<>>(all.data(), std::ssize(all));
 }
 
-/// The prior covariance of B-spline coefficients: the inverse of D'D + ridge I, where D takes
-/// second differences.
-[[nodiscard]] inline Matrix<> spline_prior(Index size) {
+[[nodiscard]] inline Vector<> evenly(Index count) {
+  return Vector<>::LinSpaced(count, 1, static_cast<double>(count));
+}
+
+/// The line u + v z has the B-spline coefficients u + v m, where m holds the means of three knots.
+[[nodiscard]] inline Vector<> places_of_coefficients(const Vector<>& knots) {
+  const auto knot = [&](Index k) { return knots[std::clamp<Index>(k, 0, knots.size() - 1)]; };
+  return Vector<>::NullaryExpr(knots.size() + 2, [&](Index k) { return (knot(k - 2) + knot(k - 1) + knot(k)) / 3; });
+}
+
+/// The prior covariance of B-spline coefficients at some `places`: the inverse of D'D + ridge I,
+/// where D takes the changes of their slope.
+[[nodiscard]] inline Matrix<> spline_prior(const Vector<>& places) {
+  const Index size = places.size();
   const Matrix<> identity = Matrix<>::Identity(size, size);
-  const Matrix<> differences = identity.topRows(size - 2) - 2 * identity.middleRows(1, size - 2) +
-                               identity.bottomRows(size - 2);
+  const Matrix<> steps = identity.bottomRows(size - 1) - identity.topRows(size - 1);
+  const Matrix<> slopes = (steps * places).cwiseInverse().asDiagonal() * steps;
+  const Matrix<> differences = slopes.bottomRows(size - 2) - slopes.topRows(size - 2);
   return (differences.transpose() * differences + HazardRules::ridge * identity)
       .llt()
       .solve(identity);
@@ -86,7 +98,7 @@ namespace sojourn::detail {
 
   const Vector<> knots =
       graded(distinct(quantiles_of(logs, HazardRules::baseline_knots(events.size()))));
-  if (knots.size() > 1) baseline.spline = {knots, spline_prior(knots.size() + 2).llt().matrixL()};
+  if (knots.size() > 1) baseline.spline = {knots, spline_prior(evenly(knots.size() + 2)).llt().matrixL()};
   return baseline;
 }
 
@@ -95,39 +107,39 @@ namespace sojourn::detail {
   constexpr double end_share = 0.005;  // d is constant over the first and the last events
   const Array<> logs = quantiles_of(events, 200).log();
   const Vector<> knots = distinct(
-      quantiles_of(logs, HazardRules::effect_knots(events.size()) - 1, end_share, 1 - end_share));
+      quantiles_of(logs, HazardRules::gentle_knots(events.size()) - 1, end_share, 1 - end_share));
   if (knots.size() < 2) return {};
   const Index size = knots.size() + 2;
   // B-splines sum to 1, so a constant is taken off a function by taking it off each coefficient.
   const Matrix<> centring =
       Matrix<>::Identity(size, size).rowwise() - SplineBasis(knots).at(logs).colwise().mean();
   return {knots,
-          principal_components(centring * spline_prior(size) * centring.transpose(), size - 1)};
+          principal_components(centring * spline_prior(evenly(size)) * centring.transpose(), size - 1)};
 }
 
 /// The basis of s(z), which has no mean and no slope over the sorted values `at_events`. It is
 /// empty if there are too few values to bend between.
-[[nodiscard]] inline SplineBasis bend_basis(const Array<>& at_events, double least,
-                                            double greatest) {
+[[nodiscard]] inline SplineBasis bend_basis(const Array<>& at_events, double least, double greatest, Index most_knots) {
   constexpr Index fewest_values = 4;
   const Array<> z = quantiles_of(at_events, 200);
   if (distinct(z).size() < fewest_values) return {};
-  Array<> places = quantiles_of(z, HazardRules::effect_knots(at_events.size()));
+  Array<> places = quantiles_of(z, most_knots);
   places[0] = least;
   places[places.size() - 1] = greatest;
   const Vector<> knots = distinct(places);
   const SplineBasis splines(knots);
   const Index size = splines.size();
 
-  // The line u + v z has the coefficients u + v m, where m holds the means of three knots.
-  const auto knot = [&](Index k) { return knots[std::clamp<Index>(k, 0, knots.size() - 1)]; };
-  Matrix<> lines = Matrix<>::Ones(size, 2);
-  for (Index k = 0; k < size; ++k) lines(k, 1) = (knot(k - 2) + knot(k - 1) + knot(k)) / 3;
+  Matrix<> lines(size, 2);
+  lines << Vector<>::Ones(size), places_of_coefficients(knots);
   const Matrix<> values = splines.at(z), on_lines = values * lines;
   const Matrix<> best_line =
       (on_lines.transpose() * on_lines).llt().solve(on_lines.transpose() * values);
   const Matrix<> rest = Matrix<>::Identity(size, size) - lines * best_line;
-  return {knots, principal_components(rest * spline_prior(size) * rest.transpose(), size - 2)};
+  // The outer coefficients lie close together. If they were penalised as evenly spaced ones, a few
+  // subjects at an end of the range could give the effect a hook.
+  const Matrix<> prior = spline_prior(places_of_coefficients(evenly(knots.size())));
+  return {knots, principal_components(rest * prior * rest.transpose(), size - 2)};
 }
 
 }  // namespace sojourn::detail
