@@ -48,6 +48,26 @@ TEST_CASE("an analysis says when the model is far from Aalen-Johansen") {
              mentions("the rubio recipe does not fit"));
 }
 
+TEST_CASE("an analysis says when a patient's risk is far from that of the subjects like them") {
+  cohorts::Rows rows({{.name = "a"}, {.name = "b"}});
+  Random random(4);
+  for (int i = 0; i < 1200; ++i) {
+    const double a = i % 2, b = i % 4 < 2 ? 0 : 1;
+    rows.next_subject();
+    rows.add("well", "dead", 0, random.exponential() * (a == b ? 3 : 9), 8, {a, b});
+  }
+  const auto warnings = [&](const Patient& patient, const EffectOptions& effects = {}) {
+    return analyse_passage(rows.histories(),
+                           {.from = "well", .to = {"dead"}, .times = {2, 5}, .patient = patient},
+                           {.fit = {.covariates = {"a", "b"}, .effects = effects}})
+        .warnings;
+  };
+  const Patient both{{"a", 1.0}, {"b", 1.0}};
+  CHECK_THAT(warnings(both).at(0), mentions("300 subjects like this patient") && mentions("interaction"));
+  CHECK(warnings(both, {.coding = {.interactions = {{"a", "b"}}}}).empty());
+  CHECK(warnings({{"a", 1.0}}).empty());
+}
+
 TEST_CASE("bootstrap limits of a share are binomial, on any number of threads", "[threads]") {
   const Flowgraph<> truth({{"well", "ill", 0.3, Gamma(2, 1)}, {"well", "dead", 0.7, Gamma(1, 1)}});
   const Histories cohort = simulate_histories(truth, "well", {.subjects = 400});

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <string>
 #include <vector>
 
@@ -142,6 +143,43 @@ TEST_CASE("a passage through many short stays has limits of the right width") {
              WithinRel(0.4 / std::sqrt(200), 0.12));
 }
 
+TEST_CASE("a long line of constant hazards has the risks, limits and mean of a sum of stays") {
+  constexpr int stays = 40, subjects = 50;
+  cohorts::Rows rows;
+  std::deque<std::string> names;
+  for (int s = 0; s <= stays; ++s) names.push_back(text("s", s));
+  for (int i = 0; i < subjects; ++i) {
+    rows.next_subject();
+    const double stay = 2 * (i + 0.5) / subjects;  // so that every rate is estimated as 1
+    for (std::size_t s = 0; s < stays; ++s)
+      rows.add(names[s].c_str(), names[s + 1].c_str(), stay * static_cast<double>(s),
+               stay * static_cast<double>(s + 1), infinity);
+  }
+  const FlowgraphFit fit = fit_flowgraph(rows.histories(), {.family = "exponential", .time_step = 0});
+  const PassageAnswer answer = answer_passage(fit, {"s0", {names.back()}, {30, 40, 50}});
+  const Gamma truth(stays, 1);
+  for (std::size_t i = 0; const double t : answer.question.times)
+    CHECK_THAT(answer.estimate.cdf[i++], WithinAbs(cdf(truth, t), 3e-4));
+  const double error = std::sqrt(static_cast<double>(stays) / subjects);  // of the mean
+  CHECK_THAT(answer.upper->mean_given_arrival - answer.lower->mean_given_arrival,
+             WithinRel(3.92 * error, 0.03));
+  CHECK_THAT(answer.upper->cdf[1] - answer.lower->cdf[1],
+             WithinRel(3.92 * error * truth.at(40).density, 0.12));
+}
+
+TEST_CASE("a fit with every move among seven states has the answer of its graph") {
+  std::vector<Branch<>> branches;
+  for (int from = 0; from < 6; ++from)
+    for (int to = 0; to < 7; ++to)
+      if (to != from) branches.push_back({text(from), text(to), 1.0 / 6, Weibull(1.3, 1 + to)});
+  const FlowgraphFit fit = fit_flowgraph(
+      simulate_histories(Flowgraph<>(branches), "0", {.subjects = 60}), {.family = "exponential"});
+  REQUIRE(fit.branches.size() == 36);
+  const PassageQuestion question{"0", {"6"}, {2, 20}};
+  CHECK(cohorts::largest_gap(summarise_passage(fit, question).cdf,
+                             passage_curve(first_passage(fit.graph, "0", "6"), question.times).cdf) < 1e-4);
+}
+
 TEST_CASE("two narrow peaks are followed, and inverted to the digits shown") {
   const Histories cohort = cohorts::with_covariate(
       1000, GENERATE(1U, 2U, 3U),
@@ -155,6 +193,23 @@ TEST_CASE("two narrow peaks are followed, and inverted to the digits shown") {
     CHECK_THAT(summary.cdf[i], WithinAbs(only.probability * cdf(only.law, t), 2e-5));
     CHECK_THAT(summary.cdf[i++], WithinAbs(observed.at(t), 0.02));
   }
+}
+
+TEST_CASE("a patient's risk follows a threshold in a covariate") {
+  const auto rate = [](double x) { return x > 0.25 ? 0.5 : 0.1; };
+  const FlowgraphFit fit = fit_flowgraph(
+      cohorts::with_covariate(4000, 1, [&](double x, Random& r) { return r.exponential() / rate(x); }),
+      {.covariates = {"x"}});
+  for (const double x : {-1.0, -0.25, 0.75, 1.5})
+    CHECK_THAT(risk_by(fit, 3, {.patient = {{"x", x}}}), WithinAbs(-std::expm1(-3 * rate(x)), 0.05));
+}
+
+TEST_CASE("colon's two patients without a positive node give its effect no hook") {
+  const FlowgraphFit fit = fit_flowgraph(example_cohort("colon"), {.covariates = {"nodes"}, .semi_markov = true});
+  const auto risk = [&](double nodes) {
+    return cdf(first_passage(fit, "disease_free", "recurrence", {.patient = {{"nodes", nodes}}}), 5);
+  };
+  CHECK(risk(0) < risk(2));
 }
 
 TEST_CASE("a hazard ratio of three survives a bathtub") {

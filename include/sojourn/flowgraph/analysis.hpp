@@ -93,8 +93,8 @@ inline void warn_of_question(PassageAnalysis& analysis, const PassageQuestion& q
                   ", and beyond those the effect of the entry is held constant");
 }
 
-/// The checks that need the histories. Only like is compared with like.
-inline void warn_of_model(PassageAnalysis& analysis) {
+/// Where the time of entry matters, and the fit may not allow for it.
+inline void warn_of_entry(PassageAnalysis& analysis) {
   const FlowgraphFit& fit = analysis.fit;
   const FlowgraphOptions& options = fit.options;
   const bool may_use_entry =
@@ -105,15 +105,38 @@ inline void warn_of_model(PassageAnalysis& analysis) {
       analysis.warnings.push_back(
           text("the time of entering '", test.from, "' predicts the move to '", test.to,
                "', which a flowgraph assumes it does not; the default fit allows for that"));
-  if (fit.has_covariates() || analysis.alike || !options.weights.empty()) return;
+}
+
+/// Only like is compared with like: the cohort with a fit that has no covariates, and a patient
+/// whose every covariate is given with the subjects who have the same.
+inline void warn_of_gap(PassageAnalysis& analysis) {
+  const FlowgraphFit& fit = analysis.fit;
+  const PassageQuestion& question = analysis.answer.question;
+  const StepCurve& observed = analysis.empirical;
+  if (question.patient.size() < fit.options.covariates.size() || !fit.options.weights.empty() ||
+      observed.times.empty())
+    return;
+  // They may have entered a later state at other times than the cohort, which the answer assumes.
+  if (analysis.alike && std::isnan(question.entered) && !fit.is_flowgraph() &&
+      fit.hazards->records[to_size(fit.hazards->states.index(question.from))].entries.size() > 1)
+    return;
   CurveGap gap;
-  for (std::size_t i = 0; const double t : analysis.answer.question.times) {
+  for (std::size_t i = 0; const double t : question.times) {
     const double risk = analysis.answer.estimate.cdf[i++];
     // Between the steps of a lattice, Aalen-Johansen's estimate stands still.
-    if (fit.time_step == 0 || is_on_lattice(t + analysis.answer.question.elapsed, fit.time_step))
-      add_gap(gap, analysis.empirical, t, risk);
+    if (t > observed.end() ||
+        (fit.time_step > 0 && !is_on_lattice(t + question.elapsed, fit.time_step)))
+      continue;
+    // Peto's count adds those who have arrived, but it is no more than were watched from the start.
+    const double at_risk = observed.at_risk_at(t);
+    const double counted = std::fmin(at_risk / (1 - observed.at(t)), observed.at_risk[0]);
+    add_gap(gap, t, risk, observed.at(t), std::max(at_risk, counted));
   }
-  if (gap.is_plain()) analysis.warnings.push_back(gap.warning("the model", "Aalen-Johansen"));
+  if (!gap.is_plain()) return;
+  analysis.warnings.push_back(text(
+      analysis.alike ? text("among the ", *analysis.alike, " subjects like this patient, ") : "",
+      gap.warning("the model", "Aalen-Johansen"),
+      fit.options.covariates.size() > 1 ? "; its covariates may need an interaction" : ""));
 }
 
 /// Answers the question, and the same on a grid if a curve is wanted.
@@ -132,6 +155,9 @@ inline void add_answers(PassageAnalysis& analysis, PassageQuestion question,
     analysis.curve = answer(on_a_grid(std::move(question), 1.08 * analysis.follow_up));
   }
   warn_of_question(analysis, analysis.answer.question);
+  constexpr double notable_error = 0.005;
+  if (const double error = std::ranges::max(analysis.answer.estimate.cdf_error); error > notable_error)
+    analysis.warnings.push_back(text("the numerical error of the risks may reach ", std::ceil(1000 * error) / 1000, ", which their limits do not include"));
 }
 
 [[nodiscard]] inline PassageAnalysis analysis_of(FlowgraphFit fit,
@@ -174,7 +200,8 @@ inline void add_answers(PassageAnalysis& analysis, PassageQuestion question,
   if (resampling.replicates == 0 && !analysis.fit.hazards)
     resampling.replicates = mixture_replicates;
   detail::add_answers(analysis, std::move(question), options, resampling.replicates != 0);
-  detail::warn_of_model(analysis);
+  detail::warn_of_entry(analysis);
+  detail::warn_of_gap(analysis);
   if (resampling.replicates != 0) {
     std::vector<PassageAnswer*> answers{&analysis.answer};
     if (analysis.curve) answers.push_back(&*analysis.curve);

@@ -66,7 +66,9 @@ struct PassageSummary {
   std::vector<double> cause_specific_hazard{};  ///< Among those who have reached no end.
   double time_alive = undefined;  ///< The mean time before the horizon, and before any end.
 
-  /// Every estimate, in a fixed order.
+  static constexpr std::size_t single_estimates = 6;
+
+  /// Every estimate, in a fixed order: the single ones, and then those of the curves and states.
   [[nodiscard]] std::vector<double*> estimates() {
     std::vector<double*> all{&restricted_mean,      &median,    &reach, &mean_given_arrival,
                              &median_given_arrival, &time_alive};

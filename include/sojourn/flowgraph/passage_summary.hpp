@@ -60,6 +60,13 @@ inline void allow_for_other_ends(PassageSummary& summary, const Flowgraph<>& gra
   }
 }
 
+/// Inversion gives more digits than the renewal equations. But each of its many points takes the
+/// transform of every move's table, so it is far slower where there are many.
+[[nodiscard]] inline bool is_answered_by_inversion(const FlowgraphFit& fit) {
+  constexpr std::size_t most_moves = 30;
+  return !fit.hazards || (fit.is_flowgraph() && fit.branches.size() <= most_moves);
+}
+
 }  // namespace detail
 
 /// Everything that is usually asked of a passage, at once.
@@ -95,7 +102,7 @@ inline void allow_for_other_ends(PassageSummary& summary, const Flowgraph<>& gra
 [[nodiscard]] inline PassageSummary summarise_passage(const FlowgraphFit& fit,
                                                       const PassageQuestion& question) {
   const Flowgraph<> graph = detail::watched_graph(fit, question.from, question.present());
-  if (fit.is_flowgraph()) return summarise_passage(graph, question);
+  if (detail::is_answered_by_inversion(fit)) return summarise_passage(graph, question);
   return detail::RenewalQuestion(*fit.hazards, question).answer();
 }
 
@@ -108,7 +115,7 @@ inline void allow_for_other_ends(PassageSummary& summary, const Flowgraph<>& gra
   const Flowgraph<> graph = detail::watched_graph(fit, question.from, question.present());
   const detail::RenewalQuestion renewal(*fit.hazards, question);
   PassageSummary estimate =
-      fit.is_flowgraph() ? summarise_passage(graph, question) : renewal.answer();
+      detail::is_answered_by_inversion(fit) ? summarise_passage(graph, question) : renewal.answer();
   auto [lower, upper] = detail::delta_limits(*fit.hazards, renewal, estimate, confidence);
   return {question, std::move(estimate), std::move(lower), std::move(upper)};
 }

@@ -38,6 +38,21 @@ def simulate_covariates(path, subjects):
                 print(f"{subject},ill,{'dead' if died < end else ''},{left:.9g},{min(died, end):.9g},{row}", file=file)
 
 
+def simulate_moves(path, subjects, stays, next_state):
+    """Each subject starts in the state 0, and is followed for up to so many gamma stays."""
+    draw = random.Random(3)
+    with open(path, "w") as file:
+        print("id,from,to,entry,exit", file=file)
+        for subject in range(subjects):
+            state, now = 0, 0
+            for _ in range(stays):
+                to, left = next_state(state, draw), now + draw.gammavariate(2, 0.5)
+                print(f"{subject},s{state},{'dead' if to is None else f's{to}'},{now:.6f},{left:.6f}", file=file)
+                if to is None:
+                    break
+                state, now = to, left
+
+
 def rows(bench):
     flexsurv = bench.r_version("flexsurv") + ", generalised gamma"
     for name in ("colon", "rotterdam"):
@@ -77,6 +92,14 @@ def rows(bench):
         gap = max(abs(ours - observed) for ours, observed in zip(command["cdf"], command["aalen_johansen"]))
         limits = {"under": 5, "megabytes": 500} if subjects == 1_000_000 else {}
         yield bench.row(f"`sojourn passage` on {subjects:,} simulated subjects", command, f"gap {gap:.4f}", **limits)
+
+    path, question = bench.scratch("many_states.csv"), ("--from", "s0", "--to", "dead")
+    simulate_moves(path, 820, 10_000, lambda state, draw: draw.choice([to for to in (*range(49), None) if to != state]))
+    yield bench.row("`sojourn passage` on 50 states with every move seen, 40,000 rows", bench.command("passage", path, *question), under=2)
+    for states in (200, 500, 1000):
+        simulate_moves(path, 40, states, lambda state, _, last=states - 2: state + 1 if state < last else None)
+        command = bench.command("passage", path, *question)
+        yield bench.row(f"`sojourn passage` on a line of {states:,} states", command, f"numerical error {max(command['cdf_error']):.4f}", under=2)
 
     path = bench.scratch("cohort_with_covariates.csv")
     simulate_covariates(path, 1_000_000)

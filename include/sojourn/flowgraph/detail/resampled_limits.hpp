@@ -30,7 +30,7 @@ class ResampledAnswer {
     const std::vector<double> accurate = values_in(answer.estimate);
     cells_.emplace(*fit.hazards, renewal_.emplace(*fit.hazards, answer.question), answer.estimate);
     const std::vector<double> rough =
-        values_in(renewal_->rough_answer(fit.hazards->moves, cells_->parts));
+        values_in(renewal_->rough_answer(fit.hazards->moves, cells_->parts).summary);
     for (std::size_t k = 0; k < rough.size(); ++k)
       centres_.emplace_back(scales_[k].to(accurate[k]), scales_[k].to(rough[k]));
   }
@@ -38,11 +38,11 @@ class ResampledAnswer {
   [[nodiscard]] std::vector<double> operator()(const FlowgraphFit& resampled) const {
     if (!renewal_) return values_in(summarise_passage(resampled.graph, answer_->question));
     std::vector<double> values =
-        values_in(renewal_->rough_answer(resampled.hazards->moves, cells_->parts));
+        values_in(renewal_->rough_answer(resampled.hazards->moves, cells_->parts).summary);
     for (std::size_t k = 0; k < values.size(); ++k)
       if (const auto [accurate, rough] = centres_[k]; std::isfinite(accurate - rough))
         values[k] =
-            scales_[k].from(accurate + cells_->widening * (scales_[k].to(values[k]) - rough));
+            scales_[k].from(accurate + cells_->widening(k) * (scales_[k].to(values[k]) - rough));
     return values;
   }
 

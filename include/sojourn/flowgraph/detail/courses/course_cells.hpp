@@ -14,9 +14,6 @@
 namespace sojourn::detail {
 
 struct CourseRules {
-  /// The widest cells join so many of those that `split_cells` lays, since they are halved twice
-  /// or more.
-  static constexpr Index joined = 3;
   /// A solution's error is under this share of its distance from the one before.
   static constexpr double error_share = 0.25;
   /// A rough solution is the first that is this near, for the reference patient.
@@ -38,11 +35,7 @@ template <std::invocable<const Array<>&> FlowsOn>
     edges = split_cells(edges, flows_on(edges));
     if (edges.size() <= before + before / 8) break;
   }
-  std::vector<double> kept{0.0};
-  for (Index c = 1; c + CourseRules::joined / 2 + 1 < edges.size(); c += CourseRules::joined)
-    kept.push_back(edges[c]);
-  kept.push_back(horizon);
-  return kept;
+  return joined_cells(edges);  // since they are halved twice or more
 }
 
 /// The cells of one solution.
@@ -77,7 +70,7 @@ struct CourseCells {
   return times;
 }
 
-/// Each cell as so many.
+/// Splits each cell into so many `parts`.
 [[nodiscard]] inline CourseCells refined(CourseCells cells, Index parts) {
   if (cells.time.edges.size() > 0) cells.time.edges = subdivided(cells.time.edges, parts);
   for (Index& jump : cells.time.jumps) jump *= parts;

@@ -143,9 +143,6 @@ class CourseEquations {
   void lay_cells(const DrawnHazards& hazards, const PatientRow& reference) {
     const double horizon = question_.times.back() > 0 ? question_.times.back() : 1.0;
     const Vector<> log_ratios = hazards.log_ratios(reference.x);
-    const auto as_array = [](const std::vector<double>& values) -> Array<> {
-      return Eigen::Map<const Array<>>(values.data(), std::ssize(values));
-    };
     CourseCells widest;
     for (const Index state : later_.states()) {
       const auto stay_on = [&](const Array<>& edges) {
@@ -153,10 +150,10 @@ class CourseEquations {
         stay.set_patient(reference.x, log_ratios);
         return competing_flows(stay.integrals(0));
       };
-      widest.durations.push_back(as_array(widest_edges(stay_on, horizon)));
+      widest.durations.push_back(array_of(widest_edges(stay_on, horizon)));
     }
 
-    CourseCells trial = refined(widest, CourseRules::joined);
+    CourseCells trial = refined(widest, TimeGridRules::joined);
     const auto course_on = [&](const Array<>& edges) {
       trial.time.edges = edges;
       trial.ratios = ratios_in_cells(question_.changes, edges, std::ssize(model_->moves));
@@ -169,7 +166,7 @@ class CourseEquations {
       widest.time.jumps.push_back(place - edges.begin());
       if (*place != t) edges.insert(place, t);
     }
-    widest.time.edges = as_array(edges);
+    widest.time.edges = array_of(edges);
     add_levels(widest);
   }
 

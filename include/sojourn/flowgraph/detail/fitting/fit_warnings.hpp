@@ -14,11 +14,15 @@
 namespace sojourn::detail {
 
 /// Holds a fitted risk against Aalen-Johansen's, whose error is at most about that of a share of
-/// those at risk.
+/// so many `subjects`.
+inline void add_gap(CurveGap& gap, double t, double fitted, double observed, double subjects) {
+  const double share = std::clamp((observed + fitted) / 2, 0.1, 0.9);
+  gap.add(t, fitted, observed, std::sqrt(share * (1 - share) / subjects));
+}
+
+/// Counting only those who are still at risk errs on the side of silence.
 inline void add_gap(CurveGap& gap, const StepCurve& observed, double t, double fitted) {
-  if (t > observed.end()) return;
-  const double risk = observed.at(t), share = std::clamp((risk + fitted) / 2, 0.1, 0.9);
-  gap.add(t, fitted, risk, std::sqrt(share * (1 - share) / observed.at_risk_at(t)));
+  if (t <= observed.end()) add_gap(gap, t, fitted, observed.at(t), observed.at_risk_at(t));
 }
 
 /// A family that the user chose is held against each move's cumulative incidence. With late entry

@@ -94,15 +94,15 @@ struct RenewalSolution {
 /// Halves the cells until two extrapolations agree, or the work would be too much.
 [[nodiscard]] inline RenewalSolution solve(const HazardModel& model, const Renewal& renewal) {
   constexpr double tolerance = 2e-4;  // of the coarser one; the finer is some ten times closer
-  constexpr double most_work = 3e8;
-  constexpr Index most_parts = 32;
+  constexpr double most_work = 1e8;
+  constexpr Index most_cells = 8000;
   const auto curves = [&](Index parts, Matrix<> flows) {
     return FlowCurves{&model, &renewal.outlook(), renewal.edges(parts), std::move(flows)};
   };
-  Matrix<> last = renewal.flows(model.moves, 2);
-  FlowCurves coarse = curves(2, corrected(renewal.flows(model.moves, 1), last));
+  auto [last, last_work] = renewal.flows(model.moves, 2);
+  FlowCurves coarse = curves(2, corrected(renewal.flows(model.moves, 1).masses, last));
   for (Index parts = 4;; parts *= 2) {
-    Matrix<> next = renewal.flows(model.moves, parts);
+    auto [next, work] = renewal.flows(model.moves, parts);
     FlowCurves fine = curves(parts, corrected(last, next));
     // The change in each move's count so far, as a share of it once that is above 1.
     double change = 0.0;
@@ -114,10 +114,11 @@ struct RenewalSolution {
         change = std::max(change, std::abs(difference) / std::max(count, 1.0));
       }
     }
-    if (change < tolerance || parts == most_parts || renewal.work(2 * parts) > most_work)
+    if (change < tolerance || 2 * next.rows() > most_cells || work * work > most_work * last_work)
       return {std::move(fine), std::move(coarse)};
     coarse = std::move(fine);
     last = std::move(next);
+    last_work = work;
   }
 }
 

@@ -23,6 +23,12 @@ struct Outlook {
   double horizon = 0.0;  ///< The grid reaches at least this far.
 };
 
+/// A row for each cell, and a column for each move.
+struct RenewalFlows {
+  Matrix<> masses;
+  double work;  ///< As `LaterStays` counts it. Cells of half the width take up to four times as much.
+};
+
 /// One patient's flow along each move over all time, by the renewal equations, for hazards that may
 /// depend on when their state was entered.
 class Renewal {
@@ -39,10 +45,14 @@ class Renewal {
       ends[m++] = later_.has(move.to) ? 0.0 : 1.0;
       if (is_used(move)) follow_up = std::max(follow_up, move.unit);
     }
+    double work = 0.0;
     const auto flows_on = [&](const Array<>& edges) {
-      return flows(model.moves, edges, durations_);
+      RenewalFlows found = flows(model.moves, edges, durations_);
+      work = found.work;
+      return std::move(found.masses);
     };
     edges_ = adapted_edges(flows_on, ends, follow_up, outlook_.horizon, LaterStays::negligible);
+    if (work > dear * static_cast<double>(outlook_.entries.size())) join_cells();
   }
   Renewal(const Renewal&) = delete;
   Renewal& operator=(const Renewal&) = delete;
@@ -55,25 +65,26 @@ class Renewal {
     return move.from == outlook_.from || later_.has(move.from);
   }
 
-  /// The pairs of cells that a solution visits, for all moves and starts.
-  [[nodiscard]] double work(Index parts) const {
-    const auto cells = static_cast<double>(edges_.size() * parts);
-    const auto moves = std::ranges::count_if(
-        model_->moves, [&](const MoveHazard& move) { return later_.has(move.from); });
-    return cells * cells * static_cast<double>(moves * std::ssize(outlook_.entries));
-  }
-
-  /// A row for each cell, when each is split into `parts`, and a column for each of the `moves`:
-  /// the model's, or the same with other coefficients.
-  [[nodiscard]] Matrix<> flows(std::span<const MoveHazard> moves, Index parts) const {
+  /// With each cell split into `parts`. The `moves` are the model's, or the same with other
+  /// coefficients.
+  [[nodiscard]] RenewalFlows flows(std::span<const MoveHazard> moves, Index parts) const {
     if (parts == 1) return flows(moves, edges_, durations_);
     std::vector<Array<>> durations;
     durations.reserve(durations_.size());
-    for (const Array<>& edges : durations_) durations.push_back(subdivided(edges, parts));
+    for (const Array<>& edges : durations_)
+      durations.push_back(subdivided(edges, std::min(parts, most_duration_parts_)));
     return flows(moves, edges(parts), durations);
   }
 
  private:
+  static constexpr double dear = 1e6;  // the work for one time of entry
+
+  void join_cells() {
+    edges_ = array_of(joined_cells(edges_));
+    for (Array<>& edges : durations_) edges = array_of(joined_cells(edges));
+    most_duration_parts_ *= TimeGridRules::joined;
+  }
+
   [[nodiscard]] static std::vector<Arc> arcs_of(const HazardModel& model) {
     std::vector<Arc> arcs;
     arcs.reserve(model.moves.size());
@@ -93,14 +104,20 @@ class Renewal {
   }
 
   /// Each time of entry counts by its chance of having led to a stay as long as the present one.
-  [[nodiscard]] Matrix<> flows(std::span<const MoveHazard> moves, const Array<>& edges,
+  [[nodiscard]] RenewalFlows flows(std::span<const MoveHazard> moves, const Array<>& edges,
                                const std::vector<Array<>>& durations) const {
     const auto first_moves = moves_from(moves, outlook_.from);
     const StayFlows present(first_moves, outlook_.x, edges + outlook_.elapsed);
     std::vector<StayFlows> stays;
     stays.reserve(durations.size());
-    for (std::size_t s = 0; const Index state : later_.states())
-      stays.emplace_back(moves_from(moves, state), outlook_.x, durations[s++]);
+    constexpr double steps_for_a_hazard = 8;  // in one cell
+    RenewalFlows sum{Matrix<>(), 0.0};
+    for (const Index state : later_.states()) {
+      const auto leaving = moves_from(moves, state);
+      const Array<>& cells = durations[stays.size()];
+      stays.emplace_back(leaving, outlook_.x, cells);
+      sum.work += steps_for_a_hazard * static_cast<double>(cells.size() * std::ssize(leaving));
+    }
 
     Array<> chances = Array<>::Ones(std::ssize(outlook_.entries));
     if (chances.size() > 1 && outlook_.elapsed > 0) {
@@ -110,16 +127,16 @@ class Renewal {
         chances[k++] = past.cumulative_hazard(entry);
       chances = (chances.minCoeff() - chances).exp();
     }
-    Matrix<> sum = Matrix<>::Zero(edges.size() - 1, std::ssize(moves));
     for (Index k = 0; const double entry : outlook_.entries) {
-      Matrix<> flows = Matrix<>::Zero(sum.rows(), sum.cols());
-      flows.middleCols(first_moves.data() - moves.data(), std::ssize(first_moves)) = present(entry);
+      Matrix<> flows = Matrix<>::Zero(edges.size() - 1, std::ssize(moves));
+      flows.middleCols(first_moves.data() - moves.data(), std::ssize(first_moves)) = chances[k] / chances.sum() * present(entry);
       const auto table_of = [&](std::size_t s, Index cell, Index /*first*/) {
         const double middle = (edges[cell] + edges[cell + 1]) / 2;
         return IncidenceTable(durations[s], stays[s](entry + outlook_.elapsed + middle));
       };
-      later_.add_flows(flows, edges, table_of, timings_);
-      sum += chances[k++] / chances.sum() * flows;
+      sum.work += later_.add_flows(flows, edges, table_of, timings_);
+      if (k++ > 0) flows += sum.masses;
+      sum.masses = std::move(flows);
     }
     return sum;
   }
@@ -129,6 +146,8 @@ class Renewal {
   LaterStays later_;
   std::vector<LaterStays::Timing> timings_;  ///< For each later state.
   std::vector<Array<>> durations_;           ///< The edges of each one's cells.
+  /// A stay's own cells suit it, so they need no more parts however many stays follow.
+  Index most_duration_parts_ = 8;
   Array<> edges_;
 };
 

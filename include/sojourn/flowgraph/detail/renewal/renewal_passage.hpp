@@ -151,17 +151,24 @@ class RenewalQuestion {
     return summary;
   }
 
-  [[nodiscard]] double work(Index parts) const { return passage_.work(parts); }
+  struct RoughAnswer {
+    PassageSummary summary;
+    double work;
+  };
 
   /// The answer on the coarsest cells, each in so many `parts`, for moves that may have other
   /// coefficients.
-  [[nodiscard]] PassageSummary rough_answer(std::span<const MoveHazard> moves, Index parts) const {
+  [[nodiscard]] RoughAnswer rough_answer(std::span<const MoveHazard> moves, Index parts) const {
+    double work = 0.0;
     const auto curves = [&](const Renewal& renewal) {
-      return FlowCurves{model_, &renewal.outlook(), renewal.edges(parts),
-                        renewal.flows(moves, parts)};
+      RenewalFlows flows = renewal.flows(moves, parts);
+      work += flows.work;
+      return FlowCurves{model_, &renewal.outlook(), renewal.edges(parts), std::move(flows.masses)};
     };
     const FlowCurves passage = curves(passage_);
-    return summarise(passage, everywhere_ ? curves(*everywhere_) : passage);
+    PassageSummary summary =
+        everywhere_ ? summarise(passage, curves(*everywhere_)) : summarise(passage, passage);
+    return {std::move(summary), work};
   }
 
  private:

@@ -69,41 +69,56 @@ class IncidenceTable {
  public:
   IncidenceTable() = default;
   IncidenceTable(const Array<>& edges, const Matrix<>& flows)
-      : edges_(&edges), entries_(3, edges.size() * flows.cols()) {
-    for (Index j = 0; j < flows.cols(); ++j) {
+      : edges_(&edges), moves_(flows.cols()), entries_(3 * moves_, edges.size()) {
+    for (Index j = 0; j < moves_; ++j) {
       double so_far = 0.0, area = 0.0;
+      const auto store = [&](Index edge, double half_density) {
+        entries_(j, edge) = area;
+        entries_(moves_ + j, edge) = so_far;
+        entries_(2 * moves_ + j, edge) = half_density;
+      };
       for (Index c = 0; c < flows.rows(); ++c) {
         const double width = edges[c + 1] - edges[c], flow = flows(c, j);
-        entries_.col(place(j, c)) = Eigen::Vector3d(area, so_far, flow / (2 * width));
+        store(c, flow / (2 * width));
         area += width * (so_far + flow / 2);
         so_far += flow;
       }
-      entries_.col(place(j, flows.rows())) = Eigen::Vector3d(area, so_far, 0.0);
+      store(flows.rows(), 0.0);
     }
   }
 
-  /// The cell of a duration, which is no earlier than `cell`. One past the last means beyond it.
-  [[nodiscard]] Index advance(Index cell, double duration) const {
-    while (cell + 1 < edges_->size() && (*edges_)[cell + 1] <= duration) ++cell;
-    return cell;
+  [[nodiscard]] Index moves() const { return moves_; }
+  [[nodiscard]] Index size() const { return moves_ * entries_.cols(); }
+
+  /// The cell of a duration, which is searched for from one `near` it. One past the last means
+  /// beyond it.
+  [[nodiscard]] Index cell_of(double duration, Index near) const {
+    while (near + 1 < edges_->size() && (*edges_)[near + 1] <= duration) ++near;
+    while (near > 0 && (*edges_)[near] > duration) --near;
+    return near;
   }
   [[nodiscard]] bool is_beyond(Index cell) const { return cell + 1 == edges_->size(); }
 
-  [[nodiscard]] double incidence(Index move, Index cell, double duration) const {
-    const auto entry = entries_.col(place(move, cell));
-    return entry[1] + 2 * entry[2] * (duration - (*edges_)[cell]);
+  /// F and G of every move, as expressions. `Moves` is their number, or `Eigen::Dynamic`.
+  template <int Moves>
+  [[nodiscard]] auto incidences(Index cell, double duration) const {
+    return part<Moves>(1, cell) + 2 * (duration - (*edges_)[cell]) * part<Moves>(2, cell);
   }
-  [[nodiscard]] double integral(Index move, Index cell, double duration) const {
-    const auto entry = entries_.col(place(move, cell));
+  template <int Moves>
+  [[nodiscard]] auto integrals(Index cell, double duration) const {
     const double into = duration - (*edges_)[cell];
-    return entry[0] + into * (entry[1] + into * entry[2]);
+    return part<Moves>(0, cell) + into * (part<Moves>(1, cell) + into * part<Moves>(2, cell));
   }
 
  private:
-  [[nodiscard]] Index place(Index move, Index edge) const { return move * edges_->size() + edge; }
+  template <int Moves>
+  [[nodiscard]] Eigen::Map<const Eigen::Array<double, Moves, 1>> part(Index k, Index edge) const {
+    return {&entries_(k * moves_, edge), moves_};
+  }
 
   const Array<>* edges_ = nullptr;
-  Eigen::Matrix3Xd entries_;  ///< G, F and half of the density that follows, at each edge.
+  Index moves_ = 0;
+  Matrix<> entries_;  ///< At each edge: every G, every F, and half of every density that follows.
 };
 
 }  // namespace sojourn::detail

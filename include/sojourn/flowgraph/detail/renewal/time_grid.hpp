@@ -22,6 +22,8 @@ struct TimeGridRules {
   static constexpr double first_share = 1e-4;
   static constexpr double most_cells = 150;  ///< About; with many moves, each is resolved less.
   static constexpr int most_passes = 6;
+  /// Where a solution is dear, it starts from cells that join so many of these.
+  static constexpr Index joined = 3;
 };
 
 /// Each cell as `parts` equal ones.
@@ -40,6 +42,19 @@ struct TimeGridRules {
   return fine;
 }
 
+/// The first cell stays as it is.
+[[nodiscard]] inline std::vector<double> joined_cells(const Array<>& edges) {
+  constexpr Index joined = TimeGridRules::joined;
+  std::vector<double> kept{0.0};
+  for (Index c = 1; c + joined / 2 + 1 < edges.size(); c += joined) kept.push_back(edges[c]);
+  kept.push_back(edges[edges.size() - 1]);
+  return kept;
+}
+
+[[nodiscard]] inline Array<> array_of(const std::vector<double>& values) {
+  return Eigen::Map<const Array<>>(values.data(), std::ssize(values));
+}
+
 [[nodiscard]] inline Array<> first_edges(double follow_up, double horizon) {
   using Rules = TimeGridRules;
   require<LimitError>(horizon < 1e30 * follow_up, "a time of ", horizon,
@@ -48,7 +63,15 @@ struct TimeGridRules {
   while (edges.back() < std::max(Rules::latest * follow_up, horizon))
     edges.push_back(edges.back() * (edges.back() < Rules::near * follow_up ? Rules::near_ratio
                                                                            : Rules::far_ratio));
-  return Eigen::Map<Array<>>(edges.data(), std::ssize(edges));
+  return array_of(edges);
+}
+
+/// A cell blurs a passage through many states if it holds several of the moves that nearly everyone
+/// makes. This is the number of parts that each needs on that account.
+[[nodiscard]] inline Array<> parts_against_blur(const Matrix<>& flows) {
+  const Array<> totals = flows.colwise().sum();
+  const Array<> moves = flows * (totals > 1).select(totals.inverse(), totals).matrix();
+  return moves / std::max(1.0, moves.sum() / TimeGridRules::most_cells);
 }
 
 /// Splits the cells that hold much of any column of `flows`.
@@ -68,17 +91,18 @@ struct TimeGridRules {
     }
   }
   const double most = std::max(Rules::share, 2 * shares.sum() / Rules::most_cells);
+  const Array<> needed = (shares / most).max(parts_against_blur(flows));
   std::vector<double> split{0.0};
   const double excess = std::log(first_share / Rules::first_share) / std::log(Rules::far_ratio);
   for (int k = first_share > Rules::first_share ? static_cast<int>(2 * excess) + 1 : 0; k >= 0; --k)
     split.push_back(edges[1] * std::pow(Rules::far_ratio, -k / 2.0));
   for (Index c = 1; c < flows.rows(); ++c) {
-    const auto parts = static_cast<int>(shares[c] / most) + 1;
+    const auto parts = static_cast<int>(needed[c]) + 1;
     for (int k = 1; k < parts; ++k)
       split.push_back(edges[c] * std::pow(edges[c + 1] / edges[c], static_cast<double>(k) / parts));
     split.push_back(edges[c + 1]);
   }
-  return Eigen::Map<Array<>>(split.data(), std::ssize(split));
+  return array_of(split);
 }
 
 /// `flows_on(edges)` has a row for each cell, and a column for each move. The grid ends when the
