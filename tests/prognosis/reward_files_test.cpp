@@ -45,6 +45,8 @@ TEST_CASE("files of rewards and of changes are read by name") {
   REQUIRE(changes.size() == 2);
   CHECK((changes[0].parameter == ModelChange::hazard_ratio && changes[0].until == 5));
   CHECK(changes[1].parameter == "scale");
+  CHECK_THROWS_WITH(read_changes(Csv("strategy,from,to,hr\ndrug,a,b,2\ndrug.,b,c,2\n", "c.csv")),
+                    mentions("line 3") && mentions("spell them alike"));
 }
 
 TEST_CASE("a life table is read as hazards or as yearly chances, and other units are refused") {

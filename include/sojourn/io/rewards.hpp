@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <sojourn/core/error.hpp>
+#include <sojourn/io/columns.hpp>
 #include <sojourn/io/csv.hpp>
 #include <sojourn/io/csv_writer.hpp>
 #include <sojourn/io/uncertain.hpp>
@@ -37,6 +38,15 @@ namespace detail {
              : usual;
 }
 
+/// Refuses two spellings of one strategy, which would part its rows between two.
+[[nodiscard]] inline std::optional<Index> strategy_column(const Csv& csv) {
+  const auto column = csv.find("strategy");
+  NameReader names(csv);
+  for (Index row = 0; column && row < csv.rows(); ++row)
+    if (!is_missing(csv.cell(row, *column))) static_cast<void>(names.read(row, *column));
+  return column;
+}
+
 }  // namespace detail
 
 /// `from,to`, optionally `until` and `strategy`, and a column for each reward. An empty cell is
@@ -44,7 +54,7 @@ namespace detail {
 [[nodiscard]] inline std::vector<Reward> read_rewards(const Csv& csv) {
   const char* layout = "rewards have the columns from and to, and one for each reward";
   const Index from = csv.column("from", layout), to = csv.column("to", layout);
-  const auto until = csv.find("until"), strategy = csv.find("strategy");
+  const auto until = csv.find("until"), strategy = detail::strategy_column(csv);
   std::vector<Index> columns;
   for (Index j = 0; j < csv.columns(); ++j) {
     if (j == from || j == to || j == until || j == strategy) continue;
@@ -79,7 +89,7 @@ namespace detail {
       "scale";
   const Index from = csv.column("from", layout), to = csv.column("to", layout);
   const auto begins = csv.find("begins"), until = csv.find("until"),
-             strategy = csv.find("strategy");
+             strategy = detail::strategy_column(csv);
   std::vector<ModelChange> changes;
   for (Index row = 0; row < csv.rows(); ++row) {
     const std::size_t before = changes.size();

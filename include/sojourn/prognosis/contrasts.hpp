@@ -58,6 +58,8 @@ struct ContrastOptions {
     require(values.size() <= most_values, "'", covariate, "' takes many values, so name those to ",
             "compare, as in ", covariate, "=", first.range.least, ",", first.range.greatest);
   }
+  // Everyone may start alike, as before a treatment that begins during follow-up.
+  if (values.size() == 1) values = {first.range.least, first.range.greatest};
   return {values.begin(), values.end()};
 }
 
