@@ -32,10 +32,10 @@ Words words_of(std::string line) {
 bool says_the_same(const std::string& quoted, const std::string& printed) {
   const auto a = sojourn::parse_number(quoted), b = sojourn::parse_number(printed);
   if (!a || !b) return quoted == printed;
-  const std::size_t point = quoted.find('.');
-  const bool is_plain = point != std::string::npos && quoted.find('e') == std::string::npos;
+  const std::size_t point = quoted.find('.'), end = std::min(quoted.find('e'), quoted.size());
+  const double power = end < quoted.size() ? std::stod(quoted.substr(end + 1)) : 0.0;
   const double last =
-      is_plain ? std::pow(0.1, static_cast<double>(quoted.size() - point - 1)) : 0.0;
+      point < end ? std::pow(10.0, power - static_cast<double>(end - point - 1)) : 0.0;
   return std::abs(*a - *b) <= std::max(1.01 * last, 5e-4 * std::abs(*a));
 }
 

@@ -155,7 +155,8 @@ TEST_CASE("a long line of constant hazards has the risks, limits and mean of a s
       rows.add(names[s].c_str(), names[s + 1].c_str(), stay * static_cast<double>(s),
                stay * static_cast<double>(s + 1), infinity);
   }
-  const FlowgraphFit fit = fit_flowgraph(rows.histories(), {.family = "exponential", .time_step = 0});
+  const FlowgraphFit fit =
+      fit_flowgraph(rows.histories(), {.family = "exponential", .time_step = 0});
   const PassageAnswer answer = answer_passage(fit, {"s0", {names.back()}, {30, 40, 50}});
   const Gamma truth(stays, 1);
   for (std::size_t i = 0; const double t : answer.question.times)
@@ -176,8 +177,9 @@ TEST_CASE("a fit with every move among seven states has the answer of its graph"
       simulate_histories(Flowgraph<>(branches), "0", {.subjects = 60}), {.family = "exponential"});
   REQUIRE(fit.branches.size() == 36);
   const PassageQuestion question{"0", {"6"}, {2, 20}};
-  CHECK(cohorts::largest_gap(summarise_passage(fit, question).cdf,
-                             passage_curve(first_passage(fit.graph, "0", "6"), question.times).cdf) < 1e-4);
+  CHECK(cohorts::largest_gap(
+            summarise_passage(fit, question).cdf,
+            passage_curve(first_passage(fit.graph, "0", "6"), question.times).cdf) < 1e-4);
 }
 
 TEST_CASE("two narrow peaks are followed, and inverted to the digits shown") {
@@ -197,17 +199,21 @@ TEST_CASE("two narrow peaks are followed, and inverted to the digits shown") {
 
 TEST_CASE("a patient's risk follows a threshold in a covariate") {
   const auto rate = [](double x) { return x > 0.25 ? 0.5 : 0.1; };
-  const FlowgraphFit fit = fit_flowgraph(
-      cohorts::with_covariate(4000, 1, [&](double x, Random& r) { return r.exponential() / rate(x); }),
-      {.covariates = {"x"}});
+  const FlowgraphFit fit =
+      fit_flowgraph(cohorts::with_covariate(
+                        4000, 1, [&](double x, Random& r) { return r.exponential() / rate(x); }),
+                    {.covariates = {"x"}});
   for (const double x : {-1.0, -0.25, 0.75, 1.5})
-    CHECK_THAT(risk_by(fit, 3, {.patient = {{"x", x}}}), WithinAbs(-std::expm1(-3 * rate(x)), 0.05));
+    CHECK_THAT(risk_by(fit, 3, {.patient = {{"x", x}}}),
+               WithinAbs(-std::expm1(-3 * rate(x)), 0.05));
 }
 
 TEST_CASE("colon's two patients without a positive node give its effect no hook") {
-  const FlowgraphFit fit = fit_flowgraph(example_cohort("colon"), {.covariates = {"nodes"}, .semi_markov = true});
+  const FlowgraphFit fit =
+      fit_flowgraph(example_cohort("colon"), {.covariates = {"nodes"}, .semi_markov = true});
   const auto risk = [&](double nodes) {
-    return cdf(first_passage(fit, "disease_free", "recurrence", {.patient = {{"nodes", nodes}}}), 5);
+    return cdf(first_passage(fit, "disease_free", "recurrence", {.patient = {{"nodes", nodes}}}),
+               5);
   };
   CHECK(risk(0) < risk(2));
 }

@@ -154,14 +154,18 @@ TEST_CASE("a treatment that nobody has at the start is contrasted as if given th
   for (int i = 0; i < 1000; ++i) {
     const double start = 2 * random.exponential();
     rows.next_subject();
-    if (!rows.add("well", "dead", 0, 3 * random.exponential(), std::min(start, 6.0), {0}) && start < 6)
+    if (!rows.add("well", "dead", 0, 3 * random.exponential(), std::min(start, 6.0), {0}) &&
+        start < 6)
       rows.add("well", "dead", start, start + 9 * random.exponential(), 6, {1});
   }
   const Histories cohort = rows.histories();
-  const PrognosticModel model = prognostic_model(fit_flowgraph(cohort, {.covariates = {"treated"}}));
+  const PrognosticModel model =
+      prognostic_model(fit_flowgraph(cohort, {.covariates = {"treated"}}));
   const PointEstimate difference =
       contrast_levels(model, cohort_patients(model, cohort, "well").rows, "treated", {"dead"}, {3})
-          .contrasts.at(0).difference.risk[0];
-  CHECK_THAT(difference.value, WithinAbs(std::exp(-1.0) - std::exp(-1.0 / 3), 3 * difference.standard_error));
+          .contrasts.at(0)
+          .difference.risk[0];
+  CHECK_THAT(difference.value,
+             WithinAbs(std::exp(-1.0) - std::exp(-1.0 / 3), 3 * difference.standard_error));
   CHECK(difference.standard_error < 0.04);
 }

@@ -156,8 +156,11 @@ inline void add_answers(PassageAnalysis& analysis, PassageQuestion question,
   }
   warn_of_question(analysis, analysis.answer.question);
   constexpr double notable_error = 0.005;
-  if (const double error = std::ranges::max(analysis.answer.estimate.cdf_error); error > notable_error)
-    analysis.warnings.push_back(text("the numerical error of the risks may reach ", std::ceil(1000 * error) / 1000, ", which their limits do not include"));
+  if (const double error = std::ranges::max(analysis.answer.estimate.cdf_error);
+      error > notable_error)
+    analysis.warnings.push_back(text("the numerical error of the risks may reach ",
+                                     std::ceil(1000 * error) / 1000,
+                                     ", which their limits do not include"));
 }
 
 [[nodiscard]] inline PassageAnalysis analysis_of(FlowgraphFit fit,

@@ -54,7 +54,8 @@ namespace sojourn::detail {
 /// The line u + v z has the B-spline coefficients u + v m, where m holds the means of three knots.
 [[nodiscard]] inline Vector<> places_of_coefficients(const Vector<>& knots) {
   const auto knot = [&](Index k) { return knots[std::clamp<Index>(k, 0, knots.size() - 1)]; };
-  return Vector<>::NullaryExpr(knots.size() + 2, [&](Index k) { return (knot(k - 2) + knot(k - 1) + knot(k)) / 3; });
+  return Vector<>::NullaryExpr(knots.size() + 2,
+                               [&](Index k) { return (knot(k - 2) + knot(k - 1) + knot(k)) / 3; });
 }
 
 /// The prior covariance of B-spline coefficients at some `places`: the inverse of D'D + ridge I,
@@ -98,7 +99,8 @@ namespace sojourn::detail {
 
   const Vector<> knots =
       graded(distinct(quantiles_of(logs, HazardRules::baseline_knots(events.size()))));
-  if (knots.size() > 1) baseline.spline = {knots, spline_prior(evenly(knots.size() + 2)).llt().matrixL()};
+  if (knots.size() > 1)
+    baseline.spline = {knots, spline_prior(evenly(knots.size() + 2)).llt().matrixL()};
   return baseline;
 }
 
@@ -113,13 +115,14 @@ namespace sojourn::detail {
   // B-splines sum to 1, so a constant is taken off a function by taking it off each coefficient.
   const Matrix<> centring =
       Matrix<>::Identity(size, size).rowwise() - SplineBasis(knots).at(logs).colwise().mean();
-  return {knots,
-          principal_components(centring * spline_prior(evenly(size)) * centring.transpose(), size - 1)};
+  return {knots, principal_components(centring * spline_prior(evenly(size)) * centring.transpose(),
+                                      size - 1)};
 }
 
 /// The basis of s(z), which has no mean and no slope over the sorted values `at_events`. It is
 /// empty if there are too few values to bend between.
-[[nodiscard]] inline SplineBasis bend_basis(const Array<>& at_events, double least, double greatest, Index most_knots) {
+[[nodiscard]] inline SplineBasis bend_basis(const Array<>& at_events, double least, double greatest,
+                                            Index most_knots) {
   constexpr Index fewest_values = 4;
   const Array<> z = quantiles_of(at_events, 200);
   if (distinct(z).size() < fewest_values) return {};

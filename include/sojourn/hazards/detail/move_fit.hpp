@@ -131,7 +131,9 @@ class MoveFitter {
       move_.terms.push_back(
           {Kind::linear, use.regressor, {}, is_optional ? 0 : HazardRules::effect_sd});
       use.may_drift &= is_flexible;
-      const Index knots = use.regressor == HazardTerm::entry ? HazardRules::gentle_knots(events_.size()) : HazardRules::bend_knots(events_.size());
+      const Index knots = use.regressor == HazardTerm::entry
+                              ? HazardRules::gentle_knots(events_.size())
+                              : HazardRules::bend_knots(events_.size());
       if (use.may_bend && is_flexible)
         if (SplineBasis bend = bend_basis(data_.at_events(z), z.minCoeff(), z.maxCoeff(), knots);
             bend.size() > 0)

@@ -42,8 +42,8 @@ struct HazardRules {
   static constexpr Index sample_episodes = 40'000, sample_events = 8'000;
 
   [[nodiscard]] static Index baseline_knots(Index events) { return grown(events, 2, 2.0, 5, 30); }
-  /// A covariate's bend may be sharp, as at a threshold. A drift, and the bend of the time of entry,
-  /// have the fewer `gentle_knots`.
+  /// A covariate's bend may be sharp, as at a threshold. A drift, and the bend of the time of
+  /// entry, have the fewer `gentle_knots`.
   [[nodiscard]] static Index bend_knots(Index events) { return grown(events, 2, 0.4, 3, 9); }
   [[nodiscard]] static Index gentle_knots(Index events) { return grown(events, 2, 0.2, 3, 7); }
   /// While fitting, d(t) is held constant in each of so many bands of time.

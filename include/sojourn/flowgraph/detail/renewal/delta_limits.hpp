@@ -99,8 +99,8 @@ struct RoughCells {
   constexpr double fewest = 40, most = 200;
   const double effort = static_cast<double>(uncertainty.size()) <= most ? 1e9 : 1e8;
   const auto directions = static_cast<Index>(std::clamp(effort / (1 + cells.work), fewest, most));
-  const Array<> margins = normal_margin(confidence) *
-                          uncertainty.variances(statistic, directions).sqrt();
+  const Array<> margins =
+      normal_margin(confidence) * uncertainty.variances(statistic, directions).sqrt();
 
   const auto limit = [&](double sign) {
     PassageSummary summary = estimate;

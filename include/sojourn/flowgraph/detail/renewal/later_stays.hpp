@@ -129,7 +129,8 @@ class LaterStays {
         const auto integrals = tables_[s].integrals<Eigen::Dynamic>(width_cells_[s], width(cell));
         double leak = 1.0;
         for (Index j = 0; const Index m : stays_->exits(stays_->states_[s])) {
-          if (stays_->place_after(m) >= 0) leak -= weights_.emplace_back(integrals[j] / width(cell));
+          if (stays_->place_after(m) >= 0)
+            leak -= weights_.emplace_back(integrals[j] / width(cell));
           ++j;
         }
         leaks_[s] = std::max(leak, 1e-15);
@@ -197,7 +198,8 @@ class LaterStays {
     const TableOf* table_of_;
     const std::vector<Timing>* timings_;
     std::vector<IncidenceTable> tables_;
-    std::vector<Index> width_cells_;  ///< Where each table holds a stay as long as the cell is wide.
+    std::vector<Index>
+        width_cells_;  ///< Where each table holds a stay as long as the cell is wide.
     SparseElimination<double> rounds_;
     std::vector<double> entrants_;
     std::vector<double> weights_, leaks_;  ///< W for each arc, and 1 less its sum for each state.
@@ -243,7 +245,7 @@ class LaterStays {
   std::vector<Index> states_;
   std::vector<Index> later_moves_;  ///< Those that leave the later states, state by state.
   std::vector<Index> first_rows_;   ///< Where each state's begin among them.
-  std::vector<Arc> arcs_;  ///< The moves between later states, in order.
+  std::vector<Arc> arcs_;           ///< The moves between later states, in order.
   EliminationPlan plan_;
 };
 

@@ -26,7 +26,8 @@ struct Outlook {
 /// A row for each cell, and a column for each move.
 struct RenewalFlows {
   Matrix<> masses;
-  double work;  ///< As `LaterStays` counts it. Cells of half the width take up to four times as much.
+  double
+      work;  ///< As `LaterStays` counts it. Cells of half the width take up to four times as much.
 };
 
 /// One patient's flow along each move over all time, by the renewal equations, for hazards that may
@@ -105,7 +106,7 @@ class Renewal {
 
   /// Each time of entry counts by its chance of having led to a stay as long as the present one.
   [[nodiscard]] RenewalFlows flows(std::span<const MoveHazard> moves, const Array<>& edges,
-                               const std::vector<Array<>>& durations) const {
+                                   const std::vector<Array<>>& durations) const {
     const auto first_moves = moves_from(moves, outlook_.from);
     const StayFlows present(first_moves, outlook_.x, edges + outlook_.elapsed);
     std::vector<StayFlows> stays;
@@ -129,7 +130,8 @@ class Renewal {
     }
     for (Index k = 0; const double entry : outlook_.entries) {
       Matrix<> flows = Matrix<>::Zero(edges.size() - 1, std::ssize(moves));
-      flows.middleCols(first_moves.data() - moves.data(), std::ssize(first_moves)) = chances[k] / chances.sum() * present(entry);
+      flows.middleCols(first_moves.data() - moves.data(), std::ssize(first_moves)) =
+          chances[k] / chances.sum() * present(entry);
       const auto table_of = [&](std::size_t s, Index cell, Index /*first*/) {
         const double middle = (edges[cell] + edges[cell + 1]) / 2;
         return IncidenceTable(durations[s], stays[s](entry + outlook_.elapsed + middle));
