@@ -60,20 +60,24 @@ inline bool append_gauss_rule(Terms& rule, const double* time, const double* wei
 /// The terms in cells that span at most `width` in log time, and none of the ordered `edges`.
 [[nodiscard]] inline Terms condensed_terms(Terms terms, double width,
                                            const std::vector<double>& edges = {}) {
-  for (std::size_t i = 0; i < terms.time.size(); ++i) {
-    const double time = to_30_bits(terms.time[i]);
-    // An interval's chance goes with its length, so that is what must keep its digits.
-    if (!terms.upper.empty()) terms.upper[i] = time + to_30_bits(terms.upper[i] - terms.time[i]);
-    terms.time[i] = time;
+  if (terms.kind == Terms::Kind::interval) {
+    for (std::size_t i = 0; i < terms.time.size(); ++i) {
+      // An interval's chance goes with its length, so that is what must keep its digits.
+      const double length = to_30_bits(terms.upper[i] - terms.time[i]);
+      terms.time[i] = to_30_bits(terms.time[i]);
+      terms.upper[i] = terms.time[i] + length;
+    }
+    return condensed_intervals(std::move(terms), width);
   }
-  if (terms.kind == Terms::Kind::interval) return condensed_intervals(std::move(terms), width);
 
   Terms rule{.kind = terms.kind, .exit = terms.exit};
   const double ratio = std::exp(width);
   for (std::size_t first = 0, last = 0; first < terms.time.size(); first = last) {
-    const auto edge = std::ranges::lower_bound(edges, terms.time[first]);
-    const double end = std::min(terms.time[first] * ratio, edge == edges.end() ? infinity : *edge);
-    while (last < terms.time.size() && terms.time[last] <= end) ++last;
+    const double start = to_30_bits(terms.time[first]);
+    const auto edge = std::ranges::lower_bound(edges, start);
+    const double end = std::min(start * ratio, edge == edges.end() ? infinity : *edge);
+    while (last < terms.time.size() && to_30_bits(terms.time[last]) <= end) ++last;
+    for (std::size_t i = first; i < last; ++i) terms.time[i] = to_30_bits(terms.time[i]);
     const std::size_t count = last - first;
     if (count > 3 && append_gauss_rule(rule, &terms.time[first], &terms.weight[first], count))
       continue;
