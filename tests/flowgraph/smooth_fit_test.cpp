@@ -208,6 +208,24 @@ TEST_CASE("a patient's risk follows a threshold in a covariate") {
                WithinAbs(-std::expm1(-3 * rate(x)), 0.05));
 }
 
+TEST_CASE("a marker that spans orders of magnitude gets a warning, and its logarithm none") {
+  cohorts::Rows rows({{.name = "marker"}, {.name = "log_marker"}});
+  Random random(3);
+  for (int i = 0; i < 600; ++i) {
+    const double log_marker = 1.6 * random.normal();
+    rows.next_subject();
+    rows.add("well", "dead", 0, 8 * random.exponential() / std::exp(0.4 * log_marker), 8,
+             {std::exp(log_marker), log_marker});
+  }
+  const Histories cohort = rows.histories();
+  CHECK_THAT(fit_flowgraph(cohort, {.covariates = {"marker"}}).warnings.at(0),
+             mentions("'marker' is very skewed"));
+  const FlowgraphFit fit = fit_flowgraph(cohort, {.covariates = {"log_marker"}});
+  CHECK(fit.warnings.empty());
+  CHECK_THAT(risk_by(fit, 4, {.patient = {{"log_marker", 3.0}}}),
+             WithinAbs(-std::expm1(-std::exp(1.2) / 2), 0.08));
+}
+
 TEST_CASE("colon's two patients without a positive node give its effect no hook") {
   const FlowgraphFit fit =
       fit_flowgraph(example_cohort("colon"), {.covariates = {"nodes"}, .semi_markov = true});
