@@ -87,6 +87,7 @@ inline std::string row_risks_csv(const Validation& validation, const Csv& input,
   for (const RiskScores& at : validation.scores)
     header.push_back(validation.scores.size() == 1 ? "risk" : text("risk_", at.time));
   std::vector<std::pair<std::size_t, std::size_t>> order;  // a row of the table, and its place
+  order.reserve(validation.subjects.size());
   for (const ScoredSubject& scored : validation.subjects)
     order.emplace_back(parse_number<std::size_t>(scored.id).value_or(0), order.size());
   std::ranges::sort(order, {}, [&](const auto& item) { return file.rows[item.first]; });

@@ -27,6 +27,7 @@ double textbook_score(const DataTable& table, std::size_t node,
   std::map<std::vector<int>, std::map<int, double>> counts;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     std::vector<int> setting;
+    setting.reserve(parents.size());
     for (const std::size_t p : parents) setting.push_back(table.variables[p].codes[row]);
     counts[setting][table.variables[node].codes[row]] += 1;
   }

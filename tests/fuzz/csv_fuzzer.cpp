@@ -5,8 +5,13 @@
 
 #include <sojourn/io/biomarkers.hpp>
 #include <sojourn/io/chain.hpp>
+#include <sojourn/io/changing_chain.hpp>
+#include <sojourn/io/continuous_chain.hpp>
 #include <sojourn/io/data_table.hpp>
 #include <sojourn/io/histories.hpp>
+#include <sojourn/io/life_table.hpp>
+#include <sojourn/io/patients.hpp>
+#include <sojourn/io/rewards.hpp>
 #include <sojourn/io/sample.hpp>
 #include <sojourn/io/sequences.hpp>
 #include <sojourn/io/sites.hpp>
@@ -17,6 +22,13 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace sojourn;
+  static const PrognosticModel model{
+      .states = {"well", "ill", "dead"},
+      .moves = {{0, 1}, {1, 2}},
+      .regressors = {{.covariate = "age", .name = "age", .range = {40, 80}, .mean = 60},
+                     {.covariate = "arm", .name = "arm: b vs a", .levels = {"a", "b"}, .level = 1}},
+      .follow_up = {10, 10, 10},
+      .uses_entered = true};
   const std::string content(data, data + size);
   const TimeUnit unit = content.find("20") < size ? TimeUnit::days : TimeUnit::unstated;
   HistoriesOptions options{.unit = unit, .late_entry = static_cast<LateEntry>(size % 3)};
@@ -27,6 +39,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const Csv csv(content, "fuzz");
     may_refuse([&] { return read_sample(csv, {.unit = unit}); });
     may_refuse([&] { return read_chain(csv); });
+    may_refuse([&] { return read_continuous_chain(csv); });
+    may_refuse([&] { return read_changing_chain(csv, {.age = size % 2 == 0 ? 60.0 : undefined}); });
+    may_refuse([&] { return read_rewards(csv); });
+    may_refuse([&] { return read_changes(csv); });
+    may_refuse([&] { return read_life_table(csv); });
+    may_refuse([&] { return read_patients(csv, model, {.from = "well"}); });
     may_refuse([&] { return read_sequences(csv); });
     may_refuse([&] { return fewest_moves(read_visits(csv, {.unit = unit})); });
     may_refuse([&] { return read_data_table(csv); });

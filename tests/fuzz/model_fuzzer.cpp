@@ -5,6 +5,7 @@
 #include <string>
 
 #include <sojourn/io/chain.hpp>
+#include <sojourn/io/continuous_chain.hpp>
 #include <sojourn/io/flowgraph.hpp>
 #include <sojourn/io/panel_model.hpp>
 #include <sojourn/io/states_model.hpp>
@@ -33,6 +34,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                    [](const ModelFile& file) { return model_text(read_flowgraph_fit(file)); });
   check_round_trip(content, chain_format,
                    [](const ModelFile& file) { return model_text(read_chain(file)); });
+  check_round_trip(content, continuous_chain_format,
+                   [](const ModelFile& file) { return model_text(read_continuous_chain(file)); });
   check_round_trip(content, panel_format,
                    [](const ModelFile& file) { return model_text(read_panel_fit(file)); });
   check_round_trip(content, states_format,

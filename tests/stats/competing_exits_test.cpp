@@ -25,6 +25,7 @@ TEST_CASE("Gray's test matches cmprsk for both exits, also with heavy ties") {
       for (Observation& wait : waits) wait.time = std::ceil(wait.time);
     const Covariate& by = cohort.covariate(expected["by"].get<std::string>());
     std::vector<Index> groups;
+    groups.reserve(outcomes.records.size());
     for (const Index record : outcomes.records)
       groups.push_back(static_cast<Index>(by.values[to_size(record)]));
     for (const Index exit : {0, 1}) {

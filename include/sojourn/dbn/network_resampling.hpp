@@ -77,6 +77,7 @@ namespace detail {
   RiskLimits limits{resamples[0], resamples[0]};
   for (Index i = 0; i < limits.lower.size(); ++i) {
     std::vector<double> values;
+    values.reserve(resamples.size());
     for (const Matrix<>& risks : resamples) values.push_back(risks(i));
     limits.lower(i) = sojourn::detail::percentile(values, tail);
     limits.upper(i) = sojourn::detail::percentile(values, 1 - tail);

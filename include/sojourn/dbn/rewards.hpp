@@ -86,6 +86,7 @@ namespace detail {
       matrices.push_back(&period.chain.matrix());
   const auto moves = sojourn::detail::chain_moves(chains.front().first.states(), matrices);
   std::vector<Strategy> strategies;
+  strategies.reserve(chains.size());
   for (const auto& [chain, start] : chains)
     strategies.push_back({networks[strategies.size()].first,
                           detail::timed_model(chain, start, moves, length, options)});

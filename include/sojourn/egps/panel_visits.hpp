@@ -9,6 +9,23 @@
 
 namespace sojourn::egps {
 
+namespace detail {
+
+/// Those that were `seen` of the states, by rising risk, and then of the exits, which are dated.
+[[nodiscard]] inline VisitOptions ordered_states(const Configuration& configuration,
+                                                 const Labels& exits, const Labels& seen) {
+  const Labels names = configuration.names();
+  VisitOptions options{.detect_exact = false};
+  for (const Index state : ascending(state_risks(configuration)))
+    if (seen.find(names[state])) options.states.push_back(names[state]);
+  for (const std::string& exit : exits)
+    if (seen.find(exit)) options.exact.push_back(options.states.emplace_back(exit));
+  options.final = options.exact;
+  return options;
+}
+
+}  // namespace detail
+
 /// The states of repeated samples as panel data, with times in multiples of `unit`. A subject's
 /// rows run from their first sample that has a state. A later one that has none is "alive", as is
 /// the end of a censored follow-up, and exits are dated exactly. The states go by rising p(+|s).
@@ -41,13 +58,7 @@ namespace sojourn::egps {
     if (time > 0 || (time == 0 && exit >= 0))
       add(outcomes.visit[last] + time, exit >= 0 ? &outcomes.exits[exit] : nullptr);
   }
-  VisitOptions options{.detect_exact = false};
-  for (const Index state : detail::ascending(state_risks(configuration)))
-    if (seen.find(names[state])) options.states.push_back(names[state]);
-  for (const std::string& exit : outcomes.exits)
-    if (seen.find(exit)) options.exact.push_back(options.states.emplace_back(exit));
-  options.final = options.exact;
-  return Visits(visits, {}, options);
+  return Visits(visits, {}, detail::ordered_states(configuration, outcomes.exits, seen));
 }
 
 }  // namespace sojourn::egps

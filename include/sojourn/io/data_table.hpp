@@ -191,6 +191,7 @@ class DataTableReader {
   template <class Value>
   void take_rows(std::vector<Value>& values) const {
     std::vector<Value> taken;
+    taken.reserve(file_.rows.size());
     for (const Index row : file_.rows) taken.push_back(values[to_size(row)]);
     values = std::move(taken);
   }

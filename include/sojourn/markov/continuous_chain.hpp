@@ -75,6 +75,13 @@ class ContinuousChain {
     return sparse;
   }
 
+  [[nodiscard]] static const char* why_no_rate(bool is_on_diagonal) {
+    return is_on_diagonal
+               ? ", but the diagonal of a matrix of rates is negative or 0; if the entries "
+                 "are probabilities, the chain is in steps (Chain, or no --rates)"
+               : ", which is not a rate";
+  }
+
   [[nodiscard]] static SparseRows<Real> off_diagonal(const Labels& states, SparseRows<Real> q,
                                                      const ChainOptions& options) {
     using std::abs;
@@ -90,12 +97,9 @@ class ContinuousChain {
       for (Cell cell(q, i); cell; ++cell) {
         const Real& rate = cell.value();
         const bool own = cell.col() == i;
-        if (!(abs(rate) < std::numeric_limits<Real>::max() / Real(4 * n)) ||
-            (own ? rate > 0 : rate < 0))
-          refuse(row(i), ", column '", states[cell.col()], "' holds ", rate,
-                 own ? ", but the diagonal of a matrix of rates is negative or 0; if the entries "
-                       "are probabilities, the chain is in steps (Chain, or no --rates)"
-                     : ", which is not a rate");
+        const bool is_finite = abs(rate) < std::numeric_limits<Real>::max() / Real(4 * n);
+        if (!is_finite || (own ? rate > 0 : rate < 0))
+          refuse(row(i), ", column '", states[cell.col()], "' holds ", rate, why_no_rate(own));
         (own ? diagonal : out)[i] += rate;
         if (!own) in[cell.col()] += rate;
       }

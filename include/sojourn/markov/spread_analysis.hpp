@@ -16,10 +16,10 @@
 
 namespace sojourn {
 
-/// The work of a run grows faster than the number of sites. So there are 1,000 runs up to 100
-/// sites, and fewer in proportion beyond.
+/// The paper's 1,000 runs, up to 500 sites. Beyond that they would take minutes, so their number
+/// falls as the square of the sites.
 [[nodiscard]] inline Index usual_runs(Index sites) {
-  return std::clamp<Index>(100'000 / sites, 2, 1000);
+  return std::clamp<Index>(Index{1000} * 500 * 500 / (sites * sites), 2, 1000);
 }
 
 struct SpreadOptions {

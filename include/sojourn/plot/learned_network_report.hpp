@@ -96,7 +96,7 @@ inline void add_learned_structure(Report& report, const dbn::LearnedNetwork& lea
     };
     for (const double cut : nodes.bins(node).cuts) append(states, text(cut));
     if (nodes.is_binned(node))
-      states = "cut at " + states;
+      states.insert(0, "cut at ");
     else
       for (const std::string& state : nodes.states(node)) append(states, state);
     for (const dbn::NamedArc& arc : arcs)

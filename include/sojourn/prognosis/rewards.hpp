@@ -25,6 +25,7 @@ namespace detail {
 [[nodiscard]] inline std::vector<std::pair<std::string, std::string>> named_strategies(
     const std::vector<Reward>& rewards, const std::vector<ModelChange>& changes) {
   std::vector<std::pair<std::string, std::string>> named;
+  named.reserve(rewards.size() + changes.size());
   for (const Reward& reward : rewards) named.emplace_back(reward.strategy, reward.place);
   for (const ModelChange& change : changes) named.emplace_back(change.strategy, change.place);
   std::erase_if(named, [](const auto& item) { return item.first.empty(); });

@@ -69,11 +69,11 @@ inline void for_incidence_steps(const std::vector<Change>& changes, Index groups
     step.events.setZero();
     step.others.setZero();
     do {
-      const Change& change = changes[i];
+      const Change& change = changes[i++];
       (change.to == change.from + 1 ? step.events : step.others)[change.from] +=
           change.event_weight();
       sets[to_size(change.from)].add(-change.weight, change.is_entry() ? 1 : -1);
-    } while (++i < changes.size() && !opens_time(changes, i));
+    } while (i < changes.size() && !opens_time(changes, i));
 
     for (Index k = 0; k < groups; ++k) {
       const bool is_there = step.at_risk[k] > 0 && step.before[k] > 0;

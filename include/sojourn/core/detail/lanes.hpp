@@ -15,23 +15,11 @@ inline constexpr Index lane_count = 8;
 /// same under any vector flags.
 using Lanes = Eigen::Array<double, lane_count, 1, Eigen::DontAlign>;
 
-/// How many `Lanes` hold `count` numbers.
-[[nodiscard]] constexpr std::size_t lanes_for(std::size_t count) {
-  return (count + lane_count - 1) / lane_count;
-}
-
 /// What a column of Eigen's is evaluated into.
 template <class Column>
 using PlainColumn =
     Eigen::Array<double, Column::RowsAtCompileTime, 1,
                  Column::RowsAtCompileTime == Eigen::Dynamic ? Eigen::AutoAlign : Eigen::DontAlign>;
-
-/// exp(x) to within 4e-308, and exactly 0 below -708.
-template <class Column>
-[[nodiscard]] PlainColumn<Column> safe_exp(const Eigen::ArrayBase<Column>& x) {
-  constexpr double least = -708.0, just_above_its_exp = 3.31e-308;
-  return x.max(least).exp().max(just_above_its_exp) - just_above_its_exp;
-}
 
 /// log(x), as std::log gives it for 0 and for subnormal numbers.
 template <class Column>

@@ -112,6 +112,7 @@ struct FormulaFit {
     if (terms(i) == -infinity) std::swap(terms(i), zeros(i));
   terms.colwise() -= Vector<>(terms.col(0));
   std::vector<Index> free;
+  free.reserve(to_size(terms.cols()));
   for (Index period = 0; period < rows.periods; ++period) free.push_back(period);
   for (std::size_t i = 0; i + 1 < rows.starts.size(); ++i) {
     const Index first = rows.periods + rows.starts[i], end = rows.periods + rows.starts[i + 1];

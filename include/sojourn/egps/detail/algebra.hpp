@@ -46,7 +46,8 @@ inline constexpr double least_scale = 1e-150;
   for (double k = 0; Index & place : places) {
     const double turns = k * std::numbers::phi;
     const double within = count > most ? turns - std::floor(turns) : 0.0;
-    place = std::min(count - 1, static_cast<Index>(stride * k++ + (stride - 1) * within + 0.5));
+    place =
+        std::min(count - 1, static_cast<Index>(std::llround(stride * k++ + (stride - 1) * within)));
   }
   return places;
 }

@@ -58,16 +58,18 @@ namespace sojourn::egps::detail {
 class Adapted {
  public:
   Adapted(const Design& first, std::span<const Status> status, const SearchOptions& options)
-      : training_(adapted(first, status, options), status, options) {}
+      : own_(redesigned(first, status, options)),
+        training_(own_ ? *own_ : first, status, options) {}
 
   [[nodiscard]] const Training& training() const { return training_; }
 
  private:
-  const Design& adapted(const Design& first, std::span<const Status> status,
-                        const SearchOptions& options) {
+  /// Nothing if the first design serves.
+  static std::optional<Design> redesigned(const Design& first, std::span<const Status> status,
+                                          const SearchOptions& options) {
     Preparation preparation = first.preparation();
     const bool may_unlog = !preparation.unsettled.empty() && !first.is_wide();
-    if (!may_unlog && !first.has_gaps()) return first;
+    if (!may_unlog && !first.has_gaps()) return {};
     const Vector<> unit = unit_status(status);
     if (first.has_gaps()) preparation.telling = telling_gaps(first.given().values(), unit);
     // With no signal at all, as in most shuffles, there is nothing to choose by.
@@ -81,8 +83,8 @@ class Adapted {
       for (const Index j : better_unlogged(first, response, rows, preparation.unsettled))
         preparation.scales[to_size(j)] = {};
     }
-    if (preparation == first.preparation()) return first;
-    return own_.emplace(first.given(), preparation, options.seed);
+    if (preparation == first.preparation()) return {};
+    return std::optional<Design>(std::in_place, first.given(), preparation, options.seed);
   }
 
   std::optional<Design> own_;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <vector>
 
@@ -118,10 +119,10 @@ class Cloud {
     const Table& table = network_->table(slice_at(t), node);
     places_.assign(weights_.size(), table.start(t));
     std::size_t stride = network_->nodes().state_count(node);
-    for (auto parent = table.parents.rbegin(); parent != table.parents.rend(); ++parent) {
-      const std::uint32_t* const states = &(parent->previous ? before : now)[parent->node];
+    for (const Parent& parent : std::views::reverse(table.parents)) {
+      const std::uint32_t* const states = &(parent.previous ? before : now)[parent.node];
       for (std::size_t i = 0; i < places_.size(); ++i) places_[i] += stride * states[i * width_];
-      stride *= network_->nodes().state_count(parent->node);
+      stride *= network_->nodes().state_count(parent.node);
     }
     for (std::size_t i = 0; i < places_.size(); ++i) visit(i, &table.probabilities[places_[i]]);
   }

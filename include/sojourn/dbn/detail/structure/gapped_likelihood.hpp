@@ -31,6 +31,7 @@ namespace sojourn::dbn::detail {
   constexpr double enough = 0.05, slices_in_all = 1e5;     // a gain; and the work of all E steps
   const auto size = static_cast<double>(slices.size());
   std::vector<Evidence> subjects;
+  subjects.reserve(slices.subjects());
   for (std::size_t subject = 0; subject < slices.subjects(); ++subject)
     subjects.push_back(subject_evidence(network.nodes(), slices, subject));
   try {

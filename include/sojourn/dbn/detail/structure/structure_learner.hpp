@@ -310,7 +310,7 @@ class StructureLearner {
       parts.add_parameters(fit.parameters, rows.sum());
       return;
     }
-    for (const auto row : rows.rowwise())
+    for (const auto& row : rows.rowwise())
       for (const double total = row.sum(); const double count : row)
         if (count > 0) parts.log_likelihood += count * std::log(count / total);
     parts.add_parameters(rows.rows() * (width - 1), rows.sum());
