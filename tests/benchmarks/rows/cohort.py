@@ -93,6 +93,11 @@ def rows(bench):
         limits = {"under": 5, "megabytes": 500} if subjects == 1_000_000 else {}
         yield bench.row(f"`sojourn passage` on {subjects:,} simulated subjects", command, f"gap {gap:.4f}", **limits)
 
+    path = bench.scratch("cohort_with_covariates.csv")
+    simulate_covariates(path, 1_000_000)
+    command = bench.command("passage", path, "--from", "well", "--to", "dead", "--covariates", ",".join(f"x{k}" for k in range(10)))
+    yield bench.row("The same with ten covariates", command, under=10, megabytes=1000)
+
     path, question = bench.scratch("many_states.csv"), ("--from", "s0", "--to", "dead")
     simulate_moves(path, 820, 10_000, lambda state, draw: draw.choice([to for to in (*range(49), None) if to != state]))
     yield bench.row("`sojourn passage` on 50 states with every move seen, 40,000 rows", bench.command("passage", path, *question), under=2)
@@ -100,8 +105,3 @@ def rows(bench):
         simulate_moves(path, 40, states, lambda state, _, last=states - 2: state + 1 if state < last else None)
         command = bench.command("passage", path, *question)
         yield bench.row(f"`sojourn passage` on a line of {states:,} states", command, f"numerical error {max(command['cdf_error']):.4f}", under=2)
-
-    path = bench.scratch("cohort_with_covariates.csv")
-    simulate_covariates(path, 1_000_000)
-    command = bench.command("passage", path, "--from", "well", "--to", "dead", "--covariates", ",".join(f"x{k}" for k in range(10)))
-    yield bench.row("The same with ten covariates", command, under=10, megabytes=1000)
