@@ -65,7 +65,7 @@ struct Output {
 struct Option {
   using Setter = std::function<void(const std::string&)>;
 
-  std::string name{}, help{};
+  std::string name{}, help{}, heading{};
   std::string value_name{};  ///< Empty for a flag.
   std::string initial{};     ///< The default, as the help shows it.
   Setter set{};
@@ -119,7 +119,8 @@ void parse_value(std::string_view word, std::optional<T>& target) {
 struct Command {
   std::string name{}, summary{};
   std::function<Output(const Context&)> run{};
-  std::string footer{};  ///< Ends the help: the input's layout, an example.
+  std::string footer{};             ///< Ends the help: the input's layout, an example.
+  std::string heading = "Options";  ///< The help lists the next options under this.
   std::deque<Option> options{};
   std::vector<const std::filesystem::path*> inputs{}, outputs{};
 
@@ -173,7 +174,8 @@ struct Command {
 
  private:
   Option& add(const std::string& spelling, const std::string& help, const Option::Setter& set) {
-    return options.emplace_back(Option{.name = spelling, .help = help, .set = set});
+    return options.emplace_back(
+        Option{.name = spelling, .help = help, .heading = heading, .set = set});
   }
 
   static Option::Setter file_setter(std::filesystem::path& target) {

@@ -17,6 +17,7 @@ struct EffectArguments {
 };
 
 inline void add_effect_options(Command& command, EffectArguments& arguments) {
+  command.heading = "Covariates";
   command.option("--covariates", arguments.covariates, "They multiply each move's hazard")
       .value("COLUMN,...");
   const std::size_t first = command.options.size();

@@ -18,6 +18,7 @@ struct HistoryArguments {
 };
 
 inline void add_history_options(Command& command, HistoryArguments& arguments) {
+  command.heading = "Reading the file";
   const std::size_t first = command.options.size();
   HistoriesOptions& reading = arguments.options;
   command.option("--id-column", reading.id, "The column of subjects").value("COLUMN");

@@ -28,6 +28,7 @@ struct SharedOptions {
 };
 
 void add_shared_options(Command& command, SharedOptions& shared) {
+  command.heading = "For every subcommand";
   command.flag("--json", shared.context.json, "Print one JSON object in place of the tables");
   command.output("--report", shared.report, "Write a self-contained HTML report");
   command.option("--seed", shared.context.seed, "Seed of the random numbers");
@@ -38,7 +39,8 @@ void declare(CLI::App& app, const Option& option) {
   if (option.value_name.empty()) {
     app.add_flag_callback(
            option.name, [&option] { option.set(""); }, option.help)
-        ->option_text(" ");
+        ->option_text(" ")
+        ->group(option.heading);
     return;
   }
   const auto set = [&option](const CLI::results_t& words) {
@@ -54,6 +56,7 @@ void declare(CLI::App& app, const Option& option) {
                                                       : " (default: " + option.initial + ")";
   CLI::Option* declared = app.add_option(option.name, CLI::callback_t(set), option.help + remark);
   declared->required(option.is_required)
+      ->group(option.heading)
       ->option_text(option.name[0] == '-' ? option.value_name : " ");
   if (option.value_name.find(',') != std::string::npos) declared->take_all();
 }

@@ -354,6 +354,7 @@ Command panel_command() {
   arguments->fitting = options_since(command, 1);
   arguments->fitting.insert(arguments->fitting.end(), {"--bootstrap", "--by"});
 
+  command.heading = "The question";
   command
       .option("--patient", arguments->patient,
               "Whom to answer for; by default the covariates' means")
@@ -362,11 +363,13 @@ Command panel_command() {
   command.option("--horizon", arguments->question.horizon,
                  "Of restricted means, life expectancy and rewards");
   add_panel_question_options(command, *arguments);
+  command.heading = "The question";
   command.flag("--life-expectancy", arguments->life_expectancy,
                "Give the mean time left after entering each state, and where it is spent");
   command.option("--ages", arguments->ages, "At which to give it, if rates change with age or time")
       .needs("--life-expectancy");
   add_panel_check_options(command, arguments->checks);
+  command.heading = "Saving";
   command.output("--save", arguments->save, "Save the whole model");
   command.output("--save-flowgraph", arguments->save_flowgraph,
                  "Save the patient's flowgraph, which 'sojourn passage' reads");

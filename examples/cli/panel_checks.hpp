@@ -21,6 +21,7 @@ struct PanelCheckArguments {
 };
 
 inline void add_panel_check_options(Command& command, PanelCheckArguments& arguments) {
+  command.heading = "Checks and decoding";
   command.flag("--prevalence", arguments.prevalence,
                "Also give observed against expected prevalence, as the report does");
   command

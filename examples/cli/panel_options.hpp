@@ -18,6 +18,7 @@ struct PanelFitArguments {
 };
 
 inline void add_panel_fit_options(Command& command, PanelFitArguments& arguments) {
+  command.heading = "The fit";
   PanelOptions& fit = arguments.options;
   command.option("--moves", arguments.moves, "The direct moves; by default they are proposed")
       .value("FROM:TO,...");
@@ -49,6 +50,7 @@ inline void add_panel_fit_options(Command& command, PanelFitArguments& arguments
               "The true states at first visits that leave a doubt; by default estimated")
       .value("STATE=SHARE,...");
   add_effect_options(command, arguments.effects);
+  command.heading = "The fit";
   command.option("--cuts", fit.time.cuts, "Times at which every rate may change");
   command.flag("--trend", fit.time.trend, "Every log rate is linear in time");
   command

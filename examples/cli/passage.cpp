@@ -264,6 +264,7 @@ Output run_passage(PassageArguments arguments, const Context& context) {
 }
 
 void add_fitting_options(Command& command, PassageArguments& arguments) {
+  command.heading = "The fit";
   FlowgraphOptions& fit = arguments.analysis.fit;
   const std::size_t first = command.options.size();
   command.choice("--method", fit.method,
@@ -284,6 +285,7 @@ void add_fitting_options(Command& command, PassageArguments& arguments) {
                "Insist that hazards depend on when their state was entered");
   command.flag("--semi-markov", fit.semi_markov, "Forbid that").excludes("--entry-effect");
   add_effect_options(command, arguments.effects);
+  command.heading = "The fit";
   std::ranges::find(command.options, "--reference", &Option::name)->needed.clear();  // --by has one
   command.option("--weight-column", fit.weights, "Each row's sampling weight").value("COLUMN");
   command.option("--time-step", fit.time_step,
@@ -329,11 +331,11 @@ Command passage_command() {
   command.flag("--occupation", question.occupation,
                "Also give each state's occupation, time and visits");
   command.option("--confidence", arguments->analysis.bootstrap.confidence, "Of all limits");
+  command.output("--save", arguments->save, "Save the whole model");
   add_fitting_options(command, *arguments);
   add_prognosis_options(command, arguments->prognosis);
   add_validation_options(command, arguments->validation);
   add_reward_options(command, arguments->rewards);
-  command.output("--save", arguments->save, "Save the whole model");
   add_history_options(command, arguments->reading);
   return command;
 }

@@ -30,6 +30,7 @@ struct PrognosisArguments {
 };
 
 inline void add_prognosis_options(Command& command, PrognosisArguments& arguments) {
+  command.heading = "Patients and contrasts";
   command.input("--predict", arguments.predict,
                 "Answer for each row: the covariates, and optionally id, from, elapsed, entered");
   command.output("--predictions", arguments.predictions, "Write those answers as CSV")

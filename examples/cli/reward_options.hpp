@@ -62,6 +62,7 @@ struct RewardArguments {
 
 /// The subcommand has its own --horizon.
 inline void add_reward_options(Command& command, RewardArguments& arguments) {
+  command.heading = "Rewards";
   command.input("--rewards", arguments.rewards,
                 "Value the time in states and the moves: from,to and a column for each reward");
   const std::size_t first = command.options.size();

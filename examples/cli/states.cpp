@@ -272,6 +272,7 @@ Command states_command() {
   command.input("--model", arguments->model, "Apply saved states, and learn none");
   add_biomarker_options(command, *arguments);
   add_learner_options(command, *arguments);
+  command.heading = "Risks and analyses";
   command.option("--softness", arguments->membership.softness, "Of membership; 0 is hard");
   command.choice("--risk", arguments->membership.trend, {{"blend", true}, {"states", false}},
                  "From the states and the trend, or from the states alone");

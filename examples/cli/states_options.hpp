@@ -71,6 +71,7 @@ inline void add_biomarker_options(Command& command, StatesArguments& arguments) 
 }
 
 inline void add_learner_options(Command& command, StatesArguments& arguments) {
+  command.heading = "The learner";
   using egps::Certification;
   using egps::Cuts;
   egps::LearnOptions& learn = arguments.learn;

@@ -44,6 +44,7 @@ struct ValidationSources {
 };
 
 inline void add_validation_options(Command& command, ValidationArguments& arguments) {
+  command.heading = "Validation";
   command
       .option("--folds", arguments.folds,
               "Validate out of fold: in so many random folds, or in those that a column names")

@@ -34,6 +34,7 @@ inline void add_visit_state_options(Command& command, VisitArguments& arguments)
 }
 
 inline void add_visit_file_options(Command& command, VisitArguments& arguments) {
+  command.heading = "Reading the file";
   const std::size_t first = command.options.size();
   VisitsFileOptions& reading = arguments.options;
   command.option("--id-column", reading.id, "The column of subjects").value("COLUMN");
