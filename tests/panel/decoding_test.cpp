@@ -100,7 +100,7 @@ TEST_CASE("the present state follows from the last visit and the time since") {
       {{"a", 0, "well"}, {"a", 1, "well"}, {"b", 0, "well"}, {"b", 1, "ill"}, {"b", 2, "dead"}},
       {.exact = {"dead"}});
   PanelModel model = panel_model(visits, {.moves = {{"well", "ill"}, {"ill", "dead"}}});
-  model.coefficients << std::log(0.2), std::log(0.5);
+  model.coefficients.head(2) << std::log(0.2), std::log(0.5);
   const DecodedVisits decoded = decode_visits(model, visits, "a", {.after = 3});
   const double well = std::exp(-0.6), ill = 0.2 / 0.3 * (std::exp(-0.6) - std::exp(-1.5));
   CHECK(decoded.now == 4);

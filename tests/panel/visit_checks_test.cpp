@@ -20,7 +20,7 @@ using namespace panel_cohorts;
 /// Of a stay of mean 5 in "well" and 3 in "ill", were both exponential.
 PanelModel markov_illness(const Visits& visits) {
   PanelModel model = panel_model(visits, {.moves = illness_moves});
-  model.coefficients << std::log(0.16), std::log(0.04), std::log(1 / 3.0);
+  model.coefficients.head(3) << std::log(0.16), std::log(0.04), std::log(1 / 3.0);
   return model;
 }
 
