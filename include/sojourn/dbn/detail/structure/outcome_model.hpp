@@ -91,6 +91,7 @@ class OutcomeModel {
 
   [[nodiscard]] std::optional<Interaction> interaction(const StateColumns& completion) const {
     std::vector<std::size_t> groups;
+    groups.reserve(terms_.size());
     for (const Term& term : terms_) groups.push_back(term.node);
     const auto columns =
         regression({&completion, 1}, all_columns()).lacking_product(coefficients_, groups);

@@ -70,7 +70,8 @@ inline void append_terms(Likelihood& likelihood, Terms terms, std::vector<Term> 
   std::vector<Term> latest;
   for (const Terms& terms : likelihood.terms) {
     double held = 0.0;
-    for (std::size_t i = terms.time.size(); i-- > 0 && held < waits && terms.weight[i] > 0;) {
+    for (std::size_t i = terms.time.size(); i-- > 0;) {
+      if (held >= waits || terms.weight[i] <= 0) break;
       held += terms.weight[i];
       latest.push_back(
           {.time = (terms.upper.empty() ? terms.time : terms.upper)[i], .weight = terms.weight[i]});
