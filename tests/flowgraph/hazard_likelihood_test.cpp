@@ -43,7 +43,8 @@ TEST_CASE("a hazard's gradient, information and scores agree with differences of
     const Index fitted = move.size();
     move.drift = detail::drift_basis(Array<>::LinSpaced(500, 0.01, 0.9));
     move.terms.push_back(
-        {Kind::bend, 0, detail::bend_basis(Array<>::LinSpaced(500, -2, 2), -4, 4, 4), 1.0});
+        {Kind::bend, 0,
+         detail::bend_basis(Array<>::LinSpaced(500, -2, 2), Vector<>{{-4, -0.7, 0.7, 4}}), 1.0});
     move.terms.push_back({Kind::drift, 0, {}, 1.0});
     move.coefficients.conservativeResize(move.size());
     move.coefficients.tail(move.size() - fitted).setConstant(0.03);

@@ -208,22 +208,19 @@ TEST_CASE("a patient's risk follows a threshold in a covariate") {
                WithinAbs(-std::expm1(-3 * rate(x)), 0.05));
 }
 
-TEST_CASE("a marker that spans orders of magnitude gets a warning, and its logarithm none") {
-  cohorts::Rows rows({{.name = "marker"}, {.name = "log_marker"}});
+TEST_CASE("a patient's risk follows a marker that spans orders of magnitude") {
+  cohorts::Rows rows({{.name = "marker"}});
   Random random(3);
-  for (int i = 0; i < 600; ++i) {
-    const double log_marker = 1.6 * random.normal();
+  const auto rate = [](double marker) { return std::pow(marker, 0.4) / 8; };
+  for (int i = 0; i < 8000; ++i) {
+    const double marker = std::exp(1.8 * random.normal());
     rows.next_subject();
-    rows.add("well", "dead", 0, 8 * random.exponential() / std::exp(0.4 * log_marker), 8,
-             {std::exp(log_marker), log_marker});
+    rows.add("well", "dead", 0, random.exponential() / rate(marker), 8, {marker});
   }
-  const Histories cohort = rows.histories();
-  CHECK_THAT(fit_flowgraph(cohort, {.covariates = {"marker"}}).warnings.at(0),
-             mentions("'marker' is very skewed"));
-  const FlowgraphFit fit = fit_flowgraph(cohort, {.covariates = {"log_marker"}});
-  CHECK(fit.warnings.empty());
-  CHECK_THAT(risk_by(fit, 4, {.patient = {{"log_marker", 3.0}}}),
-             WithinAbs(-std::expm1(-std::exp(1.2) / 2), 0.08));
+  const FlowgraphFit fit = fit_flowgraph(rows.histories(), {.covariates = {"marker"}});
+  for (const double marker : {0.1, 1.0, 6.0, 20.0, 60.0})
+    CHECK_THAT(risk_by(fit, 4, {.patient = {{"marker", marker}}}),
+               WithinAbs(-std::expm1(-4 * rate(marker)), 0.03));
 }
 
 TEST_CASE("colon's two patients without a positive node give its effect no hook") {

@@ -131,7 +131,7 @@ inline void add_score(Chart& chart, const std::vector<RiskScores>& scores,
   }
   bars.x = points.x;
   const double end = std::min(1.0, 1.08 * greatest);
-  Chart chart{.title = time_label + " " + number(scores.time),
+  Chart chart{.title = time_label + ": " + number(scores.time),
               .x = {.label = "Predicted risk", .min = 0, .max = end},
               .y = {.label = "Observed risk", .min = 0, .max = end},
               .width = 380};

@@ -119,17 +119,34 @@ namespace sojourn::detail {
                                       size - 1)};
 }
 
-/// The basis of s(z), which has no mean and no slope over the sorted values `at_events`. It is
-/// empty if there are too few values to bend between.
-[[nodiscard]] inline SplineBasis bend_basis(const Array<>& at_events, double least, double greatest,
-                                            Index most_knots) {
-  constexpr Index fewest_values = 4;
-  const Array<> z = quantiles_of(at_events, 200);
-  if (distinct(z).size() < fewest_values) return {};
-  Array<> places = quantiles_of(z, most_knots);
+/// Knots at quantiles of the sorted values z, with the outer two at the ends of a range.
+[[nodiscard]] inline Vector<> quantile_knots(const Array<>& z, double least, double greatest,
+                                             Index count) {
+  Array<> places = quantiles_of(z, count);
   places[0] = least;
-  places[places.size() - 1] = greatest;
-  const Vector<> knots = distinct(places);
+  places[count - 1] = greatest;
+  return distinct(places);
+}
+
+/// The same, unless the values span orders of magnitude, for one cubic cannot follow an effect
+/// through so long a tail. The knots are then even in log(z - least + unit), about one apart, where
+/// the unit is half the reach of the lowest values. A line in that logarithm is hardly penalised.
+[[nodiscard]] inline Vector<> covariate_knots(const Array<>& z, double least, double greatest,
+                                              Index count) {
+  const auto low =
+      std::upper_bound(z.begin() + z.size() / HazardRules::lowest_part, z.end(), least);
+  if (low == z.end() || greatest - least < HazardRules::wide_range * (*low - least))
+    return quantile_knots(z, least, greatest, count);
+  const double unit = (*low - least) / 2, span = std::log1p((greatest - least) / unit);
+  count = std::clamp(1 + static_cast<Index>(std::ceil(span)), count, HazardRules::most_log_knots);
+  return distinct(least + unit * Array<>::LinSpaced(count, 0, span).expm1());
+}
+
+/// The basis of s(z), which has no mean and no slope over the sorted values z. It is empty if there
+/// are too few values to bend between.
+[[nodiscard]] inline SplineBasis bend_basis(const Array<>& z, const Vector<>& knots) {
+  constexpr Index fewest_values = 4;
+  if (distinct(z).size() < fewest_values) return {};
   const SplineBasis splines(knots);
   const Index size = splines.size();
 

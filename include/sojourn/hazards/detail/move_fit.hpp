@@ -131,17 +131,24 @@ class MoveFitter {
       move_.terms.push_back(
           {Kind::linear, use.regressor, {}, is_optional ? 0 : HazardRules::effect_sd});
       use.may_drift &= is_flexible;
-      const Index knots = use.regressor == HazardTerm::entry
-                              ? HazardRules::gentle_knots(events_.size())
-                              : HazardRules::bend_knots(events_.size());
       if (use.may_bend && is_flexible)
-        if (SplineBasis bend = bend_basis(data_.at_events(z), z.minCoeff(), z.maxCoeff(), knots);
-            bend.size() > 0)
+        if (SplineBasis bend = bend_of(z, use.regressor); bend.size() > 0)
           move_.terms.push_back({Kind::bend, use.regressor, std::move(bend)});
       // A drift that may not be used still serves the test of proportionality.
       if (move_.drift.size() > 0) drifts.push_back({Kind::drift, use.regressor});
     }
     move_.terms.insert(move_.terms.end(), drifts.begin(), drifts.end());
+  }
+
+  [[nodiscard]] SplineBasis bend_of(const Array<>& z, Index regressor) const {
+    const Array<> at_events = quantiles_of(data_.at_events(z), 200);
+    const double least = z.minCoeff(), greatest = z.maxCoeff();
+    const Index events = events_.size();
+    return bend_basis(
+        at_events,
+        regressor == HazardTerm::entry
+            ? quantile_knots(at_events, least, greatest, HazardRules::gentle_knots(events))
+            : covariate_knots(at_events, least, greatest, HazardRules::bend_knots(events)));
   }
 
   /// The best of the starts that suit this family, among them the fits of the families within it.

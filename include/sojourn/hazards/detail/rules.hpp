@@ -26,6 +26,11 @@ struct HazardRules {
   /// No interval between the baseline's knots is wider than so many times its neighbour.
   static constexpr double widest_neighbour = 3.0;
 
+  /// A covariate spans orders of magnitude if its range is so many times the reach of its lowest
+  /// twentieth. That ratio is 20 for a uniform one, and about 4 for a normal one.
+  static constexpr double wide_range = 50.0;
+  static constexpr Index lowest_part = 20, most_log_knots = 13;
+
   /// An optional term must raise the log marginal likelihood by this, as AIC asks of a parameter.
   static constexpr double least_evidence = 1.0;
   /// The time of entry needs less. It stands in for all that makes subjects differ, and leaving it

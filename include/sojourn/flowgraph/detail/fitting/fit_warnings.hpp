@@ -60,23 +60,6 @@ inline void warn_of_misfit(const Histories& histories, FlowgraphFit& fit,
   }
 }
 
-/// A spline in a number that spans orders of magnitude cannot follow its effect at both ends.
-inline void warn_of_skew(FlowgraphFit& fit, const HazardModel& model) {
-  constexpr double most_variation = 2;  // the deviation over the mean
-  for (Index k = 0; const Regressor& regressor : model.regressors) {
-    const auto bends = [k](const MoveHazard& move) {
-      return move.find(HazardTerm::Kind::bend, k) < move.terms.size();
-    };
-    if (regressor.range.least >= 0 && regressor.scale > most_variation * regressor.mean &&
-        std::ranges::any_of(model.moves, bends))
-      fit.warnings.push_back(
-          text("'", regressor.covariate,
-               "' is very skewed and its effect bends, so risks at its low and high values may be "
-               "wrong by more than their limits; give its logarithm instead"));
-    ++k;
-  }
-}
-
 inline void add_warnings(const Histories& histories, FlowgraphFit& fit) {
   const FlowgraphOptions& options = fit.options;
   const bool is_chosen = options.is_mixture() || !options.families.empty() ||
@@ -93,7 +76,6 @@ inline void add_warnings(const Histories& histories, FlowgraphFit& fit) {
                              : ", so its law is exponential and its time scale rough");
     if (branch.events < 5 * effects) warn(seen, ", which is few for ", effects, " effects");
   }
-  if (fit.hazards) warn_of_skew(fit, *fit.hazards);
   for (const StateSummary& state : fit.states) {
     if (!state.converged) warn("the fit of '", state.name, "' did not converge");
     if (state.unwatched_until > state.unwatched_from)
