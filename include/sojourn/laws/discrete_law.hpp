@@ -169,18 +169,18 @@ template <DiscreteLaw L>
 template <DiscreteLaw L>
 [[nodiscard]] Complex<StepReal<L>> laplace(const L& law, const Complex<StepReal<L>>& s) {
   using Real = StepReal<L>;
-  using std::abs, std::isfinite, std::log1p;
+  using std::isfinite, std::log1p;
   require(isfinite(s.real()) && isfinite(s.imag()), "a transform needs a finite s, not ", s);
   const auto discount = [&](Index k) {
-    return exp(-s * Real(Real(k) * law.step() - detail::lag_of(law)));
+    return detail::complex_exp(-s * Real(Real(k) * law.step() - detail::lag_of(law)));
   };
   Complex<Real> sum;
   bool is_spent = false;
   const auto [last, mass, rate] =
       detail::walk_to_tail(law, [&](Index k, const StepTerm<Real>& term) {
         if (term.mass > 0) sum += term.mass * discount(k);
-        is_spent = term.pending == 0 ||
-                   term.pending * abs(discount(k)) < detail::epsilon<Real>() * abs(sum) / 1000;
+        is_spent = term.pending == 0 || term.pending * detail::modulus(discount(k)) <
+                                            detail::epsilon<Real>() * detail::modulus(sum) / 1000;
         return is_spent && s.real() >= 0;
       });
   const Complex<Real> diverges = detail::endless<Real>();

@@ -93,7 +93,7 @@ class EulerSeries {
   struct Rotation {
     explicit Rotation(const Real& angle)
         : within(static_cast<std::size_t>(pi() / angle + Real(0.5))), taper(averaged) {
-      const Complex<Real> one = std::polar(Real(1), angle);
+      const Complex<Real> one = detail::rotation(angle);
       z = Real(1);
       for (Complex<Real>& factor : within) factor = std::exchange(z, z * one);
 

@@ -30,13 +30,50 @@ template <RealNumber Real>
 template <RealNumber Real>
 inline constexpr double precision = (std::numeric_limits<Real>::digits - 1) * 0.6931471805599453;
 
+// The standard's complex functions need serve only built-in types, and libc++'s serve no other.
+
+template <RealNumber Real>
+[[nodiscard]] Real modulus(const Real& x) {
+  using std::abs;
+  return abs(x);
+}
+
+template <RealNumber Real>
+[[nodiscard]] Real modulus(const Complex<Real>& z) {
+  using std::hypot;
+  return hypot(z.real(), z.imag());
+}
+
+/// exp(i angle).
+template <RealNumber Real>
+[[nodiscard]] Complex<Real> rotation(const Real& angle) {
+  using std::cos, std::sin;
+  return {cos(angle), sin(angle)};
+}
+
+template <RealNumber Real>
+[[nodiscard]] Complex<Real> complex_exp(const Complex<Real>& z) {
+  if constexpr (std::floating_point<Real>)
+    return std::exp(z);
+  else
+    return Real(exp(z.real())) * rotation(z.imag());
+}
+
+template <RealNumber Real>
+[[nodiscard]] Complex<Real> complex_log(const Complex<Real>& z) {
+  if constexpr (std::floating_point<Real>)
+    return std::log(z);
+  else
+    return {log(modulus(z)), atan2(z.imag(), z.real())};
+}
+
 /// log(1 + z), accurate near 0.
 template <RealNumber Real>
 [[nodiscard]] Complex<Real> complex_log1p(const Complex<Real>& z) {
   using std::abs, std::atan2, std::log, std::log1p;
   const Real x = z.real(), y = z.imag();
   const Real log_modulus = abs(x) + abs(y) < Real(0.5) ? Real(log1p(x * (2 + x) + y * y) / 2)
-                                                       : Real(log(abs(Real(1) + z)));
+                                                       : Real(log(modulus(Real(1) + z)));
   return {log_modulus, atan2(y, 1 + x)};
 }
 
@@ -68,7 +105,7 @@ struct Transform {
       const Complex<Real> excess = detail::complex_expm1(logarithm);
       return {Real(1) + excess, -excess};
     }
-    const Complex<Real> value = exp(logarithm);
+    const Complex<Real> value = detail::complex_exp(logarithm);
     return {value, Real(1) - value};
   }
 };

@@ -24,8 +24,7 @@ template <RealNumber Real>
 /// (exp(x) - 1 - x) / x^2, for a real or complex x.
 template <RealNumber Real, class Number = Real>
 [[nodiscard]] Number second_exprel(const Number& x) {
-  using std::abs;
-  if (!(abs(x) < Real(0.125))) return (exprel<Real>(x) - Real(1)) / x;
+  if (!(modulus(x) < Real(0.125))) return (exprel<Real>(x) - Real(1)) / x;
   Number sum = Real(1);
   for (int j = 2 + static_cast<int>(precision<Real> / 3.5); j > 2; --j)
     sum = Real(1) + sum * (x / Real(j));

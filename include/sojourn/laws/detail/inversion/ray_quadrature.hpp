@@ -86,7 +86,7 @@ class RayQuadrature {
       angle_ = 0;
       step_ *= Real(1.8);
     }
-    flat_ = std::min<Real>({mode_.x, density_.knee, -log(abs(line_[line_.count - 1]))}) - 3;
+    flat_ = std::min<Real>({mode_.x, density_.knee, -log(modulus(line_[line_.count - 1]))}) - 3;
   }
 
   /// Adds nodes outward from the mode until they are negligible. Left of `flat_` the integrand is
@@ -94,9 +94,9 @@ class RayQuadrature {
   void add_nodes(int direction) {
     using std::abs, std::exp, std::log;
     const Real cut = -Real(precision<Real>) - 3;
-    const Real saturated = std::max<Real>(mode_.x, -log(abs(line_.first)));
+    const Real saturated = std::max<Real>(mode_.x, -log(modulus(line_.first)));
     const Real offset = exp(flat_ - mode_.x);
-    const Complex<Real> turn = std::polar(Real(1), -angle_);
+    const Complex<Real> turn = rotation<Real>(-angle_);
     for (int j = direction > 0 ? 0 : -1;; j += direction) {
       const Real w = mode_.x + j * step_;
       const Real squeeze = exp(flat_ - w);
@@ -113,11 +113,11 @@ class RayQuadrature {
       if (exp(y + step_) > std::numeric_limits<Real>::max() / 4) return add_power_tail();
 
       const Complex<Real> exponent = -line_.first * x;
-      const Complex<Real> term = width * exp(log_weight + exponent);
+      const Complex<Real> term = width * complex_exp(log_weight + exponent);
       nodes_.push_back({x, term});
       first_.value += term;
       if (!near_one_) continue;
-      const Complex<Real> weight = width * exp(log_weight);
+      const Complex<Real> weight = width * complex_exp(log_weight);
       first_.complement += exponent.real() > 1 ? weight - term : -weight * complex_expm1(exponent);
     }
   }
@@ -150,7 +150,7 @@ class RayQuadrature {
       share_real[j] = share.real();
       share_imag[j++] = share.imag();
     }
-    const Real size = std::min<Real>(exp(-mode_.value), abs(values[0].complement));
+    const Real size = std::min<Real>(exp(-mode_.value), modulus(values[0].complement));
     const Real negligible = epsilon<Real>() * size / 1000;
     Index dead = 0;
     for (std::size_t k = 1; k < values.size(); ++k) {

@@ -43,7 +43,8 @@ struct SmoothDensity {
 
   [[nodiscard]] Complex<Real> log_density(const Complex<Real>& y) const {
     if (lead == 0) return level + power * y + law.log_density_ratio(unit, y);
-    const Complex<Real> u = lead == 1 ? complex_log1p<Real>(exp(y)) : log(lead + exp(y));
+    const Complex<Real> u =
+        lead == 1 ? complex_log1p(complex_exp(y)) : complex_log(lead + complex_exp(y));
     return level + power * y + law.log_density_ratio(unit, u);
   }
 
