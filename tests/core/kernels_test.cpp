@@ -47,8 +47,8 @@ TEST_CASE("the small product is Eigen's, and writes only its own block") {
 
 TEST_CASE("exponentials and logarithms of arrays are right at the ends of the range") {
   const detail::Lanes x{-infinity, -1000.0, -709.0, -650.0, 0.0, 709.0, 1000.0, undefined};
-  for (const Index i : {4, 5})
-    CHECK_THAT(detail::bounded_exp(x)(i), WithinRel(std::exp(x(i)), 1e-14));
+  CHECK_THAT(detail::bounded_exp(x)(4), WithinRel(1.0, 1e-14));
+  CHECK_THAT(detail::bounded_exp(x)(6), WithinRel(std::exp(600.0), 1e-14));
   CHECK_THAT(detail::bounded_exp(x)(0), WithinRel(std::exp(-600.0), 1e-14));
 
   const Array<> y{{0.0, 5e-324, 1e-310, 1e-300, 1.0, 3.0, 1e308, infinity}};

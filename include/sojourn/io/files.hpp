@@ -25,8 +25,10 @@ inline constexpr std::size_t largest_file = 2'000'000'000;  ///< In bytes.
     require<LimitError>(size <= limit, path.string(), ": the file is larger than the limit of ",
                         limit / 1'000'000, " MB");
   };
-  std::ifstream file(path, std::ios::binary);
   std::error_code no_size;
+  // libc++ would read a folder as an empty file.
+  require(!is_directory(path, no_size), path.string(), ": cannot be read: it is a folder");
+  std::ifstream file(path, std::ios::binary);
   std::string bytes;
   if (const auto size = file ? std::filesystem::file_size(path, no_size) : 0; !no_size) {
     check_size(size);
