@@ -40,11 +40,12 @@ void set_zeros(Numbers<S>& numbers, std::size_t count) {
   std::fill_n(numbers.data(), count, S());
 }
 
-/// y += a x, over N numbers.
+/// y += a x, over N numbers. With the scalar on the left, clang passes it through memory on SSE2,
+/// which takes eight times as long.
 template <std::size_t N, Scalar S, class X>
 [[gnu::always_inline]] inline void add_scaled(S* y, const X* x, S a) {
   if constexpr (std::same_as<S, double>)
-    FixedArray<N>::Map(y) += a * FixedArray<N>::Map(x);
+    FixedArray<N>::Map(y) += FixedArray<N>::Map(x) * a;
   else
     for (std::size_t i = 0; i < N; ++i) y[i] = y[i] + a * S(x[i]);
 }
@@ -53,7 +54,7 @@ template <std::size_t N, Scalar S, class X>
 template <Scalar S>
 [[gnu::always_inline]] inline void add_scaled(S* y, const S* x, S a, std::size_t count) {
   if constexpr (std::same_as<S, double>)
-    as_array(y, count) += a * as_array(x, count);
+    as_array(y, count) += as_array(x, count) * a;
   else
     for (std::size_t i = 0; i < count; ++i) y[i] = y[i] + a * x[i];
 }

@@ -113,8 +113,8 @@ struct BlockColumns {
       Block even = Block::Zero(), odd = Block::Zero();
       for (const std::uint32_t* const last = first + ends[j]; row != last;
            row += 2, block += 2 * width) {
-        even += x[row[0]] * Aligned(block);
-        odd += x[row[1]] * Aligned(block + width);
+        even += Aligned(block) * x[row[0]];  // in this order, as in `add_scaled`
+        odd += Aligned(block + width) * x[row[1]];
       }
       Block::Map(out + j * width) = even + odd;
     }

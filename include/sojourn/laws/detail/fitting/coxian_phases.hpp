@@ -18,6 +18,8 @@ namespace sojourn::detail {
 /// r[j] / r[i] is at most 1 for j >= i, nothing is subtracted, and every entry keeps its relative
 /// accuracy whether rates are equal or far apart.
 ///
+/// Scalars stand to the right of `Lanes`. On the left, clang passes them through memory on SSE2.
+///
 /// The gradient is by reverse differentiation. Below, x' is the derivative of the result in x.
 class SeriesOfPhases {
  public:
@@ -84,7 +86,7 @@ class SeriesOfPhases {
       poisson[m] = poisson[m - 1] * (mean * (1 / static_cast<double>(m)));
     for (Index j = 0; j < size_; ++j) {
       Lanes sum = Lanes::Zero();
-      for (Index k = 0; k < idle_jumps; ++k) sum += paths_(j, k) * poisson[j + k];
+      for (Index k = 0; k < idle_jumps; ++k) sum += poisson[j + k] * paths_(j, k);
       first_row(0)[j] = sum;
     }
   }
@@ -100,11 +102,11 @@ class SeriesOfPhases {
       Lanes idle = Lanes::Zero();  // u'(j, k + 1)
       Lanes sum = Lanes::Zero();
       for (Index k = idle_jumps - 1; k >= 0; --k) {
-        sum += paths_(j, k) * (onward[to_size(k)] - idle);
-        idle = poisson_[to_size(j + k)] * adjoint[j] + ratio * onward[to_size(k)] + gap * idle;
+        sum += (onward[to_size(k)] - idle) * paths_(j, k);
+        idle = poisson_[to_size(j + k)] * adjoint[j] + onward[to_size(k)] * ratio + idle * gap;
         onward[to_size(k)] = idle;
       }
-      gradient[j] += ratio * sum;
+      gradient[j] += sum * ratio;
     }
   }
 
@@ -132,7 +134,7 @@ class SeriesOfPhases {
       const auto ratio = ratios_.row(i - 1), gap = gaps_.row(i - 1);
       const Lanes start = p[i];
       for (Index j = i + 1; j < size; ++j) {
-        const Lanes entry = ratio[j - 1] * above[j - 1] + gap[j] * above[j];
+        const Lanes entry = above[j - 1] * ratio[j - 1] + above[j] * gap[j];
         entries[j] = entry;
         q[j] += start * entry;
       }
@@ -156,14 +158,14 @@ class SeriesOfPhases {
       const auto ratio = ratios_.row(i), gap = gaps_.row(i);
       const Lanes start = first_row(level)[i];
       Lanes sum = entries[i] * adjoint[i];
-      Lanes taken = rates_[i] * time * start * sum;
+      Lanes taken = time * rates_[i] * start * sum;
       below[i].setZero();
       for (Index j = i + 1; j < size; ++j) {
-        const Lanes of_ratio = ratio[j] * entries[j] * (below[j + 1] - below[j]);
+        const Lanes of_ratio = entries[j] * ratio[j] * (below[j + 1] - below[j]);
         sum += entries[j] * adjoint[j];
         taken += of_ratio;
         gradient[j] += of_ratio;
-        below[j] = start * adjoint[j] + gap[j] * below[j] + ratio[j] * below[j + 1];
+        below[j] = start * adjoint[j] + below[j] * gap[j] + below[j + 1] * ratio[j];
       }
       sums[i] = sum;
       gradient[i] -= taken;
