@@ -63,6 +63,7 @@ inline Json effects_json(const std::vector<Effect>& effects) {
                     {"p", effect.p},
                     {"bends", effect.bends},
                     {"drifts", effect.drifts},
+                    {"interacts", effect.interacts},
                     {"proportionality_p", effect.proportionality_p}});
   return json;
 }

@@ -156,6 +156,16 @@ TEST_CASE("a whole fit in version 2 of the model file answers as when it was sav
   CHECK_THAT(json["upper"][0].get<double>(), WithinAbs(0.4844, 1e-3));
 }
 
+TEST_CASE("a fit with interactions in version 3 of the model file answers as when it was saved") {
+  const auto json =
+      run_sojourn({"passage", in_repository("tests/data/models/flowgraph_v3.json").string(),
+                   "--from", "well", "--to", "dead", "--times", "3", "--patient", "arm=1,z=1.5",
+                   "--json"})
+          .json();
+  CHECK_THAT(json["cdf"][0].get<double>(), WithinAbs(0.085994, 1e-5));
+  CHECK_THAT(json["upper"][0].get<double>(), WithinAbs(0.1046, 1e-3));
+}
+
 TEST_CASE("a passage report keeps names as text, and a failed run leaves it alone") {
   const Scratch scratch;
   const std::string report = scratch.path("report.html");

@@ -77,5 +77,5 @@ TEST_CASE("a mistake in a hand-typed flowgraph is named with its place") {
   check("\"ill\"", "\"Ill \"", "branches[2].from: 'ill' and 'Ill ' differ only");
   check("\"branches\"", R"("states": ["well", "dead"], "branches")",
         "branches[0].to: there is no state 'ill'");
-  check("\"version\": 1", "\"version\": 3", "newer");
+  check("\"version\": 1", "\"version\": 4", "newer");
 }

@@ -63,10 +63,11 @@ TEST_CASE("an analysis says when a patient's risk is far from that of the subjec
         .warnings;
   };
   const Patient both{{"a", 1.0}, {"b", 1.0}};
-  CHECK_THAT(warnings(both).at(0),
+  CHECK_THAT(warnings(both, {.proportional = true}).at(0),
              mentions("300 subjects like this patient") && mentions("interaction"));
-  CHECK(warnings(both, {.coding = {.interactions = {{"a", "b"}}}}).empty());
-  CHECK(warnings({{"a", 1.0}}).empty());
+  CHECK(warnings(both, {.proportional = true, .coding = {.interactions = {{"a", "b"}}}}).empty());
+  CHECK(warnings(both).empty());
+  CHECK(warnings({{"a", 1.0}}, {.proportional = true}).empty());
 }
 
 TEST_CASE("bootstrap limits of a share are binomial, on any number of threads", "[threads]") {

@@ -7,23 +7,12 @@
 #include <sojourn/io/flowgraph.hpp>
 #include <sojourn/io/histories.hpp>
 
+#include "fitted_risks.hpp"
 #include "support/catch.hpp"
 #include "support/cohorts.hpp"
 #include "support/files.hpp"
 
 using namespace sojourn;
-
-namespace {
-
-Histories example_cohort(const std::string& name) {
-  return read_histories(in_repository("examples/data/" + name + ".csv"));
-}
-
-double risk_by(const FlowgraphFit& fit, double t, const PatientOptions& now = {}) {
-  return cdf(first_passage(fit, "well", "dead", now), t);
-}
-
-}  // namespace
 
 TEST_CASE("the default is within two standard errors of Aalen-Johansen on every real cohort") {
   const nlohmann::json observed = reference("observed_risks.json");
@@ -195,61 +184,6 @@ TEST_CASE("two narrow peaks are followed, and inverted to the digits shown") {
     CHECK_THAT(summary.cdf[i], WithinAbs(only.probability * cdf(only.law, t), 2e-5));
     CHECK_THAT(summary.cdf[i++], WithinAbs(observed.at(t), 0.02));
   }
-}
-
-TEST_CASE("a patient's risk follows a threshold in a covariate") {
-  const auto rate = [](double x) { return x > 0.25 ? 0.5 : 0.1; };
-  const FlowgraphFit fit =
-      fit_flowgraph(cohorts::with_covariate(
-                        4000, 1, [&](double x, Random& r) { return r.exponential() / rate(x); }),
-                    {.covariates = {"x"}});
-  for (const double x : {-1.0, -0.25, 0.75, 1.5})
-    CHECK_THAT(risk_by(fit, 3, {.patient = {{"x", x}}}),
-               WithinAbs(-std::expm1(-3 * rate(x)), 0.05));
-}
-
-TEST_CASE("a patient's risk follows a marker that spans orders of magnitude") {
-  cohorts::Rows rows({{.name = "marker"}});
-  Random random(3);
-  const auto rate = [](double marker) { return std::pow(marker, 0.4) / 8; };
-  for (int i = 0; i < 8000; ++i) {
-    const double marker = std::exp(1.8 * random.normal());
-    rows.next_subject();
-    rows.add("well", "dead", 0, random.exponential() / rate(marker), 8, {marker});
-  }
-  const FlowgraphFit fit = fit_flowgraph(rows.histories(), {.covariates = {"marker"}});
-  for (const double marker : {0.1, 1.0, 6.0, 20.0, 60.0})
-    CHECK_THAT(risk_by(fit, 4, {.patient = {{"marker", marker}}}),
-               WithinAbs(-std::expm1(-4 * rate(marker)), 0.03));
-}
-
-TEST_CASE("colon's two patients without a positive node give its effect no hook") {
-  const FlowgraphFit fit =
-      fit_flowgraph(example_cohort("colon"), {.covariates = {"nodes"}, .semi_markov = true});
-  const auto risk = [&](double nodes) {
-    return cdf(first_passage(fit, "disease_free", "recurrence", {.patient = {{"nodes", nodes}}}),
-               5);
-  };
-  CHECK(risk(0) < risk(2));
-}
-
-TEST_CASE("a hazard ratio of three survives a bathtub") {
-  cohorts::Rows rows({{.name = "x"}});
-  Random random(1);
-  for (int i = 0; i < 4000; ++i) {
-    const double ratio = i % 2 == 0 ? 1 : 3;
-    const double infant = cohorts::weibull_time(random, 0.4, 2000, ratio);
-    rows.next_subject();
-    rows.add("well", "dead", 0, std::min(infant, cohorts::weibull_time(random, 6, 70, ratio)), 100,
-             {i % 2 * 1.0});
-  }
-  const FlowgraphFit fit = fit_flowgraph(rows.histories(), {.covariates = {"x"}});
-  const double cumulative = std::pow(20 / 2000.0, 0.4) + std::pow(20 / 70.0, 6);
-  CHECK_THAT(risk_by(fit, 20, {.patient = {{"x", 0.0}}}),
-             WithinAbs(-std::expm1(-cumulative), 0.015));
-  CHECK_THAT(risk_by(fit, 20, {.patient = {{"x", 1.0}}}),
-             WithinAbs(-std::expm1(-3 * cumulative), 0.025));
-  CHECK_THROWS_WITH(graph_for(fit, {{"age", 60.0}}), mentions("no covariate 'age'"));
 }
 
 TEST_CASE("whole years meet Aalen-Johansen at the recorded times") {

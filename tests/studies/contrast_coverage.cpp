@@ -56,9 +56,8 @@ void study_contrasts(const ContrastDesign& design, Index replicates, Index subje
                                      {"gain in life to 6", gain(false) + gain(true)},
                                      {"gain in time ill to 6", gain(true)}};
   for (ContrastTally& tally : tallies) tally.estimates.resize(to_size(replicates));
-  FlowgraphOptions options{
+  const FlowgraphOptions options{
       .covariates = {"severity", "arm"}, .weights = truth.is_sampled ? "weight" : "", .threads = 1};
-  if (truth.modifier != 0) options.effects.coding.interactions = {{"severity", "arm"}};
 
   parallel_for(replicates, [&](Index r) {
     const Histories cohort = truth.draw(subjects, static_cast<std::uint64_t>(1000 + r));

@@ -156,6 +156,46 @@ void judge_covariates() {
       [](double x, double t) { return 1 / (1 + std::pow(std::exp(1.2 + 0.6 * x) / t, 3)); });
 }
 
+/// The error of patients' risks at the time 4, and how often their limits cover, in 40 cohorts of
+/// 2,000 with two flags and a number. `log_ratio(a, b, x)` multiplies a Weibull hazard.
+void judge_interaction(const char* name, double (*log_ratio)(double, double, double)) {
+  constexpr std::uint64_t cohorts = 40;
+  double squares = 0, covered = 0, count = 0;
+  for (std::uint64_t seed = 1; seed <= cohorts; ++seed) {
+    cohorts::Rows rows({{.name = "a"}, {.name = "b"}, {.name = "x"}});
+    Random random(seed);
+    for (int i = 0; i < 2000; ++i) {
+      const double a = i % 2, b = i % 4 < 2 ? 0 : 1, x = random.normal();
+      const double time = weibull_time(random, 1.5, 6, std::exp(log_ratio(a, b, x)));
+      rows.next_subject();
+      rows.add("well", "dead", 0, time, 3 + 10 * random.uniform(), {a, b, x});
+    }
+    const FlowgraphFit fit = fit_flowgraph(rows.histories(), {.covariates = {"a", "b", "x"}});
+    for (int patient = 0; patient < 12; ++patient, ++count) {
+      const double a = patient % 2, b = patient % 4 < 2 ? 0 : 1, x = 1.25 * (patient % 3 - 1);
+      const PassageAnswer answer = answer_passage(fit, {.from = "well",
+                                                        .to = {"dead"},
+                                                        .times = {4},
+                                                        .patient = {{"a", a}, {"b", b}, {"x", x}}});
+      const double truth = -std::expm1(-std::exp(log_ratio(a, b, x)) * std::pow(4.0 / 6, 1.5));
+      squares += std::pow(answer.estimate.cdf[0] - truth, 2);
+      covered += answer.lower->cdf[0] <= truth && truth <= answer.upper->cdf[0] ? 1 : 0;
+    }
+  }
+  std::printf("| %s | %.3f | %.0f%% |\n", name, std::sqrt(squares / count), 100 * covered / count);
+}
+
+void judge_interactions() {
+  std::puts("\n| The log hazard ratio | Error | Coverage |\n| --- | ---: | ---: |");
+  judge_interaction("0.5 (x − a), with no interaction",
+                    [](double a, double, double x) { return 0.5 * (x - a); });
+  judge_interaction("0.5 x − 0.15 a x, which the data hardly show",
+                    [](double a, double, double x) { return (0.5 - 0.15 * a) * x; });
+  judge_interaction("0.5 x − a x", [](double a, double, double x) { return (0.5 - a) * x; });
+  judge_interaction("0.5 a x²", [](double a, double, double x) { return 0.5 * a * x * x; });
+  judge_interaction("a b x", [](double a, double b, double x) { return a * b * x; });
+}
+
 /// The largest distance of each method's risk of death from Aalen-Johansen's.
 void judge_real_cohorts() {
   std::puts("\n| Cohort | Default | Erlang mixtures | The recipe |\n| --- | ---: | ---: | ---: |");
@@ -181,6 +221,7 @@ void run(int cohorts, std::size_t first, std::size_t last) {
   if (count > 0) std::printf("| On average | | | %.2f | | |\n", sum / count);
   if (last < designs.size()) return;
   judge_covariates();
+  judge_interactions();
   judge_real_cohorts();
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <sojourn/core/types.hpp>
@@ -13,7 +14,8 @@
 namespace sojourn {
 
 /// The effect of one more unit of a regressor on a move's hazard. If it bends or drifts, this is
-/// its mean over the events.
+/// its mean over the events. If it interacts, this is the effect at the other regressors' means,
+/// and their product has an effect of its own, named "a × b".
 struct Effect {
   std::string from{};
   std::string to{};
@@ -26,6 +28,7 @@ struct Effect {
   bool drifts = false;   ///< It changes with time.
   /// Of the score test that the effect does not change with time; only for smooth hazards.
   double proportionality_p = undefined;
+  bool interacts = false;  ///< It depends on another regressor, as the fit found.
 };
 
 /// A hazard ratio that is not constant, with pointwise limits.
@@ -103,7 +106,7 @@ namespace detail {
 
 }  // namespace detail
 
-/// One for each regressor of each move.
+/// One for each regressor of each move, and for each interaction that the fit found.
 [[nodiscard]] inline std::vector<Effect> hazard_ratios(const HazardModel& model,
                                                        double confidence = 0.95) {
   using Kind = HazardTerm::Kind;
@@ -115,15 +118,29 @@ namespace detail {
     for (std::size_t k = 0; k < move.terms.size(); ++k) {
       const HazardTerm& term = move.terms[k];
       if (term.kind != Kind::linear) continue;
-      const double scale = detail::scale_of(model, move, term.regressor);
+      const std::vector<Index> factors = term.factors();
+      std::string name;
+      double scale = 1.0;
+      for (const Index factor : factors) {
+        name += (name.empty() ? "" : " × ") + detail::name_of(model, factor);
+        scale *= detail::scale_of(model, move, factor);
+      }
       const double estimate = move.coefficients[move.offset(k)] / scale;
       const double error = std::sqrt(variances[move.offset(k)]) / scale;
+      const bool has_drifting_bend =
+          term.by.empty() && move.has(Kind::drift, term.regressor, {term.regressor});
       const auto has = [&](Kind kind) {
-        return move.find(kind, term.regressor) < move.terms.size();
+        return has_drifting_bend || std::ranges::any_of(move.terms, [&](const HazardTerm& other) {
+                 return other.kind == kind && other.factors() == factors;
+               });
+      };
+      const auto is_wider = [&](const HazardTerm& other) {
+        return other.is_interaction() && other.by.size() > term.by.size() &&
+               std::ranges::includes(other.factors(), factors);
       };
       effects.push_back({.from = model.states[move.from],
                          .to = model.states[move.to],
-                         .regressor = detail::name_of(model, term.regressor),
+                         .regressor = std::move(name),
                          .estimate = estimate,
                          .standard_error = error,
                          .hazard_ratio = std::exp(estimate),
@@ -132,19 +149,22 @@ namespace detail {
                          .p = chi_square_tail(estimate * estimate / (error * error), 1).p,
                          .bends = has(Kind::bend),
                          .drifts = has(Kind::drift),
-                         .proportionality_p = term.proportionality_p});
+                         .proportionality_p = term.proportionality_p,
+                         .interacts = std::ranges::any_of(move.terms, is_wider)});
     }
   }
   return effects;
 }
 
-/// One for each effect that bends, and one for each that drifts.
+/// One for each effect that bends, and one for each that drifts. The other regressors are at their
+/// means.
 [[nodiscard]] inline std::vector<EffectCurve> effect_curves(const HazardModel& model,
                                                             double confidence = 0.95) {
   std::vector<EffectCurve> curves;
   for (std::size_t m = 0; m < model.moves.size(); ++m)
     for (std::size_t k = 0; k < model.moves[m].terms.size(); ++k)
-      if (model.moves[m].terms[k].kind != HazardTerm::Kind::linear)
+      if (const HazardTerm& term = model.moves[m].terms[k];
+          term.kind != HazardTerm::Kind::linear && term.by.empty())
         curves.push_back(detail::curve_of(model, m, k, detail::normal_margin(confidence)));
   return curves;
 }

@@ -13,6 +13,7 @@
 
 // Each move has a cause-specific hazard. At time t, in a state entered at e, for regressors x,
 //     log h = log h0(t) + sum over z among x and e of [beta z + s(z) + z d(t)].
+// In an interaction, such a term is multiplied by one or two other regressors.
 namespace sojourn {
 
 /// log h0(t) = a + b log t + c t + f(log t). It is constant before `earliest` and after `latest`.
@@ -70,6 +71,29 @@ struct HazardTerm {
   SplineBasis bend{};
   double prior_sd = 0.0;                 ///< Of each coefficient.
   double proportionality_p = undefined;  ///< Of a linear term; see `Effect`.
+  /// The covariates' regressors that multiply the term. A drift may have its own, and so be the
+  /// drift of a bend.
+  std::vector<Index> by{};
+
+  /// A standardised regressor multiplies by no more than this, so that a product's tails are tame.
+  static constexpr double greatest_multiplier = 3.0;
+
+  [[nodiscard]] bool is_interaction() const { return !by.empty() && by[0] != regressor; }
+
+  /// Its regressor and those that multiply it, in rising order.
+  [[nodiscard]] std::vector<Index> factors() const {
+    std::vector<Index> all = by;
+    all.push_back(regressor);
+    std::ranges::sort(all);
+    return all;
+  }
+
+  /// What multiplies the term for a patient with the standardised regressors x.
+  [[nodiscard]] double multiplier(const Vector<>& x) const {
+    double product = 1.0;
+    for (const Index k : by) product *= std::clamp(x[k], -greatest_multiplier, greatest_multiplier);
+    return product;
+  }
 };
 
 /// The hazard of one move.
@@ -103,11 +127,17 @@ struct MoveHazard {
   [[nodiscard]] Index size() const { return offset(terms.size()); }
 
   /// The place of a term, or their number if there is none.
-  [[nodiscard]] std::size_t find(HazardTerm::Kind kind, Index regressor) const {
+  [[nodiscard]] std::size_t find(HazardTerm::Kind kind, Index regressor,
+                                 const std::vector<Index>& by = {}) const {
     const auto matches = [&](const auto& term) {
-      return term.kind == kind && term.regressor == regressor;
+      return term.kind == kind && term.regressor == regressor && term.by == by;
     };
     return to_size(std::ranges::find_if(terms, matches) - terms.begin());
+  }
+
+  [[nodiscard]] bool has(HazardTerm::Kind kind, Index regressor,
+                         const std::vector<Index>& by = {}) const {
+    return find(kind, regressor, by) < terms.size();
   }
 
   [[nodiscard]] bool has_entry_term() const {

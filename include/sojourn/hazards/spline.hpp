@@ -1,11 +1,11 @@
 #pragma once
-#include <algorithm>
 #include <utility>
 
 #include <unsupported/Eigen/Splines>
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/hazards/detail/last_below.hpp>
 
 namespace sojourn {
 
@@ -52,35 +52,52 @@ class SplineBasis {
   /// A row for each x, and a column for each function.
   [[nodiscard]] Matrix<> at(const Array<>& x) const {
     Matrix<> values(x.size(), size());
-    for (Index i = 0; i < x.size() && size() > 0; ++i) {
-      const auto [first, weights] = splines_at(x[i]);
-      values.row(i).noalias() = weights.lazyProduct(combinations_.middleRows<degree + 1>(first));
-    }
+    if (size() == 0) return values;
+    const Places places = places_of(x);
+    for (Index k = 0; k < size(); ++k) values.col(k) = sum_of_splines(places, combinations_.col(k));
     return values;
   }
 
   /// at(x) times the coefficients.
   [[nodiscard]] Array<> sum_at(const Array<>& x, const Vector<>& coefficients) const {
     if (size() == 0) return Array<>::Zero(x.size());
-    const Vector<> of_splines = combinations_ * coefficients;
-    return x.unaryExpr([&](double value) {
-      const auto [first, weights] = splines_at(value);
-      return weights.dot(of_splines.segment<degree + 1>(first));
-    });
+    return sum_of_splines(places_of(x), combinations_ * coefficients);
   }
 
  private:
   using Cubic = Eigen::Spline<double, 1, degree>;
   using Knots = Cubic::KnotVectorType;
 
-  /// The first of the four B-splines that are not 0 at x, and their values.
-  [[nodiscard]] std::pair<Index, Eigen::RowVector4d> splines_at(double x) const {
-    x = std::clamp(x, padded_[0], padded_[padded_.size() - 1]);
-    const Index first = Cubic::Span(x, degree, padded_) - degree;
-    const double u = x - padded_[first + degree];
-    const auto powers = taylor_.middleCols<degree + 1>((degree + 1) * first);
-    return {first, (powers.col(0) + u * (powers.col(1) + u * (powers.col(2) + u * powers.col(3))))
-                       .transpose()};
+  /// The stretch between knots in which each x lies, and its distance from that stretch's start.
+  struct Places {
+    Eigen::ArrayXi stretch;
+    Array<> distance;
+  };
+
+  [[nodiscard]] Index stretches() const { return padded_.size() - 2 * degree - 1; }
+
+  [[nodiscard]] Places places_of(const Array<>& x) const {
+    const auto starts = padded_.segment(degree, stretches());
+    Places places{Eigen::ArrayXi(x.size()), x.max(padded_[0]).min(padded_[padded_.size() - 1])};
+    for (Index i = 0; i < x.size(); ++i) {
+      const Index k = detail::last_below(starts, places.distance[i]);
+      places.stretch[i] = static_cast<int>(k);
+      places.distance[i] -= starts[k];
+    }
+    return places;
+  }
+
+  /// The sum is one cubic in each stretch.
+  [[nodiscard]] Array<> sum_of_splines(const Places& places, const Vector<>& weights) const {
+    Eigen::Matrix4Xd cubics(degree + 1, stretches());
+    for (Index k = 0; k < stretches(); ++k)
+      cubics.col(k) = taylor_.middleCols<degree + 1>((degree + 1) * k).transpose() *
+                      weights.segment<degree + 1>(k);
+    return Array<>::NullaryExpr(places.distance.size(), [&](Index i) {
+      const auto c = cubics.col(places.stretch[i]);
+      const double u = places.distance[i];
+      return c[0] + u * (c[1] + u * (c[2] + u * c[3]));
+    });
   }
 
   Knots padded_;  ///< With each outer knot repeated.

@@ -22,10 +22,11 @@
 #include <sojourn/io/model_file.hpp>
 
 // A flowgraph's model file: "branches", and optionally "states", which fixes their order. From
-// version 2 it may hold a whole "fit", whose "hazards" then stand in place of the branches.
+// version 2 it may hold a whole "fit", whose "hazards" then stand in place of the branches. From
+// version 3 a hazard's term may be multiplied "by" other regressors.
 namespace sojourn {
 
-inline constexpr ModelFormat flowgraph_format{.name = "sojourn.flowgraph", .version = 2};
+inline constexpr ModelFormat flowgraph_format{.name = "sojourn.flowgraph", .version = 3};
 
 namespace detail {
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include <sojourn/hazards/effects.hpp>
@@ -16,6 +17,16 @@ namespace sojourn::plot {
 
 [[nodiscard]] inline std::string arrow(const std::string& from, const std::string& to) {
   return from + " → " + to;
+}
+
+/// The ways in which an effect is not constant.
+[[nodiscard]] inline std::string effect_shape(const Effect& effect) {
+  std::string shape;
+  for (const auto& [holds, words] :
+       {std::pair(effect.bends, "bends"), std::pair(effect.drifts, "changes with time"),
+        std::pair(effect.interacts, "interacts")})
+    if (holds) shape += text(shape.empty() ? "" : ", ", words);
+  return shape.empty() ? "constant" : shape;
 }
 
 /// Each hazard ratio with its limits, and whether it is only a mean.
@@ -32,13 +43,9 @@ namespace sojourn::plot {
                text(ratio(effect.hazard_ratio), " (", ratio(effect.lower), " to ",
                     ratio(effect.upper), ")"),
                number(effect.p, 2)});
-    const char* shape = effect.drifts
-                            ? effect.bends ? "bends, and changes with time" : "changes with time"
-                        : effect.bends ? "bends"
-                                       : "constant";
     if (tests)
       table.rows.back().insert(table.rows.back().end(),
-                               {number(effect.proportionality_p, 2), shape});
+                               {number(effect.proportionality_p, 2), effect_shape(effect)});
   }
   return table;
 }
@@ -48,6 +55,10 @@ namespace sojourn::plot {
   std::string caption = "Hazard ratios for one more unit of each covariate.";
   if (std::ranges::any_of(effects, [](const Effect& e) { return e.bends || e.drifts; }))
     caption += " Where an effect is not constant, this is its mean over the events.";
+  if (std::ranges::any_of(effects, &Effect::interacts))
+    caption +=
+        " Where two interact, each one's ratio is that at the other's mean, and the row with × "
+        "multiplies it for one more unit of the other.";
   if (std::ranges::count(effects, "entry time", &Effect::regressor) > 0)
     caption += " The entry time counts as log₂(1 + entry / median entry).";
   return caption;

@@ -119,24 +119,28 @@ namespace sojourn::detail {
                                       size - 1)};
 }
 
-/// Knots at quantiles of the sorted values z, with the outer two at the ends of a range.
-[[nodiscard]] inline Vector<> quantile_knots(const Array<>& z, double least, double greatest,
-                                             Index count) {
+/// Where the outer two knots lie.
+struct KnotRange {
+  double least, greatest;
+};
+
+/// Knots at quantiles of the sorted values z.
+[[nodiscard]] inline Vector<> quantile_knots(const Array<>& z, KnotRange range, Index count) {
   Array<> places = quantiles_of(z, count);
-  places[0] = least;
-  places[count - 1] = greatest;
+  places[0] = range.least;
+  places[count - 1] = range.greatest;
   return distinct(places);
 }
 
 /// The same, unless the values span orders of magnitude, for one cubic cannot follow an effect
 /// through so long a tail. The knots are then even in log(z - least + unit), about one apart, where
 /// the unit is half the reach of the lowest values. A line in that logarithm is hardly penalised.
-[[nodiscard]] inline Vector<> covariate_knots(const Array<>& z, double least, double greatest,
-                                              Index count) {
+[[nodiscard]] inline Vector<> covariate_knots(const Array<>& z, KnotRange range, Index count) {
+  const auto [least, greatest] = range;
   const auto low =
       std::upper_bound(z.begin() + z.size() / HazardRules::lowest_part, z.end(), least);
   if (low == z.end() || greatest - least < HazardRules::wide_range * (*low - least))
-    return quantile_knots(z, least, greatest, count);
+    return quantile_knots(z, range, count);
   const double unit = (*low - least) / 2, span = std::log1p((greatest - least) / unit);
   count = std::clamp(1 + static_cast<Index>(std::ceil(span)), count, HazardRules::most_log_knots);
   return distinct(least + unit * Array<>::LinSpaced(count, 0, span).expm1());

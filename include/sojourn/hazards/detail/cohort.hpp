@@ -66,6 +66,11 @@ class HazardCohort {
       plan.uses.push_back(
           {k, is_flexible && coded_.regressors[to_size(k)].is_numeric(), is_flexible});
     }
+    for (const MovePlan::Use& second : plan.uses)
+      for (const MovePlan::Use& first : plan.uses)
+        if (first.regressor < second.regressor && first.may_drift && second.may_drift &&
+            may_interact(first.regressor, second.regressor))
+          plan.pairs.insert({first.regressor, second.regressor});
     return plan;
   }
 
@@ -94,6 +99,16 @@ class HazardCohort {
         std::ranges::any_of(histories_->stays(),
                             [&](const Stay& stay) { return stay.from == from && stay.to == to; }),
         "nobody was seen to move from '", move.from, "' to '", move.to, "'");
+  }
+
+  /// Not if they are of one covariate, or if the user has given them a product already.
+  [[nodiscard]] bool may_interact(Index j, Index k) const {
+    const Regressor &a = coded_.regressors[to_size(j)], &b = coded_.regressors[to_size(k)];
+    const auto& named = options_->effects.coding.interactions;
+    return !a.factors && !b.factors && a.covariate != b.covariate &&
+           std::ranges::none_of(named, [&](const auto& pair) {
+             return std::minmax(pair.first, pair.second) == std::minmax(a.covariate, b.covariate);
+           });
   }
 
   [[nodiscard]] bool is_shared(Index k, const Move& move) const {

@@ -16,8 +16,9 @@ inline constexpr double greatest_log_ratio = 40.0;
     first += beta.size();
     if (term.regressor == HazardTerm::entry || term.kind == HazardTerm::Kind::drift) continue;
     const double z = x[term.regressor];
-    sum += term.kind == HazardTerm::Kind::bend ? term.bend.sum_at(Array<>::Constant(1, z), beta)[0]
-                                               : z * beta[0];
+    sum += term.multiplier(x) * (term.kind == HazardTerm::Kind::bend
+                                     ? term.bend.sum_at(Array<>::Constant(1, z), beta)[0]
+                                     : z * beta[0]);
   }
   return sum;
 }

@@ -64,6 +64,13 @@ struct MoveData {
           [&](const Episode& episode) { return move.entry.standardised(episode.entered); });
     return column([&](const Episode& episode) { return (*rows)(episode.record, k); });
   }
+
+  /// Regressor k, as it multiplies another's term.
+  [[nodiscard]] Array<> multiplier(const MoveHazard& move, Index k) const {
+    return regressor(move, k)
+        .max(-HazardTerm::greatest_multiplier)
+        .min(HazardTerm::greatest_multiplier);
+  }
 };
 
 /// The columns [1 | X | Z] of a move's episodes. X holds the linear terms and the bends, in the
@@ -80,12 +87,11 @@ struct Design {
     columns.col(0).setOnes();
     for (Index next = 1; const HazardTerm& term : move.terms) {
       const Array<> z = data.regressor(move, term.regressor);
-      if (term.kind == HazardTerm::Kind::bend) {
-        columns.middleCols(next, term.bend.size()) = term.bend.at(z);
-        next += term.bend.size();
-      } else {
-        columns.col(next++) = z;
-      }
+      const bool bends = term.kind == HazardTerm::Kind::bend;
+      auto own = columns.middleCols(next, bends ? term.bend.size() : 1);
+      own = bends ? term.bend.at(z) : Matrix<>(z);
+      for (const Index k : term.by) own.array().colwise() *= data.multiplier(move, k);
+      next += own.cols();
     }
   }
 

@@ -30,6 +30,11 @@ class MoveLikelihood {
     return std::visit([&](const auto& l) { return l.scores(theta, first, count); }, kind_);
   }
 
+  /// Only of a smooth hazard.
+  [[nodiscard]] SmoothLikelihood::Residuals residuals(const Vector<>& theta) const {
+    return std::get<SmoothLikelihood>(kind_).residuals(theta);
+  }
+
   [[nodiscard]] double gain_at_exact_times(const MoveHazard& move) const {
     return std::visit([&](const auto& l) { return l.gain_at_exact_times(move, data_); }, kind_);
   }

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <utility>
 
-#include <sojourn/core/detail/lanes.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/hazards/detail/entry_terms.hpp>
 #include <sojourn/hazards/detail/log_ratio.hpp>
 #include <sojourn/hazards/detail/quadrature.hpp>
 #include <sojourn/hazards/model.hpp>
@@ -20,53 +20,28 @@ class PatientHazard {
         durations_(std::move(durations)),
         log_ratio_(constant_log_ratio(move, x)),
         drift_(Vector<>::Zero(move.drift.size())),
-        entry_drift_(drift_) {
+        entry_terms_(move) {
     for (Index first = move.baseline_size(); const HazardTerm& term : move.terms) {
-      const Vector<> beta = move.coefficients.segment(first, move.size_of(term));
+      const Vector<> beta =
+          term.multiplier(x) * move.coefficients.segment(first, move.size_of(term));
       first += beta.size();
       if (term.regressor == HazardTerm::entry) {
-        add_entry_term(term, beta);
+        entry_terms_.add(term, beta, durations_);
       } else if (term.kind == HazardTerm::Kind::drift) {
         drift_ += x[term.regressor] * beta;
         drifts_ = true;
       }
     }
     if (move.clock == Clock::reset) on_reset_clock_ = integrate(durations_ / move.unit);
-    if (drifts_with_entry_)
-      entry_slopes_ = move.drift.sum_at(log_middles(durations_ / move.unit), entry_drift_);
   }
 
   /// The integral over each cell, for a stay that began at `entry`.
   [[nodiscard]] Array<> increments(double entry) const {
     if (move_->clock == Clock::forward) return integrate((durations_ + entry) / move_->unit);
-    const double z = move_->entry.standardised(entry);
-    const double g =
-        entry_slope_ * z + (entry_bend_ != nullptr ? bend_at(*entry_bend_, z, entry_betas_) : 0.0);
-    if (drifts_with_entry_) return on_reset_clock_ * (g + z * entry_slopes_).exp();
-    return on_reset_clock_ * std::exp(g);
+    return entry_terms_.applied_to(on_reset_clock_, entry);
   }
 
  private:
-  void add_entry_term(const HazardTerm& term, const Vector<>& beta) {
-    if (term.kind == HazardTerm::Kind::linear) {
-      entry_slope_ = beta[0];
-    } else if (term.kind == HazardTerm::Kind::bend) {
-      entry_bend_ = &term;
-      entry_betas_ = beta;
-    } else {
-      entry_drift_ = beta;
-      drifts_with_entry_ = true;
-    }
-  }
-
-  [[nodiscard]] static double bend_at(const HazardTerm& term, double z, const Vector<>& beta) {
-    return term.bend.sum_at(Array<>::Constant(1, z), beta)[0];
-  }
-
-  [[nodiscard]] static Array<> log_middles(const Array<>& edges) {
-    return bounded_log(middles_of(edges));
-  }
-
   [[nodiscard]] Array<> integrate(const Array<>& edges) const {
     const Array<> baseline = baseline_increments(edges);
     if (!drifts_)
@@ -94,13 +69,7 @@ class PatientHazard {
   Vector<> drift_;    ///< The coefficients of the patient's sum of z d(t).
   bool drifts_ = false;
   Array<> on_reset_clock_;  ///< The increments without the terms in the time of entry.
-
-  double entry_slope_ = 0.0;
-  const HazardTerm* entry_bend_ = nullptr;
-  Vector<> entry_betas_;
-  Vector<> entry_drift_;
-  bool drifts_with_entry_ = false;
-  Array<> entry_slopes_;  ///< The entry's d(t) in each cell.
+  EntryTerms entry_terms_;
 };
 
 }  // namespace sojourn::detail

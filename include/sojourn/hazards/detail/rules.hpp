@@ -39,6 +39,14 @@ struct HazardRules {
   [[nodiscard]] static double least_entry_evidence(Index moves) {
     return 0.1 + 1.5 * std::log(std::max(static_cast<double>(moves) / 4, 1.0));
   }
+  /// A product needs more, so that chance seldom gives one to any of the `pairs`.
+  [[nodiscard]] static double least_interaction_evidence(Index pairs) {
+    return least_evidence + std::log(static_cast<double>(pairs + 1));
+  }
+  /// Its drift and its two bends need this more again, since they are three times as many.
+  static constexpr double flexible_interaction_evidence = 1.1;
+  /// Each round of the search tests so many interactions, and the rounds go on while they find one.
+  static constexpr Index interactions_in_a_round = 3, most_interaction_rounds = 6;
   /// The deviation of f has a prior proportional to this power of itself. It is then never
   /// estimated as 0, which would give limits that assume the three-parameter shape.
   static constexpr double smooth_sd_power = 1.0;

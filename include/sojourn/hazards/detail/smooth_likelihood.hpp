@@ -117,6 +117,23 @@ class SmoothLikelihood {
     return scores;
   }
 
+  /// The score of a new term is the sum of its column times `scores`, and its information, if the
+  /// other coefficients were known, that of the square times `variances`. Column 0 is for a term
+  /// that is constant in time, and column 1, if any effect drifts, for one that rises steadily.
+  struct Residuals {
+    Matrix<> scores, variances;
+  };
+
+  [[nodiscard]] Residuals residuals(const Vector<>& theta) const {
+    Matrix<> shapes = Matrix<>::Ones(drift_.rows(), drift_.cols() > 0 ? 2 : 1);
+    if (drift_.cols() > 0) shapes.col(1) = drift_.col(0);
+    const Matrix<> expected = risks_at(theta, baseline_at(theta), 0, weights_.size()).expected;
+    const Eigen::ArrayXi band = band_of_(cells_->stops.cell);
+    const Vector<> events = weights_ * is_event_;
+    return {events.asDiagonal() * Matrix<>(shapes(band, Eigen::indexing::all)) - expected * shapes,
+            expected * shapes.cwiseAbs2()};
+  }
+
   /// What the log-likelihood gains when each event has the baseline at its own time, and not its
   /// cell's mean. An event in an interval has the interval's width too.
   [[nodiscard]] double gain_at_exact_times(const MoveHazard& move, const MoveData& data) const {
@@ -209,7 +226,8 @@ class SmoothLikelihood {
     const auto rows = design_->columns.middleRows(first, count);
     const Vector<> fixed =
         rows.middleCols(1, design_->fixed) * theta.segment(baseline.slopes.cols(), design_->fixed);
-    Matrix<> log_ratios = fixed.replicate(1, bands);
+    Matrix<> log_ratios(count, bands);
+    log_ratios.colwise() = fixed;
     if (q > 0)
       log_ratios.noalias() +=
           rows.rightCols(q) *

@@ -7,6 +7,7 @@
 #include <Eigen/SparseCore>
 
 #include <sojourn/core/types.hpp>
+#include <sojourn/hazards/detail/last_below.hpp>
 #include <sojourn/hazards/detail/move_data.hpp>
 #include <sojourn/hazards/detail/quadrature.hpp>
 #include <sojourn/hazards/detail/rules.hpp>
@@ -109,9 +110,7 @@ class TimeCells {
   [[nodiscard]] Places place(const Array<>& times) const {
     Places places{Eigen::ArrayXi(times.size()), Array<>(times.size())};
     for (Index i = 0; i < times.size(); ++i) {
-      Index c = 0;  // bisection with no branch to mispredict
-      for (Index count = size(); count > 1; count -= count / 2)
-        c += edges[c + count / 2] < times[i] ? count / 2 : 0;
+      const Index c = last_below(edges.head(size()), times[i]);
       places.cell[i] = static_cast<int>(c);
       places.share[i] = (times[i] - edges[c]) / (edges[c + 1] - edges[c]);
     }

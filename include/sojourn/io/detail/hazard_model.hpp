@@ -101,12 +101,14 @@ inline constexpr std::array term_kind_names{"linear", "bend", "drift"};
                         {"factor", b.factor},
                         {"spline", spline_json(b.spline)},
                         {"prior_sd", move.smooth_sd}};
-  for (const HazardTerm& term : move.terms)
+  for (const HazardTerm& term : move.terms) {
     json["terms"].push_back({{"kind", term_kind_names.at(static_cast<std::size_t>(term.kind))},
                              {"regressor", term.regressor},
                              {"bend", spline_json(term.bend)},
                              {"prior_sd", term.prior_sd},
                              {"proportionality_p", term.proportionality_p}});
+    if (!term.by.empty()) json["terms"].back()["by"] = term.by;
+  }
   return json;
 }
 
@@ -119,11 +121,13 @@ inline constexpr std::array term_kind_names{"linear", "bend", "drift"};
                   read_index(node["regressor"], HazardTerm::entry, regressors),
                   read_spline(node["bend"]), node["prior_sd"].number(),
                   node["proportionality_p"].extended_number()};
-  const std::size_t count = move.terms.size();
+  if (const auto by = node.find("by"))
+    for (const JsonNode& item : by->items()) term.by.push_back(read_index(item, 0, regressors));
+  require(term.by.size() <= 2, node.place(), ": at most two regressors multiply a term");
   require(
-      move.size_of(term) > 0 && move.find(term.kind, term.regressor) == count &&
-          (term.kind == Kind::linear || move.find(Kind::linear, term.regressor) < count) &&
-          (term.kind == Kind::drift || count == 0 || move.terms.back().kind != Kind::drift),
+      move.size_of(term) > 0 && !move.has(term.kind, term.regressor, term.by) &&
+          (term.kind == Kind::linear || move.has(Kind::linear, term.regressor)) &&
+          (term.kind == Kind::drift || move.terms.empty() || move.terms.back().kind != Kind::drift),
       node.place(),
       ": a bend or a drift needs its spline, and must follow its linear term; drifts come last");
   return term;

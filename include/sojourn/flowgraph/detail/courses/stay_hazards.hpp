@@ -23,13 +23,25 @@ struct StayCells {
   Array<> clock{};  ///< With several stays, the edges for a hazard on the forward clock.
 };
 
+/// A term that drifts, and its d(t) in each cell.
+struct CellDrift {
+  HazardTerm term{};
+  Array<> slopes{};
+};
+
+/// An interaction with the time of entry, for a multiplier of 1: a column for each of the stays.
+struct CellEntryTerm {
+  HazardTerm term{};
+  Matrix<> log_ratios{};
+};
+
 /// The reference patient's hazard of one move, integrated over cells.
 struct CellHazard {
   /// A row for each cell, and a column for each stay, or one for all.
   Matrix<> integrals{};
-  /// The log ratio in each cell for one unit of each regressor, beyond its constant part; or empty.
-  Matrix<> drifts{};
+  std::vector<CellDrift> drifts{};
   bool is_on_clock = false;  ///< The cells are those of `StayCells::clock`.
+  std::vector<CellEntryTerm> entry_terms{};
 };
 
 /// The hazards of a model, at one draw of its parameters.
@@ -88,15 +100,18 @@ class CellStays {
   [[nodiscard]] bool varies() const { return varies_; }
 
   void set_patient(const Vector<>& x, const Vector<>& log_ratios) {
+    x_ = x;
     for (Exit& exit : exits_) {
       const CellHazard& hazard = exit.hazard;
       Array<>& rates = exit.patient.rates;
-      if (const double constant = log_ratios[exit.move]; hazard.drifts.size() == 0) {
+      if (const double constant = log_ratios[exit.move]; hazard.drifts.empty()) {
         rates.setConstant(hazard.integrals.rows(),
                           std::exp(std::clamp(constant, -greatest_log_ratio, greatest_log_ratio)));
       } else {
-        rates = hazard.drifts * x;
-        rates = (rates + constant).max(-greatest_log_ratio).min(greatest_log_ratio).exp();
+        rates.setConstant(hazard.integrals.rows(), constant);
+        for (const auto& [term, slopes] : hazard.drifts)
+          rates += slopes * (x[term.regressor] * term.multiplier(x));
+        rates = rates.max(-greatest_log_ratio).min(greatest_log_ratio).exp();
       }
       if (hazard.is_on_clock) rates *= hazard.integrals.col(0).array() / widths_of(cells_.clock);
     }
@@ -112,6 +127,9 @@ class CellStays {
         column = widths_ * exit.patient.means(cells_.starts[stay], cells_.durations);
       else
         column = reference.col(reference.cols() > 1 ? stay : 0).array() * exit.patient.rates;
+      for (const auto& [term, log_ratios] : exit.hazard.entry_terms)
+        column *=
+            (log_ratios.col(log_ratios.cols() > 1 ? stay : 0).array() * term.multiplier(x_)).exp();
     }
     return columns;
   }
@@ -128,6 +146,7 @@ class CellStays {
   Array<> widths_;
   std::vector<Exit> exits_;
   bool varies_ = false;
+  Vector<> x_;  ///< The patient's regressors.
 };
 
 }  // namespace sojourn::detail

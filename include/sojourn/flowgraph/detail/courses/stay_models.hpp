@@ -16,19 +16,38 @@
 // Fitted hazards and plain graphs, each as a `StayModel`.
 namespace sojourn::detail {
 
-/// Each regressor's d(t) in the cells with these edges.
-[[nodiscard]] inline Matrix<> drifts_in_cells(const MoveHazard& move, Index regressors,
-                                              const Array<>& edges) {
-  Matrix<> coefficients;
+/// The d(t) of each of the covariates' drifts, in the cells with these edges.
+[[nodiscard]] inline std::vector<CellDrift> drifts_in_cells(const MoveHazard& move,
+                                                            const Array<>& edges) {
+  std::vector<CellDrift> drifts;
+  Matrix<> basis;
   for (Index first = move.baseline_size(); const HazardTerm& term : move.terms) {
     if (term.kind == HazardTerm::Kind::drift && term.regressor != HazardTerm::entry) {
-      if (coefficients.size() == 0) coefficients.setZero(move.drift.size(), regressors);
-      coefficients.col(term.regressor) = move.coefficients.segment(first, move.drift.size());
+      if (drifts.empty()) basis = move.drift.at(log_middles(edges / move.unit));
+      drifts.push_back({term, basis * move.coefficients.segment(first, move.drift.size())});
     }
     first += move.size_of(term);
   }
-  if (coefficients.size() == 0) return {};
-  return move.drift.at(bounded_log(middles_of(edges / move.unit))) * coefficients;
+  return drifts;
+}
+
+/// Each interaction with the time of entry, for stays that began at the `entries`.
+[[nodiscard]] inline std::vector<CellEntryTerm> entry_interactions(const MoveHazard& move,
+                                                                   const Array<>& edges,
+                                                                   const Array<>& entries) {
+  std::vector<CellEntryTerm> found;
+  for (std::size_t k = 0; k < move.terms.size(); ++k) {
+    const HazardTerm& term = move.terms[k];
+    if (term.regressor != HazardTerm::entry || term.by.empty()) continue;
+    EntryTerms alone(move);
+    alone.add(term, move.coefficients.segment(move.offset(k), move.size_of(term)), edges);
+    Matrix<> log_ratios(edges.size() - 1, entries.size());
+    for (Index stay = 0; stay < entries.size(); ++stay)
+      log_ratios.col(stay) =
+          alone.applied_to(Array<>::Ones(log_ratios.rows()), entries[stay]).log();
+    found.push_back({term, std::move(log_ratios)});
+  }
+  return found;
 }
 
 /// `move` is one of the model's, perhaps with other coefficients.
@@ -40,13 +59,13 @@ namespace sojourn::detail {
   const Array<>& edges = is_on_clock ? cells.clock : cells.durations;
   const PatientHazard hazard(move, Vector<>::Zero(regressors), edges);
 
-  Matrix<> integrals(edges.size() - 1, varies && !is_forward ? cells.starts.size() : 1);
-  for (Index stay = 0; stay < integrals.cols(); ++stay)
-    integrals.col(stay) =
-        hazard.increments(cells.origin + (integrals.cols() > 1 ? cells.starts[stay] : 0.0));
-  return {std::move(integrals),
-          drifts_in_cells(move, regressors, edges + (is_forward ? cells.origin : 0.0)),
-          is_on_clock};
+  const Array<> entries =
+      cells.origin + (varies && !is_forward ? cells.starts : Array<>(Array<>::Zero(1)));
+  Matrix<> integrals(edges.size() - 1, entries.size());
+  for (Index stay = 0; stay < entries.size(); ++stay)
+    integrals.col(stay) = hazard.increments(entries[stay]);
+  return {std::move(integrals), drifts_in_cells(move, edges + (is_forward ? cells.origin : 0.0)),
+          is_on_clock, entry_interactions(move, edges, entries)};
 }
 
 [[nodiscard]] inline Vector<> constant_log_ratios(std::span<const MoveHazard> moves,

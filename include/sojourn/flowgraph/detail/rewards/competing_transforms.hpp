@@ -11,6 +11,7 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/any_law.hpp>
+#include <sojourn/laws/transform.hpp>
 
 namespace sojourn::detail {
 
@@ -43,8 +44,7 @@ class CompetingTransforms {
     // exp(-s u) at the first point, and its turn from one point to the next.
     Array<> x(n), y(n), cosine(n), sine(n), turned(n);
     for (Index i = 0; i < n; ++i) {
-      const Complex<> first = std::exp(-line.first * u[i]),
-                      turn = std::polar(1.0, line.step * u[i]);
+      const Complex<> first = std::exp(-line.first * u[i]), turn = rotation(line.step * u[i]);
       x[i] = first.real();
       y[i] = first.imag();
       cosine[i] = turn.real();
