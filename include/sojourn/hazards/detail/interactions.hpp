@@ -69,7 +69,6 @@ class RoughTests {
 /// Pairs come first. A triple is tried once one of its pairs has been found.
 class InteractionSearch {
  public:
-  InteractionSearch() = default;
   explicit InteractionSearch(std::set<Factors> pairs) : pairs_(std::move(pairs)), open_(pairs_) {}
 
   [[nodiscard]] double evidence_needed(HazardTerm::Kind kind) const {
