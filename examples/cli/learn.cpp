@@ -119,7 +119,11 @@ class LearnRun {
       check_ = check_survival(network, file_.table, times_, arguments_.confidence,
                               {.seed = context_.seed});
       if (const plot::Table odds = plot::outcome_odds_table(learned_); !odds.rows.empty())
-        show("Odds ratios for an exit by the next slice", odds);
+        show(text("Odds ratios for an exit by the next slice",
+                  learned_.interactions.empty() ? ""
+                                                : ", in slice 1 and the other parents' first "
+                                                  "states unless a row says otherwise"),
+             odds);
     } else {
       target_ = LearnNames(arguments_, csv_).target();
       check_event(network.nodes(), dbn::is(target_.name, target_.value));

@@ -61,7 +61,10 @@ inline Json learned_json(const dbn::LearnedNetwork& learned) {
                  {"slice_length", *length},
                  {"slices", learned.slices},
                  {"constants", learned.constants}});
-  if (!learned.outcome.empty()) json["outcome"] = learned.outcome;
+  if (!learned.outcome.empty())
+    json.update({{"outcome", learned.outcome}, {"interactions", Json::array()}});
+  for (const auto& [parents, with_time] : learned.interactions)
+    json["interactions"].push_back({{"parents", parents}, {"with_time", with_time}});
   return json;
 }
 

@@ -77,6 +77,34 @@ TEST_CASE("learn gives pbcseq a network that follows Kaplan-Meier and predicts l
   CHECK(json["validation"]["auc"][0].get<double>() > 0.85);
 }
 
+TEST_CASE("learn shows an interaction, and saves a network that keeps it") {
+  const Scratch dir;
+  std::string content = "arm,marker,time,event\n";
+  for (int i = 0; i < 400; ++i) {  // 1 in 5 die in the first year, or 4 in 5 if just one is 1
+    const int arm = i % 2, marker = i / 2 % 2;
+    content +=
+        sojourn::text(arm, ",", marker, ",1,", (i / 4 % 5 == 0) == (arm == marker) ? 1 : 0, "\n");
+  }
+  std::vector<std::string> arguments{"learn",
+                                     dir.write("trial.csv", content),
+                                     "--time",
+                                     "time",
+                                     "--event",
+                                     "event",
+                                     "--slice-length",
+                                     "1",
+                                     "--steady",
+                                     "--save",
+                                     dir.path("trial.bifxml")};
+  CHECK_THAT(run_sojourn(arguments).out, mentions("arm if marker is 1"));
+  arguments.emplace_back("--json");
+  CHECK(run_sojourn(arguments).json()["interactions"][0]["parents"].size() == 2);
+  const auto json = run_sojourn({"network", dir.path("trial.bifxml"), "--steps", "1", "--json",
+                                 "--evidence", dir.write("patient.csv", "arm,marker\n1,0\n")})
+                        .json();
+  CHECK_THAT(json["marginals"]["event"][1][1].get<double>(), WithinAbs(0.8, 0.02));
+}
+
 TEST_CASE("a learned network is saved with its cuts, and answers for a patient's raw values") {
   const Scratch dir;
   const auto patient = dir.write("patient.csv", "bili,albumin,age\n3.2,3.1,58\n");

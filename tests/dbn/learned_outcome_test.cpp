@@ -147,29 +147,50 @@ TEST_CASE("an interval's values hold throughout it, so an illness-death model is
   }
 }
 
-TEST_CASE("learning warns of effects on the outcome that cross in time, or depend on each other") {
-  const auto censoring = [](Random& random) { return 10 * random.uniform(); };
-  const auto warnings = [](const DataTable& table) {
-    std::string all;
-    for (const auto& warning : learn_network(table, {.slice_length = 2}).warnings) all += warning;
-    return all;
-  };
-  const auto early_or_never = [](bool operated, Random& random) {
-    return random.exponential() * (!operated ? 8 : random.uniform() < 0.3 ? 0.1 : 100);
-  };
-  CHECK_THAT(warnings(planted::cohort(1000, early_or_never, censoring)),
-             mentions("'group' on the outcome changes with time"));
-
-  DataTable table = planted::cohort(
-      1000, [](bool ill, Random& random) { return random.exponential() / (ill ? 0.3 : 0.06); },
-      censoring);
-  CHECK(warnings(table).empty());
-  for (std::size_t row = 0; row < table.rows(); ++row) {  // neither now tells anything alone
-    double &group = table.variables[0].numbers[row], &idle = table.variables[1].numbers[row];
-    idle = idle > 0 ? 1 : 0;
-    group = std::abs(group - idle);
+TEST_CASE("a learned outcome follows hazards that cross") {
+  const DataTable table = planted::cohort(
+      3000,
+      [](bool operated, Random& random) {
+        return random.exponential() * (!operated ? 8 : random.uniform() < 0.3 ? 0.1 : 100);
+      },
+      [](Random& random) { return 10 * random.uniform(); });
+  const LearnedNetwork learned = learn_network(table, {.slice_length = 1});
+  CHECK(learned.interactions == std::vector<Interaction>{{{"group"}, true}});
+  for (const double time : {1.0, 4.0, 8.0}) {
+    CHECK_THAT(risk_in_group(learned.network, "0", time), WithinAbs(-std::expm1(-time / 8), 0.03));
+    CHECK_THAT(risk_in_group(learned.network, "1", time),
+               WithinAbs(0.3 - 0.7 * std::expm1(-time / 100), 0.03));
   }
-  CHECK_THAT(warnings(table), mentions("'group' on the outcome depends on 'idle'"));
+  const Evidence operated(learned.network, {{0, "group", "1"}});
+  CHECK_THAT(smooth(Engine(learned.network), operated, {.steps = 4})("status", "dead")[4],
+             WithinAbs(risk_in_group(learned.network, "1", 4), 0.001));
+  CHECK(learn_network(table, {.slice_length = 1, .steady_outcome = true}).interactions.empty());
+}
+
+TEST_CASE("a learned outcome has an interaction or a step only where the truth has one") {
+  DataTable table = planted::cohort(
+      3000, [](bool ill, Random& random) { return random.exponential() / (ill ? 0.3 : 0.06); },
+      [](Random& random) { return 10 * random.uniform(); });
+  const LearnedNetwork additive = learn_network(table);
+  CHECK(additive.interactions.empty());
+  CHECK(additive.network.table(Slice::later, 2).formula);
+
+  // The ill are now those of one group at grades 0 and 1, and of the other at grades 2 and 3.
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    double &group = table.variables[0].numbers[row], &grade = table.variables[1].numbers[row];
+    grade = static_cast<double>(row / 2 % 4);
+    if (grade > 1) group = 1 - group;
+  }
+  const LearnedNetwork learned = learn_network(table);
+  CHECK(learned.interactions == std::vector<Interaction>{{{"group", "idle"}, false}});
+  for (const int group : {0, 1})
+    for (const int grade : {0, 1, 2, 3}) {
+      const Evidence patient(learned.network,
+                             {{0, "group", text(group)}, {0, "idle", text(grade)}});
+      CHECK_THAT(outcome_risks(learned.network, "status", patient, {3}, {.paths = 10})(0, 1),
+                 WithinAbs(-std::expm1(-3 * (group == grade / 2 ? 0.06 : 0.3)), 0.03));
+    }
+  CHECK(learn_network(table, {.forbidden = {{"idle", "status"}}}).interactions.empty());
 }
 
 TEST_CASE("irregular visits give the planted arcs, and simulated risks equal exact ones") {

@@ -21,6 +21,14 @@ namespace sojourn::dbn {
   return arcs;
 }
 
+/// Parents of the outcome whose effects depend on each other, or on time, or both.
+struct Interaction {
+  std::vector<std::string> parents{};
+  bool with_time = false;
+
+  friend bool operator==(const Interaction&, const Interaction&) = default;
+};
+
 struct LearnedNetwork {
   Network network;        ///< A node for each variable, and then one for the outcome.
   std::string outcome{};  ///< The name of that node; empty if there is none.
@@ -35,6 +43,7 @@ struct LearnedNetwork {
   std::vector<Index> gaps{};             ///< For each variable, the slices that lack it.
   std::vector<std::string> constants{};  ///< Variables that change within no subject.
   std::vector<std::string> warnings{};
+  std::vector<Interaction> interactions{};
 
   /// Those of a later slice, if the network has any.
   [[nodiscard]] std::vector<NamedArc> arcs() const {
@@ -43,6 +52,18 @@ struct LearnedNetwork {
 };
 
 namespace detail {
+
+[[nodiscard]] inline std::vector<Interaction> named_interactions(const OutcomeModel& outcome,
+                                                                 const Nodes& nodes) {
+  std::vector<Interaction> named;
+  for (const auto& joined : outcome.interactions()) {
+    Interaction& interaction = named.emplace_back();
+    interaction.with_time = joined.contains(OutcomeTerms::time);
+    for (const std::size_t node : joined)
+      if (node != OutcomeTerms::time) interaction.parents.push_back(nodes.name(node));
+  }
+  return named;
+}
 
 inline void warn_of_structure(const Study& study, const StructureLearner& learner,
                               LearnedNetwork& learned) {
@@ -66,12 +87,6 @@ inline void warn_of_structure(const Study& study, const StructureLearner& learne
                                     study.is_dynamic() ? "; longer slices leave fewer gaps" : ""));
   const auto& outcome = learner.outcome();
   if (!outcome) return;
-  if (const auto found = outcome->interaction(learner.filled()))
-    learned.warnings.push_back(text(
-        "the effect of '", nodes.name(found->node), "' on the outcome ",
-        found->other ? "depends on '" + nodes.name(*found->other) + "'" : "changes with time",
-        ", which the network does not show, so single patients' risks may be far out; ",
-        found->other ? "join the two in one column" : "learn a network for each of its groups"));
   if (outcome->is_cramped())
     learned.warnings.push_back(text("the outcome's parents are limited to ", most_family_cells,
                                     " joint states, which kept one out; use fewer bins"));
@@ -100,6 +115,8 @@ inline void warn_of_structure(const Study& study, const StructureLearner& learne
                          .visited_slices = to_index(slices.size()),
                          .gaps = std::vector<Index>(study.size())};
   if (const auto& outcome = study.table().outcome) learned.outcome = outcome->name;
+  if (const auto& outcome = learner.outcome())
+    learned.interactions = named_interactions(*outcome, learned.network.nodes());
   if (const auto& slicing = study.slicing()) learned.visited_slices = slicing->visited_slices();
   for (const Gap& gap : learner.gaps()) learned.gaps[gap.node] += to_index(gap.end - gap.first);
   for (std::size_t node = 0; node < study.size(); ++node)

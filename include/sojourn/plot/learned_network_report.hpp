@@ -11,6 +11,7 @@
 #include <sojourn/dbn/survival_check.hpp>
 #include <sojourn/plot/chart.hpp>
 #include <sojourn/plot/network_report.hpp>
+#include <sojourn/plot/outcome_odds.hpp>
 #include <sojourn/plot/report.hpp>
 #include <sojourn/plot/survival_figures.hpp>
 #include <sojourn/plot/table.hpp>
@@ -107,36 +108,6 @@ inline void add_learned_structure(Report& report, const dbn::LearnedNetwork& lea
     table.add({nodes.name(node), shortened(states, 44),
                percent(gaps / static_cast<double>(learned.slices), 0), parents});
   }
-  return table;
-}
-
-/// The odds of each exit within a slice, against those in a parent's first state or the first
-/// slice.
-[[nodiscard]] inline Table outcome_odds_table(const dbn::LearnedNetwork& learned) {
-  const dbn::Nodes& nodes = learned.network.nodes();
-  const std::size_t outcome = nodes.index(learned.outcome);
-  const dbn::Table& own = learned.network.table(dbn::Slice::later, outcome);
-  Table table{.header = {"Parent", "State"}};
-  if (!own.formula) return table;
-  for (Index exit = 1; exit < nodes.states(outcome).size(); ++exit)
-    table.header.push_back(nodes.states(outcome)[exit]);
-  const auto add = [&](const std::string& name, const std::string& state, const Matrix<>& log_odds,
-                       Index row, Index reference) {
-    std::vector<Cell> cells{row == reference ? name : "", state};
-    for (Index exit = 1; exit < log_odds.cols(); ++exit)
-      cells.emplace_back(number(std::exp(log_odds(row, exit) - log_odds(reference, exit)), 3));
-    table.add(std::move(cells));
-  };
-  for (Index first = 0; const dbn::Parent& parent : own.parents) {
-    const Labels& states = nodes.states(parent.node);
-    for (Index k = 0; k < states.size() && parent.node != outcome; ++k)
-      add(nodes.name(parent.node), states[k], own.formula->effects, first + k, first);
-    first += states.size();
-  }
-  const Matrix<>& baseline = own.formula->baseline;
-  for (Index k = 0; k < baseline.rows() && baseline.rows() > 1; ++k)
-    if (k == 0 || baseline.row(k) != baseline.row(k - 1))
-      add("(slice)", text("from ", k == 0 ? 1 : own.changes[to_size(k - 1)]), baseline, k, 0);
   return table;
 }
 

@@ -67,9 +67,6 @@ class StructureLearner {
 
   [[nodiscard]] const CodedSlices& slices() const { return slices_; }
   [[nodiscard]] const std::vector<Gap>& gaps() const { return gaps_; }
-  [[nodiscard]] const StateColumns& filled() const {
-    return gaps_.empty() ? slices_.states : filled_;
-  }
   [[nodiscard]] const std::optional<OutcomeModel>& outcome() const { return outcome_; }
 
   /// The outcome, if any, is the last node.

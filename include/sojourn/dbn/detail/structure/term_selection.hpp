@@ -38,6 +38,7 @@ using ChosenTerms = std::vector<ChosenTerm>;
 class TermSelection {
  public:
   using Allowed = std::function<bool(const ChosenTerms&)>;
+  using Joinable = std::function<bool(Index, Index)>;
 
   /// Column 0 of `design` is the intercept, and the others span about 1. `counts` has a column for
   /// no exit, and then one for each exit.
@@ -93,35 +94,55 @@ class TermSelection {
     }
   }
 
-  /// Two columns of different `groups` whose product is plainly lacking: it gains more than BIC's
-  /// penalty and the log of the number of pairs, and its coefficient is large.
-  [[nodiscard]] std::optional<std::pair<Index, Index>> lacking_product(
-      const ChosenTerms& present, const std::vector<std::size_t>& groups) const {
-    constexpr double large = 0.5;  // in log-odds
-    std::vector<Product> products = promising_products(present, groups);
-    const double needed = penalty_ + std::log1p(static_cast<double>(products.size()));
-    std::ranges::stable_sort(products, {}, [](const Product& p) { return -p.promise; });
-    products.resize(std::min(products.size(), most_tried));
-    for (const auto& [promise, a, b, exit] : products) {
-      if (doubt * promise < needed) break;
+  [[nodiscard]] double score(const Fit& fit) const {
+    return fit.value - penalty_ * static_cast<double>(fit.coefficients.size());
+  }
+
+  /// Whether a fit beats a score by more than its own error.
+  [[nodiscard]] bool gains(const Fit& fit, double before) const {
+    return score(fit) > before + 100 * tolerance;
+  }
+
+  /// The product of the columns a and b, as the last of some coefficients. It has no column yet.
+  struct Product {
+    Index a, b;
+    ChosenTerms coefficients;
+  };
+
+  /// A product that is plainly lacking. Beside its two columns, it gains more than BIC's penalty,
+  /// and more than the best of so many idle products would one time in forty. Each of the two
+  /// is `present`, or is one of the first `standing` columns.
+  [[nodiscard]] std::optional<Product> lacking_product(const ChosenTerms& present, Index standing,
+                                                       const Joinable& joinable,
+                                                       const Allowed& allowed) const {
+    std::vector<Promise> promises = promising_products(present, standing, joinable);
+    const double needed = std::max(penalty_, 2 + std::log1p(static_cast<double>(promises.size())));
+    std::erase_if(promises, [&](const Promise& p) { return doubt * p.gain < needed; });
+    std::ranges::stable_sort(promises, {}, [](const Promise& p) { return -p.gain; });
+    for (std::size_t tried = 0; const auto& [gain, a, b, exit] : promises) {
       ChosenTerms terms = present;
       for (const Index column : {a, b})
         if (!has(terms, column, exit)) terms.push_back({.column = column, .exit = exit});
+      if (!allowed(terms)) continue;
       const Fit without = fit(std::move(terms));
       auto [columns, more] = renumbered(without.coefficients);
       Matrix<> design(design_.rows(), columns.size() + 1);
       design << design_(Eigen::indexing::all, columns), design_.col(a).cwiseProduct(design_.col(b));
       more.push_back({.column = std::ssize(columns), .exit = exit});
-      const Fit with = TermSelection(std::move(design), counts_).fit(std::move(more));
-      if (with.value - without.value > needed && std::abs(with.coefficients.back().value) > large)
-        return std::pair(a, b);
+      Fit with = TermSelection(std::move(design), counts_).fit(std::move(more));
+      if (with.value - without.value > needed) {
+        for (std::size_t i = 0; const ChosenTerm& c : without.coefficients)
+          with.coefficients[i++].column = c.column;
+        return Product{a, b, std::move(with.coefficients)};
+      }
+      if (++tried == most_tried) break;
     }
     return {};
   }
 
  private:
-  struct Product {
-    double promise;
+  struct Promise {
+    double gain;
     Index a, b, exit;
   };
 
@@ -150,30 +171,33 @@ class TermSelection {
   /// For centred columns Z, residuals r and expected counts m, the products have the gradients
   /// G = Z' diag(r) Z and about the information V = (Z^2)' diag(m) Z^2. Each promises G^2 / V / 2.
   /// In a wide table, one of the two must be a chosen column or an early one.
-  [[nodiscard]] std::vector<Product> promising_products(
-      const ChosenTerms& present, const std::vector<std::size_t>& groups) const {
-    constexpr Index most_leading = 64;
+  [[nodiscard]] std::vector<Promise> promising_products(const ChosenTerms& present, Index standing,
+                                                        const Joinable& joinable) const {
+    constexpr Index most_leading = 64, block = 512;  // rows that stay in the cache
     std::vector<Index> order = renumbered(present).first;
-    for (Index j = 0; j < design_.cols(); ++j)
+    const Index chosen = std::ssize(order);
+    for (Index j = 1; j < standing; ++j)
       if (std::ranges::find(order, j) == order.end()) order.push_back(j);
-    const Index leading = std::min(design_.cols(), most_leading);
+    const Index size = std::ssize(order), leading = std::min(std::max(most_leading, chosen), size);
     const Matrix<> expected = totals_.asDiagonal() * chances(present);
-    std::vector<Product> products;
+    std::vector<Promise> promises;
     for (Index exit = 0; exit < exits(); ++exit) {
       const Vector<> m = expected.col(exit + 1), r = counts_.col(exit + 1) - m;
-      Matrix<> z = design_(Eigen::indexing::all, order);
-      const Vector<> means = z.transpose() * m / m.sum();
-      z.rowwise() -= means.transpose();
-      const Matrix<> g = (r.asDiagonal() * z.leftCols(leading)).eval().transpose() * z;
-      z = z.cwiseAbs2();
-      const Matrix<> v = (m.asDiagonal() * z.leftCols(leading)).eval().transpose() * z;
+      const Vector<> means = design_.transpose() * m / m.sum();
+      Matrix<> g = Matrix<>::Zero(leading, size), v = g;
+      for (Index first = 0; first < m.size(); first += block) {
+        const auto rows = Eigen::seqN(first, std::min(block, m.size() - first));
+        Matrix<> z = design_(rows, order).rowwise() - means(order).transpose();
+        g.noalias() += (r(rows).asDiagonal() * z.leftCols(leading)).eval().transpose() * z;
+        z = z.cwiseAbs2();
+        v.noalias() += (m(rows).asDiagonal() * z.leftCols(leading)).eval().transpose() * z;
+      }
       for (Index i = 1; i < leading; ++i)
-        for (Index j = i + 1; j < z.cols(); ++j)
-          if (const Index a = order[to_size(i)], b = order[to_size(j)];
-              groups[to_size(a)] != groups[to_size(b)])
-            products.push_back({g(i, j) * g(i, j) / (v(i, j) + effect_precision) / 2, a, b, exit});
+        for (Index j = i + 1; j < size; ++j)
+          if (const Index a = order[to_size(i)], b = order[to_size(j)]; joinable(a, b))
+            promises.push_back({g(i, j) * g(i, j) / (v(i, j) + effect_precision) / 2, a, b, exit});
     }
-    return products;
+    return promises;
   }
 
   [[nodiscard]] static Quadratic symmetric(Quadratic at) {
@@ -232,8 +256,7 @@ class TermSelection {
       more.push_back({.column = column, .exit = exit});
       if (!allowed(more)) continue;
       Fit other = fit(std::move(more));
-      if (other.value > (best ? best->value : now.value + penalty_ + 100 * tolerance))
-        best = std::move(other);
+      if (best ? other.value > best->value : gains(other, score(now))) best = std::move(other);
       if (++tried == most_tried) break;
     }
     return best;
