@@ -122,7 +122,7 @@ class StatesRun {
     });
     if (!blank.empty())
       output_.warnings.push_back(table_.places(blank) +
-                                 ": every measure is missing, so the row is not learned from");
+                                 ": every measure is missing, so no state is learned from the row");
   }
 
   void name_far_values(const egps::Configuration& configuration) {
@@ -146,6 +146,11 @@ class StatesRun {
       if (arguments_.membership.trend)
         output_.text += "\n" + plot::trend_sentence(configuration) + "\n";
       output_.json["trend"] = states_json::trend_of(configuration);
+    }
+    if (!configuration.blanks().empty()) {
+      if (arguments_.membership.trend)
+        output_.text += "\n" + plot::blanks_sentence(configuration) + "\n";
+      output_.json["blanks"] = states_json::blanks_of(configuration);
     }
     if (const std::string floors = plot::logarithm_sentence(configuration); !floors.empty())
       output_.text += "\n" + floors + "\n";

@@ -104,12 +104,30 @@ inline Json of(const egps::Configuration& configuration) {
   return states;
 }
 
+inline Json slopes_of(const egps::Configuration& configuration, const Vector<>& slopes) {
+  Json json = Json::object();
+  for (Index j = 0; const egps::Measure& measure : configuration.measures())
+    if (const double slope = slopes[j++]; slope != 0) json[term_of(measure)] = slope;
+  return json;
+}
+
 inline Json trend_of(const egps::Configuration& configuration) {
   const egps::Trend& trend = configuration.trend();
-  Json json{{"intercept", trend.intercept}, {"weight", trend.weight}};
-  for (Index j = 0; const egps::Measure& measure : configuration.measures())
-    if (const double slope = trend.slopes[j++]; slope != 0)
-      json["slopes"][term_of(measure)] = slope;
+  return {{"intercept", trend.intercept},
+          {"weight", trend.weight},
+          {"slopes", slopes_of(configuration, trend.slopes)}};
+}
+
+inline Json blanks_of(const egps::Configuration& configuration) {
+  Json json = Json::array();
+  for (const auto& [measures, shift, gain, slopes] : configuration.blanks()) {
+    Json& term = json.emplace_back(Json{{"measures", Json::array()},
+                                        {"shift", shift},
+                                        {"gain", gain},
+                                        {"slopes", slopes_of(configuration, slopes)}});
+    for (const Index j : measures)
+      term["measures"].push_back(configuration.measures()[to_size(j)].label());
+  }
   return json;
 }
 

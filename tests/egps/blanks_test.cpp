@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include <sojourn/egps.hpp>
@@ -12,6 +13,89 @@
 
 using namespace sojourn;
 using namespace sojourn::egps;
+
+namespace {
+
+/// Rows with their true log odds. The first two measures are normal about 0 in type - and about 1
+/// in type +, and the others tell nothing.
+struct OrderedTests {
+  Samples samples;
+  Array<> log_odds;
+
+  [[nodiscard]] double error(const Configuration& found) const {
+    return std::sqrt((risk(found, samples).array() - 1 / (1 + (-log_odds).exp())).square().mean());
+  }
+};
+
+/// `blank(row, j, positive)` is the chance that measure j is blank, given the measures before it.
+OrderedTests ordered_tests(Index measures, Random& random,
+                           const std::function<double(const Vector<>&, Index, bool)>& blank) {
+  constexpr Index rows = 3000;
+  Matrix<> values = simulated::normal_values(rows, measures, random);
+  Array<> log_odds = Array<>::Zero(rows);
+  std::vector<Status> status(rows);
+  for (Index i = 0; Status & type : status) {
+    type = simulated::draw_status(0.5, random);
+    const bool positive = type == Status::positive;
+    for (Index j = 0; j < measures; ++j) {
+      const double a = blank(values.row(i), j, true), b = blank(values.row(i), j, false);
+      const double mean = j < 2 ? 1 : 0;
+      double& x = values(i, j);
+      x = random.uniform() < (positive ? a : b) ? undefined : x + (positive ? mean : 0);
+      log_odds[i] +=
+          std::isnan(x) ? std::log(a / b) : std::log((1 - a) / (1 - b)) + mean * (x - 0.5);
+    }
+    ++i;
+  }
+  return {{simulated::numbered_measures(measures), values, status}, log_odds};
+}
+
+Configuration learned_from(const Samples& samples) {
+  return learn_states(samples, {.certify = Certification::none}).configuration;
+}
+
+}  // namespace
+
+TEST_CASE("a test that is ordered for the sick gives true risks, and idle blanks stay idle") {
+  Random random(5);
+  const auto blank = [](const Vector<>&, Index j, bool positive) {
+    return j == 0 ? (positive ? 0.1 : 0.7) : j == 2 ? 0.2 : 0.0;
+  };
+  const Configuration found = learned_from(ordered_tests(4, random, blank).samples);
+  const OrderedTests fresh = ordered_tests(4, random, blank);
+  CHECK(fresh.error(found) < 0.04);
+  REQUIRE(found.blanks().size() == 2);
+  CHECK(found.blanks()[1].measures == std::vector<Index>{0});
+  const Vector<> risks = risk(found, fresh.samples);
+  for (const Index idle : {2, 3}) {
+    Matrix<> values = fresh.samples.values();
+    values.col(idle).setConstant(undefined);
+    CHECK((risk(found, values) - risks).cwiseAbs().mean() < 0.01);
+  }
+  const Vector<> deviations = risk_deviation(found, Matrix<>{{0, 0, 0, 0}, {0, undefined, 0, 0}});
+  CHECK(deviations[0] == 0);
+  CHECK_THAT(deviations[1], WithinAbs(0.2, 0.04));  // of logistic(0.6 + x), for a normal x
+}
+
+TEST_CASE("blanks tell when they are a row's only measure, and when many tell faintly") {
+  Random random(6);
+  const auto often = [](const Vector<>&, Index, bool positive) { return positive ? 0.1 : 0.6; };
+  const Configuration alone = learned_from(ordered_tests(1, random, often).samples);
+  CHECK(ordered_tests(1, random, often).error(alone) < 0.04);
+  const auto seldom = [](const Vector<>&, Index, bool positive) { return positive ? 0.08 : 0.11; };
+  const Configuration many = learned_from(ordered_tests(30, random, seldom).samples);
+  CHECK(ordered_tests(30, random, seldom).error(many) < 0.07);
+}
+
+TEST_CASE("blanks at random, or that follow another measure, do not enter the risk") {
+  Random random(7);
+  const auto by_chance = [](const Vector<>&, Index, bool) { return 0.2; };
+  CHECK(learned_from(ordered_tests(5, random, by_chance).samples).blanks().empty());
+  const auto by_first = [](const Vector<>& row, Index j, bool) {
+    return j == 1 ? 1 / (1 + std::exp(2 * row[0])) : 0.0;
+  };
+  CHECK(learned_from(ordered_tests(5, random, by_first).samples).blanks().empty());
+}
 
 TEST_CASE("the law of the measures is recovered when what is missing depends on what is known") {
   Random random(1);

@@ -48,18 +48,6 @@ TEST_CASE("columns that would mislead the learner are refused by name") {
         std::vector{Status::positive, Status::negative});
 }
 
-TEST_CASE("blanks that go with the status are warned of") {
-  const auto warnings_for = [](int period) {
-    std::string content = "x,y,status\n";
-    for (int i = 0; i < 60; ++i)
-      content += text(i, ",", i % period == 0 ? "NA" : text(i), ",", i % 2, "\n");
-    return table_of(content).warnings;
-  };
-  CHECK(warnings_for(3).empty());
-  CHECK_THAT(warnings_for(4).at(0),
-             mentions("'y' is missing in 0 of 30 rows of type + and 15 of 30"));
-}
-
 TEST_CASE("repeated ids are subjects unless they are ignored") {
   const std::string content = "id,x,status\n1,1,1\n1,2,1\n2,3,0\n";
   CHECK(table_of(content, {.measures = {"x"}}).samples.subjects() == 2);
@@ -107,7 +95,7 @@ TEST_CASE("a model file of version 1 is still read") {
     json[Json::json_pointer(pointer)] = value;
     return states_of(json.dump());
   };
-  CHECK_THROWS_WITH(changed("/version", 5), mentions("newer"));
+  CHECK_THROWS_WITH(changed("/version", 6), mentions("newer"));
   CHECK_THROWS_WITH(changed("/version", 3), mentions("'range' is missing"));
   CHECK_THROWS_WITH(changed("/version", 2), mentions("'trend' is missing"));
   CHECK_THROWS_WITH(changed("/trend", 1), mentions("version 1 has no trend"));
@@ -187,6 +175,25 @@ TEST_CASE("a model file of version 4 keeps its log scales, exact faces and fitte
   CHECK_THROWS_WITH(changed("/measures/0/log/shift", -1), mentions("positive sum"));
   CHECK_THROWS_WITH(changed("/states/0/fitted_risk", 1), mentions("between 0 and 1"));
   CHECK_THROWS_WITH(changed("/states/0/faces/0/tolerance", -1), mentions("tolerance"));
+}
+
+TEST_CASE("a model file of version 5 keeps what blanks say") {
+  const std::string content = read_file(in_repository("tests/data/models/states_v5.json"));
+  const Configuration saved = states_of(content);
+  CHECK(states_text(saved) == content);
+  const Matrix<> rows{{0.5, -1}, {undefined, 1}};
+  const Vector<> risks = risk(saved, rows);
+  CHECK_THAT(risks[0], WithinRel(0.3047751038171479, 1e-9));  // worked from the file, in Python
+  CHECK_THAT(risks[1], WithinAbs(0.1998, 0.005));
+
+  const auto changed = [&](const char* pointer, const Json& value) {
+    Json json = Json::parse(content);
+    json[Json::json_pointer(pointer)] = value;
+    return states_of(json.dump());
+  };
+  CHECK_THROWS_WITH(changed("/version", 4), mentions("version 4 has no effects of blanks"));
+  CHECK_THROWS_WITH(changed("/blanks/1/measures/0", 2), mentions("numbered from 0 to 1"));
+  CHECK_THROWS_WITH(changed("/blanks/1/slopes", Json::array({1})), mentions("a slope for each"));
 }
 
 TEST_CASE("a limit of detection, or a word that may mean censored, is refused by its cell") {

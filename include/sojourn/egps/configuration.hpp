@@ -70,6 +70,19 @@ struct Trend {
   [[nodiscard]] bool empty() const { return slopes.size() == 0; }
 };
 
+/// One term of what blanks say of the status. Let z be the log odds of the risk if they said
+/// nothing, and x the measures on their scales less their means, or 0 where blank. The term adds
+/// m (shift + gain z + slopes . x) to z, where m is the share of its `measures` that are blank.
+struct BlankTerm {
+  std::vector<Index> measures{};  ///< With none, m is 1.
+  double shift = 0.0;
+  double gain = 0.0;
+  Vector<> slopes{};
+};
+
+/// Empty if blanks say nothing.
+using BlankEffects = std::vector<BlankTerm>;
+
 /// The measures of the rows learned from, by which a new row's far and missing values are judged.
 struct Population {
   static constexpr Index most_correlated = 64;
@@ -101,12 +114,13 @@ class Configuration {
 
   /// `scales` are the standard deviations of the measures, or of their logarithms.
   Configuration(std::vector<Measure> measures, std::vector<State> states, Vector<> scales = {},
-                Trend trend = {}, Population population = {})
+                Trend trend = {}, Population population = {}, BlankEffects blanks = {})
       : measures_(std::move(measures)),
         states_(std::move(states)),
         scales_(std::move(scales)),
         trend_(std::move(trend)),
-        population_(std::move(population)) {
+        population_(std::move(population)),
+        blanks_(std::move(blanks)) {
     require(labels(measures_).size() > 0, "there is no measure");
     if (scales_.size() == 0) scales_ = Vector<>::Ones(std::ssize(measures_));
     require(scales_.size() == std::ssize(measures_) && scales_.allFinite(),
@@ -122,6 +136,7 @@ class Configuration {
       if (measure.is_logarithmic()) check_log_scale(measure);
     if (!trend_.empty()) check_trend();
     if (!population_.empty()) check_population();
+    if (!blanks_.empty()) check_blanks();
   }
 
   [[nodiscard]] const std::vector<Measure>& measures() const { return measures_; }
@@ -129,6 +144,7 @@ class Configuration {
   [[nodiscard]] const Vector<>& scales() const { return scales_; }
   [[nodiscard]] const Trend& trend() const { return trend_; }
   [[nodiscard]] const Population& population() const { return population_; }
+  [[nodiscard]] const BlankEffects& blanks() const { return blanks_; }
   [[nodiscard]] const State& operator[](Index state) const { return states_[to_size(state)]; }
   [[nodiscard]] Index size() const { return std::ssize(states_); }
 
@@ -137,7 +153,7 @@ class Configuration {
 
   /// The same but for its states.
   [[nodiscard]] Configuration with_states(std::vector<State> states) const {
-    return {measures_, std::move(states), scales_, trend_, population_};
+    return {measures_, std::move(states), scales_, trend_, population_, blanks_};
   }
 
   [[nodiscard]] Tally training() const {
@@ -217,11 +233,24 @@ class Configuration {
             "for each measure");
   }
 
+  void check_blanks() const {
+    require(!population_.empty() && !population_.withholds,
+            "the effects of blanks need the measures' ranges and means");
+    for (const auto& [measures, shift, gain, slopes] : blanks_) {
+      require(slopes.size() == scales_.size() && std::isfinite(shift + gain + slopes.sum()),
+              "an effect of blanks needs finite numbers, and a slope for each measure");
+      for (const Index j : measures)
+        require(j >= 0 && j < scales_.size(), "an effect of blanks is of measure ", j,
+                ", but they are numbered from 0 to ", scales_.size() - 1);
+    }
+  }
+
   std::vector<Measure> measures_;
   std::vector<State> states_;
   Vector<> scales_;
   Trend trend_;
   Population population_;
+  BlankEffects blanks_;
 };
 
 [[nodiscard]] inline double total_score(const Configuration& configuration) {
@@ -282,6 +311,11 @@ class Configuration {
     for (Face& face : state.faces) face.normal = widened(face.normal);
   Trend trend = configuration.trend();
   if (!trend.empty()) trend.slopes = widened(trend.slopes);
+  BlankEffects blanks = configuration.blanks();
+  for (BlankTerm& term : blanks) {
+    term.slopes = widened(term.slopes);
+    for (Index& j : term.measures) j = places[to_size(j)];
+  }
 
   const Population& known = configuration.population();
   Population population{.ranges = std::vector<LearnedRange>(known.empty() ? 0 : measures.size()),
@@ -293,8 +327,8 @@ class Configuration {
     population.correlations = Matrix<>::Identity(wider.size(), wider.size());
     population.correlations(places, places) = known.correlations;
   }
-  return {std::move(measures), std::move(states), widened(configuration.scales()), std::move(trend),
-          std::move(population)};
+  return {std::move(measures), std::move(states),     widened(configuration.scales()),
+          std::move(trend),    std::move(population), std::move(blanks)};
 }
 
 inline void require_same_measures(const Configuration& configuration, const Samples& samples) {

@@ -93,7 +93,7 @@ namespace detail {
   const auto run = [&](Index k) {
     const std::vector<Index>& rows = held_out[to_size(k)];
     const Samples rest = select_rows(samples, indices_where(samples.size(), [&](Index row) {
-                                       return samples.is_usable(row) &&
+                                       return samples.status(row) != Status::unknown &&
                                               folds[to_size(row)] != folds[to_size(rows.front())];
                                      }));
     const auto positives = std::count(rest.status().begin(), rest.status().end(), Status::positive);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <sojourn/egps/certification.hpp>
+#include <sojourn/egps/detail/blank_effects.hpp>
 #include <sojourn/egps/detail/certifying.hpp>
 #include <sojourn/egps/detail/trend.hpp>
 #include <sojourn/egps/folds.hpp>
@@ -30,7 +31,11 @@ namespace detail {
   const std::vector<Index> seen = indices_where(std::ssize(usable), [&](Index i) {
     return learned->half.empty() || learned->half[to_size(usable[to_size(i)])] == 0;
   });
-  learned->configuration = with_trend(learned->configuration, learner.training(), seen);
+  const TrendFit trend = fit_trend(learner.training());
+  learned->configuration = with_trend(learned->configuration, learner.training(), trend, seen);
+  learned->configuration = with_blank_effects(
+      learned->configuration, samples,
+      learner.training().design().is_wide() ? trend.log_odds : Vector<>(), options.search.seed);
   learned->certification = method;
   return std::move(*learned);
 }
@@ -38,8 +43,9 @@ namespace detail {
 }  // namespace detail
 
 /// Learns states and certifies them. A state that fails stays, flagged, and still predicts. The
-/// trend is then fitted to both halves of a split, since no test rests on it. Rows with missing
-/// values are learned from, and a stray (see `find_strays`) is taken as missing.
+/// trend, and what blanks say, are then fitted to both halves of a split, since no test rests on
+/// them. Rows with missing values are learned from, and a stray (see `find_strays`) is taken as
+/// missing.
 [[nodiscard]] inline LearnedStates learn_states(const Samples& given,
                                                 const LearnOptions& options = {}) {
   const detail::Screened screened(given);

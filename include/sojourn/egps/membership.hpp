@@ -38,7 +38,7 @@ namespace sojourn::egps {
 
 struct MembershipOptions {
   double softness = 0.2;  ///< h, in standard deviations along a face's normal; 0 is hard.
-  bool trend = true;      ///< Whether the risk takes in the trend, or is that of the states alone.
+  bool trend = true;      ///< If not, the risk is that of the states alone, whatever is blank.
 };
 
 inline void validate(const MembershipOptions& options) {
@@ -79,15 +79,29 @@ namespace detail {
     return block_risk(configuration, block, options.softness, options.trend);
   };
   return rows.over(configuration.measures(), [&](const MatrixView& values) {
-    Vector<> risks(values.rows());
-    write_predictions(risks, configuration, values, predict, summary);
-    return risks;
+    const auto summarised = [&](Summary kept) {
+      Vector<> risks(values.rows());
+      write_predictions(risks, configuration, values, predict, kept);
+      return risks;
+    };
+    if (!options.trend || configuration.blanks().empty()) return summarised(summary);
+    const auto adjusted = [&](const Vector<>& plain) {
+      return with_blanks_allowed_for(plain, configuration, values);
+    };
+    const Vector<> means = summarised(Summary::mean);
+    if (summary == Summary::mean) return adjusted(means);
+    // The risk is taken to have two values, r - r k and r + (1 - r) k, with the chances 1 - r and
+    // r. Its mean is then r, and its deviation k sqrt(r (1 - r)).
+    const Array<> r = means, spread = (r * (1 - r)).sqrt();
+    const Array<> k = (summarised(Summary::deviation).array() / (spread + 1e-300)).min(1.0);
+    return Vector<>(spread * (adjusted(r + (1 - r) * k) - adjusted(r - r * k)).array().abs());
   });
 }
 
 }  // namespace detail
 
-/// p(+|x) for each row: the sum of p(+|s) p(s|x), averaged with the trend by its weight.
+/// p(+|x) for each row: the sum of p(+|s) p(s|x), averaged with the trend by its weight. Any
+/// `BlankEffects` then apply.
 [[nodiscard]] inline Vector<> risk(const Configuration& configuration, const Rows& rows,
                                    const MembershipOptions& options = {}) {
   return detail::summarised_risk(configuration, rows, options, detail::Summary::mean);

@@ -54,7 +54,6 @@ struct Biomarkers {
   Biomarkers table = read_biomarkers(csv, detail::find_measures(csv, options), options);
   detail::warn_of_strays(csv, table.samples, table.warnings);
   detail::warn_of_doubtful_measures(csv, table.samples, table.warnings);
-  detail::warn_of_telling_blanks(csv, table.samples, table.warnings);
   return table;
 }
 

@@ -10,11 +10,11 @@
 #include <sojourn/io/model_file.hpp>
 
 // E-GPS states as a model file. Version 2 adds the trend, version 3 the measures' ranges and
-// correlations, and version 4 log scales, exact faces and a risk for every row. States are written
-// in the earliest version that holds them.
+// correlations, version 4 log scales, exact faces and a risk for every row, and version 5 the
+// effects of blanks. States are written in the earliest version that holds them.
 namespace sojourn {
 
-inline constexpr ModelFormat states_format{.name = "sojourn.states", .version = 4};
+inline constexpr ModelFormat states_format{.name = "sojourn.states", .version = 5};
 
 [[nodiscard]] inline Json tally_json(const egps::Tally& tally) {
   return {{"negatives", tally.negatives}, {"positives", tally.positives}};
@@ -68,16 +68,18 @@ inline constexpr ModelFormat states_format{.name = "sojourn.states", .version = 
   if (!configuration.trend().empty()) body["trend"] = detail::trend_json(configuration.trend());
   if (!population.empty() && population.correlations.size() > 0)
     body["correlations"] = json_array(population.correlations);
+  if (!configuration.blanks().empty()) body["blanks"] = detail::blanks_json(configuration.blanks());
   return model_text({.name = states_format.name, .version = version}, std::move(body));
 }
 
 [[nodiscard]] inline egps::Configuration read_states(const ModelFile& file) {
   const JsonNode root = file.root();
-  root.allow_only({"format", "version", "measures", "states", "trend", "correlations"});
+  root.allow_only({"format", "version", "measures", "states", "trend", "correlations", "blanks"});
   require(file.version() > 1 || !root.find("trend"), root.place(), ": version 1 has no trend");
   const bool has_trend = file.version() == 2 || root.find("trend");
   const egps::Trend trend = has_trend ? detail::read_trend(root["trend"]) : egps::Trend{};
   const egps::Population population = detail::read_population(root, file.version());
+  const egps::BlankEffects blanks = detail::read_blanks(root, file.version());
   const std::vector<JsonNode> nodes = root["measures"].items();
   std::vector<egps::Measure> measures;
   Vector<> scales(std::ssize(nodes));
@@ -88,7 +90,7 @@ inline constexpr ModelFormat states_format{.name = "sojourn.states", .version = 
   std::vector<egps::State> states;
   for (const JsonNode& node : root["states"].items()) states.push_back(detail::read_state(node));
   return root.build(
-      [&] { return egps::Configuration(measures, states, scales, trend, population); });
+      [&] { return egps::Configuration(measures, states, scales, trend, population, blanks); });
 }
 
 [[nodiscard]] inline egps::Configuration read_states(const std::filesystem::path& path) {

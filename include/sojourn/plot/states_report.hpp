@@ -56,6 +56,7 @@ inline void add_states(Report& report, const egps::Configuration& configuration,
     report.table(rules_table(configuration),
                  "A sample is in a d-state if it meets all its conditions, and otherwise in C.");
   if (!configuration.trend().empty()) report.paragraph(trend_sentence(configuration));
+  if (!configuration.blanks().empty()) report.paragraph(blanks_sentence(configuration));
   if (const std::string floors = logarithm_sentence(configuration); !floors.empty())
     report.paragraph(floors);
   if (configuration.measures().size() == 2)

@@ -121,6 +121,31 @@ struct WrittenRules {
               ".");
 }
 
+/// Which blanks enter the risk; empty if none does. Their odds ratios are at the overall risk.
+[[nodiscard]] inline std::string blanks_sentence(const egps::Configuration& configuration) {
+  constexpr Index most = 10;
+  if (configuration.blanks().empty()) return "";
+  const double share = configuration.training().share(egps::Status::positive);
+  Labels names;
+  Vector<> sums = Vector<>::Zero(configuration.scales().size());  // for each of the names
+  for (const egps::BlankTerm& term : configuration.blanks())
+    for (const Index j : term.measures)
+      sums[names.add(configuration.measures()[to_size(j)].name)] +=
+          (term.shift + term.gain * std::log(share / (1 - share))) /
+          static_cast<double>(term.measures.size());
+  std::string ratios;
+  for (const Index k :
+       egps::detail::largest_entries(sums.head(names.size()), std::min(most, names.size())))
+    ratios += text(ratios.empty() ? "" : ", ", number(std::exp(sums[k]), 2), " for ",
+                   printable(names[k]));
+  if (names.size() > most) ratios += text(", and less for ", names.size() - most, " more");
+  return "Blanks go with the status, so the default risk is then fitted again with them. A blank "
+         "multiplies the odds of type + by about " +
+         ratios +
+         ". That holds for new patients only if they are measured on the same grounds, so ignore "
+         "a column that is filled in after the outcome.";
+}
+
 /// What the logarithms in the rules and the trend make of a low value; empty if there are none.
 [[nodiscard]] inline std::string logarithm_sentence(const egps::Configuration& configuration) {
   Vector<> weights = Vector<>::Zero(configuration.scales().size());

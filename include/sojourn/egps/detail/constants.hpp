@@ -88,6 +88,12 @@ struct MissingValueConstants {
   static constexpr int steps = 25;
   /// A step for the risks costs little, and shrinks their error by the share of rows in doubt.
   static constexpr int risk_steps = 100;
+  /// Blanks enter the risk if chi-square is above this and 2 ln(the number tried), which
+  /// idle ones reach about one time in a hundred. At most so many sets of them enter.
+  static constexpr double telling = 6.0;
+  static constexpr Index most_telling = 20;
+  /// Measures whose blanks have this correlation are taken as one panel of tests.
+  static constexpr double alike = 0.9;
 };
 
 struct SharpeningConstants {

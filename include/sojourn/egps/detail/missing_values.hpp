@@ -126,4 +126,39 @@ inline void write_predictions(Eigen::Ref<Matrix<>> result, const Configuration& 
   });
 }
 
+/// Finite even for a risk that has been rounded to 0 or 1.
+[[nodiscard]] inline Array<> log_odds_of(const VectorView& risks) {
+  constexpr double least = 1e-12;
+  return ((risks.array() + least) / (1 - risks.array() + least)).log();
+}
+
+/// The x of a `BlankTerm`, for rows on the measures' scales.
+[[nodiscard]] inline Matrix<> centred_or_zero(const MatrixView& rows, const Vector<>& centres) {
+  return rows.array().isNaN().select(0.0, rows.rowwise() - centres.transpose());
+}
+
+/// The m of a `BlankTerm`.
+[[nodiscard]] inline Array<> share_blank(const MatrixView& rows, std::span<const Index> measures) {
+  if (measures.empty()) return Array<>::Ones(rows.rows());
+  return rows(every, measures).array().isNaN().cast<double>().rowwise().mean();
+}
+
+/// Turns risks that take blanks to say nothing into those of `BlankEffects`.
+[[nodiscard]] inline Vector<> with_blanks_allowed_for(Vector<> risks,
+                                                      const Configuration& configuration,
+                                                      const MatrixView& rows) {
+  const Vector<> centres = configuration.population().centres();
+  for_each_block(configuration, rows, [&](Index first, const MatrixView& block) {
+    auto own = risks.segment(first, block.rows());
+    const Matrix<> x = centred_or_zero(block, centres);
+    const Array<> z = log_odds_of(own);
+    Array<> log_odds = z;
+    for (const auto& [measures, shift, gain, slopes] : configuration.blanks())
+      log_odds +=
+          share_blank(block, measures) * (shift + gain * z + sparse_product(x, slopes).array());
+    own = chances_of(log_odds).of_yes;
+  });
+  return risks;
+}
+
 }  // namespace sojourn::egps::detail

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include <sojourn/core/detail/newton.hpp>
+#include <sojourn/core/detail/quick_logistic.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/detail/algebra.hpp>
@@ -17,10 +18,17 @@ using sojourn::detail::Quadratic;
 /// Logistic regression on standardised columns and an intercept, with the penalty ridge |w|^2 / 2.
 class RidgeLogistic {
  public:
-  /// The fit with a ridge of 1. `status` holds both 1 and 0.
-  RidgeLogistic(const Matrix<>& columns, const Vector<>& status)
-      : x_(columns.rows(), columns.cols() + 1), signs_(2 * status.array() - 1) {
-    x_ << columns, Vector<>::Ones(columns.rows());
+  /// The fit with a ridge of 1. `status` holds both 1 and 0. The log odds may have an `offset`, and
+  /// some `loose` columns, whose ridge stays at its least.
+  RidgeLogistic(const Matrix<>& columns, const Vector<>& status, const Vector<>& offset = {},
+                const Matrix<>& loose = {})
+      : x_(columns.rows(), columns.cols() + loose.cols() + 1),
+        signs_(2 * status.array() - 1),
+        offset_(offset.size() > 0 ? offset : Vector<>::Zero(status.size())),
+        loose_(loose.cols()) {
+    x_.leftCols(columns.cols()) = columns;
+    if (loose_ > 0) x_.middleCols(columns.cols(), loose_) = loose;
+    x_.rightCols(1).setOnes();
     fit_.x = Vector<>::Zero(x_.cols());
     fit_.at = objective(fit_.x);
     maximise();
@@ -33,35 +41,49 @@ class RidgeLogistic {
       const double wanted = std::clamp(effective_weights() / (weights().squaredNorm() + 1e-12),
                                        TrendConstants::least_ridge, static_cast<double>(x_.rows()));
       if (std::abs(wanted - ridge_) <= TrendConstants::ridge_tolerance * ridge_) return;
-      penalise(fit_.at, fit_.x, wanted - ridge_);
+      penalise(fit_.at, fit_.x, wanted - ridge_, 0, columns());
       ridge_ = wanted;
       maximise();
     }
   }
 
-  /// The penalised log-likelihood of beta = (w, intercept).
+  /// The penalised log-likelihood of beta = (w, the loose weights, intercept).
   [[nodiscard]] Quadratic objective(const Vector<>& beta) const {
-    Quadratic at = logistic_likelihood(signs_, x_, x_ * beta);
-    penalise(at, beta, ridge_);
+    Quadratic at = logistic_likelihood(signs_, x_, offset_ + x_ * beta);
+    penalise(at, beta, ridge_, 0, columns());
+    penalise(at, beta, TrendConstants::least_ridge, columns(), loose_);
     return at;
   }
 
   [[nodiscard]] Vector<> weights() const { return fit_.x.head(columns()); }
-  [[nodiscard]] double intercept() const { return fit_.x[columns()]; }
+  [[nodiscard]] Vector<> loose_weights() const { return fit_.x.segment(columns(), loose_); }
+  [[nodiscard]] double intercept() const { return fit_.x[columns() + loose_]; }
+  [[nodiscard]] Array<> chances() const {
+    return sojourn::detail::chances_of((offset_ + x_ * fit_.x).array().eval()).of_yes;
+  }
   [[nodiscard]] const Vector<>& variances() const { return variances_; }  ///< Of the weights.
 
   [[nodiscard]] double effective_weights() const {
     return static_cast<double>(columns()) - ridge_ * variances_.sum();
   }
 
- private:
-  [[nodiscard]] Index columns() const { return x_.cols() - 1; }
+  /// What the fit cannot make up for of other columns U, with the weights W = p (1 - p) and the
+  /// information I: U - X I^-1 X' W U.
+  [[nodiscard]] Matrix<> unexplained(const Matrix<>& others) const {
+    const Array<> p = chances();
+    const Matrix<> weighted = x_.array().colwise() * (p * (1 - p));
+    return others - x_ * fit_.at.information.ldlt().solve(weighted.transpose() * others);
+  }
 
-  void penalise(Quadratic& at, const Vector<>& beta, double ridge) const {
-    const auto w = beta.head(columns());
+ private:
+  [[nodiscard]] Index columns() const { return x_.cols() - loose_ - 1; }
+
+  static void penalise(Quadratic& at, const Vector<>& beta, double ridge, Index first,
+                       Index count) {
+    const auto w = beta.segment(first, count);
     at.value -= ridge * w.squaredNorm() / 2;
-    at.gradient.head(columns()) -= ridge * w;
-    at.information.diagonal().head(columns()).array() += ridge;
+    at.gradient.segment(first, count) -= ridge * w;
+    at.information.diagonal().segment(first, count).array() += ridge;
   }
 
   void maximise() {
@@ -75,7 +97,8 @@ class RidgeLogistic {
   }
 
   Matrix<> x_;
-  Vector<> signs_;
+  Vector<> signs_, offset_;
+  Index loose_;
   double ridge_ = 1.0;
   sojourn::detail::NewtonMaximum fit_;
   Vector<> variances_;

@@ -53,6 +53,14 @@ struct TrendFit {
           .cost = 2 * Costs::weight};
 }
 
+[[nodiscard]] inline TrendFit fit_trend(const Training& training) {
+  const Vector<> status = training.response();
+  if (!training.design().is_wide()) return trend_in_all_measures(training, status);
+  const auto signature =
+      training.signature() ? training.signature() : fit_signature(training.design(), status);
+  return signature ? trend_along(*signature, status) : TrendFit{};
+}
+
 /// Over the rows `seen`, which they were learned from. A row whose state is in doubt has the mean
 /// of the risks that it might have.
 [[nodiscard]] inline double deviance_of_states(const Configuration& configuration,
@@ -78,17 +86,10 @@ struct TrendFit {
 /// The log odds of the trend's weight rise by its lead in deviance there, costs included, in
 /// units of both costs: so it is near 3/4 when chance could explain the lead, and else near 0 or 1.
 [[nodiscard]] inline Configuration with_trend(const Configuration& configuration,
-                                              const Training& training,
+                                              const Training& training, const TrendFit& fit,
                                               std::span<const Index> seen) {
   const Design& design = training.design();
   const Vector<> status = training.response();
-  TrendFit fit;
-  if (!design.is_wide())
-    fit = trend_in_all_measures(training, status);
-  else if (const auto signature =
-               training.signature() ? training.signature() : fit_signature(design, status))
-    fit = trend_along(*signature, status);
-
   double cost_of_states = 0.0;
   for (const State& state : configuration.states())
     for (const Face& face : state.faces) cost_of_states += face.cost;
@@ -99,7 +100,7 @@ struct TrendFit {
     const double deviance = -2 * logistic_likelihood(signs, no_columns, fit.log_odds(seen)).value;
     const double lead =
         deviance_of_states(configuration, design, seen) + cost_of_states - deviance - fit.cost;
-    trend = {.slopes = std::move(fit.slopes),
+    trend = {.slopes = fit.slopes,
              .intercept = fit.intercept,
              .weight = 1 / (1 + std::exp(-lead / (cost_of_states + fit.cost)) /
                                     TrendConstants::even_odds)};

@@ -91,12 +91,41 @@ template <class Enum>
   return trend;
 }
 
+[[nodiscard]] inline Json blanks_json(const egps::BlankEffects& effects) {
+  Json json = Json::array();
+  for (const auto& [measures, shift, gain, slopes] : effects)
+    json.push_back(
+        {{"measures", measures}, {"shift", shift}, {"gain", gain}, {"slopes", json_array(slopes)}});
+  return json;
+}
+
+[[nodiscard]] inline egps::BlankEffects read_blanks(const JsonNode& root, int version) {
+  const auto found = root.find("blanks");
+  if (!found) return {};
+  require(version >= 5, root.place(), ": version ", version, " has no effects of blanks");
+  const std::vector<JsonNode> nodes = found->items();
+  egps::BlankEffects effects;
+  effects.reserve(nodes.size());
+  for (const JsonNode& node : nodes) {
+    node.allow_only({"measures", "shift", "gain", "slopes"});
+    const std::vector<JsonNode> places = node["measures"].items();
+    std::vector<Index> measures(places.size());
+    std::ranges::transform(places, measures.begin(), [](const JsonNode& j) { return j.integer(); });
+    effects.push_back({.measures = std::move(measures),
+                       .shift = node["shift"].number(),
+                       .gain = node["gain"].number(),
+                       .slopes = node["slopes"].vector()});
+  }
+  return effects;
+}
+
 [[nodiscard]] inline Json range_json(const LearnedRange& range) {
   return {{"least", range.least}, {"mean", range.mean}, {"greatest", range.greatest}};
 }
 
 /// The earliest version that holds these states.
 [[nodiscard]] inline int states_version(const egps::Configuration& configuration) {
+  if (!configuration.blanks().empty()) return 5;
   if (!configuration.population().empty()) return configuration.population().withholds ? 3 : 4;
   const auto needs_latest = [](const egps::State& state) {
     return !std::isnan(state.fitted_risk) ||

@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include <sojourn/egps/detail/telling.hpp>
 #include <sojourn/egps/far_values.hpp>
 #include <sojourn/egps/outcomes.hpp>
 #include <sojourn/io/biomarker_options.hpp>
@@ -70,28 +69,6 @@ inline void warn_of_doubtful_measures(const Csv& csv, const egps::Samples& sampl
   if (doubtful.size() > 0)
     warnings.push_back(text(csv.place(-1), ": the categories include ", doubtful.listed(),
                             "; write NA where a value is missing"));
-}
-
-/// Risks take a blank as saying nothing of the status, so they are wrong where it says much.
-inline void warn_of_telling_blanks(const Csv& csv, const egps::Samples& samples,
-                                   std::vector<std::string>& warnings) {
-  const Matrix<>& values = samples.values();
-  if (!std::isnan(values.sum())) return;
-  const std::vector<Index> telling =
-      egps::detail::telling_gaps(values, egps::detail::unit_status(samples.status()));
-  if (telling.empty()) return;
-  Labels names;
-  for (const Index j : telling) names.add(samples.measures()[to_size(j)].name);
-  egps::Tally lacking;
-  for (Index i = 0; const double value : values.col(telling.front()))
-    if (const egps::Status status = samples.status(i++); std::isnan(value)) lacking.add(status);
-  const egps::Tally all = tally_of(samples.status());
-  warnings.push_back(
-      text(csv.place(-1), ": blanks in ", names.listed(), " go with the status (",
-           in_quotes(names[0]), " is missing in ", lacking.positives, " of ", all.positives,
-           " rows of type + and ", lacking.negatives, " of ", all.negatives,
-           " of type -), which the risks do not use; ignore a column that is filled in after the "
-           "outcome, or else add one that says whether it was measured"));
 }
 
 inline void warn_of_follow_up(const Csv& csv, const BiomarkerOptions& options,
