@@ -24,12 +24,24 @@ inline constexpr std::array plain_day_formats{"%Y-%m-%d", "%d%b%Y",  "%d-%b-%Y",
 inline constexpr auto compact_day_format = "%Y%m%d";
 inline constexpr auto day_first_format = "%d-%m-%Y", month_first_format = "%m-%d-%Y";
 
-/// A time of day is one of these, then perhaps AM or PM, and then one of the zones.
-inline constexpr std::array clock_formats{"%H:%M:%S", "%H:%M", "%2H%2M%2S"};
+/// A time of day has its `clock_format`, then perhaps AM or PM, and then one of the zones.
 inline constexpr std::array zone_formats{"", " Z", " UTC", " GMT", " %z", " %Ez"};
 
+[[nodiscard]] inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
 [[nodiscard]] inline bool all_digits(std::string_view text) {
-  return std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; });
+  return std::ranges::all_of(text, is_digit);
+}
+
+/// The format of the time of day that starts `clock`. It has seconds only where a digit awaits
+/// them, since the parser goes on with an unset number if it fails to read %S.
+[[nodiscard]] inline std::string clock_format(std::string_view clock) {
+  std::string shape(clock);
+  std::ranges::replace_if(shape, is_digit, '9');
+  if (shape.starts_with("99999")) return "%2H%2M%2S";
+  for (const char* start : {"99:99:9", "9:99:9", "99:9:9", "9:9:9"})
+    if (shape.starts_with(start)) return "%H:%M:%S";
+  return "%H:%M";
 }
 
 /// "4-Sep-2021" for "4. SEPT 2021": one hyphen for each run of punctuation, and a capital for the
@@ -76,11 +88,11 @@ class DateParser {
     const std::string lower = lower_case(written);
     const std::size_t meridiem = std::min(lower.find("am"), lower.find("pm"));
     if (meridiem != std::string::npos) regular.erase(meridiem, 2);
-    for (const char* format : clock_formats)
+    const std::string format = clock_format(trimmed(regular));
       for (const char* zone : zone_formats) {
         date::fields<std::chrono::seconds> read;
         std::chrono::minutes offset{};
-        if (!reads(trimmed(regular), (std::string(format) + zone).c_str(), read, &offset)) continue;
+        if (!reads(trimmed(regular), (format + zone).c_str(), read, &offset)) continue;
         std::chrono::seconds time = read.tod.to_duration();
         if (!read.tod.in_conventional_range() && time != std::chrono::hours(24)) return undefined;
         if (meridiem != std::string::npos) {  // 12 AM is midnight, and 12 PM noon
