@@ -44,9 +44,16 @@ class ColumnCensus {
   static constexpr Index most_kept = 1000;  // different texts are enough to judge by
 
   void add(std::string_view cell) {
-    if (names_ >= 2 && !cell.empty() && cell[0] >= 'A' && cell[0] <= 'z') {  // a word tells no more
-      texts_ += is_missing(cell) ? 0 : 1;
-    } else if (seen_.find(cell)) {
+    if (cell.size() == 1 && is_digit(cell[0]))
+      ++codes_;
+    else if (names_ >= 2 && !cell.empty() && cell[0] >= 'A' && cell[0] <= 'z')
+      texts_ += is_missing(cell) ? 0 : 1;  // a word tells no more
+    else
+      examine(cell);
+  }
+
+  void examine(std::string_view cell) {
+    if (seen_.find(cell)) {
       ++texts_;
     } else if (const double value = decimal_value(cell); std::isfinite(value)) {
       ++codes_;

@@ -27,8 +27,6 @@ inline constexpr auto day_first_format = "%d-%m-%Y", month_first_format = "%m-%d
 /// A time of day has its `clock_format`, then perhaps AM or PM, and then one of the zones.
 inline constexpr std::array zone_formats{"", " Z", " UTC", " GMT", " %z", " %Ez"};
 
-[[nodiscard]] inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 [[nodiscard]] inline bool all_digits(std::string_view text) {
   return std::ranges::all_of(text, is_digit);
 }
@@ -89,19 +87,19 @@ class DateParser {
     const std::size_t meridiem = std::min(lower.find("am"), lower.find("pm"));
     if (meridiem != std::string::npos) regular.erase(meridiem, 2);
     const std::string format = clock_format(trimmed(regular));
-      for (const char* zone : zone_formats) {
-        date::fields<std::chrono::seconds> read;
-        std::chrono::minutes offset{};
-        if (!reads(trimmed(regular), (format + zone).c_str(), read, &offset)) continue;
-        std::chrono::seconds time = read.tod.to_duration();
-        if (!read.tod.in_conventional_range() && time != std::chrono::hours(24)) return undefined;
-        if (meridiem != std::string::npos) {  // 12 AM is midnight, and 12 PM noon
-          constexpr std::chrono::hours half(12);
-          if (time >= half + std::chrono::hours(1)) return undefined;
-          time = time % half + (lower[meridiem] == 'p' ? half : std::chrono::hours(0));
-        }
-        return static_cast<double>((time - offset).count());
+    for (const char* zone : zone_formats) {
+      date::fields<std::chrono::seconds> read;
+      std::chrono::minutes offset{};
+      if (!reads(trimmed(regular), (format + zone).c_str(), read, &offset)) continue;
+      std::chrono::seconds time = read.tod.to_duration();
+      if (!read.tod.in_conventional_range() && time != std::chrono::hours(24)) return undefined;
+      if (meridiem != std::string::npos) {  // 12 AM is midnight, and 12 PM noon
+        constexpr std::chrono::hours half(12);
+        if (time >= half + std::chrono::hours(1)) return undefined;
+        time = time % half + (lower[meridiem] == 'p' ? half : std::chrono::hours(0));
       }
+      return static_cast<double>((time - offset).count());
+    }
     return undefined;
   }
 
