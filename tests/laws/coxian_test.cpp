@@ -40,11 +40,12 @@ TEST_CASE("the default Coxian law has phases enough for ages at death that are s
 }
 
 TEST_CASE("over many decades, leaving out far phases keeps the Coxian likelihood and gradient") {
+  const double intervals = GENERATE(0.3, 0.0);
   Random random(3);
   std::vector<Observation> waits(200);
   for (Observation& wait : waits) {
     wait = {.time = std::exp(-50 * random.uniform()), .event = random.uniform() < 0.8};
-    if (wait.event && random.uniform() < 0.3) wait.upper = 2 * wait.time;
+    if (wait.event && random.uniform() < intervals) wait.upper = 2 * wait.time;
   }
   const Likelihood likelihood = likelihood_of(Sample(waits));
   const detail::CoxianForm form{Vector<>{{1e21, 1e17, 1e17, 1e12, 1e9, 1e5, 30, 2}},

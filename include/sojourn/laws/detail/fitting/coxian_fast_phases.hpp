@@ -14,6 +14,8 @@ namespace sojourn::detail {
 /// which is exact but for terms in exp(-m t).
 class DelayedSeries {
  public:
+  explicit DelayedSeries(double accuracy = 0.0) : series_(accuracy) {}
+
   /// Each fast rate must be well above all of the others.
   void set_rates(const Eigen::Ref<const Vector<>>& fast, const Eigen::Ref<const Vector<>>& rest) {
     fast_ = fast;
@@ -30,8 +32,8 @@ class DelayedSeries {
       const std::span<Lanes> q = row(k);
       Lanes inflow = Lanes::Zero();
       for (std::size_t j = 0; const double rate : rates_) {
-        q[j] = (fast_[k] * p[j] - inflow) * (1 / (fast_[k] - rate));
-        inflow = rate * q[j++];
+        q[j] = (p[j] * fast_[k] - inflow) * (1 / (fast_[k] - rate));
+        inflow = q[j++] * rate;
       }
       p = q;
     }
@@ -47,11 +49,11 @@ class DelayedSeries {
     for (Index k = fast_.size() - 1; k >= 0; --k) {
       Lanes next = Lanes::Zero();
       for (Index j = rates_.size() - 1; j >= 0; --j) {
-        const Lanes y = (adjoint[j] - rates_[j] * next) * (1 / (fast_[k] - rates_[j]));
-        const Lanes of_rate = rates_[j] * row(k)[to_size(j)] * (y - next);
+        const Lanes y = (adjoint[j] - next * rates_[j]) * (1 / (fast_[k] - rates_[j]));
+        const Lanes of_rate = row(k)[to_size(j)] * rates_[j] * (y - next);
         of_rest[j] += of_rate;
         gradient[k] -= of_rate;
-        adjoint[j] = fast_[k] * y;
+        adjoint[j] = y * fast_[k];
         next = y;
       }
     }

@@ -28,6 +28,8 @@ class CoxianLikelihood {
       for (Index first = 0; first < std::ssize(terms.time); first += lane_count)
         blocks_.emplace_back(terms, first);
     }
+    // An interval's term is a difference, which needs every digit of p.
+    if (!has_intervals_) at_time_ = DelayedSeries(accuracy);
   }
 
   /// The log-likelihood, or minus infinity if a term is out of range. Any `gradient` receives its
@@ -38,7 +40,7 @@ class CoxianLikelihood {
     for (const Block& block : blocks_) {
       const bool is_interval = block.kind == Terms::Kind::interval;
       choose_phases(form, block);
-      lift_ = (form.rates[form.order() - 1] * block.time - greatest_decay).max(0.0);
+      lift_ = (block.time * form.rates[form.order() - 1] - greatest_decay).max(0.0);
       const Lanes term = is_interval ? interval_term(block) : point_term(block);
       if (!(term.minCoeff() > 1e-250 && term.sum() < 1e250)) return -infinity;
       sum += block.weight * (term.log() - lift_);
@@ -129,7 +131,7 @@ class CoxianLikelihood {
 
   [[nodiscard]] Lanes dot(const Coefficients& c, std::span<const Lanes> p) const {
     Lanes sum = Lanes::Zero();
-    for (Index j = first_; const Lanes& probability : p) sum += c.values[j++] * probability;
+    for (Index j = first_; const Lanes& probability : p) sum += probability * c.values[j++];
     return sum;
   }
 

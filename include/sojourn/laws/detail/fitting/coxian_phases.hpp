@@ -23,19 +23,31 @@ namespace sojourn::detail {
 /// The gradient is by reverse differentiation. Below, x' is the derivative of the result in x.
 class SeriesOfPhases {
  public:
+  /// Each p[j] may have about this relative error, down to 1e-13. Rounding is held far below it,
+  /// since noise would mislead a search.
+  explicit SeriesOfPhases(double accuracy)
+      : squarings_of_diagonal_(std::ilogb(std::max(accuracy / 1e-12, 0x1p8))) {
+    for (double chance = std::exp(-2.0); idle_jumps_ < most_idle_jumps && chance > accuracy / 10;)
+      chance *= 2 / static_cast<double>(++idle_jumps_);
+  }
+
   void set_rates(const Eigen::Ref<const Vector<>>& rates) {
     rates_ = rates;
     size_ = rates.size();
-    const Vector<> inverse = (rates.array() > 0).select(rates.cwiseInverse(), 0.0);
-    ratios_.noalias() = inverse * rates.transpose();
-    gaps_ = inverse.asDiagonal() * (rates.replicate(1, size_).rowwise() - rates.transpose());
-    paths_.setZero(size_, idle_jumps);
+    ratios_.resize(size_, size_);
+    gaps_.resize(size_, size_);
+    for (Index i = 0; i < size_; ++i) {
+      const double inverse = rates[i] > 0 ? 1 / rates[i] : 0.0;
+      ratios_.row(i) = rates * inverse;
+      gaps_.row(i) = (rates[i] - rates.array()) * inverse;
+    }
+    paths_.setZero(size_, idle_jumps_);
     paths_(0, 0) = 1.0;
-    for (Index k = 0; k < idle_jumps; ++k)
+    for (Index k = 0; k < idle_jumps_; ++k)
       for (Index j = 1; j < size_; ++j)
         paths_(j, k) =
             ratios_(0, j - 1) * paths_(j - 1, k) + (k > 0 ? gaps_(0, j) * paths_(j, k - 1) : 0);
-    poisson_.resize(to_size(size_ + idle_jumps));
+    poisson_.resize(to_size(size_ + idle_jumps_));
     work_.resize(to_size(2 * size_ + 1));
   }
 
@@ -60,9 +72,7 @@ class SeriesOfPhases {
 
  private:
   /// A step holds 2 jumps on average at most, so more that move nowhere have a chance below 1e-13.
-  static constexpr Index idle_jumps = 20;
-  /// Squaring doubles the error of the diagonal, so that is renewed after this many.
-  static constexpr int squarings_of_diagonal = 8;
+  static constexpr Index most_idle_jumps = 20;
 
   [[nodiscard]] Index triangle_size() const { return size_ * (size_ + 1) / 2; }
 
@@ -79,14 +89,14 @@ class SeriesOfPhases {
   /// is the probability of phase j after j + k jumps, and
   ///     p[j] = sum over k of u(j, k) Poisson(j + k).
   [[gnu::flatten]] void uniformise() {
-    const Lanes mean = rates_[0] * step_;
+    const Lanes mean = step_ * rates_[0];
     Lanes* const poisson = poisson_.data();
-    poisson[0] = bounded_exp(lift_ - mean);
-    for (Index m = 1; m < size_ + idle_jumps; ++m)
-      poisson[m] = poisson[m - 1] * (mean * (1 / static_cast<double>(m)));
+    Lanes chance = poisson[0] = bounded_exp(lift_ - mean);
+    for (Index m = 1; m < size_ + idle_jumps_; ++m)
+      poisson[m] = chance *= mean * (1 / static_cast<double>(m));
     for (Index j = 0; j < size_; ++j) {
       Lanes sum = Lanes::Zero();
-      for (Index k = 0; k < idle_jumps; ++k) sum += poisson[j + k] * paths_(j, k);
+      for (Index k = 0; k < idle_jumps_; ++k) sum += poisson[j + k] * paths_(j, k);
       first_row(0)[j] = sum;
     }
   }
@@ -95,13 +105,13 @@ class SeriesOfPhases {
   ///     u'(j, k) = Poisson(j + k) p'[j] + a(0, j) u'(j + 1, k) + (1 - a(0, j)) u'(j, k + 1),
   ///     (log r[j])' = a(0, j) times the sum over k of u(j, k) (u'(j + 1, k) - u'(j, k + 1)).
   [[gnu::flatten]] void uniformise_adjoint(const Lanes* adjoint, Lanes* gradient) const {
-    std::array<Lanes, idle_jumps> onward;  // u'(j + 1, k), and then u'(j, k)
+    std::array<Lanes, most_idle_jumps> onward;  // u'(j + 1, k), and then u'(j, k)
     onward.fill(Lanes::Zero());
     for (Index j = size_ - 1; j >= 0; --j) {
       const double ratio = ratios_(0, j), gap = gaps_(0, j);
       Lanes idle = Lanes::Zero();  // u'(j, k + 1)
       Lanes sum = Lanes::Zero();
-      for (Index k = idle_jumps - 1; k >= 0; --k) {
+      for (Index k = idle_jumps_ - 1; k >= 0; --k) {
         sum += (onward[to_size(k)] - idle) * paths_(j, k);
         idle = poisson_[to_size(j + k)] * adjoint[j] + onward[to_size(k)] * ratio + idle * gap;
         onward[to_size(k)] = idle;
@@ -120,8 +130,8 @@ class SeriesOfPhases {
     Lanes* const q = first_row(level + 1);
     for (Index i = 0; i < size; ++i) {
       Lanes& diagonal = row(level, i)[i];
-      if (level % squarings_of_diagonal == 0) {
-        diagonal = bounded_exp((lift_ - rates_[i] * step_).min(0.0) * std::ldexp(1.0, level));
+      if (level % squarings_of_diagonal_ == 0) {
+        diagonal = bounded_exp((lift_ - step_ * rates_[i]).min(0.0) * std::ldexp(1.0, level));
       } else {
         diagonal = row(level - 1, i)[i].square();
       }
@@ -173,6 +183,8 @@ class SeriesOfPhases {
     for (Index i = 0; i < size; ++i) adjoint[i] = sums[i] + below[i];
   }
 
+  Index idle_jumps_ = 0;
+  int squarings_of_diagonal_;  ///< Each doubles its error, so it is renewed after this many.
   Index size_ = 0;
   Vector<> rates_;
   RowMatrix<double> ratios_;  ///< a(i, j).
