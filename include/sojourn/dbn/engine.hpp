@@ -78,6 +78,9 @@ class Engine {
   static constexpr double bytes_per_entry = 16, bytes_per_arc = 128;
   static constexpr double bytes_per_change = 32;  // for each arc, whose chance is stored again
 
+  /// With more entries than this, finding an order is a small part of the work.
+  static constexpr double entries_tried_first = 2e5;
+
   /// Crossing an arc takes as long as one of the `entries` of the factored route. But listing it
   /// takes 20 times that, and 80 times once the lists outgrow the cache; so the larger the sparse
   /// route, the more it must save.
@@ -85,7 +88,27 @@ class Engine {
     return std::max({std::min(2 * entries, 2e4), std::min(entries / 2, 2e5), entries / 10});
   }
 
+  /// The joint states, if crossing them is less work than so many `entries` of the factored route.
+  static std::optional<detail::Reachable> reachable_within(const Network& network, double entries,
+                                                           double memory_limit) {
+    const double fixed_costs = 100 * static_cast<double>(network.nodes().size());  // of products
+    const auto changes = static_cast<double>(network.changes().size());
+    const double most = std::min({memory_limit / (bytes_per_arc + bytes_per_change * changes), 4e9,
+                                  arcs_worth_listing(entries + fixed_costs)});
+    return detail::find_reachable(network, most, detail::Crossing::in_stages);
+  }
+
   static Plan choose(const Network& network, const EngineOptions& options) {
+    const bool may_be_sparse = options.route != Route::factored;
+    // No order of elimination is less work than the interface has entries. If the sparse route
+    // beats that, none need be sought.
+    if (may_be_sparse && network.is_dynamic()) {
+      const detail::SliceFactors factors(network, Slice::later);
+      const double least = std::min(factors.entries(factors.after), entries_tried_first);
+      if (auto reachable = reachable_within(network, least, options.memory_limit))
+        return detail::SparseRoute(network, std::move(*reachable));
+    }
+
     const double most_products = std::min(options.memory_limit / bytes_per_entry, 4e9);
     BySlice<detail::Ordering> orderings;
     for (const Slice slice : both_slices)
@@ -96,17 +119,10 @@ class Engine {
     const double work = orderings.first.work + orderings.later.work;
     const bool fits = work <= most_products && options.route != Route::sparse;
 
-    if (options.route != Route::factored && (network.is_dynamic() || !fits)) {
-      // A product also has a fixed cost.
-      const double per_slice =
-          orderings.later.work + 100 * static_cast<double>(network.nodes().size());
-      const auto changes = static_cast<double>(network.changes().size());
-      double most =
-          std::min(options.memory_limit / (bytes_per_arc + bytes_per_change * changes), 4e9);
-      if (fits) most = std::min(most, arcs_worth_listing(per_slice));
-      if (auto reachable = detail::find_reachable(network, most, detail::Crossing::in_stages))
+    if (may_be_sparse && (network.is_dynamic() || !fits))
+      if (auto reachable = reachable_within(network, fits ? orderings.later.work : infinity,
+                                            options.memory_limit))
         return detail::SparseRoute(network, std::move(*reachable));
-    }
     if (!fits) refuse_size(work, options);
     detail::FactoredRoute route(network, orderings);
     if (route.entries() > most_products) refuse_size(route.entries(), options);
