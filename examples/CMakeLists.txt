@@ -37,3 +37,16 @@ int main(int argc, char** argv) { return ${program}_main(argc, argv); }\n" progr
   endif()
 endforeach()
 set_target_properties(cli PROPERTIES OUTPUT_NAME sojourn)
+
+# Loading shared C++ libraries is a quarter of a small job. So the command line holds its own
+# copies, if the packages that were found have archives that link.
+if(CMAKE_BUILD_TYPE STREQUAL "Release")
+  include(CheckCXXSourceCompiles)
+  cmake_path(REPLACE_EXTENSION SOJOURN_UTF8PROC_LIBRARY .a OUTPUT_VARIABLE utf8proc_archive)
+  set(CMAKE_REQUIRED_LINK_OPTIONS -static-libstdc++ -static-libgcc -Wl,--whole-archive
+    ${pugixml_DIR}/../../libpugixml.a ${utf8proc_archive} -Wl,--no-whole-archive,--as-needed)
+  check_cxx_source_compiles("#include <iostream>\nint main() { std::cout << 1; }" SOJOURN_HAS_ARCHIVES)
+  if(SOJOURN_HAS_ARCHIVES)
+    target_link_options(cli PRIVATE ${CMAKE_REQUIRED_LINK_OPTIONS})
+  endif()
+endif()
