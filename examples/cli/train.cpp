@@ -152,7 +152,7 @@ Command train_command() {
       .excludes("--generic");
   command.option("--site-column", columns.site, "The names of the sites").value("COLUMN");
   command.option("--ensemble", analysis.ensemble,
-                 "Chains to train; by default 1000, and fewer above 500 sites");
+                 "Chains to train; by default 1000, and fewer above 1000 sites");
   command.option("--step-size", analysis.training.step_size,
                  "The search's step, over its residual");
   command.option("--tolerance", analysis.training.tolerance, "The residual at which to stop");
@@ -161,7 +161,7 @@ Command train_command() {
                "Also move the rows of sites outside the target, as the paper does");
   command.option(
       "--walkers", analysis.walkers,
-      "Walkers on the mean chain; by default 10000, and fewer above 500 sites; 0 for none");
+      "Walkers on the mean chain; by default 10000, and fewer above 1000 sites; 0 for none");
   command.option("--resamples", analysis.resamples,
                  "Resamples of the counts; by default 1000; 0 for none");
   command.option("--to", arguments->destination, "Where the report's pathways lead").value("SITE");

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include <sojourn/io/sites.hpp>
 #include <sojourn/markov/long_run.hpp>
@@ -25,6 +26,26 @@ SiteCounts four_sites() {
 
 double residual_of(const Chain<>& chain, const Vector<>& target) {
   return (chain.dense().transpose().lazyProduct(target) - target).norm();
+}
+
+/// The paper's search, as it is written. Each column's random row is drawn a turn ahead.
+Matrix<> after_steps(const SpreadProblem& problem, int steps, Random random,
+                     double step_size = 0.28) {
+  Matrix<> a = problem.start.dense();
+  Array<Index> rows(a.cols());
+  for (Index j = 0; j < a.cols(); ++j)
+    if (a.col(j).sum() > 0) rows[j] = random.below(a.rows());
+  for (int step = 0; step < steps; ++step) {
+    const Vector<> r = a.transpose().lazyProduct(problem.target) - problem.target;
+    Index high = 0, low = 0;
+    r.maxCoeff(&high);
+    r.minCoeff(&low);
+    const Index row = std::exchange(rows[high], random.below(a.rows()));
+    const double delta = std::min(step_size * r.norm(), a(row, high));
+    a(row, high) -= delta;
+    a(row, low) += delta;
+  }
+  return a;
 }
 
 }  // namespace
@@ -58,19 +79,23 @@ TEST_CASE("the trainer takes the steps of the paper's algorithm") {
   CHECK_THROWS_WITH(train_ensemble(problem.start, problem.target, {.training = {.max_steps = 300}}),
                     mentions("training failed: after the limit of 300 steps"));
 
-  Matrix<> a = problem.start.dense();
-  Random random(3);
-  for (int step = 0; step < 300; ++step) {
-    const Vector<> r = a.transpose().lazyProduct(problem.target) - problem.target;
-    Index high = 0, low = 0;
-    r.maxCoeff(&high);
-    r.minCoeff(&low);
-    const Index row = random.below(50);
-    const double delta = std::min(0.28 * r.norm(), a(row, high));
-    a(row, high) -= delta;
-    a(row, low) += delta;
+  CHECK((trained.chain.dense() - after_steps(problem, 300, Random(3))).cwiseAbs().maxCoeff() <
+        1e-12);
+
+  // Among few sites, a long step often changes the sign of a residual.
+  const SpreadProblem few = spread_problem(
+      {four_sites().sites, Vector<>{{53, 7, 41, 0}}, Vector<>{{19, 47, 29, 11}}}, "bone");
+  for (std::uint64_t seed = 1; seed <= 20; ++seed) {
+    const TrainOptions options{.step_size = 1,
+                               .tolerance = 1e-14,
+                               .max_steps = 12,
+                               .seed = seed,
+                               .every_row = true,
+                               .keep_failures = true};
+    CHECK(train(few.start, few.target, options)
+              .chain.dense()
+              .isApprox(after_steps(few, 12, Random(seed), 1), 1e-12));
   }
-  CHECK((trained.chain.dense() - a).cwiseAbs().maxCoeff() < 1e-12);
 }
 
 TEST_CASE("a trace falls to the tolerance, which the true residual meets") {
@@ -157,6 +182,10 @@ TEST_CASE("streaming statistics are those of the members, on any number of threa
     low += bins.width;
   }
 
+  options.size = 3;  // the last of an odd number has no partner
+  CHECK(train_ensemble(problem.start, problem.target, options).members.at(2).chain.dense() ==
+        two.members[2].chain.dense());
+
   options.size = 1'000'000;
   options.progress = [](double share) { return share < 1e-5; };
   CHECK_THROWS_AS(train_ensemble(problem.start, problem.target, options), Cancelled);
@@ -238,6 +267,25 @@ TEST_CASE("a replicate's three distinct rows are those of the whole nearest chai
     const Chain<> start({"a", "b", "c", "d"}, detail::two_row_matrix(target, generic, primary));
     const Matrix<> whole = found.rows(found.row_of, Eigen::indexing::all);
     CHECK(whole.isApprox(nearest_chain(start, target).chain.dense(), 1e-12));
+  }
+}
+
+TEST_CASE("states that share their rows' moments get those of their own rows") {
+  Random random(5);
+  detail::RowMoments shared(12);
+  std::vector<detail::RunningMoments<Vector<>>> own(12);
+  for (int k = 0; k < 30; ++k) {
+    detail::Replicate replicate{RowMatrix<double>(3, 2)};
+    for (double& entry : replicate.rows.reshaped()) entry = random.uniform();
+    for (auto& moments : own) {
+      replicate.row_of.push_back(random.uniform() < 0.05 ? random.below(3) : 1);
+      moments.add(replicate.rows.row(replicate.row_of.back()).transpose());
+    }
+    shared.add(replicate);
+  }
+  for (Index state = 0; state < 12; ++state) {
+    CHECK(shared[state].mean() == own[to_size(state)].mean());
+    CHECK(shared[state].sd() == own[to_size(state)].sd());
   }
 }
 

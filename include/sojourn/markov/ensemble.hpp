@@ -72,15 +72,18 @@ struct Ensemble {
   const Index sample = std::min(options.size, std::max(most_products / products, least_sample));
   const Index decomposed = options.singular_values ? sample : 0;
 
-  struct Member {
-    TrainingRecord trained;
-    Matrix<> matrix;
+  struct Member : TrainingRun {
     Vector<> singular_values;
   };
-  const auto make = [&](Index i) {
-    auto [trained, matrix] = trainer.run(Random(options.seed, static_cast<std::uint64_t>(i)));
-    Vector<> values = i < decomposed ? singular_values(matrix) : Vector<>();
-    return Member{std::move(trained), std::move(matrix), std::move(values)};
+  const auto make_pair = [&](Index pair) {
+    std::vector<Member> members;
+    members.reserve(2);
+    Index i = 2 * pair;
+    for (TrainingRun& run : trainer.run(options.seed, i, std::min(i + 2, options.size))) {
+      Vector<> values = i++ < decomposed ? singular_values(run.matrix) : Vector<>();
+      members.push_back({std::move(run), std::move(values)});
+    }
+    return members;
   };
 
   Ensemble result{.mean = start, .size = options.size, .singular_size = decomposed};
@@ -89,8 +92,8 @@ struct Ensemble {
   RunningMoments<Vector<>> steps, spectrum;
   std::vector<RunningHistogram> histograms(edges.size());
   Vector<> trace(result.levels.size());
-  const auto merge = [&](Member&& member) {
-    TrainingRecord& trained = member.trained;
+  const auto merge = [&](Member& member) {
+    TrainingRecord& trained = member.record;
     for (Index k = 0; k < trace.size(); ++k)
       trace[k] = static_cast<double>(trained.trace[to_size(k)].step);
     steps.add(trace);
@@ -104,7 +107,8 @@ struct Ensemble {
     if (options.keep_members)
       result.members.push_back({std::move(trained), trainer.to_chain(member.matrix)});
   };
-  fold_in_order(options.size, make, merge, {options.threads, options.progress});
+  const auto merge_pair = [&](std::vector<Member> pair) { std::ranges::for_each(pair, merge); };
+  fold_in_order((options.size + 1) / 2, make_pair, merge_pair, {options.threads, options.progress});
 
   result.mean = trainer.to_chain(entries.mean());
   result.sd = trainer.widened(entries.sd());

@@ -1,5 +1,6 @@
 #pragma once
 #include <cstdint>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -81,6 +82,41 @@ struct Replicate {
   return replicate;
 }
 
+/// The moments of each state's row over the replicates. States whose rows have been the same in all
+/// of them so far share theirs, as do all the sites that are too common ever to be missed.
+class RowMoments {
+ public:
+  explicit RowMoments(Index states) : group_of_(to_size(states)) {}
+
+  void add(const Replicate& replicate) {
+    constexpr Index none = -1;
+    std::vector<Index> row_of(groups_.size(), none);  // for each group
+    std::map<std::pair<std::size_t, Index>, std::size_t> parted;
+    for (auto row = replicate.row_of.begin(); std::size_t& group : group_of_) {
+      if (row_of[group] == none) row_of[group] = *row;
+      if (row_of[group] != *row) {
+        const auto [part, is_new] = parted.try_emplace({group, *row}, groups_.size());
+        if (is_new) {
+          groups_.push_back(groups_[group]);
+          row_of.push_back(*row);
+        }
+        group = part->second;
+      }
+      ++row;
+    }
+    for (std::size_t group = 0; group < groups_.size(); ++group)
+      groups_[group].add(replicate.rows.row(row_of[group]).transpose());
+  }
+
+  [[nodiscard]] const RunningMoments<Vector<>>& operator[](Index state) const {
+    return groups_[group_of_[to_size(state)]];
+  }
+
+ private:
+  std::vector<RunningMoments<Vector<>>> groups_ = std::vector<RunningMoments<Vector<>>>(1);
+  std::vector<std::size_t> group_of_;  ///< For each state.
+};
+
 }  // namespace detail
 
 /// A multinomial bootstrap of the target's counts, with the generic shares held fixed. Each
@@ -101,20 +137,18 @@ struct Replicate {
   };
   ResampledEdges result{.estimate = nearest_chain(problem.start, problem.target, options.solver),
                         .replicates = options.replicates};
-  std::vector<RunningMoments<Vector<>>> rows(to_size(n));
+  RowMoments rows(n);
   const auto merge = [&](const Replicate& found) {
-    if (found.residual <= options.solver.tolerance) {
-      for (std::size_t i = 0; i < rows.size(); ++i)
-        rows[i].add(found.rows.row(found.row_of[i]).transpose());
-    } else {
+    if (found.residual <= options.solver.tolerance)
+      rows.add(found);
+    else
       ++result.failed;
-    }
   };
   fold_in_order(options.replicates, make, merge, {options.threads, options.progress});
   result.sd = result.mean.setConstant(n, n, undefined);
   for (Index i = 0; i < n && result.failed < result.replicates; ++i) {
-    result.mean.row(i) = rows[to_size(i)].mean();
-    result.sd.row(i) = rows[to_size(i)].sd();
+    result.mean.row(i) = rows[i].mean();
+    result.sd.row(i) = rows[i].sd();
   }
   return result;
 }

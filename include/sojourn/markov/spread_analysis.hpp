@@ -16,10 +16,10 @@
 
 namespace sojourn {
 
-/// The paper's 1,000 runs, up to 500 sites. Beyond that they would take minutes, so their number
-/// falls as the square of the sites.
+/// The paper's 1,000 runs, up to 1,000 sites. Beyond that they would take minutes, so their
+/// number falls as the square of the sites.
 [[nodiscard]] inline Index usual_runs(Index sites) {
-  return std::clamp<Index>(Index{1000} * 500 * 500 / (sites * sites), 2, 1000);
+  return std::clamp<Index>(Index{1000} * 1000 * 1000 / (sites * sites), 2, 1000);
 }
 
 struct SpreadOptions {

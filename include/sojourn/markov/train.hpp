@@ -1,7 +1,6 @@
 #pragma once
 #include <utility>
 
-#include <sojourn/core/random.hpp>
 #include <sojourn/markov/chain.hpp>
 #include <sojourn/markov/detail/training/trainer.hpp>
 #include <sojourn/markov/sites.hpp>
@@ -20,7 +19,7 @@ struct TrainedChain : TrainingRecord {
 [[nodiscard]] inline TrainedChain train(const Chain<>& start, const Vector<>& target,
                                         const TrainOptions& options = {}) {
   const detail::Trainer trainer(start, target, options);
-  auto [record, columns] = trainer.run(Random(options.seed));
+  auto [record, columns] = std::move(trainer.run(options.seed, 0, 1).front());
   return {std::move(record), trainer.to_chain(columns)};
 }
 

@@ -1,119 +1,111 @@
 #pragma once
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <cstdint>
-#include <utility>
-#include <vector>
+#include <span>
 
+#include <sojourn/core/detail/huge_pages.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/markov/detail/training/delayed_additions.hpp>
+#include <sojourn/markov/detail/training/extremes.hpp>
+#include <sojourn/markov/training_options.hpp>
 
 namespace sojourn::detail {
 
-/// The places of the largest and smallest of some numbers that change one at a time. It is a
-/// tournament on the pairs (x, -x), with each index in the lowest bits of its x, so that one vector
-/// maximum at each level finds both winners, without a branch.
-class Extremes {
- public:
-  struct Places {
-    Index largest = 0, smallest = 0;
-  };
-
-  explicit Extremes(Index size)
-      : leaves_(std::bit_ceil(to_size(size))), tree_(2 * leaves_, Pair::Constant(-infinity)) {}
-
-  [[gnu::always_inline]] Places set(Index index, double value) {
-    Pair* const tree = tree_.data();
-    const std::uint64_t mask = leaves_ - 1;
-    const std::uint64_t key = (std::bit_cast<std::uint64_t>(value) & ~mask) | to_size(index);
-    Pair best(std::bit_cast<double>(key), -std::bit_cast<double>(key));
-    for (std::size_t node = leaves_ + to_size(index); node > 1; node /= 2) {
-      tree[node] = best;
-      best = best.max(tree[node ^ 1]);
-    }
-    return {to_index(std::bit_cast<std::uint64_t>(best[0]) & mask),
-            to_index(std::bit_cast<std::uint64_t>(best[1]) & mask)};
-  }
-
- private:
-  using Pair = Eigen::Array2d;
-
-  std::size_t leaves_;
-  std::vector<Pair> tree_;
-};
-
 /// One run of the randomised search of Newton and others (2012), which brings the residual
 /// r = v A - wanted down. A step changes only two entries of r, so r is updated and not recomputed.
+///
+/// A large A does not fit in the cache. So each column's next random row is drawn a turn ahead,
+/// which changes no chance, and lets that entry be fetched meanwhile.
 class ResidualSearch {
  public:
-  /// `a` may lack columns that stay zero; `wanted` is v without them. A row with v = 0 cannot mend
-  /// the residual, and is left alone unless `every_row` is set.
-  ResidualSearch(Matrix<> a, const Vector<>& v, const Vector<>& wanted, double step_size,
-                 bool every_row, Random random)
-      : a_(std::move(a)),
-        v_(v),
+  /// `start` may lack columns that stay zero; `wanted` is v without them. A row with v = 0 cannot
+  /// mend the residual, and is left alone unless the options say `every_row`.
+  ResidualSearch(const Matrix<>& start, const Vector<>& v, const Vector<>& wanted,
+                 const TrainOptions& options, Random random)
+      : v_(v),
         wanted_(wanted),
-        step_size_(step_size),
-        every_row_(every_row),
+        options_(options),
         random_(random),
-        extremes_(a_.cols()) {
+        extremes_(start.cols()),
+        rows_(start.cols()) {
+    resize_large(a_, start.rows(), start.cols());
+    a_ = start;
+    for (Index j = 0; j < a_.cols(); ++j) draw_row(j);
     refresh();
   }
 
   [[nodiscard]] Matrix<>& matrix() { return a_; }
   [[nodiscard]] Index steps() const { return steps_; }
 
-  /// Recomputes the residual, free of the rounding that updates gather, and returns its norm.
-  double refresh() {
-    r_.noalias() = a_.transpose() * v_;
-    r_ -= wanted_;
-    for (Index j = 0; j < r_.size(); ++j) places_ = extremes_.set(j, r_[j]);
-    square_ = refreshed_ = r_.squaredNorm();
-    return std::sqrt(square_);
-  }
-
-  /// Steps until the updated residual is down to `level`, or `max_steps` have been taken in all.
-  void descend(double level, Index max_steps) {
-    if (level * level < 1e-6 * refreshed_) refresh();
-    Random random = random_;
-    Extremes::Places at = places_;
-    double square = square_;
-    Index steps = steps_;
-    for (const double step_size = step_size_; square > level * level && steps < max_steps;
-         ++steps) {
-      const Index row = random.below(a_.rows()), high = at.largest, low = at.smallest;
-      if (v_[row] == 0 && !every_row_) continue;
-      const double delta = std::min(step_size * std::sqrt(square), a_(row, high));
-      a_(row, high) -= delta;
-      a_(row, low) += delta;
-      const double shift = v_[row] * delta, lowered = r_[high] - shift, raised = r_[low] + shift;
-      square += 2 * shift * (raised - r_[high]);
-      extremes_.set(high, r_[high] = lowered);
-      at = extremes_.set(low, r_[low] = raised);
+  /// Steps each search until its updated residual is down to `level`, or its steps run out. A step
+  /// mostly waits for the one before it, so the searches take theirs in turn, and overlap.
+  static void descend(std::span<ResidualSearch> searches, double level) {
+    for (ResidualSearch& search : searches)
+      if (level * level < 1e-6 * search.refreshed_) search.refresh();
+    for (bool together = true; together;)
+      for (ResidualSearch& search : searches)
+        if (search.goes_on(level))
+          search.step();
+        else
+          together = false;
+    for (ResidualSearch& search : searches) {
+      while (search.goes_on(level)) search.step();
+      search.owed_.settle(search.a_.data());
     }
-    random_ = random;
-    places_ = at;
-    square_ = square;
-    steps_ = steps;
   }
 
   /// As `descend`, for the true residual, whose norm it returns.
-  double converge(double level, Index max_steps) {
-    while (refresh(), square_ > level * level && steps_ < max_steps) descend(level, max_steps);
+  double converge(double level) {
+    while (refresh(), goes_on(level)) descend({this, 1}, level);
     return std::sqrt(square_);
   }
 
  private:
+  [[nodiscard]] bool goes_on(double level) const {
+    return square_ > level * level && steps_ < options_.max_steps;
+  }
+
+  /// Recomputes the residual, free of the rounding that updates gather.
+  void refresh() {
+    r_.noalias() = a_.transpose() * v_;
+    r_ -= wanted_;
+    for (Index j = 0; j < r_.size(); ++j) extremes_.set(j, r_[j]);
+    square_ = refreshed_ = r_.squaredNorm();
+  }
+
+  /// Draws the row that a column will next give from.
+  [[gnu::always_inline]] void draw_row(Index column) {
+    rows_[column] = random_.below(a_.rows());
+    prefetch(&a_(rows_[column], column));
+  }
+
+  [[gnu::always_inline]] void step() {
+    const Index high = extremes_.largest(), low = extremes_.smallest(), row = rows_[high];
+    draw_row(high);
+    ++steps_;
+    if (v_[row] == 0 && !options_.every_row) return;
+    double& giver = a_(row, high);
+    const double delta = std::min(options_.step_size * Eigen::numext::sqrt(square_), giver);
+    const double shift = v_[row] * delta, lowered = r_[high] - shift, raised = r_[low] + shift;
+    square_ += 2 * shift * (raised - r_[high]);
+    giver -= delta;
+    owed_.add(a_.data(), row + low * a_.rows(), delta);
+    if (raised >= 0) owed_.settle(a_.data());  // the column may now have to give
+    r_[high] = lowered;
+    r_[low] = raised;
+    extremes_.replace(lowered, raised);
+  }
+
   Matrix<> a_;
   const Vector<>& v_;
   const Vector<>& wanted_;
-  double step_size_;
-  bool every_row_;
+  const TrainOptions& options_;
   Random random_;
   Vector<> r_;
   Extremes extremes_;
-  Extremes::Places places_;
+  Array<Index> rows_;  ///< For each column.
+  DelayedAdditions owed_;
   double square_ = 0, refreshed_ = 0;  ///< |r|^2 now, and when it was last recomputed.
   Index steps_ = 0;
 };

@@ -17,8 +17,11 @@ class RunningMoments {
       squares_.setZero(x.rows(), x.cols());
     }
     const double share = 1 / count_;
-    squares_ += (1 - share) * (x - mean_).cwiseAbs2();
-    mean_ += share * (x - mean_);
+    for (Index j = 0; j < x.cols(); ++j) {  // a column stays in the cache for both updates
+      const auto deviation = x.col(j) - mean_.col(j);
+      squares_.col(j) += deviation.cwiseAbs2() * (1 - share);
+      mean_.col(j) += deviation * share;
+    }
   }
 
   [[nodiscard]] const Table& mean() const { return mean_; }

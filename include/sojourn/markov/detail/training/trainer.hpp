@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <utility>
 #include <vector>
 
@@ -21,6 +22,11 @@ struct TrainingRules {
   static constexpr double tightening = 100;
   /// With this much in common between all rows, stepping finds the long run sooner than solving.
   static constexpr double quick_overlap = 0.05;
+};
+
+struct TrainingRun {
+  TrainingRecord record{};
+  Matrix<> matrix{};  ///< The columns that can be nonzero.
 };
 
 /// What all the searches from one start to one target share.
@@ -59,15 +65,38 @@ class Trainer {
   /// The states whose columns can be nonzero, in order.
   [[nodiscard]] const std::vector<Index>& columns() const { return columns_; }
 
-  /// The record, and the columns of the matrix that can be nonzero.
-  [[nodiscard]] std::pair<TrainingRecord, Matrix<>> run(Random random) const {
-    ResidualSearch search(start_, target_, wanted_, options_.step_size, options_.every_row, random);
-    TrainingRecord record;
-    record.trace.reserve(levels_.size());
+  /// The runs that draw from the streams `first` .. `end` - 1. Two are quicker together than apart.
+  [[nodiscard]] std::vector<TrainingRun> run(std::uint64_t seed, Index first, Index end) const {
+    std::vector<TrainingRun> runs(to_size(end - first));
+    std::vector<ResidualSearch> searches;
+    searches.reserve(runs.size());
+    for (Index stream = first; stream < end; ++stream)
+      searches.emplace_back(start_, target_, wanted_, options_,
+                            Random(seed, static_cast<std::uint64_t>(stream)));
     for (const double level : levels_) {
-      if (!record.trace.empty()) search.descend(level, options_.max_steps);
-      record.trace.push_back({level, search.steps()});
+      if (level < levels_.front()) ResidualSearch::descend(searches, level);
+      for (std::size_t k = 0; k < runs.size(); ++k)
+        runs[k].record.trace.push_back({level, searches[k].steps()});
     }
+    for (std::size_t k = 0; k < runs.size(); ++k) {
+      finish(searches[k], runs[k].record);
+      runs[k].matrix = std::move(searches[k].matrix());
+    }
+    return runs;
+  }
+
+  /// A table over the columns that can be nonzero, with the others put back.
+  [[nodiscard]] Matrix<> widened(const Matrix<>& table) const {
+    Matrix<> full = Matrix<>::Zero(states_.size(), states_.size());
+    full(Eigen::indexing::all, columns_) = table;
+    return full;
+  }
+
+  [[nodiscard]] Chain<> to_chain(const Matrix<>& a) const { return {states_, widened(a)}; }
+
+ private:
+  /// Goes on until the true residual and the long run are both close enough, and records them.
+  void finish(ResidualSearch& search, TrainingRecord& record) const {
     for (double level = options_.tolerance;; level /= TrainingRules::tightening) {
       record.residual = converge(search, level);
       if (level == options_.tolerance) record.trace.back().step = search.steps();
@@ -81,19 +110,8 @@ class Trainer {
     record.steps = search.steps();
     record.converged = record.residual <= options_.tolerance;
     if (!options_.keep_failures) check(record);
-    return {std::move(record), std::move(search.matrix())};
   }
 
-  /// A table over the columns that can be nonzero, with the others put back.
-  [[nodiscard]] Matrix<> widened(const Matrix<>& table) const {
-    Matrix<> full = Matrix<>::Zero(states_.size(), states_.size());
-    full(Eigen::indexing::all, columns_) = table;
-    return full;
-  }
-
-  [[nodiscard]] Chain<> to_chain(const Matrix<>& a) const { return {states_, widened(a)}; }
-
- private:
   void check(const TrainingRecord& record) const {
     require(record.converged, "training failed: after the limit of ", record.steps,
             " steps the residual is ", record.residual, ", above the tolerance of ",
@@ -108,10 +126,10 @@ class Trainer {
 
   /// Brings the true residual down to `level`, and returns its norm.
   double converge(ResidualSearch& search, double level) const {
-    const double norm = search.converge(level, options_.max_steps);
+    const double norm = search.converge(level);
     if (norm > level || (wanted_.array() > 0).all()) return norm;
     drop_remnants(search.matrix());
-    return search.converge(level, options_.max_steps);
+    return search.converge(level);
   }
 
   /// If the rows all overlap by e = sum_j min_i A(i, j), there is one stationary law, and x is

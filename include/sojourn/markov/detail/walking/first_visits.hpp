@@ -1,7 +1,6 @@
 #pragma once
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <vector>
@@ -32,6 +31,7 @@ class FirstVisits {
     std::fill_n(first_.begin(), targets_, never);
     if (epochs_ > 0) before_epoch_.setZero();
     epochs_ = clock_ = 0;
+    unseen_ = 0;
   }
 
   /// Notes `count` more steps, whose states lie `stride` apart. `count` is the same each time, a
@@ -48,20 +48,17 @@ class FirstVisits {
 
   /// Takes in the last stamps, and says whether every target is now seen.
   bool merge() {
-    Block latest{};
+    Stamp* const earliest = first_.data();
+    const Stamp* const stamps = stamps_.data();
     for (std::size_t j = 0, end = first_.size(); j < end; j += block) {
       Block first, fresh;
-      std::memcpy(&first, &first_[j], sizeof(Block));
-      std::memcpy(&fresh, &stamps_[j], sizeof(Block));
-      for (std::size_t k = 0; k < block; ++k) {
-        first[k] = std::min(first[k], fresh[k]);
-        latest[k] = std::max(latest[k], first[k]);
-      }
-      std::memcpy(&first_[j], &first, sizeof(Block));
+      std::memcpy(&first, earliest + j, sizeof(Block));
+      std::memcpy(&fresh, stamps + j, sizeof(Block));
+      for (std::size_t k = 0; k < block; ++k) first[k] = std::min(first[k], fresh[k]);
+      std::memcpy(earliest + j, &first, sizeof(Block));
     }
-    for (Stamp& stamp : latest) stamp = static_cast<Stamp>(stamp == never ? -1 : 0);
-    const auto unseen = std::bit_cast<std::array<std::uint64_t, 2>>(latest);
-    return (unseen[0] | unseen[1]) == 0;
+    while (unseen_ < targets_ && seen(unseen_)) ++unseen_;
+    return unseen_ == targets_;
   }
 
   [[nodiscard]] Index steps() const { return epochs_ * epoch + clock_; }
@@ -88,6 +85,7 @@ class FirstVisits {
   }
 
   std::size_t targets_;
+  std::size_t unseen_ = 0;  ///< The first target not yet seen.
   std::vector<Stamp> stamps_;
   std::vector<Stamp> first_;  ///< Padded with zeros to whole blocks.
   Array<> before_epoch_;
