@@ -131,7 +131,8 @@ class OutcomeTerms {
   }
 
   /// Time and its logarithm, as in Gompertz's and Weibull's hazards; and steps after the first
-  /// period, at the quartiles of the exits, and after the last.
+  /// period, at the quartiles of the exits, and after the last. The square of the logarithm, for a
+  /// hazard that rises and falls, does not stand.
   void add_terms_in_time(const std::vector<double>& exit_slices) {
     Array<> middle(periods());
     for (Index k = 0; k < periods(); ++k) {
@@ -144,6 +145,8 @@ class OutcomeTerms {
     };
     add_scaled(middle);
     add_scaled(middle.log());
+    const Array<> logs = factors_.back().values;
+    factors_.push_back({time, 4 * logs.square() - 0.5});
     std::set<Index> steps{1, periods() - 1};
     for (std::size_t quarter = 1; quarter < 4; ++quarter)
       steps.insert(

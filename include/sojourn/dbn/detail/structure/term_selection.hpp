@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <sojourn/dbn/detail/multinomial.hpp>
+#include <sojourn/dbn/detail/structure/alike_rows.hpp>
 
 namespace sojourn::dbn::detail {
 
@@ -45,6 +46,7 @@ class TermSelection {
   TermSelection(Matrix<> design, Matrix<> counts)
       : design_(std::move(design)),
         counts_(std::move(counts)),
+        seen_(design_.transpose() * counts_),
         totals_(counts_.rowwise().sum()),
         penalty_(std::log(std::max(totals_.sum(), 2.0)) / 2) {}
 
@@ -66,8 +68,9 @@ class TermSelection {
       precision[i] = c.column == 0 ? intercept_precision : effect_precision;
       start[i++] = c.value;
     }
-    const Multinomial model{.design = design_(Eigen::indexing::all, columns),
-                            .counts = counts_,
+    const AlikeRows alike(design_, columns);
+    const Multinomial model{.design = design_(alike.first, columns),
+                            .counts = alike.sums(counts_),
                             .penalty = Matrix<>::Zero(size, size)};
     const auto posterior = [&](const Vector<>& x) {
       Vector<> beta = Vector<>::Zero(size * exits());
@@ -155,11 +158,11 @@ class TermSelection {
 
   [[nodiscard]] Index exits() const { return counts_.cols() - 1; }
 
-  /// The chance of each state, in each row.
-  [[nodiscard]] Matrix<> chances(const ChosenTerms& coefficients) const {
-    Matrix<> scores = Matrix<>::Zero(counts_.rows(), counts_.cols());
+  /// The chance of each state, in each group of rows.
+  [[nodiscard]] Matrix<> chances(const ChosenTerms& coefficients, const AlikeRows& alike) const {
+    Matrix<> scores = Matrix<>::Zero(std::ssize(alike.first), counts_.cols());
     for (const ChosenTerm& c : coefficients)
-      scores.col(c.exit + 1) += c.value * design_.col(c.column);
+      scores.col(c.exit + 1) += c.value * design_(alike.first, c.column);
     return chances_of(Form::logistic, std::move(scores));
   }
 
@@ -179,7 +182,9 @@ class TermSelection {
     for (Index j = 1; j < standing; ++j)
       if (std::ranges::find(order, j) == order.end()) order.push_back(j);
     const Index size = std::ssize(order), leading = std::min(std::max(most_leading, chosen), size);
-    const Matrix<> expected = totals_.asDiagonal() * chances(present);
+    const AlikeRows alike(design_, renumbered(present).first);
+    const Matrix<> expected =
+        totals_.asDiagonal() * chances(present, alike)(alike.group, Eigen::indexing::all);
     std::vector<Promise> promises;
     for (Index exit = 0; exit < exits(); ++exit) {
       const Vector<> m = expected.col(exit + 1), r = counts_.col(exit + 1) - m;
@@ -227,20 +232,21 @@ class TermSelection {
   /// A new coefficient with the gradient g, the information v, and the information b shared with
   /// the present ones, promises a gain of g^2 / (v - b' I^-1 b) / 2.
   [[nodiscard]] std::optional<Fit> adding_one(const Fit& now, const Allowed& allowed) const {
-    const Matrix<> p = chances(now.coefficients);
+    const AlikeRows alike(design_, renumbered(now.coefficients).first);
+    const Matrix<> p = chances(now.coefficients, alike);
+    const Matrix<> sums = alike.sums(totals_.asDiagonal() * design_);
     const auto solver = now.information.ldlt();
     std::vector<std::tuple<double, Index, Index>> promises;  // less the gain, an exit and a column
     for (Index exit = 0; exit < exits(); ++exit) {
-      const Vector<> expected = totals_.cwiseProduct(p.col(exit + 1));
       const auto weights = [&](Index other) -> Vector<> {
-        return expected.array() * ((other == exit ? 1 : 0) - p.col(other + 1).array());
+        return p.col(exit + 1).array() * ((other == exit ? 1 : 0) - p.col(other + 1).array());
       };
-      Matrix<> weighted(design_.rows(), now.coefficients.size());
+      Matrix<> weighted(p.rows(), now.coefficients.size());
       for (Index i = 0; const ChosenTerm& c : now.coefficients)
-        weighted.col(i++) = weights(c.exit).cwiseProduct(design_.col(c.column));
-      const Matrix<> shared = weighted.transpose() * design_, solved = solver.solve(shared);
-      const Vector<> gradient = design_.transpose() * (counts_.col(exit + 1) - expected);
-      const Vector<> own = weights(exit);
+        weighted.col(i++) = weights(c.exit).cwiseProduct(design_(alike.first, c.column));
+      const Matrix<> shared = weighted.transpose() * sums, solved = solver.solve(shared);
+      const Vector<> gradient = seen_.col(exit + 1) - sums.transpose() * p.col(exit + 1);
+      const Vector<> own = totals_.cwiseProduct(weights(exit)(alike.group));
       for (Index j = 0; j < design_.cols(); ++j) {
         const double left = own.dot(design_.col(j).cwiseAbs2()) + effect_precision -
                             shared.col(j).dot(solved.col(j));
@@ -262,7 +268,7 @@ class TermSelection {
     return best;
   }
 
-  Matrix<> design_, counts_;
+  Matrix<> design_, counts_, seen_;
   Vector<> totals_;
   double penalty_;
 };
