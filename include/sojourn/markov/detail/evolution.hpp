@@ -30,7 +30,7 @@ class Evolution {
     require<LimitError>((jumps ? jumping : stepping) <= 5e10, steps, " steps of a chain with ",
                         matrix_.nonZeros(),
                         " transitions are past the limit of 5 x 10^10 products");
-    if (jumps) return jump(v, steps);
+    if (jumps) return jump(v, steps, static_cast<double>(levels) * n * n <= most_kept_entries);
 
     stepped_ += steps;
     const bool dense = 4 * entries > n * n && stepped_ > 4;
@@ -39,9 +39,10 @@ class Evolution {
   }
 
  private:
+  static constexpr double most_kept_entries = 3e7;  ///< Of powers, for later jumps: 240 MB.
+
   [[nodiscard]] Index size() const { return matrix_.rows(); }
-  [[nodiscard]] Index squared() const { return keeps_powers() ? std::ssize(powers_) : 0; }
-  [[nodiscard]] bool keeps_powers() const { return size() <= 700; }  // at most 250 MB
+  [[nodiscard]] Index squared() const { return std::ssize(powers_); }
 
   void step(Vector<Real>& v) {
     next_.setZero();
@@ -61,16 +62,16 @@ class Evolution {
     v.swap(next_);
   }
 
-  void jump(Vector<Real>& v, Index steps) {
+  void jump(Vector<Real>& v, Index steps, bool keeps_powers) {
     if (powers_.empty()) powers_.emplace_back(matrix_);
     for (std::size_t level = 0; steps > 0; ++level, steps /= 2) {
       if (level == powers_.size()) {
         powers_.push_back(square(powers_.back()));
-        if (!keeps_powers()) powers_[level - 1] = {};
+        if (!keeps_powers) powers_[level - 1] = {};
       }
       if (steps % 2 == 1) apply(powers_[level], v);
     }
-    if (!keeps_powers()) powers_.clear();
+    if (!keeps_powers) powers_.clear();
   }
 
   static RowMatrix<Real> square(const RowMatrix<Real>& power) {
