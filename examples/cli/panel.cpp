@@ -24,25 +24,6 @@
 namespace sojourn::cli {
 namespace {
 
-struct PanelArguments {
-  std::filesystem::path input, save, save_flowgraph;
-  VisitArguments reading;
-  PanelFitArguments fit;
-  PassageQuestion question;
-  NameList to, patient;
-  double confidence = 0.95;
-  Index bootstrap = 0;
-  std::string by;
-  bool pairs = false, life_expectancy = false;
-  std::vector<double> ages;
-  PanelCheckArguments checks;
-  PrognosisArguments prognosis;
-  ValidationArguments validation;
-  RewardArguments rewards;
-  std::vector<std::string> fitting;  ///< The options that need visits.
-  std::vector<std::string> asking;   ///< Those that need --from.
-};
-
 /// A fit, and what it was made from unless it was saved.
 struct FittedVisits {
   PanelFit fit{};
@@ -80,7 +61,10 @@ FittedVisits fit_visit_file(std::string content, PanelArguments& arguments,
        {given.weights, given.time.age, arguments.by, arguments.validation.fold_column()})
     if (!column.empty()) columns.add(column);
   VisitOptions states = stated_states(arguments.reading);
-  if (given.unpenalised && !arguments.fit.moves.empty()) states.detect_exact = false;
+  if (given.unpenalised && !arguments.fit.moves.empty()) {
+    states.detect_exact = false;
+    if (!context.given("--deaths-until")) states.reporting = Reporting::last_row;
+  }
 
   FittedVisits fitted;
   const Visits& visits =
@@ -117,6 +101,7 @@ void add_observed_pairs(Output& output, const Visits& visits,
   if (!proposal) return;
   output.text += plot::printable(plot::proposal_sentence(*proposal)) + "\n\n";
   output.json["proposed"] = {{"fewest", moves_json(proposal->fewest)},
+                             {"ends", moves_json(proposal->ends)},
                              {"added", moves_json(proposal->added)}};
   add_panel_warnings(output, proposal->warnings);
 }
@@ -198,7 +183,8 @@ ValidationSources panel_validation_sources(const FittedVisits& fitted,
       .other =
           [&](const std::filesystem::path& path, const PrognosticModel&) {
             std::string weights = fitted.options.weights;
-            const Visits visits = read_other_visits(path, model, reading, weights);
+            const Visits visits =
+                read_other_visits(path, model, reading, weights, reading.options.states.reporting);
             ValidationCohort cohort =
                 validation_cohort(model, visits, question.from, question.to, weights);
             const std::vector<std::string>& of_reader = visits.source().warnings;
@@ -288,8 +274,12 @@ Output run_panel(PanelArguments arguments, const Context& context) {
   if (fitted.visits) add_observed_pairs(output, *fitted.visits, fitted.proposal, arguments.pairs);
   add_panel_estimates(output, fitted.fit, question.patient, arguments.confidence);
   if (std::string weights = fitted.options.weights; !arguments.checks.visits.empty()) {
+    // Decoding starts from each subject's last row, so it gains none unless the user says so.
+    const Reporting reporting = context.given("--deaths-until")
+                                    ? arguments.reading.options.states.reporting
+                                    : Reporting::last_row;
     const Visits others =
-        read_other_visits(arguments.checks.visits, model, arguments.reading, weights);
+        read_other_visits(arguments.checks.visits, model, arguments.reading, weights, reporting);
     add_panel_warnings(output, others.source().warnings);
     add_panel_checks(output, model, others, weights, arguments.checks, context);
   } else if (fitted.visits) {
@@ -305,36 +295,6 @@ Output run_panel(PanelArguments arguments, const Context& context) {
   return output;
 }
 
-/// The names of the options from number `first` on.
-std::vector<std::string> options_since(const Command& command, std::size_t first) {
-  std::vector<std::string> names;
-  for (; first < command.options.size(); ++first) names.push_back(command.options[first].name);
-  return names;
-}
-
-void add_panel_question_options(Command& command, PanelArguments& arguments) {
-  PassageQuestion& question = arguments.question;
-  command.option("--from", question.from, "The present state").value("STATE");
-  const std::size_t first = command.options.size();
-  command
-      .option("--to", arguments.to,
-              "The target, or the first reached of several; by default those that cannot be left")
-      .value("STATE,...");
-  command.option("--times", question.times,
-                 "Times from now; by default, round ones within follow-up");
-  command.option("--elapsed", question.elapsed, "Time already spent in the present state");
-  command.option("--entered", question.entered, "When it was entered, on the clock of the visits");
-  command.flag("--occupation", question.occupation,
-               "Also give each state's occupation, time and visits");
-  command.option("--bootstrap", arguments.bootstrap,
-                 "Take the passage's limits from so many resamples of the subjects");
-  command.option("--by", arguments.by, "Also fit each group").value("COLUMN");
-  add_prognosis_options(command, arguments.prognosis);
-  add_validation_options(command, arguments.validation);
-  add_reward_options(command, arguments.rewards);
-  arguments.asking = options_since(command, first);
-}
-
 }  // namespace
 
 Command panel_command() {
@@ -347,33 +307,7 @@ Command panel_command() {
       .footer =
           "Visits have a row for each: id,time,state. A state may be 'alive', or 'mild|severe'.\n"
           "Example: sojourn panel pbc.csv --exact dead,transplant --from stage2 --to dead"};
-  command.input("VISITS", arguments->input, "Visits (CSV), or a model file (JSON)").required();
-  add_visit_state_options(command, arguments->reading);
-  add_panel_fit_options(command, arguments->fit);
-  command.flag("--pairs", arguments->pairs, "Show the table of pairs even with --moves");
-  arguments->fitting = options_since(command, 1);
-  arguments->fitting.insert(arguments->fitting.end(), {"--bootstrap", "--by"});
-
-  command.heading = "The question";
-  command
-      .option("--patient", arguments->patient,
-              "Whom to answer for; by default the covariates' means")
-      .value("COLUMN=VALUE,...");
-  command.option("--confidence", arguments->confidence, "Of all limits");
-  command.option("--horizon", arguments->question.horizon,
-                 "Of restricted means, life expectancy and rewards");
-  add_panel_question_options(command, *arguments);
-  command.heading = "The question";
-  command.flag("--life-expectancy", arguments->life_expectancy,
-               "Give the mean time left after entering each state, and where it is spent");
-  command.option("--ages", arguments->ages, "At which to give it, if rates change with age or time")
-      .needs("--life-expectancy");
-  add_panel_check_options(command, arguments->checks);
-  command.heading = "Saving";
-  command.output("--save", arguments->save, "Save the whole model");
-  command.output("--save-flowgraph", arguments->save_flowgraph,
-                 "Save the patient's flowgraph, which 'sojourn passage' reads");
-  add_visit_file_options(command, arguments->reading);
+  add_panel_options(command, *arguments);
   return command;
 }
 

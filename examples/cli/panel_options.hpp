@@ -1,13 +1,21 @@
 #pragma once
+#include <cstddef>
+#include <filesystem>
 #include <string>
 #include <vector>
 
+#include <sojourn/flowgraph/passage_question.hpp>
 #include <sojourn/panel/options.hpp>
 
 #include "command.hpp"
 #include "effect_options.hpp"
+#include "fitted_rewards.hpp"
+#include "panel_checks.hpp"
+#include "prognosis_options.hpp"
+#include "validation_options.hpp"
+#include "visit_options.hpp"
 
-// The options that say which panel model to fit.
+// The options of `sojourn panel`: which model to fit, and what to ask of it.
 namespace sojourn::cli {
 
 struct PanelFitArguments {
@@ -95,6 +103,86 @@ inline void add_panel_fit_options(Command& command, PanelFitArguments& arguments
   fit.threads = context.threads;
   fit.progress = context.progress;
   return fit;
+}
+
+struct PanelArguments {
+  std::filesystem::path input, save, save_flowgraph;
+  VisitArguments reading;
+  PanelFitArguments fit;
+  PassageQuestion question;
+  NameList to, patient;
+  double confidence = 0.95;
+  Index bootstrap = 0;
+  std::string by;
+  bool pairs = false, life_expectancy = false;
+  std::vector<double> ages;
+  PanelCheckArguments checks;
+  PrognosisArguments prognosis;
+  ValidationArguments validation;
+  RewardArguments rewards;
+  std::vector<std::string> fitting;  ///< The options that need visits.
+  std::vector<std::string> asking;   ///< Those that need --from.
+};
+
+/// The names of the options from number `first` on.
+[[nodiscard]] inline std::vector<std::string> options_since(const Command& command,
+                                                            std::size_t first) {
+  std::vector<std::string> names;
+  for (; first < command.options.size(); ++first) names.push_back(command.options[first].name);
+  return names;
+}
+
+inline void add_panel_question_options(Command& command, PanelArguments& arguments) {
+  PassageQuestion& question = arguments.question;
+  command.option("--from", question.from, "The present state").value("STATE");
+  const std::size_t first = command.options.size();
+  command
+      .option("--to", arguments.to,
+              "The target, or the first reached of several; by default those that cannot be left")
+      .value("STATE,...");
+  command.option("--times", question.times,
+                 "Times from now; by default, round ones within follow-up");
+  command.option("--elapsed", question.elapsed, "Time already spent in the present state");
+  command.option("--entered", question.entered, "When it was entered, on the clock of the visits");
+  command.flag("--occupation", question.occupation,
+               "Also give each state's occupation, time and visits");
+  command.option("--bootstrap", arguments.bootstrap,
+                 "Take the passage's limits from so many resamples of the subjects");
+  command.option("--by", arguments.by, "Also fit each group").value("COLUMN");
+  add_prognosis_options(command, arguments.prognosis);
+  add_validation_options(command, arguments.validation);
+  add_reward_options(command, arguments.rewards);
+  arguments.asking = options_since(command, first);
+}
+
+inline void add_panel_options(Command& command, PanelArguments& arguments) {
+  command.input("VISITS", arguments.input, "Visits (CSV), or a model file (JSON)").required();
+  add_visit_state_options(command, arguments.reading);
+  add_panel_fit_options(command, arguments.fit);
+  command.flag("--pairs", arguments.pairs, "Show the table of pairs even with --moves");
+  arguments.fitting = options_since(command, 1);
+  arguments.fitting.insert(arguments.fitting.end(), {"--bootstrap", "--by"});
+
+  command.heading = "The question";
+  command
+      .option("--patient", arguments.patient,
+              "Whom to answer for; by default the covariates' means")
+      .value("COLUMN=VALUE,...");
+  command.option("--confidence", arguments.confidence, "Of all limits");
+  command.option("--horizon", arguments.question.horizon,
+                 "Of restricted means, life expectancy and rewards");
+  add_panel_question_options(command, arguments);
+  command.heading = "The question";
+  command.flag("--life-expectancy", arguments.life_expectancy,
+               "Give the mean time left after entering each state, and where it is spent");
+  command.option("--ages", arguments.ages, "At which to give it, if rates change with age or time")
+      .needs("--life-expectancy");
+  add_panel_check_options(command, arguments.checks);
+  command.heading = "Saving";
+  command.output("--save", arguments.save, "Save the whole model");
+  command.output("--save-flowgraph", arguments.save_flowgraph,
+                 "Save the patient's flowgraph, which 'sojourn passage' reads");
+  add_visit_file_options(command, arguments.reading);
 }
 
 }  // namespace sojourn::cli

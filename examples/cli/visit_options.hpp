@@ -50,6 +50,12 @@ inline void add_visit_file_options(Command& command, VisitArguments& arguments) 
       .value("WORD,...");
   command.option("--missing", arguments.missing, "Words for a state not recorded")
       .value("WORD,...");
+  command.choice("--deaths-until", reading.states.reporting,
+                 {{"auto", Reporting::detect},
+                  {"last-row", Reporting::last_row},
+                  {"end", Reporting::end_of_file}},
+                 "Until when a survivor's death would have been reported: as the deaths' times "
+                 "show, their last row, or the file's latest time");
   command.choice("--unit", reading.unit, time_units(),
                  "The unit to count in, when times are dates");
   command.choice("--date-order", reading.date_order, date_orders(), "How to read 03/04/2021");
@@ -79,7 +85,8 @@ inline void add_visit_file_options(Command& command, VisitArguments& arguments) 
   VisitOptions states{.states = arguments.states.plain(),
                       .exact = arguments.exact.plain(),
                       .detect_exact = arguments.exact.empty(),
-                      .final = arguments.absorbing.plain()};
+                      .final = arguments.absorbing.plain(),
+                      .reporting = arguments.options.states.reporting};
   if (states.exact == std::vector<std::string>{"-"}) states.exact.clear();
   return states;
 }
@@ -87,13 +94,15 @@ inline void add_visit_file_options(Command& command, VisitArguments& arguments) 
 /// Other visits than a model was fitted to. `weights` is cleared if the file has no such column.
 [[nodiscard]] inline Visits read_other_visits(const std::filesystem::path& path,
                                               const PanelModel& model,
-                                              const VisitArguments& arguments,
-                                              std::string& weights) {
+                                              const VisitArguments& arguments, std::string& weights,
+                                              Reporting reporting) {
   const Csv csv = read_csv(path, arguments.options.csv());
   if (!csv.find(weights)) weights.clear();
   Labels columns = covariates_of(model.regressors);
   if (!weights.empty()) columns.add(weights);
-  return read_visit_file(csv, arguments, visit_options(model), columns);
+  VisitOptions states = visit_options(model);
+  states.reporting = reporting;
+  return read_visit_file(csv, arguments, std::move(states), columns);
 }
 
 }  // namespace sojourn::cli

@@ -2,6 +2,8 @@
 #include <string>
 #include <vector>
 
+#include <sojourn/core/error.hpp>
+
 #include "support/catch.hpp"
 #include "support/cli.hpp"
 #include "support/files.hpp"
@@ -37,7 +39,8 @@ TEST_CASE("panel gives msm's likelihood and occupation") {
 TEST_CASE("panel finds the dated states and proposes moves") {
   const ProgramRun run = run_sojourn({"panel", pbc, "--stays", "exponential"});
   CHECK_THAT(run.out, mentions("Pairs of successive records"));
-  CHECK_THAT(run.out, mentions("also asks for stage2:stage4,stage2:dead,stage3:dead"));
+  CHECK_THAT(run.out, mentions("do not rule out stage1:dead,stage2:dead,"));
+  CHECK_THAT(run.out, mentions("also asks for stage2:stage4."));
   CHECK_THAT(run.err, mentions("'dead' is taken as dated exactly"));
 }
 
@@ -77,6 +80,36 @@ TEST_CASE("a panel model saved in version 1 gives the answers that it gave") {
   CHECK_THAT(json["upper"][0], WithinAbs(0.535686, 1e-4));
   CHECK_THAT(json["effects"][0]["hazard_ratio"], WithinAbs(0.75403222, 1e-6));
   CHECK_THAT(json["misreadings"][0]["probability"], WithinAbs(0.00963396, 1e-6));
+}
+
+// It was fitted to simulated visits every two years, with dropouts, so it has a doubt and a first
+// gap.
+TEST_CASE("a panel model saved in version 2 gives the answers that it gave") {
+  const auto json = run_sojourn({"panel", in_repository("tests/data/models/panel_v2.json").string(),
+                                 "--from", "well", "--to", "ill", "--times", "0.5,5", "--json"})
+                        .json();
+  CHECK_THAT(json["cdf"][1], WithinAbs(0.4796854062, 1e-8));
+  CHECK_THAT(json["lower"][1], WithinAbs(0.361535, 1e-4));
+  CHECK_THAT(json["upper"][0], WithinAbs(0.111668, 1e-4));
+}
+
+TEST_CASE("panel follows survivors to the last date of a register") {
+  // All are seen on entry and a year later. Deaths are known until 2012, and entry is from 2000.
+  std::string rows = "id,date,state\n";
+  double years = 0.0, deaths = 0.0;
+  for (int id = 0; id < 200; ++id) {
+    const int entry = 2000 + id % 5, death = id % 2 == 0 ? 2006 + id % 7 : 0;
+    for (const int year : {entry, entry + 1}) rows += sojourn::text(id, ",", year, "-01-01,well\n");
+    if (death > 0) rows += sojourn::text(id, ",", death, "-01-01,dead\n");
+    years += (death > 0 ? death : 2012) - entry;
+    deaths += death > 0 ? 1 : 0;
+  }
+  const Scratch scratch;
+  const auto json = run_sojourn({"panel", scratch.write("v.csv", rows), "--moves", "well:dead",
+                                 "--exact", "dead", "--stays", "exponential", "--unpenalised",
+                                 "--unit", "years", "--deaths-until", "end", "--json"})
+                        .json();
+  CHECK_THAT(json["moves"][0]["rate"], WithinRel(deaths / years, 1e-3));
 }
 
 TEST_CASE("panel contrasts, validates and values its fit") {

@@ -69,11 +69,12 @@ TEST_CASE("prevalence shows a Markov model to be wrong where stays are not expon
   CHECK(check_prevalence(fit.model, visits, {.most_subjects = 100}).subjects == 100);
 }
 
-TEST_CASE("a direct move is proposed only where the likelihood asks for it") {
+TEST_CASE("a skip is proposed only where the likelihood asks for it, but a direct death is kept") {
   const ProposedMoves direct =
       propose_moves(followed(illness(weibull_stay(1, 5), weibull_stay(1, 3)), 500, 2).visits());
   CHECK(direct.fewest == std::vector<Move>{{"well", "ill"}, {"ill", "dead"}});
   CHECK(direct.moves == illness_moves);
+  CHECK(direct.warnings.empty());
 
   const auto in_series = [](Random& random) {
     Path path{{0.0, 0}};
@@ -84,9 +85,25 @@ TEST_CASE("a direct move is proposed only where the likelihood asks for it") {
   const Visits visits = followed(in_series, 500, 2, every(1), {"a", "b", "c", "dead"}).visits();
   CHECK(observed_pairs(visits)(0, 2) > 50);
   const ProposedMoves series = propose_moves(visits);
-  CHECK(series.moves == std::vector<Move>{{"a", "b"}, {"b", "c"}, {"c", "dead"}});
-  CHECK(direct.warnings.empty());
-  CHECK_THAT(series.warnings.at(0), mentions("b:dead,a:dead, so the fit and its limits assume"));
+  CHECK(series.fewest == std::vector<Move>{{"a", "b"}, {"b", "c"}, {"c", "dead"}});
+  CHECK(series.added.empty());
+  CHECK(series.ends == std::vector<Move>{{"a", "dead"}, {"b", "dead"}});
+}
+
+TEST_CASE("limits allow for a direct death that a short illness hides") {
+  const auto draw = [](Random& random) {
+    const double first = 4 * random.exponential(), second = 0.5 * random.exponential();
+    return random.uniform() < 0.8 ? Path{{0.0, 0}, {first, 1}, {first + second, 2}}
+                                  : Path{{0.0, 0}, {first, 2}};
+  };
+  const PassageQuestion ever_ill{.from = "well", .to = {"ill"}, .times = {8}};
+  const double truth = 0.8 * (1 - std::exp(-2.0));
+  const Visits visits = followed(draw, 200, 3, every(2)).visits();
+  for (const std::vector<Move>& moves : {propose_moves(visits).moves, std::vector<Move>()})
+    CHECK(answer_passage(fit_panel(visits, {.moves = moves}).model, ever_ill).lower.value().cdf[0] <
+          truth);
+  const PanelFit without = fit_panel(visits, {.moves = {{"well", "ill"}, {"ill", "dead"}}});
+  CHECK(answer_passage(without.model, ever_ill).lower.value().cdf[0] > truth);
 }
 
 TEST_CASE("only a passage that visits can show is scored") {

@@ -11,7 +11,7 @@
 // A panel fit as a model file. It answers as the fit did, limits included, and holds no visits.
 namespace sojourn {
 
-inline constexpr ModelFormat panel_format{.name = "sojourn.panel", .version = 1};
+inline constexpr ModelFormat panel_format{.name = "sojourn.panel", .version = 2};
 
 [[nodiscard]] inline std::string model_text(const PanelFit& fit) {
   Json json = detail::panel_model_json(fit.model);

@@ -49,9 +49,10 @@ namespace detail {
 
 /// Entry k, of a statistic that is a logarithm.
 [[nodiscard]] inline Limited limited_by_log(const DeltaErrors& logs, Index k, double margin) {
-  const double value = logs.values[k], error = value == -infinity ? 0.0 : logs.errors[k];
-  return {std::exp(value), std::exp(value) * error, std::exp(value - margin * error),
-          std::exp(value + margin * error)};
+  const double value = std::exp(logs.values[k]);
+  if (value == 0) return {0.0, 0.0, 0.0, 0.0};
+  return {value, value * logs.errors[k], std::exp(logs.limit(k, -margin)),
+          std::exp(logs.limit(k, margin))};
 }
 
 [[nodiscard]] inline Vector<> starting_columns(const PanelModel& model, const Patient& patient) {
@@ -210,8 +211,8 @@ class MarginalEffects {
            .estimate = estimate,
            .standard_error = error,
            .hazard_ratio = std::exp(estimate),
-           .lower = std::exp(estimate - margin * error),
-           .upper = std::exp(estimate + margin * error),
+           .lower = std::exp(logs.limit(k, -margin) / columns[c].scale),
+           .upper = std::exp(logs.limit(k, margin) / columns[c].scale),
            .p = error > 0 ? chi_square_tail(std::pow(estimate / error, 2), 1).p : undefined});
     }
   return effects;
@@ -231,11 +232,12 @@ class MarginalEffects {
   const auto share = [](double logit) { return 1 / (1 + std::exp(-logit)); };
   std::vector<MisreadShare> shares;
   for (Index k = 0; const auto& [state, recorded, place] : model.misreadings) {
-    const double logit = logits.values[k], error = logits.errors[k++], p = share(logit);
-    shares.push_back(
-        {model.states[state],
-         model.states[recorded],
-         {p, p * (1 - p) * error, share(logit - margin * error), share(logit + margin * error)}});
+    const double p = share(logits.values[k]);
+    shares.push_back({model.states[state],
+                      model.states[recorded],
+                      {p, p * (1 - p) * logits.errors[k], share(logits.limit(k, -margin)),
+                       share(logits.limit(k, margin))}});
+    ++k;
   }
   return shares;
 }

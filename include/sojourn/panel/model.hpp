@@ -55,6 +55,9 @@ struct PanelClock {
   double step = infinity;       ///< Rates that drift are held at their midpoint in such steps.
   double start = 0.0;      ///< The median first visit, at which a prediction starts by default.
   double follow_up = 0.0;  ///< The longest time for which anyone was followed.
+  /// Hardly anyone was seen again so soon after their first visit, and no law of the stays is
+  /// assumed. Until then, limits allow for another timing of the moves that are not dated.
+  double first_gap = 0.0;
 
   [[nodiscard]] bool has_trend() const { return trend_scale != 0; }
   [[nodiscard]] bool drifts() const { return has_trend() || age != no_place; }
@@ -91,6 +94,9 @@ struct PanelModel {
   bool first_is_true = true;
   Vector<> coefficients{};
   Matrix<> covariance{};  ///< A coefficient that was held fixed has zeros.
+  /// How far the coefficients would move if deaths were reported for longer than the rows say, as
+  /// they may have been. Limits cover both fits. It is empty if there is no such doubt.
+  Vector<> doubt{};
 
   [[nodiscard]] Index columns() const { return std::ssize(regressors) + clock.columns(); }
   [[nodiscard]] Index phases_in(Index state) const { return stays[to_size(state)].phases; }

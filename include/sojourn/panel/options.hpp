@@ -34,7 +34,8 @@ struct TimeEffects {
 };
 
 struct PanelOptions {
-  std::vector<Move> moves{};  ///< The direct ones. By default, the fewest that explain the visits.
+  /// The direct ones. By default, the fewest that explain the visits, and the `direct_ends`.
+  std::vector<Move> moves{};
   std::vector<Move> misread{};  ///< Each is a true state, and one that it may be recorded as.
   StayLaw stays = StayLaw::smooth;
   /// States with two phases and no shrinkage, whatever `stays` is. Their rate of ageing is fitted.

@@ -156,6 +156,28 @@ class PanelQuestion {
   std::vector<double> times_;        ///< All that are needed, in order.
 };
 
+/// Visits show how many have moved by the first gap g, but not when. Their chance at an earlier
+/// time t may be the model's at g (t / g)^power, for any power from 1/2 to 2. This is `summary`
+/// with the chances that rest on undated moves retimed so.
+[[nodiscard]] inline PassageSummary retimed(const PanelModel& model, PassageQuestion question,
+                                            PassageSummary summary, double power) {
+  const double gap = model.clock.first_gap - question.elapsed;
+  if (std::ranges::none_of(question.times, [&](double t) { return t < gap; })) return summary;
+  for (double& t : question.times)
+    if (t < gap) t = gap * std::pow(t / gap, power);
+  const PassageSummary other = PanelQuestion(model, question)(model);
+  const auto is_dated = [&](const std::string& name) {
+    return model.stays[to_size(model.states.index(name))].exact;
+  };
+  if (!std::ranges::all_of(question.to, is_dated)) {
+    summary.cdf = other.cdf;
+    summary.pending = other.pending;
+  }
+  for (std::size_t s = 0; s < summary.states.size(); ++s)
+    if (!model.stays[s].exact) summary.states[s].occupation = other.states[s].occupation;
+  return summary;
+}
+
 }  // namespace detail
 
 /// `question.entered` is on the clock of the visits, and is by default the usual time of a first
@@ -173,28 +195,36 @@ class PanelQuestion {
   const detail::PanelQuestion ask(model, question);
   const PassageSummary estimate = ask(model);
   const auto scales = detail::normal_scales(estimate);
-  const detail::DeltaErrors scaled = detail::delta_errors(model, [&](const PanelModel& near) {
-    PassageSummary summary = ask(near);
+  const auto on_scales = [&](PassageSummary summary) {
     Array<> values(std::ssize(scales));
     for (Index k = 0; const double* value : summary.estimates()) {
       values[k] = scales[to_size(k)].to(*value);
       ++k;
     }
     return values;
-  });
-  const auto limit = [&](double shift) {
+  };
+  const detail::DeltaErrors scaled =
+      detail::delta_errors(model, [&](const PanelModel& near) { return on_scales(ask(near)); });
+  const Array<> sooner = on_scales(detail::retimed(model, question, estimate, 0.5)) - scaled.values;
+  const Array<> later = on_scales(detail::retimed(model, question, estimate, 2.0)) - scaled.values;
+  const auto limit = [&](double side) {
+    // The range of the timings counts as 95% limits, and adds to the variance.
+    const Array<> timing = (side * sooner).max(side * later).max(0) / detail::normal_margin(0.95);
+    detail::DeltaErrors widened = scaled;
+    widened.errors = (timing.isFinite() && timing > 0)
+                         .select((scaled.errors.square() + timing.square()).sqrt(), scaled.errors);
     PassageSummary summary = estimate;
     for (Index k = 0; double* value : summary.estimates()) {
-      const double moved = scaled.values[k] + shift * scaled.errors[k];
+      const double moved = widened.limit(k, side * margin);
       if (std::isfinite(moved))
         *value = scales[to_size(k)].from(moved);
-      else if (*value == infinity && shift < 0)
+      else if (*value == infinity && side < 0)
         *value = undefined;
       ++k;
     }
     return summary;
   };
-  return {question, estimate, limit(-margin), limit(margin)};
+  return {question, estimate, limit(-1), limit(1)};
 }
 
 }  // namespace sojourn

@@ -14,7 +14,8 @@ namespace sojourn {
 
 /// How to read other visits so that their words mean what they did in a model's.
 [[nodiscard]] inline VisitOptions visit_options(const PanelModel& model) {
-  VisitOptions options{.states = model.states.names(), .detect_exact = false};
+  VisitOptions options{
+      .states = model.states.names(), .detect_exact = false, .reporting = Reporting::last_row};
   std::vector<std::string> absorbing;
   for (Index state = 0; const std::string& name : model.states) {
     const bool is_exact = model.stays[to_size(state)].exact;

@@ -20,10 +20,13 @@ namespace sojourn {
 namespace detail {
 
 /// R, with R R' the covariance. An unpenalised rate near 0 has a vast error in its logarithm, which
-/// is cut short so that a draw does not overflow.
+/// is cut short so that a draw does not overflow. Draws are symmetric, so a doubt d adds the mean
+/// squared error of even odds, d d' / 2.
 [[nodiscard]] inline Matrix<> panel_directions(const PanelModel& model) {
   constexpr double widest = 5.0, rounding = 1e-14;
-  const Eigen::SelfAdjointEigenSolver<Matrix<>> eigen(model.covariance);
+  Matrix<> covariance = model.covariance;
+  if (model.doubt.size() > 0) covariance += model.doubt * model.doubt.transpose() / 2;
+  const Eigen::SelfAdjointEigenSolver<Matrix<>> eigen(covariance);
   const Array<> variances = eigen.eigenvalues();
   const Index count = (variances > rounding * variances.maxCoeff()).count();
   const Vector<> deviations = variances.tail(count).sqrt().min(widest);

@@ -13,14 +13,16 @@
 
 // Which moves are direct. The fewest that can explain the visits are often too few to fit them: if
 // nobody may die but from the last stage, every death is read as a rush through all the stages. So
-// each other pair that was seen is tried as a move, in the Markov model without covariates.
+// the direct ways to a final state are kept, and each other pair that was seen is tried as a move,
+// in the Markov model without covariates.
 namespace sojourn {
 
 struct ProposedMoves {
   std::vector<Move> fewest{};  ///< They explain every pair of visits.
   std::vector<Move> added{};   ///< The visits are much likelier with each of these too.
-  std::vector<Move> moves{};   ///< Both, in the order of the states.
+  std::vector<Move> moves{};   ///< These and the `ends`, in the order of the states.
   std::vector<std::string> warnings{};
+  std::vector<Move> ends{};  ///< The direct ways to a final state that the visits do not rule out.
 };
 
 namespace detail {
@@ -46,9 +48,8 @@ namespace detail {
     for (Index to = misreads ? from : 0; to < visits.states().size(); ++to)
       if (from != to && !visits.is_final(from) && open(from, to) > 0)
         candidates.push_back({from, to});
-  std::ranges::stable_sort(candidates, {}, [&](const Arc& arc) {
-    return std::pair(!visits.is_final(arc.to), -pairs(arc.from, arc.to));
-  });
+  std::ranges::stable_sort(candidates, {},
+                           [&](const Arc& arc) { return -pairs(arc.from, arc.to); });
   candidates.resize(std::min(candidates.size(), most_candidates));
   return candidates;
 }
@@ -68,21 +69,6 @@ inline void warn_of_rare_returns(const Visits& visits, const Matrix<>& pairs,
   }
 }
 
-/// Visits seldom rule out a direct death, and without that move the limits do.
-inline void warn_of_omitted_ends(const Visits& visits, const std::vector<Arc>& candidates,
-                                 ProposedMoves& proposal) {
-  std::string omitted;
-  for (const auto& [from, to] : candidates) {
-    const Move move{visits.states()[from], visits.states()[to]};
-    if (visits.is_final(to) && std::ranges::count(proposal.added, move) == 0)
-      omitted += text(omitted.empty() ? "" : ",", move.from, ":", move.to);
-  }
-  if (!omitted.empty())
-    proposal.warnings.push_back(text(
-        "other paths explain the pairs ", omitted, ", so the fit and its limits assume no ",
-        "such direct move; if one can happen, name it (--moves), or early risks may be too low"));
-}
-
 }  // namespace detail
 
 /// Moves for visits whose user has named none. Of the options, only those on misreadings, first
@@ -98,13 +84,16 @@ inline void warn_of_omitted_ends(const Visits& visits, const std::vector<Arc>& c
   for (const auto& [state, recorded] : options.misread)
     misread.push_back({states.index(state), states.index(recorded)});
   const std::vector<Arc> fewest = fewest_moves(visits, misread);
+  const std::vector<Arc> ends = direct_ends(visits, fewest);
+  std::vector<Arc> kept = fewest;
+  kept.insert(kept.end(), ends.begin(), ends.end());
   const Matrix<> pairs = observed_pairs(visits);
   const std::vector<Arc> candidates =
-      detail::candidate_moves(visits, pairs, fewest, !misread.empty());
+      detail::candidate_moves(visits, pairs, kept, !misread.empty());
 
   std::vector<Arc> added;
   const auto with = [&](std::vector<Arc> arcs) {
-    arcs.insert(arcs.end(), fewest.begin(), fewest.end());
+    arcs.insert(arcs.end(), kept.begin(), kept.end());
     return detail::named_moves(states, std::move(arcs));
   };
   double fits = 0.0;
@@ -120,14 +109,11 @@ inline void warn_of_omitted_ends(const Visits& visits, const std::vector<Arc>& c
         .progress = [&](double) { return !options.progress || options.progress(share); }};
     return detail::PanelFitter(visits, trial).rough_log_likelihood();
   };
-  // Akaike's price for a way to a final state, which it is costly to miss; Schwarz's for the rest.
-  const auto price = [&](const Arc& arc) {
-    return visits.is_final(arc.to) ? 1.0 : std::log(pairs.sum()) / 2;
-  };
+  const double price = std::log(pairs.sum()) / 2;  // Schwarz's
   double best = candidates.empty() ? 0.0 : fitted(added);
   for (const Arc& candidate : candidates) {
     added.push_back(candidate);
-    if (const double with_it = fitted(added); with_it > best + price(candidate))
+    if (const double with_it = fitted(added); with_it > best + price)
       best = with_it;
     else
       added.pop_back();
@@ -136,15 +122,16 @@ inline void warn_of_omitted_ends(const Visits& visits, const std::vector<Arc>& c
   for (Index k = std::ssize(added) - 1; k-- > 0;) {
     std::vector<Arc> fewer = added;
     fewer.erase(fewer.begin() + k);
-    if (const double without = fitted(fewer); without + price(added[to_size(k)]) >= best) {
+    if (const double without = fitted(fewer); without + price >= best) {
       best = without;
       added = std::move(fewer);
     }
   }
-  ProposedMoves proposal{detail::named_moves(states, fewest), detail::named_moves(states, added),
-                         with(added)};
+  ProposedMoves proposal{.fewest = detail::named_moves(states, fewest),
+                         .added = detail::named_moves(states, added),
+                         .moves = with(added),
+                         .ends = detail::named_moves(states, ends)};
   detail::warn_of_rare_returns(visits, pairs, fewest, proposal.warnings);
-  detail::warn_of_omitted_ends(visits, candidates, proposal);
   return proposal;
 }
 

@@ -122,6 +122,8 @@ inline void require_valid(const PanelModel& model) {
   require(model.coefficients.allFinite() && model.covariance.allFinite() &&
               model.covariance.rows() == size && model.covariance.cols() == size,
           "a panel model needs finite coefficients, and a covariance of their size");
+  require(model.doubt.allFinite() && (model.doubt.size() == 0 || model.doubt.size() == size),
+          "a panel model's doubt needs a finite value for each coefficient");
   require(!model.moves.empty(), "a panel model needs a move");
   require(std::ssize(model.stays) == states, "the model describes ", model.stays.size(), " of its ",
           states, " states");

@@ -49,6 +49,9 @@ namespace detail {
 [[nodiscard]] inline std::string proposal_sentence(const ProposedMoves& proposal) {
   return text("The fewest moves that explain these pairs are ",
               detail::listed_moves(proposal.fewest), ".",
+              proposal.ends.empty()
+                  ? ""
+                  : " The visits do not rule out " + detail::listed_moves(proposal.ends) + ".",
               proposal.added.empty()
                   ? ""
                   : " The likelihood also asks for " + detail::listed_moves(proposal.added) + ".",

@@ -82,4 +82,27 @@ inline void require_explained(const Visits& visits, std::span<const Arc> moves,
   return moves;
 }
 
+/// The moves straight to a final state that `moves` lack, and that the visits do not rule out. One
+/// who was well and then dead may or may not have been ill in between, so such a move can be small
+/// but seldom shown to be absent. One that no pair hints at is left out, unless it is to death from
+/// a state that was seldom seen.
+[[nodiscard]] inline std::vector<Arc> direct_ends(const Visits& visits,
+                                                  std::span<const Arc> moves) {
+  constexpr double many = 300.0;  // with no death in so many gaps, its risk in one is under 1%
+  const Labels& states = visits.states();
+  Matrix<> open = observed_pairs(visits);
+  const Vector<> followed = open.rowwise().sum();
+  for (const Arc& move : moves) open(move.from, move.to) = undefined;
+  const bool has_third_rows = followed.sum() > static_cast<double>(visits.subjects());
+  std::vector<Arc> ends;
+  for (Index from = 0; from < states.size(); ++from)
+    for (Index to = 0; to < states.size(); ++to) {
+      if (visits.is_final(from) || !visits.is_final(to)) continue;
+      if (followed[from] == 0 && has_third_rows) continue;  // it seems to end follow-up itself
+      const bool is_untested = detail::names_death(states[to]) && followed[from] < many;
+      if (open(from, to) > 0 || (open(from, to) == 0 && is_untested)) ends.push_back({from, to});
+    }
+  return ends;
+}
+
 }  // namespace sojourn

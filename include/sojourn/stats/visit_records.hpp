@@ -23,6 +23,8 @@ struct Visit {
   /// A state, a set such as "mild|severe" or "alive", or nothing if none was recorded.
   std::string_view state{};
   Dating dating = Dating::visit;
+  /// The calendar time from which the subject's times count, in their unit, if it is known.
+  double origin = 0.0;
 };
 
 /// A row whose record is an index into `Visits::readings()`.
@@ -30,6 +32,13 @@ struct VisitRow {
   double time = 0.0;
   Index reading = 0;
   Dating dating = Dating::visit;
+};
+
+/// Until when a dated death would have had a row, for a survivor whose last row is a visit.
+enum class Reporting : std::uint8_t {
+  detect,       ///< The times of the deaths tell, and limits allow for what they leave in doubt.
+  last_row,     ///< Until that visit.
+  end_of_file,  ///< Until the latest time of any row.
 };
 
 /// What the words in a column of states mean.
@@ -44,6 +53,7 @@ struct VisitOptions {
   std::vector<std::string> final{};
   std::map<std::string, std::vector<std::string>> sets{};  ///< Words for "one of these states".
   std::vector<std::string> alive{};  ///< Words besides "alive" for any state that is not final.
+  Reporting reporting = Reporting::detect;
 };
 
 }  // namespace sojourn

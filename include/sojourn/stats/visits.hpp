@@ -104,8 +104,18 @@ class Visits {
       for (Index row = first_row(subject); row < first_row(subject + 1); ++row)
         part.copy_row(table_, row);
       part.end_subject(id(subject));
+      if (has_overrun()) part.overruns.push_back(table_.overruns[to_size(subject)]);
     }
     return Visits(std::move(part));
+  }
+
+  /// Whether it is in doubt for how long some survivors' deaths would have been reported.
+  [[nodiscard]] bool has_overrun() const { return !table_.overruns.empty(); }
+
+  /// The other side of that doubt, in which they are alive for as long as that may have been.
+  [[nodiscard]] Visits with_overrun() const {
+    if (!has_overrun()) return *this;
+    return Visits(detail::followed_on(table_, Array<>::Map(table_.overruns.data(), subjects())));
   }
 
   /// Each subject's time from their first row to their last, as a stay in `living` that ends in a

@@ -30,11 +30,13 @@ inline constexpr std::array first_seen_names{"entry", "long-after", "since-zero"
               {"age_is_current", clock.age_is_current},
               {"step", clock.step},
               {"start", clock.start},
-              {"follow_up", clock.follow_up}}},
+              {"follow_up", clock.follow_up},
+              {"first_gap", clock.first_gap}}},
             {"first_seen", first_seen_names.at(static_cast<std::size_t>(model.first_seen))},
             {"first_is_true", model.first_is_true},
             {"coefficients", json_array(model.coefficients)},
             {"covariance", json_array(model.covariance)}};
+  if (model.doubt.size() > 0) json["doubt"] = json_array(model.doubt);
   for (Index state = 0; const PanelState& stay : model.stays)
     json["states"].push_back({{"name", names[state++]},
                               {"phases", stay.phases},
@@ -67,7 +69,8 @@ inline constexpr std::array first_seen_names{"entry", "long-after", "since-zero"
           .age_is_current = node["age_is_current"].boolean(),
           .step = node["step"].extended_number(),
           .start = node["start"].number(),
-          .follow_up = node["follow_up"].number()};
+          .follow_up = node["follow_up"].number(),
+          .first_gap = node.find("first_gap") ? node["first_gap"].number() : 0.0};
 }
 
 [[nodiscard]] inline PanelModel read_panel_model(const JsonNode& root) {
@@ -79,6 +82,7 @@ inline constexpr std::array first_seen_names{"entry", "long-after", "since-zero"
                    .first_is_true = root["first_is_true"].boolean(),
                    .coefficients = root["coefficients"].vector(),
                    .covariance = root["covariance"].matrix()};
+  if (root.find("doubt")) model.doubt = root["doubt"].vector();
   for (const JsonNode& node : root["states"].items()) {
     require(model.states.add(node["name"].string()) == std::ssize(model.stays), node.place(),
             ": the state is listed twice");

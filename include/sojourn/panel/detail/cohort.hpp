@@ -1,6 +1,8 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <iterator>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -38,6 +40,7 @@ class PanelCohort {
     outline.clock = panel_clock(visits, given.time, outline.regressors, warnings);
     if (!given.weights.empty()) set_weights(visits);
     survey(visits);
+    if (given.stays == StayLaw::smooth) outline.clock.first_gap = first_gap(visits);
   }
 
   [[nodiscard]] Move named(const PanelMove& move) const {
@@ -69,8 +72,11 @@ class PanelCohort {
 
   void set_moves(const Visits& visits) {
     const std::vector<Arc> misread = arcs_of(options->misread, "misreading");
-    const std::vector<Arc> moves =
-        options->moves.empty() ? fewest_moves(visits, misread) : arcs_of(options->moves, "move");
+    std::vector<Arc> moves = arcs_of(options->moves, "move");
+    if (moves.empty()) {
+      moves = fewest_moves(visits, misread);
+      std::ranges::copy(direct_ends(visits, moves), std::back_inserter(moves));
+    }
     for (const auto& [from, to] : moves) outline.moves.push_back({.from = from, .to = to});
     for (const auto& [state, recorded] : misread) {
       for (const Index end : {state, recorded})
@@ -116,6 +122,20 @@ class PanelCohort {
     const Vector<> weights = visits.weights(options->weights);
     weight_unit = weights.squaredNorm() / weights.sum();
     data.weights = weights / weight_unit;
+  }
+
+  [[nodiscard]] double first_gap(const Visits& visits) const {
+    constexpr double hardly_any = 0.05;
+    const auto is_dated = [&](const PanelMove& move) { return visits.is_exact(move.to); };
+    if (std::ranges::all_of(outline.moves, is_dated)) return 0.0;
+    std::vector<double> gaps;
+    for (Index subject = 0; subject < visits.subjects(); ++subject) {
+      const std::span<const VisitRow> rows = visits.rows(subject);
+      if (rows.size() > 1 && rows[1].reading < visits.states().size() &&
+          !visits.is_exact(rows[1].reading))
+        gaps.push_back(rows[1].time - rows[0].time);
+    }
+    return gaps.empty() ? 0.0 : percentile(gaps, hardly_any);
   }
 
   /// Counts each change of state along a shortest path, whose states share the time.

@@ -19,6 +19,22 @@ struct PanelData {
     }
   }
 
+  /// The same data for visits whose subjects may have more rows at their ends.
+  [[nodiscard]] PanelData continued(const Visits& longer) const {
+    PanelData data(longer, longer.states());
+    data.weights = weights;
+    if (complete.empty()) return data;
+    std::vector<Index> sources;
+    for (Index subject = 0; subject < longer.subjects(); ++subject)
+      for (Index k = 0; k < std::ssize(longer.rows(subject)); ++k) {
+        sources.push_back(
+            std::min(visits->first_row(subject) + k, visits->first_row(subject + 1) - 1));
+        data.complete.push_back(is_complete(sources.back()));
+      }
+    data.x = x(sources, Eigen::indexing::all);
+    return data;
+  }
+
   [[nodiscard]] const VisitRow& row(Index i) const { return visits->rows()[to_size(i)]; }
   [[nodiscard]] std::span<const Index> members_at(Index i) const {
     return members[to_size(row(i).reading)];

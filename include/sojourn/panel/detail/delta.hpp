@@ -8,6 +8,12 @@ namespace sojourn::detail {
 
 struct DeltaErrors {
   Array<> values{}, errors{};
+  Array<> shifts{};  ///< How far the model's doubt would move each value.
+
+  /// The upper limit of a value, or with a negative margin the lower one.
+  [[nodiscard]] double limit(Index k, double margin) const {
+    return values[k] + margin * errors[k] + (margin * shifts[k] > 0 ? shifts[k] : 0.0);
+  }
 };
 
 /// A statistic of a model, and its standard errors by the delta method.
@@ -24,7 +30,12 @@ struct DeltaErrors {
     near.coefficients[k] = model.coefficients[k];
   }
   const Array<> variances = (slopes * model.covariance).cwiseProduct(slopes).rowwise().sum();
-  return {values, variances.abs().sqrt()};
+  Array<> shifts = Array<>::Zero(values.size());
+  if (model.doubt.size() > 0) {
+    near.coefficients += model.doubt;
+    shifts = statistic(near) - values;
+  }
+  return {values, variances.abs().sqrt(), shifts};
 }
 
 }  // namespace sojourn::detail

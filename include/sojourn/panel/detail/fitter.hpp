@@ -1,8 +1,10 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <memory>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -11,6 +13,7 @@
 #include <sojourn/panel/detail/cohort.hpp>
 #include <sojourn/panel/detail/layout.hpp>
 #include <sojourn/panel/detail/likelihood.hpp>
+#include <sojourn/panel/detail/overrun.hpp>
 #include <sojourn/panel/detail/phase_plans.hpp>
 #include <sojourn/panel/detail/profile.hpp>
 #include <sojourn/panel/detail/rules.hpp>
@@ -29,22 +32,23 @@ class PanelFitter {
   PanelFitter& operator=(const PanelFitter&) = delete;
 
   [[nodiscard]] PanelFit fit() && {
-    PanelFit result = fit_markov();
+    auto [result, search] = fit_markov();
     std::vector<PhasePlan> plans = first_plans(cohort_, result.model);
     limit_shaped_states(plans, result.model, cohort_.warnings);
     if (std::ranges::any_of(plans, [](const auto& plan) { return plan.log_ageing.size() > 0; }))
-      result = fit_phases(result, plans);
+      std::tie(result, search) = fit_phases(result, plans);
     else
       result.markov.verdict =
           options_->stays == StayLaw::exponential
               ? "Stays were assumed to be exponential."
               : "Stays are taken as exponential: too few end, or the visits are too far apart, to "
                 "show their shape.";
+    if (!options_->unpenalised) allow_for_overrun(result.model, search, cohort_);
     result.subjects = cohort_.subjects;
     result.intervals = cohort_.intervals;
     add_warnings(result);
     report_progress(options_->progress, 1.0);
-    return result;
+    return std::move(result);
   }
 
   /// That of the Markov model, near enough to compare sets of moves, and with no errors.
@@ -56,6 +60,9 @@ class PanelFitter {
   }
 
  private:
+  /// A fit, and the search that ended at it.
+  using Found = std::pair<PanelFit, PanelSearch>;
+
   /// The passes over the data cannot be counted ahead, so each takes a share of what is left.
   [[nodiscard]] PanelObjective objective_of(const PanelModel& model) {
     const double share = model.phases() > model.states.size()      ? 0.03
@@ -75,7 +82,7 @@ class PanelFitter {
 
   /// Weak priors lead an unpenalised search too, or a rate could be lost near 0 on the way. They
   /// also keep the other coefficients in bounds while one is profiled.
-  [[nodiscard]] PanelFit fit_markov() {
+  [[nodiscard]] Found fit_markov() {
     PanelDraft draft = draft_of({}, true);
     const PanelObjective objective = objective_of(draft.model);
     PanelSearch search = markov_search(objective, draft);
@@ -95,7 +102,7 @@ class PanelFitter {
       if (is_vague || upper == infinity)
         move.profile = {rate < lower ? 0.0 : lower, rate > upper ? infinity : upper};
     }
-    return result;
+    return {std::move(result), std::move(search)};
   }
 
   /// It starts at the crude rates, or below them if one very long stay underflows there.
@@ -154,11 +161,12 @@ class PanelFitter {
     draft.model.coefficients.head(draft.size()) = search.theta();
   }
 
-  /// States get more phases for as long as that raises the evidence by much.
-  [[nodiscard]] Stage refined(Stage stage) {
-    for (double gain = infinity; gain > PanelRules::evidence_to_go_on;) {
+  /// States get the phases that `refine` plans, and again while that gains `gain_to_go_on`.
+  template <std::invocable<const PanelModel&, std::vector<PhasePlan>> Refine>
+  [[nodiscard]] Stage refined(Stage stage, Refine refine, double gain_to_go_on) {
+    for (double gain = infinity; gain > gain_to_go_on;) {
       const PanelModel& model = stage.draft.model;
-      const std::vector<PhasePlan> plans = refined_plans(model, stage.plans);
+      const std::vector<PhasePlan> plans = refine(model, stage.plans);
       const auto more = [&](Index state) {
         return plans[to_size(state)].log_ageing.size() + 1 - model.phases_in(state);
       };
@@ -175,9 +183,14 @@ class PanelFitter {
     return stage;
   }
 
-  [[nodiscard]] PanelFit fit_phases(const PanelFit& markov, const std::vector<PhasePlan>& first) {
+  [[nodiscard]] Found fit_phases(const PanelFit& markov, const std::vector<PhasePlan>& first) {
     constexpr int most_rounds = 10;
-    Stage stage = refined(stage_from(first, {markov.model}));
+    const auto split = [this](const PanelModel& model, std::vector<PhasePlan> coarse) {
+      return split_plans(model, std::move(coarse), cohort_.usual_gaps);
+    };
+    Stage stage =
+        refined(stage_from(first, {markov.model}), refined_plans, PanelRules::evidence_to_go_on);
+    stage = refined(std::move(stage), split, PanelRules::evidence_to_split_again);
     shrink(stage, most_rounds);
     auto& [plans, draft, objective, search, is_settled] = stage;
     if (options_->unpenalised) {
@@ -196,7 +209,7 @@ class PanelFitter {
     result.markov = {.log_likelihood = markov.log_likelihood,
                      .evidence = search.evidence() - markov_evidence_};
     compare_with_markov(result.markov, result.model, markov.model);
-    return result;
+    return {std::move(result), std::move(search)};
   }
 
   /// Two free phases have several maxima. Each such state tries a short, a usual and a long first

@@ -148,4 +148,29 @@ struct HazardSwing {
   return plans;
 }
 
+/// A rate that is highest at the start may be higher still within the first phase, as that of death
+/// is after an operation. If the move is dated, the data can show that, and the phase is split.
+[[nodiscard]] inline std::vector<PhasePlan> split_plans(const PanelModel& model,
+                                                        std::vector<PhasePlan> plans,
+                                                        const Vector<>& usual_gaps) {
+  for (Index state = 0; state < model.states.size(); ++state) {
+    const auto starts_high = [&](const PanelMove& move) {
+      if (move.from != state || !model.stays[to_size(move.to)].exact ||
+          move.events < PanelRules::events_for_shape)
+        return false;
+      const auto logs = model.coefficients.segment(move.rates, 3);
+      return logs[0] - logs.minCoeff() > PanelRules::early_fall;
+    };
+    Vector<>& ageing = plans[to_size(state)].log_ageing;
+    if (ageing.size() < 2 || std::ranges::none_of(model.moves, starts_high) ||
+        std::exp(-ageing[0]) < PanelRules::shortest_to_split * usual_gaps[state])
+      continue;
+    Vector<> split(ageing.size() + 1);
+    split << ageing[0] - std::log(PanelRules::split_share),
+        ageing[0] - std::log1p(-PanelRules::split_share), ageing.tail(ageing.size() - 1);
+    ageing = split;
+  }
+  return plans;
+}
+
 }  // namespace sojourn::detail

@@ -23,15 +23,21 @@ struct PanelRules {
   /// reached after so many Markov mean stays, or else late in follow-up.
   static constexpr Index phases = 6;
   static constexpr double growth = 1.3, span = 1.6, span_of_follow_up = 0.8;
-  /// If its log hazard then rises by this it gets 14 phases, and at twice this 30. They are of
-  /// equal length, and the last is reached when this share of the stays have ended.
+  /// If its log hazard then rises by this it gets 14 phases, and at twice this 30 and then 62. They
+  /// are of equal length, and the last is reached when this share of the stays have ended.
   static constexpr double steep_rise = 1.5, spanned_share = 0.85;
-  static constexpr Index most_refined_phases = 14;
+  static constexpr Index most_refined_phases = 30;
   /// If it falls by this instead, it gets one phase more, and much shorter first ones.
   static constexpr double steep_fall = 0.8, early_growth = 1.7;
   /// More phases are kept unless they lose this much log marginal likelihood, since their bias is
   /// less. Yet more are tried only if they gained the second.
   static constexpr double evidence_to_spare = 1.0, evidence_to_go_on = 4.0;
+  /// If a dated move's log rate then falls by this over the first three phases, the first is split
+  /// at this share of its length, and again while that gains so much evidence. One that is shorter
+  /// than this share of a gap between visits is left whole, since the work grows with the fastest
+  /// rate.
+  static constexpr double early_fall = 0.3, split_share = 0.2, evidence_to_split_again = 1.0;
+  static constexpr double shortest_to_split = 0.1;
 
   /// A log rate's change from first phase to last has the deviation s, and s the prior
   /// s^power exp(-s^2 / 2 scale^2). A power above 0 keeps s from being estimated as 0, which would
@@ -59,7 +65,7 @@ struct PanelRules {
   static constexpr Index subjects_for_outer_product = 300;
   /// The work grows as the cube of the phases, so only so many states get them, and none gets more
   /// beyond so many in all.
-  static constexpr Index most_shaped_states = 10, most_phases = 100;
+  static constexpr Index most_shaped_states = 10, most_phases = 150;
   static constexpr Index most_states = 50, most_coefficients = 1000;
 };
 

@@ -38,6 +38,14 @@ class PanelSearch {
     take_outer_product();
   }
 
+  /// The same search, from the same point, of another likelihood.
+  [[nodiscard]] PanelSearch of(PanelObjective objective) const {
+    PanelSearch other = *this;
+    other.objective_ = std::move(objective);
+    other.restart(at_.theta);
+    return other;
+  }
+
   /// Makes `data().products` the outer product at this point.
   void refresh() {
     if (at_.data.products.size() == 0) at_ = point(at_.theta, PanelOrder::outer_product);

@@ -49,7 +49,9 @@ class VisitsReader {
     require(!first_rows.empty(), csv_->place(-1, columns_.state), ": no row has a state");
     for (std::size_t k = 0; times.dated() && k < visits.size(); ++k) {
       const double start = starts[to_size(ids.codes[to_size(rows_[k])])];
-      visits[k].time = times.between(start < infinity ? start : 0.0, visits[k].time);
+      const double origin = start < infinity ? start : 0.0;
+      visits[k].time = times.between(origin, visits[k].time);
+      visits[k].origin = times.between(0.0, origin);
     }
     std::vector<Covariate> covariates = read_covariates();
     return Visits(visits, std::move(covariates), states_.meanings(first_rows), std::move(source_));

@@ -9,6 +9,7 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/stats/detail/visits/dating.hpp>
 #include <sojourn/stats/detail/visits/gather.hpp>
+#include <sojourn/stats/detail/visits/reporting.hpp>
 #include <sojourn/stats/detail/visits/state_order.hpp>
 #include <sojourn/stats/detail/visits/tidy.hpp>
 #include <sojourn/stats/detail/visits/visit_table.hpp>
@@ -36,11 +37,9 @@ inline void mark_declared_states(VisitWords& words, const VisitSequels& sequels,
 /// follow-up are.
 inline void define_alive(VisitWords& words, const VisitSequels& sequels) {
   const bool any_final = std::ranges::count(words.final, true) > 0;
-  std::vector<Index> living;
-  for (Index state = 0; state < words.states.size(); ++state) {
-    if (!any_final) words.final[to_size(state)] = sequels.ends_follow_up(state);
-    if (!words.final[to_size(state)]) living.push_back(state);
-  }
+  for (Index state = 0; state < words.states.size() && !any_final; ++state)
+    words.final[to_size(state)] = sequels.ends_follow_up(state);
+  const std::vector<Index> living = words.living();
   require<NoEstimate>(!living.empty(), "no subject is followed on from any state");
   for (std::vector<Index>& members : words.members)
     if (members.empty()) members = living;
@@ -59,7 +58,7 @@ inline void define_alive(VisitWords& words, const VisitSequels& sequels) {
   DatingJudge(table, sequels, options).judge();
   define_alive(table.words, sequels);
   date_entries(table);
-  warn_of_late_deaths(table);
+  follow_survivors(table, visits, options.reporting);
   reorder_readings(table, options.states.empty() ? disease_order(table)
                                                  : indices_below(table.words.states.size()));
   return table;

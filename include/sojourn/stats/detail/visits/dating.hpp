@@ -4,7 +4,7 @@
 #include <vector>
 
 #include <sojourn/core/error.hpp>
-#include <sojourn/stats/detail/percentile.hpp>
+#include <sojourn/stats/detail/visits/early_visits.hpp>
 #include <sojourn/stats/detail/visits/schedule.hpp>
 #include <sojourn/stats/detail/visits/tidy.hpp>
 #include <sojourn/stats/detail/visits/visit_table.hpp>
@@ -73,6 +73,7 @@ class DatingJudge {
     }
     for (std::size_t s = 0; s < ends_.size(); ++s)
       if (!gaps_.before[s].empty() && !words.exact[s] && !gaps_.has_dated_rows[s]) judge_end(s);
+    if (!only_changes) judge_early_visits(*table_, ends_, decides_);
   }
 
  private:
@@ -92,17 +93,15 @@ class DatingJudge {
            !are_regular(gaps_.changes);
   }
 
-  /// The schedule's test takes an event to be rare within one gap. If it is not, and visits are
-  /// irregular, the times cannot tell, and a death is dated as it usually is.
+  /// If visits are irregular, a death after unseen illness comes as long after one as the next
+  /// would. The times then cannot tell, and a death is dated as it usually is.
   [[nodiscard]] bool seems_dated(std::size_t s) const {
     constexpr double clear_evidence = 3.0;  // odds of 20 to 1, for a state not known to be a death
-    constexpr std::size_t visits_for_rarity = 3;
     const std::vector<double>& gaps = gaps_.before[s];
     const double evidence = schedule_.evidence_of_dating(gaps);
     if (!table_->words.final[s])
       return std::min(evidence, schedule_.evidence_against(gaps_.changes, gaps)) >= clear_evidence;
-    return evidence >= 0 || (gaps_.ordinary.size() < visits_for_rarity * gaps.size() &&
-                             !are_regular(gaps_.ordinary));
+    return evidence >= 0 || !are_regular(gaps_.ordinary);
   }
 
   void judge_end(std::size_t s) {
@@ -145,32 +144,6 @@ inline void date_entries(VisitTable& table) {
       last_state = visit.reading;
     }
   }
-}
-
-/// A register reports deaths long after the last visit. Unless the survivors are followed as long,
-/// the time at risk is too short. It shows as more deaths late in a gap than the time spent there
-/// explains.
-inline void warn_of_late_deaths(VisitTable& table) {
-  constexpr double usual_share = 0.99, excess = 3.0, fewest = 5.0, least_share = 0.05;
-  std::vector<double> deaths, others;
-  for (Index subject = 0; subject < table.subjects(); ++subject)
-    for (Index row = table.begin(subject) + 1; row < table.end(subject); ++row) {
-      const auto& [time, reading, dating] = table[row];
-      const bool is_final = table.words.is_state(reading) && table.words.final[to_size(reading)];
-      if (is_final && dating == Dating::entry) deaths.push_back(time - table[row - 1].time);
-      if (!is_final && dating == Dating::visit) others.push_back(time - table[row - 1].time);
-    }
-  if (others.size() < deaths.size() || deaths.empty()) return;
-  const double longest = percentile(others, usual_share);
-  const auto gaps = Array<>::Map(others.data(), std::ssize(others));
-  const double share = std::max(excess * (gaps - longest).max(0).sum() / gaps.sum(), least_share);
-  const auto late = std::ranges::count_if(deaths, [&](double gap) { return gap > longest; });
-  if (static_cast<double>(late) < fewest + share * static_cast<double>(deaths.size())) return;
-  table.source.warnings.push_back(
-      text(late, " of the ", deaths.size(), " dated ends of follow-up come longer after the last ",
-           "visit than survivors go unseen; if they were reported after visits had stopped, give ",
-           "each survivor a last row of 'alive' at the end of that reporting, or the risk will be ",
-           "too high"));
 }
 
 }  // namespace sojourn::detail

@@ -36,7 +36,7 @@ namespace sojourn::detail {
 
   Labels ids;
   std::vector<std::vector<Index>> rows_of;
-  for (Index row = 0, subject = 0; const auto& [id, time, state, dating] : visits) {
+  for (Index row = 0, subject = 0; const auto& [id, time, state, dating, origin] : visits) {
     if (id.empty()) refuse(given.source.place(row), ": the visit has no id");
     if (!std::isfinite(time))
       refuse(given.source.place(row), ": subject '", id,

@@ -36,6 +36,8 @@ class VisitSchedule {
         dated_[bin] += (bin == last ? gap : edges_[to_size(bin)]) -
                        (bin == 0 ? 0.0 : edges_[to_size(bin - 1)]);
     }
+    // Only a dated event can come later than any visit does.
+    dated_.tail(1) = stray_share * dated_.sum();
   }
 
   /// The log likelihood ratio of "dated exactly" to "found at a visit".

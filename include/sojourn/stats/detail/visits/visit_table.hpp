@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <sojourn/core/detail/indices.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
@@ -25,6 +26,12 @@ struct VisitWords {
   [[nodiscard]] bool is_state(Index reading) const {
     return reading >= 0 && reading < states.size();
   }
+
+  [[nodiscard]] std::vector<Index> living() const {
+    std::vector<Index> all = indices_below(states.size());
+    std::erase_if(all, [&](Index state) { return final[to_size(state)]; });
+    return all;
+  }
 };
 
 /// Rows by subject and time. The source's lines and the covariates' values go with the rows.
@@ -35,6 +42,9 @@ struct VisitTable {
   std::vector<Index> first{0};  ///< The first row of each subject, and then the end.
   std::vector<VisitRow> rows{};
   std::vector<Covariate> covariates{};
+  /// If that is in doubt, for how long after each subject's last row a death may have been
+  /// reported.
+  std::vector<double> overruns{};
 
   [[nodiscard]] Index subjects() const { return std::ssize(ids); }
   [[nodiscard]] Index begin(Index subject) const { return first[to_size(subject)]; }
