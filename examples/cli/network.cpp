@@ -149,7 +149,7 @@ class NetworkRun {
     output_.json["method"] = "unrolled";
     if (answer.route)
       output_.json["method"] = answer.route == dbn::Route::sparse ? "sparse" : "factored";
-    return std::move(answer);
+    return answer;
   }
 
   dbn::Marginals infer_by_sampling() {
@@ -162,7 +162,7 @@ class NetworkRun {
     if (least < 100)
       output_.warnings.emplace_back(
           "some slices rest on fewer than 100 effective particles; use more, or --filter");
-    return std::move(sampled);
+    return sampled;
   }
 
   void intervene() {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include <sojourn/core/error.hpp>
 #include <sojourn/dbn/intervention.hpp>
 #include <sojourn/plot/network_comparison.hpp>
 
@@ -78,8 +79,7 @@ class TypedIntervention {
   [[nodiscard]] static dbn::Network naming(const char* option, const dbn::Network& network,
                                            const dbn::Event& states,
                                            const dbn::InterventionOptions& options) {
-    return detail::at_place([&] { return option; },
-                            [&] { return intervene(network, states, options); });
+    return at_place([&] { return option; }, [&] { return intervene(network, states, options); });
   }
 
   dbn::Event set_, otherwise_, versus_;

@@ -34,19 +34,19 @@ class Timing:
         return Timing(self.default / count, self.native / count, self.megabytes, self.values)
 
 
-def execute(command):
-    """The standard output, CPU seconds and peak megabytes of a command."""
-    # A child of this process would inherit its peak memory, so GNU time stands between them.
+def execute(command, watch_memory=True):
+    """The standard output, CPU seconds and peak megabytes (or 0) of a command."""
+    # A child of this process would inherit its peak memory, so GNU time stands between them. Its own millisecond counts too.
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err, tempfile.NamedTemporaryFile("r") as peak:
-        process = subprocess.Popen(["time", "-f", "%M", "-o", peak.name, *map(str, command)],
-                                   stdout=out, stderr=err, env=ENVIRONMENT, cwd=WORK)
+        watcher = ["time", "-f", "%M", "-o", peak.name] if watch_memory else []
+        process = subprocess.Popen([*watcher, *map(str, command)], stdout=out, stderr=err, env=ENVIRONMENT, cwd=WORK)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         out.seek(0)
         err.seek(0)
         if process.returncode != 0:
             sys.exit(f"{' '.join(map(str, command))} failed:\n{err.read()}")
-        return out.read(), usage.ru_utime + usage.ru_stime, int(peak.read()) / 1024
+        return out.read(), usage.ru_utime + usage.ru_stime, int(peak.read() or 0) / 1024
 
 
 @functools.cache
@@ -127,9 +127,9 @@ class Bench:
     def command(self, *arguments):
         """The command line on one thread, reading included: the best of three runs."""
         def once(folder):
-            runs = [execute([folder / "sojourn", *arguments, "--json", "--threads", "1"]) for _ in range(3)]
-            out, seconds, megabytes = min(runs, key=lambda run: run[1])
-            return seconds, megabytes, json.loads(out)
+            runs = [execute([folder / "sojourn", *arguments, "--json", "--threads", "1"], watch_memory=run == 0) for run in range(3)]
+            out, _, megabytes = runs[0]
+            return min(run[1] for run in runs), megabytes, json.loads(out)
         return self._under_each_flags(once)
 
     def _under_each_flags(self, once):

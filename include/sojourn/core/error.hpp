@@ -7,6 +7,8 @@
 #include <stdexcept>
 #include <string>
 
+#include <sojourn/core/detail/utf8.hpp>
+
 namespace sojourn {
 
 /// Input that cannot be used. The message names the cause and the place.
@@ -51,6 +53,18 @@ template <std::derived_from<std::exception> Error = InputError, Printable... Par
 template <std::derived_from<std::exception> Error = InputError, Printable... Parts>
 void require(bool condition, const Parts&... parts) {
   if (!condition) refuse<Error>(parts...);
+}
+
+/// Does `work`, and puts `place()` before any refusal.
+template <std::invocable Place, std::invocable Work>
+auto at_place(const Place& place, const Work& work) {
+  try {
+    return work();
+  } catch (const LimitError& error) {
+    refuse<LimitError>(place(), ": ", detail::printable(error.what()));
+  } catch (const InputError& error) {
+    refuse(place(), ": ", detail::printable(error.what()));
+  }
 }
 
 }  // namespace sojourn

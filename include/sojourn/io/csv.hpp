@@ -11,7 +11,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/detail/huge_pages.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/io/detail/csv/csv_fields.hpp>
@@ -104,9 +103,13 @@ class Csv {
 
   /// The cell as a number. A missing one, where allowed, is `undefined`.
   [[nodiscard]] double number(Index row, Index column, Allow allow = {}) const {
-    const double plain =
-        detail::plain_value(cell(row, column), columns_[to_size(column)].decimal_mark);
-    return std::isnan(plain) ? any_number(row, column, allow) : plain;
+    const std::string_view written = cell(row, column);
+    const char usual = columns_[to_size(column)].decimal_mark;
+    const double value = detail::decimal_value(written, usual == ',' ? ',' : '.');
+    const char mark = detail::doubtful_mark(written);
+    if (!std::isfinite(value) || (mark != 0 && mark != usual))
+      check_unusual(value, row, column, allow);
+    return value;
   }
 
   [[nodiscard]] std::size_t line(Index row) const { return lines_[to_size(row + 1)]; }
@@ -140,16 +143,6 @@ class Csv {
 
   [[nodiscard]] std::string_view field(Index record, std::size_t position) const {
     return fields_[to_size(record) * width_ + position];
-  }
-
-  [[nodiscard]] double any_number(Index row, Index column, Allow allow) const {
-    const std::string_view written = cell(row, column);
-    const char usual = columns_[to_size(column)].decimal_mark;
-    const double value = detail::decimal_value(written, usual == ',' ? ',' : '.');
-    const char mark = detail::doubtful_mark(written);
-    if (!std::isfinite(value) || (mark != 0 && mark != usual))
-      check_unusual(value, row, column, allow);
-    return value;
   }
 
   /// Refuses a number that is missing, infinite or in doubt, unless that is allowed.
@@ -199,7 +192,7 @@ class Csv {
       lines_.push_back(static_cast<std::uint32_t>(record.line));
       if (constexpr std::size_t sample = 100; lines_.size() == sample) {
         const std::size_t likely = sample * rest.size() / to_size(record.start - rest.data());
-        detail::reserve_large(lines_, likely + likely / 4);
+        lines_.reserve(likely + likely / 4);
         fields_.reserve(lines_.capacity() * width_);
       }
     }

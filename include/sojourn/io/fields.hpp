@@ -4,7 +4,6 @@
 #include <charconv>
 #include <cmath>
 #include <concepts>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -82,30 +81,9 @@ namespace detail {
 
 [[nodiscard]] inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-/// A short number of digits alone, but for a minus sign and the decimal mark; or else `undefined`.
-/// Its digits and its power of ten are exact, so their quotient is correctly rounded (Clinger,
-/// 1990). Most cells are such, and this reads them 1.7 times as fast as the general parser.
-[[nodiscard]] inline double plain_value(std::string_view field, char mark) {
-  static constexpr std::array powers{1e0, 1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7, 1e8,
-                                     1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16};
-  if (field.empty() || field.size() > powers.size()) return undefined;
-  const int negative = field[0] == '-' ? 1 : 0;  // a branch on the sign would be mispredicted
-  const char *next = field.data() + negative, *const end = field.data() + field.size();
-  std::int64_t whole = 0;
-  const auto read_digits = [&] {
-    const char* const start = next;
-    for (; next != end && is_digit(*next); ++next) whole = 10 * whole + (*next - '0');
-    return to_size(next - start);
-  };
-  if (read_digits() == 0) return undefined;
-  if (next != end && *next == mark) ++next;
-  const std::size_t decimals = read_digits();
-  if (next != end || whole > std::int64_t{1} << 53) return undefined;
-  return (1 - 2 * negative) * static_cast<double>(whole) / powers[decimals];
-}
-
 /// The number that all of `field` spells with this decimal mark, or else `undefined`.
 [[nodiscard]] inline double real_value(std::string_view field, char mark) {
+  if (field.size() == 1 && is_digit(field[0])) return field[0] - '0';  // a code
   if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
   const char* const end = field.data() + field.size();
   double value = undefined;
@@ -154,8 +132,7 @@ namespace detail {
 /// Any number with a decimal point or a decimal comma, or else `undefined`. The `likely` mark is
 /// tried first.
 [[nodiscard]] inline double decimal_value(std::string_view field, char likely = '.') {
-  double value = plain_value(field, likely);
-  if (std::isnan(value)) value = real_value(field, likely);
+  const double value = real_value(field, likely);
   return std::isnan(value) ? real_value(field, likely == '.' ? ',' : '.') : value;
 }
 

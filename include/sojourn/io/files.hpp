@@ -11,7 +11,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/detail/huge_pages.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/io/detail/draft.hpp>
 
@@ -33,7 +32,7 @@ inline constexpr std::size_t largest_file = 2'000'000'000;  ///< In bytes.
   std::string bytes;
   if (const auto size = file ? std::filesystem::file_size(path, no_size) : 0; !no_size) {
     check_size(size);
-    detail::reserve_large(bytes, size);
+    bytes.reserve(size);
   }
   for (std::array<char, 65'536> block; file;) {
     file.read(block.data(), block.size());

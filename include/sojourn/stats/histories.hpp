@@ -9,7 +9,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/detail/huge_pages.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
@@ -229,7 +228,6 @@ class Histories {
     for (const Stay& stay : stays()) ++first_in_state_[to_size(stay.from + 1)];
     std::partial_sum(first_in_state_.begin(), first_in_state_.end(), first_in_state_.begin());
     std::vector<std::size_t> next = first_in_state_;
-    detail::reserve_large(by_state_, stays().size());
     by_state_.resize(stays().size());
     for (std::uint32_t subject = 0, place = 0; subject < table_.ids.size(); ++subject)
       for (const Stay& stay : table_.run(subject))

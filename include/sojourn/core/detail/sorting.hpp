@@ -6,7 +6,6 @@
 #include <type_traits>
 #include <vector>
 
-#include <sojourn/core/detail/huge_pages.hpp>
 #include <sojourn/core/types.hpp>
 
 // A stable sort by one double, in linear time. Sorting is most of the work of a step curve, and
@@ -70,9 +69,7 @@ void sort_into(Item* items, Item* sorted, std::size_t count) {
 template <auto key, class Item>
   requires std::is_trivially_copyable_v<Item>
 [[nodiscard]] std::vector<Item> sorted_by(std::vector<Item> items) {
-  std::vector<Item> sorted;
-  reserve_large(sorted, items.size());
-  sorted.assign(items.begin(), items.end());
+  std::vector<Item> sorted = items;
   sort_into<key>(items.data(), sorted.data(), items.size());
   return sorted;
 }

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include <sojourn/core/detail/gram.hpp>
-#include <sojourn/core/detail/huge_pages.hpp>
 #include <sojourn/core/detail/newton.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/detail/efron.hpp>
@@ -35,18 +34,18 @@ class PartialLikelihood {
     std::size_t first = 0;  // earlier changes matter to no event
     while (first < changes.size() && !changes[first].is_event()) ++first;
     const std::size_t rows = changes.size() - first;
-    reserve_large(spells_, rows);
-    resize_large(weights_, to_index(rows));
+    spells_ = std::vector<Index>(rows);
+    weights_.resize(to_index(rows));
     kinds_ = std::vector<Kind>(rows + 1);
     for (std::size_t row = 0, i = first; row < rows; ++row, ++i) {
-      spells_.push_back(changes[i].spell);
+      spells_[row] = changes[i].spell;
       weights_[to_index(row)] = changes[i].weight;
       kinds_[row] = static_cast<Kind>(static_cast<int>(changes[i].is_event()) *
                                       (opens_time(changes, i) ? first_event : further_event));
     }
     changes = std::vector<Change>();  // the rest can use its memory
-    resize_large(risks_, to_index(rows));
-    resize_large(hazards_, to_index(rows) + 1);
+    risks_.resize(to_index(rows));
+    hazards_.resize(to_index(rows) + 1);
     missed_ = std::vector<CompensatedSum>(has_entries ? to_size(spells) : 0);
   }
 

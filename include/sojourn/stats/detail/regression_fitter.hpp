@@ -6,7 +6,6 @@
 #include <vector>
 
 #include <sojourn/core/detail/gram.hpp>
-#include <sojourn/core/detail/huge_pages.hpp>
 #include <sojourn/core/detail/indices.hpp>
 #include <sojourn/core/detail/newton.hpp>
 #include <sojourn/core/detail/standardise.hpp>
@@ -79,8 +78,9 @@ class RegressionFitter {
   /// An intercept comes after the columns; `null_intercept` is its estimate without them.
   RegressionFitter(const Matrix<>& covariates, const std::vector<Index>& rows, Model& model,
                    double null_intercept = undefined)
-      : model_(model), columns_(covariates.cols()) {
-    resize_large(design_, std::ssize(rows), columns_ + (std::isnan(null_intercept) ? 0 : 1));
+      : model_(model),
+        columns_(covariates.cols()),
+        design_(std::ssize(rows), columns_ + (std::isnan(null_intercept) ? 0 : 1)) {
     const Eigen::Map<const Array<Index>> used(rows.data(), design_.rows());
     design_.leftCols(columns_) = covariates(used, Eigen::indexing::all);
     units_ = standardise(design_.leftCols(columns_));
@@ -89,8 +89,7 @@ class RegressionFitter {
       design_.col(columns_).setOnes();
       null_.coefficients(columns_) = null_intercept;
     }
-    resize_large(predictor_, design_.rows());
-    predictor_.setConstant(has_intercept() ? null_intercept : 0.0);
+    predictor_.setConstant(design_.rows(), has_intercept() ? null_intercept : 0.0);
     null_.at = likelihood();
     size_ = 1 + std::abs(null_.at.value);
   }

@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/detail/huge_pages.hpp>
 #include <sojourn/core/detail/sorting.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
@@ -69,9 +68,7 @@ template <std::invocable<Index> SpellOf>
 [[nodiscard]] std::vector<Change> changes_in_order(Index count, const SpellOf& spell_at) {
   constexpr Index most = std::numeric_limits<int>::max() / 2;
   require<LimitError>(count <= most, "the limit is ", most, " observations, not ", count);
-  std::vector<Change> changes;
-  reserve_large(changes, to_size(count));
-  changes.resize(to_size(count));
+  std::vector<Change> changes(to_size(count));
   std::size_t events = 0;               // fill from the front,
   std::size_t others = to_size(count);  // these from the back, and entries follow
   for (int i = 0; i < count; ++i) {

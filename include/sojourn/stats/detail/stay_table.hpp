@@ -9,7 +9,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/detail/huge_pages.hpp>
 #include <sojourn/core/detail/sorting.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
@@ -33,9 +32,9 @@ struct StayTable {
   std::vector<CovariateChange> changes{};  ///< Known once the stays are in order.
 
   void reserve(std::size_t records) {
-    reserve_large(stays, records);
-    reserve_large(ids, records);
-    reserve_large(first, records + 1);
+    stays.reserve(records);
+    ids.reserve(records);
+    first.reserve(records + 1);
   }
 
   void add(std::string_view id, const Stay& stay) {
@@ -157,17 +156,16 @@ inline void group_by_subject(StayTable& table) {
   const std::vector<std::string>& ids = table.ids;
   if (std::is_sorted(ids.begin(), ids.end(), id_before)) return;  // neighbours are never equal
   const IdKeys keys(ids);
-  std::vector<Ranked> order;
-  reserve_large(order, ids.size());
-  for (std::size_t run = 0; run < ids.size(); ++run) order.push_back({keys.key(ids[run]), run});
+  std::vector<Ranked> order(ids.size());
+  for (std::size_t run = 0; run < ids.size(); ++run) order[run] = {keys.key(ids[run]), run};
   order = keys.exact() ? sorted_by<&Ranked::value>(std::move(order))
                        : sorted_with_names(std::move(order), ids, id_before);
 
   // Each loop reads one array out of order, which lets the processor fetch far ahead.
   std::vector<std::uint32_t> places;  // of the stays, in their new order
   std::vector<std::size_t> first;
-  reserve_large(places, table.stays.size());
-  reserve_large(first, order.size() + 1);
+  places.reserve(table.stays.size());
+  first.reserve(order.size() + 1);
   for (const Ranked run : order) {  // its front is left with the first run of each subject
     const Ranked& last = order[first.empty() ? 0 : first.size() - 1];
     if (first.empty() || run.value != last.value ||
@@ -183,7 +181,7 @@ inline void group_by_subject(StayTable& table) {
   table.first = std::move(first);
 
   std::vector<Stay> stays;
-  reserve_large(stays, places.size());
+  stays.reserve(places.size());
   for (const std::uint32_t place : places) stays.push_back(table.stays[place]);
   table.stays = std::move(stays);
 
@@ -193,7 +191,7 @@ inline void group_by_subject(StayTable& table) {
     return;
   }
   std::vector<std::string> sorted;
-  reserve_large(sorted, order.size());
+  sorted.reserve(order.size());
   for (const Ranked& run : order) sorted.push_back(std::move(table.ids[run.place]));
   table.ids = std::move(sorted);
 }

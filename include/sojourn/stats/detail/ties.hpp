@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/detail/huge_pages.hpp>
 #include <sojourn/core/detail/sorting.hpp>
 
 namespace sojourn::detail {
@@ -21,8 +20,8 @@ class TiedDifferences {
   /// Makes room for about `count` differences.
   explicit TiedDifferences(std::size_t count)
       : recent_(std::bit_ceil(std::min<std::size_t>(count, 65'536))) {
-    reserve_large(differences_, count);
-    reserve_large(places_, count);
+    differences_.reserve(count);
+    places_.reserve(count);
   }
 
   /// Adds the time from `start` to `end`.

@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/detail/huge_pages.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/io/detail/csv/csv_records.hpp>
 #include <sojourn/io/fields.hpp>
@@ -32,7 +31,7 @@ class PackedFields {
     return text().substr(starts_[i], starts_.back() - starts_[i]);
   }
 
-  void reserve(std::size_t fields) { reserve_large(starts_, fields + 1); }
+  void reserve(std::size_t fields) { starts_.reserve(fields + 1); }
   void add_empty() { starts_.push_back(starts_.back()); }
 
   /// Adds fields that are views of `text()`.

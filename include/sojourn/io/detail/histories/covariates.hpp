@@ -5,7 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/detail/huge_pages.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/io/columns.hpp>
@@ -26,7 +25,7 @@ class CovariateReader {
         census_(csv, column),
         levels_(csv, {.missing = true}),
         covariate_{.name = std::move(name)} {
-    reserve_large(covariate_.values, to_size(csv.rows()));
+    covariate_.values.reserve(to_size(csv.rows()));
   }
 
   void survey(Index first, Index end) { census_.count(first, end); }

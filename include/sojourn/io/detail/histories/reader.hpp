@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include <sojourn/core/detail/huge_pages.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/io/columns.hpp>
 #include <sojourn/io/csv.hpp>
@@ -71,7 +70,7 @@ inline std::vector<Index> warn_of_unused_roles(const Csv& csv, const HistoriesOp
   LoadedRecords loaded;
   StayTable& table = loaded.table;
   table.source.name = csv.source();
-  reserve_large(table.source.lines, to_size(csv.rows()));
+  table.source.lines.reserve(to_size(csv.rows()));
   for (Index row = 0; row < csv.rows(); ++row)
     table.source.lines.push_back(static_cast<std::uint32_t>(csv.line(row)));
 

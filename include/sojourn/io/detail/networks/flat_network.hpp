@@ -17,18 +17,6 @@
 // What the formats of network have in common: a list of variables, and a table for each.
 namespace sojourn::detail {
 
-/// Does `work`, and puts `place()` before any refusal.
-template <std::invocable Place, std::invocable Work>
-auto at_place(const Place& place, const Work& work) {
-  try {
-    return work();
-  } catch (const LimitError& error) {
-    refuse<LimitError>(place(), ": ", printable(error.what()));
-  } catch (const InputError& error) {
-    refuse(place(), ": ", printable(error.what()));
-  }
-}
-
 [[nodiscard]] inline double parse_probability(std::string_view word) {
   if (const auto value = parse_number(word)) return *value;
   refuse(in_quotes(word), " is not a number");

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
+#include <utility>
 
-#include <sojourn/core/detail/huge_pages.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/markov/detail/training/delayed_additions.hpp>
@@ -21,16 +21,15 @@ class ResidualSearch {
  public:
   /// `start` may lack columns that stay zero; `wanted` is v without them. A row with v = 0 cannot
   /// mend the residual, and is left alone unless the options say `every_row`.
-  ResidualSearch(const Matrix<>& start, const Vector<>& v, const Vector<>& wanted,
+  ResidualSearch(Matrix<> start, const Vector<>& v, const Vector<>& wanted,
                  const TrainOptions& options, Random random)
-      : v_(v),
+      : a_(std::move(start)),
+        v_(v),
         wanted_(wanted),
         options_(options),
         random_(random),
-        extremes_(start.cols()),
-        rows_(start.cols()) {
-    resize_large(a_, start.rows(), start.cols());
-    a_ = start;
+        extremes_(a_.cols()),
+        rows_(a_.cols()) {
     for (Index j = 0; j < a_.cols(); ++j) draw_row(j);
     refresh();
   }
