@@ -156,6 +156,7 @@ TEST_CASE("a learned outcome follows hazards that cross") {
       [](Random& random) { return 10 * random.uniform(); });
   const LearnedNetwork learned = learn_network(table, {.slice_length = 1});
   CHECK(learned.interactions == std::vector<Interaction>{{{"group"}, true}});
+  CHECK(learned.network.table(Slice::later, 2).formula);
   for (const double time : {1.0, 4.0, 8.0}) {
     CHECK_THAT(risk_in_group(learned.network, "0", time), WithinAbs(-std::expm1(-time / 8), 0.03));
     CHECK_THAT(risk_in_group(learned.network, "1", time),

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <string>
 #include <vector>
@@ -19,6 +20,7 @@ namespace {
 constexpr const char* hugin_file = "tests/fuzz/seeds/fever.net";
 constexpr const char* noisy_file = "tests/fuzz/seeds/noisy.xdsl";
 constexpr const char* version_2_file = "tests/data/models/network_2.bifxml";
+constexpr const char* version_3_file = "tests/data/models/network_3.bifxml";
 
 /// It has all that version 2 of the format adds.
 Network binned_and_ageing() {
@@ -63,6 +65,54 @@ TEST_CASE("a saved network keeps its cuts, slices, formulas and changes") {
   CHECK_THROWS_WITH(edited(version_2_file, "changes 3", "changes 1"), mentions("from 2 to"));
   CHECK_THROWS_WITH(edited(version_2_file, ".range", ".unit"),
                     mentions("'sojourn.unit' has no meaning"));
+}
+
+TEST_CASE("a saved formula keeps its product terms") {
+  const Network network = read_network(in_repository(version_3_file));
+  const Table& table = network.table(Slice::later, 2);
+  for (std::size_t row = 0; row < 24; ++row) {  // by period, own past, arm and grade
+    const double late = row < 12 ? 0 : 1, arm = row % 6 < 3 ? 0 : 1;
+    const auto grade = static_cast<double>(row % 3);
+    const double log_odds = -3 + late + 0.5 * grade + 0.75 * arm * (grade - 1) - 2 * arm * late;
+    CHECK_THAT(table.probabilities[2 * row + 1],
+               WithinAbs(row % 12 < 6 ? 1 / (1 + std::exp(-log_odds)) : 1, 1e-14));
+  }
+  CHECK_THAT(to_xmlbif(network), mentions("sojourn.network 3"));
+  CHECK_THAT(to_xmlbif(binned_and_ageing()), mentions("sojourn.network 2"));
+  CHECK(parse_network(to_xmlbif(network), "saved") == network);
+
+  const auto with_term = [](const std::string& start) {
+    return edited(version_3_file, "0 0.75 1 1", start);
+  };
+  CHECK_THROWS_WITH(with_term("0 0.75 1"), mentions("have 21 numbers, but each needs 11"));
+  CHECK_THROWS_WITH(with_term("0 1e300 1e300 1"), mentions("product term of 'dead' overflows"));
+  CHECK_THROWS_WITH(with_term("0 x 1 1"), mentions("is not a number"));
+  CHECK_THROWS_WITH(edited(version_3_file, "logistic", "noisy_max"), mentions("only a logistic"));
+}
+
+TEST_CASE("product terms are refitted, and follow their table when it is rearranged") {
+  const Network network = read_network(in_repository(version_3_file));
+  const Nodes& nodes = network.nodes();
+  const Table& table = network.table(Slice::later, 2);
+  const auto gives = [&](Table changed, const std::vector<double>& wanted) {
+    dbn::detail::expand_formula(nodes, 2, changed);
+    return std::ranges::equal(changed.probabilities, wanted,
+                              [](double a, double b) { return std::abs(a - b) < 1e-4; });
+  };
+  Table start = table;
+  for (ProductTerm& term : start.formula.value().products) term.log_odds = {0, 0};
+  std::vector<double> counts = table.probabilities;
+  for (double& count : counts) count *= 1000;
+  const FittedTable fit = fit_table(nodes, 2, start, counts, 0);
+  CHECK(gives(fit.table, table.probabilities));
+
+  const Table late = dbn::detail::table_in(table, 5);
+  CHECK(gives(late, late.probabilities));
+  const Table swapped = dbn::detail::with_states_swapped(nodes, network.tables(), 1, 0, 2).later[2];
+  CHECK(gives(swapped, swapped.probabilities));
+
+  start.formula.value().products[0].by_parent.pop_back();
+  CHECK_THROWS_WITH(fit_table(nodes, 2, start, counts), mentions("7 for its parents' states"));
 }
 
 TEST_CASE("a patient's raw values are evidence") {

@@ -44,6 +44,16 @@ enum class Form {
   noisy_min,  ///< The same, but it takes the first. This suits states listed from the strongest.
 };
 
+/// An interaction in a logistic table. It adds its log-odds, times the factor of the period, times
+/// that of each parent's state. The factors of what takes no part in it are all 1.
+struct ProductTerm {
+  std::vector<double> log_odds{};   ///< For each state of the node.
+  std::vector<double> by_period{};  ///< For each row of the formula's baseline.
+  std::vector<double> by_parent{};  ///< For each row of its effects.
+
+  friend bool operator==(const ProductTerm&, const ProductTerm&) = default;
+};
+
 /// The parameters of such a table. Both matrices have a column for each state of the node. A row
 /// holds log-odds, up to a constant, or else the distribution of a draw.
 struct Formula {
@@ -51,9 +61,11 @@ struct Formula {
   Matrix<> baseline{};                   ///< A row for each period: the intercepts, or the leak.
   Matrix<> effects{};                    ///< A row for each state of one parent after another.
   std::vector<std::size_t> absorbing{};  ///< States that are never left, whatever the effects.
+  std::vector<ProductTerm> products{};
 
   [[nodiscard]] bool differs_only_in_baseline(const Formula& other) const {
-    return form == other.form && absorbing == other.absorbing && same(effects, other.effects);
+    return form == other.form && absorbing == other.absorbing && same(effects, other.effects) &&
+           products == other.products;
   }
   friend bool operator==(const Formula& a, const Formula& b) {
     return a.differs_only_in_baseline(b) && same(a.baseline, b.baseline);

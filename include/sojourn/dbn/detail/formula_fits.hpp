@@ -37,7 +37,7 @@ struct CountedRows {
         used.push_back(r);
     }
     counts.resize(std::ssize(used), width);
-    design.setZero(std::ssize(used), periods + starts.back());
+    design.setZero(std::ssize(used), first_product() + std::ssize(formula.products));
     for (Index i = 0; const Index r : used) {
       counts.row(i) = by_row.row(r);
       design(i, r / (rows / periods)) = 1;
@@ -46,34 +46,45 @@ struct CountedRows {
         design(i, periods + starts[j++] + to_index(state)) = 1;
       ++i;
     }
+    for (Index j = first_product(); const ProductTerm& term : formula.products)
+      design.col(j++) = product_values(term, starts)(used);
   }
+
+  [[nodiscard]] Index first_product() const { return periods + starts.back(); }
 
   /// For each row here, the sum of the rows of `terms` that apply. Some may be infinite.
   [[nodiscard]] Matrix<> sums(const Matrix<>& terms) const {
     Matrix<> sum = Matrix<>::Zero(design.rows(), terms.cols());
     for (Index j = 0; j < design.cols(); ++j)
       for (Index i = 0; i < design.rows(); ++i)
-        if (design(i, j) != 0) sum.row(i) += terms.row(j);
+        if (design(i, j) != 0) sum.row(i) += design(i, j) * terms.row(j);
     return sum;
   }
 
   std::vector<Index> starts;
   Index periods;
-  Matrix<> design;  ///< 1 for each row of the formula that applies: the baselines, then effects.
+  /// 1 for each baseline and then each effect that applies; and then the value of each product.
+  Matrix<> design;
   Matrix<> counts;
 };
 
-/// The baselines above the effects.
+/// The baselines, above the effects, above the log-odds of the products.
 [[nodiscard]] inline Matrix<> stacked(const Formula& formula) {
-  Matrix<> terms(formula.baseline.rows() + formula.effects.rows(), formula.baseline.cols());
+  Index row = formula.baseline.rows() + formula.effects.rows();
+  Matrix<> terms(row + std::ssize(formula.products), formula.baseline.cols());
   terms.topRows(formula.baseline.rows()) = formula.baseline;
-  terms.bottomRows(formula.effects.rows()) = formula.effects;
+  terms.middleRows(formula.baseline.rows(), formula.effects.rows()) = formula.effects;
+  for (const ProductTerm& term : formula.products)
+    terms.row(row++) = Vector<>::Map(term.log_odds.data(), terms.cols());
   return terms;
 }
 
 inline void unstack(const Matrix<>& terms, Formula& formula) {
+  Index row = formula.baseline.rows() + formula.effects.rows();
   formula.baseline = terms.topRows(formula.baseline.rows());
-  formula.effects = terms.bottomRows(formula.effects.rows());
+  formula.effects = terms.middleRows(formula.baseline.rows(), formula.effects.rows());
+  for (ProductTerm& term : formula.products)
+    Vector<>::Map(term.log_odds.data(), terms.cols()) = terms.row(row++);
 }
 
 [[nodiscard]] inline Matrix<> columns_of(const Matrix<>& all, const std::vector<Index>& kept) {
@@ -91,6 +102,7 @@ struct FormulaFit {
 
 /// The penalty on all the stacked terms. A parent's effects are shrunk to their mean, and each
 /// baseline to the one before it, so that a period with no counts carries on the last that has any.
+/// A product is shrunk to 0.
 [[nodiscard]] inline Matrix<> logistic_penalty(const CountedRows& rows, double prior) {
   Matrix<> penalty = Matrix<>::Zero(rows.design.cols(), rows.design.cols());
   const auto shrink_together = [&](Index first, Index count) {
@@ -101,6 +113,7 @@ struct FormulaFit {
   for (Index period = 1; period < rows.periods; ++period) shrink_together(period - 1, 2);
   for (std::size_t i = 0; i + 1 < rows.starts.size(); ++i)
     shrink_together(rows.periods + rows.starts[i], rows.starts[i + 1] - rows.starts[i]);
+  penalty.diagonal().tail(penalty.rows() - rows.first_product()).array() += prior;
   return penalty;
 }
 
@@ -120,6 +133,7 @@ struct FormulaFit {
     for (Index j = end - 1; j >= first; --j) terms.row(j) -= terms.row(first);
     for (Index j = first + 1; j < end; ++j) free.push_back(j);
   }
+  for (Index j = rows.first_product(); j < terms.rows(); ++j) free.push_back(j);
 
   const Index size = std::ssize(free), others = terms.cols() - 1;
   const Multinomial model{

@@ -9,7 +9,7 @@
 #include <sojourn/dbn/detail/tables.hpp>
 
 // Every form of table adds up a score for each state: one from the baseline, and one from each
-// parent. They differ in how scores become probabilities.
+// parent. They differ in how scores become probabilities. A logistic table may add products too.
 namespace sojourn::dbn::detail {
 
 /// The rows of `effects` that come before those of each parent; and last, all of them.
@@ -86,6 +86,35 @@ namespace sojourn::dbn::detail {
   return formula;
 }
 
+inline void check_products(const std::string& name, const Formula& formula) {
+  require(formula.products.empty() || formula.form == Form::logistic, "the formula of '", name,
+          "' has product terms, which only a logistic one can have");
+  for (const ProductTerm& term : formula.products) {
+    require(std::ssize(term.log_odds) == formula.baseline.cols() &&
+                std::ssize(term.by_period) == formula.baseline.rows() &&
+                std::ssize(term.by_parent) == formula.effects.rows(),
+            "a product term of '", name, "' needs ", formula.baseline.cols(), " log-odds, ",
+            formula.baseline.rows(), " factors for periods and ", formula.effects.rows(),
+            " for its parents' states");
+    for (const auto* numbers : {&term.log_odds, &term.by_period, &term.by_parent})
+      require(std::ranges::all_of(*numbers, [](double x) { return std::isfinite(x); }),
+              "a product term of '", name, "' has a number that is infinite or undefined");
+  }
+}
+
+/// What multiplies a term's log-odds in each row of the table: its factors' Kronecker product.
+[[nodiscard]] inline Vector<> product_values(const ProductTerm& term,
+                                             const std::vector<Index>& starts) {
+  Vector<> values = Vector<>::Map(term.by_period.data(), std::ssize(term.by_period));
+  for (std::size_t i = 0; i + 1 < starts.size(); ++i) {
+    const auto factors =
+        Vector<>::Map(&term.by_parent[to_size(starts[i])], starts[i + 1] - starts[i]);
+    const Matrix<> longer = factors * values.transpose();
+    values = longer.reshaped();
+  }
+  return values;
+}
+
 inline void check_formula(const Nodes& nodes, std::size_t node, const Table& table,
                           const Formula& formula) {
   const std::string& name = nodes.name(node);
@@ -95,6 +124,7 @@ inline void check_formula(const Nodes& nodes, std::size_t node, const Table& tab
               formula.baseline.cols() == width && formula.effects.cols() == width,
           "the formula of '", name, "' needs ", table.periods(), " rows of baseline and ", rows,
           " of effects, each for ", width, " states");
+  check_products(name, formula);
   for (const Matrix<>* numbers : {&formula.baseline, &formula.effects})
     for (const auto row : numbers->rowwise())
       if (formula.form == Form::logistic)
@@ -126,6 +156,14 @@ inline void expand_formula(const Nodes& nodes, std::size_t node, Table& table) {
     for (Index r = 0; r < longer.rows(); ++r)
       longer.row(r) = scores.row(r / count) + effects.row(starts[i] + r % count);
     scores = std::move(longer);
+  }
+  for (const ProductTerm& term : formula.products) {
+    const Vector<> values = product_values(term, starts);
+    for (Index k = 0; k < scores.cols(); ++k) {
+      const Vector<> added = term.log_odds[to_size(k)] * values;
+      require(added.allFinite(), "a product term of '", nodes.name(node), "' overflows");
+      scores.col(k) += added;
+    }
   }
   const Matrix<> chances = chances_of(formula.form, std::move(scores));
   RowMatrix<>::Map(table.probabilities.data(), chances.rows(), chances.cols()) = chances;

@@ -15,8 +15,11 @@ namespace sojourn::dbn::detail {
   Table part{.parents = table.parents,
              .probabilities = {begin, begin + to_index(table.period_size())},
              .formula = table.formula};
-  if (part.formula && table.formula)
+  if (part.formula && table.formula) {
     part.formula->baseline = table.formula->baseline.row(to_index(table.period(t)));
+    for (ProductTerm& term : part.formula->products)
+      term.by_period = {term.by_period[table.period(t)]};
+  }
   return part;
 }
 
@@ -50,10 +53,13 @@ inline void add_own_past(const Nodes& nodes, std::size_t node, Table& table) {
   add_parents(parents, table.parents);
   Table wider = with_parents(nodes, node, table, parents);
   if (table.formula) {
+    const std::size_t width = nodes.state_count(node);
     const Matrix<>& effects = table.formula->effects;
     Formula& formula = wider.formula.emplace(*table.formula);
     formula.effects = no_effects(formula.form, effects.cols() + effects.rows(), effects.cols());
     formula.effects.bottomRows(effects.rows()) = effects;
+    for (ProductTerm& term : formula.products)
+      term.by_parent.insert(term.by_parent.begin(), width, 1.0);
   }
   table = std::move(wider);
 }
@@ -83,6 +89,7 @@ struct Period {
     Matrix<>& baseline = whole.formula->baseline;
     baseline.conservativeResize(baseline.rows() + 1, Eigen::NoChange);
     baseline.row(baseline.rows() - 1) = table.formula->baseline.row(0);
+    for (ProductTerm& term : whole.formula->products) term.by_period.push_back(term.by_period[0]);
   }
   if (whole.formula) return whole;
   whole.probabilities.reserve(table_size(nodes, node, whole.parents, periods.size()));

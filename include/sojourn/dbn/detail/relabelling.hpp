@@ -14,11 +14,16 @@ inline void swap_effects(const Nodes& nodes, Table& table, std::size_t child, st
   if (!table.formula) return;
   Formula& formula = *table.formula;
   const std::vector<Index> starts = effect_starts(nodes, table.parents);
-  for (std::size_t i = 0; i < table.parents.size(); ++i)
-    if (table.parents[i].node == node)
-      formula.effects.row(starts[i] + a).swap(formula.effects.row(starts[i] + b));
+  for (std::size_t i = 0; i < table.parents.size(); ++i) {
+    if (table.parents[i].node != node) continue;
+    formula.effects.row(starts[i] + a).swap(formula.effects.row(starts[i] + b));
+    for (ProductTerm& term : formula.products)
+      std::swap(term.by_parent[to_size(starts[i] + a)], term.by_parent[to_size(starts[i] + b)]);
+  }
   if (child != node) return;
   for (Matrix<>* terms : {&formula.baseline, &formula.effects}) terms->col(a).swap(terms->col(b));
+  for (ProductTerm& term : formula.products)
+    std::swap(term.log_odds[to_size(a)], term.log_odds[to_size(b)]);
 }
 
 /// Whether the states of a node are told apart by a formula, whatever its numbers: by their order

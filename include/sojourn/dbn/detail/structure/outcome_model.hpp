@@ -103,62 +103,55 @@ class OutcomeModel {
     return after.share == 1 ? seen / total : std::pow(total, -after.share);
   }
 
-  /// The table for later slices, if the outcome is the node after all others. A formula holds no
-  /// product, so a table that has any is written out.
+  /// The table for later slices, if the outcome is the node after all others.
   [[nodiscard]] Table table() const {
     Table result{.parents = {{nodes_.size(), true}}};
     for (const std::size_t node : parents_) result.parents.push_back({node, true});
     if (std::ranges::any_of(coefficients_,
                             [&](const ChosenTerm& c) { return terms_.involves(c.column, time); }))
       result.changes = terms_.changes();
-    if (products_.empty())
-      result.formula = formula(to_index(result.periods()));
-    else
-      result.probabilities = probabilities(result.changes);
+    result.formula = formula(to_index(result.periods()));
     return result;
   }
 
  private:
   static constexpr std::size_t time = OutcomeTerms::time, most_design_entries = 250'000'000;
 
+  /// The rows of effects before a node's: those of the outcome's own past, and of earlier parents.
+  [[nodiscard]] Index first_effect(std::size_t node) const {
+    Index row = exits_ + 1;
+    for (const std::size_t parent : parents_)
+      if (parent < node) row += to_index(nodes_.state_count(parent));
+    return row;
+  }
+
   [[nodiscard]] Formula formula(Index periods) const {
     Formula formula{.baseline = baseline_.topRows(periods)};
-    Index rows = exits_ + 1;
-    for (const std::size_t node : parents_) rows += to_index(nodes_.state_count(node));
-    formula.effects.setZero(rows, exits_ + 1);
-    for (Index row = exits_ + 1; const std::size_t node : parents_) {
+    formula.effects.setZero(first_effect(nodes_.size()), exits_ + 1);
+    for (const std::size_t node : parents_) {
       const Index count = to_index(nodes_.state_count(node));
-      formula.effects.middleRows(row, count) =
+      formula.effects.middleRows(first_effect(node), count) =
           effects_.middleRows(to_index(nodes_.offset(node)), count);
-      row += count;
     }
     for (Index exit = 1; exit <= exits_; ++exit) formula.absorbing.push_back(to_size(exit));
+    formula.products.reserve(products_.size());
+    for (const ChosenTerm& c : products_) formula.products.push_back(product_term(c, periods));
     return formula;
   }
 
-  /// In each period, the rows of those with no exit yet are followed by those of each exit.
-  [[nodiscard]] std::vector<double> probabilities(std::vector<Index> starts) const {
-    const std::size_t count = settings_of(parents_), width = to_size(exits_ + 1);
-    StateColumns settings(nodes_.size());
-    for (std::size_t stride = count; const std::size_t node : parents_) {
-      stride /= nodes_.state_count(node);
-      settings[node].resize(count);
-      for (std::size_t row = 0; Code & state : settings[node])
-        state = static_cast<Code>(row++ / stride % nodes_.state_count(node));
+  [[nodiscard]] ProductTerm product_term(const ChosenTerm& c, Index periods) const {
+    ProductTerm term{.log_odds = std::vector(to_size(exits_ + 1), 0.0),
+                     .by_period = std::vector(to_size(periods), 1.0),
+                     .by_parent = std::vector(to_size(first_effect(nodes_.size())), 1.0)};
+    term.log_odds[to_size(c.exit + 1)] = c.value;
+    for (const Index f : terms_.factors(c.column)) {
+      const auto& [node, values] = terms_.factor(f);
+      if (node == time)
+        Array<>::Map(term.by_period.data(), periods) *= values.head(periods).array();
+      else
+        Array<>::Map(&term.by_parent[to_size(first_effect(node))], values.size()) *= values.array();
     }
-    starts.insert(starts.begin(), 1);
-    const std::size_t size = starts.size() * width * count * width;
-    require<LimitError>(size <= most_entries, "the outcome's table would have ", size,
-                        " entries; the limit is ", most_entries);
-    std::vector<double> all;
-    all.reserve(size);
-    for (const Index start : starts)
-      for (Index was = 0; was <= exits_; ++was)
-        for (std::size_t row = 0; row < count; ++row)
-          for (Index state = 0; state <= exits_; ++state)
-            all.push_back(was > 0 ? static_cast<double>(state == was)
-                                  : chance(settings, row, to_size(start - 1), {state}));
-    return all;
+    return term;
   }
 
   /// The slices in which the exits show, in order.

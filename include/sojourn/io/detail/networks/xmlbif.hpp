@@ -66,10 +66,10 @@ class XmlbifReader {
     const auto format = said.find("network");
     if (format == said.end()) return false;
     const std::string& words = format->second;
-    require((words.starts_with("1 ") || words.starts_with("2 ")) &&
+    require((words.starts_with("1 ") || words.starts_with("2 ") || words.starts_with("3 ")) &&
                 (words.substr(2) == "static" || words.substr(2) == "two-slice"),
             in_quotes("sojourn.network " + words),
-            " is a format that this version cannot read; it reads versions 1 and 2");
+            " is a format that this version cannot read; it reads versions 1 to 3");
     return words.ends_with("static");
   }
 
@@ -105,7 +105,7 @@ class XmlbifReader {
     if (said.contains("changes"))
       for (const double slice : Xml::numbers_in(said["changes"]))
         table.changes.push_back(to_index(whole_number(slice)));
-    if (said.contains("form")) table.formula = read_formula(said, flat_.nodes().state_count(node));
+    if (said.contains("form")) table.formula = read_formula(said, node, table);
     flat_.reserve(node, table);
     if (table.formula) {
       if (!Xml::children(definition, {"table"}).empty())
@@ -119,8 +119,9 @@ class XmlbifReader {
     flat_.define(node, std::move(table));
   }
 
-  static dbn::Formula read_formula(Properties& said, std::size_t width) {
-    check_known(said, {"changes", "form", "baseline", "effects", "absorbing"});
+  dbn::Formula read_formula(Properties& said, std::size_t node, const dbn::Table& table) const {
+    const std::size_t width = flat_.nodes().state_count(node);
+    check_known(said, {"changes", "form", "baseline", "effects", "products", "absorbing"});
     const auto form = std::ranges::find(form_words, said["form"]) - form_words.begin();
     require(form < std::ssize(form_words), in_quotes(said["form"]),
             " is not a form of table: logistic, noisy_max or noisy_min");
@@ -129,7 +130,27 @@ class XmlbifReader {
                          as_rows_of(Xml::numbers_in(said["effects"]), width)};
     for (const double state : Xml::numbers_in(said["absorbing"]))
       formula.absorbing.push_back(whole_number(state));
+    formula.products = read_products(Xml::numbers_in(said["products"]), node, table);
     return formula;
+  }
+
+  [[nodiscard]] std::vector<dbn::ProductTerm> read_products(const std::vector<double>& numbers,
+                                                            std::size_t node,
+                                                            const dbn::Table& table) const {
+    const dbn::Nodes& nodes = flat_.nodes();
+    const Index width = to_index(nodes.state_count(node)), periods = to_index(table.periods());
+    const Index states = dbn::detail::effect_starts(nodes, table.parents).back();
+    const Index each = width + periods + states;
+    require(std::ssize(numbers) % each == 0, "the product terms of ", in_quotes(nodes.name(node)),
+            " have ", numbers.size(), " numbers, but each needs ", each, ": ", width, " log-odds, ",
+            periods, " for the periods and ", states, " for the parents' states");
+    std::vector<dbn::ProductTerm> products;
+    products.reserve(numbers.size() / to_size(each));
+    for (auto at = numbers.begin(); at != numbers.end(); at += each)
+      products.push_back({.log_odds = {at, at + width},
+                          .by_period = {at + width, at + width + periods},
+                          .by_parent = {at + width + periods, at + each}});
+    return products;
   }
 
   /// The formula is the model, so a change to the table alone would be lost.

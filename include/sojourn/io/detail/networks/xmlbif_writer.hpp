@@ -58,6 +58,16 @@ template <class Number>
               : list_property("range", std::vector{least, mean, greatest}));
 }
 
+/// A line for each term: its log-odds, and its factors by period and by parent. Nothing, if none.
+[[nodiscard]] inline std::string products_property(const std::vector<dbn::ProductTerm>& products) {
+  if (products.empty()) return "";
+  std::vector<double> numbers;
+  for (const dbn::ProductTerm& term : products)
+    for (const auto* part : {&term.log_odds, &term.by_period, &term.by_parent})
+      numbers.insert(numbers.end(), part->begin(), part->end());
+  return xml_property("products", table_lines(numbers, numbers.size() / products.size()));
+}
+
 /// The TABLE holds the first period. It is left out where it is large, and a formula gives it.
 [[nodiscard]] inline std::string table_elements(const dbn::Table& table, std::size_t width) {
   constexpr std::size_t most_written_out = 100'000;
@@ -76,17 +86,19 @@ template <class Number>
   const dbn::Formula& formula = *table.formula;
   return xml + xml_property("form", text(' ', form_words[static_cast<std::size_t>(formula.form)])) +
          xml_property("baseline", lines(formula.baseline)) +
-         xml_property("effects", lines(formula.effects)) +
+         xml_property("effects", lines(formula.effects)) + products_property(formula.products) +
          list_property("absorbing", formula.absorbing);
 }
 
-/// Version 2 has the properties above, and version 1 has none of them.
+/// Version 3 has the properties above, version 2 all but the products, and version 1 none of them.
 [[nodiscard]] inline int format_version(const dbn::Network& network) {
   bool is_plain = !network.slice_length() && network.changes().empty();
   for (const dbn::Slice slice : dbn::both_slices)
-    for (std::size_t node = 0; node < network.tables()[slice].size(); ++node)
-      is_plain =
-          is_plain && !network.table(slice, node).formula && !network.nodes().is_binned(node);
+    for (std::size_t node = 0; node < network.tables()[slice].size(); ++node) {
+      const auto& formula = network.table(slice, node).formula;
+      if (formula && !formula->products.empty()) return 3;
+      is_plain = is_plain && !formula && !network.nodes().is_binned(node);
+    }
   return is_plain ? 1 : 2;
 }
 
