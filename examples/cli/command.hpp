@@ -136,8 +136,9 @@ struct Command {
     return added.value(value_name(target));
   }
 
-  Option& flag(const std::string& spelling, bool& target, const std::string& help) {
-    return add(spelling, help, [&target](const std::string&) { target = true; });
+  Option& flag(const std::string& spelling, bool& target, const std::string& help,
+               bool value = true) {
+    return add(spelling, help, [&target, value](const std::string&) { target = value; });
   }
 
   /// One of some words, each of which stands for a value.

@@ -248,7 +248,8 @@ void add_panel_files(Output& output, const PanelFit& fit, const PanelArguments& 
       {arguments.save_flowgraph, model_text(to_flowgraph(fit.model, arguments.question.patient))});
   if (!fit.model.clock.is_constant())
     output.warnings.emplace_back(
-        "a flowgraph's rates do not change with time or age, so the one saved has the first ones");
+        "a flowgraph's rates do not change with time or age, so the one saved has the first ones; "
+        "--no-trend fits the best that do not change");
 }
 
 Output run_panel(PanelArguments arguments, const Context& context) {

@@ -60,7 +60,9 @@ inline void add_panel_fit_options(Command& command, PanelFitArguments& arguments
   add_effect_options(command, arguments.effects);
   command.heading = "The fit";
   command.option("--cuts", fit.time.cuts, "Times at which every rate may change");
-  command.flag("--trend", fit.time.trend, "Every log rate is linear in time");
+  command.flag("--trend", fit.time.trend,
+               "Every log rate is linear in time; by default only if the visits plainly show it");
+  command.flag("--no-trend", fit.time.seek_trend, "Forbid that", false).excludes("--trend");
   command
       .option("--age-column", fit.time.age,
               "A covariate that advances with time, between visits too")

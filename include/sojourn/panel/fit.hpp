@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/progress.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/panel/detail/data.hpp>
 #include <sojourn/panel/detail/fitter.hpp>
@@ -18,8 +19,11 @@ namespace sojourn {
 
 /// The rates of the moves between states that were seen only at visits. By default each state has
 /// hidden phases, which are shrunk to the Markov model as far as the marginal likelihood allows.
+/// The rates also get a trend in time, if the visits plainly show one.
 [[nodiscard]] inline PanelFit fit_panel(const Visits& visits, const PanelOptions& options = {}) {
-  return detail::PanelFitter(visits, options).fit();
+  PanelFit fit = detail::PanelFitter(visits, options).fit();
+  report_progress(options.progress, 1.0);
+  return fit;
 }
 
 /// The model from which a fit starts: crude rates, no effects, and one phase in each state but the

@@ -31,6 +31,8 @@ struct TimeEffects {
   /// How far it advances in a unit of time. By default that is read from ages that change from row
   /// to row, and is otherwise 1.
   double age_per_time = undefined;
+  /// With smooth stays and none of the above, a trend is added if the visits plainly show one.
+  bool seek_trend = true;
 };
 
 struct PanelOptions {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <concepts>
 #include <memory>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -18,6 +19,7 @@
 #include <sojourn/panel/detail/profile.hpp>
 #include <sojourn/panel/detail/rules.hpp>
 #include <sojourn/panel/detail/search.hpp>
+#include <sojourn/panel/detail/trend.hpp>
 #include <sojourn/panel/detail/verdict.hpp>
 #include <sojourn/panel/fit_result.hpp>
 
@@ -31,7 +33,7 @@ class PanelFitter {
   PanelFitter(const PanelFitter&) = delete;
   PanelFitter& operator=(const PanelFitter&) = delete;
 
-  [[nodiscard]] PanelFit fit() && {
+  [[nodiscard]] PanelFit fit() {
     auto [result, search] = fit_markov();
     std::vector<PhasePlan> plans = first_plans(cohort_, result.model);
     limit_shaped_states(plans, result.model, cohort_.warnings);
@@ -43,11 +45,11 @@ class PanelFitter {
               ? "Stays were assumed to be exponential."
               : "Stays are taken as exponential: too few end, or the visits are too far apart, to "
                 "show their shape.";
+    if (std::optional<PanelFit> better = fit_with_trend(result, search)) return std::move(*better);
     if (!options_->unpenalised) allow_for_overrun(result.model, search, cohort_);
     result.subjects = cohort_.subjects;
     result.intervals = cohort_.intervals;
     add_warnings(result);
-    report_progress(options_->progress, 1.0);
     return std::move(result);
   }
 
@@ -62,6 +64,28 @@ class PanelFitter {
  private:
   /// A fit, and the search that ended at it.
   using Found = std::pair<PanelFit, PanelSearch>;
+
+  /// Nothing unless it is plainly better than the `plain` fit.
+  [[nodiscard]] std::optional<PanelFit> fit_with_trend(const PanelFit& plain,
+                                                       const PanelSearch& search) {
+    if (!may_seek_trend(*options_) ||
+        !(promise_of_trend(plain.model, search, cohort_) > PanelRules::aic_of_trend))
+      return {};
+    PanelOptions options = *options_;
+    options.time.trend = true;
+    PanelFitter fitter(*cohort_.data.visits, options);
+    fitter.done_ = done_;
+    PanelFit fit = fitter.fit();
+    done_ = fitter.done_;
+    const double gain = (fit.log_likelihood - plain.log_likelihood) / cohort_.weight_unit;
+    if (!fit.converged ||
+        2 * (gain - (fit.parameters - plain.parameters)) < PanelRules::aic_of_trend)
+      return {};
+    fit.warnings.push_back(
+        text("the rates change with time, so each has a trend; rates and answers are from time ",
+             fit.model.clock.start, " unless another is given (--entered)"));
+    return fit;
+  }
 
   /// The passes over the data cannot be counted ahead, so each takes a share of what is left.
   [[nodiscard]] PanelObjective objective_of(const PanelModel& model) {

@@ -56,6 +56,9 @@ struct PanelRules {
   /// identified. One with so many moves in a usual gap may have no upper limit.
   static constexpr double unidentified_sd = 0.8, fast_moves = 2.0;
 
+  /// A trend in time must lower AIC by this. With three moves, chance does so in one cohort of
+  /// fifty.
+  static constexpr double aic_of_trend = 4.0;
   /// Rates that drift are held constant in so many steps over the whole range of time or age.
   static constexpr double drift_steps = 25.0;
   /// A prediction follows a drift for so many steps, and then holds the rates.
