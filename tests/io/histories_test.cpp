@@ -103,12 +103,14 @@ TEST_CASE("doubtful dates are refused") {
                       mentions("column 'exit'") && mentions("not a date"));
 }
 
-TEST_CASE("seconds are read only where they are written") {
-  for (const char* exit : {"04MAR2021:0921:09:30:00", "2021-03-14 10:30:", "2021-03-14 10:30:x",
-                           "2021-03-14 10:30: 5", "20210314T1030+0100"})
+TEST_CASE("seconds and offsets are read only where they are written") {
+  for (const char* exit :
+       {"04MAR2021:0921:09:30:00", "2021-03-14 10:30:", "2021-03-14 10:30:x", "2021-03-14 10:30: 5",
+        "20210314T1030+0100", "2021-03-14T8:00-:0", "2021-03-14 10:30-"})
     CHECK_THROWS_WITH(days_between("2021-01-01", exit), mentions("not a date"));
   CHECK(detail::clock_format("0921:09:30:00") == "%H:%M");
   CHECK(detail::clock_format("10:30:") == "%H:%M");
+  CHECK(detail::clock_format("8:00-:0-01") == "%H:%M");
   for (const char* exit :
        {"2021-01-01 1:2:3", "2021-01-01 01:2:03", "2021-01-01 1:02:3", "20210101T010203"})
     CHECK(days_between("2021-01-01", exit) == 3723.0 / 86'400);

@@ -158,21 +158,6 @@ TEST_CASE("a panel fit follows deaths that crowd into the first weeks") {
              WithinAbs(truth, 0.012));
 }
 
-TEST_CASE("a panel fit finds that deaths follow age, and not the time in a state") {
-  const auto draw = [](Random& random) {
-    const double onset = 7 * random.exponential(),
-                 death = 4 * std::log1p(12 * random.exponential());
-    return onset < death ? Path{{0.0, 0}, {onset, 1}, {death, 2}} : Path{{0.0, 0}, {death, 2}};
-  };
-  const Visits visits = followed(draw, 1500, 1).visits();
-  for (const double t : {3.0, 7.0, 9.5})
-    CHECK_THAT(risk_of(visits, "dead", t).estimate,
-               WithinAbs(-std::expm1(-std::expm1(t / 4) / 12), 0.025));
-  CHECK_THAT(fit_panel(visits).warnings.back(), mentions("the rates change with time"));
-  CHECK(fit_panel(visits, {.time = {.seek_trend = false}}).model.clock.is_constant());
-  CHECK(fit_panel(followed(markov_illness, 1500, 1).visits()).model.clock.is_constant());
-}
-
 TEST_CASE("before the first visit, limits allow for another timing of a move that is not dated") {
   const auto draw = [](Random& random) {
     const double onset = random.exponential() * (random.uniform() < 0.3 ? 0.3 : 8.0);

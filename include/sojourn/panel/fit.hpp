@@ -19,7 +19,7 @@ namespace sojourn {
 
 /// The rates of the moves between states that were seen only at visits. By default each state has
 /// hidden phases, which are shrunk to the Markov model as far as the marginal likelihood allows.
-/// The rates also get a trend in time, if the visits plainly show one.
+/// A trend in time, and products of covariates, are added where the visits plainly show them.
 [[nodiscard]] inline PanelFit fit_panel(const Visits& visits, const PanelOptions& options = {}) {
   PanelFit fit = detail::PanelFitter(visits, options).fit();
   report_progress(options.progress, 1.0);

@@ -179,16 +179,14 @@ struct PanelModel {
  private:
   /// Age also advances in each product of which it is a factor.
   void advance_age(Vector<>& z, double gain) const {
+    z[clock.age] += gain / regressors[to_size(clock.age)].scale;
+    const auto value_of = [&](Index k) { return regressors[to_size(k)].in_own_units(z[k]); };
     for (Index k = 0; const Regressor& regressor : regressors) {
-      const auto [first, second] = regressor.factors.value_or(std::pair(no_place, no_place));
-      if (first == clock.age || second == clock.age) {
-        const Index place = first == clock.age ? second : first;
-        const Regressor& other = regressors[to_size(place)];
-        z[k] += gain * other.as_factor(other.mean + other.scale * z[place]) / regressor.scale;
-      }
+      if (const auto& pair = regressor.factors;
+          pair && (pair->first == clock.age || pair->second == clock.age))
+        z[k] = (product_of(regressors, *pair, value_of) - regressor.mean) / regressor.scale;
       ++k;
     }
-    z[clock.age] += gain / regressors[to_size(clock.age)].scale;
   }
 };
 

@@ -50,7 +50,7 @@ struct PanelOptions {
   /// is in doubt, and by default it is estimated.
   std::map<std::string, double> initial{};
   std::vector<std::string> covariates{};
-  EffectOptions effects{};  ///< Every effect is linear, whatever `proportional` is.
+  EffectOptions effects{};  ///< With `proportional`, no square or product is sought.
   TimeEffects time{};
   std::string weights{};  ///< The covariate that holds each subject's sampling weight.
   int threads = 0;

@@ -55,13 +55,10 @@ namespace detail {
 }
 
 inline void multiply_factors(Vector<>& x, const std::vector<Regressor>& regressors) {
-  const auto factor = [&](Index k) {
-    const Regressor& regressor = regressors[to_size(k)];
-    return regressor.as_factor(regressor.mean + regressor.scale * x[k]);
-  };
+  const auto value_of = [&](Index k) { return regressors[to_size(k)].in_own_units(x[k]); };
   for (Index k = 0; const Regressor& regressor : regressors) {
     if (const auto& factors = regressor.factors)
-      x[k] = (factor(factors->first) * factor(factors->second) - regressor.mean) / regressor.scale;
+      x[k] = (product_of(regressors, *factors, value_of) - regressor.mean) / regressor.scale;
     ++k;
   }
 }

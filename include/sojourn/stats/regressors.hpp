@@ -1,5 +1,7 @@
 #pragma once
+#include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <map>
 #include <optional>
 #include <string>
@@ -25,7 +27,7 @@ struct CodingOptions {
 };
 
 /// One column of a regression: a numeric covariate, one level of a categorical one against its
-/// reference, or the product of two earlier columns.
+/// reference, or the product of two earlier columns. A number's product with itself is its `bend`.
 struct Regressor {
   std::string covariate{};  ///< "a:b" for a product.
   std::string name{};       ///< Such as "age", or "arm: treated vs control".
@@ -38,9 +40,22 @@ struct Regressor {
 
   [[nodiscard]] bool is_numeric() const { return levels.size() == 0 && !factors; }
 
+  [[nodiscard]] double in_own_units(double standardised) const {
+    return mean + scale * standardised;
+  }
+
   /// What a value contributes to a product. A number counts from its mean, so that the other
   /// factor's own effect is that at the mean.
   [[nodiscard]] double as_factor(double value) const { return is_numeric() ? value - mean : value; }
+
+  [[nodiscard]] bool is_skewed() const { return range.greatest - mean > 4 * (mean - range.least); }
+
+  /// A number's square, about its mean. That would not follow an effect through a long upper tail,
+  /// so a skewed number has its logarithm, from a little below its least value.
+  [[nodiscard]] double bend(double value) const {
+    if (!is_skewed()) return (value - mean) * (value - mean);
+    return std::log(std::max(value - range.least, 0.0) + (mean - range.least) / 10);
+  }
 
   /// A patient's value, unless this is a product.
   [[nodiscard]] double of(const Patient& patient) const {
@@ -56,6 +71,15 @@ struct Regressor {
     return *number;
   }
 };
+
+/// The value of a product, where regressor k has value_of(k) in its own units.
+template <std::invocable<Index> ValueOf>
+[[nodiscard]] double product_of(const std::vector<Regressor>& regressors,
+                                std::pair<Index, Index> factors, const ValueOf& value_of) {
+  const auto [j, k] = factors;
+  const Regressor &a = regressors[to_size(j)], &b = regressors[to_size(k)];
+  return j == k ? a.bend(value_of(j)) : a.as_factor(value_of(j)) * b.as_factor(value_of(k));
+}
 
 /// The covariates that the regressors are made of.
 [[nodiscard]] inline Labels covariates_of(const std::vector<Regressor>& regressors) {
@@ -73,13 +97,11 @@ struct Regressor {
     require(known.find(given.first).has_value(), "the fit has no covariate '", given.first, "'",
             known.size() > 0 ? "; it has " + known.listed() : "");
   Vector<> x(std::ssize(regressors));
-  const auto factor = [&](Index k) {
-    return regressors[to_size(k)].as_factor(regressors[to_size(k)].of(patient));
-  };
+  const auto value_of = [&](Index k) { return regressors[to_size(k)].of(patient); };
   for (Index k = 0; const Regressor& regressor : regressors) {
     const auto& factors = regressor.factors;
     const double value =
-        factors ? factor(factors->first) * factor(factors->second) : regressor.of(patient);
+        factors ? product_of(regressors, *factors, value_of) : regressor.of(patient);
     x[k++] = (value - regressor.mean) / regressor.scale;
   }
   return x;

@@ -19,8 +19,8 @@
 #include <sojourn/panel/detail/profile.hpp>
 #include <sojourn/panel/detail/rules.hpp>
 #include <sojourn/panel/detail/search.hpp>
-#include <sojourn/panel/detail/trend.hpp>
 #include <sojourn/panel/detail/verdict.hpp>
+#include <sojourn/panel/detail/wider_models.hpp>
 #include <sojourn/panel/fit_result.hpp>
 
 namespace sojourn::detail {
@@ -45,7 +45,7 @@ class PanelFitter {
               ? "Stays were assumed to be exponential."
               : "Stays are taken as exponential: too few end, or the visits are too far apart, to "
                 "show their shape.";
-    if (std::optional<PanelFit> better = fit_with_trend(result, search)) return std::move(*better);
+    if (std::optional<PanelFit> better = wider_fit(result, search)) return std::move(*better);
     if (!options_->unpenalised) allow_for_overrun(result.model, search, cohort_);
     result.subjects = cohort_.subjects;
     result.intervals = cohort_.intervals;
@@ -65,25 +65,29 @@ class PanelFitter {
   /// A fit, and the search that ended at it.
   using Found = std::pair<PanelFit, PanelSearch>;
 
-  /// Nothing unless it is plainly better than the `plain` fit.
-  [[nodiscard]] std::optional<PanelFit> fit_with_trend(const PanelFit& plain,
-                                                       const PanelSearch& search) {
-    if (!may_seek_trend(*options_) ||
-        !(promise_of_trend(plain.model, search, cohort_) > PanelRules::aic_of_trend))
-      return {};
-    PanelOptions options = *options_;
-    options.time.trend = true;
-    PanelFitter fitter(*cohort_.data.visits, options);
-    fitter.done_ = done_;
-    PanelFit fit = fitter.fit();
-    done_ = fitter.done_;
+  /// The fit with one addition, and then any that it needs in turn; nothing unless it is plainly
+  /// better than the `plain` one.
+  [[nodiscard]] std::optional<PanelFit> wider_fit(const PanelFit& plain,
+                                                  const PanelSearch& search) {
+    if (additions_ == PanelRules::most_additions) return {};
+    const std::optional<Addition> addition =
+        WidestModel(plain.model, cohort_, search.theta().size()).best_addition(search);
+    if (!addition) return {};
+    const PanelOptions options = addition->added_to(*options_);
+    PanelFit fit;
+    try {
+      PanelFitter fitter(*cohort_.data.visits, options);
+      fitter.additions_ = additions_ + 1;
+      fitter.done_ = done_;
+      fit = fitter.fit();
+      done_ = fitter.done_;
+    } catch (const InputError&) {
+      return {};  // its columns are collinear, or too many
+    }
     const double gain = (fit.log_likelihood - plain.log_likelihood) / cohort_.weight_unit;
-    if (!fit.converged ||
-        2 * (gain - (fit.parameters - plain.parameters)) < PanelRules::aic_of_trend)
+    if (!fit.converged || 2 * (gain - fit.parameters + plain.parameters) < addition->needed)
       return {};
-    fit.warnings.push_back(
-        text("the rates change with time, so each has a trend; rates and answers are from time ",
-             fit.model.clock.start, " unless another is given (--entered)"));
+    fit.warnings.push_back(addition->warning(fit.model));
     return fit;
   }
 
@@ -302,6 +306,7 @@ class PanelFitter {
   PanelCohort cohort_;
   double markov_evidence_ = undefined;
   double done_ = 0.0;
+  Index additions_ = 0;  ///< To the model that the user asked for.
 };
 
 }  // namespace sojourn::detail

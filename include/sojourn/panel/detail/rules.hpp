@@ -56,9 +56,11 @@ struct PanelRules {
   /// identified. One with so many moves in a usual gap may have no upper limit.
   static constexpr double unidentified_sd = 0.8, fast_moves = 2.0;
 
-  /// A trend in time must lower AIC by this. With three moves, chance does so in one cohort of
-  /// fifty.
-  static constexpr double aic_of_trend = 4.0;
+  /// A trend or a product must lower AIC by this, and by twice the log of the number tested. With
+  /// three moves, chance does so in about one cohort of fifty.
+  static constexpr double least_fall_of_aic = 4.0;
+  /// Each addition costs a fit, and their test grows as the square of their coefficients.
+  static constexpr Index most_additions = 5, most_tested_coefficients = 300;
   /// Rates that drift are held constant in so many steps over the whole range of time or age.
   static constexpr double drift_steps = 25.0;
   /// A prediction follows a drift for so many steps, and then holds the rates.

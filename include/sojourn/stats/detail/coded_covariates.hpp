@@ -148,18 +148,22 @@ class CovariateCoder {
   }
 
   void add_products(const std::string& first, const std::string& second) {
-    require(first != second, "'", first, "' cannot interact with itself");
     const std::vector<Regressor> mains = coded_.regressors;
-    const auto factor = [&](std::size_t k) -> Array<> {
-      return columns_[k] + mains[k].as_factor(0.0);
-    };
+    require(first != second || std::ranges::find(mains, first, &Regressor::covariate)->is_numeric(),
+            "'", first, "' has levels, so it cannot interact with itself");
     for (std::size_t a = 0; a < mains.size(); ++a)
-      for (std::size_t b = 0; b < mains.size(); ++b)
-        if (mains[a].covariate == first && mains[b].covariate == second)
-          add({.covariate = text(first, ":", second),
-               .name = text(mains[a].name, " × ", mains[b].name),
-               .factors = std::pair(to_index(a), to_index(b))},
-              factor(a) * factor(b));
+      for (std::size_t b = 0; b < mains.size(); ++b) {
+        if (mains[a].covariate != first || mains[b].covariate != second) continue;
+        const std::pair factors(to_index(a), to_index(b));
+        const auto of_record = [&](Index i) {
+          return product_of(mains, factors, [&](Index k) { return columns_[to_size(k)][i]; });
+        };
+        add({.covariate = text(first, ":", second),
+             .name = a == b && mains[a].is_skewed() ? "log " + first
+                                                    : text(mains[a].name, " × ", mains[b].name),
+             .factors = factors},
+            Array<>::NullaryExpr(columns_[a].size(), of_record));
+      }
   }
 
   void gather_rows() {

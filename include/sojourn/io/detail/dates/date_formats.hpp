@@ -24,22 +24,26 @@ inline constexpr std::array plain_day_formats{"%Y-%m-%d", "%d%b%Y",  "%d-%b-%Y",
 inline constexpr auto compact_day_format = "%Y%m%d";
 inline constexpr auto day_first_format = "%d-%m-%Y", month_first_format = "%m-%d-%Y";
 
-/// A time of day has its `clock_format`, then perhaps AM or PM, and then one of the zones.
-inline constexpr std::array zone_formats{"", " Z", " UTC", " GMT", " %z", " %Ez"};
-
 [[nodiscard]] inline bool all_digits(std::string_view text) {
   return std::ranges::all_of(text, is_digit);
 }
 
-/// The format of the time of day that starts `clock`. It has seconds only where a digit awaits
-/// them, since the parser goes on with an unset number if it fails to read %S.
+/// The format of a time of day and its zone. It has seconds or an offset only where digits await
+/// them, since the parser goes on with an unset number if it fails to read either.
 [[nodiscard]] inline std::string clock_format(std::string_view clock) {
   std::string shape(clock);
   std::ranges::replace_if(shape, is_digit, '9');
-  if (shape.starts_with("99999")) return "%2H%2M%2S";
+  std::ranges::replace(shape, '-', '+');
+  std::string format = shape.starts_with("99999") ? "%2H%2M%2S" : "%H:%M";
   for (const char* start : {"99:99:9", "9:99:9", "99:9:9", "9:9:9"})
-    if (shape.starts_with(start)) return "%H:%M:%S";
-  return "%H:%M";
+    if (shape.starts_with(start)) format = "%H:%M:%S";
+  for (const char* zone : {"Z", "UTC", "GMT"})
+    if (shape.ends_with(zone)) return format + " " + zone;
+  const std::string offset = shape.substr(std::min(shape.find('+'), shape.size()));
+  if (offset == "+9999") return format + " %z";
+  for (const char* hours : {"+9", "+99", "+9:99", "+99:99"})
+    if (offset == hours) return format + " %Ez";
+  return format;
 }
 
 /// "4-Sep-2021" for "4. SEPT 2021": one hyphen for each run of punctuation, and a capital for the
@@ -86,21 +90,18 @@ class DateParser {
     const std::string lower = lower_case(written);
     const std::size_t meridiem = std::min(lower.find("am"), lower.find("pm"));
     if (meridiem != std::string::npos) regular.erase(meridiem, 2);
-    const std::string format = clock_format(trimmed(regular));
-    for (const char* zone : zone_formats) {
-      date::fields<std::chrono::seconds> read;
-      std::chrono::minutes offset{};
-      if (!reads(trimmed(regular), (format + zone).c_str(), read, &offset)) continue;
-      std::chrono::seconds time = read.tod.to_duration();
-      if (!read.tod.in_conventional_range() && time != std::chrono::hours(24)) return undefined;
-      if (meridiem != std::string::npos) {  // 12 AM is midnight, and 12 PM noon
-        constexpr std::chrono::hours half(12);
-        if (time >= half + std::chrono::hours(1)) return undefined;
-        time = time % half + (lower[meridiem] == 'p' ? half : std::chrono::hours(0));
-      }
-      return static_cast<double>((time - offset).count());
+    const std::string_view clock = trimmed(regular);
+    date::fields<std::chrono::seconds> read;
+    std::chrono::minutes offset{};
+    if (!reads(clock, clock_format(clock).c_str(), read, &offset)) return undefined;
+    std::chrono::seconds time = read.tod.to_duration();
+    if (!read.tod.in_conventional_range() && time != std::chrono::hours(24)) return undefined;
+    if (meridiem != std::string::npos) {  // 12 AM is midnight, and 12 PM noon
+      constexpr std::chrono::hours half(12);
+      if (time >= half + std::chrono::hours(1)) return undefined;
+      time = time % half + (lower[meridiem] == 'p' ? half : std::chrono::hours(0));
     }
-    return undefined;
+    return static_cast<double>((time - offset).count());
   }
 
  private:
