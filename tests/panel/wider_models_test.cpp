@@ -1,6 +1,9 @@
 #include <cmath>
 #include <string>
 
+#include <boost/math/special_functions/expint.hpp>
+
+#include <sojourn/panel/estimates.hpp>
 #include <sojourn/panel/fit.hpp>
 #include <sojourn/panel/passage.hpp>
 
@@ -22,6 +25,10 @@ TEST_CASE("a panel fit finds that deaths follow age, and not the time in a state
   for (const double t : {3.0, 7.0, 9.5})
     CHECK_THAT(summarise_passage(fit.model, {.from = "well", .to = {"dead"}, .times = {t}}).cdf[0],
                WithinAbs(-std::expm1(-std::expm1(t / 4) / 12), 0.025));
+  // The mean of 4 log(1 + 12 E), for a standard exponential E, is 4 exp(1/12) E1(1/12).
+  CHECK_THAT(mean_stays(fit.model)[1].mean.estimate,
+             WithinRel(-4 * std::exp(1.0 / 12) * boost::math::expint(-1.0 / 12), 0.08));
+  CHECK(hazard_ratios(fit.model).size() == 1);
   CHECK_THAT(fit.warnings.back(), mentions("the rates change with time"));
   CHECK(fit_panel(visits, {.time = {.seek_trend = false}}).model.clock.is_constant());
   CHECK(fit_panel(followed(illness(weibull_stay(1, 8), weibull_stay(1, 4)), 1500, 1).visits())

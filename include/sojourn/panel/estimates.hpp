@@ -4,9 +4,11 @@
 #include <string>
 #include <vector>
 
+#include <sojourn/core/detail/indices.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/hazards/effects.hpp>
+#include <sojourn/panel/detail/course.hpp>
 #include <sojourn/panel/detail/delta.hpp>
 #include <sojourn/panel/detail/exponential.hpp>
 #include <sojourn/panel/model.hpp>
@@ -58,6 +60,21 @@ namespace detail {
 [[nodiscard]] inline Vector<> starting_columns(const PanelModel& model, const Patient& patient) {
   return model.columns_at(standardised(model.regressors, patient), model.clock.start,
                           model.clock.start);
+}
+
+/// Of a stay that begins at the usual time of a first visit. A trend goes on within it.
+[[nodiscard]] inline double mean_stay(const PanelModel& model, Index state, const Vector<>& z) {
+  if (!model.clock.has_trend()) return time_in_each_phase(stay_generator(model, state, z)).sum();
+  CourseQuestion leaving{.targets = indices_below(model.states.size())};
+  std::erase(leaving.targets, state);
+  const PatientRow patient{.from = state, .x = z.head(std::ssize(model.regressors))};
+  const auto [begins, q, start] = PanelCourse(model, patient, leaving, infinity).tail();
+  const Index first = model.first_phase(state), count = model.phases_in(state);
+  const Vector<> rest = Matrix<>(-q.block(first, first, count, count))
+                            .triangularView<Eigen::Upper>()
+                            .solve(Vector<>::Ones(count));
+  return start.time_spent.row(0).segment(first, count).sum() +
+         start.occupation.row(0).segment(first, count).dot(rest);
 }
 
 /// The total, for each state, of its moves' `rates`.
@@ -160,8 +177,7 @@ class MarginalEffects {
       detail::delta_errors(model, [&](const PanelModel& near) -> Array<> {
         Array<> means = Array<>::Ones(near.states.size());
         for (Index state = 0; state < means.size(); ++state)
-          if (!near.is_absorbing(state))
-            means[state] = detail::time_in_each_phase(detail::stay_generator(near, state, z)).sum();
+          if (!near.is_absorbing(state)) means[state] = detail::mean_stay(near, state, z);
         return means.min(1e300).log();
       });
   std::vector<MeanStay> stays;

@@ -47,16 +47,25 @@ class PanelCohort {
     return {outline.states[move.from], outline.states[move.to]};
   }
 
+  /// Whether all who stay in it have done so since one time, so that its phases count that time.
+  [[nodiscard]] bool is_origin(Index state) const {
+    const Visits& visits = *data.visits;
+    for (Index subject = 0; subject < visits.subjects(); ++subject)
+      if (visits.rows(subject)[0].time != visits.rows()[0].time) return false;
+    return std::ranges::count(outline.moves, state, &PanelMove::to) == 0;
+  }
+
   const PanelOptions* options;
   PanelData data;
   PanelModel outline{};  ///< With one phase in each state, and no coefficients.
   std::vector<std::string> warnings;
   double weight_unit = 1.0;  ///< The weights were divided by this.
   Index subjects = 0, intervals = 0;
-  Vector<> crude_rates{};   ///< Of each move.
-  double usual_rate = 0.0;  ///< Of changing state.
-  Vector<> usual_gaps{};    ///< The median time to the next row, in each state.
-  Vector<> first_counts{};  ///< The subjects first recorded in each state.
+  Vector<> crude_rates{};        ///< Of each move.
+  double usual_rate = 0.0;       ///< Of changing state.
+  Vector<> usual_gaps{};         ///< The median time to the next row, in each state.
+  Vector<> first_counts{};       ///< The subjects first recorded in each state.
+  bool trend_was_found = false;  ///< It was not asked for, so the moves from an origin have none.
 
  private:
   [[nodiscard]] std::vector<Arc> arcs_of(const std::vector<Move>& pairs, const char* kind) const {

@@ -78,6 +78,7 @@ class PanelFitter {
     try {
       PanelFitter fitter(*cohort_.data.visits, options);
       fitter.additions_ = additions_ + 1;
+      fitter.cohort_.trend_was_found = cohort_.trend_was_found || !addition->product;
       fitter.done_ = done_;
       fit = fitter.fit();
       done_ = fitter.done_;

@@ -120,6 +120,7 @@ class PanelLayout {
       for (Index shared = no_place; PanelMove & move : model_.moves) {
         const Move named = cohort_->named(move);
         Index& place = move.effects.emplace_back(no_place);
+        if (period >= 0 && cohort_->trend_was_found && cohort_->is_origin(move.from)) continue;
         if (period < 0 && !has_effect(options, regressors, c, named)) continue;
         if (period < 0 && shares_effect(options, regressors, c, named))
           place = shared = shared == no_place ? add_effect() : shared;

@@ -37,7 +37,7 @@ struct Addition {
   [[nodiscard]] std::string warning(const PanelModel& model) const {
     if (!product)
       return text(
-          "the rates change with time, so each has a trend; rates and answers are from time ",
+          "the rates change with time, so they have a trend; rates and answers are from time ",
           model.clock.start, " unless another is given (--entered)");
     if (product->first == product->second)
       return text("the effect of '", product->first,
@@ -59,7 +59,8 @@ class WidestModel {
     if (options_->time.seek_trend && model.clock.is_constant()) {
       std::vector<std::string> warnings;
       model_.clock = panel_clock(*data_.visits, {.trend = true}, model_.regressors, warnings);
-      add_column(model_.columns() - 1, {});
+      for (PanelMove& move : model_.moves)
+        move.effects.push_back(cohort.is_origin(move.from) ? no_place : add_coefficient({}));
     }
     const Vector<>& old = model.coefficients;
     model_.coefficients.setZero(old.size() + added_);
@@ -125,15 +126,15 @@ class WidestModel {
           data_.x.col(column) =
               data_.x.col(j).unaryExpr([&](double z) { return a.bend(a.in_own_units(z)); });
         model_.regressors.emplace_back();
-        add_column(column, std::pair(a.covariate, b.covariate));
+        for (PanelMove& move : model_.moves)
+          move.effects.insert(move.effects.begin() + column,
+                              add_coefficient(std::pair(a.covariate, b.covariate)));
       }
   }
 
-  void add_column(Index column, const Product& product) {
-    for (PanelMove& move : model_.moves) {
-      move.effects.insert(move.effects.begin() + column, free_ + added_);
-      places_[product].push_back(added_++);
-    }
+  [[nodiscard]] Index add_coefficient(const Product& product) {
+    places_[product].push_back(added_);
+    return free_ + added_++;
   }
 
   const PanelOptions* options_;
