@@ -24,24 +24,24 @@ class Wide {
 
   template <std::floating_point Narrow>
   explicit operator Narrow() const {
-    const auto exponent = static_cast<int>(std::clamp<std::int64_t>(exponent_, -64, 64));
-    return static_cast<Narrow>(std::ldexp(mantissa_, 512 * exponent));
+    const auto power = static_cast<int>(std::clamp<std::int64_t>(exponent(), -64, 64));
+    return static_cast<Narrow>(std::ldexp(mantissa_, 512 * power));
   }
 
   friend Wide operator+(const Wide& a, const Wide& b) {
-    if (a.exponent_ == b.exponent_) return {a.mantissa_ + b.mantissa_, a.exponent_};
+    if (a.exponent() == b.exponent()) return {a.mantissa_ + b.mantissa_, a.exponent()};
     const auto& [small, large] =
-        std::minmax(a, b, [](const Wide& x, const Wide& y) { return x.exponent_ < y.exponent_; });
-    if (large.exponent_ > small.exponent_ + 1) return large;
-    return {large.mantissa_ + small.mantissa_ / base, large.exponent_};
+        std::minmax(a, b, [](const Wide& x, const Wide& y) { return x.exponent() < y.exponent(); });
+    if (large.exponent() > small.exponent() + 1) return large;
+    return {large.mantissa_ + small.mantissa_ / base, large.exponent()};
   }
-  friend Wide operator-(const Wide& a) { return {-a.mantissa_, a.exponent_}; }
+  friend Wide operator-(const Wide& a) { return {-a.mantissa_, a.exponent()}; }
   friend Wide operator-(const Wide& a, const Wide& b) { return a + -b; }
   friend Wide operator*(const Wide& a, const Wide& b) {
-    return {a.mantissa_ * b.mantissa_, a.exponent_ + b.exponent_};
+    return {a.mantissa_ * b.mantissa_, a.exponent() + b.exponent()};
   }
   friend Wide operator/(const Wide& a, const Wide& b) {
-    return {a.mantissa_ / b.mantissa_, a.exponent_ - b.exponent_};
+    return {a.mantissa_ / b.mantissa_, a.exponent() - b.exponent()};
   }
   Wide& operator+=(const Wide& other) { return *this = *this + other; }
   Wide& operator-=(const Wide& other) { return *this = *this - other; }
@@ -50,12 +50,12 @@ class Wide {
 
   friend bool operator==(const Wide&, const Wide&) = default;
   friend std::partial_ordering operator<=>(const Wide& a, const Wide& b) {
-    return a.exponent_ == b.exponent_ ? a.mantissa_ <=> b.mantissa_ : (a - b).mantissa_ <=> 0;
+    return a.exponent() == b.exponent() ? a.mantissa_ <=> b.mantissa_ : (a - b).mantissa_ <=> 0;
   }
 
   friend Wide sqrt(const Wide& a) {
-    const std::int64_t odd = a.exponent_ & 1;
-    return {std::sqrt(odd == 1 ? a.mantissa_ * base : a.mantissa_), (a.exponent_ - odd) / 2};
+    const std::int64_t odd = a.exponent() & 1;
+    return {std::sqrt(odd == 1 ? a.mantissa_ * base : a.mantissa_), (a.exponent() - odd) / 2};
   }
 
  private:
@@ -63,17 +63,20 @@ class Wide {
   /// The exponent of infinity and NaN. That of 0 is its negative, so sums need no special cases.
   static constexpr std::int64_t beyond = std::int64_t{1} << 60;
 
-  Wide(Real mantissa, std::int64_t exponent) : mantissa_(mantissa), exponent_(exponent) {
+  Wide(Real mantissa, std::int64_t exponent) : mantissa_(mantissa), level_(exponent + beyond) {
     if (mantissa == 0 || !std::isfinite(mantissa)) {
-      exponent_ = mantissa == 0 ? -beyond : beyond;
+      level_ = mantissa == 0 ? 0 : 2 * beyond;
       return;
     }
-    for (; std::abs(mantissa_) >= root_of_base; ++exponent_) mantissa_ /= base;
-    for (; std::abs(mantissa_) < 1 / root_of_base; --exponent_) mantissa_ *= base;
+    for (; std::abs(mantissa_) >= root_of_base; ++level_) mantissa_ /= base;
+    for (; std::abs(mantissa_) < 1 / root_of_base; --level_) mantissa_ *= base;
   }
 
+  [[nodiscard]] std::int64_t exponent() const { return level_ - beyond; }
+
   Real mantissa_ = 0;
-  std::int64_t exponent_ = -beyond;
+  /// The exponent above that of 0. So 0 has no bit set, as Eigen 5 assumes when it clears a matrix.
+  std::int64_t level_ = 0;
 };
 
 }  // namespace sojourn::detail
