@@ -96,8 +96,8 @@ struct TrendFit {
   Trend trend;
   if (nonzeros(fit.slopes) > 0) {
     const Vector<> signs = 2 * status(seen).array() - 1;
-    const Matrix<> no_columns(signs.size(), 0);  // as no derivative is wanted
-    const double deviance = -2 * logistic_likelihood(signs, no_columns, fit.log_odds(seen)).value;
+    const Matrix<> intercept = Matrix<>::Ones(signs.size(), 1);  // no derivative is wanted
+    const double deviance = -2 * logistic_likelihood(signs, intercept, fit.log_odds(seen)).value;
     const double lead =
         deviance_of_states(configuration, design, seen) + cost_of_states - deviance - fit.cost;
     trend = {.slopes = fit.slopes,
