@@ -67,7 +67,7 @@ class EulerSeries {
                 last = rough ? std::min(40 * blocks, most_blocks) : most_blocks;
     const auto agree = [&](const Approximation<Real>& a, const Approximation<Real>& b) {
       // A large graph is noisier than its sum's own rounding.
-      return blocks >= first && !(abs(a.value - b.value) > 32 * a.error + share * abs(a.value));
+      return blocks >= first && !(abs(a.value - b.value) > 16 * a.error + share * abs(a.value));
     };
     do {
       blocks += blocks / 2;
@@ -154,7 +154,7 @@ class EulerSeries {
     std::vector<Approximation<Real>> sums(to_size(table_.cols()));
     for (Index j = 0; j < table_.cols(); ++j) {
       const auto terms = table_.col(j).head(weights.size()).array() * weights;
-      sums[to_size(j)] = {terms.sum(), 4 * detail::epsilon<Real>() * terms.abs().sum()};
+      sums[to_size(j)] = {terms.sum(), 8 * detail::epsilon<Real>() * terms.abs().sum()};
     }
     return sums;
   }
