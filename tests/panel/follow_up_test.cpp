@@ -89,17 +89,20 @@ TEST_CASE("deaths that outlast the visits by an unknown time are left out") {
              WithinAbs(static_cast<double>(deaths) / 1500, 0.01));
 }
 
-TEST_CASE("limits cover both readings of late deaths whose reporting has no evident end") {
-  const Clinic clinic = watched([](Random& random) {
-    const double end = 2 + 8 * random.uniform();
+TEST_CASE(
+    "dropouts are followed until an end that others share, and limits cover the rows as given") {
+  const bool enter_in_waves = GENERATE(false, true);
+  const Clinic clinic = watched([&](Random& random) {
+    const double share = random.uniform();
+    const double end = enter_in_waves ? 4.5 + 3 * std::floor(3 * share) : 2 + 8 * share;
     return Watch{std::min(end, 5 * random.exponential()), end};
   });
-  const Risk as_given = risk_of(read_as(clinic, Reporting::last_row), "dead", 6);
-  const Risk risk = risk_of(read_as(clinic, Reporting::detect), "dead", 6);
-  CHECK(as_given.lower > true_risk(6));
-  CHECK(risk.lower < true_risk(6));
-  CHECK(risk.estimate == as_given.estimate);
-  CHECK(risk.upper == as_given.upper);
+  const Risk as_given = risk_of(read_as(clinic, Reporting::last_row), "dead", 7);
+  const Risk risk = risk_of(read_as(clinic, Reporting::detect), "dead", 7);
+  CHECK(as_given.lower > true_risk(7) + 0.1);
+  CHECK_THAT(risk.estimate, WithinAbs(true_risk(7), 0.04));
+  CHECK(risk.lower < true_risk(7));
+  CHECK(risk.upper > as_given.estimate);
 }
 
 TEST_CASE("deaths that follow missed visits do not lengthen the survivors' lives") {

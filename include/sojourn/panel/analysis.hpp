@@ -85,14 +85,14 @@ inline void bootstrap_limits(PanelAnalysis& analysis, const Visits& visits, Pane
   if (analysis.curve) answers.push_back(&*analysis.curve);
   std::vector<std::vector<double>> draws(to_size(replicates));
   // Half of the replicates take each side of a doubt about how long deaths were reported.
-  const Visits longer = options.unpenalised ? visits : visits.with_overrun();
+  const Visits other_side = options.unpenalised ? visits : visits.with_overrun();
   const auto replicate = [&](Index i) {
     Random random(seed, static_cast<std::uint64_t>(i));
     std::vector<Index> subjects(to_size(visits.subjects()));
     for (Index& subject : subjects) subject = random.below(visits.subjects());
     std::vector<double>& values = draws[to_size(i)];
     try {
-      const PanelFit fit = fit_panel((i % 2 == 0 ? visits : longer).subset(subjects), options);
+      const PanelFit fit = fit_panel((i % 2 == 0 ? visits : other_side).subset(subjects), options);
       for (const PassageAnswer* answer : answers) {
         PassageSummary summary = summarise_passage(fit.model, answer->question);
         for (const double* value : summary.estimates()) values.push_back(*value);

@@ -94,8 +94,8 @@ struct PanelModel {
   bool first_is_true = true;
   Vector<> coefficients{};
   Matrix<> covariance{};  ///< A coefficient that was held fixed has zeros.
-  /// How far the coefficients would move if deaths were reported for longer than the rows say, as
-  /// they may have been. Limits cover both fits. It is empty if there is no such doubt.
+  /// How far the coefficients would move on the other view of how long deaths were reported.
+  /// Limits cover both fits. It is empty if there is no such doubt.
   Vector<> doubt{};
 
   [[nodiscard]] Index columns() const { return std::ssize(regressors) + clock.columns(); }

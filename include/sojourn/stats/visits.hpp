@@ -112,7 +112,7 @@ class Visits {
   /// Whether it is in doubt for how long some survivors' deaths would have been reported.
   [[nodiscard]] bool has_overrun() const { return !table_.overruns.empty(); }
 
-  /// The other side of that doubt, in which they are alive for as long as that may have been.
+  /// The other side of that doubt. It has more rows of "alive", or lacks some that were added.
   [[nodiscard]] Visits with_overrun() const {
     if (!has_overrun()) return *this;
     return Visits(detail::followed_on(table_, Array<>::Map(table_.overruns.data(), subjects())));

@@ -19,14 +19,14 @@ struct PanelData {
     }
   }
 
-  /// The same data for visits whose subjects may have more rows at their ends.
-  [[nodiscard]] PanelData continued(const Visits& longer) const {
-    PanelData data(longer, longer.states());
+  /// The same data for visits whose subjects may have more or fewer rows at their ends.
+  [[nodiscard]] PanelData continued(const Visits& other) const {
+    PanelData data(other, other.states());
     data.weights = weights;
     if (complete.empty()) return data;
     std::vector<Index> sources;
-    for (Index subject = 0; subject < longer.subjects(); ++subject)
-      for (Index k = 0; k < std::ssize(longer.rows(subject)); ++k) {
+    for (Index subject = 0; subject < other.subjects(); ++subject)
+      for (Index k = 0; k < std::ssize(other.rows(subject)); ++k) {
         sources.push_back(
             std::min(visits->first_row(subject) + k, visits->first_row(subject + 1) - 1));
         data.complete.push_back(is_complete(sources.back()));

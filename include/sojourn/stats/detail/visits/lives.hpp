@@ -8,6 +8,7 @@
 #include <boost/math/tools/minima.hpp>
 
 #include <sojourn/core/types.hpp>
+#include <sojourn/stats/detail/percentile.hpp>
 
 // What the times of the deaths say of how long the survivors were followed for death. A guess at
 // that is an *overrun*: for each subject, the time from the last row to the end of reporting.
@@ -20,6 +21,8 @@ struct Life {
   bool died = false;               ///< The last row is a dated entry to a final state.
   bool is_open = false;            ///< It is a visit, so that a later death might have had a row.
 };
+
+using TimeSpan = std::pair<double, double>;
 
 /// Counts over equal bins of time.
 class TimeBins {
@@ -61,20 +64,24 @@ struct OverdueDeaths {
   double observed = 0.0, expected = 0.0, variance = 0.0;
 
   [[nodiscard]] double score() const { return (observed - expected) / std::sqrt(variance + 1); }
-  [[nodiscard]] double log_hazard_ratio() const { return (observed - expected) / (variance + 1); }
+
+  /// Whether they are under this share of the expected, and that is not very likely to be chance.
+  [[nodiscard]] bool fall_short(double share) const {
+    return observed < share * expected && score() < -1.5;
+  }
 };
 
 class DeathEvidence {
  public:
-  /// A subject is overdue from `long_gap` after a visit, and `returns` are the spans in which they
-  /// were so and were then seen alive. The lives must outlive this.
-  DeathEvidence(const std::vector<Life>& lives,
-                const std::vector<std::pair<double, double>>& returns, double long_gap)
+  /// A subject is overdue from `long_gap` after a visit, and each of the `spans` leads from a row
+  /// to the next, at which they were alive. Both lists must outlive this.
+  DeathEvidence(const std::vector<Life>& lives, const std::vector<TimeSpan>& spans, double long_gap)
       : lives_(&lives),
+        spans_(&spans),
         long_gap_(long_gap),
         bins_(std::ranges::min(lives, {}, &Life::first).first,
               std::ranges::max(lives, {}, &Life::last).last + long_gap) {
-    for (const auto& [from, to] : returns) bins_.add(returning_, from, to);
+    for (const auto& [from, to] : spans) bins_.add(returning_, from + long_gap, to);
     for (const Life& life : lives) {
       if (!life.died) continue;
       ++deaths_[bins_.of(life.last)];
@@ -96,6 +103,15 @@ class DeathEvidence {
     for (Index i = 0; const Life& life : *lives_)
       bins_.add(steps, life.last + long_gap_, life.last + overrun[i++]);
     return log_rank(steps, overrun);
+  }
+
+  /// The quarter of the overdue deaths that came longest after a visit. They fall short if it is
+  /// only the dying who miss visits.
+  [[nodiscard]] OverdueDeaths long_overdue(const Array<>& overrun) const {
+    std::vector<double> delays;
+    for (const Life& life : *lives_)
+      if (life.died && life.last_gap > long_gap_) delays.push_back(life.last_gap);
+    return DeathEvidence(*lives_, *spans_, percentile(delays, 0.75)).overdue(overrun);
   }
 
   /// Of the times of the deaths after `since`, whose density is the number at risk Y(t) times a
@@ -142,6 +158,7 @@ class DeathEvidence {
   }
 
   const std::vector<Life>* lives_;
+  const std::vector<TimeSpan>* spans_;
   double long_gap_;
   TimeBins bins_;
   Array<> deaths_ = Array<>::Zero(TimeBins::count);

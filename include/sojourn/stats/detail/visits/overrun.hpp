@@ -3,12 +3,14 @@
 #include <cmath>
 #include <concepts>
 #include <numeric>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include <sojourn/core/random.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/detail/percentile.hpp>
+#include <sojourn/stats/detail/visits/leavers.hpp>
 #include <sojourn/stats/detail/visits/lives.hpp>
 #include <sojourn/stats/detail/visits/visit_table.hpp>
 
@@ -22,13 +24,15 @@ struct Overrun {
   enum class Kind {
     none,         ///< The rows stand as they are.
     unknown,      ///< So they do, though some deaths came long after a visit.
+    dropouts,     ///< It went on after subjects dropped out, and ended at different times.
     part_of_gap,  ///< Reporting ended for each subject at some time before the next visit.
     common_end,   ///< It ended for all at `end`.
     cut_short,    ///< It tapered off after the visits stopped at `end`, and counts until then.
   };
 
   Kind kind = Kind::none;
-  Array<> evident{}, doubtful{};  ///< For each subject. The second comes on top of the first.
+  /// For each subject. The second comes on top of the first, or if it is negative takes it back.
+  Array<> evident{}, doubtful{};
   double end = undefined;
 };
 
@@ -60,17 +64,19 @@ class OverrunFinder {
   }
 
   [[nodiscard]] Overrun find() const {
-    const DeathEvidence evidence(lives_, returns(), long_gap_);
+    const DeathEvidence evidence(lives_, spans_, long_gap_);
     const Array<> none = Array<>::Zero(std::ssize(lives_));
     const Array<> to_end = to_the_end().evident.min(longest_death_gap());
     const Array<> residual = residual_gaps().min(to_the_end().evident);
-    const OverdueDeaths as_given = evidence.overdue_by_returns(), if_all = evidence.overdue(to_end);
-    const bool are_late =
-        as_given.score() > clear_score && as_given.observed > 2 * as_given.expected;
-    // Too long an overrun dilutes the deaths of the overdue. A large shortfall counts even if it
-    // may be chance.
-    const double shortfall = -if_all.log_hazard_ratio();
-    const bool is_register = are_late && shortfall < (if_all.score() > -clear_score ? 0.35 : 0.2);
+    const std::optional<LateDeaths> late = late_deaths(evidence, residual, to_end);
+    const bool is_register = late && late->show_register;
+    const auto settled = [&](Overrun found) {
+      if (!late || !late->show_dropouts) return found;
+      if (found.kind == Overrun::Kind::unknown) found.kind = Overrun::Kind::dropouts;
+      found.evident += found.doubtful;
+      found.doubtful *= -1;
+      return found;
+    };
 
     // Without a register, only those who stayed until the visits stopped are known to reach the
     // end.
@@ -80,11 +86,10 @@ class OverrunFinder {
     Overrun common{is_cut_ ? Overrun::Kind::cut_short : Overrun::Kind::common_end, to_end, none,
                    end_};
     if (!is_register) {
-      common.evident = stayed * to_end + (are_late ? none : early);
-      common.doubtful =
-          are_late ? Array<>((1 - stayed) * late_overrun(evidence, to_end)) : early / 2;
+      common.evident = stayed * to_end + (late ? none : early);
+      common.doubtful = late ? Array<>((1 - stayed) * late->overrun) : early / 2;
     }
-    if (is_cut_) return common;
+    if (is_cut_) return settled(common);
 
     const double since = median_death(), plain = evidence.log_likelihood(none, since);
     const double common_gain = evidence.log_likelihood(common.evident, since) - plain;
@@ -96,9 +101,9 @@ class OverrunFinder {
     // Late deaths alone show no common end, since the dying may have missed their visits.
     const bool is_needed =
         common_gain > std::max(clear_gain, residual_gain) || (is_register && piles_up);
-    if (is_needed && (piles_up || evidence.end_abruptly(common.evident))) return common;
+    if (is_needed && (piles_up || evidence.end_abruptly(common.evident))) return settled(common);
     if (outlast_visits) return OverrunFinder(*table_, origins_, last_visit_).find();
-    if (are_late) return {Overrun::Kind::unknown, none, late_overrun(evidence, to_end)};
+    if (late) return settled({Overrun::Kind::unknown, none, late->overrun});
     if (residual_gain > clear_gain) return {Overrun::Kind::part_of_gap, residual, early / 2};
     const Array<> doubt = (1 - last_seen_within(1)) * residual;
     const bool is_ruled_out =
@@ -107,6 +112,13 @@ class OverrunFinder {
   }
 
  private:
+  /// What the deaths that came long after a visit show.
+  struct LateDeaths {
+    Array<> overrun{};           // with which the overdue die as fast as the rest, if they can
+    bool show_dropouts = false;  // that overrun explains them
+    bool show_register = false;  // so does following everyone to the end
+  };
+
   static constexpr Index fewest = 5;          // deaths or survivors that can show anything
   static constexpr double clear_score = 3.0;  // in standard errors
   static constexpr double clear_gain = 4.0;   // odds of 50 to 1
@@ -144,13 +156,6 @@ class OverrunFinder {
     return values;
   }
 
-  [[nodiscard]] std::vector<std::pair<double, double>> returns() const {
-    std::vector<std::pair<double, double>> overdue;
-    for (const auto& [from, to] : spans_)
-      if (to > from + long_gap_) overdue.emplace_back(from + long_gap_, to);
-    return overdue;
-  }
-
   [[nodiscard]] double longest_death_gap() const {
     double longest = long_gap_;
     for (const Life& life : lives_) longest = std::max(longest, life.died ? life.last_gap : 0.0);
@@ -177,15 +182,22 @@ class OverrunFinder {
     });
   }
 
-  /// Exponential overruns, with the mean at which the overdue die no faster than the rest.
-  [[nodiscard]] Array<> late_overrun(const DeathEvidence& evidence, const Array<>& most) const {
-    constexpr double growth = 1.25;
-    Random random(1);
-    const Array<> draws = each([&](const Life&) { return random.exponential(); });
-    double mean = usual_gap_ / 2;
-    while (mean < 10 * most.maxCoeff() && evidence.overdue(most.min(mean * draws)).score() > 0)
-      mean *= growth;
-    return most.min(mean * draws);
+  /// Nothing unless clearly more deaths come long after a visit than those who return explain.
+  [[nodiscard]] std::optional<LateDeaths> late_deaths(const DeathEvidence& evidence,
+                                                      const Array<>& residual,
+                                                      const Array<>& to_end) const {
+    const OverdueDeaths as_given = evidence.overdue_by_returns();
+    if (as_given.score() <= clear_score || as_given.observed <= 2 * as_given.expected) return {};
+    const Leavers leavers(lives_, usual_gap_);
+    LateDeaths late{.overrun = leavers.overrun(evidence, residual, to_end)};
+    late.show_dropouts = evidence.overdue(late.overrun).score() < 1 &&
+                         !evidence.long_overdue(late.overrun).fall_short(0.6);
+    // A register is taken without any doubt, so slight evidence speaks against it. Without dates,
+    // follow-up may have ended early for those who entered late.
+    const bool may_end_early = (origins_ == 0).all() && leavers.quicken_before(end_ - longest_gap_);
+    late.show_register = !may_end_early && !evidence.overdue(to_end).fall_short(0.9) &&
+                         !evidence.long_overdue(to_the_end().evident).fall_short(0.75);
+    return late;
   }
 
   /// 1 for each survivor whose last visit came within so many usual gaps of the last of all.
@@ -213,9 +225,8 @@ class OverrunFinder {
   Array<> origins_;
   bool is_cut_;
   std::vector<Life> lives_;
-  std::vector<std::pair<double, double>>
-      spans_;                 // from each row to the next, unless that is a death
-  std::vector<double> gaps_;  // before each visit
+  std::vector<TimeSpan> spans_;  // from each row to the next, unless that is a death
+  std::vector<double> gaps_;     // before each visit
   double usual_gap_ = 0.0;
   double long_gap_ = 0.0;     // after it, a subject is overdue
   double longest_gap_ = 0.0;  // but for 1% of them

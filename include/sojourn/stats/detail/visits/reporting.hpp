@@ -16,7 +16,7 @@
 namespace sojourn::detail {
 
 /// A copy in which each subject is alive for so long after their last row. A death after `cut`
-/// becomes a row of "alive" at that time.
+/// becomes a row of "alive" at that time. A negative overrun takes back such a last row.
 [[nodiscard]] inline VisitTable followed_on(const VisitTable& table,
                                             const Eigen::Ref<const Array<>>& overrun,
                                             double cut = infinity) {
@@ -26,7 +26,8 @@ namespace sojourn::detail {
   const Index alive = words.readings.add("(alive)");
   words.members.resize(to_size(words.readings.size()), words.living());
   for (Index subject = 0; subject < table.subjects(); ++subject) {
-    for (Index row = table.begin(subject); row < table.end(subject); ++row) {
+    const Index end = table.end(subject) - (overrun[subject] < 0 ? 1 : 0);
+    for (Index row = table.begin(subject); row < end; ++row) {
       const bool is_cut = table[row].time > cut && row > table.begin(subject);
       if (is_cut && table[row - 1].time >= cut) break;
       longer.copy_row(table, row);
@@ -66,6 +67,11 @@ inline constexpr const char* overrun_remedy =
     case Overrun::Kind::cut_short:
       return text("deaths were reported after the visits stopped at time ", overrun.end,
                   ", but not equally long for all, so the later ones are left out", overrun_remedy);
+    case Overrun::Kind::dropouts:
+      return text(
+          "deaths were reported long after the last visits, so survivors count as alive after "
+          "theirs for as long as it takes for dropouts to die no faster than the rest",
+          overrun_remedy);
     case Overrun::Kind::part_of_gap:
       return text(
           "deaths were reported after the last visits, so survivors count as alive for a "
@@ -98,7 +104,7 @@ inline void follow_survivors(VisitTable& table, std::span<const Visit> visits,
   bool is_calendar = false;
   if ((origins != 0).any()) {
     const auto doubt = [](const Overrun& found) {
-      return found.kind == Overrun::Kind::common_end ? found.doubtful.sum() : infinity;
+      return found.kind == Overrun::Kind::common_end ? found.doubtful.abs().sum() : infinity;
     };
     Overrun since_origin = OverrunFinder(table, 0 * origins).find();
     is_calendar = doubt(overrun) < infinity && doubt(overrun) <= doubt(since_origin);
@@ -109,7 +115,7 @@ inline void follow_survivors(VisitTable& table, std::span<const Visit> visits,
   if (const bool is_cut = overrun.kind == Overrun::Kind::cut_short;
       is_cut || overrun.evident.sum() > 0)
     table = followed_on(table, overrun.evident, is_cut ? overrun.end : infinity);
-  if (overrun.doubtful.sum() > 0)
+  if (overrun.doubtful.sum() != 0)
     table.overruns.assign(overrun.doubtful.begin(), overrun.doubtful.end());
 }
 

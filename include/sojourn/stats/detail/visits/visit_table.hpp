@@ -43,7 +43,7 @@ struct VisitTable {
   std::vector<VisitRow> rows{};
   std::vector<Covariate> covariates{};
   /// If that is in doubt, for how long after each subject's last row a death may have been
-  /// reported.
+  /// reported. A negative time says that the last row was added, and may be untrue.
   std::vector<double> overruns{};
 
   [[nodiscard]] Index subjects() const { return std::ssize(ids); }
