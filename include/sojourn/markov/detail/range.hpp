@@ -5,9 +5,9 @@
 #include <type_traits>
 #include <utility>
 
+#include <sojourn/core/detail/wide.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
-#include <sojourn/markov/detail/wide.hpp>
 
 // The one fallback for range: work that overflows or underflows is done again in `Wide`.
 namespace sojourn::detail {

@@ -5,7 +5,9 @@
 #include <concepts>
 #include <cstdint>
 #include <limits>
+#include <numbers>
 #include <type_traits>
+#include <utility>
 
 #include <sojourn/core/types.hpp>
 
@@ -29,11 +31,8 @@ class Wide {
   }
 
   friend Wide operator+(const Wide& a, const Wide& b) {
-    if (a.exponent() == b.exponent()) return {a.mantissa_ + b.mantissa_, a.exponent()};
-    const auto& [small, large] =
-        std::minmax(a, b, [](const Wide& x, const Wide& y) { return x.exponent() < y.exponent(); });
-    if (large.exponent() > small.exponent() + 1) return large;
-    return {large.mantissa_ + small.mantissa_ / base, large.exponent()};
+    if (a.level_ == b.level_) return {a.mantissa_ + b.mantissa_, a.exponent()};
+    return a.level_ == 0 ? b : b.level_ == 0 ? a : unequal_sum(a, b);
   }
   friend Wide operator-(const Wide& a) { return {-a.mantissa_, a.exponent()}; }
   friend Wide operator-(const Wide& a, const Wide& b) { return a + -b; }
@@ -57,6 +56,10 @@ class Wide {
     const std::int64_t odd = a.exponent() & 1;
     return {std::sqrt(odd == 1 ? a.mantissa_ * base : a.mantissa_), (a.exponent() - odd) / 2};
   }
+  friend Real log(const Wide& a) {
+    return std::log(a.mantissa_) +
+           512 * std::numbers::ln2_v<Real> * static_cast<Real>(a.exponent());
+  }
 
  private:
   static constexpr Real base = 0x1p512, root_of_base = 0x1p256;
@@ -64,12 +67,27 @@ class Wide {
   static constexpr std::int64_t beyond = std::int64_t{1} << 60;
 
   Wide(Real mantissa, std::int64_t exponent) : mantissa_(mantissa), level_(exponent + beyond) {
-    if (mantissa == 0 || !std::isfinite(mantissa)) {
-      level_ = mantissa == 0 ? 0 : 2 * beyond;
+    if (const Real size = std::abs(mantissa); size >= 1 / root_of_base && size < root_of_base)
+        [[likely]]
       return;
+    *this = mantissa == 0 ? Wide() : rescaled(*this);
+  }
+
+  // The rare cases stay out of line, which keeps every loop that uses this type small.
+  [[gnu::noinline]] static Wide rescaled(Wide a) {
+    if (!std::isfinite(a.mantissa_)) {
+      a.level_ = 2 * beyond;
+      return a;
     }
-    for (; std::abs(mantissa_) >= root_of_base; ++level_) mantissa_ /= base;
-    for (; std::abs(mantissa_) < 1 / root_of_base; --level_) mantissa_ *= base;
+    for (; std::abs(a.mantissa_) >= root_of_base; ++a.level_) a.mantissa_ /= base;
+    for (; std::abs(a.mantissa_) < 1 / root_of_base; --a.level_) a.mantissa_ *= base;
+    return a;
+  }
+
+  [[gnu::noinline]] static Wide unequal_sum(Wide a, Wide b) {
+    if (a.level_ < b.level_) std::swap(a, b);
+    if (a.level_ > b.level_ + 1) return a;
+    return {a.mantissa_ + b.mantissa_ / base, a.exponent()};
   }
 
   [[nodiscard]] std::int64_t exponent() const { return level_ - beyond; }
