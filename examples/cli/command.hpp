@@ -59,6 +59,11 @@ struct Output {
   std::optional<plot::Report> report{};
   std::vector<std::string> warnings{};  ///< For standard error, and the JSON's "warnings".
   std::vector<OutputFile> files{};      ///< Written together with the report, or not at all.
+
+  /// Ends the report, if there is one, with the warnings.
+  void report_warnings() {
+    if (report && !warnings.empty()) report->heading("Warnings").list(warnings);
+  }
 };
 
 /// An option such as "--from", or a positional argument such as "INPUT".
@@ -200,6 +205,14 @@ struct Command {
       return value_name(typename T::value_type{});
   }
 };
+
+/// The names of the options from number `first` on.
+[[nodiscard]] inline std::vector<std::string> options_since(const Command& command,
+                                                            std::size_t first) {
+  std::vector<std::string> names;
+  for (; first < command.options.size(); ++first) names.push_back(command.options[first].name);
+  return names;
+}
 
 /// The words for the choices `--unit` and `--date-order`.
 [[nodiscard]] inline std::vector<std::pair<std::string, TimeUnit>> time_units() {

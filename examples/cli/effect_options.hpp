@@ -89,7 +89,7 @@ template <std::invocable<const std::string&> LevelsOf>
 [[nodiscard]] Patient parse_patient(const NameList& words, const Labels& covariates,
                                     const LevelsOf& levels_of) {
   const auto fits = [&](const std::string& name, const std::string& value) {
-    return levels_of(name).find(value) || parse_number(value);
+    return covariates.find(name) && (levels_of(name).find(value) || parse_number(value));
   };
   Patient patient;
   for (const auto& [name, value] : words.assignments(covariates, fits)) {

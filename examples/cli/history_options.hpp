@@ -54,8 +54,7 @@ inline void add_history_options(Command& command, HistoryArguments& arguments) {
   command.choice("--late-entry", reading.late_entry,
                  {{"truncated", LateEntry::truncated}, {"start", LateEntry::start}},
                  "If first entries differ: in the state since time 0, or since the entry");
-  for (std::size_t i = first; i < command.options.size(); ++i)
-    arguments.spellings.push_back(command.options[i].name);
+  arguments.spellings = options_since(command, first);
 }
 
 /// From items such as death=futime:status, or death=time:status:2.

@@ -44,8 +44,7 @@ class LearnRun {
     if (outcome && !arguments_.patients.empty()) add_patients(outcome->exits);
     if (!arguments_.target.empty()) add_cases();
     if (context_.given("--folds")) add_folds();
-    if (output_.report && !output_.warnings.empty())
-      output_.report->heading("Warnings").list(output_.warnings);
+    output_.report_warnings();
     const dbn::Network& network = learned_.network;
     if (!arguments_.save.empty()) output_.files.push_back({arguments_.save, to_xmlbif(network)});
     if (!arguments_.dot.empty()) output_.files.push_back({arguments_.dot, to_dot(network)});

@@ -96,6 +96,7 @@ class NetworkRun {
     }
     if (!arguments_.save.empty()) output_.files.push_back({arguments_.save, to_xmlbif(network_)});
     if (!arguments_.dot.empty()) output_.files.push_back({arguments_.dot, to_dot(network_)});
+    output_.report_warnings();
     return std::move(output_);
   }
 

@@ -253,6 +253,8 @@ void add_panel_files(Output& output, const PanelFit& fit, const PanelArguments& 
 }
 
 Output run_panel(PanelArguments arguments, const Context& context) {
+  check_reward_options(arguments.rewards, context);
+  arguments.rewards.unit_of_dates = arguments.reading.options.unit;
   if (arguments.question.from.empty()) {
     context.refuse_given(arguments.asking, "without --from");
     if (!arguments.life_expectancy)

@@ -126,14 +126,6 @@ struct PanelArguments {
   std::vector<std::string> asking;   ///< Those that need --from.
 };
 
-/// The names of the options from number `first` on.
-[[nodiscard]] inline std::vector<std::string> options_since(const Command& command,
-                                                            std::size_t first) {
-  std::vector<std::string> names;
-  for (; first < command.options.size(); ++first) names.push_back(command.options[first].name);
-  return names;
-}
-
 inline void add_panel_question_options(Command& command, PanelArguments& arguments) {
   PassageQuestion& question = arguments.question;
   command.option("--from", question.from, "The present state").value("STATE");

@@ -219,7 +219,11 @@ Output passage_of_cohort(const Histories& histories, PassageArguments arguments,
   Output output = analysis_output(analysis);
   const std::vector<std::string>& of_reader = histories.source().warnings;
   output.warnings.insert(output.warnings.begin(), of_reader.begin(), of_reader.end());
-  if (context.report) plot::add_analysis(begin_report(output, arguments), histories, analysis);
+  if (context.report) {
+    plot::Report& report = begin_report(output, arguments);
+    for (const std::string& warning : of_reader) report.warning("Note: " + warning + ".");
+    plot::add_analysis(report, histories, analysis);
+  }
   if (!arguments.save.empty()) output.files.push_back({arguments.save, model_text(analysis.fit)});
   if (arguments.compare_families) add_families(output, histories, options.fit);
   const PassageQuestion& asked = analysis.answer.question;
@@ -294,8 +298,7 @@ void add_fitting_options(Command& command, PassageArguments& arguments) {
                  "Take the limits from so many resamples of the subjects");
   command.option("--by", arguments.by, "Also fit each group, and test and contrast them")
       .value("COLUMN");
-  for (std::size_t i = first; i < command.options.size(); ++i)
-    arguments.fitting.push_back(command.options[i].name);
+  arguments.fitting = options_since(command, first);
 }
 
 }  // namespace

@@ -105,7 +105,7 @@ inline Json fit_json(const FlowgraphFit& fit, const Flowgraph<>& graph) {
       json["branches"].back().update({{"log_likelihood", seen.log_likelihood},
                                       {"parameters", seen.parameters},
                                       {"aic", seen.aic()},
-                                      {"clock", seen.clock == Clock::reset ? "reset" : "forward"}});
+                                      {"clock", clock_name(seen.clock)}});
     if (fit.options.method == FlowgraphMethod::rubio)
       json["branches"].back()["sum_of_squares"] = seen.sum_of_squares;
   }

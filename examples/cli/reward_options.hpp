@@ -19,7 +19,7 @@
 #include "effect_options.hpp"
 #include "reward_json.hpp"
 
-// The options for rewards, which `passage`, `panel` and `chain` share.
+// The options for rewards, which `passage`, `panel`, `chain` and `network` share.
 namespace sojourn::cli {
 
 struct RewardArguments {
@@ -44,19 +44,13 @@ struct RewardArguments {
                 (word != words.end() && word->second == unit_of_dates),
             "--time-unit contradicts --unit");
     if (time_unit.empty() || word != words.end())
-      return years_in(time_unit.empty() ? unit_of_dates : word->second);
+      return seconds_in(time_unit.empty() ? unit_of_dates : word->second) /
+             seconds_in(TimeUnit::years);
     const double number = parse_number(time_unit).value_or(0);
     require(number > 0 && number <= 10, "--time-unit: ", in_quotes(time_unit),
             " is not hours, days, weeks, months, years, or the length of a unit in years, such as "
             "0.25");
     return number;
-  }
-
- private:
-  [[nodiscard]] static double years_in(TimeUnit unit) {
-    constexpr double days = 365.25;
-    constexpr std::array lengths{undefined, 1 / (24 * days), 1 / days, 7 / days, 1.0 / 12, 1.0};
-    return lengths.at(static_cast<std::size_t>(unit));
   }
 };
 

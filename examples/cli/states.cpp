@@ -220,6 +220,7 @@ class StatesRun {
     else if (!has_scored_)
       warn_of_idle({"--softness", "--risk"},
                    "when no risk is written or scored; a model file does not keep it");
+    output_.report_warnings();
     return std::move(output_);
   }
 

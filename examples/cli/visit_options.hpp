@@ -59,8 +59,7 @@ inline void add_visit_file_options(Command& command, VisitArguments& arguments) 
   command.choice("--unit", reading.unit, time_units(),
                  "The unit to count in, when times are dates");
   command.choice("--date-order", reading.date_order, date_orders(), "How to read 03/04/2021");
-  for (std::size_t i = first; i < command.options.size(); ++i)
-    arguments.spellings.push_back(command.options[i].name);
+  arguments.spellings = options_since(command, first);
 }
 
 /// The visits in a file, whose states are described by `states`, with the given columns.

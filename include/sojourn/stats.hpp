@@ -3,6 +3,7 @@
 
 #include <sojourn/stats/aalen_johansen.hpp>
 #include <sojourn/stats/chi_square.hpp>
+#include <sojourn/stats/covariate.hpp>
 #include <sojourn/stats/cox.hpp>
 #include <sojourn/stats/exact_tests.hpp>
 #include <sojourn/stats/gray_test.hpp>

@@ -181,4 +181,27 @@ TEST_CASE("passage and chain point to panel when they are given visits") {
   CHECK_THAT(run_sojourn({"chain", "--sequences", pbc}).err, mentions("sojourn panel"));
 }
 
+TEST_CASE("panel values rewards by the year when its dates are counted in months") {
+  const Scratch scratch;
+  std::string content = "id,time,state\n";
+  for (int id = 0; id < 40; ++id)
+    content += sojourn::text(id, ",2000-01-01,well\n", id, ",", 2001 + id % 5, "-01-01,dead\n");
+  const auto cost = [&](const std::string& unit) {
+    return run_sojourn({"panel", scratch.write("v.csv", content), "--exact", "dead", "--stays",
+                        "exponential", "--unpenalised", "--from", "well", "--unit", unit,
+                        "--rewards", scratch.write("r.csv", "from,to,cost\nwell,,1000\n"),
+                        "--json"})
+        .json()["rewards"]["cost"]["value"]
+        .get<double>();
+  };
+  CHECK_THAT(cost("years"), WithinRel(3000, 0.002));
+  CHECK_THAT(cost("months"), WithinRel(3000, 0.002));
+}
+
+TEST_CASE("panel refuses an age with no life table, and a covariate that it does not have") {
+  CHECK_THAT(run_markov({"--from", "stage1", "--age", "60"}).err, mentions("--age has no effect"));
+  CHECK_THAT(run_markov({"--covariates", "bilirubin", "--patient", "BILIRUBIN=3"}).err,
+             mentions("there is no covariate 'BILIRUBIN'"));
+}
+
 }  // namespace cli_panel_test

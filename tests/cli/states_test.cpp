@@ -164,3 +164,17 @@ TEST_CASE("states ignores no option in silence") {
                  .err,
              mentions("cannot be ignored"));
 }
+
+TEST_CASE("states does not take 0 for an event, and its report has its warnings") {
+  const Scratch scratch;
+  std::string content = "x,status,time,event\n";
+  for (int i = 0; i < 60; ++i)
+    content += std::to_string(i) + (i < 30 ? ",0,5," : ",1,2,") + "019"[i % 3] + "\n";
+  CHECK_THAT(run_sojourn({"states", scratch.write("b.csv", content), "--status", "status", "--time",
+                          "time", "--event", "event", "--censored", "9"})
+                 .err,
+             mentions("'0' may mean censored"));
+  run_states_on_gbsg({"--measures", "nodes,age", "--subject", "id", "--visit", "time", "--report",
+                      scratch.path("r.html")});
+  CHECK_THAT(scratch.read("r.html"), mentions("when no subject has several rows"));
+}

@@ -186,3 +186,11 @@ TEST_CASE("a logistic risk has an intercept for each period, shares its effects,
   CHECK(fit.network.table(Slice::later, 1).probabilities.back() == 1);
   CHECK(fit.network.slice_length() == 0.5);
 }
+
+TEST_CASE("a compact table's node and parents must exist") {
+  const Network network = two_causes(noisy_fever());
+  CHECK_THROWS_WITH(compact_table(Form::logistic, network.nodes(), 9, {}),
+                    mentions("there is no node 9"));
+  CHECK_THROWS_WITH(compact_table(Form::logistic, network.nodes(), 2, {{9}}),
+                    mentions("is not a node"));
+}

@@ -129,3 +129,11 @@ TEST_CASE("a table's categories do not depend on the order of its rows") {
   CHECK(variables[2].levels == Labels{"3", "11"});
   CHECK_THROWS_WITH(read_data_table(csv), mentions("line 2, column 'dose'"));
 }
+
+TEST_CASE("long codes stay apart, and categories in memory may be blank") {
+  const Csv csv("code\n12345678901\n12345678902\n12345678901.0\n", "codes.csv");
+  CHECK(sojourn::detail::sorted_categories(csv, 0, 20).codes == std::vector<Index>{0, 1, 0});
+  const auto variable = dbn::Variable::of_categories("x", {"b", "", "a", "b"});
+  CHECK(variable.levels == Labels{"b", "a"});
+  CHECK(variable.codes == std::vector<std::uint8_t>{0, dbn::Variable::missing, 1, 0});
+}

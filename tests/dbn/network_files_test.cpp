@@ -287,3 +287,9 @@ TEST_CASE("sequences are read by subject, and a static network's cases by row") 
   CHECK(read_subjects(Csv("Rain,Wet\nno,no\nyes,\n", "file"), read_network(in_repository(bif_file)))
             .evidence.size() == 2);
 }
+
+TEST_CASE("a column of evidence that is not read is named") {
+  const auto warnings = unread_columns(Csv("slice,Rain,Wind\n0,yes,no\n", "file"), rain_and_coat());
+  REQUIRE(warnings.size() == 1);
+  CHECK_THAT(warnings[0], mentions("Wind"));
+}

@@ -85,3 +85,9 @@ TEST_CASE("the time to an event has the whole vocabulary of a law") {
   CHECK_THAT(mean(dbn::remaining_time(time, 4)), WithinRel(10, 1e-10));
   CHECK(dbn::upper_quantile(time, 0.5) == 7);
 }
+
+TEST_CASE("the time to an event refuses chances that make no law") {
+  CHECK_THROWS_WITH(EventTime({0}, {}, 0, 1), mentions("have a positive sum"));
+  CHECK_THROWS_WITH(EventTime({-1, 2}, {}, 0, 1), mentions("must be 0 or more"));
+  CHECK_THROWS_WITH(EventTime({1}, {1, 0}, 0, 1), mentions("the rate of the tail"));
+}

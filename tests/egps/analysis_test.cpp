@@ -143,3 +143,9 @@ TEST_CASE("out-of-fold states are named after the final ones") {
       compare(states, found.size(), assign(found, samples.values()), found.size());
   CHECK(agreement.jaccard.diagonal().minCoeff() > 0.85);
 }
+
+TEST_CASE("samples that are matched to other measures keep their roles") {
+  const Samples samples = ByNodes().table.samples;
+  const Samples matched = matched_to(samples, {{.name = "nodes"}, {.name = "er"}});
+  CHECK(matched.measures()[1].role == Role::geno);
+}

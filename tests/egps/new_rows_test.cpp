@@ -142,7 +142,7 @@ TEST_CASE("a stray is learned from as a blank is, and is named in predictions") 
     const std::vector<FarValues> named = far_outside(learned.configuration, coded);
     REQUIRE(named.size() == 1);
     CHECK(named[0].measure == 2);
-    CHECK(named[0].rows == indices_below(rows));
+    CHECK(named[0].rows == sojourn::detail::indices_below(rows));
 
     const std::vector<Index> states = assign(learned.configuration, samples);
     const auto difference = [&](const Samples& table) {

@@ -237,3 +237,13 @@ TEST_CASE("of msm's cohorts, death is found to be dated, and a last stage is not
   CHECK(!psor.is_exact(3));
 }
 #endif
+
+TEST_CASE("visits in memory refuse an origin, a subject or a move that is not there") {
+  std::vector<Visit> rows{{"1", 0, "well"}, {"1", 1, "ill"}};
+  const Visits visits(rows, {{"a", {1, 1}}, {"a", {2, 2}}, {"b", {3, 3}}});
+  CHECK(visits.covariate("b").values[0] == 3);
+  CHECK_THROWS_WITH(visits.subset(std::vector<Index>{1}), mentions("there is no subject 1"));
+  CHECK_THROWS_WITH(direct_ends(visits, std::vector<Arc>{{7, 0}}), mentions("the arc from 7"));
+  rows[1].origin = undefined;
+  CHECK_THROWS_WITH(Visits(rows), mentions("an origin that is not finite"));
+}

@@ -10,8 +10,10 @@
 #include <sojourn/panel/life_expectancy.hpp>
 #include <sojourn/panel/passage.hpp>
 #include <sojourn/panel/prognosis.hpp>
+#include <sojourn/prognosis/course_rewards.hpp>
 #include <sojourn/prognosis/courses.hpp>
 #include <sojourn/prognosis/patients.hpp>
+#include <sojourn/prognosis/rewards.hpp>
 
 #include "support/catch.hpp"
 #include "support/panel_cohorts.hpp"
@@ -126,6 +128,28 @@ TEST_CASE("a panel model whose parts do not fit together is refused") {
   model = gompertz();
   model.stays[0].phases = 2;
   CHECK_THROWS_WITH(to_flowgraph(model), mentions("phases of 'alive'"));
+}
+
+TEST_CASE("a life table takes a panel patient's age as it is, whatever the clock says") {
+  PanelModel constant = gompertz();
+  constant.coefficients[1] = 0;
+  const PrognosticModel model = prognostic_model(constant);
+  PatientRow row = patient_row(model, "alive", {{"age", 68.0}});
+  row.entered = GENERATE(-0.5, 8.0, 2015.0);
+  const Mortality table{.table = LifeTable({{0, 0.0}, {70, 0.18}}), .age_covariate = "age"};
+  const double life = -std::expm1(-0.04) / 0.02 + std::exp(-0.04) / 0.2;
+  for (const std::size_t patients : {1U, 2U})
+    CHECK_THAT(value_rewards(reward_model(model, std::vector(patients, row)), {},
+                             {.mortality = table, .draws = 0})["life_years"]
+                   .value,
+               WithinRel(life, 1e-4));
+}
+
+TEST_CASE("a passage needs the follow-up of a panel model that was built by hand") {
+  PanelModel model = gompertz();
+  model.clock = {};
+  CHECK_THROWS_WITH(summarise_passage(model, {.from = "alive", .to = {"dead"}, .times = {1}}),
+                    mentions("a positive follow_up"));
 }
 
 }  // namespace panel_questions_test

@@ -324,4 +324,22 @@ TEST_CASE("strategies are ranked on the frontier, and accepted as often as a nor
   CHECK_THAT(five.strategies[4].frontier_icer, WithinRel(6000.0, 1e-12));
 }
 
+TEST_CASE("a life table adds the time of entry to the age, for a cohort as for one patient") {
+  PrognosticModel model =
+      prognostic_model(to_flowgraph(ContinuousChain({"ill", "dead"}, Matrix<>{{0, 0.02}, {0, 0}})));
+  model.regressors = {{.covariate = "age", .name = "age"}};
+  const PatientRow row{.entered = 8, .x = Vector<>::Constant(1, 60)};
+  model.solver = [solver = model.solver](Index from, const CourseQuestion& question) {
+    return [own = solver(from, question)](std::span<const PatientRow> rows, const Vector<>& draw) {
+      return own(std::vector<PatientRow>(rows.size()), draw);  // the age has no effect
+    };
+  };
+  const Mortality table{.table = LifeTable({{0, 0.0}, {70, 0.18}}), .age_covariate = "age"};
+  for (const std::size_t patients : {1U, 2U})
+    CHECK_THAT(value_rewards(reward_model(model, std::vector(patients, row)), {},
+                             {.mortality = table})["life_years"]
+                   .value,
+               WithinRel(annuity(0.02, 2) + std::exp(-0.04) / 0.2, 1e-4));
+}
+
 }  // namespace rewards_test

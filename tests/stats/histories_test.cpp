@@ -3,6 +3,8 @@
 
 #include <sojourn/core/random.hpp>
 #include <sojourn/io/histories.hpp>
+#include <sojourn/stats/aalen_johansen.hpp>
+#include <sojourn/stats/detail/coded_covariates.hpp>
 #include <sojourn/stats/stays.hpp>
 
 #include "support/catch.hpp"
@@ -79,4 +81,21 @@ TEST_CASE("subtraction splits no tie, and merges no distinct times") {
                        {"c", "x", "y", 0, 1},
                        {"d", "x", "y", 0, 1 + 1e-12}};
   for (const Stay& stay : tiny.stays()) CHECK(stay.duration == stay.exit);
+}
+
+TEST_CASE("histories refuse codes, subjects and weights that stand for nothing") {
+  const std::vector<Record> records{{"1", "a", "b", 0, 1}, {"2", "a", "b", 0, 2}};
+  for (const double code : {2.0, -1.0, 0.5})
+    CHECK_THROWS_WITH(Histories(records, {{"arm", {1, code}, {"x", "y"}}}),
+                      mentions("at index 1, but its levels are numbered from 0 to 1"));
+  const Histories cohort(records, {{"w", {1, -1}}});
+  CHECK_THROWS_WITH(cohort.subset(std::vector<Index>{2}), mentions("there is no subject 2"));
+  CHECK_THROWS_WITH(empirical_passage(cohort, "a", {"b"}, 0, "w"), mentions("the weight is -1"));
+}
+
+TEST_CASE("numbers as categories are one level only if they differ by rounding") {
+  const Covariate coded = sojourn::detail::as_categories(
+      {"dose", {0.3, 0.1 + 0.2, 1, 12'345'678'901.0, 12'345'678'902.0}});
+  CHECK(coded.levels == Labels{"0.3", "1", "12345678901", "12345678902"});
+  CHECK(coded.values == std::vector<double>{0, 0, 1, 2, 3});
 }

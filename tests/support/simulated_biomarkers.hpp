@@ -117,7 +117,7 @@ class Wide {
   Wide(Index measures, bool sparse, bool correlated, Random& random)
       : correlation_(correlated ? 0.5 : 0.0), coefficients_(normal_values(measures, 1, random)) {
     if (sparse) {
-      std::vector<Index> order = sojourn::egps::indices_below(measures);
+      std::vector<Index> order = sojourn::detail::indices_below(measures);
       random.shuffle(order);
       for (int k = 0; const Index j : order)
         coefficients_[j] = k++ < 5 ? std::copysign(1.0, coefficients_[j]) : 0.0;

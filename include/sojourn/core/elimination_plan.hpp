@@ -59,9 +59,7 @@ class EliminationPlan {
 
   bool plan(Index nodes, std::span<const Arc> arcs, Index last, double most_products) {
     using detail::Node;
-    for (const Arc& arc : arcs)
-      require(arc.from >= 0 && arc.from < nodes && arc.to >= 0 && arc.to < nodes, "the arc from ",
-              arc.from, " to ", arc.to, " is not within a graph of ", nodes, " nodes");
+    detail::require_arcs_within(arcs, nodes);
     arcs_ = {nodes, arcs, detail::Direction::forward};
     detail::ShrinkingGraph graph(to_size(nodes));
     std::vector<Node> sources, targets;

@@ -1,4 +1,5 @@
 #pragma once
+#include <cmath>
 #include <functional>
 #include <stdexcept>
 
@@ -16,5 +17,16 @@ class Cancelled : public std::runtime_error {
 inline void report_progress(const Progress& progress, double share) {
   if (progress && !progress(share)) throw Cancelled();
 }
+
+namespace detail {
+
+/// The progress of the stretch of some work between two shares of the `whole`, which must outlive
+/// it.
+[[nodiscard]] inline Progress stretch_of(const Progress& whole, double from, double to) {
+  if (!whole) return {};
+  return [&whole, from, to](double share) { return whole(std::lerp(from, to, share)); };
+}
+
+}  // namespace detail
 
 }  // namespace sojourn

@@ -10,10 +10,22 @@
 // Tables with few parameters, fitted to counts. `learn` does this for a whole network.
 namespace sojourn::dbn {
 
+namespace detail {
+
+inline void require_family(const Nodes& nodes, std::size_t node,
+                           const std::vector<Parent>& parents) {
+  require(node < nodes.size(), "there is no node ", node);
+  for (const Parent& parent : parents)
+    require(parent.node < nodes.size(), "a parent of '", nodes.name(node), "' is not a node");
+}
+
+}  // namespace detail
+
 /// A table of some form whose numbers are to be learned.
 [[nodiscard]] inline Table compact_table(Form form, const Nodes& nodes, std::size_t node,
                                          std::vector<Parent> parents,
                                          std::vector<Index> changes = {}) {
+  detail::require_family(nodes, node, parents);
   Table table{.parents = std::move(parents), .changes = std::move(changes)};
   table.formula = detail::formula_to_learn(form, nodes, node, table);
   detail::expand_formula(nodes, node, table);
@@ -32,6 +44,7 @@ struct FittedTable {
 /// expected ones. `prior` is as in `learn`; with 0, the fit is all but that of greatest likelihood.
 [[nodiscard]] inline FittedTable fit_table(const Nodes& nodes, std::size_t node, const Table& start,
                                            std::span<const double> counts, double prior = 1) {
+  detail::require_family(nodes, node, start.parents);
   const std::string& name = nodes.name(node);
   if (!start.formula) refuse("the table of '", name, "' has no formula to fit");
   require(prior >= 0 && prior < infinity, "the prior must be finite and 0 or more");

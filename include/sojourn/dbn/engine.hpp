@@ -7,6 +7,7 @@
 #include <utility>
 #include <variant>
 
+#include <sojourn/core/detail/to_digits.hpp>
 #include <sojourn/dbn/detail/factored_route.hpp>
 #include <sojourn/dbn/detail/sparse_route.hpp>
 #include <sojourn/dbn/network.hpp>
@@ -130,10 +131,7 @@ class Engine {
   }
 
   [[noreturn]] static void refuse_size(double work, const EngineOptions& options) {
-    const auto rounded = [](double x) {
-      const double unit = std::pow(10, std::floor(std::log10(x)) - 1);
-      return std::round(x / unit) * unit;
-    };
+    const auto rounded = [](double x) { return sojourn::detail::to_digits(x, 2); };
     const std::string tables =
         work < infinity ? text("its tables would have ", rounded(work), " entries (",
                                rounded(work * bytes_per_entry / 1e9), " GB)")

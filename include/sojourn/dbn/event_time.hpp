@@ -29,6 +29,10 @@ class EventTime {
     double sum = tail.mass;
     for (std::size_t k = masses.size(); k-- > 0; sum += masses[k]) data.terms[k].pending = sum;
     const double total = sum + never;
+    require(std::min({std::ranges::min(masses), tail.mass, never}) >= 0 && total > 0 &&
+                total < infinity,
+            "the chances of an event's times must be 0 or more, and have a positive sum");
+    require(tail.mass == 0 || tail.rate > 0, "the rate of the tail must be positive");
     data.reach = sum / total;
     data.never = never / total;
     data.tail.mass /= total;

@@ -124,7 +124,7 @@ inline void allow_for_repeats(RiskScores& scores, std::vector<Observation> waits
   const auto& slicing = study.slicing();
   if (!outcome || !slicing) refuse("the table has no outcome");
   require(!asked.times.empty(), "a validation needs at least one time");
-  for (const double time : asked.times) sojourn::detail::check_score_time(time);
+  for (const double time : asked.times) sojourn::detail::require_time(time);
   Validation validation{.to = targets.empty() ? outcome->exits.names() : targets,
                         .folds = folds.size(),
                         .confidence = asked.confidence};

@@ -135,7 +135,8 @@ class Configuration {
     for (const Measure& measure : measures_)
       if (measure.is_logarithmic()) check_log_scale(measure);
     if (!trend_.empty()) check_trend();
-    if (!population_.empty()) check_population();
+    if (!population_.empty() || population_.means.size() + population_.correlations.size() > 0)
+      check_population();
     if (!blanks_.empty()) check_blanks();
   }
 

@@ -23,7 +23,7 @@ struct AdjustedTest : TestResult {
 };
 
 struct MeasureContrast {
-  Index measure = 0;
+  Index measure = 0;  ///< Among the states' measures; from `differentiate_within`, the samples'.
   double difference = undefined;  ///< The first group's mean less the second's.
   AdjustedTest welch{};           ///< Adjusted over all pairs and measures.
   bool by_construction = false;   ///< The faces use this measure, so the states must differ in it.

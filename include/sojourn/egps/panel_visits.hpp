@@ -36,6 +36,9 @@ namespace detail {
   require(!outcomes.visit.empty(), "panel data need the time of each visit");
   require(unit > 0 && unit < infinity, "the unit of time must be positive, not ", unit);
   const Labels names = configuration.names();
+  detail::check_exit_names(outcomes.exits, names);
+  require(!outcomes.exits.find("alive"),
+          "an exit is called 'alive', which in visits stands for any living state; rename it");
   const auto rows_of = visits_by_subject(samples, outcomes);
   std::vector<std::string> ids(rows_of.size());
   std::vector<Visit> visits;

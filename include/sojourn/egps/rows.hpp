@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <concepts>
 #include <vector>
 
@@ -38,11 +39,16 @@ class Rows {
   const std::vector<Measure>* measures_ = nullptr;
 };
 
-/// The same samples over these measures, such as those of saved states, matched by name.
+/// The same samples over these measures, such as those of saved states, matched by name. They
+/// keep their own roles.
 [[nodiscard]] inline Samples matched_to(const Samples& samples,
                                         const std::vector<Measure>& measures) {
-  return samples.with_values(measures,
-                             detail::matched(samples.values(), samples.measures(), measures));
+  std::vector<Measure> own = measures;
+  for (Measure& measure : own) {
+    const auto given = std::ranges::find(samples.measures(), measure.name, &Measure::name);
+    if (given != samples.measures().end()) measure.role = given->role;
+  }
+  return samples.with_values(own, detail::matched(samples.values(), samples.measures(), measures));
 }
 
 }  // namespace sojourn::egps

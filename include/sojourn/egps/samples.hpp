@@ -24,6 +24,8 @@ enum class Status : std::uint8_t { negative, positive, unknown };
 
 namespace detail {
 
+using sojourn::detail::indices_below;
+
 [[nodiscard]] inline Vector<> ones_where(std::span<const Status> status, Status type) {
   Vector<> ones(std::ssize(status));
   for (Index i = 0; const Status own : status) ones[i++] = own == type ? 1.0 : 0.0;
@@ -110,8 +112,6 @@ template <std::predicate<Index> Keep>
     if (keep(i)) indices.push_back(i);
   return indices;
 }
-
-using sojourn::detail::indices_below;
 
 [[nodiscard]] inline std::vector<Index> usable_rows(const Samples& samples) {
   return indices_where(samples.size(), [&](Index row) { return samples.is_usable(row); });

@@ -67,6 +67,11 @@ namespace detail {
   return moves;
 }
 
+inline void check_exit_names(const Labels& exits, const Labels& states) {
+  for (const std::string& exit : exits)
+    require(!states.find(exit), "the exit '", exit, "' has the name of a state; rename it");
+}
+
 }  // namespace detail
 
 /// A subject's path runs from its first assigned visit, and then into the exit, if any, that ended
@@ -83,8 +88,7 @@ namespace detail {
   const Labels names = configuration.names();
   Labels& chain_states = result.sequences.states;
   for (const Index state : result.stages) chain_states.add(names[state]);
-  for (const std::string& exit : outcomes.exits)
-    require(!names.find(exit), "the exit '", exit, "' has the name of a state; rename it");
+  detail::check_exit_names(outcomes.exits, names);
 
   for (const std::vector<Index>& rows : visits_by_subject(samples, outcomes)) {
     std::vector<Index> path;

@@ -184,8 +184,6 @@ inline void add_answers(PassageAnalysis& analysis, PassageQuestion question,
     return empirical_passage(cohort, question.from, question.to, question.elapsed,
                              options.fit.weights);
   };
-  if (!options.fit.weights.empty())
-    static_cast<void>(detail::checked_weights(histories, options.fit.weights));
   StepCurve empirical = empirical_in(histories);
   if (question.times.empty()) question.times = round_times(empirical.end());
   static_cast<void>(detail::checked_horizon(question));  // before the fit, which may be long

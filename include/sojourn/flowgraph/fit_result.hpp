@@ -15,7 +15,6 @@
 #include <sojourn/hazards/effects.hpp>
 #include <sojourn/hazards/fit_result.hpp>
 #include <sojourn/hazards/options.hpp>
-#include <sojourn/laws/component.hpp>
 
 namespace sojourn {
 
@@ -23,6 +22,9 @@ enum class FlowgraphMethod {
   likelihood,
   rubio,  ///< Count ratios, and least squares to Kaplan-Meier. It is biased under censoring.
 };
+
+/// Shorthands for four of the names that a `FamilyChoice` takes.
+enum class Family { erlang_mixture, gamma, weibull, lognormal };
 
 /// The family of a cohort's fit: "smooth", "erlang_mixture", or one of `law_families()`.
 struct FamilyChoice {

@@ -8,6 +8,7 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/law.hpp>
+#include <sojourn/prognosis/model.hpp>
 #include <sojourn/stats/regressors.hpp>
 
 namespace sojourn {
@@ -112,8 +113,7 @@ inline constexpr double fitted_accuracy = 5e-4;
   require(!question.times.empty(), "a passage question needs at least one time");
   require<LimitError>(question.times.size() <= most_times, "a passage question takes at most ",
                       most_times, " times");
-  for (const double t : question.times)
-    require(t >= 0 && t < infinity, "a time must be finite and not negative, not ", t);
+  for (const double t : question.times) require_time(t);
   require_elapsed(question.elapsed);
   if (std::isnan(question.horizon)) return last_time(question);
   require(question.horizon >= 0 && question.horizon < infinity,

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/lanes.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/hazards/model.hpp>
 #include <sojourn/stats/confidence.hpp>
@@ -71,7 +72,7 @@ namespace detail {
     const double first = move.smooth.earliest * move.unit;
     x = first + (move.unit - first) * Array<>::LinSpaced(points, 0, 1).square();
     linear.setConstant(1 / scale);
-    own = move.drift.at((x / move.unit).max(1e-300).log()) / scale;
+    own = move.drift.at(detail::bounded_log(x / move.unit)) / scale;
   } else {
     const Vector<> knots = term.bend.knots();
     const Array<> z = Array<>::LinSpaced(points, knots[0], knots[knots.size() - 1]);

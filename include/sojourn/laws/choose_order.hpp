@@ -14,6 +14,7 @@ struct OrderOptions {
   std::optional<int> phases{};  ///< By default the criterion chooses.
   Criterion criterion = Criterion::bic;
   /// The choice stops here, by default at 30, or at 10 or more when 5 orders have not helped.
+  /// By default, a Coxian fit may then take an Erlang mixture of up to 300 phases.
   std::optional<int> max_phases{};
   Progress progress{};
 };
@@ -34,7 +35,8 @@ struct OrderScore {
 template <std::copyable Fitted>
 struct OrderedFit : LawFit<Fitted> {
   int phases = 0;
-  std::vector<OrderScore> orders{};  ///< From 1 phase up. The log-likelihood never falls.
+  /// From 1 phase up. A Coxian fit's last may skip some orders, so find one by its `phases`.
+  std::vector<OrderScore> orders{};
 };
 
 }  // namespace sojourn

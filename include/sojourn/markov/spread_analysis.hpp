@@ -49,9 +49,8 @@ struct SpreadAnalysis {
 
 [[nodiscard]] inline SpreadAnalysis analyse_spread(const SpreadProblem& problem,
                                                    const SpreadOptions& options = {}) {
-  const auto stage = [&](double from, double to) -> Progress {
-    if (!options.progress) return {};
-    return [&, from, to](double share) { return options.progress(std::lerp(from, to, share)); };
+  const auto stage = [&](double from, double to) {
+    return detail::stretch_of(options.progress, from, to);
   };
   const Labels& states = problem.start.states();
   const Index runs = usual_runs(states.size());

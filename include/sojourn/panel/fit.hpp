@@ -11,8 +11,8 @@
 #include <sojourn/panel/fit_result.hpp>
 #include <sojourn/panel/model.hpp>
 #include <sojourn/panel/options.hpp>
+#include <sojourn/panel/patients.hpp>
 #include <sojourn/panel/steps.hpp>
-#include <sojourn/prognosis/patients.hpp>
 #include <sojourn/stats/visits.hpp>
 
 namespace sojourn {
@@ -45,12 +45,10 @@ namespace sojourn {
   require_valid(model);
   detail::PanelData data(visits, model.states);
   if (!model.regressors.empty()) {
-    const PrognosticModel coding{.states = model.states, .regressors = model.regressors};
-    const PatientRow blank = patient_row(coding, model.states[0]);
-    data.x.resize(std::ssize(visits.rows()), blank.x.size());
+    const detail::VisitCoder coder(model, visits.covariates());
+    data.x.resize(std::ssize(visits.rows()), std::ssize(model.regressors));
     for (Index row = 0; row < data.x.rows(); ++row) {
-      PatientRow patient = blank;
-      set_covariates(patient, coding, visits.covariates(), row);
+      const PatientRow patient = coder(row);
       data.x.row(row) = patient.x.transpose();
       data.complete.push_back(patient.problem.empty());
     }

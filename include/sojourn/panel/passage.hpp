@@ -31,6 +31,7 @@ class PanelQuestion {
                  .entered = question.entered,
                  .x = standardised(model.regressors, question.patient)} {
     require_valid(model);
+    require(model.clock.follow_up > 0, "the model's clock needs a positive follow_up");
     require(!question.to.empty(), "a passage needs at least one target state");
     require(!std::isinf(question.entered), "the time of entry must be finite");
     for (const std::string& name : question.to) aim_.targets.push_back(model.states.index(name));

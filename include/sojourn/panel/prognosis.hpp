@@ -58,7 +58,8 @@ namespace detail {
       .follow_up = std::vector(model.stays.size(), model.clock.follow_up),
       .directions = root->cols(),
       .uses_elapsed = model.phases() > model.states.size() || model.clock.columns() > 0,
-      .uses_entered = model.clock.columns() > 0};
+      .uses_entered = model.clock.columns() > 0,
+      .on_visit_clock = true};
   for (const PanelMove& move : model.moves) prognostic.moves.push_back({move.from, move.to});
   prognostic.solver = [own, root](Index /*from*/, const CourseQuestion& question) -> CourseSolver {
     return [own, root, question](std::span<const PatientRow> patients, const Vector<>& draw) {

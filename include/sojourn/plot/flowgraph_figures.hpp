@@ -11,15 +11,9 @@
 #include <sojourn/plot/diagram.hpp>
 #include <sojourn/plot/effect_figures.hpp>
 #include <sojourn/plot/survival_figures.hpp>
+#include <sojourn/plot/text.hpp>
 
 namespace sojourn::plot {
-
-/// "a", "a or b".
-[[nodiscard]] inline std::string any_of(const std::vector<std::string>& names) {
-  std::string list;
-  for (const std::string& name : names) list += (list.empty() ? "" : " or ") + name;
-  return list;
-}
 
 /// Whose Aalen-Johansen estimate an analysis holds.
 [[nodiscard]] inline std::string empirical_label(const PassageAnalysis& analysis) {

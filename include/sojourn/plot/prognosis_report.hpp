@@ -8,6 +8,7 @@
 #include <sojourn/plot/chart.hpp>
 #include <sojourn/plot/report.hpp>
 #include <sojourn/plot/table.hpp>
+#include <sojourn/plot/text.hpp>
 #include <sojourn/prognosis/cohort_curves.hpp>
 #include <sojourn/prognosis/predictions.hpp>
 
@@ -23,12 +24,6 @@ namespace detail {
   if (std::isnan(estimate.lower)) return fixed(estimate.value, decimals);
   return text(fixed(estimate.value, decimals), " (", fixed(estimate.lower, decimals), " to ",
               fixed(estimate.upper, decimals), ")");
-}
-
-[[nodiscard]] inline std::string targets_text(const std::vector<std::string>& to) {
-  std::string list;
-  for (const std::string& name : to) list += (list.empty() ? "" : " or ") + name;
-  return list;
 }
 
 inline void add_estimates(Chart& chart, const std::vector<double>& times,
@@ -109,7 +104,7 @@ inline constexpr Index listed_patients = 20;
                              .any();
   return text(count > most ? text("The first ", most, " of ", count, " patients: each one's")
                            : "Each patient's",
-              " risk of ", detail::targets_text(predictions.to), ", by the time from now.",
+              " risk of ", any_of(predictions.to), ", by the time from now.",
               predictions.has_limits()
                   ? text(" Limits are at ", percent(predictions.confidence, 0), ".")
                   : "",
@@ -121,8 +116,7 @@ inline constexpr Index listed_patients = 20;
   const auto latest = std::ranges::max_element(predictions.times);
   Histogram risks = histogram(predictions.risk.value.col(latest - predictions.times.begin()), 25);
   risks.colour = Colour::blue;
-  Chart chart{.x = {.label = text("Risk of ", detail::targets_text(predictions.to), " by ",
-                                  number(*latest))},
+  Chart chart{.x = {.label = text("Risk of ", any_of(predictions.to), " by ", number(*latest))},
               .y = {.label = "Patients", .min = 0, .whole = true}};
   return chart.add(std::move(risks));
 }
@@ -131,7 +125,7 @@ inline constexpr Index listed_patients = 20;
 [[nodiscard]] inline Chart patient_curves_chart(const Predictions& curves) {
   const double end = std::ranges::max(curves.times);
   Chart chart{.x = {.label = "Time from now", .min = 0, .max = end > 0 ? end : undefined},
-              .y = {.label = "Probability of " + detail::targets_text(curves.to), .min = 0}};
+              .y = {.label = "Probability of " + any_of(curves.to), .min = 0}};
   if (const double first = curves.follow_up.size() > 0 ? curves.follow_up.minCoeff() : end;
       first < end)
     chart.add(Shade{.from = first,
@@ -212,7 +206,7 @@ inline void add_patient_predictions(Report& report, const Predictions& predictio
             detail::estimate_text(pick(cohort.contrasts[s - 1].difference), cohort.horizon));
     }
   };
-  const std::string before = "before " + detail::targets_text(cohort.to);
+  const std::string before = "before " + any_of(cohort.to);
   if (cohort.has_other_ends)
     add(before + " or any other end", [](const CohortCurve& curve) { return curve.time_alive; });
   add(before + (cohort.has_other_ends ? ", with that after other ends" : ""),
@@ -225,8 +219,8 @@ inline void add_patient_predictions(Report& report, const Predictions& predictio
 
 /// Whose curves they are, how their limits were found, and what a contrast does not show.
 [[nodiscard]] inline std::string standardised_sentence(const StandardisedCohort& cohort) {
-  std::string sentence = text("The risk of ", detail::targets_text(cohort.to),
-                              " is the mean of the curves of ", cohort.patients, " patients");
+  std::string sentence = text("The risk of ", any_of(cohort.to), " is the mean of the curves of ",
+                              cohort.patients, " patients");
   if (!cohort.contrasts.empty())
     sentence += text(", with all given each level of ", cohort.covariate,
                      " in turn; the reference is ", cohort.curves[0].level);
@@ -241,7 +235,7 @@ inline void add_patient_predictions(Report& report, const Predictions& predictio
 
 /// This and the next need a result that was made with `curve`.
 [[nodiscard]] inline Chart standardised_chart(const StandardisedCohort& cohort) {
-  Chart chart = detail::cohort_axes(cohort, "Probability of " + detail::targets_text(cohort.to));
+  Chart chart = detail::cohort_axes(cohort, "Probability of " + any_of(cohort.to));
   chart.y.min = 0;
   for (int s = 0; const CohortCurve& curve : cohort.curves)
     detail::add_estimates(chart, cohort.drawn_times, curve.drawn, curve.level, colour(s++));

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <sojourn/core/detail/utf8.hpp>
 
@@ -48,6 +49,13 @@ using sojourn::detail::character_size, sojourn::detail::escape, sojourn::detail:
   if (is_slight(share)) return "<" + fixed(last_place, decimals) + "%";
   if (is_slight(1 - share)) return ">" + fixed(100 - last_place, decimals) + "%";
   return fixed(100 * share, decimals) + "%";
+}
+
+/// "a", "a or b".
+[[nodiscard]] inline std::string any_of(const std::vector<std::string>& names) {
+  std::string list;
+  for (const std::string& name : names) list += (list.empty() ? "" : " or ") + name;
+  return list;
 }
 
 }  // namespace sojourn::plot

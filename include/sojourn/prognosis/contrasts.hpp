@@ -13,6 +13,7 @@
 #include <sojourn/prognosis/detail/overlap.hpp>
 #include <sojourn/prognosis/patients.hpp>
 #include <sojourn/stats/confidence.hpp>
+#include <sojourn/stats/covariate.hpp>
 
 // A cohort's curve is the mean of its patients' curves, and not the curve of its mean patient. A
 // contrast is that curve with everyone given one level, against that with everyone given another.
@@ -29,7 +30,8 @@ struct ContrastOptions {
 };
 
 [[nodiscard]] inline std::string level_name(const CovariateValue& value) {
-  return std::visit([](const auto& held) { return text(held); }, value);
+  const double* number = std::get_if<double>(&value);
+  return number != nullptr ? detail::number_as_level(*number) : std::get<std::string>(value);
 }
 
 /// A covariate's levels, with the fit's reference first; or if it holds numbers, the few values
@@ -73,7 +75,6 @@ namespace detail {
     require(row.weight >= 0 && row.weight < infinity, "patient '", row.id, "' has a weight of ",
             row.weight, "; it must be finite and not negative");
     vet_patient(row, model);
-    if (!model.uses_entered) row.entered = undefined;
   }
   const auto is_faulty = [](const PatientRow& row) { return !row.problem.empty(); };
   if (const auto first = std::ranges::find_if(patients, is_faulty); first != patients.end()) {
@@ -142,6 +143,8 @@ inline void standardise_over(StandardisedCohort& result, const PrognosticModel& 
                              std::vector<Scenario> scenarios, const ContrastOptions& options) {
   constexpr double notable_error = 1e-3;
   require(!result.times.empty(), "a question needs at least one time");
+  if (!model.uses_entered)
+    for (PatientRow& row : patients) row.entered = undefined;  // so that more of them are alike
   const double latest = std::ranges::max(result.times), margin = normal_margin(options.confidence);
   result.states = model.states;
   result.confidence = options.confidence;

@@ -33,7 +33,7 @@ inline void vet_patient(PatientRow& row, const PrognosticModel& model) {
   if (!(row.elapsed >= 0 && row.elapsed < infinity))
     add_remark(row.problem,
                text("the elapsed time must be finite and not negative, not ", row.elapsed));
-  if (row.entered < 0 || std::isinf(row.entered))
+  if ((row.entered < 0 && !model.on_visit_clock) || std::isinf(row.entered))
     add_remark(row.problem,
                text("the time of entry must be finite and not negative, not ", row.entered));
   if (std::ranges::count(model.moves, row.from, &Arc::from) == 0)
@@ -78,8 +78,7 @@ class Forecast {
  private:
   static void check(const PrognosticModel& model, const CourseQuestion& question) {
     require(!question.times.empty(), "a question needs at least one time");
-    for (const double t : question.times)
-      require(t >= 0 && t < infinity, "a time must be finite and not negative, not ", t);
+    for (const double t : question.times) detail::require_time(t);
     require(std::ranges::is_sorted(question.times), "the times must be in rising order");
     for (const Index target : question.targets)
       require(target >= 0 && target < model.states.size(), "the model has no state ", target);

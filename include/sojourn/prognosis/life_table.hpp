@@ -69,7 +69,8 @@ struct Mortality {
   LifeTable table{};
   double age = undefined;  ///< At present, in years.
   std::string sex{};
-  /// In place of those, covariates of a fit: the age in years as a history began, and the sex.
+  /// In place of those, covariates of a fit: the age in years as a history began, or at the
+  /// present in a panel model, and the sex.
   std::string age_covariate{}, sex_covariate{};
   double begins = 0.0;  ///< It is added from this time on, in the model's unit.
 };

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <sojourn/core/arcs.hpp>
+#include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/regressors.hpp>
@@ -79,6 +80,9 @@ struct PrognosticModel {
   Index directions = 0;
   bool uses_elapsed = true;   ///< Whether an answer may depend on `PatientRow::elapsed`,
   bool uses_entered = false;  ///< and on `PatientRow::entered`.
+  /// Whether `entered` is on a clock with any origin, as the times of visits are, and covariates
+  /// are those of the present. Otherwise both go by the start of the patient's history.
+  bool on_visit_clock = false;
 
   /// Does the work that all patients in the state `from` share.
   std::function<CourseSolver(Index from, const CourseQuestion&)> solver{};
@@ -90,5 +94,13 @@ struct PrognosticModel {
 inline void add_remark(std::string& remarks, const std::string& remark) {
   remarks += remarks.empty() ? remark : "; " + remark;
 }
+
+namespace detail {
+
+inline void require_time(double time) {
+  require(time >= 0 && time < infinity, "a time must be finite and not negative, not ", time);
+}
+
+}  // namespace detail
 
 }  // namespace sojourn

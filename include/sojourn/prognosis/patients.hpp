@@ -10,6 +10,7 @@
 
 #include <sojourn/core/error.hpp>
 #include <sojourn/prognosis/model.hpp>
+#include <sojourn/stats/covariate.hpp>
 #include <sojourn/stats/histories.hpp>
 #include <sojourn/stats/passage_outcomes.hpp>
 #include <sojourn/stats/regressors.hpp>
@@ -46,7 +47,8 @@ namespace detail {
 [[nodiscard]] inline Index checked_level(PatientRow& row, const Regressor& regressor,
                                          const CovariateValue& value) {
   const double* number = std::get_if<double>(&value);
-  const std::string word = number != nullptr ? text(*number) : std::get<std::string>(value);
+  const std::string word =
+      number != nullptr ? number_as_level(*number) : std::get<std::string>(value);
   const auto level = regressor.levels.find(word);
   if (!level)
     add_remark(row.problem, text("'", regressor.covariate, "' is '", word,

@@ -9,6 +9,7 @@
 #include <sojourn/core/types.hpp>
 #include <sojourn/prognosis/binary_scores.hpp>
 #include <sojourn/prognosis/detail/censoring_weights.hpp>
+#include <sojourn/prognosis/model.hpp>
 #include <sojourn/stats/confidence.hpp>
 #include <sojourn/stats/sample.hpp>
 
@@ -176,10 +177,6 @@ inline void add_brier_scores(RiskScores& scores, const CensoringWeights& masses,
   return scored_share(auc, error, options.confidence);
 }
 
-inline void check_score_time(double time) {
-  require(time >= 0 && time < infinity, "a time must be finite and not negative, not ", time);
-}
-
 inline void check_score_options(const ScoreOptions& options) {
   constexpr Index most_groups_of_risk = 100;
   require(options.exit >= 0, "the exit is negative");
@@ -200,7 +197,7 @@ inline void check_score_options(const ScoreOptions& options) {
   require(risks.size() == outcomes.size(), "there are ", risks.size(), " risks for ",
           outcomes.size(), " outcomes");
   require<NoEstimate>(risks.size() > 0, "there is nobody to score");
-  detail::check_score_time(time);
+  detail::require_time(time);
   for (Index i = 0; i < risks.size(); ++i)
     require(risks[i] >= 0 && risks[i] <= 1, "risk ", i + 1, " is ", risks[i],
             ", which is not from 0 to 1");

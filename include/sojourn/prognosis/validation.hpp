@@ -82,10 +82,7 @@ namespace detail {
 /// The options for the stretch of the work between two shares of it.
 [[nodiscard]] inline ParallelOptions stretch_of(const ValidationOptions& options, double from,
                                                 double to) {
-  if (!options.progress) return {.threads = options.threads};
-  return {options.threads, [progress = options.progress, from, to](double share) {
-            return progress(std::lerp(from, to, share));
-          }};
+  return {options.threads, stretch_of(options.progress, from, to)};
 }
 
 /// Gathers the risks of a cohort's subjects, from one model or several, and then scores them.
@@ -99,7 +96,7 @@ class Validator {
       : cohort_(&cohort), options_(&options), problems_(cohort.followed.size()) {
     check_score_options(score_options());
     require(!options.times.empty(), "a validation needs at least one time");
-    for (const double t : options.times) check_score_time(t);
+    for (const double t : options.times) require_time(t);
     require<NoEstimate>(!cohort.followed.empty(), "nobody was followed from '", cohort.from,
                         "', so there is nobody to score");
     if (options.curve) grid_ = score_grid(cohort);

@@ -10,6 +10,7 @@
 #include <sojourn/hazards/detail/episodes.hpp>
 #include <sojourn/prognosis/folds.hpp>
 #include <sojourn/prognosis/patients.hpp>
+#include <sojourn/stats/detail/checked_weights.hpp>
 #include <sojourn/stats/passage_outcomes.hpp>
 
 // What a model may know of a cohort when it predicts, and what then happened.

@@ -18,7 +18,7 @@ namespace sojourn {
 
 /// What one state or move is worth, in one of the rewards.
 struct Reward {
-  static constexpr const char* any_state = "*";    ///< As `from`: every move into `to`.
+  static constexpr const char* any_state = "*";    ///< As `from`: any living state.
   static constexpr const char* start = "(start)";  ///< As `from`: paid once, at the start.
 
   std::string name{};  ///< Of the reward, such as "qaly" or "cost".

@@ -8,6 +8,7 @@
 #include <sojourn/core/detail/indices.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/stats/detail/checked_weights.hpp>
 #include <sojourn/stats/detail/product_integral.hpp>
 #include <sojourn/stats/detail/risk_sets.hpp>
 #include <sojourn/stats/histories.hpp>
@@ -46,7 +47,7 @@ namespace sojourn {
                                                  double elapsed = 0.0,
                                                  std::string_view weights = {}) {
   std::span<const double> by_record;
-  if (!weights.empty()) by_record = histories.covariate(weights).values;
+  if (!weights.empty()) by_record = detail::checked_weights(histories, weights).values;
   auto changes = detail::changes_in_order(
       detail::passage_spells(histories, from, targets, elapsed, by_record));
   if (changes.empty()) return {};

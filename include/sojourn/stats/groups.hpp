@@ -42,9 +42,10 @@ struct Grouping {
     std::vector<Index> subjects;
     for (; i < ranked.size() && ranked[i].value == value; ++i)
       subjects.push_back(to_index(ranked[i].place));
-    grouping.groups.push_back(
-        {covariate.levels.size() > 0 ? covariate.levels[static_cast<Index>(value)] : text(value),
-         histories.subset(subjects)});
+    grouping.groups.push_back({covariate.levels.size() > 0
+                                   ? covariate.levels[static_cast<Index>(value)]
+                                   : detail::number_as_level(value),
+                               histories.subset(subjects)});
   }
   return grouping;
 }

@@ -12,6 +12,7 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/stats/covariate.hpp>
 #include <sojourn/stats/detail/stay_order.hpp>
 #include <sojourn/stats/detail/stay_table.hpp>
 #include <sojourn/stats/detail/ties.hpp>
@@ -19,13 +20,6 @@
 #include <sojourn/stats/records.hpp>
 
 namespace sojourn {
-
-/// A measure with one value for each record: numbers, or indices into `levels`.
-struct Covariate {
-  std::string name{};
-  std::vector<double> values{};  ///< `undefined` where missing.
-  Labels levels{};               ///< Empty for a numeric measure.
-};
 
 /// What it means that subjects' first entries differ. The two readings give different answers.
 enum class LateEntry {
@@ -64,13 +58,7 @@ class Histories {
   [[nodiscard]] const RecordSource& source() const { return table_.source; }
 
   [[nodiscard]] const Covariate& covariate(std::string_view name) const {
-    Labels names;
-    for (const Covariate& covariate : covariates_) {
-      if (covariate.name == name) return covariate;
-      names.add(covariate.name);
-    }
-    refuse("there is no covariate '", name, "'",
-           names.size() > 0 ? "; the choices are " + names.listed() : "");
+    return detail::covariate_named(covariates_, name);
   }
 
   /// "a.csv, line 12" for a cohort that was read, and otherwise "record 11".
@@ -101,6 +89,7 @@ class Histories {
     for (const Covariate& covariate : covariates_)
       part.covariates_.push_back({.name = covariate.name, .levels = covariate.levels});
     for (const Index subject : subjects) {
+      require(subject >= 0 && subject < this->subjects(), "there is no subject ", subject);
       for (const Stay& stay : stays(subject)) {
         const Index here = &stay - stays().data(), there = std::ssize(part.stays());
         part.table_.stays.emplace_back(stay).record = part.copy_record(*this, stay.record);
@@ -124,8 +113,7 @@ class Histories {
             const RecordPlace& place, LateEntry late_entry)
       : table_(std::move(table)), covariates_(std::move(covariates)) {
     for (const Covariate& covariate : covariates_)
-      require(covariate.values.size() == records, "covariate '", covariate.name, "' has ",
-              covariate.values.size(), " values for ", records, " records");
+      detail::check_covariate(covariate, records, "records");
     detail::order_and_check(table_, place);
     check_first_entries(place, late_entry);
     measure(late_entry);

@@ -12,6 +12,7 @@
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/stats/covariate.hpp>
 #include <sojourn/stats/learned_range.hpp>
 
 // How covariates become the columns of a regression.
@@ -63,8 +64,8 @@ struct Regressor {
     if (given == patient.end()) return mean;
     const double* number = std::get_if<double>(&given->second);
     if (levels.size() > 0) {
-      const std::string word =
-          number != nullptr ? text(*number) : std::get<std::string>(given->second);
+      const std::string word = number != nullptr ? detail::number_as_level(*number)
+                                                 : std::get<std::string>(given->second);
       return levels.index(word, covariate) == level ? 1.0 : 0.0;
     }
     require(number != nullptr && std::isfinite(*number), "'", covariate, "' must be a number");

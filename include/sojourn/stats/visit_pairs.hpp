@@ -92,6 +92,7 @@ inline void require_explained(const Visits& visits, std::span<const Arc> moves,
   const Labels& states = visits.states();
   Matrix<> open = observed_pairs(visits);
   const Vector<> followed = open.rowwise().sum();
+  detail::require_arcs_within(moves, states.size());
   for (const Arc& move : moves) open(move.from, move.to) = undefined;
   const bool has_third_rows = followed.sum() > static_cast<double>(visits.subjects());
   std::vector<Arc> ends;

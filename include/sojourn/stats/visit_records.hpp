@@ -23,7 +23,7 @@ struct Visit {
   /// A state, a set such as "mild|severe" or "alive", or nothing if none was recorded.
   std::string_view state{};
   Dating dating = Dating::visit;
-  /// The calendar time from which the subject's times count, in their unit, if it is known.
+  /// The calendar time from which the subject's times count, in their unit; 0 if none is known.
   double origin = 0.0;
 };
 

@@ -67,10 +67,7 @@ class Visits {
   /// Each has one value for each of `rows()`, which holds until the subject's next row.
   [[nodiscard]] const std::vector<Covariate>& covariates() const { return table_.covariates; }
   [[nodiscard]] const Covariate& covariate(std::string_view name) const {
-    Labels names;
-    for (const Covariate& covariate : covariates()) names.add(covariate.name);
-    require(names.size() > 0, "there is no covariate '", name, "'");
-    return covariates()[to_size(names.index(name, "covariate"))];
+    return detail::covariate_named(covariates(), name);
   }
 
   /// The file and the line of each of `rows()`, and what the user should check.
@@ -101,6 +98,7 @@ class Visits {
   [[nodiscard]] Visits subset(std::span<const Index> subjects) const {
     detail::VisitTable part = table_.emptied();
     for (const Index subject : subjects) {
+      require(subject >= 0 && subject < this->subjects(), "there is no subject ", subject);
       for (Index row = first_row(subject); row < first_row(subject + 1); ++row)
         part.copy_row(table_, row);
       part.end_subject(id(subject));

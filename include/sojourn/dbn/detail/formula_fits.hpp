@@ -87,12 +87,6 @@ inline void unstack(const Matrix<>& terms, Formula& formula) {
     Vector<>::Map(term.log_odds.data(), terms.cols()) = terms.row(row++);
 }
 
-[[nodiscard]] inline Matrix<> columns_of(const Matrix<>& all, const std::vector<Index>& kept) {
-  Matrix<> some(all.rows(), std::ssize(kept));
-  for (Index j = 0; const Index column : kept) some.col(j++) = all.col(column);
-  return some;
-}
-
 struct FormulaFit {
   Formula formula;
   double log_prior = 0, log_prior_before = 0;
@@ -136,11 +130,10 @@ struct FormulaFit {
   for (Index j = rows.first_product(); j < terms.rows(); ++j) free.push_back(j);
 
   const Index size = std::ssize(free), others = terms.cols() - 1;
-  const Multinomial model{
-      .design = columns_of(rows.design, free),
-      .counts = rows.counts,
-      .penalty = columns_of(columns_of(logistic_penalty(rows, prior), free).transpose(), free),
-      .offset = rows.sums(zeros)};
+  const Multinomial model{.design = rows.design(Eigen::indexing::all, free),
+                          .counts = rows.counts,
+                          .penalty = logistic_penalty(rows, prior)(free, free),
+                          .offset = rows.sums(zeros)};
   Vector<> start(size * others);
   for (Index i = 0; i < start.size(); ++i) start[i] = terms(free[to_size(i % size)], 1 + i / size);
   const Vector<> flat = Vector<>::Zero(start.size());  // where a wild start has no curvature
@@ -228,7 +221,7 @@ struct NoisyOr {
     const Vector<> is_open = 1 - certain_causes.array().min(1.0);
     const Vector<> weaker = counts.leftCols(k).rowwise().sum();
     Vector<> h(std::ssize(free));
-    NoisyOr model{columns_of(rows.design, free), is_open.cwiseProduct(counts.col(k)),
+    NoisyOr model{rows.design(Eigen::indexing::all, free), is_open.cwiseProduct(counts.col(k)),
                   is_open.cwiseProduct(weaker), Vector<>(h.size()), Vector<>(h.size())};
     for (Index i = 0; const Index j : free) {
       model.prior_events[i] = -prior * std::expm1(-expected(j, k));

@@ -90,7 +90,7 @@ class RidgeLogistic {
     fit_ =
         sojourn::detail::newton_maximum([&](const Vector<>& beta) { return objective(beta); },
                                         fit_.x, fit_.at, {.tolerance = TrendConstants::tolerance});
-    require<NoEstimate>(fit_.converged, "the logistic regression for the trend did not converge");
+    require<NoEstimate>(fit_.converged, "a penalised logistic regression did not converge");
     const Matrix<> covariance =
         fit_.at.information.ldlt().solve(Matrix<>::Identity(x_.cols(), x_.cols()));
     variances_ = covariance.diagonal().head(columns());

@@ -190,7 +190,7 @@ class ThresholdSearch {
     return any;
   }
 
-  /// Through the opened rows. Heights that differ only by rounding are not parted.
+  /// Through the opened rows. Projections that differ only by rounding are not parted.
   [[nodiscard]] std::optional<Threshold> sweep(double way, double floor) const {
     std::optional<Threshold> found;
     Count taken;

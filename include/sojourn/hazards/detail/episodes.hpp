@@ -15,6 +15,7 @@
 #include <sojourn/core/types.hpp>
 #include <sojourn/hazards/fit_result.hpp>
 #include <sojourn/hazards/options.hpp>
+#include <sojourn/stats/detail/checked_weights.hpp>
 #include <sojourn/stats/detail/lattice.hpp>
 #include <sojourn/stats/histories.hpp>
 #include <sojourn/stats/stays.hpp>
@@ -92,19 +93,6 @@ struct ExposureRules {
     if (const Stay& stay = histories.stays()[i]; stay.to != Stay::censored)
       moves.push_back({.time = stay.duration});
   return coarse_step(Sample(std::move(moves)));
-}
-
-[[nodiscard]] inline const Covariate& checked_weights(const Histories& histories,
-                                                      const std::string& name) {
-  const Covariate& weights = histories.covariate(name);
-  require(weights.levels.size() == 0, "the weights in '", name, "' must be numbers");
-  for (Index record = 0; const double weight : weights.values) {
-    if (!(weight >= 0 && weight < infinity))
-      refuse(histories.place(record), ": the weight is ",
-             std::isnan(weight) ? "missing" : text(weight), "; it must be finite and not negative");
-    ++record;
-  }
-  return weights;
 }
 
 /// An undefined `step` is detected. `weights` names a covariate, or is empty.

@@ -11,6 +11,7 @@
 #include <sojourn/egps/outcomes.hpp>
 #include <sojourn/io/columns.hpp>
 #include <sojourn/io/detail/histories/hidden_censoring.hpp>
+#include <sojourn/stats/covariate.hpp>
 
 // The columns of a table of biomarkers that are not measures.
 namespace sojourn::detail {
@@ -34,11 +35,13 @@ namespace sojourn::detail {
   std::multimap<std::pair<double, std::string>, Index> ranked;
   for (Index code = 0; const std::string& name : reader.names()) {
     const auto number = parse_decimal(name);
-    ranked.emplace(std::pair(number.value_or(infinity), number ? "" : name), code++);
+    const bool is_exact = number && std::abs(*number) < 0x1p53;  // longer codes stay as written
+    ranked.emplace(std::pair(number.value_or(infinity), is_exact ? "" : name), code++);
   }
   std::vector<Index> place(ranked.size());
   for (const auto& [key, code] : ranked)
-    place[to_size(code)] = result.levels.add(key.second.empty() ? text(key.first) : key.second);
+    place[to_size(code)] =
+        result.levels.add(key.second.empty() ? number_as_level(key.first) : key.second);
   for (Index& code : result.codes) code = code < 0 ? code : place[to_size(code)];
   return result;
 }
@@ -104,7 +107,7 @@ inline void read_follow_up(const Csv& csv, Index time, Index event, const std::s
   for (Index code = 0; code < ends.levels.size(); ++code) {
     const std::string& word = ends.levels[code];
     const auto names_it = [&](const auto& name) { return same_code(name.first, word); };
-    if (exit_of[to_size(code)] >= 0 && suggests_censoring(word) &&
+    if (exit_of[to_size(code)] >= 0 && (suggests_censoring(word) || parse_flag(word) == false) &&
         std::ranges::none_of(names, names_it))
       refuse(csv.place(std::ranges::find(ends.codes, code) - ends.codes.begin(), event), ": ",
              in_quotes(word),

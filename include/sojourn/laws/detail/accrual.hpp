@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include <sojourn/core/detail/lanes.hpp>
 #include <sojourn/core/types.hpp>
 
 namespace sojourn::detail {
@@ -95,7 +96,7 @@ class Accrual {
   void find_rises() {
     constexpr double steepest = 30, gentle = 0.5;
     const Array<> widths = edges_.tail(cells()) - edges_.head(cells());
-    const Array<> logs = (masses_ / widths).max(1e-300).log();
+    const Array<> logs = bounded_log(masses_ / widths);
     for (Index c = 0; c < cells() && cells() > 1; ++c) {
       const Index left = std::max<Index>(c - 1, 0), right = std::min(c, cells() - 2);
       const auto gap = [&](Index k) { return (widths[k] + widths[k + 1]) / 2; };

@@ -4,8 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include <Eigen/LU>
-
+#include <sojourn/core/dense_elimination.hpp>
 #include <sojourn/core/detail/reachable.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/panel/detail/exponential.hpp>
@@ -199,8 +198,17 @@ class PanelCourse {
     if (leads[to_size(i)] && ends[i] == 0) phases.push_back(i);
   Matrix<> v = Matrix<>::Zero(b.rows(), b.cols());
   if (phases.empty()) return v;
-  const Matrix<> own =
-      Matrix<>(-q(phases, phases)).partialPivLu().solve(Matrix<>(b(phases, Eigen::indexing::all)));
+  const Index n = std::ssize(phases);
+  const Vector<> leaving = -q.diagonal()(phases);
+  Matrix<> others = q(phases, Eigen::indexing::all);
+  others(Eigen::indexing::all, phases).setZero();
+  const DenseElimination<> jumps(n, [&](Index i, double* row) {
+    for (Index j = 0; j < n; ++j)
+      if (j != i) row[j] = q(phases[to_size(i)], phases[to_size(j)]) / leaving[i];
+    row[n] = others.row(i).sum() / leaving[i];
+  });
+  RowMatrix<> own = leaving.cwiseInverse().asDiagonal() * Matrix<>(b(phases, Eigen::indexing::all));
+  jumps.solve(own);
   v(phases, Eigen::indexing::all) = own;
   return v;
 }

@@ -36,9 +36,7 @@ class CohortMeans {
         work /
         (work + static_cast<double>(draws.size() * std::min(std::ssize(rows_), sample_size)));
     const auto between = [&](double from, double to) -> ParallelOptions {
-      if (!options.progress) return options;
-      return {options.threads,
-              [=](double done) { return options.progress(std::lerp(from, to, done)); }};
+      return {options.threads, stretch_of(options.progress, from, to)};
     };
     const Vector<> risks =
         add_moments(ReportedValues(model, layout, rows_), layout, between(0, share));
@@ -83,7 +81,7 @@ class CohortMeans {
   /// Patients who differ in nothing share one row.
   void join_alike(std::vector<PatientRow> patients) {
     const auto present = [](const PatientRow& row) {
-      return std::tuple(row.from, row.elapsed, std::isnan(row.entered) ? -1.0 : row.entered);
+      return std::tuple(row.from, row.elapsed, std::isnan(row.entered) ? -infinity : row.entered);
     };
     const auto is_before = [&](const PatientRow& a, const PatientRow& b) {
       if (present(a) != present(b)) return present(a) < present(b);

@@ -12,6 +12,7 @@
 #include <sojourn/hazards/detail/quadrature.hpp>
 #include <sojourn/prognosis/courses.hpp>
 #include <sojourn/prognosis/detail/limit_scale.hpp>
+#include <sojourn/prognosis/model.hpp>
 
 namespace sojourn::detail {
 
@@ -55,8 +56,7 @@ class ReportedValues {
           returns_.emplace(layout_.horizon * Array<>::LinSpaced(33, 0, 1).cube());
       times_.insert(times_.end(), rule.times.begin(), rule.times.end());
     }
-    for (const double t : times_)
-      require(t >= 0 && t < infinity, "a time must be finite and not negative, not ", t);
+    for (const double t : times_) require_time(t);
     std::ranges::sort(times_);
 
     const CourseParts parts = layout_.has_means()      ? CourseParts::everything

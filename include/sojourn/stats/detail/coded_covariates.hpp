@@ -41,10 +41,13 @@ struct CodedCovariates {
     require<LimitError>(std::ssize(seen) <= most_regressors, "covariate '", covariate.name,
                         "' has over ", most_regressors, " values, too many for categories");
   }
-  for (const double value : seen) covariate.levels.add(text(value));
+  std::vector<Index> level_of;  // values that differ only by rounding share a level
+  level_of.reserve(seen.size());
+  for (const double value : seen) level_of.push_back(covariate.levels.add(number_as_level(value)));
   for (double& value : covariate.values)
     if (!std::isnan(value))
-      value = static_cast<double>(std::ranges::lower_bound(seen, value) - seen.begin());
+      value = static_cast<double>(
+          level_of[to_size(std::ranges::lower_bound(seen, value) - seen.begin())]);
   return covariate;
 }
 

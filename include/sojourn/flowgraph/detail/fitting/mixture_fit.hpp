@@ -68,7 +68,7 @@ class StateMixtures {
         return c.leaves() && likelihood.events[to_size(c.exit)] == 0;
       });
       for (Component& c : start.components) c.scale = to_30_bits(c.scale * unit_ / likelihood.unit);
-      revive(start);
+      raise_zero_weights(start);
       const Likelihood objective = objective_for(plan(), start, likelihood);
       resampled = polish(objective, std::move(start), tolerance);
       drop_unused(resampled.mixture, likelihood);

@@ -48,9 +48,7 @@ class TimeReader {
 
   /// The time between two dates, in the unit.
   [[nodiscard]] double between(double start, double end) const {
-    constexpr double day = seconds_a_day, year = 365.25 * day;
-    constexpr std::array sizes{undefined, day / 24, day, 7 * day, year / 12, year};
-    return (end - start) / sizes.at(static_cast<std::size_t>(unit_));
+    return (end - start) / seconds_in(unit_);
   }
 
  private:

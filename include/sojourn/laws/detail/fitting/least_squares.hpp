@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/lanes.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/nnls.hpp>
 #include <sojourn/core/optimise.hpp>
@@ -43,7 +44,7 @@ class CurveDistance {
       survival_(i) = survival.segment(i * run, length).mean();
       weight_(i) = static_cast<double>(length);
     }
-    time_.log = time_.x.max(1e-300).log();
+    time_.log = bounded_log(time_.x);
   }
 
   /// The right-hand side of the linear problem in the weights, whose last equation is that they

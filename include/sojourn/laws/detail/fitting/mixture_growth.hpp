@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <sojourn/core/detail/gram.hpp>
+#include <sojourn/core/detail/indices.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/detail/fitting/mixture_dictionary.hpp>
 #include <sojourn/laws/detail/fitting/mixture_newton.hpp>
@@ -157,8 +158,7 @@ class MixtureGrowth {
     Vector<> step = v * model.gradient;
     if (!step.allFinite()) return std::nullopt;
     double promised = model.gradient.dot(step) / 2 + penalty(mixture);
-    std::vector<Index> order(to_size(m));
-    std::iota(order.begin(), order.end(), 0);
+    std::vector<Index> order = indices_below(m);
     std::ranges::stable_sort(order, {}, [&](Index c) { return mixture[c].shape; });
     bool has_changed = false;
     for (const Index c : order) {

@@ -7,6 +7,7 @@
 #include <Eigen/Core>
 
 #include <sojourn/core/detail/gram.hpp>
+#include <sojourn/core/detail/lanes.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/detail/fitting/mixture_model.hpp>
 #include <sojourn/laws/detail/fitting/mixture_terms.hpp>
@@ -155,7 +156,7 @@ class MixtureLikelihood {
     const auto times_of = [&](const std::vector<double>& times) {
       if (times.empty()) return ScaledTimes{};
       ScaledTimes scaled{part_of(times)};
-      scaled.log = scaled.x.max(1e-300).log();
+      scaled.log = bounded_log(scaled.x);
       return scaled;
     };
     Block block{terms.kind, terms.exit, terms_, times_of(terms.time), times_of(terms.upper)};

@@ -76,7 +76,7 @@ inline void normalise(Mixture& mixture) {
 }
 
 /// A weight of 0 has no gradient in its square root, so a start must give each component some.
-inline void revive(Mixture& mixture) {
+inline void raise_zero_weights(Mixture& mixture) {
   double heaviest = 0.0;
   for (const Component& c : mixture.components) heaviest = std::max(heaviest, c.weight);
   for (Component& c : mixture.components) c.weight = std::max(c.weight, 1e-3 * heaviest);

@@ -83,7 +83,7 @@ inline void place_components(Mixture& mixture, Index exit, const Likelihood& lik
       if (count == 0 || (count == 1 && start >= RestartTuning::lone_starts)) continue;
       Mixture mixture = best.mixture;
       place_components(mixture, exit, data.likelihood(), &random);
-      revive(mixture);
+      raise_zero_weights(mixture);
       MixtureFit fit = damped_newton(data, mixture, RestartTuning::tolerance);
       if (fit.score > best.score + RestartTuning::tolerance) best = std::move(fit);
     }

@@ -59,7 +59,7 @@ class ShapeSearch {
 
   /// The mixtures with one more component, which goes before, among or after the rest.
   static std::vector<Mixture> with_component(Mixture parent, int shape) {
-    revive(parent);
+    raise_zero_weights(parent);
     const auto [least, most] = std::ranges::minmax(parent.components, {}, &Component::scale);
     const double middle = std::sqrt(least.scale * most.scale);
     std::vector<Mixture> mixtures;
@@ -73,7 +73,7 @@ class ShapeSearch {
   /// The mixtures with one more phase.
   static std::vector<Mixture> children(Mixture parent) {
     std::vector<Mixture> mixtures = with_component(parent, 1);
-    revive(parent);
+    raise_zero_weights(parent);
     for (std::size_t c = 0; c < parent.components.size(); ++c)
       ++mixtures.emplace_back(parent).components[c].shape;
     return mixtures;

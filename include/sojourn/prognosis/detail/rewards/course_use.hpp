@@ -49,15 +49,15 @@ namespace sojourn::detail {
   return chosen;
 }
 
-/// A patient's age at present: the covariate's, and the time since their history began.
+/// A patient's age at present: the covariate's, and the time since it was measured.
 [[nodiscard]] inline double present_age(const PrognosticModel& model, const PatientRow& row,
                                         const UseQuestion& question) {
   const Mortality& mortality = question.mortality.value();
   if (mortality.age_covariate.empty()) return mortality.age;
   const Regressor& age = regressor_of(model, mortality.age_covariate);
   require(age.is_numeric(), "the covariate '", age.covariate, "' holds no ages");
-  return age.mean + age.scale * row.x[&age - model.regressors.data()] +
-         question.time_unit * (std::fmax(row.entered, 0.0) + row.elapsed);
+  const double since = model.on_visit_clock ? 0.0 : std::fmax(row.entered, 0.0) + row.elapsed;
+  return age.mean + age.scale * row.x[&age - model.regressors.data()] + question.time_unit * since;
 }
 
 [[nodiscard]] inline std::string patient_sex(const PrognosticModel& model, const PatientRow& row,

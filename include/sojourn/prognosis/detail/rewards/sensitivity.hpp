@@ -9,6 +9,7 @@
 
 #include <sojourn/core/parallel.hpp>
 #include <sojourn/core/random.hpp>
+#include <sojourn/prognosis/detail/reported_values.hpp>
 #include <sojourn/prognosis/detail/rewards/ledger.hpp>
 #include <sojourn/stats/confidence.hpp>
 #include <sojourn/stats/detail/percentile.hpp>
@@ -57,21 +58,15 @@ class StrategyResponse {
     return ledger_.totals(uses, inputs);
   }
 
-  /// A row for each reward, whose squared norm is its variance by the delta method. A fit with very
-  /// many directions takes random sums of them, which errs in a standard error by about 4%.
+  /// A row for each reward, whose squared norm is its variance by the delta method.
   [[nodiscard]] Matrix<> gradients(const InputValues& base, const ParallelOptions& parallel) const {
-    constexpr double step = 1e-4;
-    constexpr Index most = 300;
-    const Index size = ledger_.model().directions, count = std::min(size, most);
+    const DeltaDraws draws{ledger_.model().directions};
     const Vector<> centre = ledger_.totals(accurate_, base);
-    Matrix<> slopes(centre.size(), count);
+    Matrix<> slopes(centre.size(), draws.size());
     const auto column = [&](Index k) {
-      Vector<> direction = Vector<>::Unit(size, k);
-      if (Random random(1, static_cast<std::uint64_t>(k)); size > most)
-        for (double& z : direction) z = (random.uniform() < 0.5 ? -1 : 1) / std::sqrt(double{most});
-      slopes.col(k) = (totals(base, step * direction) - centre) / step;
+      slopes.col(k) = (totals(base, draws[k]) - centre) / DeltaDraws::step;
     };
-    parallel_for(count, column, parallel);
+    parallel_for(draws.size(), column, parallel);
     return slopes;
   }
 

@@ -11,6 +11,7 @@
 #include <sojourn/core/detail/indices.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
+#include <sojourn/stats/covariate.hpp>
 #include <sojourn/stats/detail/stay_table.hpp>
 #include <sojourn/stats/detail/visits/visit_table.hpp>
 #include <sojourn/stats/detail/visits/words.hpp>
@@ -23,9 +24,7 @@ namespace sojourn::detail {
                                               std::vector<Covariate> covariates,
                                               RecordSource source, Labels& written) {
   require(!visits.empty(), "there are no visits");
-  for (const Covariate& covariate : covariates)
-    require(covariate.values.size() == visits.size(), "covariate '", covariate.name, "' has ",
-            covariate.values.size(), " values for ", visits.size(), " visits");
+  for (const Covariate& covariate : covariates) check_covariate(covariate, visits.size(), "visits");
   if (source.lines.empty()) {
     source.lines.resize(visits.size());
     std::iota(source.lines.begin(), source.lines.end(), std::uint32_t{1});
@@ -41,6 +40,9 @@ namespace sojourn::detail {
     if (!std::isfinite(time))
       refuse(given.source.place(row), ": subject '", id,
              "' has a time that is missing or infinite");
+    if (!std::isfinite(origin))
+      refuse(given.source.place(row), ": subject '", id,
+             "' has an origin that is not finite; give 0 for everyone if they are not known");
     if (row == 0 || ids[subject] != id) subject = ids.add(id);
     rows_of.resize(to_size(ids.size()));
     rows_of[to_size(subject)].push_back(row);

@@ -28,6 +28,8 @@ class PossibleStates {
       : visits_(&visits), first_is_true_(first_is_true), next_(to_size(visits.states().size())) {
     static_assert(most_visit_states <= 64);
     const Index states = visits.states().size();
+    require_arcs_within(moves, states);
+    require_arcs_within(misread, states);
     std::vector<Arc> unseen;  // the moves that can be made between two rows
     for (const Arc& move : moves) {
       next_[to_size(move.from)] |= bit(move.to);
