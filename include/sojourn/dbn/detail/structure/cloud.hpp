@@ -8,7 +8,6 @@
 #include <vector>
 
 #include <sojourn/core/random.hpp>
-#include <sojourn/dbn/detail/arithmetic.hpp>
 #include <sojourn/dbn/sampling.hpp>
 
 namespace sojourn::dbn::detail {
@@ -66,7 +65,7 @@ class Cloud {
         chances[state] += weights_[i] * row[state];
       weights_[i] *= row[0];
     });
-    normalise(weights_.data(), weights_.size());
+    normalise();
     return chances;
   }
 
@@ -98,7 +97,7 @@ class Cloud {
       uneven_ = uneven_ || known;
     }
     states_.swap(next_);
-    const double chance = normalise(weights_.data(), weights_.size());
+    const double chance = normalise();
     if (complete) {
       states_.resize(width_);
       weights_ = {1.0};
@@ -126,6 +125,15 @@ class Cloud {
       stride *= network_->nodes().state_count(parent.node);
     }
     for (std::size_t i = 0; i < places_.size(); ++i) visit(i, &table.probabilities[places_[i]]);
+  }
+
+  /// It sums in order, since the last bit of Eigen's sum depends on where the numbers lie.
+  double normalise() {
+    double sum = 0;
+    for (const double weight : weights_) sum += weight;
+    if (sum > 0)
+      for (double& weight : weights_) weight /= sum;
+    return sum;
   }
 
   /// Systematic resampling.

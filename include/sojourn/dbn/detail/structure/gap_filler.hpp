@@ -1,11 +1,11 @@
 #pragma once
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <span>
 #include <vector>
 
 #include <sojourn/core/random.hpp>
-#include <sojourn/dbn/detail/arithmetic.hpp>
 #include <sojourn/dbn/detail/structure/outcome_model.hpp>
 #include <sojourn/dbn/sampling.hpp>
 
@@ -140,8 +140,10 @@ class GapFiller {
     }
   }
 
+  /// It sums in order, so that a seed gives the same bits wherever the numbers lie.
   static void normalise(std::span<double> weights) {
-    detail::normalise(weights.data(), weights.size());
+    const double scale = 1 / std::accumulate(weights.begin(), weights.end(), 0.0);
+    for (double& weight : weights) weight *= scale;
   }
 
   void weigh_by_outcome(const Gap& gap, StateColumns& states, std::size_t row,
