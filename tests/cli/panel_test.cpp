@@ -39,7 +39,7 @@ TEST_CASE("panel gives msm's likelihood and occupation") {
 TEST_CASE("panel finds the dated states and proposes moves") {
   const ProgramRun run = run_sojourn({"panel", pbc, "--stays", "exponential"});
   CHECK_THAT(run.out, mentions("Pairs of successive records"));
-  CHECK_THAT(run.out, mentions("do not rule out stage1:dead,stage2:dead,"));
+  CHECK_THAT(run.out, mentions("do not rule out stage1:dead, stage2:dead,"));
   CHECK_THAT(run.out, mentions("also asks for stage2:stage4."));
   CHECK_THAT(run.err, mentions("'dead' is taken as dated exactly"));
 }

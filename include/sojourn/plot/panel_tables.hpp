@@ -24,10 +24,10 @@ namespace detail {
               number(value.upper, 3), ")");
 }
 
-/// As the option --moves takes them.
+/// As the option --moves takes them, with spaces at which a report can break the line.
 [[nodiscard]] inline std::string listed_moves(const std::vector<Move>& moves) {
   std::string list;
-  for (const Move& move : moves) list += text(list.empty() ? "" : ",", move.from, ":", move.to);
+  for (const Move& move : moves) list += text(list.empty() ? "" : ", ", move.from, ":", move.to);
   return list;
 }
 
