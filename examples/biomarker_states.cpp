@@ -84,12 +84,11 @@ void add_cohort(plot::Report& report, const Biomarkers& table, plot::AnalysisSty
 
   const bool split = learned.certification == Certification::split;
   style.rows = split ? plot::AnalysedRows::held_out : plot::AnalysedRows::out_of_fold;
-  const std::vector<Index> states =
-      split ? held_out_states(learned, table.samples)
-            : out_of_fold_states(learned.configuration, validation, table.samples);
-  add_analysis(report, learned.configuration,
-               analyse(learned.configuration, states, table.samples, table.outcomes),
-               table.outcomes, style);
+  const Configuration& states = learned.configuration;
+  const Analysis analysis = split ? analyse(states, held_out_states(learned, table.samples),
+                                            table.samples, table.outcomes)
+                                  : analyse(states, validation, table.samples, table.outcomes);
+  add_analysis(report, states, analysis, table.outcomes, style);
 }
 
 plot::Report make_report() {

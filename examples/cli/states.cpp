@@ -4,7 +4,6 @@
 #include <initializer_list>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -52,11 +51,11 @@ class StatesRun {
            text("Out of fold, as means over ", validation->folds.size(), " folds"),
            !table_.folds.empty() || asked_for_analysis());
     }
-    if (wants_analysis())
-      analyse(learned.configuration,
-              split ? held_out_states(learned, samples())
-                    : out_of_fold_states(learned.configuration, *validation, samples()),
-              split ? plot::AnalysedRows::held_out : plot::AnalysedRows::out_of_fold);
+    if (wants_analysis() && split)
+      analyse(learned.configuration, held_out_states(learned, samples()),
+              plot::AnalysedRows::held_out);
+    else if (wants_analysis())
+      analyse(learned.configuration, *validation, plot::AnalysedRows::out_of_fold);
     if (!arguments_.save.empty())
       output_.files.push_back({arguments_.save, states_text(learned.configuration)});
     if (!arguments_.predictions.empty()) name_far_values(learned.configuration);
@@ -186,11 +185,12 @@ class StatesRun {
     output_.json["performance"] = states_json::of(performance);
   }
 
-  void analyse(const egps::Configuration& configuration, std::span<const Index> states,
+  /// `basis` is each row's state, or a cross-validation.
+  void analyse(const egps::Configuration& configuration, const auto& basis,
                plot::AnalysedRows rows) {
     constexpr std::array bases{"out_of_fold", "held_out", "given"};
     const egps::Analysis analysis =
-        egps::analyse(configuration, states, samples(), table_.outcomes,
+        egps::analyse(configuration, basis, samples(), table_.outcomes,
                       {.seed = context_.seed, .threads = context_.threads});
     if (output_.report)
       add_analysis(output_.report->heading("Analyses"), configuration, analysis, table_.outcomes,

@@ -132,13 +132,10 @@ inline Json blanks_of(const egps::Configuration& configuration) {
 }
 
 inline Json of(const egps::Prognosis& result) {
-  return {{"counts", tally_json(result.tally)},
-          {"lower", result.interval.lower},
-          {"upper", result.interval.upper},
-          {"binomial", of(result.binomial)},
-          {"goodness_of_fit", of(result.goodness_of_fit)},
-          {"chi_square", of(result.chi_square)},
-          {"fisher", of(result.fisher)}};
+  return {{"counts", tally_json(result.tally)},  {"share", result.share},
+          {"lower", result.interval.lower},      {"upper", result.interval.upper},
+          {"binomial", of(result.binomial)},     {"goodness_of_fit", of(result.goodness_of_fit)},
+          {"chi_square", of(result.chi_square)}, {"fisher", of(result.fisher)}};
 }
 
 inline Json of(const egps::SurvivalAnalysis& survival, const Labels& names) {
@@ -151,7 +148,9 @@ inline Json of(const egps::SurvivalAnalysis& survival, const Labels& names) {
                                   {"median", state.rows > 0 ? state.curve.median() : undefined},
                                   {"against_rest", of(state.against_rest)},
                                   {"log_hazard_ratio", state.log_hazard_ratio.estimate},
-                                  {"standard_error", state.log_hazard_ratio.standard_error}};
+                                  {"standard_error", state.log_hazard_ratio.standard_error},
+                                  {"lower", state.limits.lower},
+                                  {"upper", state.limits.upper}};
   return json;
 }
 

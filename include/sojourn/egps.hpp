@@ -3,6 +3,7 @@
 #include <sojourn/egps/analysis.hpp>
 #include <sojourn/egps/comparison.hpp>
 #include <sojourn/egps/configuration.hpp>
+#include <sojourn/egps/copies.hpp>
 #include <sojourn/egps/cross_validation.hpp>
 #include <sojourn/egps/far_values.hpp>
 #include <sojourn/egps/learn.hpp>

@@ -1,3 +1,8 @@
+#include <array>
+#include <cmath>
+#include <utility>
+#include <vector>
+
 #include <sojourn/egps.hpp>
 #include <sojourn/markov/passage_law.hpp>
 
@@ -142,6 +147,61 @@ TEST_CASE("out-of-fold states are named after the final ones") {
   const Agreement agreement =
       compare(states, found.size(), assign(found, samples.values()), found.size());
   CHECK(agreement.jaccard.diagonal().minCoeff() > 0.85);
+}
+
+TEST_CASE("cross-validated limits cover the truth of the final states") {
+  Random random(11);
+  // Type '+' is an event within a unit of time, with log odds 2 x0. Follow-up ends at 2.
+  const auto chance = [](double x) { return 1 / (1 + std::exp(-2 * x)); };
+  const auto draw = [&](Index rows) {
+    const Matrix<> values = simulated::normal_values(rows, 3, random);
+    Outcomes outcomes{.exits = {"death"}};
+    std::vector<Status> status;
+    for (const double x : values.col(0)) {
+      const double time = std::log1p(-random.uniform()) / std::log1p(-chance(x));
+      outcomes.follow_up.push_back({std::min(time, 2.0), time < 2 ? 0 : FollowUp::censored});
+      status.push_back(time < 1 ? Status::positive : Status::negative);
+    }
+    return std::pair(Samples(simulated::numbered_measures(3), values, status), outcomes);
+  };
+  const auto [population, fates] = draw(4000);
+
+  std::array<double, 3> tried{}, covered{};  // shares, curves and hazard ratios
+  const auto count = [&](std::size_t kind, double lower, double truth, double upper) {
+    tried[kind] += std::isnan(lower) ? 0 : 1;
+    covered[kind] += lower <= truth && truth <= upper ? 1 : 0;
+  };
+  double widths = 0.0;
+  for (int run = 0; run < 50; ++run) {
+    const auto [samples, outcomes] = draw(300);
+    const Configuration found = search_states(samples);
+    const Analysis analysis =
+        analyse(found, cross_validate(samples, stratified_folds(samples, 5, 1), {.threads = 1}),
+                samples, outcomes, {.most_rows = 0});
+    const std::vector<Index> states = assign(found, population);
+    const SurvivalAnalysis truth = survival_by_state(found, states, fates);
+    for (Index s = 0; s < found.size(); ++s) {
+      const Prognosis& result = analysis.prognosis[to_size(s)];
+      const StateSurvival& survival = analysis.survival.value().states[to_size(s)];
+      CHECK(result.tally == found[s].training);
+      if (result.tally.rows() == 0) continue;
+      const auto rows =
+          indices_where(population.size(), [&](Index i) { return states[to_size(i)] == s; });
+      const double share = population.values()(rows, 0).unaryExpr(chance).mean();
+      count(0, result.interval.lower, share, result.interval.upper);
+      count(1, survival.curve.at(1).lower, 1 - share, survival.curve.at(1).upper);
+      count(2, survival.limits.lower, truth.states[to_size(s)].log_hazard_ratio.estimate,
+            survival.limits.upper);
+      CHECK_THAT(result.share, WithinAbs(share, 0.3));
+      widths += result.interval.upper - result.interval.lower;
+    }
+  }
+  for (std::size_t kind = 0; kind < tried.size(); ++kind) {
+    CAPTURE(kind, tried[kind]);
+    CHECK(tried[kind] > 80);
+    CHECK(covered[kind] / tried[kind] > 0.91);
+  }
+  CHECK(widths / tried[0] < 0.33);
 }
 
 TEST_CASE("samples that are matched to other measures keep their roles") {

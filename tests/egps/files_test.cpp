@@ -1,5 +1,10 @@
 #include "support/files.hpp"
 
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <vector>
+
 #include <sojourn/egps.hpp>
 #include <sojourn/io/biomarkers.hpp>
 #include <sojourn/io/states_model.hpp>
@@ -54,6 +59,43 @@ TEST_CASE("repeated ids are subjects unless they are ignored") {
   const Biomarkers ignored = table_of(content, {.ignore = {"id"}});
   CHECK(ignored.samples.subjects() == 3);
   CHECK_THAT(ignored.warnings.at(0), mentions("not valid"));
+}
+
+TEST_CASE("a column that is named as an identifier is never a measure") {
+  for (const std::string name : {"id", "patient_id", "PatientID", "Subject", "subject no"}) {
+    const Biomarkers table = table_of(name + ",x,status\n1,1,1\n1,2,1\n2,3,0\n3,4,0\n");
+    CHECK(table.samples.subjects() == 3);
+    CHECK(table.samples.measures().size() == 1);
+    CHECK_THROWS_WITH(table_of(name + ",x,status\n1,1,1\n2,3,0\n3,4,0\n"), mentions("bookkeeping"));
+  }
+  CHECK_THROWS_WITH(table_of("sample_id,x,status\n1,1,1\n2,3,0\n"), mentions("bookkeeping"));
+  CHECK(table_of("id,patient,x,status\n1,a,1,1\n2,a,2,1\n3,b,3,0\n4,c,4,0\n", {.ignore = {"id"}})
+            .samples.subjects() == 3);
+  CHECK(table_of("PID,ID1,lipid,status\n0,1,1,1\n0,2,2,1\n1,3,3,0\n").samples.measures().size() ==
+        3);
+}
+
+TEST_CASE("copied rows are one subject, and rows that are equal by chance are not") {
+  Random random(3);
+  const auto read = [&](int copied, const auto& cell) {
+    std::vector<std::string> rows(200);
+    for (std::string& row : rows) {
+      const double shared = random.normal();
+      for (int j = 0; j < 4; ++j) row += text(cell(shared + random.normal()), ",");
+    }
+    std::string content = "a,b,c,d,status,fold\n";
+    for (int i = 0; i < 200 + copied; ++i)
+      content += text(rows[to_size(i % 200)], i % 2, ",", i % 3, "\n");
+    return table_of(content, {.folds = "fold"});
+  };
+  const Biomarkers copies = read(30, [](double x) { return x; });
+  CHECK(copies.samples.subjects() == 200);
+  CHECK(copies.samples.subject(229) == copies.samples.subject(29));
+  CHECK(copies.folds[229] == copies.folds[29]);
+  CHECK_THAT(copies.warnings.at(0), mentions("lines 202, 203"));
+  CHECK(read(1, [](double x) { return std::round(100 * x); }).samples.subjects() == 200);
+  CHECK_FALSE(read(0, [](double x) { return std::round(x); }).samples.has_repeats());
+  CHECK_FALSE(read(0, [](double x) { return std::max(x, 1.0); }).samples.has_repeats());
 }
 
 TEST_CASE("events coded 1 and 2 need their meaning") {

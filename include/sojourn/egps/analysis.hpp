@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <utility>
@@ -7,6 +8,7 @@
 
 #include <sojourn/egps/cross_validation.hpp>
 #include <sojourn/egps/detail/outcome_rows.hpp>
+#include <sojourn/egps/detail/reconciled.hpp>
 #include <sojourn/egps/differentiation.hpp>
 #include <sojourn/egps/learn.hpp>
 #include <sojourn/egps/prognosis.hpp>
@@ -22,7 +24,7 @@ namespace sojourn::egps {
                                                         const Samples& samples) {
   require(learned.certification == Certification::split &&
               learned.half.size() == samples.status().size(),
-          "no rows of these samples were held out; use out_of_fold_states");
+          "no rows of these samples were held out; use a cross-validation");
   std::vector<Index> states = assign(learned.configuration, detail::Screened(samples).samples());
   for (std::size_t row = 0; row < states.size(); ++row)
     if (learned.half[row] == 0) states[row] = unassigned;
@@ -40,9 +42,34 @@ struct Analysis {
   std::optional<Staging> staging{};
 };
 
-/// `states` should come from `held_out_states`, `out_of_fold_states` or new samples. Staging takes
-/// every visit. Prognosis takes a random one of each subject, as certification does. The rest take
-/// the first, since a later one is there only for having survived.
+namespace detail {
+
+/// The same states, for only a random usable row of each subject.
+[[nodiscard]] inline std::vector<Index> at_random_visits(std::span<const Index> states,
+                                                         const Samples& samples,
+                                                         std::uint64_t seed) {
+  std::vector<Index> usable = usable_rows(samples);
+  std::erase_if(usable, [&](Index row) { return states[to_size(row)] == unassigned; });
+  return only_rows(states, one_row_each(samples, usable, seed));
+}
+
+/// The same states, for only each subject's first row that has one.
+[[nodiscard]] inline std::vector<Index> at_first_visits(std::span<const Index> states,
+                                                        const Samples& samples,
+                                                        const Outcomes& outcomes) {
+  const auto has_state = [&](Index row) { return states[to_size(row)] != unassigned; };
+  std::vector<Index> first;
+  for (const std::vector<Index>& rows : visits_by_subject(samples, outcomes))
+    if (const auto row = std::ranges::find_if(rows, has_state); row != rows.end())
+      first.push_back(*row);
+  return only_rows(states, first);
+}
+
+}  // namespace detail
+
+/// `states` should come from `held_out_states` or new samples. Staging takes every visit. Prognosis
+/// takes a random one of each subject, as certification does. The rest take the first, since a
+/// later one is there only for having survived.
 [[nodiscard]] inline Analysis analyse(const Configuration& configuration,
                                       std::span<const Index> states, const Samples& samples,
                                       const Outcomes& outcomes = {},
@@ -52,18 +79,11 @@ struct Analysis {
     return analyse(configuration, states, matched_to(samples, configuration.measures()), outcomes,
                    options);
   detail::check_states(configuration, states, samples.size());
-  const auto has_state = [&](Index row) { return states[to_size(row)] != unassigned; };
-  std::vector<Index> usable = usable_rows(samples);
-  std::erase_if(usable, [&](Index row) { return !has_state(row); });
-  std::vector<Index> first_visits;
-  for (const std::vector<Index>& rows : visits_by_subject(samples, outcomes))
-    if (const auto row = std::ranges::find_if(rows, has_state); row != rows.end())
-      first_visits.push_back(*row);
-  const std::vector<Index> first = only_rows(states, first_visits);
+  const std::vector<Index> first = detail::at_first_visits(states, samples, outcomes);
 
   Analysis result{
-      .prognosis = prognosis(
-          configuration, only_rows(states, one_row_each(samples, usable, options.seed)), samples),
+      .prognosis = prognosis(configuration, detail::at_random_visits(states, samples, options.seed),
+                             samples),
       .between_states = differentiate(configuration, first, samples, options),
       .within_states =
           differentiate_within(configuration, first, samples, samples.status(), options)};
@@ -77,6 +97,26 @@ struct Analysis {
     result.regressions = regress_on_roles(configuration, first, samples, outcomes);
   if (samples.has_repeats() && !outcomes.visit.empty())
     result.staging = staging(configuration, states, samples, outcomes);
+  return result;
+}
+
+/// For the samples that the states were learned from. Each row is analysed in the state that its
+/// fold gives it. But the folds' regions are not the final ones, so the counts of prognosis and
+/// survival are those of the final states, and their estimates and limits draw on both.
+[[nodiscard]] inline Analysis analyse(const Configuration& configuration,
+                                      const CrossValidation& validation, const Samples& samples,
+                                      const Outcomes& outcomes = {},
+                                      const DifferentiationOptions& options = {}) {
+  const std::vector<Index> unseen = out_of_fold_states(configuration, validation, samples);
+  const std::vector<Index> own = assign(configuration, detail::Screened(samples).samples());
+  Analysis result = analyse(configuration, unseen, samples, outcomes, options);
+  detail::reconcile(
+      result.prognosis,
+      prognosis(configuration, detail::at_random_visits(own, samples, options.seed), samples));
+  if (result.survival)
+    detail::reconcile(*result.survival, configuration,
+                      detail::at_first_visits(own, samples, outcomes),
+                      detail::at_first_visits(unseen, samples, outcomes), outcomes);
   return result;
 }
 

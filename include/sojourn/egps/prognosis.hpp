@@ -9,10 +9,11 @@
 
 namespace sojourn::egps {
 
-/// (3a) How well a state foretells the status. The c-state has only its tally and interval.
+/// (3a) How well a state foretells the status. The c-state has only its tally, share and interval.
 struct Prognosis {
   Tally tally{};
-  ConfidenceInterval interval{};  ///< Clopper and Pearson's 95%, for the share of '+'.
+  double share = undefined;       ///< Of '+'.
+  ConfidenceInterval interval{};  ///< Clopper and Pearson's 95%, for that share.
   TestResult binomial{};          ///< One-sided: its type's share is above p0.
   TestResult goodness_of_fit{};   ///< The chi-square form of that, two-sided.
   TestResult chi_square{};        ///< Inside or outside, by status.
@@ -34,6 +35,7 @@ struct Prognosis {
     const Status type = configuration[s++].type;
     const Tally& in = result.tally;
     if (in.rows() == 0) continue;
+    result.share = in.share(Status::positive);
     result.interval = clopper_pearson(in.positives, in.rows());
     if (type == Status::unknown || overall.positives == 0 || overall.negatives == 0) continue;
 

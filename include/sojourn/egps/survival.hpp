@@ -17,6 +17,7 @@ struct StateSurvival {
   KaplanMeier curve{};
   TestResult against_rest{};       ///< The log-rank test.
   Coefficient log_hazard_ratio{};  ///< Against the reference state, by Cox regression.
+  ConfidenceInterval limits{};     ///< 95%, for that logarithm.
 };
 
 /// (3a) The time until follow-up ends in any exit, by state.
@@ -63,8 +64,11 @@ struct SurvivalAnalysis {
   for (Index i = 0; i < all.size(); ++i)
     if (groups[to_size(i)] < result.reference) indicators(i, groups[to_size(i)]) = 1.0;
   result.cox = fit_cox(all, indicators);
-  for (std::size_t s = 0; const Coefficient& coefficient : result.cox.coefficients)
+  for (std::size_t s = 0; const Coefficient& coefficient : result.cox.coefficients) {
+    const double margin = sojourn::detail::normal_margin(0.95) * coefficient.standard_error;
+    result.states[s].limits = {coefficient.estimate - margin, coefficient.estimate + margin};
     result.states[s++].log_hazard_ratio = coefficient;
+  }
   return result;
 }
 

@@ -18,7 +18,7 @@ struct BiomarkerOptions {
   std::string censored{};       ///< The event that means none, if not 0, FALSE, no or "censored".
   std::map<std::string, std::string> exits{};  ///< Names for the event's codes: {"2", "death"}.
   std::string subtype{};
-  std::string subject{};  ///< By default `id`, if its values repeat and it is not ignored.
+  std::string subject{};  ///< By default one such as `id` that repeats and is not ignored.
   std::string visit{};    ///< Orders a subject's rows. By default, falling `time` does.
   std::string folds{};
 

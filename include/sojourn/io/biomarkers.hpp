@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/egps/copies.hpp>
 #include <sojourn/egps/far_values.hpp>
 #include <sojourn/io/biomarker_options.hpp>
 #include <sojourn/io/detail/biomarker_columns.hpp>
@@ -29,6 +30,26 @@ struct Biomarkers {
   }
 };
 
+namespace detail {
+
+/// Makes a row and its copies one subject, in one fold.
+inline void join_copies(Biomarkers& table) {
+  const egps::Samples& samples = table.samples;
+  const std::vector<Index> originals = egps::original_rows(samples);
+  const std::vector<Index> copies = egps::indices_where(
+      samples.size(), [&](Index row) { return originals[to_size(row)] != row; });
+  if (copies.empty()) return;
+  table.warnings.push_back(table.places(copies) +
+                           ": every measure is the same as in an earlier row, so both are taken "
+                           "for one subject's; remove a row that was entered twice");
+  if (!table.folds.empty())
+    for (const Index row : copies)
+      table.folds[to_size(row)] = table.folds[to_size(originals[to_size(row)])];
+  table.samples = {samples.measures(), samples.values(), samples.status(), originals};
+}
+
+}  // namespace detail
+
 /// A table with these measures, such as those of saved states. Other columns do not matter.
 [[nodiscard]] inline Biomarkers read_biomarkers(const Csv& csv, std::vector<egps::Measure> measures,
                                                 const BiomarkerOptions& options) {
@@ -45,6 +66,9 @@ struct Biomarkers {
   for (Index row = 0; row < csv.rows(); ++row) table.lines.push_back(to_index(csv.line(row)));
   table.outcomes = detail::read_outcomes(csv, table.samples, options, table.warnings);
   if (!options.folds.empty()) table.folds = categories(csv, csv.column(options.folds)).codes;
+  if (!options.status.empty() && options.subject.empty() && options.visit.empty() &&
+      !table.samples.has_repeats())
+    detail::join_copies(table);
   return table;
 }
 

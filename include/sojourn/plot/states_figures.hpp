@@ -123,14 +123,14 @@ struct MeasureAxis {
   return chart;
 }
 
-/// Each state's share of '+' in the rows that chose it, and in rows that did not.
+/// Each state's share of '+' in the rows that chose it, and as estimated for new rows.
 [[nodiscard]] inline Chart purity_chart(const egps::Configuration& configuration,
                                         std::span<const egps::Prognosis> unseen) {
   Bars training{.label = "training rows", .colour = Colour::grey};
-  Bars tested{.label = "unseen rows, with 95% limits", .colour = Colour::sky};
+  Bars tested{.label = "new rows, with 95% limits", .colour = Colour::sky};
   for (Index s = 0; const egps::Prognosis& result : unseen) {
     training.y.push_back(configuration[s++].training.share(egps::Status::positive));
-    tested.y.push_back(result.tally.share(egps::Status::positive));
+    tested.y.push_back(result.share);
     tested.lower.push_back(result.interval.lower);
     tested.upper.push_back(result.interval.upper);
   }

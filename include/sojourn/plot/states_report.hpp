@@ -84,7 +84,10 @@ enum class AnalysedRows { out_of_fold, held_out, given };
     return "These analyses use only the half of the subjects that the learner did not see.";
   if (rows == AnalysedRows::given)
     return "These analyses are valid only if the states were learned from other subjects.";
-  return "In these analyses each row has the state given by a learner that did not see it. The "
+  return "The counts of prognosis and survival are those of the printed rules. Their estimates are "
+         "corrected by cross-validation, and the limits allow for that. Elsewhere each row has the "
+         "state "
+         "given by a learner that did not see it. The "
          "folds depend on one another, so the p-values describe, and certify nothing.";
 }
 
@@ -144,7 +147,8 @@ inline void add_analysis(Report& report, const egps::Configuration& configuratio
                          const AnalysisStyle& style = {}) {
   report.subheading("Prognosis").note(basis_sentence(style.rows));
   report.figure(svg(purity_chart(configuration, analysis.prognosis)),
-                "The share of type + in each state, among the rows that chose it and among others.",
+                "The share of type + in each state, among the rows that chose it and as estimated "
+                "for others.",
                 detail::figure_name(style, "purity"));
   report.table(prognosis_table(configuration, analysis.prognosis),
                "Status by state, counting each subject once. The binomial and goodness-of-fit "

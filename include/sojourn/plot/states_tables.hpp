@@ -178,8 +178,7 @@ struct WrittenRules {
   for (Index s = 0; const std::string& name : configuration.names()) {
     const egps::Prognosis& result = results[to_size(s)];
     table.add({name, result.tally.rows(),
-               detail::with_limits(result.tally.share(egps::Status::positive),
-                                   result.interval.lower, result.interval.upper)});
+               detail::with_limits(result.share, result.interval.lower, result.interval.upper)});
     if (configuration[s++].is_dedicated())
       table.rows.back().insert(
           table.rows.back().end(),
@@ -196,11 +195,9 @@ struct WrittenRules {
                          "hazard ratio (95% limits)"}};
   for (Index s = 0; const std::string& name : configuration.names()) {
     const egps::StateSurvival& state = survival.states[to_size(s)];
-    const Coefficient& effect = state.log_hazard_ratio;
-    const double margin = 1.959964 * effect.standard_error;
     const std::string ratio =
-        detail::with_limits(std::exp(effect.estimate), std::exp(effect.estimate - margin),
-                            std::exp(effect.estimate + margin));
+        detail::with_limits(std::exp(state.log_hazard_ratio.estimate), std::exp(state.limits.lower),
+                            std::exp(state.limits.upper));
     const bool is_reference = s++ == survival.reference;
     if (state.rows == 0) continue;
     table.add({name, state.rows, state.events,

@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -10,9 +11,45 @@
 #include <sojourn/io/detail/biomarker_measures.hpp>
 #include <sojourn/io/detail/biomarker_outcomes.hpp>
 #include <sojourn/io/detail/biomarker_warnings.hpp>
+#include <sojourn/io/detail/subject_names.hpp>
+#include <sojourn/io/detail/tables/bookkeeping.hpp>
 
 // Gives each column of a table of biomarkers the use that the options name.
 namespace sojourn::detail {
+
+/// A column that seems to say whose each row is.
+struct Identifiers {
+  Index column = 0;
+  std::vector<Index> codes{};  ///< Each blank has its own.
+  Index subjects = 0;
+  bool ignored = false;
+};
+
+/// By its name. But a `patient` or a `PID` of two values is a diagnosis.
+[[nodiscard]] inline std::optional<Identifiers> identifiers(const Csv& csv, Index column) {
+  if (!is_named_as_subject(csv.name(column))) return {};
+  Categories ids = categories(csv, column, {.missing = true, .case_variants = true});
+  if (ids.levels.size() <= 2 && lower_case(csv.name(column)) != "id") return {};
+  Index subjects = ids.levels.size();
+  for (Index& code : ids.codes) code = code < 0 ? subjects++ : code;
+  return Identifiers{.column = column, .codes = std::move(ids.codes), .subjects = subjects};
+}
+
+/// If no subject is given: of the identifiers that repeat, that with the fewest subjects. One that
+/// is ignored comes last.
+[[nodiscard]] inline std::optional<Identifiers> repeated_identifiers(
+    const Csv& csv, const BiomarkerOptions& options) {
+  std::optional<Identifiers> best;
+  for (Index j = 0; j < csv.columns() && options.subject.empty(); ++j) {
+    std::optional<Identifiers> ids = identifiers(csv, j);
+    if (!ids || ids->subjects == csv.rows()) continue;
+    ids->ignored = std::ranges::any_of(
+        options.ignore, [&](const std::string& name) { return csv.find(name) == j; });
+    if (!best || std::pair(ids->ignored, ids->subjects) < std::pair(best->ignored, best->subjects))
+      best = std::move(ids);
+  }
+  return best;
+}
 
 /// Whether each column is a measure.
 [[nodiscard]] inline std::vector<bool> measure_columns(const Csv& csv,
@@ -21,6 +58,7 @@ namespace sojourn::detail {
           "give the measures or the columns to ignore, not both");
   const ColumnFinder find(csv);
   std::vector<bool> chosen(to_size(csv.columns()), options.measures.empty());
+  if (const auto ids = repeated_identifiers(csv, options)) chosen[to_size(ids->column)] = false;
   for (const std::string& name : options.measures) chosen[to_size(find(name))] = true;
   for (const std::string& name : options.ignore) chosen[to_size(find(name))] = false;
   for (const std::string& name : {options.status, options.time, options.event, options.subtype,
@@ -36,11 +74,13 @@ namespace sojourn::detail {
 
 /// The status must not be learned from its own bookkeeping.
 inline void refuse_bookkeeping(const Csv& csv, const std::vector<bool>& is_measure) {
-  constexpr std::array<std::string_view, 7> usual{"id",      "day",  "time",  "event",
+  constexpr std::array<std::string_view, 6> usual{"day",     "time", "event",
                                                   "subtype", "fold", "status"};
   Labels found;
   for (Index j = 0; j < csv.columns(); ++j)
-    if (is_measure[to_size(j)] && std::ranges::find(usual, lower_case(csv.name(j))) != usual.end())
+    if (is_measure[to_size(j)] &&
+        (std::ranges::find(usual, lower_case(csv.name(j))) != usual.end() ||
+         words_of_name(csv.name(j)).back() == "id" || identifiers(csv, j)))
       found.add(csv.name(j));
   require(found.size() == 0, csv.place(-1), ": ", found.listed(),
           " may be bookkeeping that gives the status away; give each such column its role, ignore "
@@ -75,20 +115,14 @@ inline void refuse_bookkeeping(const Csv& csv, const std::vector<bool>& is_measu
                                                       const BiomarkerOptions& options,
                                                       std::vector<std::string>& warnings) {
   if (!options.subject.empty()) return categories(csv, csv.column(options.subject)).codes;
-  const auto id = csv.find("id");
-  if (!id || options.status.empty()) return {};
-  Categories ids = categories(csv, *id, {.missing = true, .case_variants = true});
-  for (Index fresh = -1; Index & code : ids.codes) code = code < 0 ? fresh-- : code;
-  if (std::ranges::count_if(ids.codes, [](Index code) { return code >= 0; }) == ids.levels.size())
-    return {};
-  const bool ignored = std::ranges::any_of(
-      options.ignore, [&](const std::string& name) { return csv.find(name) == id; });
-  warnings.push_back(
-      text("the values of ", in_quotes(csv.name(*id)), " repeat, ",
-           ignored ? "but it is ignored: if they are subjects, certification is not valid without "
+  std::optional<Identifiers> ids = repeated_identifiers(csv, options);
+  if (!ids || options.status.empty()) return {};
+  warnings.push_back(text(
+      "the values of ", in_quotes(csv.name(ids->column)), " repeat, ",
+      ids->ignored ? "but it is ignored: if they are subjects, certification is not valid without "
                      "--subject"
                    : "so they are taken for subjects"));
-  return ignored ? std::vector<Index>() : std::move(ids.codes);
+  return ids->ignored ? std::vector<Index>() : std::move(ids->codes);
 }
 
 /// A column to ignore must exist, and cannot be one that the measures need.
