@@ -342,4 +342,12 @@ TEST_CASE("a life table adds the time of entry to the age, for a cohort as for o
                WithinRel(annuity(0.02, 2) + std::exp(-0.04) / 0.2, 1e-4));
 }
 
+TEST_CASE("patients who are alike keep their weight in a cohort's rewards") {
+  const PrognosticModel model = prognostic_model(to_flowgraph(
+      ContinuousChain({"well", "ill", "dead"}, Matrix<>{{0, 0, 0.1}, {0, 0, 0.5}, {0, 0, 0}})));
+  const std::vector<PatientRow> cohort{{.from = 0}, {.from = 1}, {.from = 0, .weight = 2}};
+  CHECK_THAT(value_rewards(reward_model(model, cohort), {}, {.horizon = 20})["life_years"].value,
+             WithinRel(0.75 * annuity(0.1, 20) + 0.25 * annuity(0.5, 20), 1e-4));
+}
+
 }  // namespace rewards_test

@@ -3,12 +3,12 @@
 #include <cmath>
 #include <functional>
 #include <span>
-#include <tuple>
 #include <utility>
 #include <vector>
 
 #include <sojourn/core/detail/indices.hpp>
 #include <sojourn/core/parallel.hpp>
+#include <sojourn/prognosis/detail/alike_patients.hpp>
 #include <sojourn/prognosis/detail/reported_values.hpp>
 
 // The mean over a cohort of each patient's values y, in several scenarios, with its variance.
@@ -28,7 +28,11 @@ class CohortMeans {
               std::vector<PatientRow> patients, std::vector<Scenario> scenarios,
               const ParallelOptions& options)
       : scenarios_(std::move(scenarios)), size_(layout.size()), subjects_(std::ssize(patients)) {
-    join_alike(std::move(patients));
+    AlikePatients alike = join_alike(std::move(patients));
+    rows_ = std::move(alike.rows);
+    squared_weights_ = std::move(alike.squared_weights);
+    weights_.resize(std::ssize(rows_));
+    std::ranges::transform(rows_, weights_.begin(), &PatientRow::weight);
     const DeltaDraws draws{model.directions};
     // An accurate solution costs about four rough ones.
     const auto work = static_cast<double>(4 * std::ssize(rows_));
@@ -77,30 +81,6 @@ class CohortMeans {
   /// The gradient is a mean over so many patients, spread evenly over the cohort's risks. That errs
   /// in a standard error by a percent or two.
   static constexpr Index sample_size = 128;
-
-  /// Patients who differ in nothing share one row.
-  void join_alike(std::vector<PatientRow> patients) {
-    const auto present = [](const PatientRow& row) {
-      return std::tuple(row.from, row.elapsed, std::isnan(row.entered) ? -infinity : row.entered);
-    };
-    const auto is_before = [&](const PatientRow& a, const PatientRow& b) {
-      if (present(a) != present(b)) return present(a) < present(b);
-      return std::lexicographical_compare(a.x.begin(), a.x.end(), b.x.begin(), b.x.end());
-    };
-    std::ranges::stable_sort(patients, is_before);
-    double total = 0.0;
-    for (const PatientRow& row : patients) total += row.weight;
-    weights_.setZero(subjects_);
-    squared_weights_.setZero(subjects_);
-    for (PatientRow& row : patients) {
-      const double weight = row.weight / total;
-      if (rows_.empty() || is_before(rows_.back(), row)) rows_.push_back(std::move(row));
-      weights_[std::ssize(rows_) - 1] += weight;
-      squared_weights_[std::ssize(rows_) - 1] += weight * weight;
-    }
-    weights_.conservativeResize(std::ssize(rows_));
-    squared_weights_.conservativeResize(std::ssize(rows_));
-  }
 
   /// All the patients in the first scenario, then all in the next, and so on.
   [[nodiscard]] std::vector<PatientRow> in_scenarios(std::span<const PatientRow> patients) const {

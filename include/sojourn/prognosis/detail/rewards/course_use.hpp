@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <sojourn/prognosis/courses.hpp>
+#include <sojourn/prognosis/detail/alike_patients.hpp>
 #include <sojourn/prognosis/detail/rewards/time_panels.hpp>
 #include <sojourn/prognosis/patients.hpp>
 #include <sojourn/prognosis/reward_model.hpp>
@@ -83,7 +84,8 @@ class CourseUse {
   CourseUse(std::shared_ptr<const PrognosticModel> model, const std::vector<PatientRow>& rows,
             UseQuestion question)
       : model_(std::move(model)),
-        rows_(question.rough ? representatives(*model_, rows, Rules::patients) : rows),
+        rows_(question.rough ? representatives(*model_, rows, Rules::patients)
+                             : join_alike(rows).rows),
         question_(std::move(question)),
         is_left_(to_size(model_->states.size())),
         panels_(lay_panels()),
