@@ -24,6 +24,7 @@ struct LearnArguments {
   std::string folds;
   Index bootstrap = 0;
   double confidence = 0.95;
+  bool measures_only = false;
 };
 
 inline void add_learn_columns(Command& command, LearnArguments& a) {
@@ -78,6 +79,8 @@ inline void add_learn_options(Command& command, LearnArguments& a) {
   command.option("--noisy-max", a.noisy_max, "Nodes with a noisy-MAX table").value("NODE,...");
   command.flag("--steady", s.steady_outcome, "The outcome's table may not change with the slice")
       .needs("--event");
+  command.flag("--no-usual-levels", a.measures_only,
+               "Add no node for a noisy measure's running mean");
   command.option("--prior", s.prior, "The pooled row's weight, in counts for each state");
   command.option("--times", a.times, "When to give risks").needs("--event");
   command
@@ -126,6 +129,7 @@ class LearnNames {
 
   [[nodiscard]] dbn::StructureOptions structure() const {
     dbn::StructureOptions options = a_.structure;
+    options.usual_levels = !a_.measures_only;
     for (const Assignment& item : a_.cuts.assignments(names_))
       parse_value(item.value, options.cuts[node(item.name)]);
     for (const std::string& item : a_.required) options.required.push_back(arc(item));

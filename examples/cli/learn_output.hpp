@@ -60,7 +60,8 @@ inline Json learned_json(const dbn::LearnedNetwork& learned) {
     json.update({{"first_arcs", arc_pairs(named_arcs(network, dbn::Slice::first))},
                  {"slice_length", *length},
                  {"slices", learned.slices},
-                 {"constants", learned.constants}});
+                 {"constants", learned.constants},
+                 {"usual_levels", learned.usual_levels}});
   if (!learned.outcome.empty())
     json.update({{"outcome", learned.outcome}, {"interactions", Json::array()}});
   for (const auto& [parents, with_time] : learned.interactions)

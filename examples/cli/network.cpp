@@ -22,7 +22,7 @@ namespace {
 
 std::string joined_words(const std::vector<std::string>& words) {
   std::string all;
-  for (const auto& word : words) all += (all.empty() ? "" : ", ") + plot::printable(word);
+  for (const auto& word : words) sojourn::detail::add_item(all, plot::printable(word));
   return all;
 }
 
@@ -36,7 +36,9 @@ dbn::Network typed_network(const NetworkArguments& arguments, const Context& con
   if (!arguments.slice_length) return network;
   require(*arguments.slice_length > 0 && *arguments.slice_length < infinity,
           "--slice-length: it must be positive and finite");
-  return {network.nodes(), network.tables(), {.slice_length = arguments.slice_length}};
+  dbn::NetworkOptions options = network.options();
+  options.slice_length = arguments.slice_length;
+  return {network.nodes(), network.tables(), options};
 }
 
 /// One run of the subcommand. Each part adds to the text, the JSON and the report.

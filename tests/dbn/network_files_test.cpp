@@ -184,7 +184,7 @@ TEST_CASE("XMLBIF is read in pyAgrum's naming, and version 1 of a saved network 
   CHECK(to_xmlbif(saved) == read_file(in_repository(xmlbif_file)));
   CHECK(edited(xmlbif_file, "0.9 0.1", "0.9 <!-- stays well --> 0.1") == saved);
   CHECK_FALSE(edited(xmlbif_file, "TABLE", "table", {.as_static = true}).is_dynamic());
-  CHECK_THROWS_WITH(edited(xmlbif_file, "network 1", "network 4"), mentions("versions 1 to 3"));
+  CHECK_THROWS_WITH(edited(xmlbif_file, "network 1", "network 5"), mentions("versions 1 to 4"));
   CHECK_THROWS_WITH(edited(xmlbif_file, "nature", "decision"),
                     mentions("'Ill0' has the type 'decision'"));
   CHECK_THROWS_WITH(edited(xmlbif_file, "Illt</NAME>\n    <OUTCOME>no", "Illt</NAME><OUTCOME>No"),

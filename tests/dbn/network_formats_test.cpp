@@ -21,6 +21,7 @@ constexpr const char* hugin_file = "tests/fuzz/seeds/fever.net";
 constexpr const char* noisy_file = "tests/fuzz/seeds/noisy.xdsl";
 constexpr const char* version_2_file = "tests/data/models/network_2.bifxml";
 constexpr const char* version_3_file = "tests/data/models/network_3.bifxml";
+constexpr const char* version_4_file = "tests/data/models/network_4.bifxml";
 
 /// It has all that version 2 of the format adds.
 Network binned_and_ageing() {
@@ -88,6 +89,25 @@ TEST_CASE("a saved formula keeps its product terms") {
   CHECK_THROWS_WITH(with_term("0 1e300 1e300 1"), mentions("product term of 'dead' overflows"));
   CHECK_THROWS_WITH(with_term("0 x 1 1"), mentions("is not a number"));
   CHECK_THROWS_WITH(edited(version_3_file, "logistic", "noisy_max"), mentions("only a logistic"));
+}
+
+TEST_CASE("a saved network keeps its outcome, which a patient who is seen has not had") {
+  const Network network = read_network(in_repository(version_4_file));
+  CHECK(network.outcome() == 1U);
+  CHECK(parse_network(to_xmlbif(network), "saved") == network);
+  CHECK(network.with_tables(network.tables()) == network);
+  CHECK_THROWS_WITH(edited(version_4_file, "outcome dead", "outcome gone"), mentions("'gone'"));
+
+  const auto dead = [&](const std::string& findings) {
+    const Evidence patient = read_evidence(Csv(findings, "file"), network);
+    return Vector<>(smooth(network, patient, {.steps = 4})("dead", "yes"));
+  };
+  const Vector<> seen = dead("slice,node,state\n3,ill,yes\n");
+  CHECK(seen[3] == 0);
+  CHECK_THAT(seen[4], WithinAbs(0.25, 1e-12));
+  const Vector<> died = dead("slice,node,state\n1,ill,no\n2,dead,yes\n3,ill,yes\n");
+  CHECK(died[1] == 0);
+  CHECK_THAT(died[2], WithinAbs(1, 1e-12));
 }
 
 TEST_CASE("product terms are refitted, and follow their table when it is rearranged") {

@@ -42,6 +42,16 @@ template <Printable... Parts>
   return out.str();
 }
 
+namespace detail {
+
+/// Adds an item, which is the parts joined, to a list with commas.
+template <Printable... Parts>
+void add_item(std::string& list, const Parts&... parts) {
+  list += text(list.empty() ? "" : ", ", parts...);
+}
+
+}  // namespace detail
+
 /// Throws an `Error` whose message is the parts, joined. It stays out of the loops that may call
 /// it.
 template <std::derived_from<std::exception> Error = InputError, Printable... Parts>

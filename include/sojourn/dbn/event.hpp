@@ -44,7 +44,7 @@ template <std::convertible_to<std::string>... States>
 [[nodiscard]] inline std::string describe(const Event& event) {
   std::string words;
   for (const auto& [node, states] : event.conditions) {
-    words += text(words.empty() ? "" : ", ", node.previous ? "previous " : "", node.name, " =");
+    sojourn::detail::add_item(words, node.previous ? "previous " : "", node.name, " =");
     for (const auto& state : states) words += (&state == states.data() ? " " : " or ") + state;
   }
   return words;

@@ -159,6 +159,21 @@ class Evidence {
   double log_scale_ = 0;
 };
 
+/// Whoever is seen has had no exit. This adds that the network's outcome, if it has one, is in its
+/// first state in each slice with a finding, up to any exit that is itself found.
+[[nodiscard]] inline Evidence with_survival(const Network& network, Evidence evidence) {
+  const std::optional<std::size_t> outcome = network.outcome();
+  for (Index t = 1; outcome && t <= evidence.last_slice(); ++t) {
+    const auto& soft = evidence.likelihoods();
+    if (evidence.state(t, *outcome).value_or(0) > 0 || soft.contains({t, *outcome})) break;
+    const auto is_found = [](std::uint32_t state) { return state != Evidence::unknown; };
+    if (std::ranges::any_of(evidence.states(t), is_found) ||
+        soft.lower_bound({t, 0}) != soft.lower_bound({t + 1, 0}))
+      evidence.observe(t, *outcome, 0);
+  }
+  return evidence;
+}
+
 namespace detail {
 
 inline void check_evidence(const Network& network, const Evidence& evidence) {
@@ -174,8 +189,8 @@ inline void check_evidence(const Network& network, const Evidence& evidence) {
   for (std::size_t node = 0; node < nodes.size() && found.size() < most_shown; ++node) {
     const auto state = evidence.state(slice, node);
     if (!state && !evidence.likelihoods().contains({slice, node})) continue;
-    found += (found.empty() ? "" : ", ") + nodes.name(node) +
-             (state ? " = " + nodes.states(node)[to_index(*state)] : " (soft)");
+    sojourn::detail::add_item(found, nodes.name(node),
+                              state ? " = " + nodes.states(node)[to_index(*state)] : " (soft)");
   }
   throw ImpossibleEvidence(slice,
                            text("the evidence is impossible at slice ", slice, ": ", found,

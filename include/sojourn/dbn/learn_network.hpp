@@ -30,7 +30,7 @@ struct Interaction {
 };
 
 struct LearnedNetwork {
-  Network network;        ///< A node for each variable, and then one for the outcome.
+  Network network;        ///< A node for each variable, then the usual levels, then the outcome.
   std::string outcome{};  ///< The name of that node; empty if there is none.
   /// log L - k log(n) / 2 at the tables of greatest likelihood, whichever score was searched.
   double score = 0;
@@ -44,6 +44,7 @@ struct LearnedNetwork {
   std::vector<std::string> constants{};  ///< Variables that change within no subject.
   std::vector<std::string> warnings{};
   std::vector<Interaction> interactions{};
+  std::vector<std::string> usual_levels{};  ///< The nodes that are running means of noisy ones.
 
   /// Those of a later slice, if the network has any.
   [[nodiscard]] std::vector<NamedArc> arcs() const {
@@ -69,7 +70,7 @@ inline void warn_of_structure(const Study& study, const StructureLearner& learne
                               LearnedNetwork& learned) {
   const Nodes& nodes = learned.network.nodes();
   Labels alike, scarce;
-  for (std::size_t node = 0; node < study.size(); ++node) {
+  for (std::size_t node = 0; node < study.measures(); ++node) {
     if (nodes.state_count(node) == 1) alike.add(nodes.name(node));
     if (4 * learned.gaps[node] > 3 * learned.slices) scarce.add(nodes.name(node));
     const std::vector<Code>& states = learner.slices().states[node];
@@ -101,7 +102,8 @@ inline void warn_of_structure(const Study& study, const StructureLearner& learne
 [[nodiscard]] inline LearnedNetwork learn_network(DataTable table,
                                                   const StructureOptions& options = {}) {
   using namespace detail;
-  const Study study(std::move(table), options);
+  Study study(std::move(table), options);
+  drop_idle_levels(study);
   const std::vector<Index> everyone = study.everyone();
   const StructureLearner learner(study, study.nodes(everyone), everyone, Random(options.seed),
                                  {options.threads, options.progress});
@@ -121,6 +123,8 @@ inline void warn_of_structure(const Study& study, const StructureLearner& learne
   for (const Gap& gap : learner.gaps()) learned.gaps[gap.node] += to_index(gap.end - gap.first);
   for (std::size_t node = 0; node < study.size(); ++node)
     if (study.is_constant(node)) learned.constants.push_back(study.names()[to_index(node)]);
+  for (std::size_t node = study.measures(); node < study.size(); ++node)
+    learned.usual_levels.push_back(study.names()[to_index(node)]);
   if (!learner.gaps().empty()) {
     std::optional<double> exact;
     if (learned.outcome.empty())

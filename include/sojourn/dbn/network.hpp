@@ -39,19 +39,26 @@ class Network {
       }
       if (!tables_[slice].empty()) sort_nodes(slice);
     }
+    if (!options.outcome.empty()) outcome_ = nodes_.index(options.outcome);
+    require(!outcome_ || is_dynamic(), "a static network has no outcome in time");
     std::ranges::sort(changes_);
     changes_.erase(std::unique(changes_.begin(), changes_.end()), changes_.end());
   }
 
-  /// The same nodes and length of slice, with other tables.
+  /// The same nodes and options, with other tables.
   [[nodiscard]] Network with_tables(Tables tables) const {
-    return {nodes_, std::move(tables), {.slice_length = slice_length_}};
+    return {nodes_, std::move(tables), options()};
+  }
+
+  [[nodiscard]] NetworkOptions options() const {
+    return {.slice_length = slice_length_, .outcome = outcome_ ? nodes_.name(*outcome_) : ""};
   }
 
   [[nodiscard]] const Nodes& nodes() const { return nodes_; }
   [[nodiscard]] bool is_dynamic() const { return !tables_.later.empty(); }
 
   [[nodiscard]] std::optional<double> slice_length() const { return slice_length_; }
+  [[nodiscard]] std::optional<std::size_t> outcome() const { return outcome_; }
 
   /// The slice that is nearest to a time since slice 0.
   [[nodiscard]] Index slice_of(double time) const {
@@ -155,6 +162,7 @@ class Network {
   Nodes nodes_;
   Tables tables_;
   std::optional<double> slice_length_;
+  std::optional<std::size_t> outcome_;
   BySlice<std::vector<std::size_t>> order_;
   std::vector<Index> changes_;
 };

@@ -99,7 +99,7 @@ namespace detail {
   require(asked.replicates >= 2 && asked.replicates <= most_replicates,
           "the resamples must be from 2 to ", most_replicates, ", not ", asked.replicates);
   const double tail = sojourn::detail::tail_beyond(asked.confidence);
-  const Study study(std::move(table), options);
+  Study study(std::move(table), options);
   const auto& outcome = study.table().outcome;
   require(asked.target.empty() || !study.is_dynamic(), "a target is for cases, and not for visits");
   require(outcome || (asked.times.empty() && (asked.patients.empty() || !asked.target.empty())),
@@ -107,6 +107,7 @@ namespace detail {
   require<LimitError>(asked.patients.size() * (asked.times.size() + 1) <=
                           most_entries / to_size(asked.replicates) / 4,
                       "there are too many patients and times for ", asked.replicates, " resamples");
+  drop_idle_levels(study);
   const Nodes nodes = study.nodes(study.everyone());
   std::vector<std::vector<NamedArc>> arcs(to_size(asked.replicates));
   std::vector risks(asked.patients.size(), std::vector<Matrix<>>(arcs.size()));

@@ -41,7 +41,7 @@ inline void for_each_fold(
 
 /// Enters a row's values in slice t, in place of any that are there.
 inline void observe_row(const Study& study, std::size_t row, Index t, Evidence& known) {
-  for (std::size_t node = 0; node < study.size(); ++node)
+  for (std::size_t node = 0; node < study.measures(); ++node)
     if (const Code state =
             Study::code(study.table().variables[node], known.nodes().bins(node), row);
         state != Variable::missing)
@@ -119,7 +119,7 @@ inline void allow_for_repeats(RiskScores& scores, std::vector<Observation> waits
                                                const std::vector<std::string>& targets,
                                                const ValidationOptions& asked) {
   using namespace detail;
-  const Study study(std::move(table), options);
+  Study study(std::move(table), options);
   const auto& outcome = study.table().outcome;
   const auto& slicing = study.slicing();
   if (!outcome || !slicing) refuse("the table has no outcome");
@@ -137,6 +137,7 @@ inline void allow_for_repeats(RiskScores& scores, std::vector<Observation> waits
   for (int i = 1, points = 10; asked.curve && i <= points; ++i)
     times.push_back(std::ranges::max(asked.times) * i / points);
 
+  drop_idle_levels(study);
   Matrix<> risks = Matrix<>::Zero(std::ssize(waits), std::ssize(times));
   for_each_fold(study, folds, asked, [&](const Network& network, std::span<const Index> held_out) {
     for (const Index subject : held_out)

@@ -106,6 +106,8 @@ using Tables = BySlice<std::vector<Table>>;
 struct NetworkOptions {
   bool rescale = false;  ///< Divide each row by its sum, however far that is from 1.
   std::optional<double> slice_length{};  ///< The time that a slice lasts, in any unit.
+  /// A node that ends follow-up when it leaves its first state, so that nothing more is found.
+  std::string outcome{};
 };
 
 inline constexpr Index latest_change = 1'000'000;  ///< The last slice at which a table may change.

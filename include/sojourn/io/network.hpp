@@ -93,6 +93,9 @@ namespace sojourn {
       definitions += detail::table_elements(table, nodes.state_count(node)) + "  </DEFINITION>\n";
     }
   }
+  if (const auto outcome = network.outcome())
+    variables.insert(
+        0, detail::xml_property("outcome", ' ' + detail::escape(nodes.name(*outcome))).substr(2));
   if (const auto length = network.slice_length())
     variables.insert(0, detail::list_property("slice_length", std::vector{*length}).substr(2));
   return text("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<BIF VERSION=\"0.3\">\n<NETWORK>\n",

@@ -207,7 +207,7 @@ class SequencesReader {
     std::string list;
     for (Index j = 0; j < csv_.columns(); ++j)
       if (j != id_ && j != step_ && j != state_)
-        list += (list.empty() ? "" : ", ") + in_quotes(csv_.name(j));
+        sojourn::detail::add_item(list, in_quotes(csv_.name(j)));
     if (!list.empty())
       result_.warnings.push_back(text(csv_.place(-1), ": a chain does not use ", list));
   }

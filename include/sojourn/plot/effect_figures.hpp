@@ -25,7 +25,7 @@ namespace sojourn::plot {
   for (const auto& [holds, words] :
        {std::pair(effect.bends, "bends"), std::pair(effect.drifts, "changes with time"),
         std::pair(effect.interacts, "interacts")})
-    if (holds) shape += text(shape.empty() ? "" : ", ", words);
+    if (holds) sojourn::detail::add_item(shape, words);
   return shape.empty() ? "constant" : shape;
 }
 

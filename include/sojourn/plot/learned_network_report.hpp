@@ -31,6 +31,9 @@ namespace sojourn::plot {
                   " slices have a visit.");
   else
     words += " cases.";
+  if (!learned.usual_levels.empty())
+    words += text(" Noisy measures have a node for their running mean: ",
+                  Labels(learned.usual_levels).listed(), ".");
   return words + text(" Its score, log L - k log(n) / 2, is ", learned.simulated ? "about " : "",
                       fixed(learned.score, learned.simulated ? 0 : 2),
                       ", with k = ", learned.parameters, ".");
@@ -92,16 +95,14 @@ inline void add_learned_structure(Report& report, const dbn::LearnedNetwork& lea
   Table table{.header = {"Node", "States", "Missing", "Parents"}};
   for (std::size_t node = 0; node < nodes.size(); ++node) {
     std::string states, parents;
-    const auto append = [](std::string& list, const std::string& item) {
-      list += (list.empty() ? "" : ", ") + item;
-    };
-    for (const double cut : nodes.bins(node).cuts) append(states, text(cut));
+    using sojourn::detail::add_item;
+    for (const double cut : nodes.bins(node).cuts) add_item(states, cut);
     if (nodes.is_binned(node))
       states.insert(0, "cut at ");
     else
-      for (const std::string& state : nodes.states(node)) append(states, state);
+      for (const std::string& state : nodes.states(node)) add_item(states, state);
     for (const dbn::NamedArc& arc : arcs)
-      if (arc.to == nodes.name(node)) append(parents, arc.parent());
+      if (arc.to == nodes.name(node)) add_item(parents, arc.parent());
     if (std::ranges::count(learned.constants, nodes.name(node)) > 0)
       parents.insert(0, parents.empty() ? "(constant)" : "(constant) in slice 0: ");
     const double gaps = node < learned.gaps.size() ? static_cast<double>(learned.gaps[node]) : 0;

@@ -27,7 +27,7 @@ namespace detail {
 /// As the option --moves takes them, with spaces at which a report can break the line.
 [[nodiscard]] inline std::string listed_moves(const std::vector<Move>& moves) {
   std::string list;
-  for (const Move& move : moves) list += text(list.empty() ? "" : ", ", move.from, ":", move.to);
+  for (const Move& move : moves) sojourn::detail::add_item(list, move.from, ":", move.to);
   return list;
 }
 

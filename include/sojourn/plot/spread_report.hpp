@@ -25,7 +25,7 @@ namespace sojourn::plot {
   std::string names;
   for (Index i = 0; i < problem.start.size(); ++i)
     if (problem.target[i] == 0 && problem.generic[i] == 0)
-      names += text(names.empty() ? "" : ", ", problem.start.states()[i], " (", i + 1, ")");
+      sojourn::detail::add_item(names, problem.start.states()[i], " (", i + 1, ")");
   return names.empty() ? names : "Neither distribution has a share at " + names + ".";
 }
 

@@ -36,6 +36,7 @@ class ArcRules {
     for (const NamedArc& arc : options.forbidden) forbid(arc);
     for (const NamedArc& arc : options.required) insist(arc);
     for (const auto& [name, form] : options.forms) make_compact(name, form);
+    for (std::size_t level = study.measures(); level < n; ++level) follow_source(level);
   }
 
   [[nodiscard]] const std::vector<ParentRules>& operator[](Slice slice) const {
@@ -76,6 +77,26 @@ class ArcRules {
     std::vector<bool>& allowed = rules_.later[node].allowed = rules_.first[node].allowed;
     for (std::size_t parent = 0; parent < n; ++parent)
       allowed.push_back(!study_->is_constant(parent));
+  }
+
+  /// A usual level depends on its measure and on its own past. It may be a parent, from the slice
+  /// before, wherever its measure may.
+  void follow_source(std::size_t level) {
+    const std::size_t n = study_->size(), source = study_->source(level);
+    for (std::size_t node = 0; node < study_->measures(); ++node) {
+      rules_.first[node].allowed[level] = false;
+      if (study_->is_constant(node)) continue;
+      std::vector<bool>& allowed = rules_.later[node].allowed;
+      allowed[level] = false;
+      allowed[n + level] = allowed[n + source];
+    }
+    if (study_->table().outcome) outcome_.allowed[level] = outcome_.allowed[source];
+    for (const Slice slice : both_slices) {
+      ParentRules& rules = rules_[slice][level];
+      rules.required = slice == Slice::first ? ColumnSet{source} : ColumnSet{source, n + level};
+      for (std::size_t column = 0; column < rules.allowed.size(); ++column)
+        rules.allowed[column] = std::ranges::binary_search(rules.required, column);
+    }
   }
 
   [[nodiscard]] bool is_outcome(const std::string& name) const {

@@ -75,6 +75,7 @@ class StructureLearner {
     if (const auto& slicing = study_->slicing()) options.slice_length = slicing->length();
     const auto& outcome = study_->table().outcome;
     if (!outcome || !outcome_) return {nodes_, tables_, options};
+    options.outcome = outcome->name;
     Labels names = nodes_.names(), exits{"none"};
     std::vector<Labels> states;
     std::vector<Bins> bins;
@@ -167,7 +168,8 @@ class StructureLearner {
     };
     ColumnSet earlier;
     for (const std::size_t node : graphs_.first.order) {
-      if (!std::ranges::binary_search(factors, node)) continue;
+      if (std::ranges::none_of(factors, [&](auto f) { return study_->source(f) == node; }))
+        continue;
       const ParentRules& rules = rules_[Slice::first][node];
       ColumnSet& parents = graphs_.first.parents[node];
       std::optional<Form>& form = forms_.first[node];
@@ -327,5 +329,21 @@ class StructureLearner {
   Counts counts_;
   Tables tables_;
 };
+
+/// Drops the usual levels on which no other node depends, in a network learned from everyone.
+inline void drop_idle_levels(Study& study) {
+  if (study.size() == study.measures()) return;
+  const StructureOptions& options = study.options();
+  const auto tick = [&](double) { return !options.progress || options.progress(0); };
+  const std::vector<Index> everyone = study.everyone();
+  const Network network = StructureLearner(study, study.nodes(everyone), everyone,
+                                           Random(options.seed), {options.threads, tick})
+                              .network();
+  std::vector<bool> has_child(network.nodes().size());
+  for (std::size_t node = 0; node < has_child.size(); ++node)
+    for (const Parent& parent : network.table(Slice::later, node).parents)
+      if (parent.node != node) has_child[parent.node] = true;
+  study.keep_levels(has_child);
+}
 
 }  // namespace sojourn::dbn::detail

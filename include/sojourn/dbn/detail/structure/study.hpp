@@ -10,6 +10,7 @@
 #include <sojourn/core/detail/indices.hpp>
 #include <sojourn/dbn/detail/structure/counting.hpp>
 #include <sojourn/dbn/detail/structure/slicing.hpp>
+#include <sojourn/dbn/detail/structure/usual_level.hpp>
 #include <sojourn/dbn/structure_options.hpp>
 
 namespace sojourn::dbn::detail {
@@ -31,7 +32,8 @@ struct CodedSlices {
 };
 
 /// A table that has been checked and cut into slices. What it settles is shared by every fold and
-/// resample: the length of a slice, which nodes are constant, and which numbers need no bins.
+/// resample: the length of a slice, which nodes are constant, which numbers need no bins, and which
+/// measures have a usual level. The nodes are the measures, and then those levels.
 class Study {
  public:
   Study(DataTable table, const StructureOptions& options)
@@ -48,6 +50,7 @@ class Study {
     }
     if (!table_.outcome && slicing_->starts().back() == subjects())
       throw NoEstimate(text("with slices of length ", slicing_->length(), ", no subject has two"));
+    if (options.usual_levels && options.most_parents.value_or(2) >= 2) add_usual_levels();
   }
   Study(const Study&) = delete;
   Study& operator=(const Study&) = delete;
@@ -58,11 +61,17 @@ class Study {
   [[nodiscard]] const Labels& names() const { return names_; }
 
   /// The number of nodes, less the outcome.
-  [[nodiscard]] std::size_t size() const { return table_.variables.size(); }
+  [[nodiscard]] std::size_t size() const { return measures() + sources_.size(); }
+  [[nodiscard]] std::size_t measures() const { return table_.variables.size(); }
+
+  /// The measure of which a node is the usual level; or else the node itself.
+  [[nodiscard]] std::size_t source(std::size_t node) const {
+    return node < measures() ? node : sources_[node - measures()];
+  }
   [[nodiscard]] bool is_dynamic() const { return slicing_.has_value(); }
-  [[nodiscard]] bool is_constant(std::size_t node) const { return constant_[node]; }
+  [[nodiscard]] bool is_constant(std::size_t node) const { return constant_[source(node)]; }
   [[nodiscard]] bool is_ordered(std::size_t node) const {
-    return table_.variables[node].is_numeric() || table_.variables[node].ordered;
+    return by_slice(node).is_numeric() || table_.variables[node].ordered;
   }
   [[nodiscard]] std::size_t subjects() const {
     return slicing_ ? slicing_->subjects() : table_.rows();
@@ -76,7 +85,7 @@ class Study {
     std::vector<Labels> states;
     std::vector<Bins> bins(size());
     for (std::size_t node = 0; node < size(); ++node) {
-      const Variable& variable = table_.variables[node];
+      const Variable& variable = by_slice(node);
       if (variable.is_numeric()) bins[node] = bins_of(node, subjects);
       states.push_back(!variable.is_numeric()    ? variable.levels
                        : bins[node].cuts.empty() ? Labels{"any"}
@@ -114,9 +123,22 @@ class Study {
     return slices;
   }
 
+  /// `kept` has an entry for each node. The measures stay in any case.
+  void keep_levels(const std::vector<bool>& kept) {
+    for (std::size_t node = size(); node-- > measures();) {
+      if (kept[node]) continue;
+      sliced_.erase(sliced_.begin() + to_index(node));
+      sources_.erase(sources_.begin() + to_index(node - measures()));
+    }
+    names_ = {};
+    for (const Variable& variable : sliced_) names_.add(variable.name);
+  }
+
  private:
   /// Numbers with no more different values than this, or than there would be bins, keep them.
   static constexpr Index few_values = 6;
+  /// A level moves less than its measure, and coarse bins would make it drift too fast.
+  static constexpr Index least_level_bins = 6;
   static constexpr std::size_t most_variables = 1000;
 
   [[nodiscard]] std::size_t start(Index subject) const {
@@ -180,6 +202,19 @@ class Study {
             "'", name, "' has no value at all");
   }
 
+  void add_usual_levels() {
+    for (std::size_t node = 0; node < measures(); ++node) {
+      if (constant_[node] || !(is_ordered(node) || sliced_[node].levels.size() == 2)) continue;
+      std::optional<Variable> level = usual_level(sliced_[node], slicing_->starts());
+      if (!level) continue;
+      while (names_.find(level->name) || (table_.outcome && table_.outcome->name == level->name))
+        level->name += '_';
+      names_.add(level->name);
+      sliced_.push_back(std::move(*level));
+      sources_.push_back(node);
+    }
+  }
+
   /// Makes ordered categories of numbers that take few values.
   void name_few_values(Variable& variable) const {
     std::vector<double> values;
@@ -207,7 +242,7 @@ class Study {
     std::vector<double> values, before_exit;
     for (const Index subject : subjects) {
       const std::size_t known = values.size();
-      const std::size_t end = constant_[node] ? start(subject) + 1 : start(subject + 1);
+      const std::size_t end = is_constant(node) ? start(subject) + 1 : start(subject + 1);
       for (std::size_t row = start(subject); row < end; ++row)
         if (!std::isnan(variable.numbers[row])) values.push_back(variable.numbers[row]);
       if (values.size() > known && table_.outcome &&
@@ -221,7 +256,8 @@ class Study {
     for (const auto* group : {&values, &before_exit})
       for (const double value : *group)
         weighted.emplace_back(value, 1 / static_cast<double>(group->size()));
-    return {quantile_cuts(std::move(weighted), options_->bins), range};
+    const Index least_bins = node < measures() ? 2 : least_level_bins;
+    return {quantile_cuts(std::move(weighted), std::max(options_->bins, least_bins)), range};
   }
 
   DataTable table_;
@@ -229,7 +265,8 @@ class Study {
   Labels names_;
   std::optional<Slicing> slicing_;
   std::vector<Variable> sliced_;
-  std::vector<bool> constant_;
+  std::vector<bool> constant_;        // for each measure
+  std::vector<std::size_t> sources_;  // for each usual level
 };
 
 }  // namespace sojourn::dbn::detail

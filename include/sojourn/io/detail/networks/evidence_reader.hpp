@@ -95,6 +95,7 @@ class EvidenceReader {
                in_quotes(nodes_.states(node)[gap - soft.values.begin()]));
       evidence_[subject].weigh(slice, nodes_.name(node), soft.values);
     }
+    for (dbn::Evidence& known : evidence_) known = with_survival(network_, std::move(known));
     return {ids.names(), std::move(evidence_), warnings_};
   }
 

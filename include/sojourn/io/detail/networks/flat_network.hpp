@@ -119,7 +119,7 @@ class FlatNetwork {
     return {nodes(), std::move(tables)};
   }
 
-  std::optional<double> slice_length;
+  dbn::NetworkOptions in_time;  ///< What the file says of a two-slice network.
 
   /// The table in later slices of a node that belongs to no slice, and so is constant. It is
   /// `node` among `merged`, and may depend only on others like it.
@@ -174,7 +174,7 @@ class SliceNaming {
                                        : flat_.timeless_table(i, merged, merged_[i], is_timeless));
       tables.first.push_back(merged_table(i));
     }
-    return {merged, std::move(tables), {.slice_length = flat_.slice_length}};
+    return {merged, std::move(tables), flat_.in_time};
   }
 
  private:

@@ -28,8 +28,10 @@ class XmlbifReader {
     xml_.allow(network, {"name", "property", "variable", "definition"});
     Properties said = properties(network);
     const bool is_static = is_saved_as_static(said);
-    check_known(said, {"network", "slice_length"});
-    if (said.contains("slice_length")) flat_.slice_length = parse_probability(said["slice_length"]);
+    check_known(said, {"network", "slice_length", "outcome"});
+    if (said.contains("slice_length"))
+      flat_.in_time.slice_length = parse_probability(said["slice_length"]);
+    flat_.in_time.outcome = said["outcome"];
     for (const Element variable : Xml::children(network, {"variable"})) read_variable(variable);
     flat_.close();
     for (const Element definition : Xml::children(network, {"definition"}))
@@ -66,10 +68,10 @@ class XmlbifReader {
     const auto format = said.find("network");
     if (format == said.end()) return false;
     const std::string& words = format->second;
-    require((words.starts_with("1 ") || words.starts_with("2 ") || words.starts_with("3 ")) &&
+    require(words >= "1" && words < "5" && words[1] == ' ' &&
                 (words.substr(2) == "static" || words.substr(2) == "two-slice"),
             in_quotes("sojourn.network " + words),
-            " is a format that this version cannot read; it reads versions 1 to 3");
+            " is a format that this version cannot read; it reads versions 1 to 4");
     return words.ends_with("static");
   }
 

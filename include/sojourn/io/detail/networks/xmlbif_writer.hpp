@@ -90,8 +90,10 @@ template <class Number>
          list_property("absorbing", formula.absorbing);
 }
 
-/// Version 3 has the properties above, version 2 all but the products, and version 1 none of them.
+/// Version 4 names an outcome. Version 3 has the properties above, version 2 all but the products,
+/// and version 1 none of them.
 [[nodiscard]] inline int format_version(const dbn::Network& network) {
+  if (network.outcome()) return 4;
   bool is_plain = !network.slice_length() && network.changes().empty();
   for (const dbn::Slice slice : dbn::both_slices)
     for (std::size_t node = 0; node < network.tables()[slice].size(); ++node) {

@@ -1,0 +1,81 @@
+#include <cmath>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <sojourn/dbn/network_resampling.hpp>
+#include <sojourn/dbn/network_validation.hpp>
+
+#include "dbn/planted_tables.hpp"
+#include "support/catch.hpp"
+
+using namespace sojourn;
+using namespace sojourn::dbn;
+
+namespace {
+
+/// A standard normal u has the hazard 0.05 exp(u), and the correlation `kept` from year to year.
+/// Each year shows exp(u + noise).
+DataTable yearly_markers(Index subjects, double kept, double noise) {
+  DataTable table{.variables = {{.name = "x"}},
+                  .outcome = Outcome{.name = "status", .exits = {"dead"}}};
+  Outcome& outcome = *table.outcome;
+  Random random(3);
+  for (Index subject = 0; subject < subjects; ++subject) {
+    double u = random.normal(), end = 10;
+    for (int year = 0; year < end; ++year) {
+      table.variables[0].numbers.push_back(std::exp(u + noise * random.normal()));
+      table.subject.push_back(subject);
+      table.time.push_back(year);
+      if (const double wait = random.exponential() / (0.05 * std::exp(u)); wait < 1)
+        end = year + wait;
+      u = kept * u + std::sqrt(1 - kept * kept) * random.normal();
+    }
+    outcome.end.push_back(end);
+    outcome.exit.push_back(end < 10 ? 0 : Outcome::censored);
+  }
+  return table;
+}
+
+/// The risk by time 8 for a steady u, given that log x is beyond 1 on one side.
+double risk_beyond(double side, double noise) {
+  const Array<> u = Array<>::LinSpaced(201, -6, 6);
+  const Array<> beyond =
+      ((1 - side * u) / noise).unaryExpr([](double z) { return std::erfc(z / std::sqrt(2.0)); });
+  const Array<> weights = (-u.square() / 2).exp() * beyond;
+  return 1 - (weights * (-0.4 * u.exp()).exp()).sum() / weights.sum();
+}
+
+}  // namespace
+
+TEST_CASE("the noise in a repeated marker does not flatten the prognosis") {
+  const LearnedNetwork learned = learn_network(yearly_markers(2000, 1, 0.7),
+                                               {.cuts = {{"x", {std::exp(-1), 1, std::exp(1)}}}});
+  CHECK(learned.usual_levels == std::vector<std::string>{"usual_x"});
+  for (const double side : {-1.0, 1.0}) {  // a chain on x alone errs by 0.15 and 0.25
+    const Evidence patient = Evidence(learned.network).measure(0, "x", std::exp(2 * side));
+    CHECK_THAT(outcome_risks(learned.network, "status", patient, {8}, {.paths = 5000})(0, 1),
+               WithinAbs(risk_beyond(side, 0.7), 0.07));
+  }
+}
+
+TEST_CASE("a usual level is added only where it tells, and obeys the rules of its measure") {
+  CHECK(learn_network(yearly_markers(500, 0.8, 0)).usual_levels.empty());
+  const DataTable noisy = yearly_markers(300, 1, 0.7);
+  CHECK(learn_network(noisy, {.usual_levels = false}).usual_levels.empty());
+  CHECK(learn_network(noisy, {.most_parents = 1}).usual_levels.empty());
+  CHECK(planted::arc_names(learn_network(noisy, {.forbidden = {{"x", "status"}}}).arcs()) ==
+        std::set<std::string>{"usual_x[t-1]:x", "x:usual_x", "usual_x[t-1]:usual_x",
+                              "status[t-1]:status"});
+}
+
+TEST_CASE("resamples and folds have the usual levels of the whole table") {
+  const DataTable table = yearly_markers(150, 1, 0.7);
+  const Network network = learn_network(table).network;
+  const NetworkResampling resampled =
+      resample_network(table, {}, {.replicates = 5, .patients = {Evidence(network)}, .times = {5}});
+  CHECK(resampled.stability({"usual_x", "x", true}).share > 0.5);
+  const Validation scores =
+      cross_validate(table, {}, random_folds(table, 2, 1), {}, {.times = {3}});
+  CHECK(scores.scores[0].auc.value > 0.6);
+}
