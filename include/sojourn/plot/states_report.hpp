@@ -86,9 +86,8 @@ enum class AnalysedRows { out_of_fold, held_out, given };
     return "These analyses are valid only if the states were learned from other subjects.";
   return "The counts of prognosis and survival are those of the printed rules. Their estimates are "
          "corrected by cross-validation, and the limits allow for that. Elsewhere each row has the "
-         "state "
-         "given by a learner that did not see it. The "
-         "folds depend on one another, so the p-values describe, and certify nothing.";
+         "state given by a learner that did not see it. The folds depend on one another, so the "
+         "p-values describe, and certify nothing.";
 }
 
 struct AnalysisStyle {

@@ -136,8 +136,7 @@ struct WrittenRules {
   std::string ratios;
   for (const Index k :
        egps::detail::largest_entries(sums.head(names.size()), std::min(most, names.size())))
-    ratios += text(ratios.empty() ? "" : ", ", number(std::exp(sums[k]), 2), " for ",
-                   printable(names[k]));
+    sojourn::detail::add_item(ratios, number(std::exp(sums[k]), 2), " for ", printable(names[k]));
   if (names.size() > most) ratios += text(", and less for ", names.size() - most, " more");
   return "Blanks go with the status, so the default risk is then fitted again with them. A blank "
          "multiplies the odds of type + by about " +
@@ -155,7 +154,7 @@ struct WrittenRules {
   std::string floors;
   for (Index j = 0; const egps::Measure& measure : configuration.measures())
     if (weights[j++] > 0 && measure.is_logarithmic())
-      floors += text(floors.empty() ? "" : ", ", printable(measure.name), " ", measure.log.floor);
+      sojourn::detail::add_item(floors, printable(measure.name), " ", measure.log.floor);
   if (floors.empty()) return "";
   return "ln is the natural logarithm. In it, a value below its measure's floor counts as that "
          "floor: " +

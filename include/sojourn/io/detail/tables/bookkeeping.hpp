@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <sojourn/dbn/data_table.hpp>
+#include <sojourn/io/detail/subject_names.hpp>
 #include <sojourn/io/unused_columns.hpp>
 
 // Columns that must not become nodes unasked: by their names, and by what they hold.
@@ -31,14 +32,13 @@ namespace sojourn::detail {
 [[nodiscard]] inline bool is_named_as_bookkeeping(std::string_view name, bool visits) {
   static const ColumnRole whole{
       "bookkeeping",
-      {"subject",   "patient", "participant", "person",  "pid",      "ptid",     "patid",
-       "patientid", "subjid",  "subjectid",   "usubjid", "mrn",      "record",   "row",
-       "rowid",     "index",   "time",        "times",   "day",      "days",     "week",
-       "weeks",     "month",   "months",      "year",    "years",    "visit",    "slice",
-       "step",      "wave",    "timepoint",   "tstart",  "tstop",    "followup", "survtime",
-       "subtype",   "split",   "count",       "freq",    "frequency"}};
+      {"record",   "row",      "rowid",   "index", "time",      "times",  "day",
+       "days",     "week",     "weeks",   "month", "months",    "year",   "years",
+       "visit",    "slice",    "step",    "wave",  "timepoint", "tstart", "tstop",
+       "followup", "survtime", "subtype", "split", "count",     "freq",   "frequency"}};
   static const ColumnRole word{"bookkeeping", {"id", "date", "fold", "futime", "timestamp"}};
-  return whole.matches(name) || (visits && ColumnRole::censoring().matches(name)) ||
+  return is_named_as_subject(name) || whole.matches(name) ||
+         (visits && ColumnRole::censoring().matches(name)) ||
          std::ranges::any_of(words_of_name(name), [](const auto& w) { return word.matches(w); });
 }
 
