@@ -195,7 +195,7 @@ TEST_CASE("a learned outcome has an interaction or a step only where the truth h
 }
 
 TEST_CASE("irregular visits give the planted arcs, and simulated risks equal exact ones") {
-  const DataTable table = followed_livers(1200);
+  const DataTable table = followed_livers(1300);
   const LearnedNetwork learned = learn_network(table, {.slice_length = 1});
   auto expected = planted::arc_names(named_arcs(planted::two_slices(), Slice::later));
   expected.insert({"Liver[t-1]:status", "status[t-1]:status"});

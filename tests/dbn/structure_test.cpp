@@ -213,7 +213,7 @@ TEST_CASE("a table with few parameters finds parents that a full table cannot af
                                       return Row{none, 1 - none};
                                     }});
   DataTable table = planted::table_from(builder.build(), 1500);
-  CHECK(learn_network(table, options).arcs().size() < 7);
+  CHECK(learn_network(table, options).network.table(Slice::first, 7).formula.has_value());
   options.forms["Y"] = Form::noisy_max;
   CHECK_THROWS_WITH(learn_network(table, options), mentions("order"));
   table.variables.back().ordered = true;
@@ -253,4 +253,26 @@ TEST_CASE("resampling tells firm arcs from chance ones, on any number of threads
   const NetworkResampling again = resample_network(table, {.threads = 3}, {.replicates = 20});
   REQUIRE(again.arcs.size() == found.arcs.size());
   for (const ArcStability& arc : found.arcs) CHECK(again.stability(arc.arc).share == arc.share);
+}
+
+TEST_CASE("a treatment is found beside parents that fill a table") {
+  const Labels grades{"a", "b", "c", "d"};
+  const Network truth =
+      NetworkBuilder()
+          .node("Age", grades, {0.25, 0.25, 0.25, 0.25})
+          .node("Stage", grades, {0.25, 0.25, 0.25, 0.25})
+          .node("Drug", {"no", "yes"}, {0.5, 0.5})
+          .node("Dead", {"no", "yes"},
+                logistic({-1}, {{"Age", "d", {2}}, {"Stage", "d", {2}}, {"Drug", "yes", {-0.6}}}))
+          .build();
+  const Network learned =
+      learn_network(planted::table_from(truth, 2000), {.forbidden = {{"Dead", "*"}}}).network;
+  const auto effect = [](const Network& network) {
+    const auto risk = [&](const char* drug) {
+      return posterior(network, Evidence(network, {{0, "Drug", drug}}))("Dead", "yes")[0];
+    };
+    return risk("yes") - risk("no");
+  };
+  CHECK(named_arcs(learned, Slice::first).size() == 3);
+  CHECK_THAT(effect(learned), WithinAbs(effect(truth), 0.04));  // which is -0.11
 }

@@ -204,6 +204,22 @@ TEST_CASE("cross-validated limits cover the truth of the final states") {
   CHECK(widths / tried[0] < 0.33);
 }
 
+TEST_CASE("a few rows that happen to be alike are no evidence, and no reference") {
+  const ByNodes gbsg;
+  const Samples& samples = gbsg.table.samples;
+  std::vector<Index> states(to_size(samples.size()), 0);
+  for (Index row = 0, moved = 0; moved < 4; ++row)
+    moved += states[to_size(row)] = samples.values()(row, 1) == 0 ? 1 : 0;
+  // Four of the 88 women without progesterone receptors; Welch's p alone is below 1e-30.
+  const Contrast contrast =
+      differentiate(gbsg.configuration, states, samples, {.most_rows = 0}).at(0);
+  CHECK(contrast.measures.at(1).welch.p > 0.05);
+  const SurvivalAnalysis survival =
+      survival_by_state(gbsg.configuration, states, gbsg.table.outcomes);
+  CHECK(survival.reference == 0);
+  CHECK(std::isnan(survival.states[1].log_hazard_ratio.estimate));
+}
+
 TEST_CASE("samples that are matched to other measures keep their roles") {
   const Samples samples = ByNodes().table.samples;
   const Samples matched = matched_to(samples, {{.name = "nodes"}, {.name = "er"}});

@@ -98,6 +98,19 @@ TEST_CASE("copied rows are one subject, and rows that are equal by chance are no
   CHECK_FALSE(read(0, [](double x) { return std::max(x, 1.0); }).samples.has_repeats());
 }
 
+TEST_CASE("a column whose runs share their status is no measure, whatever its name") {
+  Random random(5);
+  std::string clustered = "tube,x,status\n", sorted = clustered;
+  for (int subject = 0; subject < 30; ++subject)
+    for (Index row = 0, status = random.below(2); row < 3; ++row) {
+      clustered += text(subject, ",", random.normal(), ",", status, "\n");
+      sorted += text(subject, ",", random.normal(), ",", subject < 15, "\n");
+    }
+  CHECK_THROWS_WITH(table_of(clustered), mentions("the same 'tube'"));
+  CHECK(table_of(clustered, {.subject = "tube"}).samples.subjects() == 30);
+  CHECK(table_of(sorted).samples.measures().size() == 2);
+}
+
 TEST_CASE("events coded 1 and 2 need their meaning") {
   const std::string content = "x,status,time,event\n1,1,5,2\n2,0,7,1\n3,0,,1\n";
   CHECK_THROWS_WITH(table_of(content, {.time = "time", .event = "event"}), mentions("--censored"));

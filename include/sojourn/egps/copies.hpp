@@ -4,11 +4,12 @@
 #include <cmath>
 #include <cstdint>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include <sojourn/egps/samples.hpp>
 
-// Rows that were entered more than once. Taken as independent, they would certify chance patterns.
+// Repeats that nobody declared. Taken as independent rows, they would certify chance patterns.
 namespace sojourn::egps {
 
 namespace detail {
@@ -57,6 +58,24 @@ namespace detail {
     }
   }
   return chances;
+}
+
+/// Whether a measure marks out subjects with several rows: each of its values has one run of rows,
+/// and the status often changes between runs, but never within one.
+[[nodiscard]] inline bool marks_subjects(const Samples& samples, Index measure) {
+  constexpr double least_runs = 10, least_expected = 8;  // chance gives none once in 3,000 times
+  const auto values = samples.values().col(measure);
+  double runs = 1, changes = 0;
+  for (Index row = 1; row < samples.size(); ++row) {
+    const bool changed = samples.status()[to_size(row)] != samples.status()[to_size(row - 1)];
+    if (std::isnan(values[row]) || (changed && values[row] == values[row - 1])) return false;
+    runs += values[row] != values[row - 1] ? 1 : 0;
+    changes += changed ? 1 : 0;
+  }
+  const double repeats = static_cast<double>(samples.size()) - runs;
+  return runs >= least_runs && repeats * changes / runs >= least_expected &&
+         static_cast<double>(std::unordered_set<double>(values.begin(), values.end()).size()) ==
+             runs;
 }
 
 }  // namespace detail

@@ -12,6 +12,10 @@
 namespace sojourn::egps {
 
 struct StateSurvival {
+  /// With fewer, Wald's limits are too narrow, so the state has no hazard ratio and is no
+  /// reference.
+  static constexpr Index least_rows = 5;
+
   Index rows = 0;
   Index events = 0;
   KaplanMeier curve{};
@@ -24,7 +28,7 @@ struct StateSurvival {
 struct SurvivalAnalysis {
   std::vector<StateSurvival> states{};
   TestResult log_rank{};  ///< Across all states.
-  Index reference = 0;    ///< The c-state, or the last state that has rows.
+  Index reference = 0;    ///< The c-state, or the last state that has enough rows.
   RegressionFit cox{};
   Index without_record = 0;  ///< Assigned rows that have no follow-up.
 };
@@ -44,25 +48,32 @@ struct SurvivalAnalysis {
   std::vector<Index> groups(rows.size());
   std::ranges::transform(rows, groups.begin(), [&](Index row) { return states[to_size(row)]; });
   result.log_rank = static_cast<TestResult>(log_rank_test(all, groups));
-  result.reference = std::ranges::max(groups);
+  const Index last = result.reference = std::ranges::max(groups);
 
-  for (Index s = 0; s <= result.reference; ++s) {
+  for (Index s = 0; s <= last; ++s) {
     StateSurvival& state = result.states[to_size(s)];
     const Sample own =
         detail::waits(outcomes, detail::followed(outcomes, detail::rows_in(states, s)));
     state.rows = own.size();
     state.events = std::ranges::count(own, true, &Observation::event);
     if (state.rows == 0) continue;
+    if (state.rows >= StateSurvival::least_rows) result.reference = s;
     state.curve = kaplan_meier(own);
     std::vector<Index> inside = groups;
     for (Index& group : inside) group = group == s ? 1 : 0;
     state.against_rest = static_cast<TestResult>(log_rank_test(all, inside));
   }
 
-  if (result.reference == 0) return result;
+  const auto is_small = [&](Index s) {
+    return result.states[to_size(s)].rows < StateSurvival::least_rows;
+  };
+  if (result.reference == 0 || is_small(result.reference)) return result;
   Matrix<> indicators = Matrix<>::Zero(all.size(), result.reference);
   for (Index i = 0; i < all.size(); ++i)
-    if (groups[to_size(i)] < result.reference) indicators(i, groups[to_size(i)]) = 1.0;
+    if (const Index s = groups[to_size(i)]; is_small(s))
+      indicators(i, 0) = undefined;  // which leaves the row out
+    else if (s < result.reference)
+      indicators(i, s) = 1.0;
   result.cox = fit_cox(all, indicators);
   for (std::size_t s = 0; const Coefficient& coefficient : result.cox.coefficients) {
     const double margin = sojourn::detail::normal_margin(0.95) * coefficient.standard_error;

@@ -48,6 +48,14 @@ inline void join_copies(Biomarkers& table) {
   table.samples = {samples.measures(), samples.values(), samples.status(), originals};
 }
 
+inline void refuse_unnamed_subjects(const Csv& csv, const egps::Samples& samples) {
+  for (Index j = 0; const egps::Measure& measure : samples.measures())
+    if (egps::detail::marks_subjects(samples, j++))
+      refuse(csv.place(-1), ": rows with the same ", in_quotes(measure.name),
+             " always have the same status, so they seem to be one subject's; name the column of "
+             "subjects (--subject), or name the measures");
+}
+
 }  // namespace detail
 
 /// A table with these measures, such as those of saved states. Other columns do not matter.
@@ -76,6 +84,8 @@ inline void join_copies(Biomarkers& table) {
 [[nodiscard]] inline Biomarkers read_biomarkers(const Csv& csv,
                                                 const BiomarkerOptions& options = {}) {
   Biomarkers table = read_biomarkers(csv, detail::find_measures(csv, options), options);
+  if (options.measures.empty() && options.subject.empty() && !table.samples.has_repeats())
+    detail::refuse_unnamed_subjects(csv, table.samples);
   detail::warn_of_strays(csv, table.samples, table.warnings);
   detail::warn_of_doubtful_measures(csv, table.samples, table.warnings);
   return table;

@@ -30,6 +30,21 @@ struct Group {
   return columns.empty() ? indices_below(known.size()) : columns;
 }
 
+/// Welch's test trusts each group's own variance, which is often 0 in a few rows or for a rare
+/// allele. If too few values of a group are off its median, Student's test must agree.
+[[nodiscard]] inline TTest compare_means(const Vector<>& x, const Vector<>& y) {
+  constexpr Index least_varied = 10;
+  const auto is_varied = [](Vector<> values) {
+    const auto middle = values.begin() + values.size() / 2;
+    std::nth_element(values.begin(), middle, values.end());
+    return (values.array() != *middle).count() >= least_varied;
+  };
+  const TTest welch = t_test(x, y);
+  if (is_varied(x) && is_varied(y)) return welch;
+  const TTest student = t_test(x, y, {.pooled = true});
+  return student.log_p > welch.log_p ? student : welch;
+}
+
 /// Adds the contrast of two groups, if each has two rows with all the measures compared.
 /// `faces` are those that part them.
 inline void add_contrast(std::vector<Contrast>& contrasts, const Samples& samples, Group a, Group b,
@@ -42,7 +57,7 @@ inline void add_contrast(std::vector<Contrast>& contrasts, const Samples& sample
   Contrast& result = contrasts.emplace_back(
       Contrast{.first = a.name, .second = b.name, .first_rows = x.rows(), .second_rows = y.rows()});
   for (Index k = 0; const Index j : columns) {
-    const TTest welch = t_test(x.col(k), y.col(k));
+    const TTest welch = compare_means(x.col(k), y.col(k));
     ++k;
     const bool used = std::ranges::any_of(faces, [&](const Face& f) { return f.normal[j] != 0; });
     result.measures.push_back(

@@ -72,11 +72,12 @@ inline void reconcile(SurvivalAnalysis& result, const Configuration& configurati
   if (rows.empty()) return;
   const KaplanMeier pooled = kaplan_meier(waits(outcomes, rows));
 
-  // Both hazard ratios must be against one state, which keeps its own rows if the folds lack it.
+  // Both hazard ratios must be against one state, which keeps its own rows if the folds give few.
   const Index reference = of_own.reference;
+  const bool is_lacking = result.states[to_size(reference)].rows < StateSurvival::least_rows;
   for (std::size_t row = 0; Index & state : unseen) {
     if (state > reference) state = unassigned;
-    if (own[row++] == reference && result.states[to_size(reference)].rows == 0) state = reference;
+    if (own[row++] == reference && is_lacking) state = reference;
   }
   const SurvivalAnalysis of_unseen = survival_by_state(configuration, unseen, outcomes);
 
@@ -90,7 +91,9 @@ inline void reconcile(SurvivalAnalysis& result, const Configuration& configurati
     state.curve = reconciled(a.curve, b.rows > 0 ? b.curve : pooled, pooled);
     const double ratio = a.log_hazard_ratio.estimate;
     const double estimate = reconciled(ratio, b.log_hazard_ratio.estimate, 0.0);
-    state.limits = spanning(ratio, a.limits, b.rows > 0 ? b.limits : ConfidenceInterval{0.0, 0.0});
+    state.limits =
+        spanning(ratio, a.limits,
+                 b.rows >= StateSurvival::least_rows ? b.limits : ConfidenceInterval{0.0, 0.0});
     const double margin = std::max(estimate - state.limits.lower, state.limits.upper - estimate);
     state.log_hazard_ratio = {estimate, margin / sojourn::detail::normal_margin(0.95)};
   }

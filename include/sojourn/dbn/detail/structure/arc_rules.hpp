@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -17,6 +18,31 @@ namespace sojourn::dbn::detail {
   std::vector<Parent> parents;
   for (const std::size_t column : columns) parents.push_back({column % nodes, column >= nodes});
   return parents;
+}
+
+/// Those of `n` nodes that may have parents, each after its own, and otherwise in order of `cost`.
+/// Any on or below a cycle are left out.
+[[nodiscard]] inline std::vector<std::size_t> order_of(
+    const std::vector<ColumnSet>& parents, const std::vector<ParentRules>& rules, std::size_t n,
+    const std::function<double(std::size_t)>& cost) {
+  std::vector<Table> tables(n);
+  for (std::size_t node = 0; node < n; ++node) tables[node].parents = parents_of(parents[node], n);
+  std::vector<std::size_t> order = parents_first(tables, cost);
+  std::erase_if(order, [&](std::size_t node) { return rules[node].allowed.empty(); });
+  return order;
+}
+
+/// The BIC of a table with few parameters, from the counts of a full one. It has no BDeu.
+[[nodiscard]] inline double compact_score(Form form, const Nodes& nodes, std::size_t node,
+                                          const ColumnSet& parents,
+                                          const std::vector<double>& counts) {
+  constexpr double slight_prior = 0.01;  // it ends a fit whose maximum is at infinity
+  const FittedTable fit =
+      fit_table(nodes, node, compact_table(form, nodes, node, parents_of(parents, nodes.size())),
+                counts, slight_prior);
+  const double rows = Vector<>::Map(counts.data(), std::ssize(counts)).sum();
+  return fit.log_likelihood -
+         static_cast<double>(fit.parameters) * std::log(std::max(rows, 2.0)) / 2;
 }
 
 class ArcRules {
@@ -51,19 +77,19 @@ class ArcRules {
     const std::size_t n = study_->size();
     OrderedGraph graph{.parents = std::vector<ColumnSet>(rules_[slice].size())};
     if (rules_[slice].empty()) return graph;
-    std::vector<Table> required(n);
+    std::size_t children = 0;
     std::vector<double> draws;
     for (std::size_t node = 0; node < n; ++node) {
       const ParentRules& rules = rules_[slice][node];
       ColumnSet& parents = graph.parents[node] = rules.required;
       if (rules.allowed.size() > n && rules.allowed[n + node] && parents.empty() && rules.most > 0)
         parents = {n + node};
-      required[node].parents = parents_of(parents, n);
+      children += rules.allowed.empty() ? 0 : 1;
       draws.push_back(random.uniform());
     }
-    graph.order = parents_first(required, [&](std::size_t node) { return draws[node]; });
-    require(graph.order.size() == n, "the required arcs form a cycle");
-    std::erase_if(graph.order, [&](std::size_t i) { return rules_[slice][i].allowed.empty(); });
+    graph.order =
+        order_of(graph.parents, rules_[slice], n, [&](std::size_t node) { return draws[node]; });
+    require(graph.order.size() == children, "the required arcs form a cycle");
     return graph;
   }
 
@@ -165,16 +191,9 @@ class ArcRules {
     const std::size_t node = nodes_.index(name);
     require(form == Form::logistic || study_->is_ordered(node), "a noisy table needs the order of ",
             "the states of '", name, "' (--order)");
-    constexpr double slight_prior = 0.01;  // it ends a fit whose maximum is at infinity
-    // There is no BDeu for such a table, so it is always scored by BIC.
     const auto score = [nodes = nodes_, node, form](const ColumnSet& parents,
                                                     const std::vector<double>& counts) {
-      const FittedTable fit = fit_table(
-          nodes, node, compact_table(form, nodes, node, parents_of(parents, nodes.size())), counts,
-          slight_prior);
-      const double rows = Vector<>::Map(counts.data(), std::ssize(counts)).sum();
-      return fit.log_likelihood -
-             static_cast<double>(fit.parameters) * std::log(std::max(rows, 2.0)) / 2;
+      return compact_score(form, nodes, node, parents, counts);
     };
     for (const Slice slice : both_slices)
       if (!rules_[slice].empty()) rules_[slice][node].compact = score;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include <sojourn/core/error.hpp>
+#include <sojourn/core/types.hpp>
 
 // Counting, which is nearly all the work of a search for arcs.
 namespace sojourn::dbn::detail {
@@ -79,6 +81,16 @@ void for_each_block(const CodedRows& rows, std::span<const std::size_t> set, con
   });
   for (double& count : counts) count /= rows.copies;
   return counts;
+}
+
+/// The greatest log-likelihood of a full table, whose rows have `width` counts each.
+[[nodiscard]] inline double full_log_likelihood(const std::vector<double>& counts, Index width) {
+  double sum = 0;
+  for (const auto& row :
+       RowMatrix<>::Map(counts.data(), std::ssize(counts) / width, width).rowwise())
+    for (const double total = row.sum(); const double count : row)
+      if (count > 0) sum += count * std::log(count / total);
+  return sum;
 }
 
 /// Crosses a set of columns with every other column, in one pass over the rows.

@@ -11,6 +11,7 @@
 #include <sojourn/dbn/detail/maximiser.hpp>
 #include <sojourn/dbn/detail/structure/arc_rules.hpp>
 #include <sojourn/dbn/detail/structure/gap_filler.hpp>
+#include <sojourn/dbn/detail/structure/logistic_parents.hpp>
 
 namespace sojourn::dbn::detail {
 
@@ -53,7 +54,8 @@ class StructureLearner {
         rules_(study, nodes_),
         random_(random),
         threads_(work.threads) {
-    for (const Slice slice : both_slices) graphs_[slice] = rules_.start(slice, random_);
+    for (const Slice slice : both_slices) searched_[slice] = rules_.start(slice, random_);
+    graphs_ = searched_;
     forms_.first.resize(nodes_.size());
     for (const auto& [name, form] : study.options().forms)
       if (const auto node = nodes_.names().find(name)) forms_.first[to_size(*node)] = form;
@@ -250,10 +252,22 @@ class StructureLearner {
     return rows;
   }
 
+  void search(Slice slice, const CodedRows& rows, int shakes, const Progress& progress) {
+    const StructureOptions& options = study_->options();
+    const bool by_bic = options.score == StructureScore::bic;
+    graphs_[slice] = searched_[slice] =
+        search_graph(rows, rules_[slice], by_bic ? 0 : options.sample_size, searched_[slice],
+                     shakes, random_, progress);
+    const LogisticParents more(*study_, nodes_, rows, rules_[slice]);
+    for (const std::size_t node : searched_[slice].order)
+      if (by_bic && !rules_[slice][node].compact)
+        forms_[slice][node] =
+            more.add_to(node, graphs_[slice]) ? std::optional(Form::logistic) : std::nullopt;
+  }
+
   /// Fits the tables, after a search for the arcs if `shakes` are given.
   void fit_tables(std::span<const StateColumns> completions, std::optional<int> shakes,
                   const Progress& progress) {
-    const StructureOptions& options = study_->options();
     Tables blank;
     for (const Slice slice : both_slices) {
       if (rules_[slice].empty()) continue;
@@ -262,10 +276,7 @@ class StructureLearner {
         if (study_->is_dynamic()) share = (share + (slice == Slice::later ? 1 : 0)) / 2;
         return !progress || progress(share);
       };
-      if (shakes && rows.size() > 0)
-        graphs_[slice] = search_graph(
-            rows, rules_[slice], options.score == StructureScore::bdeu ? options.sample_size : 0,
-            graphs_[slice], *shakes, random_, tell);
+      if (shakes && rows.size() > 0) search(slice, rows, *shakes, tell);
       counts_[slice].clear();
       for (std::size_t node = 0; node < nodes_.size(); ++node) {
         blank[slice].push_back(blank_table(slice, node));
@@ -309,9 +320,7 @@ class StructureLearner {
       parts.add_parameters(fit.parameters, rows.sum());
       return;
     }
-    for (const auto& row : rows.rowwise())
-      for (const double total = row.sum(); const double count : row)
-        if (count > 0) parts.log_likelihood += count * std::log(count / total);
+    parts.log_likelihood += full_log_likelihood(counts, width);
     parts.add_parameters(rows.rows() * (width - 1), rows.sum());
   }
 
@@ -323,7 +332,7 @@ class StructureLearner {
   ArcRules rules_;
   Random random_;
   int threads_;
-  BySlice<OrderedGraph> graphs_;
+  BySlice<OrderedGraph> searched_, graphs_;          // before and after logistic parents are added
   BySlice<std::vector<std::optional<Form>>> forms_;  // nothing for a full table
   std::optional<OutcomeModel> outcome_;
   Counts counts_;

@@ -1,0 +1,116 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <sojourn/dbn/compact_tables.hpp>
+#include <sojourn/dbn/detail/structure/arc_rules.hpp>
+
+namespace sojourn::dbn::detail {
+
+/// Each parent multiplies the size of a full table, so BIC turns away even one with a plain effect,
+/// such as a treatment. The search can often hold it cheaply by an arc the other way. Where that
+/// arc cannot be, the parent is offered again in a logistic table, to which it adds only a few
+/// numbers. To offer every node would join them too densely for exact inference.
+class LogisticParents {
+ public:
+  LogisticParents(const Study& study, const Nodes& nodes, const CodedRows& rows,
+                  const std::vector<ParentRules>& rules)
+      : study_(&study), nodes_(&nodes), rows_(&rows), rules_(&rules) {}
+
+  /// Adds those that raise the score, and says whether there were any.
+  bool add_to(std::size_t node, OrderedGraph& graph) const {
+    const ParentRules& rules = (*rules_)[node];
+    ColumnSet& parents = graph.parents[node];
+    std::vector<std::pair<double, std::size_t>> offers;
+    for (std::size_t column = 0; column < rules.allowed.size(); ++column)
+      if (rules.allowed[column] && is_offered(column, node))
+        if (const double hope = promise(node, parents, column); hope > 0)
+          offers.emplace_back(-hope, column);
+    if (offers.empty()) return false;
+    std::ranges::sort(offers);
+
+    const std::size_t before = parents.size();
+    double best = std::max(full_score(node, parents), logistic_score(node, parents));
+    for (const auto& [hope, column] : offers) {
+      if (!(promise(node, parents, column) > 0)) continue;
+      parents = toggled(parents, column);
+      const double score = logistic_score(node, parents);
+      if (score > best && reorder(graph))
+        best = score;
+      else
+        parents = toggled(parents, column);
+    }
+    return parents.size() > before;
+  }
+
+ private:
+  /// The column is a measure of which the node cannot be a parent: it is constant, or that arc is
+  /// forbidden, or it is in the slice before. Of the last kind, only those of two states count.
+  [[nodiscard]] bool is_offered(std::size_t column, std::size_t node) const {
+    const std::size_t other = column % nodes_->size();
+    const std::vector<bool>& its_parents = (*rules_)[other].allowed;
+    if (other == node || other >= study_->measures()) return false;
+    return its_parents.empty() || !its_parents[node] ||
+           (column != other && rows_->widths[column] == 2);
+  }
+
+  /// For each parameter.
+  [[nodiscard]] double penalty() const { return std::log(std::max(rows_->weight(), 2.0)) / 2; }
+
+  /// Pearson's chi-square between the node and a column, summed within the settings of the parents,
+  /// less the penalty. The score gains about half of the chi-square, less the penalty, so this lets
+  /// through all that are worth a fit. It is 0 for a column that cannot be added.
+  [[nodiscard]] double promise(std::size_t node, const ColumnSet& parents,
+                               std::size_t column) const {
+    ColumnSet set = parents;
+    set.insert(set.end(), {column, node});
+    if (std::ranges::binary_search(parents, column) || parents.size() >= (*rules_)[node].most ||
+        rows_->cells(set) > most_family_cells)
+      return 0;
+    const std::vector<double> counts = cell_counts(*rows_, set);
+    const Index height = to_index(rows_->widths[column]), width = to_index(rows_->widths[node]);
+    RowMatrix<> seen = RowMatrix<>::Zero(height, width), expected = seen;
+    for (std::size_t first = 0; first < counts.size(); first += to_size(seen.size())) {
+      const auto own = RowMatrix<>::Map(&counts[first], height, width);
+      if (own.sum() == 0) continue;
+      seen += own;
+      expected.noalias() += own.rowwise().sum().lazyProduct(own.colwise().sum()) / own.sum();
+    }
+    return ((seen - expected).array().square() / expected.array().max(1e-9)).sum() -
+           static_cast<double>((height - 1) * (width - 1)) * penalty();
+  }
+
+  [[nodiscard]] std::vector<double> family_counts(std::size_t node, ColumnSet set) const {
+    set.push_back(node);
+    return cell_counts(*rows_, set);
+  }
+
+  [[nodiscard]] double full_score(std::size_t node, const ColumnSet& parents) const {
+    const std::size_t width = rows_->widths[node];
+    return full_log_likelihood(family_counts(node, parents), to_index(width)) -
+           static_cast<double>(rows_->cells(parents) * (width - 1)) * penalty();
+  }
+
+  [[nodiscard]] double logistic_score(std::size_t node, const ColumnSet& parents) const {
+    return compact_score(Form::logistic, *nodes_, node, parents, family_counts(node, parents));
+  }
+
+  /// Puts each node after its parents again, unless they form a cycle.
+  [[nodiscard]] bool reorder(OrderedGraph& graph) const {
+    std::vector<std::size_t> order =
+        order_of(graph.parents, *rules_, nodes_->size(), [](std::size_t) { return 0.0; });
+    if (order.size() < graph.order.size()) return false;
+    graph.order = std::move(order);
+    return true;
+  }
+
+  const Study* study_;
+  const Nodes* nodes_;
+  const CodedRows* rows_;
+  const std::vector<ParentRules>* rules_;
+};
+
+}  // namespace sojourn::dbn::detail
