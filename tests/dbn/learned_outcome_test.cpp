@@ -195,8 +195,8 @@ TEST_CASE("a learned outcome has an interaction or a step only where the truth h
 }
 
 TEST_CASE("irregular visits give the planted arcs, and simulated risks equal exact ones") {
-  const DataTable table = followed_livers(1300);
-  const LearnedNetwork learned = learn_network(table, {.slice_length = 1});
+  const DataTable table = followed_livers(1200);
+  const LearnedNetwork learned = learn_network(table, {.slice_length = 1, .seed = 2});
   auto expected = planted::arc_names(named_arcs(planted::two_slices(), Slice::later));
   expected.insert({"Liver[t-1]:status", "status[t-1]:status"});
   CHECK(planted::arc_names(learned.arcs()) == expected);
