@@ -59,7 +59,8 @@ class LearnRun {
     if (options.score != dbn::StructureScore::bdeu)
       context_.refuse_given({"--sample-size"}, "without --score bdeu");
     if (!file_.table.has_visits())
-      context_.refuse_given({"--slice-length", "--no-usual-levels"}, "on a table of cases");
+      context_.refuse_given({"--slice-length", "--no-usual-levels", "--steady"},
+                            "on a table of cases");
     if (file_.table.has_visits()) context_.refuse_given({"--target"}, "on a table of visits");
     if (!file_.table.outcome && arguments_.target.empty())
       context_.refuse_given({"--predict", "--folds"}, "without --event or --target");

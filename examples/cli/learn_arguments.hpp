@@ -77,8 +77,7 @@ inline void add_learn_options(Command& command, LearnArguments& a) {
   command.option("--most-parents", s.most_parents, "Of any node");
   command.option("--logistic", a.logistic, "Nodes with a logistic table").value("NODE,...");
   command.option("--noisy-max", a.noisy_max, "Nodes with a noisy-MAX table").value("NODE,...");
-  command.flag("--steady", s.steady_outcome, "The outcome's table may not change with the slice")
-      .needs("--event");
+  command.flag("--steady", s.steady, "No table may change with the slice");
   command.flag("--no-usual-levels", a.measures_only,
                "Add no node for a noisy measure's running mean");
   command.option("--prior", s.prior, "The pooled row's weight, in counts for each state");

@@ -62,6 +62,7 @@ inline Json learned_json(const dbn::LearnedNetwork& learned) {
                  {"slices", learned.slices},
                  {"constants", learned.constants},
                  {"usual_levels", learned.usual_levels}});
+  if (!learned.period.empty()) json["period"] = learned.period;
   if (!learned.outcome.empty())
     json.update({{"outcome", learned.outcome}, {"interactions", Json::array()}});
   for (const auto& [parents, with_time] : learned.interactions)

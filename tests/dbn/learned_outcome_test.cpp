@@ -112,8 +112,7 @@ TEST_CASE("a learned outcome follows a hazard that changes with time") {
       CHECK_THAT(risk_in_group(network, "0", time),
                  WithinAbs(-std::expm1(-std::pow(time / 5, shape)), 0.03));
     CHECK(check_survival(network, table, {1, 3, 6}, 0.95, {.paths = 2000}).misfits().empty());
-    const Network steady =
-        learn_network(table, {.slice_length = 1, .steady_outcome = true}).network;
+    const Network steady = learn_network(table, {.slice_length = 1, .steady = true}).network;
     CHECK(!check_survival(steady, table, {1, 3, 6}, 0.95, {.paths = 2000}).misfits().empty());
   }
 }
@@ -165,7 +164,7 @@ TEST_CASE("a learned outcome follows hazards that cross") {
   const Evidence operated(learned.network, {{0, "group", "1"}});
   CHECK_THAT(smooth(Engine(learned.network), operated, {.steps = 4})("status", "dead")[4],
              WithinAbs(risk_in_group(learned.network, "1", 4), 0.001));
-  CHECK(learn_network(table, {.slice_length = 1, .steady_outcome = true}).interactions.empty());
+  CHECK(learn_network(table, {.slice_length = 1, .steady = true}).interactions.empty());
 }
 
 TEST_CASE("a learned outcome has an interaction or a step only where the truth has one") {

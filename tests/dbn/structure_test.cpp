@@ -276,3 +276,22 @@ TEST_CASE("a treatment is found beside parents that fill a table") {
   CHECK(named_arcs(learned, Slice::first).size() == 3);
   CHECK_THAT(effect(learned), WithinAbs(effect(truth), 0.04));  // which is -0.11
 }
+
+TEST_CASE("a table that changes with time is learned by period") {
+  const auto relapse = [](double chance) {
+    return given({previous("Relapse")}, {1 - chance, chance, 0, 1});
+  };
+  const Network truth =
+      NetworkBuilder()
+          .node("Relapse", {"no", "yes"}, {1, 0}, relapse(0.35).from(3, relapse(0.02)))
+          .build();
+  const DataTable table = planted::table_from(truth, 1000, 10);
+  for (const DataTable& seen : {table, planted::with_blanks(table, 0.1)}) {
+    const LearnedNetwork learned = learn_network(seen);
+    CHECK(learned.period == "period");
+    const Vector<> shares = predict(Engine(learned.network), 10)("Relapse", "yes");
+    CHECK_THAT(shares[2], WithinAbs(1 - 0.65 * 0.65, 0.04));  // a steady table gives 0.25
+    CHECK_THAT(shares[10], WithinAbs(1 - 0.65 * 0.65 * std::pow(0.98, 8), 0.04));
+  }
+  CHECK(learn_network(table, {.steady = true}).period.empty());
+}

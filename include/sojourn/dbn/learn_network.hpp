@@ -30,7 +30,7 @@ struct Interaction {
 };
 
 struct LearnedNetwork {
-  Network network;        ///< A node for each variable, then the usual levels, then the outcome.
+  Network network;        ///< A node for each variable, any that were added, and then the outcome.
   std::string outcome{};  ///< The name of that node; empty if there is none.
   /// log L - k log(n) / 2 at the tables of greatest likelihood, whichever score was searched.
   double score = 0;
@@ -45,6 +45,7 @@ struct LearnedNetwork {
   std::vector<std::string> warnings{};
   std::vector<Interaction> interactions{};
   std::vector<std::string> usual_levels{};  ///< The nodes that are running means of noisy ones.
+  std::string period{};  ///< The node that tells the time, if any table depends on that.
 
   /// Those of a later slice, if the network has any.
   [[nodiscard]] std::vector<NamedArc> arcs() const {
@@ -103,7 +104,7 @@ inline void warn_of_structure(const Study& study, const StructureLearner& learne
                                                   const StructureOptions& options = {}) {
   using namespace detail;
   Study study(std::move(table), options);
-  drop_idle_levels(study);
+  drop_idle_nodes(study);
   const std::vector<Index> everyone = study.everyone();
   const StructureLearner learner(study, study.nodes(everyone), everyone, Random(options.seed),
                                  {options.threads, options.progress});
@@ -123,8 +124,9 @@ inline void warn_of_structure(const Study& study, const StructureLearner& learne
   for (const Gap& gap : learner.gaps()) learned.gaps[gap.node] += to_index(gap.end - gap.first);
   for (std::size_t node = 0; node < study.size(); ++node)
     if (study.is_constant(node)) learned.constants.push_back(study.names()[to_index(node)]);
-  for (std::size_t node = study.measures(); node < study.size(); ++node)
+  for (std::size_t node = study.measures(); study.is_level(node); ++node)
     learned.usual_levels.push_back(study.names()[to_index(node)]);
+  if (study.period()) learned.period = study.names().names().back();
   if (!learner.gaps().empty()) {
     std::optional<double> exact;
     if (learned.outcome.empty())

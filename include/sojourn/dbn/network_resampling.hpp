@@ -107,7 +107,7 @@ namespace detail {
   require<LimitError>(asked.patients.size() * (asked.times.size() + 1) <=
                           most_entries / to_size(asked.replicates) / 4,
                       "there are too many patients and times for ", asked.replicates, " resamples");
-  drop_idle_levels(study);
+  drop_idle_nodes(study);
   const Nodes nodes = study.nodes(study.everyone());
   std::vector<std::vector<NamedArc>> arcs(to_size(asked.replicates));
   std::vector risks(asked.patients.size(), std::vector<Matrix<>>(arcs.size()));

@@ -137,7 +137,7 @@ inline void allow_for_repeats(RiskScores& scores, std::vector<Observation> waits
   for (int i = 1, points = 10; asked.curve && i <= points; ++i)
     times.push_back(std::ranges::max(asked.times) * i / points);
 
-  drop_idle_levels(study);
+  drop_idle_nodes(study);
   Matrix<> risks = Matrix<>::Zero(std::ssize(waits), std::ssize(times));
   for_each_fold(study, folds, asked, [&](const Network& network, std::span<const Index> held_out) {
     for (const Index subject : held_out)

@@ -35,7 +35,7 @@ struct StructureOptions {
   std::map<std::string, std::vector<double>> cuts{};
   std::optional<double> slice_length{};  ///< By default, the usual time between visits.
   std::map<std::string, Form> forms{};   ///< Nodes whose tables have few parameters.
-  bool steady_outcome = false;           ///< The outcome's table may not change with the slice.
+  bool steady = false;                   ///< No table may change with the slice.
   bool usual_levels = true;              ///< A noisy measure may gain a node for its running mean.
   double prior = 1;                      ///< As in `LearnOptions`.
   std::uint64_t seed = 1;

@@ -34,6 +34,8 @@ namespace sojourn::plot {
   if (!learned.usual_levels.empty())
     words += text(" Noisy measures have a node for their running mean: ",
                   Labels(learned.usual_levels).listed(), ".");
+  if (!learned.period.empty())
+    words += text(" Some tables change with time, which the node '", learned.period, "' tells.");
   return words + text(" Its score, log L - k log(n) / 2, is ", learned.simulated ? "about " : "",
                       fixed(learned.score, learned.simulated ? 0 : 2),
                       ", with k = ", learned.parameters, ".");

@@ -62,7 +62,8 @@ class ArcRules {
     for (const NamedArc& arc : options.forbidden) forbid(arc);
     for (const NamedArc& arc : options.required) insist(arc);
     for (const auto& [name, form] : options.forms) make_compact(name, form);
-    for (std::size_t level = study.measures(); level < n; ++level) follow_source(level);
+    for (std::size_t node = study.measures(); node < n; ++node)
+      study.is_level(node) ? follow_source(node) : confine_period(node);
   }
 
   [[nodiscard]] const std::vector<ParentRules>& operator[](Slice slice) const {
@@ -123,6 +124,19 @@ class ArcRules {
       for (std::size_t column = 0; column < rules.allowed.size(); ++column)
         rules.allowed[column] = std::ranges::binary_search(rules.required, column);
     }
+  }
+
+  /// The period has no parents, and is one only within a later slice. The outcome has its own terms
+  /// in time.
+  void confine_period(std::size_t period) {
+    for (const Slice slice : both_slices) {
+      std::vector<bool>& own = rules_[slice][period].allowed;
+      own.assign(own.size(), false);
+      for (ParentRules& rules : rules_[slice])
+        if (!rules.allowed.empty())
+          rules.allowed.back() = false;  // in the slice before, or slice 0
+    }
+    if (study_->table().outcome) outcome_.allowed[period] = false;
   }
 
   [[nodiscard]] bool is_outcome(const std::string& name) const {

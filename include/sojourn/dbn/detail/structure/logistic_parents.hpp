@@ -47,12 +47,12 @@ class LogisticParents {
   }
 
  private:
-  /// The column is a measure of which the node cannot be a parent: it is constant, or that arc is
+  /// The column is one of which the node cannot be a parent: it is constant, or that arc is
   /// forbidden, or it is in the slice before. Of the last kind, only those of two states count.
   [[nodiscard]] bool is_offered(std::size_t column, std::size_t node) const {
     const std::size_t other = column % nodes_->size();
     const std::vector<bool>& its_parents = (*rules_)[other].allowed;
-    if (other == node || other >= study_->measures()) return false;
+    if (other == node || study_->is_level(other)) return false;
     return its_parents.empty() || !its_parents[node] ||
            (column != other && rows_->widths[column] == 2);
   }

@@ -41,7 +41,7 @@ class OutcomeModel {
         slices_(&slices),
         rules_(std::move(rules)),
         exits_(exits),
-        terms_(study.options().steady_outcome ? std::vector<double>() : exit_slices()) {
+        terms_(study.options().steady ? std::vector<double>() : exit_slices()) {
     const double chance =
         (static_cast<double>(exit_slices().size()) + 0.5) / static_cast<double>(slices.size() + 1);
     for (Index exit = 0; exit < exits; ++exit)

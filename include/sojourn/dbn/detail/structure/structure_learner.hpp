@@ -76,7 +76,10 @@ class StructureLearner {
     NetworkOptions options;
     if (const auto& slicing = study_->slicing()) options.slice_length = slicing->length();
     const auto& outcome = study_->table().outcome;
-    if (!outcome || !outcome_) return {nodes_, tables_, options};
+    Tables tables = tables_;
+    if (const auto& period = study_->period())
+      for (const Slice slice : both_slices) tables[slice].back() = period->table(slice);
+    if (!outcome || !outcome_) return {nodes_, std::move(tables), options};
     options.outcome = outcome->name;
     Labels names = nodes_.names(), exits{"none"};
     std::vector<Labels> states;
@@ -87,7 +90,6 @@ class StructureLearner {
     }
     names.add(outcome->name);
     for (const std::string& exit : outcome->exits) exits.add(exit);
-    Tables tables = tables_;
     tables.first.push_back({.probabilities = std::vector<double>(to_size(exits.size()))});
     tables.first.back().probabilities[0] = 1;
     tables.later.push_back(outcome_->table());
@@ -103,7 +105,8 @@ class StructureLearner {
     ScoreParts parts;
     for (const Slice slice : both_slices)
       for (const std::size_t node : graphs_[slice].order)
-        add_family(blank_table(slice, node), node, counts_[slice][node], parts);
+        if (!study_->period() || node + 1 < nodes_.size())
+          add_family(blank_table(slice, node), node, counts_[slice][node], parts);
     if (!outcome_) return parts;
     double rows = 0;
     for (std::size_t subject = 0; subject < slices_.subjects(); ++subject)
@@ -339,8 +342,9 @@ class StructureLearner {
   Tables tables_;
 };
 
-/// Drops the usual levels on which no other node depends, in a network learned from everyone.
-inline void drop_idle_levels(Study& study) {
+/// Drops the usual levels, and the period, on which no other node depends in a network that is
+/// learned from everyone.
+inline void drop_idle_nodes(Study& study) {
   if (study.size() == study.measures()) return;
   const StructureOptions& options = study.options();
   const auto tick = [&](double) { return !options.progress || options.progress(0); };
@@ -352,7 +356,7 @@ inline void drop_idle_levels(Study& study) {
   for (std::size_t node = 0; node < has_child.size(); ++node)
     for (const Parent& parent : network.table(Slice::later, node).parents)
       if (parent.node != node) has_child[parent.node] = true;
-  study.keep_levels(has_child);
+  study.keep_only(has_child);
 }
 
 }  // namespace sojourn::dbn::detail

@@ -9,6 +9,7 @@
 
 #include <sojourn/core/detail/indices.hpp>
 #include <sojourn/dbn/detail/structure/counting.hpp>
+#include <sojourn/dbn/detail/structure/period_node.hpp>
 #include <sojourn/dbn/detail/structure/slicing.hpp>
 #include <sojourn/dbn/detail/structure/usual_level.hpp>
 #include <sojourn/dbn/structure_options.hpp>
@@ -33,7 +34,7 @@ struct CodedSlices {
 
 /// A table that has been checked and cut into slices. What it settles is shared by every fold and
 /// resample: the length of a slice, which nodes are constant, which numbers need no bins, and which
-/// measures have a usual level. The nodes are the measures, and then those levels.
+/// measures have a usual level. The nodes are the measures, then those levels, and last the period.
 class Study {
  public:
   Study(DataTable table, const StructureOptions& options)
@@ -51,6 +52,9 @@ class Study {
     if (!table_.outcome && slicing_->starts().back() == subjects())
       throw NoEstimate(text("with slices of length ", slicing_->length(), ", no subject has two"));
     if (options.usual_levels && options.most_parents.value_or(2) >= 2) add_usual_levels();
+    if (options.steady || options.most_parents == 0) return;
+    if (PeriodNode period(slicing_->starts()); period.changes())
+      add_node(period_.emplace(std::move(period)).variable());
   }
   Study(const Study&) = delete;
   Study& operator=(const Study&) = delete;
@@ -61,17 +65,26 @@ class Study {
   [[nodiscard]] const Labels& names() const { return names_; }
 
   /// The number of nodes, less the outcome.
-  [[nodiscard]] std::size_t size() const { return measures() + sources_.size(); }
+  [[nodiscard]] std::size_t size() const { return to_size(names_.size()); }
   [[nodiscard]] std::size_t measures() const { return table_.variables.size(); }
 
   /// The measure of which a node is the usual level; or else the node itself.
   [[nodiscard]] std::size_t source(std::size_t node) const {
-    return node < measures() ? node : sources_[node - measures()];
+    return is_level(node) ? sources_[node - measures()] : node;
   }
+  [[nodiscard]] bool is_level(std::size_t node) const {
+    return node >= measures() && node < measures() + sources_.size();
+  }
+
+  /// If there is one, it is the last node.
+  [[nodiscard]] const std::optional<PeriodNode>& period() const { return period_; }
   [[nodiscard]] bool is_dynamic() const { return slicing_.has_value(); }
-  [[nodiscard]] bool is_constant(std::size_t node) const { return constant_[source(node)]; }
+  [[nodiscard]] bool is_constant(std::size_t node) const {
+    return node < measures() && constant_[node];
+  }
   [[nodiscard]] bool is_ordered(std::size_t node) const {
-    return by_slice(node).is_numeric() || table_.variables[node].ordered;
+    return node >= measures() || table_.variables[node].is_numeric() ||
+           table_.variables[node].ordered;
   }
   [[nodiscard]] std::size_t subjects() const {
     return slicing_ ? slicing_->subjects() : table_.rows();
@@ -124,11 +137,14 @@ class Study {
   }
 
   /// `kept` has an entry for each node. The measures stay in any case.
-  void keep_levels(const std::vector<bool>& kept) {
+  void keep_only(const std::vector<bool>& kept) {
     for (std::size_t node = size(); node-- > measures();) {
       if (kept[node]) continue;
       sliced_.erase(sliced_.begin() + to_index(node));
-      sources_.erase(sources_.begin() + to_index(node - measures()));
+      if (is_level(node))
+        sources_.erase(sources_.begin() + to_index(node - measures()));
+      else
+        period_.reset();
     }
     names_ = {};
     for (const Variable& variable : sliced_) names_.add(variable.name);
@@ -151,7 +167,7 @@ class Study {
   void check() {
     const StructureOptions& options = *options_;
     require(table_.rows() > 0, "the table has no rows or no variables");
-    require<LimitError>(size() <= most_variables && size() * table_.rows() <= most_entries,
+    require<LimitError>(measures() <= most_variables && measures() * table_.rows() <= most_entries,
                         "learning is limited to ", most_variables, " variables and ", most_entries,
                         " cells");
     for (const Variable& variable : table_.variables) check(variable);
@@ -161,7 +177,7 @@ class Study {
     require(table_.has_visits() || (!table_.outcome && !options.slice_length),
             "an outcome or a length of slice needs subjects and times");
     require(table_.outcome || !table_.intervals, "intervals need an outcome, which ends the last");
-    require(table_.outcome || !options.steady_outcome, "there is no outcome to keep steady");
+    require(table_.has_visits() || !options.steady, "cases have no slices to keep steady");
     if (const auto& outcome = table_.outcome) {
       require(!names_.find(outcome->name), "the outcome and a variable are both called '",
               outcome->name, "'");
@@ -202,15 +218,19 @@ class Study {
             "'", name, "' has no value at all");
   }
 
+  void add_node(Variable by_slice) {
+    std::string& name = by_slice.name;
+    while (names_.find(name) || (table_.outcome && table_.outcome->name == name)) name += '_';
+    names_.add(name);
+    sliced_.push_back(std::move(by_slice));
+  }
+
   void add_usual_levels() {
     for (std::size_t node = 0; node < measures(); ++node) {
       if (constant_[node] || !(is_ordered(node) || sliced_[node].levels.size() == 2)) continue;
       std::optional<Variable> level = usual_level(sliced_[node], slicing_->starts());
       if (!level) continue;
-      while (names_.find(level->name) || (table_.outcome && table_.outcome->name == level->name))
-        level->name += '_';
-      names_.add(level->name);
-      sliced_.push_back(std::move(*level));
+      add_node(std::move(*level));
       sources_.push_back(node);
     }
   }
@@ -267,6 +287,7 @@ class Study {
   std::vector<Variable> sliced_;
   std::vector<bool> constant_;        // for each measure
   std::vector<std::size_t> sources_;  // for each usual level
+  std::optional<PeriodNode> period_;
 };
 
 }  // namespace sojourn::dbn::detail
