@@ -39,7 +39,7 @@ class LearnRun {
     add_network();
     const auto& outcome = file_.table.outcome;
     if (outcome || !arguments_.target.empty()) prepare_prognosis();
-    if (context_.given("--bootstrap")) resample();
+    if (arguments_.bootstrap != 0) resample();
     if (outcome) add_survival();
     if (outcome && !arguments_.patients.empty()) add_patients(outcome->exits);
     if (!arguments_.target.empty()) add_cases();
@@ -65,7 +65,7 @@ class LearnRun {
     if (!file_.table.outcome && arguments_.target.empty())
       context_.refuse_given({"--predict", "--folds"}, "without --event or --target");
     if (!file_.table.outcome && !context_.given("--folds") &&
-        (arguments_.target.empty() || !context_.given("--bootstrap")))
+        (arguments_.target.empty() || arguments_.bootstrap == 0))
       context_.refuse_given({"--confidence"}, "when there are no limits to give");
     if (std::ranges::none_of(file_.table.variables, [&](const dbn::Variable& variable) {
           return variable.is_numeric() && !options.cuts.contains(variable.name);
@@ -198,8 +198,16 @@ class LearnRun {
         output_.warnings.push_back(text("the time ", time, " is beyond every subject's follow-up"));
     }
     for (const double time : check_.misfits())
-      output_.warnings.push_back(text("at ", time, ", the network's survival is outside ",
-                                      "Kaplan-Meier's limits; try another --slice-length"));
+      output_.warnings.push_back(
+          text("at ", time, ", the network's survival is outside ",
+               "Kaplan-Meier's limits; try another --slice-length, unless it ",
+               "is censoring that depends on the measures"));
+    const double length = learned_.network.slice_length().value_or(1);
+    for (const double time : times_)
+      if (time > 0 && time < length / 2)
+        output_.warnings.push_back(
+            text("the time ", time, " is early in the first slice, of ", length,
+                 ", so a risk that comes sooner is spread over it; try --slice-length ", time));
   }
 
   void add_patients(const Labels& exits) {

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -128,6 +129,8 @@ class LearnNames {
 
   [[nodiscard]] dbn::StructureOptions structure() const {
     dbn::StructureOptions options = a_.structure;
+    for (const double time : a_.times)
+      if (time > 0) options.earliest_time = std::min(options.earliest_time, time);
     options.usual_levels = !a_.measures_only;
     for (const Assignment& item : a_.cuts.assignments(names_))
       parse_value(item.value, options.cuts[node(item.name)]);

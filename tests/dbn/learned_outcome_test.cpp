@@ -254,3 +254,18 @@ TEST_CASE("a visit's out-of-fold risk depends on no later visit and on no outcom
     if (is_held(row) && is_first(row))
       CHECK(after.subjects[row].risks == before.subjects[row].risks);
 }
+
+TEST_CASE("slices are short enough for a burst of early exits, and for the earliest time") {
+  const auto cohort = [](double rate_if_ill) {
+    return planted::cohort(
+        1000,
+        [=](bool ill, Random& random) {
+          return random.exponential() / (ill && random.uniform() < 0.3 ? rate_if_ill : 0.05);
+        },
+        [](Random&) { return 10.0; });
+  };
+  const Network burst = learn_network(cohort(10)).network;
+  CHECK(burst.slice_length().value() < 0.3);
+  CHECK(learn_network(cohort(0.05)).network.slice_length() == 0.5);
+  CHECK(learn_network(cohort(0.05), {.earliest_time = 0.2}).network.slice_length() == 0.2);
+}

@@ -34,10 +34,12 @@ struct StructureOptions {
   Index bins = 4;  ///< By quantiles, for each number that has no `cuts`.
   std::map<std::string, std::vector<double>> cuts{};
   std::optional<double> slice_length{};  ///< By default, the usual time between visits.
-  std::map<std::string, Form> forms{};   ///< Nodes whose tables have few parameters.
-  bool steady = false;                   ///< No table may change with the slice.
-  bool usual_levels = true;              ///< A noisy measure may gain a node for its running mean.
-  double prior = 1;                      ///< As in `LearnOptions`.
+  double earliest_time =
+      infinity;  ///< Of the risks wanted. Slices that no visits set are no longer.
+  std::map<std::string, Form> forms{};  ///< Nodes whose tables have few parameters.
+  bool steady = false;                  ///< No table may change with the slice.
+  bool usual_levels = true;             ///< A noisy measure may gain a node for its running mean.
+  double prior = 1;                     ///< As in `LearnOptions`.
   std::uint64_t seed = 1;
   int threads = 0;
   Progress progress{};

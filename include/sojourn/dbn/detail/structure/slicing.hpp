@@ -26,7 +26,8 @@ struct Ending {
 /// exit between slices k and k + 1 shows in slice k + 1.
 class Slicing {
  public:
-  Slicing(const DataTable& table, std::optional<double> length) : table_(&table) {
+  Slicing(const DataTable& table, std::optional<double> length, double earliest_time = infinity)
+      : table_(&table), earliest_time_(earliest_time) {
     group_visits();
     length_ = length.value_or(usual_length());
     require(length_ > 0 && length_ < infinity, "the length of a slice must be positive and finite");
@@ -163,8 +164,9 @@ class Slicing {
     return std::min(to_digits(usual, 3), table_->intervals ? length_for_follow_up() : infinity);
   }
 
-  /// Short enough for 20 slices of follow-up, and for 4 before half of the exits; but not for over
-  /// 1,000, or 50 for the mean subject. Follow-up that is counted in coarse steps keeps them.
+  /// Short enough for 20 slices of follow-up, for 4 before half of the exits, for the earliest time
+  /// of interest, and for a hazard that is even within the first; but not for over 1,000, or 50 for
+  /// the mean subject. Follow-up that is counted in coarse steps keeps them.
   [[nodiscard]] double length_for_follow_up() const {
     const auto& outcome = table_->outcome;
     if (!outcome) throw NoEstimate("no subject has two visits, so no change is seen");
@@ -178,8 +180,18 @@ class Slicing {
     const auto all = Array<>::Map(ends.data(), std::ssize(ends));
     const double shortest = std::max(all.maxCoeff() / 1000, all.mean() / 50);
     const double median = exits.empty() ? infinity : sojourn::detail::percentile(exits, 0.5);
-    const double length = std::clamp(median / 4, shortest, all.maxCoeff() / 20);
+    double length = std::clamp(std::min(median / 4, earliest_time_), shortest, all.maxCoeff() / 20);
+    while (length > shortest && come_early(exits, length)) length = std::max(length / 2, shortest);
     return grid_step(ends, 4 * length).value_or(to_digits(length, 1));
+  }
+
+  /// Whether the first half of a slice has plainly more exits than the second.
+  [[nodiscard]] static bool come_early(const std::vector<double>& exits, double length) {
+    constexpr double standard_errors = 2.5;
+    const auto times = Array<>::Map(exits.data(), std::ssize(exits));
+    const auto all = static_cast<double>((times <= length).count());
+    const auto early = static_cast<double>((times <= length / 2).count());
+    return early - (all - early) > standard_errors * std::sqrt(all);
   }
 
   /// The least of some spans, if all are its multiples and it is a quarter of `usual` at least.
@@ -224,6 +236,7 @@ class Slicing {
   }
 
   const DataTable* table_;
+  double earliest_time_;
   std::vector<std::vector<std::size_t>> visits_;
   double length_ = 0;
   std::vector<std::size_t> starts_{0};

@@ -44,7 +44,7 @@ class Study {
       if (variable.is_numeric() && !options.cuts.contains(variable.name)) name_few_values(variable);
     constant_.resize(size());
     if (!table_.has_visits()) return;
-    slicing_.emplace(table_, options.slice_length);
+    slicing_.emplace(table_, options.slice_length, options.earliest_time);
     for (std::size_t node = 0; node < size(); ++node) {
       constant_[node] = slicing_->is_constant(table_.variables[node]);
       sliced_.push_back(slicing_->sliced(table_.variables[node], constant_[node]));
@@ -189,6 +189,7 @@ class Study {
             "the number of bins must be from 2 to ", Variable::most_levels, ", not ", options.bins);
     require(options.sample_size > 0 && options.sample_size < infinity,
             "the equivalent sample size must be positive and finite");
+    require(options.earliest_time > 0, "the earliest time must be positive");
     require(options.prior > 0 && options.prior < infinity, "the prior must be positive and finite");
     for (const auto& [name, cuts] : options.cuts) {
       require(table_.variables[to_size(names_.index(name, "variable"))].is_numeric(), "'", name,
