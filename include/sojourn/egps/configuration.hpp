@@ -55,7 +55,8 @@ struct State {
   Tally held_out{};            ///< The rows that tested it, after a split.
   double p_value = undefined;  ///< Allows for the search and the other states.
   bool certified = false;
-  /// p(+|s), if missing values left the states of training rows in doubt. See `state_risks`.
+  /// p(+|s), if missing values or repeated subjects make the counts a poor guide. See
+  /// `state_risks`.
   double fitted_risk = undefined;
 
   [[nodiscard]] bool is_dedicated() const { return type != Status::unknown; }

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/egps/detail/exit_chances.hpp>
 #include <sojourn/egps/detail/outcome_rows.hpp>
 #include <sojourn/egps/outcomes.hpp>
 #include <sojourn/markov/estimate.hpp>
@@ -44,16 +45,16 @@ struct Staging {
   std::vector<Index> stages{};  ///< The states that were visited, by rising p(+|s).
   Sequences sequences{};        ///< Over those stages, and then the exits that were seen.
   Matrix<> counts{};            ///< Of steps seen, from the row's state to the column's.
-  std::optional<ChainEstimate> estimate{};  ///< None if no step from some stage is seen.
+  /// None if no step from some stage is seen. Its chain has the `probabilities`; the rest of it
+  /// describes the fit to the `sequences`, which knows nothing of censoring.
+  std::optional<ChainEstimate> estimate{};
   Index moves_up = 0;  ///< From each visit that has a state to the next that has one.
   Index moves_down = 0;
   Index skipped_visits = 0;  ///< Without a state, among those of the subjects that have one.
+  /// Of one step, allowing for censoring and, given an estimate, for skipped visits.
+  Matrix<> probabilities{};
 
-  /// Of one step: the estimate's, which allows for skipped visits, or else the share of the counts.
-  [[nodiscard]] double probability(Index from, Index to) const {
-    return estimate ? estimate->chain.matrix().coeff(from, to)
-                    : counts(from, to) / counts.row(from).sum();
-  }
+  [[nodiscard]] double probability(Index from, Index to) const { return probabilities(from, to); }
 };
 
 namespace detail {
@@ -72,11 +73,38 @@ inline void check_exit_names(const Labels& exits, const Labels& states) {
     require(!states.find(exit), "the exit '", exit, "' has the name of a state; rename it");
 }
 
+[[nodiscard]] inline ChainEstimate chain_of_steps(const Staging& staging, const Matrix<>& moves) {
+  const Labels& names = staging.sequences.states;
+  const Index stages = std::ssize(staging.stages);
+  EstimateChainOptions options{.absorbing = {names.begin() + stages, names.end()}};
+  // Unlike an exit, a stage that nobody leaves can be entered at a skipped visit.
+  for (Index stage = 0; stage < stages && staging.skipped_visits > 0; ++stage)
+    if (moves.row(stage).isZero()) options.undated.push_back(names[stage]);
+  return estimate_chain(staging.sequences, options);
+}
+
+/// Gives the exits their chances by the waits. The survivors share the rest as they did, or stay if
+/// none was seen again.
+inline void allow_for_censoring(Staging& staging, const std::vector<Wait>& waits,
+                                const NextVisit& next, const Labels& exits) {
+  const Labels& names = staging.sequences.states;
+  const Index stages = std::ssize(staging.stages), seen = names.size() - stages;
+  for (Index i = 0; i < stages && seen > 0; ++i) {
+    auto row = staging.probabilities.row(i);
+    if (row.hasNaN()) continue;
+    const Vector<> chances = exit_chances(waits, staging.stages[to_size(i)], exits.size(), next);
+    for (Index j = stages; j < names.size(); ++j) row[j] = chances[exits.index(names[j])];
+    if (row.head(stages).sum() == 0) row[i] = 1;
+    row.head(stages) *= std::max(0.0, 1 - row.tail(seen).sum()) / row.head(stages).sum();
+  }
+  if (staging.estimate) staging.estimate->chain = Chain<>(names, staging.probabilities);
+}
+
 }  // namespace detail
 
 /// A subject's path runs from its first assigned visit, and then into the exit, if any, that ended
-/// the follow-up of its last visit. An unassigned visit is a step to some unknown stage. Exits are
-/// absorbing.
+/// the follow-up of its last visit, unless that took longer than any gap between visits. An
+/// unassigned visit is a step to some unknown stage. Exits are absorbing.
 [[nodiscard]] inline Staging staging(const Configuration& configuration,
                                      std::span<const Index> states, const Samples& samples,
                                      const Outcomes& outcomes) {
@@ -90,7 +118,10 @@ inline void check_exit_names(const Labels& exits, const Labels& states) {
   for (const Index state : result.stages) chain_states.add(names[state]);
   detail::check_exit_names(outcomes.exits, names);
 
-  for (const std::vector<Index>& rows : visits_by_subject(samples, outcomes)) {
+  const std::vector<std::vector<Index>> visits = visits_by_subject(samples, outcomes);
+  const std::vector<detail::Wait> waits = detail::waits_after_visits(visits, states, outcomes);
+  const detail::NextVisit next(waits);
+  for (const std::vector<Index>& rows : visits) {
     std::vector<Index> path;
     for (const Index row : rows) {
       if (const Index state = states[to_size(row)]; state != unassigned)
@@ -102,7 +133,8 @@ inline void check_exit_names(const Labels& exits, const Labels& states) {
     result.skipped_visits +=
         std::ranges::count_if(rows, [&](Index row) { return states[to_size(row)] == unassigned; });
     if (!outcomes.follow_up.empty())
-      if (const Index exit = outcomes.follow_up[to_size(rows.back())].exit; exit >= 0)
+      if (const auto [time, exit] = outcomes.follow_up[to_size(rows.back())];
+          exit >= 0 && (!next.is_known() || next.not_before(time) > 0))
         path.push_back(chain_states.add(outcomes.exits[exit]));
     result.sequences.paths.push_back(std::move(path));
   }
@@ -114,13 +146,13 @@ inline void check_exit_names(const Labels& exits, const Labels& states) {
       static_cast<Index>(Matrix<>(among_stages.triangularView<Eigen::StrictlyUpper>()).sum());
   result.moves_down = static_cast<Index>(among_stages.sum()) - result.moves_up;
   result.counts = count_transitions(result.sequences);
-  if (stages == 0 || result.counts.topRows(stages).rowwise().sum().minCoeff() == 0) return result;
-
-  EstimateChainOptions options{.absorbing = {chain_states.begin() + stages, chain_states.end()}};
-  // Unlike an exit, a stage that nobody leaves can be entered at a skipped visit.
-  for (Index stage = 0; stage < stages && result.skipped_visits > 0; ++stage)
-    if (moves.row(stage).isZero()) options.undated.push_back(chain_states[stage]);
-  result.estimate = estimate_chain(result.sequences, options);
+  const Array<> steps = result.counts.rowwise().sum();
+  result.probabilities = result.counts.array().colwise() / steps;
+  if (stages > 0 && steps.head(stages).minCoeff() > 0) {
+    result.estimate = detail::chain_of_steps(result, moves);
+    result.probabilities = result.estimate->chain.dense();
+  }
+  if (next.is_known()) detail::allow_for_censoring(result, waits, next, outcomes.exits);
   return result;
 }
 

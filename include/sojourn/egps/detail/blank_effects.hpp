@@ -9,6 +9,7 @@
 
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/detail/design.hpp>
+#include <sojourn/egps/detail/design_effect.hpp>
 #include <sojourn/egps/detail/ridge_logistic.hpp>
 #include <sojourn/egps/membership.hpp>
 
@@ -140,7 +141,8 @@ class BlankRegression {
     Matrix<> columns(z_.size(), 1 + count + slopes);
     columns << centred, centred.asDiagonal() * loose_.leftCols(count), standard_.leftCols(slopes);
     RidgeLogistic model(columns, status_, z_, loose_);
-    model.tune_ridge();
+    model.tune_ridge(
+        design_effect(samples_, columns, status_.array() - chances_of(z_.array()).of_yes));
     return model;
   }
 

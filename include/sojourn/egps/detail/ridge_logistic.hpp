@@ -35,11 +35,13 @@ class RidgeLogistic {
   }
 
   /// Moves the ridge to the greatest marginal likelihood, where it is the effective number of
-  /// weights over their squared length (MacKay, 1992).
-  void tune_ridge() {
+  /// weights over their squared length (MacKay, 1992). The log-likelihood counts as divided by the
+  /// design `effect`, which comes to multiplying the ridge by it.
+  void tune_ridge(double effect = 1.0) {
     for (int update = 0; update < TrendConstants::ridge_updates; ++update) {
-      const double wanted = std::clamp(effective_weights() / (weights().squaredNorm() + 1e-12),
-                                       TrendConstants::least_ridge, static_cast<double>(x_.rows()));
+      const double wanted =
+          std::clamp(effect * effective_weights() / (weights().squaredNorm() + 1e-12),
+                     effect * TrendConstants::least_ridge, static_cast<double>(x_.rows()));
       if (std::abs(wanted - ridge_) <= TrendConstants::ridge_tolerance * ridge_) return;
       penalise(fit_.at, fit_.x, wanted - ridge_, 0, columns());
       ridge_ = wanted;
