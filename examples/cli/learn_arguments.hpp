@@ -131,6 +131,7 @@ class LearnNames {
     dbn::StructureOptions options = a_.structure;
     for (const double time : a_.times)
       if (time > 0) options.earliest_time = std::min(options.earliest_time, time);
+    if (!a_.target.empty()) options.target = target().name;
     options.usual_levels = !a_.measures_only;
     for (const Assignment& item : a_.cuts.assignments(names_))
       parse_value(item.value, options.cuts[node(item.name)]);

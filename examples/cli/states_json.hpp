@@ -188,7 +188,7 @@ inline Json of(const egps::RoleRegression& result) {
 inline Json of(const egps::Staging& staging) {
   return {{"states", staging.sequences.states.names()},
           {"counts", json_array(staging.counts)},
-          {"matrix", staging.estimate ? json_array(staging.estimate->chain.dense()) : Json()},
+          {"matrix", json_array(staging.probabilities)},
           {"moves_up", staging.moves_up},
           {"moves_down", staging.moves_down},
           {"skipped_visits", staging.skipped_visits}};

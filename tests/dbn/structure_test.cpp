@@ -295,3 +295,18 @@ TEST_CASE("a table that changes with time is learned by period") {
   }
   CHECK(learn_network(table, {.steady = true}).period.empty());
 }
+
+TEST_CASE("a target finds one telling category among many") {
+  DataTable table{.variables = {{.name = "site"}, {.name = "dead", .levels = {"no", "yes"}}}};
+  for (int site = 0; site < 25; ++site) {
+    table.variables[0].levels.add(text("s", site));
+    for (int i = 0; i < 40; ++i) {
+      table.variables[0].codes.push_back(static_cast<std::uint8_t>(site));
+      table.variables[1].codes.push_back(i < (site == 0 ? 32 : 4 + site % 5) ? 1 : 0);
+    }
+  }
+  const Network network = learn_network(table, {.target = "dead"}).network;
+  CHECK_THAT(posterior(network, Evidence(network, {{0, "site", "s0"}}))("dead", "yes")[0],
+             WithinAbs(0.8, 0.1));
+  CHECK_THROWS_WITH(learn_network(table, {.target = "died"}), mentions("no node 'died'"));
+}

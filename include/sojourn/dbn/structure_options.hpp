@@ -35,7 +35,8 @@ struct StructureOptions {
   std::map<std::string, std::vector<double>> cuts{};
   std::optional<double> slice_length{};  ///< By default, the usual time between visits.
   double earliest_time =
-      infinity;  ///< Of the risks wanted. Slices that no visits set are no longer.
+      infinity;          ///< Of the risks wanted. Slices that no visits set are no longer.
+  std::string target{};  ///< Among cases, a node to predict, whose parents are sought harder.
   std::map<std::string, Form> forms{};  ///< Nodes whose tables have few parameters.
   bool steady = false;                  ///< No table may change with the slice.
   bool usual_levels = true;             ///< A noisy measure may gain a node for its running mean.

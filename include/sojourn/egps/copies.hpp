@@ -26,6 +26,7 @@ namespace detail {
   }
   std::unordered_map<std::uint64_t, Index> seen(hashes.size());
   std::vector<Index> first;
+  first.reserve(hashes.size());
   for (const std::uint64_t hash : hashes)
     first.push_back(seen.try_emplace(hash, std::ssize(first)).first->second);
   return first;

@@ -38,7 +38,7 @@ class LogisticParents {
       if (!(promise(node, parents, column) > 0)) continue;
       parents = toggled(parents, column);
       const double score = logistic_score(node, parents);
-      if (score > best && reorder(graph))
+      if (score + discount(node, column) > best && reorder(graph))
         best = score;
       else
         parents = toggled(parents, column);
@@ -49,16 +49,31 @@ class LogisticParents {
  private:
   /// The column is one of which the node cannot be a parent: it is constant, or that arc is
   /// forbidden, or it is in the slice before. Of the last kind, only those of two states count.
+  /// A target is offered every column.
   [[nodiscard]] bool is_offered(std::size_t column, std::size_t node) const {
     const std::size_t other = column % nodes_->size();
     const std::vector<bool>& its_parents = (*rules_)[other].allowed;
     if (other == node || study_->is_level(other)) return false;
-    return its_parents.empty() || !its_parents[node] ||
+    return is_target(node) || its_parents.empty() || !its_parents[node] ||
            (column != other && rows_->widths[column] == 2);
   }
 
   /// For each parameter.
   [[nodiscard]] double penalty() const { return std::log(std::max(rows_->weight(), 2.0)) / 2; }
+
+  [[nodiscard]] bool is_target(std::size_t node) const {
+    return nodes_->name(node) == study_->options().target;
+  }
+
+  /// BIC asks far more of many categories than chance can give. A target pays at most what chance
+  /// gives in one table in 100: a chi-square exceeds d + 2 sqrt(d x) + 2 x with a chance below
+  /// exp(-x) (Laurent and Massart, 2000).
+  [[nodiscard]] double discount(std::size_t node, std::size_t column) const {
+    if (!is_target(node)) return 0;
+    const auto d = static_cast<double>((rows_->widths[node] - 1) * (rows_->widths[column] - 1));
+    const double x = std::log(100 * static_cast<double>(nodes_->size()));
+    return std::max(0.0, d * penalty() - (d / 2 + std::sqrt(d * x) + x));
+  }
 
   /// Pearson's chi-square between the node and a column, summed within the settings of the parents,
   /// less the penalty. The score gains about half of the chi-square, less the penalty, so this lets
@@ -80,7 +95,7 @@ class LogisticParents {
       expected.noalias() += own.rowwise().sum().lazyProduct(own.colwise().sum()) / own.sum();
     }
     return ((seen - expected).array().square() / expected.array().max(1e-9)).sum() -
-           static_cast<double>((height - 1) * (width - 1)) * penalty();
+           static_cast<double>((height - 1) * (width - 1)) * penalty() + discount(node, column);
   }
 
   [[nodiscard]] std::vector<double> family_counts(std::size_t node, ColumnSet set) const {

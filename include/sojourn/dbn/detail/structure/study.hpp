@@ -189,6 +189,7 @@ class Study {
             "the number of bins must be from 2 to ", Variable::most_levels, ", not ", options.bins);
     require(options.sample_size > 0 && options.sample_size < infinity,
             "the equivalent sample size must be positive and finite");
+    if (!options.target.empty()) static_cast<void>(names_.index(options.target, "node"));
     require(options.earliest_time > 0, "the earliest time must be positive");
     require(options.prior > 0 && options.prior < infinity, "the prior must be positive and finite");
     for (const auto& [name, cuts] : options.cuts) {
