@@ -217,9 +217,8 @@ class LearnRun {
     std::vector<Matrix<>> risks(to_size(count));
     const auto predict = [&](Index i) {
       try {
-        risks[to_size(i)] =
-            outcome_risks(learned_.network, learned_.outcome, patients_[to_size(i + 1)], times_,
-                          {paths, context_.seed});
+        risks[to_size(i)] = outcome_risks(learned_.network, patients_[to_size(i + 1)], times_,
+                                          {paths, context_.seed});
       } catch (const InputError& error) {
         refuse(arguments_.patients.string(), ", patient ", in_quotes(id(i)), ": ", error.what());
       }

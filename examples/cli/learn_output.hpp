@@ -51,7 +51,7 @@ inline Json learned_json(const dbn::LearnedNetwork& learned) {
             {"simulated", learned.simulated},
             {"subjects", learned.subjects},
             {"cuts", Json::object()}};
-  for (std::size_t node = 0; node < network.nodes().size(); ++node) {
+  for (std::size_t node = 0; node < learned.plain_nodes(); ++node) {
     const std::string& name = network.nodes().name(node);
     json["states"][name] = network.nodes().states(node).names();
     if (network.nodes().is_binned(node)) json["cuts"][name] = network.nodes().bins(node).cuts;
@@ -63,8 +63,9 @@ inline Json learned_json(const dbn::LearnedNetwork& learned) {
                  {"constants", learned.constants},
                  {"usual_levels", learned.usual_levels}});
   if (!learned.period.empty()) json["period"] = learned.period;
-  if (!learned.outcome.empty())
-    json.update({{"outcome", learned.outcome}, {"interactions", Json::array()}});
+  if (!learned.outcome.empty()) json["outcome"] = learned.outcome;
+  if (!learned.target.empty()) json["partial_sums"] = learned.partial_sums;
+  if (!learned.outcome.empty() || !learned.target.empty()) json["interactions"] = Json::array();
   for (const auto& [parents, with_time] : learned.interactions)
     json["interactions"].push_back({{"parents", parents}, {"with_time", with_time}});
   return json;

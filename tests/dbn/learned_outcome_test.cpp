@@ -17,8 +17,8 @@ using namespace sojourn::dbn;
 namespace {
 
 double risk_in_group(const Network& network, const char* group, double time) {
-  return outcome_risks(network, "status", Evidence(network, {{0, "group", group}}), {time},
-                       {.paths = 10})(0, 1);
+  return outcome_risks(network, Evidence(network, {{0, "group", group}}), {time}, {.paths = 10})(0,
+                                                                                                 1);
 }
 
 /// The network `two_slices`, in which a bad liver brings a hazard of death of 0.3 and a good one of
@@ -71,7 +71,7 @@ TEST_CASE("visits go to the nearest slice, and gaps stay gaps") {
 TEST_CASE("with one row for each subject, slices suit skewed or coarse follow-up") {
   const auto survival_at_one = [](const DataTable& table) {
     const Network network = learn_network(table).network;
-    return outcome_risks(network, "status", Evidence(network), {1}, {.paths = 100})(0, 0);
+    return outcome_risks(network, Evidence(network), {1}, {.paths = 100})(0, 0);
   };
   const DataTable skewed = planted::cohort(
       1000, [](bool, Random& random) { return std::exp(2 * random.normal()); },
@@ -141,7 +141,7 @@ TEST_CASE("an interval's values hold throughout it, so an illness-death model is
     const double well = std::exp(-(onset + when_well) * time), lasts = std::exp(-when_ill * time);
     const double ill = onset * (well - lasts) / (when_ill - onset - when_well);
     CHECK_THAT(risk_in_group(network, "1", time), WithinAbs(1 - lasts, 0.03));
-    CHECK_THAT(outcome_risks(network, "status", Evidence(network), {time}, {.paths = 4000})(0, 0),
+    CHECK_THAT(outcome_risks(network, Evidence(network), {time}, {.paths = 4000})(0, 0),
                WithinAbs(well + ill, 0.02));
   }
 }
@@ -187,7 +187,7 @@ TEST_CASE("a learned outcome has an interaction or a step only where the truth h
     for (const int grade : {0, 1, 2, 3}) {
       const Evidence patient(learned.network,
                              {{0, "group", text(group)}, {0, "idle", text(grade)}});
-      CHECK_THAT(outcome_risks(learned.network, "status", patient, {3}, {.paths = 10})(0, 1),
+      CHECK_THAT(outcome_risks(learned.network, patient, {3}, {.paths = 10})(0, 1),
                  WithinAbs(-std::expm1(-3 * (group == grade / 2 ? 0.06 : 0.3)), 0.03));
     }
   CHECK(learn_network(table, {.forbidden = {{"idle", "status"}}}).interactions.empty());
@@ -201,17 +201,20 @@ TEST_CASE("irregular visits give the planted arcs, and simulated risks equal exa
   CHECK(planted::arc_names(learned.arcs()) == expected);
   const Network& network = learned.network;
   const Evidence ill(network, {{0, "Liver", "bad"}});
-  CHECK_THAT(outcome_risks(network, "status", ill, {1})(0, 0), WithinAbs(std::exp(-0.3), 0.03));
+  CHECK_THAT(outcome_risks(network, ill, {1})(0, 0), WithinAbs(std::exp(-0.3), 0.03));
 
   const Engine engine(network);
   const Evidence patient(
       network, {{0, "Virus", "yes"}, {1, "Sex", "m"}, {2, "Test", "low"}, {2, "status", "none"}});
   const Vector<> exact = smooth(engine, patient, {.steps = 7})("status", "dead");
-  const Matrix<> risks = outcome_risks(network, "status", patient, {0, 1, 5});
+  const Matrix<> risks = outcome_risks(network, patient, {0, 1, 5});
   CHECK(risks(0, 0) == 1);
   CHECK_THAT(risks(1, 1), WithinAbs(exact[3], 0.003));
   CHECK_THAT(risks(2, 1), WithinAbs(exact[7], 0.003));
-  CHECK_THROWS_WITH(outcome_risks(network, "Liver", patient, {1}), mentions("is no outcome"));
+  const Network misnamed(network.nodes(), network.tables(), {.outcome = "Liver"});
+  CHECK_THROWS_WITH(outcome_risks(misnamed, patient, {1}), mentions("is no outcome"));
+  CHECK_THROWS_WITH(outcome_risks(Network(network.nodes(), network.tables()), patient, {1}),
+                    mentions("has no outcome"));
 }
 
 TEST_CASE("resampled limits on a learned risk are as wide as the binomial's") {
@@ -268,4 +271,25 @@ TEST_CASE("slices are short enough for a burst of early exits, and for the earli
   CHECK(burst.slice_length().value() < 0.3);
   CHECK(learn_network(cohort(0.05)).network.slice_length() == 0.5);
   CHECK(learn_network(cohort(0.05), {.earliest_time = 0.2}).network.slice_length() == 0.2);
+}
+
+TEST_CASE("a finding implies survival up to the first exit, in whatever order they are entered") {
+  const Network network = NetworkBuilder()
+                              .node("Test", {"low", "high"}, {0.5, 0.5})
+                              .node("status", {"none", "dead"}, {1.0, 0.0},
+                                    given({previous("status")}, {0.8, 0.2, 0, 1}))
+                              .build({.outcome = "status"});
+  Evidence seen(network, {{2, "Test", "low"}, {5, "Test", "high"}});
+  CHECK_THAT(smooth(Engine(network), seen, {.steps = 6})("status", "dead")[6],
+             WithinAbs(0.2, 1e-12));
+  CHECK(seen(3, "status").empty());
+
+  seen.observe(4, "status", "dead");
+  CHECK(seen(2, "status") == "none");
+  CHECK(seen(5, "status").empty());
+  CHECK(seen.forget(4, 1)(5, "status") == "none");
+  CHECK(seen.observe(5, "status", "dead")(5, "status") == "dead");
+  CHECK(seen.forget(2, 0)(2, "status").empty());
+  CHECK_THROWS_WITH(seen.observe(1, "status", "none").observe(1, "status", "dead"),
+                    mentions("both"));
 }

@@ -54,7 +54,7 @@ TEST_CASE("the noise in a repeated marker does not flatten the prognosis") {
   CHECK(learned.usual_levels == std::vector<std::string>{"usual_x"});
   for (const double side : {-1.0, 1.0}) {  // a chain on x alone errs by 0.15 and 0.25
     const Evidence patient = Evidence(learned.network).measure(0, "x", std::exp(2 * side));
-    CHECK_THAT(outcome_risks(learned.network, "status", patient, {8}, {.paths = 5000})(0, 1),
+    CHECK_THAT(outcome_risks(learned.network, patient, {8}, {.paths = 5000})(0, 1),
                WithinAbs(risk_beyond(side, 0.7), 0.07));
   }
 }

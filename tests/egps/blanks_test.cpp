@@ -184,3 +184,18 @@ TEST_CASE("with a sixth of gbsg blank, the risk ranks as well as a regression on
   }
   CHECK(ours.mean.auc > regression - 0.015);
 }
+
+TEST_CASE("the trend is no flatter for a strong measure that is often blank") {
+  constexpr Index rows = 6000;
+  Random random(9);
+  Matrix<> values = simulated::normal_values(rows, 3, random);
+  std::vector<Status> status;
+  for (auto row : values.rowwise()) {
+    status.push_back(simulated::draw_status(1 / (1 + std::exp(2 - 2.5 * row[0] - row[1])), random));
+    if (random.uniform() < 0.5) row[0] = undefined;
+  }
+  const Trend trend = learned_from({simulated::numbered_measures(3), values, status}).trend();
+  CHECK_THAT(trend.slopes[0], WithinAbs(2.5, 0.25));
+  CHECK_THAT(trend.slopes[1], WithinAbs(1.0, 0.12));
+  CHECK_THAT(trend.intercept, WithinAbs(-2.0, 0.2));
+}

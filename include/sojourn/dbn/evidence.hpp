@@ -48,8 +48,11 @@ class Evidence {
   static constexpr std::uint32_t unknown = UINT32_MAX;
 
   explicit Evidence(Nodes nodes) : nodes_(std::move(nodes)) {}
+
+  /// Whoever is seen has had no exit. So if the network has an outcome, a finding in a later slice
+  /// implies that the outcome is in its first state there, unless an exit is found by then.
   explicit Evidence(const Network& network, const std::vector<Finding>& findings = {})
-      : nodes_(network.nodes()) {
+      : nodes_(network.nodes()), outcome_(network.outcome()) {
     for (const Finding& finding : findings) observe(finding.slice, finding.node, finding.state);
   }
 
@@ -62,11 +65,14 @@ class Evidence {
     require(node < nodes_.size() && state < nodes_.state_count(node), "there is no state ", state,
             " of node ", node);
     extend(slice);
-    std::uint32_t& known = states_[to_size(slice) * nodes_.size() + node];
+    withdraw_survival(slice);
+    std::uint32_t& known = at(slice, node);
     if (known != unknown && known != state)
       refuse("'", nodes_.name(node), "' is both '", nodes_.states(node)[known], "' and '",
              nodes_.states(node)[to_index(state)], "' in slice ", slice);
     known = static_cast<std::uint32_t>(state);
+    if (node == outcome_ && state > 0) note_exit(slice);
+    imply_survival(slice);
     return *this;
   }
 
@@ -94,6 +100,8 @@ class Evidence {
     extend(slice);
     auto& kept = likelihoods_.try_emplace({slice, index}, likelihood.size(), 1.0).first->second;
     for (std::size_t state = 0; state < kept.size(); ++state) kept[state] *= likelihood[state];
+    if (index == outcome_) note_exit(slice);
+    imply_survival(slice);
     const double largest = *std::max_element(kept.begin(), kept.end());
     if (largest == 0) return *this;
     for (double& value : kept) value /= largest;
@@ -103,7 +111,11 @@ class Evidence {
 
   /// Leaves a gap where a state was observed.
   Evidence& forget(Index slice, std::size_t node) {
-    if (state(slice, node)) states_[to_size(slice) * nodes_.size() + node] = unknown;
+    if (!state(slice, node)) return *this;
+    withdraw_survival(slice);
+    at(slice, node) = unknown;
+    if (node == outcome_ && slice == first_exit_) find_first_exit();
+    imply_survival(slice);
     return *this;
   }
 
@@ -150,29 +162,51 @@ class Evidence {
                         nodes_.size(), " nodes is limited to ", most, " slices");
     slices_ = slice + 1;
     states_.resize(to_size(slices_) * nodes_.size(), unknown);
+    if (outcome_) implied_.resize(to_size(slices_));
+  }
+
+  [[nodiscard]] std::uint32_t& at(Index slice, std::size_t node) {
+    return states_[to_size(slice) * nodes_.size() + node];
+  }
+
+  void imply_survival(Index slice) {
+    if (!outcome_ || slice == 0 || slice >= first_exit_ || state(slice, *outcome_)) return;
+    if (std::ranges::all_of(states(slice), [](std::uint32_t seen) { return seen == unknown; }) &&
+        likelihoods_.lower_bound({slice, 0}) == likelihoods_.lower_bound({slice + 1, 0}))
+      return;
+    at(slice, *outcome_) = 0;
+    implied_[to_size(slice)] = true;
+  }
+
+  void withdraw_survival(Index slice) {
+    if (!outcome_ || !implied_[to_size(slice)]) return;
+    at(slice, *outcome_) = unknown;
+    implied_[to_size(slice)] = false;
+  }
+
+  /// Soft evidence on the outcome counts as an exit, since it may tell of one.
+  void note_exit(Index slice) {
+    for (Index t = slice; t < std::min(first_exit_, slices_); ++t) withdraw_survival(t);
+    first_exit_ = std::min(first_exit_, slice);
+  }
+
+  void find_first_exit() {
+    first_exit_ = detail::most_slices;
+    for (Index t = 0; outcome_ && t < slices_; ++t) {
+      if (state(t, *outcome_).value_or(0) > 0 || likelihoods_.contains({t, *outcome_}))
+        note_exit(t);
+      imply_survival(t);
+    }
   }
 
   Nodes nodes_;
-  Index slices_ = 0;
+  std::optional<std::size_t> outcome_;
+  Index slices_ = 0, first_exit_ = detail::most_slices;
+  std::vector<bool> implied_;  // for each slice, whether the outcome's state was not itself found
   std::vector<std::uint32_t> states_;
   Likelihoods likelihoods_;
   double log_scale_ = 0;
 };
-
-/// Whoever is seen has had no exit. This adds that the network's outcome, if it has one, is in its
-/// first state in each slice with a finding, up to any exit that is itself found.
-[[nodiscard]] inline Evidence with_survival(const Network& network, Evidence evidence) {
-  const std::optional<std::size_t> outcome = network.outcome();
-  for (Index t = 1; outcome && t <= evidence.last_slice(); ++t) {
-    const auto& soft = evidence.likelihoods();
-    if (evidence.state(t, *outcome).value_or(0) > 0 || soft.contains({t, *outcome})) break;
-    const auto is_found = [](std::uint32_t state) { return state != Evidence::unknown; };
-    if (std::ranges::any_of(evidence.states(t), is_found) ||
-        soft.lower_bound({t, 0}) != soft.lower_bound({t + 1, 0}))
-      evidence.observe(t, *outcome, 0);
-  }
-  return evidence;
-}
 
 namespace detail {
 

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
@@ -6,7 +7,7 @@
 
 #include <sojourn/dbn/data_table.hpp>
 #include <sojourn/dbn/detail/structure/gapped_likelihood.hpp>
-#include <sojourn/dbn/detail/structure/structure_learner.hpp>
+#include <sojourn/dbn/detail/structure/idle_nodes.hpp>
 #include <sojourn/dbn/structure_options.hpp>
 
 namespace sojourn::dbn {
@@ -21,7 +22,29 @@ namespace sojourn::dbn {
   return arcs;
 }
 
-/// Parents of the outcome whose effects depend on each other, or on time, or both.
+namespace detail {
+
+/// The arcs of a typical slice, in which a parent of a partial sum is one of the target. Any sums
+/// are the nodes of a static network after its `measures`.
+[[nodiscard]] inline std::vector<NamedArc> learned_arcs(const Network& network,
+                                                        std::size_t measures,
+                                                        const std::string& target) {
+  const auto is_sum = [&](const std::string& name) {
+    return !network.is_dynamic() && network.nodes().index(name) >= measures;
+  };
+  std::vector<NamedArc> arcs;
+  for (NamedArc& arc : named_arcs(network, network.typical_slice())) {
+    const bool summed = is_sum(arc.to);
+    if (summed) arc.to = target;
+    if (!is_sum(arc.from) && (!summed || std::ranges::count(arcs, arc) == 0))
+      arcs.push_back(std::move(arc));
+  }
+  return arcs;
+}
+
+}  // namespace detail
+
+/// Parents of the outcome or the target whose effects depend on each other, or on time.
 struct Interaction {
   std::vector<std::string> parents{};
   bool with_time = false;
@@ -46,19 +69,27 @@ struct LearnedNetwork {
   std::vector<Interaction> interactions{};
   std::vector<std::string> usual_levels{};  ///< The nodes that are running means of noisy ones.
   std::string period{};  ///< The node that tells the time, if any table depends on that.
+  std::string target{};  ///< As in the options.
+  /// The last nodes, which add up the target's log-odds if its parents are too many for one table.
+  std::vector<std::string> partial_sums{};
 
-  /// Those of a later slice, if the network has any.
+  /// The number of nodes before any partial sums.
+  [[nodiscard]] std::size_t plain_nodes() const {
+    return network.nodes().size() - partial_sums.size();
+  }
+
+  /// Those of a later slice, if the network has any. They pass through partial sums.
   [[nodiscard]] std::vector<NamedArc> arcs() const {
-    return named_arcs(network, network.typical_slice());
+    return detail::learned_arcs(network, plain_nodes(), target);
   }
 };
 
 namespace detail {
 
-[[nodiscard]] inline std::vector<Interaction> named_interactions(const OutcomeModel& outcome,
+[[nodiscard]] inline std::vector<Interaction> named_interactions(const TermRegression& regression,
                                                                  const Nodes& nodes) {
   std::vector<Interaction> named;
-  for (const auto& joined : outcome.interactions()) {
+  for (const auto& joined : regression.interactions()) {
     Interaction& interaction = named.emplace_back();
     interaction.with_time = joined.contains(OutcomeTerms::time);
     for (const std::size_t node : joined)
@@ -87,13 +118,14 @@ inline void warn_of_structure(const Study& study, const StructureLearner& learne
                                     study.is_dynamic() ? "slices" : "cases", " lack ",
                                     scarce.listed(), ", so their arcs may be missed",
                                     study.is_dynamic() ? "; longer slices leave fewer gaps" : ""));
-  const auto& outcome = learner.outcome();
-  if (!outcome) return;
-  if (outcome->is_cramped())
-    learned.warnings.push_back(text("the outcome's parents are limited to ", most_family_cells,
-                                    " joint states, which kept one out; use fewer bins"));
-  if (!outcome->converged())
-    learned.warnings.emplace_back("the fit of the outcome's table did not converge");
+  const TermRegression* const regression = learner.regression();
+  if (regression == nullptr) return;
+  const char* const whose = study.is_dynamic() ? "the outcome's" : "the target's";
+  if (regression->is_cramped())
+    learned.warnings.push_back(text(whose, " parents are limited to ", most_family_cells,
+                                    " joint states, which kept a term out; use fewer bins"));
+  if (!regression->converged())
+    learned.warnings.push_back(text("the fit of ", whose, " table did not converge"));
 }
 
 }  // namespace detail
@@ -116,10 +148,14 @@ inline void warn_of_structure(const Study& study, const StructureLearner& learne
                          .subjects = std::ssize(everyone),
                          .slices = to_index(slices.size()),
                          .visited_slices = to_index(slices.size()),
-                         .gaps = std::vector<Index>(study.size())};
+                         .gaps = std::vector<Index>(study.size()),
+                         .target = options.target};
   if (const auto& outcome = study.table().outcome) learned.outcome = outcome->name;
-  if (const auto& outcome = learner.outcome())
-    learned.interactions = named_interactions(*outcome, learned.network.nodes());
+  const Nodes& nodes = learned.network.nodes();
+  if (const auto* regression = learner.regression())
+    learned.interactions = named_interactions(*regression, nodes);
+  for (std::size_t node = study.size(); !study.is_dynamic() && node < nodes.size(); ++node)
+    learned.partial_sums.push_back(nodes.name(node));
   if (const auto& slicing = study.slicing()) learned.visited_slices = slicing->visited_slices();
   for (const Gap& gap : learner.gaps()) learned.gaps[gap.node] += to_index(gap.end - gap.first);
   for (std::size_t node = 0; node < study.size(); ++node)
@@ -129,7 +165,7 @@ inline void warn_of_structure(const Study& study, const StructureLearner& learne
   if (study.period()) learned.period = study.names().names().back();
   if (!learner.gaps().empty()) {
     std::optional<double> exact;
-    if (learned.outcome.empty())
+    if (learner.regression() == nullptr)
       exact = greatest_log_likelihood(learned.network, slices, options.threads);
     learned.simulated = !exact;
     learned.log_likelihood =

@@ -85,6 +85,20 @@ namespace detail {
   return limits;
 }
 
+/// A case's findings, for a network that has the same `measures` but may have other partial sums.
+[[nodiscard]] inline Evidence carried_over(const Evidence& patient, const Network& network,
+                                           std::size_t measures) {
+  check_horizon(network, patient.last_slice());
+  const Nodes& nodes = patient.nodes();
+  Evidence same(network);
+  for (std::size_t node = 0; node < std::min(measures, nodes.size()); ++node)
+    if (const auto state = patient.state(0, node))
+      same.observe(0, nodes.name(node), nodes.states(node)[to_index(*state)]);
+  for (const auto& [place, likelihood] : patient.likelihoods())
+    same.weigh(0, nodes.name(place.second), likelihood);
+  return same;
+}
+
 }  // namespace detail
 
 /// The bootstrap: subjects or cases are drawn with replacement, and the arcs and tables are learned
@@ -116,12 +130,12 @@ namespace detail {
     std::vector<Index> drawn(study.subjects());
     for (Index& subject : drawn) subject = random.below(std::ssize(drawn));
     const Network network = StructureLearner(study, nodes, drawn, random, {.threads = 1}).network();
-    arcs[to_size(i)] = named_arcs(network, network.typical_slice());
+    arcs[to_size(i)] = learned_arcs(network, study.size(), options.target);
     for (std::size_t k = 0; k < risks.size(); ++k)
-      risks[k][to_size(i)] = outcome
-                                 ? outcome_risks(network, outcome->name, asked.patients[k],
-                                                 asked.times, {paths, options.seed, to_size(i) + 1})
-                                 : posterior(network, asked.patients[k])(asked.target);
+      risks[k][to_size(i)] = outcome ? outcome_risks(network, asked.patients[k], asked.times,
+                                                     {paths, options.seed, to_size(i) + 1})
+                                     : posterior(network, carried_over(asked.patients[k], network,
+                                                                       study.size()))(asked.target);
   };
   parallel_for(asked.replicates, replicate, {options.threads, options.progress});
   NetworkResampling result{asked.replicates, asked.confidence, arc_shares(arcs)};

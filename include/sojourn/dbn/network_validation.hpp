@@ -9,7 +9,7 @@
 #include <vector>
 
 #include <sojourn/core/parallel.hpp>
-#include <sojourn/dbn/detail/structure/structure_learner.hpp>
+#include <sojourn/dbn/detail/structure/idle_nodes.hpp>
 #include <sojourn/dbn/inference.hpp>
 #include <sojourn/dbn/outcome_risks.hpp>
 #include <sojourn/dbn/survival_check.hpp>
@@ -54,13 +54,12 @@ inline void predict_visits(const Study& study, const Slicing& slicing, const Net
                            std::size_t subject, const std::vector<Index>& states,
                            const std::vector<double>& times, Matrix<>& risks) {
   constexpr Index paths = 300;  // their noise adds less than 0.0002 to a Brier score
-  const std::size_t outcome = study.size();
   Evidence known(network);
   for (const std::size_t row : slicing.visits(subject)) {
     const Index t = to_index(slicing.slice_of(row));
-    observe_row(study, row, t, known.observe(t, outcome, 0));
-    const Matrix<> chances = outcome_risks(network, network.nodes().name(outcome), known, times,
-                                           {paths, study.options().seed, row});
+    observe_row(study, row, t, known.observe(t, study.size(), 0));
+    const Matrix<> chances =
+        outcome_risks(network, known, times, {paths, study.options().seed, row});
     for (const Index state : states) risks.row(to_index(row)) += chances.col(state).transpose();
   }
 }

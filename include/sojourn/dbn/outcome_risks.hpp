@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include <sojourn/dbn/detail/structure/cloud.hpp>
@@ -22,9 +21,11 @@ struct RiskOptions {
 
 namespace detail {
 
-inline void check_outcome(const Network& network, std::size_t outcome) {
+[[nodiscard]] inline std::size_t checked_outcome(const Network& network) {
+  const std::optional<std::size_t> named = network.outcome();
+  if (!named) refuse("the network has no outcome; name one in `NetworkOptions::outcome`");
+  const std::size_t outcome = *named;
   const std::string& name = network.nodes().name(outcome);
-  require(network.is_dynamic(), "the network is static, so '", name, "' has no course in time");
   for (std::size_t node = 0; node < network.nodes().size(); ++node)
     for (const Parent& parent : network.table(Slice::later, node).parents)
       require(node == outcome ? parent.previous : parent.node != outcome, "'", name,
@@ -32,6 +33,7 @@ inline void check_outcome(const Network& network, std::size_t outcome) {
   const Table& first = network.table(Slice::first, outcome);
   require(first.parents.empty() && first.probabilities[0] == 1, "'", name,
           "' is no outcome: it must start in its first state");
+  return outcome;
 }
 
 /// The evidence, with each constant node's state in every slice if it is in any.
@@ -64,18 +66,16 @@ inline void check_outcome(const Network& network, std::size_t outcome) {
 
 }  // namespace detail
 
-/// The chance of each state of the `outcome` (in columns) at each of the `times` (in rows) after a
+/// The chance of each state of the outcome (in columns) at each of the `times` (in rows) after a
 /// patient's last slice, at which there is no exit yet. Column 0 is survival, and the others are
 /// the risks of the exits. Times are in the unit of the network's slice length, and hazards are
 /// constant within a slice. With no findings, this is the whole population from slice 0.
-[[nodiscard]] inline Matrix<> outcome_risks(const Network& network, std::string_view outcome,
-                                            const Evidence& patient,
+[[nodiscard]] inline Matrix<> outcome_risks(const Network& network, const Evidence& patient,
                                             const std::vector<double>& times,
                                             const RiskOptions& options = {}) {
   constexpr double most_steps = 10'000;
   constexpr Index most_paths = 1'000'000;
-  const std::size_t node = network.nodes().index(outcome);
-  detail::check_outcome(network, node);
+  const std::size_t node = detail::checked_outcome(network);
   detail::check_evidence(network, patient);
   require(patient.likelihoods().empty(), "risks are not simulated from soft evidence");
   for (Index t = 0; t <= patient.last_slice(); ++t)

@@ -34,8 +34,8 @@ struct StructureOptions {
   Index bins = 4;  ///< By quantiles, for each number that has no `cuts`.
   std::map<std::string, std::vector<double>> cuts{};
   std::optional<double> slice_length{};  ///< By default, the usual time between visits.
-  double earliest_time =
-      infinity;          ///< Of the risks wanted. Slices that no visits set are no longer.
+  /// Of the risks that are wanted. Slices whose length no visits set are no longer than this.
+  double earliest_time = infinity;
   std::string target{};  ///< Among cases, a node to predict, whose parents are sought harder.
   std::map<std::string, Form> forms{};  ///< Nodes whose tables have few parameters.
   bool steady = false;                  ///< No table may change with the slice.

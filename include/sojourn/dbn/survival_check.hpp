@@ -87,15 +87,14 @@ struct PopulationSurvival {
                                                        double confidence = 0.95,
                                                        const RiskOptions& options = {}) {
   if (!table.outcome) refuse("the table has no outcome");
-  const Labels& states = network.nodes().states(network.nodes().index(table.outcome->name));
+  const Labels& states = network.nodes().states(detail::checked_outcome(network));
   require(std::ranges::equal(table.outcome->exits, std::span(states.names()).subspan(1)),
           "the network and the table have different exits");
   const Sample waits = waits_from_start(table);
-  PopulationSurvival check{
-      .exits = table.outcome->exits,
-      .times = times,
-      .risks = outcome_risks(network, table.outcome->name, Evidence(network), times, options),
-      .observed = kaplan_meier(waits, {confidence})};
+  PopulationSurvival check{.exits = table.outcome->exits,
+                           .times = times,
+                           .risks = outcome_risks(network, Evidence(network), times, options),
+                           .observed = kaplan_meier(waits, {confidence})};
   for (Index exit = 0; exit < check.exits.size(); ++exit)
     check.incidences.push_back(cumulative_incidence(waits, exit));
   return check;

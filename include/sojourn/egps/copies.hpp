@@ -24,11 +24,16 @@ namespace detail {
       hash = std::rotl(hash * 0x9e3779b97f4a7c15, 32) + 1;
     }
   }
-  std::unordered_map<std::uint64_t, Index> seen(hashes.size());
-  std::vector<Index> first;
+  // Open addressing, since a node for each of a million rows would take longer than reading them.
+  std::vector<Index> slots(std::bit_ceil(2 * hashes.size()), -1), first;
   first.reserve(hashes.size());
-  for (const std::uint64_t hash : hashes)
-    first.push_back(seen.try_emplace(hash, std::ssize(first)).first->second);
+  for (const std::uint64_t hash : hashes) {
+    std::size_t slot = hash & (slots.size() - 1);
+    while (slots[slot] >= 0 && hashes[to_size(slots[slot])] != hash)
+      slot = (slot + 1) & (slots.size() - 1);
+    if (slots[slot] < 0) slots[slot] = std::ssize(first);
+    first.push_back(slots[slot]);
+  }
   return first;
 }
 

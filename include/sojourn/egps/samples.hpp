@@ -22,6 +22,8 @@ namespace sojourn::egps {
 /// Type '-', type '+' (disease, or the bad outcome), or neither known.
 enum class Status : std::uint8_t { negative, positive, unknown };
 
+using sojourn::detail::indices_where;
+
 namespace detail {
 
 using sojourn::detail::indices_below;
@@ -103,15 +105,6 @@ class Samples {
   std::vector<int> missing_;  ///< How many measures each row lacks.
   Index subject_count_ = 0;
 };
-
-/// The indices below `count` for which `keep` holds.
-template <std::predicate<Index> Keep>
-[[nodiscard]] std::vector<Index> indices_where(Index count, const Keep& keep) {
-  std::vector<Index> indices;
-  for (Index i = 0; i < count; ++i)
-    if (keep(i)) indices.push_back(i);
-  return indices;
-}
 
 [[nodiscard]] inline std::vector<Index> usable_rows(const Samples& samples) {
   return indices_where(samples.size(), [&](Index row) { return samples.is_usable(row); });

@@ -23,7 +23,7 @@ namespace sojourn::plot {
 /// What it was learned from, and its score.
 [[nodiscard]] inline std::string learning_summary(const dbn::LearnedNetwork& learned) {
   const dbn::Network& network = learned.network;
-  std::string words = text("A network of ", network.nodes().size(), " nodes and ",
+  std::string words = text("A network of ", learned.plain_nodes(), " nodes and ",
                            learned.arcs().size(), " arcs, from ", learned.subjects);
   if (const auto length = network.slice_length())
     words += text(" subjects in ", learned.slices, " slices of length ", *length,
@@ -34,6 +34,9 @@ namespace sojourn::plot {
   if (!learned.usual_levels.empty())
     words += text(" Noisy measures have a node for their running mean: ",
                   Labels(learned.usual_levels).listed(), ".");
+  if (!learned.partial_sums.empty())
+    words += text(" The parents of '", learned.target, "' are too many for one table, so ",
+                  learned.partial_sums.size(), " more nodes add up their effects.");
   if (!learned.period.empty())
     words += text(" Some tables change with time, which the node '", learned.period, "' tells.");
   return words + text(" Its score, log L - k log(n) / 2, is ", learned.simulated ? "about " : "",
@@ -72,8 +75,9 @@ inline void add_learned_structure(Report& report, const dbn::LearnedNetwork& lea
                                        : persists              ? Colour::green
                                                                : Colour::blue});
   }
-  for (const std::string& name : learned.network.nodes().names())
-    if (!drawn.find(name)) alone.add(name);
+  for (std::size_t node = 0; node < learned.plain_nodes(); ++node)
+    if (const std::string& name = learned.network.nodes().name(node); !drawn.find(name))
+      alone.add(name);
   if (drawn.size() == 0) {
     report.note("No arc joins two nodes.");
     return;
@@ -95,7 +99,7 @@ inline void add_learned_structure(Report& report, const dbn::LearnedNetwork& lea
   const dbn::Nodes& nodes = network.nodes();
   const std::vector<dbn::NamedArc> arcs = detail::telling_arcs(learned);
   Table table{.header = {"Node", "States", "Missing", "Parents"}};
-  for (std::size_t node = 0; node < nodes.size(); ++node) {
+  for (std::size_t node = 0; node < learned.plain_nodes(); ++node) {
     std::string states, parents;
     using sojourn::detail::add_item;
     for (const double cut : nodes.bins(node).cuts) add_item(states, cut);

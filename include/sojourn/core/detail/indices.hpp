@@ -1,4 +1,5 @@
 #pragma once
+#include <concepts>
 #include <numeric>
 #include <vector>
 
@@ -10,6 +11,15 @@ namespace sojourn::detail {
 [[nodiscard]] inline std::vector<Index> indices_below(Index count) {
   std::vector<Index> indices(to_size(count));
   std::iota(indices.begin(), indices.end(), Index{0});
+  return indices;
+}
+
+/// The indices below `count` for which `keep` holds.
+template <std::predicate<Index> Keep>
+[[nodiscard]] std::vector<Index> indices_where(Index count, const Keep& keep) {
+  std::vector<Index> indices;
+  for (Index i = 0; i < count; ++i)
+    if (keep(i)) indices.push_back(i);
   return indices;
 }
 

@@ -86,6 +86,13 @@ namespace sojourn::dbn::detail {
   return formula;
 }
 
+/// Multiplies all the log-odds of one state of a logistic table.
+inline void scale_log_odds(Formula& formula, Index state, double factor) {
+  formula.baseline.col(state) *= factor;
+  formula.effects.col(state) *= factor;
+  for (ProductTerm& term : formula.products) term.log_odds[to_size(state)] *= factor;
+}
+
 inline void check_products(const std::string& name, const Formula& formula) {
   require(formula.products.empty() || formula.form == Form::logistic, "the formula of '", name,
           "' has product terms, which only a logistic one can have");

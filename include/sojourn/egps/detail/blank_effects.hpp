@@ -123,8 +123,7 @@ class BlankRegression {
     const Matrix<> unexplained = model_.unexplained(columns);
     Vector<> chi_squares(columns.cols());
     for (Index k = 0; const auto u : unexplained.colwise()) {
-      Vector<> scores = Vector<>::Zero(samples_.subjects());
-      for (Index i = 0; i < u.size(); ++i) scores[samples_.subject(i)] += u[i] * residuals[i];
+      const Vector<> scores = sums_by_subject(samples_, u.array() * residuals);
       const double variance =
           std::max((u.array().square() * p * (1 - p)).sum(), scores.squaredNorm());
       chi_squares[k++] = std::pow(scores.sum(), 2) / (variance + TrendConstants::least_ridge);

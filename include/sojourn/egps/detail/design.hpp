@@ -103,6 +103,14 @@ class Design {
   /// Z with the conditional mean for every missing value, as suits a regression.
   [[nodiscard]] const Matrix<>& expected() const { return has_gaps_ ? expected_ : standard_; }
 
+  /// For each of these rows, the variance that its blanks leave in the product of Z with `weights`.
+  [[nodiscard]] Array<> variances_of_blanks(std::span<const Index> rows,
+                                            const Vector<>& weights) const {
+    Vector<> all = Vector<>::Zero(scales_.size());
+    all(varying()) = weights;
+    return variances_of_missing(given_->values()(rows, every), correlations_, all);
+  }
+
   /// The column of Z that holds a measure, if it varies.
   [[nodiscard]] std::optional<Index> column_of(Index measure) const {
     const auto place = std::ranges::find(varying_, measure);

@@ -7,6 +7,12 @@
 
 namespace sojourn::egps::detail {
 
+[[nodiscard]] inline Vector<> sums_by_subject(const Samples& samples, const Array<>& values) {
+  Vector<> sums = Vector<>::Zero(samples.subjects());
+  for (Index i = 0; i < values.size(); ++i) sums[samples.subject(i)] += values[i];
+  return sums;
+}
+
 /// How many rows tell as much as one independent row, of the weights of `columns` in a regression:
 /// the variance of the scores, column times residual, summed by subject over that row by row (Rao
 /// and Scott, 1981). It is near 1 if each visit is fresh evidence, and the number of visits if they
@@ -17,9 +23,7 @@ namespace sojourn::egps::detail {
   double by_subject = 0.0, by_row = 0.0;
   for (const auto column : columns.colwise()) {
     const Array<> scores = column.array() * residuals;
-    Vector<> sums = Vector<>::Zero(samples.subjects());
-    for (Index i = 0; i < scores.size(); ++i) sums[samples.subject(i)] += scores[i];
-    by_subject += sums.squaredNorm();
+    by_subject += sums_by_subject(samples, scores).squaredNorm();
     by_row += scores.square().sum();
   }
   return by_row > 0 ? std::max(1.0, by_subject / by_row) : 1.0;

@@ -36,6 +36,8 @@ class ConditionalLaw {
   [[nodiscard]] Matrix<> covariance() const {
     return within_.solve(Matrix<>::Identity(within_.rows(), within_.cols()));
   }
+  /// Of w . z_m.
+  [[nodiscard]] double variance(const Vector<>& w) const { return w.dot(within_.solve(w)); }
   /// Gives rows of independent standard normal numbers that covariance.
   [[nodiscard]] Matrix<> correlated(const Matrix<>& noise) const {
     Matrix<> columns = noise.transpose();
@@ -71,6 +73,21 @@ struct Pattern {
         {indices_where(table.cols(), [&](Index j) { return ((entry.first >> j) & 1U) != 0; }),
          std::move(entry.second)});
   return patterns;
+}
+
+/// For each row, the variance of w . z given its known values, where z is in standard units. With
+/// no `correlations`, the measures are independent.
+[[nodiscard]] inline Array<> variances_of_missing(const Matrix<>& table,
+                                                  const Matrix<>& correlations, const Vector<>& w) {
+  if (correlations.size() == 0)
+    return (Matrix<>(table.array().isNaN().cast<double>()) * w.cwiseAbs2()).array();
+  const Matrix<> precision = inverse_of(correlations);
+  Array<> variances = Array<>::Zero(table.rows());
+  for (const Pattern& pattern : missing_patterns(table)) {
+    const std::span<const Index> rows = pattern.rows, missing = pattern.missing;
+    variances(rows).setConstant(ConditionalLaw(precision, missing).variance(w(missing)));
+  }
+  return variances;
 }
 
 struct NormalLaw {

@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include <sojourn/core/detail/newton.hpp>
 #include <sojourn/core/detail/quick_logistic.hpp>
@@ -47,6 +48,12 @@ class RidgeLogistic {
       ridge_ = wanted;
       maximise();
     }
+  }
+
+  void move_offset(Vector<> offset) {
+    offset_ = std::move(offset);
+    fit_.at = objective(fit_.x);
+    maximise();
   }
 
   /// The penalised log-likelihood of beta = (w, the loose weights, intercept).

@@ -12,6 +12,12 @@
 
 namespace sojourn::egps::detail {
 
+[[nodiscard]] inline double cost_of_faces(const State& state) {
+  double cost = 0.0;
+  for (const Face& face : state.faces) cost += face.cost;
+  return cost;
+}
+
 [[nodiscard]] inline Configuration with_risks(const Configuration& configuration,
                                               const Array<>& risks) {
   std::vector<State> states = configuration.states();
@@ -71,8 +77,7 @@ namespace sojourn::egps::detail {
   const Index last = configuration.d_states();
   Array<> rows(last + 1), worth = Array<>::Ones(last + 1);  // against a row that was not seen
   for (Index s = 0; const State& state : configuration.states()) {
-    double cost = 0.0;
-    for (const Face& face : state.faces) cost += face.cost;
+    const double cost = cost_of_faces(state);
     if (cost > 0) worth[s] = std::max(0.0, 1 - (effect - 1) * cost / std::max(state.score, 1e-9));
     rows[s++] = static_cast<double>(state.training.rows());
   }

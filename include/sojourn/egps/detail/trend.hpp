@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <optional>
 #include <span>
 #include <utility>
@@ -26,6 +27,30 @@ struct TrendFit {
   double cost = 0.0;    ///< Twice its effective parameters.
 };
 
+/// A row's risk is the mean over what its blanks might be. If they leave the variance v in the log
+/// odds, that is about the risk at their means, with its log odds divided by sqrt(1 + pi v / 8)
+/// (MacKay, 1992). This gives what that adds to the log odds of some rows.
+[[nodiscard]] inline Vector<> flattening_by_blanks(const Design& design,
+                                                   std::span<const Index> rows,
+                                                   const RidgeLogistic& model) {
+  const Vector<> at_means = design.expected() * model.weights();
+  const Array<> v = design.variances_of_blanks(rows, model.weights());
+  return (model.intercept() + at_means(rows).array()) *
+         ((1 + std::numbers::pi / 8 * v).rsqrt() - 1);
+}
+
+/// Fits again with that as an offset, until it settles. Otherwise the slopes would be too flat.
+inline void allow_for_blanks(RidgeLogistic& model, const Design& design,
+                             std::span<const Index> rows) {
+  constexpr int most_rounds = 12;
+  constexpr double settled = 0.01;  // in a weight
+  for (int round = 0; round < most_rounds; ++round) {
+    const Vector<> before = model.weights();
+    model.move_offset(flattening_by_blanks(design, rows, model));
+    if ((model.weights() - before).isZero(settled)) return;
+  }
+}
+
 /// In all the measures, from the rows that the search looks at. A close fit hides how alike a
 /// subject's rows are, and none at all takes the signal for likeness. So the design effect is found
 /// without a fit, and then again from the cautious fit that this gives.
@@ -43,10 +68,14 @@ struct TrendFit {
     effect = design_effect(sample, columns, y.array() - model.chances());
   }
   model.tune_ridge(effect);
+  if (design.has_gaps()) allow_for_blanks(model, design, rows);
+  Vector<> log_odds = model.intercept() + (design.expected() * model.weights()).array();
+  if (design.has_gaps())
+    log_odds += flattening_by_blanks(design, indices_below(design.rows()), model);
   const Vector<> slopes = design.slopes(model.weights());
   return {.slopes = slopes,
           .intercept = model.intercept() - slopes.dot(design.means()),
-          .log_odds = model.intercept() + (design.expected() * model.weights()).array(),
+          .log_odds = std::move(log_odds),
           .cost = Costs::weight * (model.effective_weights() + 1)};
 }
 
@@ -114,8 +143,7 @@ struct TrendFit {
   const Vector<> status = training.response();
   bool counts_stand = std::isnan(configuration[0].fitted_risk);
   double effect = 1.0, cost_of_states = 0.0, even_odds = TrendConstants::even_odds;
-  for (const State& state : configuration.states())
-    for (const Face& face : state.faces) cost_of_states += face.cost;
+  for (const State& state : configuration.states()) cost_of_states += cost_of_faces(state);
   std::vector<Index> unseen;
   if (design.given().has_repeats()) {
     unseen =

@@ -41,8 +41,14 @@ namespace sojourn::dbn::detail {
       fit_table(nodes, node, compact_table(form, nodes, node, parents_of(parents, nodes.size())),
                 counts, slight_prior);
   const double rows = Vector<>::Map(counts.data(), std::ssize(counts)).sum();
-  return fit.log_likelihood -
-         static_cast<double>(fit.parameters) * std::log(std::max(rows, 2.0)) / 2;
+  return fit.log_likelihood - static_cast<double>(fit.parameters) * bic_penalty(rows);
+}
+
+/// The rules of a target's regression, which is offered no node that is `below` the target.
+[[nodiscard]] inline ParentRules among_the_rest(ParentRules rules, const std::vector<bool>& below) {
+  for (std::size_t node = 0; node < below.size(); ++node)
+    if (below[node]) rules.allowed[node] = false;
+  return rules;
 }
 
 class ArcRules {
@@ -72,6 +78,25 @@ class ArcRules {
 
   /// Its columns are the nodes, each a slice earlier.
   [[nodiscard]] const ParentRules& outcome() const { return outcome_; }
+
+  /// Takes a target's parents out of the search, and returns the rules of its regression. No arc
+  /// may then run from the target, or from a node that is `below` it, to any of the rest.
+  [[nodiscard]] ParentRules split_at(std::size_t target, const std::vector<bool>& below) {
+    const ParentRules own = std::exchange(rules_.first[target], {std::vector<bool>(below.size())});
+    for (std::size_t node = 0; node < below.size(); ++node) {
+      if (below[node]) continue;
+      rules_.first[node] = among_the_rest(rules_.first[node], below);
+      rules_.first[node].allowed[target] = false;
+    }
+    return among_the_rest(own, below);
+  }
+
+  /// Leaves one parent, or the required ones, to each node that is not `below` the target.
+  void thin_above(const std::vector<bool>& below) {
+    for (std::size_t node = 0; node < below.size(); ++node)
+      if (ParentRules& rules = rules_.first[node]; !below[node])
+        rules.most = std::min(rules.most, std::max<std::size_t>(rules.required.size(), 1));
+  }
 
   /// The required arcs, and each node's own past where it may have it, in a random order.
   [[nodiscard]] OrderedGraph start(Slice slice, Random& random) const {

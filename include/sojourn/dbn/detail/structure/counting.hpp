@@ -71,8 +71,7 @@ void for_each_block(const CodedRows& rows, std::span<const std::size_t> set, con
   }
 }
 
-/// The weight of the rows in each joint setting of `set`. With the node last, that is laid out as
-/// its table.
+/// The weight of the rows in each joint setting of `set`.
 [[nodiscard]] inline std::vector<double> cell_counts(const CodedRows& rows,
                                                      std::span<const std::size_t> set) {
   std::vector<double> counts(rows.cells(set));
@@ -82,6 +81,16 @@ void for_each_block(const CodedRows& rows, std::span<const std::size_t> set, con
   for (double& count : counts) count /= rows.copies;
   return counts;
 }
+
+/// The same for a node's table.
+[[nodiscard]] inline std::vector<double> family_counts(const CodedRows& rows, std::size_t node,
+                                                       std::vector<std::size_t> parents) {
+  parents.push_back(node);
+  return cell_counts(rows, parents);
+}
+
+/// For each parameter.
+[[nodiscard]] inline double bic_penalty(double rows) { return std::log(std::max(rows, 2.0)) / 2; }
 
 /// The greatest log-likelihood of a full table, whose rows have `width` counts each.
 [[nodiscard]] inline double full_log_likelihood(const std::vector<double>& counts, Index width) {

@@ -97,18 +97,16 @@ class Families {
   }
 
   [[nodiscard]] double compact(std::size_t node, const ColumnSet& parents) {
-    ColumnSet node_last = parents;
-    node_last.push_back(node);
-    const auto [place, is_new] = compact_scores_.try_emplace(node_last);
+    const auto [place, is_new] = compact_scores_.try_emplace({node, parents});
     if (!is_new) return place->second;
-    return place->second = (*rules_)[node].compact(parents, cell_counts(*rows_, node_last));
+    return place->second = (*rules_)[node].compact(parents, family_counts(*rows_, node, parents));
   }
 
   const CodedRows* rows_;
   const std::vector<ParentRules>* rules_;
   FamilyScores scores_;
   std::vector<std::map<ColumnSet, ScoredFamily>> known_;
-  std::map<ColumnSet, double> compact_scores_;
+  std::map<std::pair<std::size_t, ColumnSet>, double> compact_scores_;
   double least_gain_;
 };
 

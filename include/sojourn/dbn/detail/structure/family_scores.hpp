@@ -47,7 +47,7 @@ class FamilyScores {
       : rows_(&rows),
         counter_(rows),
         sample_size_(sample_size),
-        penalty_(std::log(std::max(rows.weight(), 2.0)) / 2) {
+        penalty_(bic_penalty(rows.weight())) {
     if (sample_size > 0) return;
     n_log_n_.resize(rows.size() + 1);
     for (std::size_t n = 2; n < n_log_n_.size(); ++n)

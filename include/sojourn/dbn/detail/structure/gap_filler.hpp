@@ -1,12 +1,15 @@
 #pragma once
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <numeric>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <sojourn/core/random.hpp>
-#include <sojourn/dbn/detail/structure/outcome_model.hpp>
+#include <sojourn/dbn/detail/structure/family_scores.hpp>
+#include <sojourn/dbn/detail/structure/study.hpp>
 #include <sojourn/dbn/sampling.hpp>
 
 namespace sojourn::dbn::detail {
@@ -70,14 +73,19 @@ struct Gap {
   return states;
 }
 
+/// The part of the likelihood that a regression gives, and the network does not.
+struct Response {
+  ColumnSet nodes{};  ///< On which it depends.
+  std::function<double(const StateColumns&, std::size_t subject, std::size_t row)> chance{};
+};
+
 /// Gibbs sampling of the gaps, given the rest of each subject's slices and their outcome. Given
 /// all other nodes, the states in one gap are a Markov chain. They are drawn together, by filtering
 /// forwards and sampling backwards, so a node that seldom changes is no slower to mix.
 class GapFiller {
  public:
-  /// `outcome` may be null.
-  GapFiller(const Network& network, const CodedSlices& slices, const OutcomeModel* outcome)
-      : nodes_(&network.nodes()), slices_(&slices), outcome_(outcome) {
+  GapFiller(const Network& network, const CodedSlices& slices, Response response)
+      : nodes_(&network.nodes()), slices_(&slices), response_(std::move(response)) {
     for (const Slice slice : both_slices) {
       uses_[slice].resize(nodes_->size());
       for (std::size_t node = 0; node < network.tables()[slice].size(); ++node)
@@ -146,12 +154,11 @@ class GapFiller {
     for (double& weight : weights) weight *= scale;
   }
 
-  void weigh_by_outcome(const Gap& gap, StateColumns& states, std::size_t row,
-                        std::span<double> weights) const {
-    if (outcome_ == nullptr || !std::ranges::binary_search(outcome_->parents(), gap.node)) return;
-    const SliceExit after = exit_after(*slices_, gap.subject, row);
+  void weigh_by_response(const Gap& gap, StateColumns& states, std::size_t row,
+                         std::span<double> weights) const {
+    if (!std::ranges::binary_search(response_.nodes, gap.node)) return;
     for (Code& state = states[gap.node][row] = 0; double& weight : weights) {
-      weight *= outcome_->chance(states, row, row - slices_->starts[gap.subject], after);
+      weight *= response_.chance(states, gap.subject, row);
       ++state;
     }
   }
@@ -176,7 +183,7 @@ class GapFiller {
         for (std::size_t i = 0; i < width * width; ++i)
           belief(k)[i % width] += belief(k - 1)[i / width] * potential(k)[i];
       }
-      weigh_by_outcome(gap, states, row, belief(k));
+      weigh_by_response(gap, states, row, belief(k));
       normalise(belief(k));
     }
     if (gap.end < slices_->starts[gap.subject + 1]) {
@@ -195,7 +202,7 @@ class GapFiller {
 
   const Nodes* nodes_;
   const CodedSlices* slices_;
-  const OutcomeModel* outcome_;
+  Response response_;
   BySlice<std::vector<std::vector<Use>>> uses_;  // for each node
 };
 

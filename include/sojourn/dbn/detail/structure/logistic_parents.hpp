@@ -7,6 +7,7 @@
 
 #include <sojourn/dbn/compact_tables.hpp>
 #include <sojourn/dbn/detail/structure/arc_rules.hpp>
+#include <sojourn/dbn/detail/structure/score_parts.hpp>
 
 namespace sojourn::dbn::detail {
 
@@ -46,6 +47,30 @@ class LogisticParents {
     return parents.size() > before;
   }
 
+  /// BIC leaves out much of the dependence among a regression's parents in slice 0. The population
+  /// would then have too few patients in whom all of them are bad, and too low a risk. So they are
+  /// also joined wherever AIC favours it.
+  void join_risk_factors(const ColumnSet& factors, OrderedGraph& graph,
+                         std::vector<std::optional<Form>>& forms) const {
+    ColumnSet earlier;
+    for (const std::size_t node : graph.order) {
+      if (std::ranges::none_of(factors, [&](auto f) { return study_->source(f) == node; }))
+        continue;
+      ColumnSet& parents = graph.parents[node];
+      const Form form = forms[node].value_or(Form::logistic);
+      double best = aic(node, parents, forms[node]);
+      for (const std::size_t other : earlier) {
+        if (!(*rules_)[node].allowed[other] || !has_room(node, parents, other)) continue;
+        const double score = aic(node, toggled(parents, other), form);
+        if (!(score > best)) continue;
+        best = score;
+        parents = toggled(parents, other);
+        forms[node] = form;
+      }
+      earlier.push_back(node);
+    }
+  }
+
  private:
   /// The column is one of which the node cannot be a parent: it is constant, or that arc is
   /// forbidden, or it is in the slice before. Of the last kind, only those of two states count.
@@ -58,8 +83,22 @@ class LogisticParents {
            (column != other && rows_->widths[column] == 2);
   }
 
-  /// For each parameter.
-  [[nodiscard]] double penalty() const { return std::log(std::max(rows_->weight(), 2.0)) / 2; }
+  [[nodiscard]] double penalty() const { return bic_penalty(rows_->weight()); }
+
+  [[nodiscard]] bool has_room(std::size_t node, const ColumnSet& parents,
+                              std::size_t column) const {
+    return !std::ranges::binary_search(parents, column) && parents.size() < (*rules_)[node].most &&
+           rows_->cells(parents) * rows_->widths[node] * rows_->widths[column] <= most_family_cells;
+  }
+
+  [[nodiscard]] double aic(std::size_t node, const ColumnSet& parents,
+                           std::optional<Form> form) const {
+    ScoreParts parts;
+    parts.add_family(*nodes_, node,
+                     blank_table(*nodes_, node, parents_of(parents, nodes_->size()), form),
+                     family_counts(*rows_, node, parents));
+    return parts.log_likelihood - static_cast<double>(parts.parameters);
+  }
 
   [[nodiscard]] bool is_target(std::size_t node) const {
     return nodes_->name(node) == study_->options().target;
@@ -80,11 +119,9 @@ class LogisticParents {
   /// through all that are worth a fit. It is 0 for a column that cannot be added.
   [[nodiscard]] double promise(std::size_t node, const ColumnSet& parents,
                                std::size_t column) const {
+    if (!has_room(node, parents, column)) return 0;
     ColumnSet set = parents;
     set.insert(set.end(), {column, node});
-    if (std::ranges::binary_search(parents, column) || parents.size() >= (*rules_)[node].most ||
-        rows_->cells(set) > most_family_cells)
-      return 0;
     const std::vector<double> counts = cell_counts(*rows_, set);
     const Index height = to_index(rows_->widths[column]), width = to_index(rows_->widths[node]);
     RowMatrix<> seen = RowMatrix<>::Zero(height, width), expected = seen;
@@ -98,19 +135,15 @@ class LogisticParents {
            static_cast<double>((height - 1) * (width - 1)) * penalty() + discount(node, column);
   }
 
-  [[nodiscard]] std::vector<double> family_counts(std::size_t node, ColumnSet set) const {
-    set.push_back(node);
-    return cell_counts(*rows_, set);
-  }
-
   [[nodiscard]] double full_score(std::size_t node, const ColumnSet& parents) const {
     const std::size_t width = rows_->widths[node];
-    return full_log_likelihood(family_counts(node, parents), to_index(width)) -
+    return full_log_likelihood(family_counts(*rows_, node, parents), to_index(width)) -
            static_cast<double>(rows_->cells(parents) * (width - 1)) * penalty();
   }
 
   [[nodiscard]] double logistic_score(std::size_t node, const ColumnSet& parents) const {
-    return compact_score(Form::logistic, *nodes_, node, parents, family_counts(node, parents));
+    return compact_score(Form::logistic, *nodes_, node, parents,
+                         family_counts(*rows_, node, parents));
   }
 
   /// Puts each node after its parents again, unless they form a cycle.

@@ -3,15 +3,17 @@
 #include <cmath>
 #include <optional>
 #include <span>
-#include <tuple>
 #include <utility>
 #include <vector>
 
 #include <sojourn/core/parallel.hpp>
 #include <sojourn/dbn/detail/maximiser.hpp>
+#include <sojourn/dbn/detail/ordering.hpp>
 #include <sojourn/dbn/detail/structure/arc_rules.hpp>
 #include <sojourn/dbn/detail/structure/gap_filler.hpp>
 #include <sojourn/dbn/detail/structure/logistic_parents.hpp>
+#include <sojourn/dbn/detail/structure/outcome_model.hpp>
+#include <sojourn/dbn/detail/structure/target_review.hpp>
 
 namespace sojourn::dbn::detail {
 
@@ -30,17 +32,6 @@ struct GapTuning {
   static constexpr std::size_t block_gaps = 2000;  ///< For one thread, from one random stream.
 };
 
-/// A log-likelihood with its number of parameters, and BIC's penalty on them.
-struct ScoreParts {
-  double log_likelihood = 0, penalty = 0;
-  Index parameters = 0;
-
-  void add_parameters(Index count, double rows) {
-    parameters += count;
-    penalty += static_cast<double>(count) * std::log(std::max(rows, 1.0)) / 2;
-  }
-};
-
 /// Learns arcs and tables from some subjects of a study. With gaps, this is Friedman's structural
 /// EM, in which the expected counts are means over completions that are drawn from the network.
 class StructureLearner {
@@ -54,25 +45,37 @@ class StructureLearner {
         rules_(study, nodes_),
         random_(random),
         threads_(work.threads) {
-    for (const Slice slice : both_slices) searched_[slice] = rules_.start(slice, random_);
-    graphs_ = searched_;
     forms_.first.resize(nodes_.size());
     for (const auto& [name, form] : study.options().forms)
       if (const auto node = nodes_.names().find(name)) forms_.first[to_size(*node)] = form;
     forms_.later = forms_.first;
     if (const auto& outcome = study.table().outcome)
       outcome_.emplace(study, nodes_, slices_, rules_.outcome(), outcome->exits.size());
-    gaps_.empty() ? learn_from_complete(work.progress) : learn_with_gaps(work.progress);
+    if (!study.may_regress_target(nodes_)) {
+      learn(work.progress);
+      return;
+    }
+    learn([&](double share) { return !work.progress || work.progress(share / 2); });
+    review_target(subjects,
+                  [&](double share) { return !work.progress || work.progress((1 + share) / 2); });
   }
   StructureLearner(const StructureLearner&) = delete;
   StructureLearner& operator=(const StructureLearner&) = delete;
 
   [[nodiscard]] const CodedSlices& slices() const { return slices_; }
   [[nodiscard]] const std::vector<Gap>& gaps() const { return gaps_; }
-  [[nodiscard]] const std::optional<OutcomeModel>& outcome() const { return outcome_; }
 
-  /// The outcome, if any, is the last node.
+  /// That of the outcome or of the target; or null.
+  [[nodiscard]] const TermRegression* regression() const {
+    if (outcome_) return &outcome_->regression();
+    return target_ ? &target_->regression() : nullptr;
+  }
+
+  /// The outcome, or a target's partial sums, follow the study's nodes.
   [[nodiscard]] Network network() const {
+    if (target_)
+      return PartialSums(nodes_, tables_.first, target_->node(), completions().front())
+          .network(target_->regression().parents(), target_->formula());
     NetworkOptions options;
     if (const auto& slicing = study_->slicing()) options.slice_length = slicing->length();
     const auto& outcome = study_->table().outcome;
@@ -105,35 +108,51 @@ class StructureLearner {
     ScoreParts parts;
     for (const Slice slice : both_slices)
       for (const std::size_t node : graphs_[slice].order)
-        if (!study_->period() || node + 1 < nodes_.size())
-          add_family(blank_table(slice, node), node, counts_[slice][node], parts);
-    if (!outcome_) return parts;
+        if (!(study_->period() && node + 1 == nodes_.size()) &&
+            !(target_ && node == target_->node()))
+          parts.add_family(nodes_, node, blank(slice, node), counts_[slice][node]);
+    const Response regressed = response();
+    if (!regressed.chance) return parts;
     double rows = 0;
     for (std::size_t subject = 0; subject < slices_.subjects(); ++subject)
       for (std::size_t row = slices_.starts[subject]; row < slices_.starts[subject + 1]; ++row) {
-        const SliceExit after = exit_after(slices_, subject, row);
-        rows += after.share;
+        rows += outcome_ ? exit_after(slices_, subject, row).share : 1;
         if (gaps_.empty())
-          parts.log_likelihood +=
-              std::log(outcome_->chance(slices_.states, row, row - slices_.starts[subject], after));
+          parts.log_likelihood += std::log(regressed.chance(slices_.states, subject, row));
       }
-    parts.add_parameters(outcome_->parameters(), rows);
+    parts.add_parameters(regression()->parameters(), rows);
     return parts;
   }
 
  private:
+  /// The slices, or else the last ways in which their gaps were filled.
+  [[nodiscard]] std::span<const StateColumns> completions() const {
+    return gaps_.empty() ? std::span(&slices_.states, 1) : std::span(completions_);
+  }
+
+  void learn(const Progress& progress) {
+    for (const Slice slice : both_slices) searched_[slice] = rules_.start(slice, random_);
+    graphs_ = searched_;
+    gaps_.empty() ? learn_from_complete(progress) : learn_with_gaps(progress);
+    const TermRegression* const fitted = regression();
+    if (fitted == nullptr || joint_states(nodes_, fitted->parents()) > most_family_cells) return;
+    const CodedRows rows = stacked_rows(Slice::first);
+    LogisticParents(*study_, nodes_, rows, rules_[Slice::first])
+        .join_risk_factors(fitted->parents(), graphs_.first, forms_.first);
+    fit_tables({}, {});
+  }
+
   void learn_from_complete(const Progress& progress) {
-    const std::span<const StateColumns> all(&slices_.states, 1);
-    fit_tables(all, SearchTuning::shakes, progress);
+    fit_tables(SearchTuning::shakes, progress);
     for (int round = 0; outcome_ && round < GapTuning::censoring_rounds; ++round)
-      outcome_->update(all, round + 1 < GapTuning::censoring_rounds);
-    if (outcome_) join_risk_factors(all, outcome_->parents());
+      update_regression(round + 1 < GapTuning::censoring_rounds);
   }
 
   /// The first rounds keep the starting graph, since the rough filling would mislead a search.
   void learn_with_gaps(const Progress& progress) {
-    filled_ = roughly_filled(slices_, gaps_, random_);
-    fit_tables({&filled_, 1}, {}, {});
+    if (completions_.empty()) completions_ = {roughly_filled(slices_, gaps_, random_)};
+    StateColumns filled = completions_.back();
+    fit_tables({}, {});
     int rounds = rounds_needed();
     const std::size_t fewer = slices_.size() < GapTuning::many_slices ? 1 : 2;
     double done = 0;
@@ -142,59 +161,60 @@ class StructureLearner {
       const auto tick = [&](double) { return !progress || progress(done); };
       const bool is_last = round > rounds;
       const Network network(nodes_, tables_);
-      const GapFiller filler(network, slices_, outcome_ ? &*outcome_ : nullptr);
-      std::vector<StateColumns> completions(
-          (is_last ? GapTuning::last_completions : GapTuning::completions) / fewer);
-      for (StateColumns& completion : completions) {
-        fill_gaps(filler, filled_, tick);
-        completion = filled_;
+      const GapFiller filler(network, slices_, response());
+      completions_.resize((is_last ? GapTuning::last_completions : GapTuning::completions) / fewer);
+      for (StateColumns& completion : completions_) {
+        fill_gaps(filler, filled, tick);
+        completion = filled;
       }
       const bool searches = round % GapTuning::rounds_between_searches == 1 && !is_last;
       std::optional<int> shakes;
       if (searches) shakes = SearchTuning::shakes / 3;
-      fit_tables(completions, shakes, tick);
+      fit_tables(shakes, tick);
       if (searches) rounds = std::max(rounds, rounds_needed());
-      if (outcome_) outcome_->update(completions, searches);
-      if (outcome_ && is_last) join_risk_factors(completions, outcome_->parents());
+      update_regression(searches);
     }
   }
 
-  /// Slice 0 has few rows, so BIC leaves out much of the dependence among the outcome's parents.
-  /// The population would then have too few patients in whom all of them are bad, and too few early
-  /// exits. So there they are also joined wherever AIC favours it, by logistic tables.
-  void join_risk_factors(std::span<const StateColumns> completions, const ColumnSet& factors) {
-    const CodedRows rows = stacked_rows(Slice::first, completions);
-    const auto aic = [&](std::size_t node) {
-      ColumnSet set = graphs_.first.parents[node];
-      set.push_back(node);
-      ScoreParts parts;
-      add_family(blank_table(Slice::first, node), node, cell_counts(rows, set), parts);
-      return parts.log_likelihood - static_cast<double>(parts.parameters);
-    };
-    ColumnSet earlier;
-    for (const std::size_t node : graphs_.first.order) {
-      if (std::ranges::none_of(factors, [&](auto f) { return study_->source(f) == node; }))
-        continue;
-      const ParentRules& rules = rules_[Slice::first][node];
-      ColumnSet& parents = graphs_.first.parents[node];
-      std::optional<Form>& form = forms_.first[node];
-      double best = aic(node);
-      for (const std::size_t other : earlier) {
-        const std::size_t cells = rows.cells(parents) * rows.widths[node] * rows.widths[other];
-        if (std::ranges::binary_search(parents, other) || !rules.allowed[other] ||
-            parents.size() >= rules.most || cells > most_family_cells)
-          continue;
-        const std::pair kept(parents, form);
-        parents = toggled(parents, other);
-        form = form.value_or(Form::logistic);
-        if (const double score = aic(node); score > best)
-          best = score;
-        else
-          std::tie(parents, form) = kept;
-      }
-      earlier.push_back(node);
+  [[nodiscard]] Response response() const {
+    if (outcome_)
+      return {
+          outcome_->regression().parents(),
+          [&outcome = *outcome_](const StateColumns& states, std::size_t subject, std::size_t row) {
+            return outcome.chance(states, subject, row);
+          }};
+    if (!target_) return {};
+    return {toggled(target_->regression().parents(), target_->node()),
+            [&target = *target_](const StateColumns& states, std::size_t, std::size_t row) {
+              return target.chance(states, row);
+            }};
+  }
+
+  void update_regression(bool choose) {
+    if (outcome_) outcome_->update(completions(), choose);
+    if (target_) target_->update(target_->lines(completions()), choose);
+  }
+
+  /// Learns again, with a regression for the target's table, if that would predict it better.
+  void review_target(std::span<const Index> subjects, const Progress& progress) {
+    constexpr double most_work = 4e6;  // entries of products, for one exact inference
+    const std::size_t node = nodes_.index(study_->options().target);
+    const Network plain = network();
+    const auto below =
+        TargetReview(*study_, plain, rules_[Slice::first], slices_, completions(), node)
+            .better_split();
+    if (!below) return;
+    target_.emplace(*study_, nodes_, slices_, node, rules_.split_at(node, *below));
+    forms_.first[node].reset();
+    update_regression(true);
+    learn(progress);
+    if (const Network whole = network();
+        whole.nodes().size() > nodes_.size() &&
+        quick_ordering(SliceFactors(whole, Slice::first)).work > most_work) {
+      rules_.thin_above(*below);
+      learn([&](double) { return progress(1); });
     }
-    fit_tables(completions, {}, {});
+    target_->find_shrinkage(target_->lines(completions()), subjects);
   }
 
   /// An arc is seen where both its ends are. EM is slowest in the row of a table that is least
@@ -233,8 +253,8 @@ class StructureLearner {
   }
 
   /// The rows for one kind of slice, from one completion after another.
-  [[nodiscard]] CodedRows stacked_rows(Slice slice,
-                                       std::span<const StateColumns> completions) const {
+  [[nodiscard]] CodedRows stacked_rows(Slice slice) const {
+    const std::span<const StateColumns> completions = this->completions();
     std::vector<std::size_t> used;
     for (std::size_t subject = 0; subject < slices_.subjects(); ++subject) {
       const std::size_t first = slices_.starts[subject];
@@ -269,12 +289,11 @@ class StructureLearner {
   }
 
   /// Fits the tables, after a search for the arcs if `shakes` are given.
-  void fit_tables(std::span<const StateColumns> completions, std::optional<int> shakes,
-                  const Progress& progress) {
-    Tables blank;
+  void fit_tables(std::optional<int> shakes, const Progress& progress) {
+    Tables blanks;
     for (const Slice slice : both_slices) {
       if (rules_[slice].empty()) continue;
-      const CodedRows rows = stacked_rows(slice, completions);
+      const CodedRows rows = stacked_rows(slice);
       const auto tell = [&](double share) {
         if (study_->is_dynamic()) share = (share + (slice == Slice::later ? 1 : 0)) / 2;
         return !progress || progress(share);
@@ -282,24 +301,21 @@ class StructureLearner {
       if (shakes && rows.size() > 0) search(slice, rows, *shakes, tell);
       counts_[slice].clear();
       for (std::size_t node = 0; node < nodes_.size(); ++node) {
-        blank[slice].push_back(blank_table(slice, node));
-        ColumnSet set = graphs_[slice].parents[node];
-        if (rules_[slice][node].allowed.empty()) set = {nodes_.size() + node};
-        set.push_back(node);
-        counts_[slice].push_back(cell_counts(rows, set));
+        blanks[slice].push_back(blank(slice, node));
+        const bool is_constant = rules_[slice][node].allowed.empty();
+        counts_[slice].push_back(family_counts(
+            rows, node,
+            is_constant ? ColumnSet{nodes_.size() + node} : graphs_[slice].parents[node]));
       }
     }
-    estimate(Network(nodes_, std::move(blank)));
+    estimate(Network(nodes_, std::move(blanks)));
+    if (target_) tables_.first[target_->node()] = blank(Slice::first, target_->node());
   }
 
-  [[nodiscard]] Table blank_table(Slice slice, std::size_t node) const {
+  [[nodiscard]] Table blank(Slice slice, std::size_t node) const {
     if (rules_[slice][node].allowed.empty()) return constant_table(nodes_, node);
-    std::vector<Parent> parents = parents_of(graphs_[slice].parents[node], nodes_.size());
-    if (const std::optional<Form> form = forms_[slice][node])
-      return compact_table(*form, nodes_, node, std::move(parents));
-    const std::size_t size = table_size(nodes_, node, parents);
-    return {std::move(parents),
-            std::vector<double>(size, 1 / static_cast<double>(nodes_.state_count(node)))};
+    return blank_table(nodes_, node, parents_of(graphs_[slice].parents[node], nodes_.size()),
+                       forms_[slice][node]);
   }
 
   /// Each kind of slice is fitted to its own counts, even where the two have the same parents.
@@ -313,50 +329,20 @@ class StructureLearner {
     }
   }
 
-  void add_family(const Table& blank, std::size_t node, const std::vector<double>& counts,
-                  ScoreParts& parts) const {
-    const Index width = to_index(nodes_.state_count(node));
-    const auto rows = RowMatrix<>::Map(counts.data(), std::ssize(counts) / width, width);
-    if (blank.formula) {
-      const FittedTable fit = fit_table(nodes_, node, blank, counts, 0);
-      parts.log_likelihood += fit.log_likelihood;
-      parts.add_parameters(fit.parameters, rows.sum());
-      return;
-    }
-    parts.log_likelihood += full_log_likelihood(counts, width);
-    parts.add_parameters(rows.rows() * (width - 1), rows.sum());
-  }
-
   const Study* study_;
   Nodes nodes_;
   CodedSlices slices_;
   std::vector<Gap> gaps_;
-  StateColumns filled_;  // the last completion, if there are gaps
+  std::vector<StateColumns> completions_;
   ArcRules rules_;
   Random random_;
   int threads_;
   BySlice<OrderedGraph> searched_, graphs_;          // before and after logistic parents are added
   BySlice<std::vector<std::optional<Form>>> forms_;  // nothing for a full table
   std::optional<OutcomeModel> outcome_;
+  std::optional<TargetModel> target_;  // in whose place `tables_` has equal chances
   Counts counts_;
   Tables tables_;
 };
-
-/// Drops the usual levels, and the period, on which no other node depends in a network that is
-/// learned from everyone.
-inline void drop_idle_nodes(Study& study) {
-  if (study.size() == study.measures()) return;
-  const StructureOptions& options = study.options();
-  const auto tick = [&](double) { return !options.progress || options.progress(0); };
-  const std::vector<Index> everyone = study.everyone();
-  const Network network = StructureLearner(study, study.nodes(everyone), everyone,
-                                           Random(options.seed), {options.threads, tick})
-                              .network();
-  std::vector<bool> has_child(network.nodes().size());
-  for (std::size_t node = 0; node < has_child.size(); ++node)
-    for (const Parent& parent : network.table(Slice::later, node).parents)
-      if (parent.node != node) has_child[parent.node] = true;
-  study.keep_only(has_child);
-}
 
 }  // namespace sojourn::dbn::detail

@@ -93,6 +93,15 @@ class Study {
     return sojourn::detail::indices_below(to_index(subjects()));
   }
 
+  /// Whether there is a target whose table the options leave open to a regression.
+  [[nodiscard]] bool may_regress_target(const Nodes& nodes) const {
+    const std::string& target = options_->target;
+    if (target.empty() || is_dynamic() || options_->score != StructureScore::bic) return false;
+    const auto form = options_->forms.find(target);
+    return nodes.state_count(nodes.index(target)) > 1 &&
+           (form == options_->forms.end() || form->second == Form::logistic);
+  }
+
   /// The nodes, less the outcome, with cuts from these subjects alone.
   [[nodiscard]] Nodes nodes(std::span<const Index> subjects) const {
     std::vector<Labels> states;

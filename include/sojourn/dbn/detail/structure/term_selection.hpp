@@ -9,6 +9,7 @@
 
 #include <sojourn/dbn/detail/multinomial.hpp>
 #include <sojourn/dbn/detail/structure/alike_rows.hpp>
+#include <sojourn/dbn/detail/structure/counting.hpp>
 
 namespace sojourn::dbn::detail {
 
@@ -48,7 +49,7 @@ class TermSelection {
         counts_(std::move(counts)),
         seen_(design_.transpose() * counts_),
         totals_(counts_.rowwise().sum()),
-        penalty_(std::log(std::max(totals_.sum(), 2.0)) / 2) {}
+        penalty_(bic_penalty(totals_.sum())) {}
 
   struct Fit {
     ChosenTerms coefficients{};

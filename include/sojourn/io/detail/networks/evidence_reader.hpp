@@ -82,7 +82,7 @@ class EvidenceReader {
     row_by_row = row_by_row && !slice_ && !node_;
     for (Index row = 0; row < csv_.rows(); ++row) {
       const std::size_t subject = to_size(id_ ? ids.read(row, *id_) : row_by_row ? row : 0);
-      if (subject == evidence_.size()) evidence_.emplace_back(nodes_);
+      if (subject == evidence_.size()) evidence_.emplace_back(network_);
       read_row(row, subject);
     }
     for (const auto& [key, soft] : soft_) {
@@ -95,7 +95,6 @@ class EvidenceReader {
                in_quotes(nodes_.states(node)[gap - soft.values.begin()]));
       evidence_[subject].weigh(slice, nodes_.name(node), soft.values);
     }
-    for (dbn::Evidence& known : evidence_) known = with_survival(network_, std::move(known));
     return {ids.names(), std::move(evidence_), warnings_};
   }
 
