@@ -192,6 +192,7 @@ class StatesRun {
     const egps::Analysis analysis =
         egps::analyse(configuration, basis, samples(), table_.outcomes,
                       {.seed = context_.seed, .threads = context_.threads});
+    for (const std::string& warning : analysis.warnings) output_.warnings.push_back(warning);
     if (output_.report)
       add_analysis(output_.report->heading("Analyses"), configuration, analysis, table_.outcomes,
                    {.rows = rows, .time_label = arguments_.columns.time});

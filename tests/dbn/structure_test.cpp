@@ -238,6 +238,9 @@ TEST_CASE("numbers are cut at round quantiles, or where the user says") {
   CHECK(nodes.bins(0).cuts == std::vector<double>{25, 50, 75});
   CHECK(nodes.bins(1).cuts == std::vector<double>{1, 100, 200});
   CHECK(nodes.states(2) == Labels{"0", "0.5", "1"});
+  for (double& value : zeros) value = 300 - value;
+  CHECK(learn_network({{Variable::of_numbers("ceiling", zeros)}}).network.nodes().bins(0).cuts ==
+        std::vector<double>{100, 200, 300});
   const LearnedNetwork own = learn_network(table, {.cuts = {{"even", {10, 500}}}});
   CHECK(own.network.nodes().bins(0).cuts == std::vector<double>{10, 500});
   CHECK_THAT(own.warnings.at(0), mentions("no value of 'even' is in the bin >=500"));

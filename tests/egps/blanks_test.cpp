@@ -186,7 +186,7 @@ TEST_CASE("with a sixth of gbsg blank, the risk ranks as well as a regression on
 }
 
 TEST_CASE("the trend is no flatter for a strong measure that is often blank") {
-  constexpr Index rows = 6000;
+  constexpr Index rows = 24000;
   Random random(9);
   Matrix<> values = simulated::normal_values(rows, 3, random);
   std::vector<Status> status;
@@ -198,4 +198,16 @@ TEST_CASE("the trend is no flatter for a strong measure that is often blank") {
   CHECK_THAT(trend.slopes[0], WithinAbs(2.5, 0.25));
   CHECK_THAT(trend.slopes[1], WithinAbs(1.0, 0.12));
   CHECK_THAT(trend.intercept, WithinAbs(-2.0, 0.2));
+}
+
+TEST_CASE("analyses say when the rows without a state differ from the rest") {
+  for (const double blank_if_well : {0.1, 0.6}) {
+    Random random(6);
+    const Samples samples = ordered_tests(2, random, [&](const Vector<>&, Index j, bool positive) {
+                              return j > 0 ? 0.0 : positive ? 0.1 : blank_if_well;
+                            }).samples;
+    const Configuration found = learned_from(samples);
+    CHECK(analyse(found, assign(found, samples), samples).warnings.empty() ==
+          (blank_if_well == 0.1));
+  }
 }

@@ -269,3 +269,35 @@ TEST_CASE("a code among a measure's numbers is pointed out") {
   REQUIRE(warnings.size() == 1);
   CHECK_THAT(warnings[0], mentions("lines 43 and 44, column 'age': -9999 is far outside"));
 }
+
+TEST_CASE("follow-up over several rows is read alike in each usual layout") {
+  const BiomarkerOptions undated{.time = "time", .event = "event", .subject = "id"};
+  BiomarkerOptions dated = undated;
+  dated.visit = "v";
+  // One subject is seen at 0, 2 and 3 and dies at 7. Another is seen at 0 and 4, and censored at 5.
+  const auto table = [](const std::vector<std::string>& ends, const BiomarkerOptions& options) {
+    std::string content = "id,v,x,status,time,event\n";
+    for (std::size_t row = 0;
+         const char* start : {"a,0,1,1,", "a,2,2,1,", "a,3,3,1,", "b,0,4,0,", "b,4,5,0,"})
+      content += start + ends[row++] + "\n";
+    return table_of(content, options);
+  };
+  for (const std::vector<std::string>& ends :
+       std::vector<std::vector<std::string>>{{"7,1", "5,1", "4,1", "5,0", "1,0"},
+                                             {"7,0", "5,0", "4,1", "5,0", "1,0"},
+                                             {"2,0", "3,0", "7,1", "4,0", "5,0"},
+                                             {"2,0", "1,0", "4,1", "4,0", "1,0"}}) {
+    const std::vector<FollowUp> records = table(ends, dated).outcomes.follow_up;
+    for (std::size_t row = 0; const double left : {7, 5, 4, 5, 1}) {
+      CHECK(records[row].time == left);
+      CHECK(records[row].exit == (row < 3 ? 0 : FollowUp::censored));
+      ++row;
+    }
+  }
+  const auto to_a_horizon = table({"3,0", "3,0", "2,1", "3,0", "1,0"}, dated).outcomes.follow_up;
+  CHECK(to_a_horizon[0].exit == FollowUp::censored);
+  CHECK_THROWS_WITH(table({"2,0", "3,0", "7,1", "4,0", "5,0"}, undated), mentions("give --visit"));
+  CHECK_THROWS_WITH(table({"24,0", "36,0", "84,1", "48,0", "60,0"}, dated), mentions("time rises"));
+  CHECK_THAT(table({"1,1", "5,0", "4,0", "5,0", "1,0"}, dated).warnings.back(),
+             mentions("does not end as on the row before"));
+}

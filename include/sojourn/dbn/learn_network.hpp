@@ -63,7 +63,8 @@ struct LearnedNetwork {
   Index subjects = 0;      ///< Or cases.
   Index slices = 0;        ///< Of all subjects together.
   Index visited_slices = 0;
-  std::vector<Index> gaps{};             ///< For each variable, the slices that lack it.
+  std::vector<Index>
+      gaps{};  ///< For each variable, the slices that lack it; if it is constant, the subjects.
   std::vector<std::string> constants{};  ///< Variables that change within no subject.
   std::vector<std::string> warnings{};
   std::vector<Interaction> interactions{};
@@ -72,6 +73,12 @@ struct LearnedNetwork {
   std::string target{};  ///< As in the options.
   /// The last nodes, which add up the target's log-odds if its parents are too many for one table.
   std::vector<std::string> partial_sums{};
+
+  [[nodiscard]] double share_missing(std::size_t node) const {
+    if (node >= gaps.size()) return 0;
+    const bool is_constant = std::ranges::count(constants, network.nodes().name(node)) > 0;
+    return static_cast<double>(gaps[node]) / static_cast<double>(is_constant ? subjects : slices);
+  }
 
   /// The number of nodes before any partial sums.
   [[nodiscard]] std::size_t plain_nodes() const {
@@ -104,7 +111,7 @@ inline void warn_of_structure(const Study& study, const StructureLearner& learne
   Labels alike, scarce;
   for (std::size_t node = 0; node < study.measures(); ++node) {
     if (nodes.state_count(node) == 1) alike.add(nodes.name(node));
-    if (4 * learned.gaps[node] > 3 * learned.slices) scarce.add(nodes.name(node));
+    if (learned.share_missing(node) > 0.75) scarce.add(nodes.name(node));
     const std::vector<Code>& states = learner.slices().states[node];
     for (Index bin = 0; nodes.is_binned(node) && bin < nodes.states(node).size(); ++bin)
       if (std::ranges::find(states, bin) == states.end())
@@ -157,7 +164,8 @@ inline void warn_of_structure(const Study& study, const StructureLearner& learne
   for (std::size_t node = study.size(); !study.is_dynamic() && node < nodes.size(); ++node)
     learned.partial_sums.push_back(nodes.name(node));
   if (const auto& slicing = study.slicing()) learned.visited_slices = slicing->visited_slices();
-  for (const Gap& gap : learner.gaps()) learned.gaps[gap.node] += to_index(gap.end - gap.first);
+  for (const Gap& gap : learner.gaps())
+    learned.gaps[gap.node] += study.is_constant(gap.node) ? 1 : to_index(gap.end - gap.first);
   for (std::size_t node = 0; node < study.size(); ++node)
     if (study.is_constant(node)) learned.constants.push_back(study.names()[to_index(node)]);
   for (std::size_t node = study.measures(); study.is_level(node); ++node)

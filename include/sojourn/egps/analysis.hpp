@@ -1,8 +1,10 @@
 #pragma once
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -40,6 +42,7 @@ struct Analysis {
   std::vector<Contrast> within_states{};  ///< Of '+' against '-'.
   std::vector<RoleRegression> regressions{};
   std::optional<Staging> staging{};
+  std::vector<std::string> warnings{};
 };
 
 namespace detail {
@@ -63,6 +66,29 @@ namespace detail {
     if (const auto row = std::ranges::find_if(rows, has_state); row != rows.end())
       first.push_back(*row);
   return only_rows(states, first);
+}
+
+/// The analyses leave out the rows whose blanks leave their state open, which matters if those
+/// differ from the rest.
+inline void warn_of_open_states(Analysis& analysis, const Configuration& configuration,
+                                const Samples& samples, std::uint64_t seed) {
+  constexpr double unlikely = 0.01;
+  if (!samples.values().hasNaN()) return;
+  const std::vector<Index> states = assign(configuration, Screened(samples).samples());
+  Tally open, decided;
+  for (const Index row : one_row_each(samples, usable_rows(samples), seed))
+    (states[to_size(row)] == unassigned ? open : decided).add(samples.status(row));
+  if (open.rows() == 0 || decided.rows() == 0) return;
+  const TwoByTwo table{open.positives, open.negatives, decided.positives, decided.negatives};
+  if (!(fisher_test(table).p < unlikely)) return;
+  const auto percent = [](const Tally& rows) {
+    return std::lround(100 * rows.share(Status::positive));
+  };
+  analysis.warnings.push_back(
+      text("blanks leave ", open.rows(), " of ", open.rows() + decided.rows(),
+           " subjects without a state, and ", percent(open), "% of them are '+' against ",
+           percent(decided), "% of the rest; so the analyses ",
+           "hold for patients who are measured as these were, and not for everyone under a rule"));
 }
 
 }  // namespace detail
@@ -97,6 +123,7 @@ namespace detail {
     result.regressions = regress_on_roles(configuration, first, samples, outcomes);
   if (samples.has_repeats() && !outcomes.visit.empty())
     result.staging = staging(configuration, states, samples, outcomes);
+  detail::warn_of_open_states(result, configuration, samples, options.seed);
   return result;
 }
 

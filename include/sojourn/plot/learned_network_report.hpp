@@ -111,9 +111,8 @@ inline void add_learned_structure(Report& report, const dbn::LearnedNetwork& lea
       if (arc.to == nodes.name(node)) add_item(parents, arc.parent());
     if (std::ranges::count(learned.constants, nodes.name(node)) > 0)
       parents.insert(0, parents.empty() ? "(constant)" : "(constant) in slice 0: ");
-    const double gaps = node < learned.gaps.size() ? static_cast<double>(learned.gaps[node]) : 0;
-    table.add({nodes.name(node), shortened(states, 44),
-               percent(gaps / static_cast<double>(learned.slices), 0), parents});
+    table.add({nodes.name(node), shortened(states, 44), percent(learned.share_missing(node), 0),
+               parents});
   }
   return table;
 }

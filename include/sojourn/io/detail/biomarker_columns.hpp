@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <sojourn/io/biomarker_options.hpp>
+#include <sojourn/io/detail/biomarker_follow_up.hpp>
 #include <sojourn/io/detail/biomarker_measures.hpp>
 #include <sojourn/io/detail/biomarker_outcomes.hpp>
 #include <sojourn/io/detail/biomarker_warnings.hpp>
@@ -168,6 +169,8 @@ inline void check_ignored(const Csv& csv, const std::vector<egps::Measure>& meas
                          "and each subject's first row is taken for its first visit; give --visit");
     }
   }
+  if (samples.has_repeats() && !outcomes.follow_up.empty())
+    RepeatedFollowUp(samples, outcomes).settle(csv, !options.visit.empty(), warnings);
   return outcomes;
 }
 

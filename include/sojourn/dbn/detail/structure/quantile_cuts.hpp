@@ -1,6 +1,8 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -11,19 +13,32 @@ namespace sojourn::dbn::detail {
 
 using sojourn::detail::to_digits;
 
+/// A value that many share cannot fill more than one bin. This is the weight of each of the others.
+[[nodiscard]] inline double weight_of_a_bin(std::vector<double> weights, Index bins) {
+  const Index count = std::min(bins, std::ssize(weights));
+  std::ranges::partial_sort(weights, weights.begin() + count, std::greater<>());
+  double rest = std::accumulate(weights.begin(), weights.end(), 0.0);
+  auto left = static_cast<double>(count);
+  for (auto next = weights.begin(); left > 1 && *next > rest / left; --left) rest -= *next++;
+  return rest / std::max(left, 1.0);
+}
+
 /// Cuts that part weighted values into at most `bins` bins of nearly equal weight. None is empty,
 /// and each cut has as few digits as moves a twenty-fifth of a bin.
 [[nodiscard]] inline std::vector<double> quantile_cuts(
     std::vector<std::pair<double, double>> weighted, Index bins) {
   std::ranges::sort(weighted);
-  std::vector<double> values, below{0};  // the distinct values, and the weight below each
+  std::vector<double> values, weights;  // of the distinct values
   for (const auto& [value, weight] : weighted) {
     if (values.empty() || value > values.back()) {
       values.push_back(value);
-      below.push_back(below.back());
+      weights.push_back(0);
     }
-    below.back() += weight;
+    weights.back() += weight;
   }
+  const double most = weight_of_a_bin(weights, bins);
+  std::vector<double> below{0};
+  for (const double weight : weights) below.push_back(below.back() + std::min(weight, most));
   const auto place_of = [&](double cut) {
     return to_size(std::ranges::lower_bound(values, cut) - values.begin());
   };
