@@ -113,9 +113,16 @@ inline Json slopes_of(const egps::Configuration& configuration, const Vector<>& 
 
 inline Json trend_of(const egps::Configuration& configuration) {
   const egps::Trend& trend = configuration.trend();
+  Json bends = Json::array();
+  for (const auto& [measure, from, to, slope] : trend.bends)
+    bends.push_back({{"measure", term_of(configuration.measures()[to_size(measure)])},
+                     {"from", from},
+                     {"to", to},
+                     {"slope", slope}});
   return {{"intercept", trend.intercept},
           {"weight", trend.weight},
-          {"slopes", slopes_of(configuration, trend.slopes)}};
+          {"slopes", slopes_of(configuration, trend.slopes)},
+          {"bends", std::move(bends)}};
 }
 
 inline Json blanks_of(const egps::Configuration& configuration) {

@@ -66,7 +66,7 @@ inline void add_biomarker_options(Command& command, StatesArguments& arguments) 
       .needs("--event");
   column("--subtype", columns.subtype, "A known subtype of each sample");
   column("--subject", columns.subject, "Whose sample it is, if subjects have several");
-  column("--visit", columns.visit, "When each sample was taken").needs("--subject");
+  column("--visit", columns.visit, "When each sample was taken");
   column("--folds", columns.folds, "Cross-validate over these folds").excludes("--model");
 }
 

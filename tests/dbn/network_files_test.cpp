@@ -289,7 +289,8 @@ TEST_CASE("sequences are read by subject, and a static network's cases by row") 
 }
 
 TEST_CASE("a column of evidence that is not read is named") {
-  const auto warnings = unread_columns(Csv("slice,Rain,Wind\n0,yes,17\n", "file"), rain_and_coat());
+  const auto warnings =
+      evidence_warnings(Csv("slice,Rain,Wind\n0,yes,17\n", "file"), rain_and_coat());
   REQUIRE(warnings.size() == 1);
   CHECK_THAT(warnings[0], mentions("Wind"));
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -112,8 +113,10 @@ TEST_CASE("partial sums give the chances of the table that they stand for") {
     columns.push_back(cases.table.variables[j].codes);
     parents.push_back(j);
   }
-  const Network summed = dbn::detail::PartialSums(plain.nodes(), plain.tables().first, 24, columns)
-                             .network(parents, formula);
+  const std::vector<dbn::detail::ParentRules> rules(25);
+  const Network summed =
+      dbn::detail::PartialSums(plain.nodes(), plain.tables().first, 24, columns, rules)
+          .network(parents, formula);
   for (std::size_t row = 0; row < 30; ++row) {
     Array<> odds = Array<>::Ones(states);
     for (const std::size_t j : parents)
@@ -134,6 +137,29 @@ TEST_CASE("measures that go together are not counted many times over") {
   const auto& y = cases.table.variables.back().codes;
   CHECK_THAT(posterior(network, Evidence(network))("y", "1")[0],
              WithinAbs(static_cast<double>(std::ranges::count(y, 1)) / 4000, 0.015));
+}
+
+TEST_CASE("a few of many alike measures tell of the target, whichever they are") {
+  const TargetCases cases(2500, 50, [](Array<>& x, Random& random) {
+    toss_coins(x, random.uniform(), random);
+    return weights_for(0.12 * x.sum() - 4);
+  });
+  const Network network = learn_network(cases.table, {.target = "y"}).network;
+  const auto& columns = cases.table.variables;
+  for (const std::size_t first : {0U, 20U, 40U}) {
+    Evidence four(network);
+    for (std::size_t j = first; j < first + 4; ++j) four.observe(0, j, 1);
+    double rows = 0, truth = 0;
+    for (std::size_t row = 0; row < 2500; ++row)
+      if (std::ranges::all_of(std::span(columns).subspan(first, 4),
+                              [&](const Variable& x) { return x.codes[row] == 1; }))
+        truth += (cases.chances[row][1] - truth) / ++rows;
+    CHECK_THAT(posterior(network, four)("y", "1")[0], WithinAbs(truth, 0.08));
+  }
+
+  const Network told =
+      learn_network(cases.table, {.forbidden = {{"*", "x3"}}, .target = "y"}).network;
+  CHECK(told.table(Slice::first, 3).parents.empty());
 }
 
 TEST_CASE("a target's causes become its parents, and its signs stay its children") {

@@ -301,3 +301,24 @@ TEST_CASE("follow-up over several rows is read alike in each usual layout") {
   CHECK_THAT(table({"1,1", "5,0", "4,0", "5,0", "1,0"}, dated).warnings.back(),
              mentions("does not end as on the row before"));
 }
+
+TEST_CASE("a model file of version 6 keeps the trend's bends") {
+  const std::string content = read_file(in_repository("tests/data/models/states_v6.json"));
+  const Configuration saved = states_of(content);
+  CHECK(states_text(saved) == content);
+  const double weight = saved.trend().weight, of_states = (1 - weight) * 158 / 1500;
+  const Vector<> risks = risk(saved, Matrix<>{{130, 60}, {139, 70}});
+  CHECK_THAT(risks[0], WithinRel(of_states + weight * 0.4600742683209004, 1e-9));  // in Python
+  CHECK_THAT(risks[1], WithinRel(of_states + weight * 0.05992785310574016, 1e-9));
+  CHECK_THAT(trend_formula(saved),
+             mentions("-87.519 - 0.41878 sodium") && mentions("+ 0.64665 clamp(sodium, 142, 154)"));
+
+  const auto changed = [&](const char* pointer, int value) {
+    Json json = Json::parse(content);
+    json[Json::json_pointer(pointer)] = value;
+    return states_of(json.dump());
+  };
+  CHECK_THROWS_WITH(changed("/version", 5), mentions("version 5 has no bends"));
+  CHECK_THROWS_WITH(changed("/trend/bends/0/measure", 2), mentions("one of the measures"));
+  CHECK_THROWS_WITH(changed("/trend/bends/0/to", 100), mentions("below"));
+}

@@ -109,3 +109,32 @@ TEST_CASE("the trend is finite on separated, rare and wild tables, and follows t
     CHECK_THAT(1024 * rescaled.slopes[0], WithinRel(found.trend().slopes[0], 1e-9));
   }
 }
+
+TEST_CASE("the trend bends for a measure that is dangerous at both ends, and for no other") {
+  Random random(21);
+  Matrix<> values = simulated::normal_values(5000, 4, random);
+  const auto truth = [](double x) { return 1 / (1 + std::exp(3 - 0.6 * x * x)); };
+  std::vector<Status> status;
+  for (auto row : values.rowwise()) {
+    status.push_back(simulated::draw_status(truth(row[1]), random));
+    if (random.uniform() < 0.1) row[1] = undefined;
+  }
+  const Configuration found = uncertified({simulated::numbered_measures(4), values, status});
+  for (const Bend& bend : found.trend().bends) CHECK(bend.measure == 1);
+  for (const double x : {-2.3, -1.0, 0.0, 1.0, 2.3})
+    CHECK_THAT(risk(found, Matrix<>{{0, x, 0, 0}})[0],
+               WithinAbs(truth(x), std::abs(x) > 2 ? 0.12 : 0.03));
+}
+
+TEST_CASE("the trend finds the change between two nearly equal measures") {
+  Random random(22);
+  Matrix<> values = simulated::normal_values(400, 25, random);
+  std::vector<Status> status;
+  for (auto row : values.rowwise()) {
+    status.push_back(simulated::draw_status(1 / (1 + std::exp(-1.5 * row[1])), random));
+    row[1] = row[0] + row[1] / 10;
+  }
+  const Trend trend = uncertified({simulated::numbered_measures(25), values, status}).trend();
+  CHECK_THAT(trend.slopes[1], WithinAbs(15, 4));
+  CHECK_THAT(trend.slopes[0] + trend.slopes[1], WithinAbs(0, 0.3));
+}

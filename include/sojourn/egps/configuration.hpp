@@ -62,11 +62,26 @@ struct State {
   [[nodiscard]] bool is_dedicated() const { return type != Status::unknown; }
 };
 
+/// A further slope of the trend, over a stretch of one measure's scale.
+struct Bend {
+  Index measure = 0;
+  double from = 0.0, to = 0.0;
+  double slope = 0.0;
+
+  [[nodiscard]] double width() const { return to - from; }
+
+  /// How far each value is along the stretch. What is undefined stays so.
+  [[nodiscard]] Array<> along(const Array<>& values) const {
+    return values.isNaN().select(values, values.max(from).min(to) - from);
+  }
+};
+
 /// A logistic model of the status, which grades the risk within and between states.
 struct Trend {
   Vector<> slopes{};  ///< Of the log odds of '+', on the same scales as faces. Empty for no trend.
   double intercept = 0.0;
   double weight = 0.0;  ///< Its share of the risk, from 0 to 1. The states have the rest.
+  std::vector<Bend> bends{};
 
   [[nodiscard]] bool empty() const { return slopes.size() == 0; }
 };
@@ -217,6 +232,11 @@ class Configuration {
     require(detail::nonzeros(slopes) > 0 && std::isfinite(slopes.sum() + trend_.intercept) &&
                 trend_.weight >= 0 && trend_.weight <= 1,
             "the trend needs finite numbers, a slope, and a weight from 0 to 1");
+    for (const Bend& bend : trend_.bends)
+      require(bend.measure >= 0 && bend.measure < slopes.size() && bend.from < bend.to &&
+                  std::isfinite(bend.slope * bend.width()),
+              "a bend of the trend needs one of the measures, and finite numbers with `from` below "
+              "`to`");
   }
 
   void check_population() const {
@@ -313,6 +333,7 @@ class Configuration {
     for (Face& face : state.faces) face.normal = widened(face.normal);
   Trend trend = configuration.trend();
   if (!trend.empty()) trend.slopes = widened(trend.slopes);
+  for (Bend& bend : trend.bends) bend.measure = places[to_size(bend.measure)];
   BlankEffects blanks = configuration.blanks();
   for (BlankTerm& term : blanks) {
     term.slopes = widened(term.slopes);

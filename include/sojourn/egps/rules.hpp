@@ -130,14 +130,25 @@ struct RuleSides {
 }
 
 /// The trend's log odds of '+', such as "-0.41 + 0.082 nodes - 0.003 pgr"; empty without a trend.
+/// A bend reads "- 0.5 clamp(sodium, 120, 135)", which is the measure held between those ends.
 [[nodiscard]] inline std::string trend_formula(const Configuration& configuration,
                                                Index most_terms = most_measures) {
   const Trend& trend = configuration.trend();
   if (trend.empty()) return "";
-  const Face even_odds{.normal = trend.slopes, .offset = -trend.intercept};
-  return detail::written(even_odds, trend.intercept) +
+  double intercept = trend.intercept;
+  std::string bends;
+  for (const auto& [measure, from, to, slope] : trend.bends) {
+    const Face scale{.offset = std::max(std::abs(from), std::abs(to)), .spread = to - from};
+    intercept -= slope * from;
+    bends += text(slope < 0 ? " - " : " + ", detail::written(scale, std::abs(slope)), " clamp(",
+                  term_name(configuration.measures()[to_size(measure)]), ", ",
+                  detail::written(scale, from), ", ", detail::written(scale, to), ")");
+  }
+  const Face even_odds{.normal = trend.slopes, .offset = -intercept};
+  return detail::written(even_odds, intercept) +
          detail::terms(configuration, even_odds, measures_of(configuration, even_odds), 1.0,
-                       most_terms);
+                       most_terms) +
+         bends;
 }
 
 /// The conditions, all of which hold within a d-state.

@@ -22,14 +22,8 @@ namespace sojourn {
   return read_subjects(read_csv(path, columns.csv(network)), network, columns);
 }
 
-/// A warning for each column of a file of evidence that is neither read nor ignored.
-[[nodiscard]] inline std::vector<std::string> unread_columns(const Csv& csv,
-                                                             const dbn::Network& network,
-                                                             const EvidenceColumns& columns = {}) {
-  return detail::EvidenceReader(csv, network, columns).warnings();
-}
-
-/// Those, and a warning for each node with a value far outside the ones that it was learned from.
+/// A warning for each column of a file of evidence that is neither read nor ignored, and for each
+/// node with a value far outside the ones that it was learned from.
 [[nodiscard]] inline std::vector<std::string> evidence_warnings(
     const Csv& csv, const dbn::Network& network, const EvidenceColumns& columns = {}) {
   return detail::EvidenceReader(csv, network, columns).read(false).warnings;

@@ -10,11 +10,12 @@
 #include <sojourn/io/model_file.hpp>
 
 // E-GPS states as a model file. Version 2 adds the trend, version 3 the measures' ranges and
-// correlations, version 4 log scales, exact faces and a risk for every row, and version 5 the
-// effects of blanks. States are written in the earliest version that holds them.
+// correlations, version 4 log scales, exact faces and a risk for every row, version 5 the
+// effects of blanks, and version 6 the trend's bends. States are written in the earliest version
+// that holds them.
 namespace sojourn {
 
-inline constexpr ModelFormat states_format{.name = "sojourn.states", .version = 5};
+inline constexpr ModelFormat states_format{.name = "sojourn.states", .version = 6};
 
 [[nodiscard]] inline Json tally_json(const egps::Tally& tally) {
   return {{"negatives", tally.negatives}, {"positives", tally.positives}};
@@ -77,7 +78,8 @@ inline constexpr ModelFormat states_format{.name = "sojourn.states", .version = 
   root.allow_only({"format", "version", "measures", "states", "trend", "correlations", "blanks"});
   require(file.version() > 1 || !root.find("trend"), root.place(), ": version 1 has no trend");
   const bool has_trend = file.version() == 2 || root.find("trend");
-  const egps::Trend trend = has_trend ? detail::read_trend(root["trend"]) : egps::Trend{};
+  const egps::Trend trend =
+      has_trend ? detail::read_trend(root["trend"], file.version()) : egps::Trend{};
   const egps::Population population = detail::read_population(root, file.version());
   const egps::BlankEffects blanks = detail::read_blanks(root, file.version());
   const std::vector<JsonNode> nodes = root["measures"].items();

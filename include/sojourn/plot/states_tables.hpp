@@ -118,7 +118,10 @@ struct WrittenRules {
               terms > most_terms
                   ? text("a logistic regression on ", terms, " measures")
                   : "whose log odds of type + are " + printable(trend_formula(configuration)),
-              ".");
+              ".",
+              trend.bends.empty() || terms > most_terms
+                  ? ""
+                  : " clamp(x, a, b) is x, held between a and b.");
 }
 
 /// Which blanks enter the risk; empty if none does. Their odds ratios are at the overall risk.

@@ -4,6 +4,7 @@
 
 #include <boost/math/special_functions/gamma.hpp>
 
+#include <sojourn/core/detail/gamma_tail_ratio.hpp>
 #include <sojourn/core/math_policy.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/confidence.hpp>
@@ -34,11 +35,8 @@ inline constexpr double smallest_direct_tail = 1e-250;
   if (x == infinity) return -infinity;
   const double direct = boost::math::gamma_q(a, x, MathPolicy());
   if (direct > smallest_direct_tail) return std::log(direct);
-  // Q = x^(a-1) e^-x / Gamma(a) * (1 + (a-1)/x + (a-1)(a-2)/x^2 + ...); here x is far above a.
-  double sum = 1.0;
-  double factor = a - 1;
-  for (double term = factor / x; std::abs(term) > 1e-17; term *= --factor / x) sum += term;
-  return (a - 1) * std::log(x) - x - boost::math::lgamma(a, MathPolicy()) + std::log(sum);
+  return (a - 1) * std::log(x) - x - boost::math::lgamma(a, MathPolicy()) +
+         std::log(gamma_tail_ratio(a, x));
 }
 
 }  // namespace detail

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <sojourn/dbn/detail/formulas.hpp>
+#include <sojourn/dbn/detail/growing_nodes.hpp>
 
 // The largest of many draws is the largest of a few, and of the largest of the rest. So a noisy
 // table that is too large to write out becomes a chain of small ones, with a new node for each
@@ -28,13 +29,7 @@ inline constexpr double largest_link = 64;          ///< In settings of the caus
 /// Adds the links of a network's large noisy tables, as nodes called "Fever (causes 1)" and so on.
 class Divorcing {
  public:
-  Divorcing(const Nodes& nodes, Tables& tables)
-      : nodes_(nodes), tables_(tables), names_(nodes.names()) {
-    for (std::size_t node = 0; node < nodes.size(); ++node) {
-      states_.push_back(nodes.states(node));
-      bins_.push_back(nodes.bins(node));
-    }
-  }
+  Divorcing(const Nodes& nodes, Tables& tables) : nodes_(nodes), tables_(tables), all_(nodes) {}
 
   void split(Slice slice, std::size_t node) {
     const Table whole = tables_[slice][node];
@@ -79,9 +74,7 @@ class Divorcing {
                             Formula{formula.form, formula.baseline, effects, formula.absorbing}};
   }
 
-  [[nodiscard]] Nodes nodes() && {
-    return {std::move(names_), std::move(states_), std::move(bins_)};
-  }
+  [[nodiscard]] Nodes nodes() && { return std::move(all_).nodes(); }
 
  private:
   /// Both kinds of slice share a link. Where it is not used, it stays in the weakest state.
@@ -89,22 +82,17 @@ class Divorcing {
     const std::string name = text(nodes_.name(node), " (causes ", number, ")");
     require(!nodes_.names().find(name), "the noisy table of '", nodes_.name(node),
             "' must be split, and the name '", name, "' is taken");
-    const std::size_t link = to_size(names_.add(name));
-    if (link < states_.size()) return link;
-    states_.push_back(nodes_.states(node));
-    bins_.emplace_back();
+    if (const auto known = all_.names().find(name)) return to_size(*known);
     Table unused{.probabilities = std::vector<double>(nodes_.state_count(node))};
     (form == Form::noisy_max ? unused.probabilities.front() : unused.probabilities.back()) = 1;
     for (const Slice slice : both_slices)
       if (!tables_[slice].empty()) tables_[slice].push_back(unused);
-    return link;
+    return all_.add(name, nodes_.states(node));
   }
 
   const Nodes& nodes_;
   Tables& tables_;
-  Labels names_;
-  std::vector<Labels> states_;
-  std::vector<Bins> bins_;
+  GrowingNodes all_;
 };
 
 /// Splits each table that needs it, and returns the nodes with the links after them.

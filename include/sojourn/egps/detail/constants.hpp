@@ -158,6 +158,11 @@ struct TrendConstants {
   /// proper fit, and the likelihood is flat in it by then.
   static constexpr double ridge_tolerance = 0.01;
   static constexpr int ridge_updates = 40;
+  /// A bend or a contrast enters if the deviance falls by this and 2 ln(the number tried).
+  static constexpr double lacking = 6.0;
+  static constexpr Index most_terms = 12;
+  /// Two measures have a contrast if one leaves less than this share of the other's variance.
+  static constexpr double nearly_equal = 0.2;
 };
 
 }  // namespace sojourn::egps::detail

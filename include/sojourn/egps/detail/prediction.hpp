@@ -108,18 +108,21 @@ inline void write_states(std::span<Index> states, const Configuration& configura
   return weights.array().colwise() / row_sums(weights).array();
 }
 
-/// p(+|x) = (1 - w) sum p(+|s) p(s|x) + w logistic(a + b . x), where w is the trend's weight.
+/// p(+|x) = (1 - w) sum p(+|s) p(s|x) + w logistic(a + b . x + bends), where w is the trend's
+/// weight.
 [[nodiscard]] inline Matrix<> block_risk(const Configuration& configuration, const MatrixView& rows,
                                          double softness, bool with_trend) {
   const Trend& trend = configuration.trend();
   const bool blends = with_trend && !trend.empty();
   // First, as it fetches the rows from memory in many streams at once.
-  const Vector<> grades = blends ? sparse_product(rows, trend.slopes) : Vector<>();
+  Vector<> grades = blends ? sparse_product(rows, trend.slopes) : Vector<>();
   const Matrix<> weights = state_weights(configuration, rows, softness);
   const Vector<> sums = sparse_product(weights, state_risks(configuration));
   const Vector<> totals = row_sums(weights);
   const auto of_states = sums.array() / totals.array();
   if (!blends) return of_states;
+  for (const Bend& bend : trend.bends)
+    grades.array() += bend.slope * bend.along(rows.col(bend.measure));
   return (1 - trend.weight) * of_states +
          trend.weight * chances_of(trend.intercept + grades.array()).of_yes;
 }

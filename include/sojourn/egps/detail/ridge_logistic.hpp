@@ -76,6 +76,13 @@ class RidgeLogistic {
     return static_cast<double>(columns()) - ridge_ * variances_.sum();
   }
 
+  /// Akaike's: the deviance, and twice the effective number of weights that have the ridge.
+  [[nodiscard]] double criterion() const {
+    return -2 * fit_.at.value - ridge_ * weights().squaredNorm() -
+           TrendConstants::least_ridge * loose_weights().squaredNorm() +
+           Costs::weight * effective_weights();
+  }
+
   /// What the fit cannot make up for of other columns U, with the weights W = p (1 - p) and the
   /// information I: U - X I^-1 X' W U.
   [[nodiscard]] Matrix<> unexplained(const Matrix<>& others) const {

@@ -1,7 +1,6 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <optional>
 #include <span>
 #include <utility>
@@ -13,6 +12,7 @@
 #include <sojourn/egps/detail/long_table.hpp>
 #include <sojourn/egps/detail/ridge_logistic.hpp>
 #include <sojourn/egps/detail/state_risks.hpp>
+#include <sojourn/egps/detail/trend_regression.hpp>
 #include <sojourn/egps/membership.hpp>
 
 // States give a risk that is level within each, and constant if none is pure enough to be found.
@@ -21,62 +21,16 @@
 namespace sojourn::egps::detail {
 
 struct TrendFit {
-  Vector<> slopes{};    ///< On the measures' scales.
-  double intercept{};   ///< For those scales.
+  Trend trend{};        ///< Without its weight.
   Vector<> log_odds{};  ///< Of the training rows; out of fold in a wide table.
   double cost = 0.0;    ///< Twice its effective parameters.
 };
 
-/// A row's risk is the mean over what its blanks might be. If they leave the variance v in the log
-/// odds, that is about the risk at their means, with its log odds divided by sqrt(1 + pi v / 8)
-/// (MacKay, 1992). This gives what that adds to the log odds of some rows.
-[[nodiscard]] inline Vector<> flattening_by_blanks(const Design& design,
-                                                   std::span<const Index> rows,
-                                                   const RidgeLogistic& model) {
-  const Vector<> at_means = design.expected() * model.weights();
-  const Array<> v = design.variances_of_blanks(rows, model.weights());
-  return (model.intercept() + at_means(rows).array()) *
-         ((1 + std::numbers::pi / 8 * v).rsqrt() - 1);
-}
-
-/// Fits again with that as an offset, until it settles. Otherwise the slopes would be too flat.
-inline void allow_for_blanks(RidgeLogistic& model, const Design& design,
-                             std::span<const Index> rows) {
-  constexpr int most_rounds = 12;
-  constexpr double settled = 0.01;  // in a weight
-  for (int round = 0; round < most_rounds; ++round) {
-    const Vector<> before = model.weights();
-    model.move_offset(flattening_by_blanks(design, rows, model));
-    if ((model.weights() - before).isZero(settled)) return;
-  }
-}
-
-/// In all the measures, from the rows that the search looks at. A close fit hides how alike a
-/// subject's rows are, and none at all takes the signal for likeness. So the design effect is found
-/// without a fit, and then again from the cautious fit that this gives.
+/// From the rows that the search looks at.
 [[nodiscard]] inline TrendFit trend_in_all_measures(const Training& training,
                                                     const Vector<>& status) {
-  const Design& design = training.design();
-  const std::vector<Index> rows = search_sample(training);
-  const Matrix<> columns = design.expected()(std::span(rows), every);
-  const Vector<> y = status(std::span(rows));
-  RidgeLogistic model(columns, y);
-  double effect = 1.0;
-  if (design.given().has_repeats()) {
-    const Samples sample = select_rows(design.given(), rows);
-    model.tune_ridge(design_effect(sample, columns, y.array() - y.mean()));
-    effect = design_effect(sample, columns, y.array() - model.chances());
-  }
-  model.tune_ridge(effect);
-  if (design.has_gaps()) allow_for_blanks(model, design, rows);
-  Vector<> log_odds = model.intercept() + (design.expected() * model.weights()).array();
-  if (design.has_gaps())
-    log_odds += flattening_by_blanks(design, indices_below(design.rows()), model);
-  const Vector<> slopes = design.slopes(model.weights());
-  return {.slopes = slopes,
-          .intercept = model.intercept() - slopes.dot(design.means()),
-          .log_odds = std::move(log_odds),
-          .cost = Costs::weight * (model.effective_weights() + 1)};
+  const TrendRegression regression(training.design(), search_sample(training), status);
+  return {regression.trend(), regression.log_odds(), regression.cost()};
 }
 
 /// Along a wide table's signature. Noise can make it seem to run backwards out of fold, so the
@@ -91,8 +45,8 @@ inline void allow_for_blanks(RidgeLogistic& model, const Design& design,
   const double effect = design_effect(samples, z, status.array() - model.chances());
   const double w = model.weights()[0];
   const double b = (w + std::sqrt(w * w + 4 * effect * model.variances()[0])) / 2;
-  return {.slopes = b / map.scale[0] * signature.normal,
-          .intercept = model.intercept() - b * map.centre[0] / map.scale[0],
+  return {.trend = {.slopes = b / map.scale[0] * signature.normal,
+                    .intercept = model.intercept() - b * map.centre[0] / map.scale[0]},
           .log_odds = model.intercept() + b * z.array(),
           .cost = 2 * Costs::weight};
 }
@@ -159,16 +113,15 @@ inline void allow_for_blanks(RidgeLogistic& model, const Design& design,
   const std::span<const Index> judged = unseen.empty() ? seen : std::span<const Index>(unseen);
 
   Trend trend;
-  if (nonzeros(fit.slopes) > 0) {
+  if (nonzeros(fit.trend.slopes) > 0) {
     const Vector<> signs = 2 * status(judged).array() - 1;
     const Matrix<> intercept = Matrix<>::Ones(signs.size(), 1);  // no derivative is wanted
     const double deviance = -2 * logistic_likelihood(signs, intercept, fit.log_odds(judged)).value;
     const double of_states = counts_stand ? deviance_of_counts(configuration)
                                           : deviance_of_states(configuration, design, judged);
     const double lead = of_states / effect + cost_of_states - deviance / effect - fit.cost;
-    trend = {.slopes = fit.slopes,
-             .intercept = fit.intercept,
-             .weight = 1 / (1 + std::exp(-lead / (cost_of_states + fit.cost)) / even_odds)};
+    trend = fit.trend;
+    trend.weight = 1 / (1 + std::exp(-lead / (cost_of_states + fit.cost)) / even_odds);
   }
   return {configuration.measures(), configuration.states(), design.scales(), std::move(trend),
           std::ssize(seen) == design.rows() ? configuration.population() : design.population()};

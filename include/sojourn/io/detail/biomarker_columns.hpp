@@ -156,6 +156,8 @@ inline void check_ignored(const Csv& csv, const std::vector<egps::Measure>& meas
     outcomes.subtypes = std::move(subtypes.levels);
   }
   if (!options.visit.empty()) {
+    require(!options.subject.empty() || samples.has_repeats(),
+            "visits need a column of subjects (--subject)");
     const Index column = csv.column(options.visit);
     for (const double when : numbers(csv, column)) outcomes.visit.push_back(when);
     if (const Index row = first_unordered_visit(samples, outcomes.visit); row >= 0)

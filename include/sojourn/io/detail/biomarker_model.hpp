@@ -77,17 +77,27 @@ template <class Enum>
 }
 
 [[nodiscard]] inline Json trend_json(const egps::Trend& trend) {
-  return {{"slopes", json_array(trend.slopes)},
-          {"intercept", trend.intercept},
-          {"weight", trend.weight}};
+  Json json{{"slopes", json_array(trend.slopes)},
+            {"intercept", trend.intercept},
+            {"weight", trend.weight}};
+  for (const auto& [measure, from, to, slope] : trend.bends)
+    json["bends"].push_back({{"measure", measure}, {"from", from}, {"to", to}, {"slope", slope}});
+  return json;
 }
 
-[[nodiscard]] inline egps::Trend read_trend(const JsonNode& node) {
-  node.allow_only({"slopes", "intercept", "weight"});
+[[nodiscard]] inline egps::Trend read_trend(const JsonNode& node, int version) {
+  node.allow_only({"slopes", "intercept", "weight", "bends"});
   egps::Trend trend{.slopes = node["slopes"].vector(),
                     .intercept = node["intercept"].number(),
                     .weight = node["weight"].number()};
   require(!trend.empty(), node.place(), ": there are no slopes");
+  if (!node.find("bends")) return trend;
+  require(version >= 6, node.place(), ": version ", version, " has no bends");
+  for (const JsonNode& bend : node["bends"].items()) {
+    bend.allow_only({"measure", "from", "to", "slope"});
+    trend.bends.push_back({bend["measure"].integer(), bend["from"].number(), bend["to"].number(),
+                           bend["slope"].number()});
+  }
   return trend;
 }
 
@@ -125,6 +135,7 @@ template <class Enum>
 
 /// The earliest version that holds these states.
 [[nodiscard]] inline int states_version(const egps::Configuration& configuration) {
+  if (!configuration.trend().bends.empty()) return 6;
   if (!configuration.blanks().empty()) return 5;
   if (!configuration.population().empty()) return configuration.population().withholds ? 3 : 4;
   const auto needs_latest = [](const egps::State& state) {

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include <sojourn/core/detail/gamma_tail_ratio.hpp>
 #include <sojourn/core/random.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/laws/transform.hpp>
@@ -12,16 +13,6 @@ namespace sojourn::detail {
 template <RealNumber Real>
 [[nodiscard]] Real near_underflow() {
   return std::numeric_limits<Real>::min() / (epsilon<Real>() * epsilon<Real>());
-}
-
-/// Gamma(shape, x) exp(x) x^(1 - shape) = 1 + (shape - 1) / x + ..., for x well above the shape.
-template <RealNumber Real>
-[[nodiscard]] Real gamma_tail_ratio(const Real& shape, const Real& x) {
-  using std::abs;
-  Real sum = 1, term = 1;
-  for (int j = 1; abs(term) > epsilon<Real>() && abs(shape - j) < x; ++j)
-    sum += term *= (shape - j) / x;
-  return sum;
 }
 
 /// A draw from the gamma law of rate 1 (Marsaglia and Tsang, 2000).

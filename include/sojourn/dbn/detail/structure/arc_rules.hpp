@@ -91,11 +91,23 @@ class ArcRules {
     return among_the_rest(own, below);
   }
 
-  /// Leaves one parent, or the required ones, to each node that is not `below` the target.
-  void thin_above(const std::vector<bool>& below) {
-    for (std::size_t node = 0; node < below.size(); ++node)
-      if (ParentRules& rules = rules_.first[node]; !below[node])
-        rules.most = std::min(rules.most, std::max<std::size_t>(rules.required.size(), 1));
+  /// Leaves the `causes` of a target no parents but each other, and required ones.
+  void put_first(const ColumnSet& causes) {
+    for (const std::size_t node : causes) {
+      ParentRules& rules = rules_.first[node];
+      for (std::size_t other = 0; other < rules.allowed.size(); ++other)
+        if (!std::ranges::binary_search(causes, other) &&
+            !std::ranges::binary_search(rules.required, other))
+          rules.allowed[other] = false;
+    }
+  }
+
+  /// Among cases, leaves each node so many parents, or its required ones; and one more if the
+  /// target may be among them.
+  void thin(std::size_t most, std::size_t target) {
+    for (ParentRules& rules : rules_.first)
+      rules.most = std::min(
+          rules.most, std::max(rules.required.size(), most + (rules.allowed[target] ? 1 : 0)));
   }
 
   /// The required arcs, and each node's own past where it may have it, in a random order.

@@ -74,7 +74,8 @@ class StructureLearner {
   /// The outcome, or a target's partial sums, follow the study's nodes.
   [[nodiscard]] Network network() const {
     if (target_)
-      return PartialSums(nodes_, tables_.first, target_->node(), completions().front())
+      return PartialSums(nodes_, tables_.first, target_->node(), completions().front(),
+                         ArcRules(*study_, nodes_)[Slice::first])
           .network(target_->regression().parents(), target_->formula());
     NetworkOptions options;
     if (const auto& slicing = study_->slicing()) options.slice_length = slicing->length();
@@ -84,22 +85,14 @@ class StructureLearner {
       for (const Slice slice : both_slices) tables[slice].back() = period->table(slice);
     if (!outcome || !outcome_) return {nodes_, std::move(tables), options};
     options.outcome = outcome->name;
-    Labels names = nodes_.names(), exits{"none"};
-    std::vector<Labels> states;
-    std::vector<Bins> bins;
-    for (std::size_t node = 0; node < nodes_.size(); ++node) {
-      states.push_back(nodes_.states(node));
-      bins.push_back(nodes_.bins(node));
-    }
-    names.add(outcome->name);
+    Labels exits{"none"};
     for (const std::string& exit : outcome->exits) exits.add(exit);
     tables.first.push_back({.probabilities = std::vector<double>(to_size(exits.size()))});
     tables.first.back().probabilities[0] = 1;
     tables.later.push_back(outcome_->table());
-    states.push_back(std::move(exits));
-    bins.emplace_back();
-    return {Nodes(std::move(names), std::move(states), std::move(bins)), std::move(tables),
-            options};
+    GrowingNodes all(nodes_);
+    all.add(outcome->name, std::move(exits));
+    return {std::move(all).nodes(), std::move(tables), options};
   }
 
   /// The log-likelihood is that at the tables of greatest likelihood, and is right only if there
@@ -135,7 +128,7 @@ class StructureLearner {
     graphs_ = searched_;
     gaps_.empty() ? learn_from_complete(progress) : learn_with_gaps(progress);
     const TermRegression* const fitted = regression();
-    if (fitted == nullptr || joint_states(nodes_, fitted->parents()) > most_family_cells) return;
+    if (fitted == nullptr || has_sums()) return;
     const CodedRows rows = stacked_rows(Slice::first);
     LogisticParents(*study_, nodes_, rows, rules_[Slice::first])
         .join_risk_factors(fitted->parents(), graphs_.first, forms_.first);
@@ -195,26 +188,36 @@ class StructureLearner {
     if (target_) target_->update(target_->lines(completions()), choose);
   }
 
-  /// Learns again, with a regression for the target's table, if that would predict it better.
+  [[nodiscard]] bool has_sums() const {
+    return target_ &&
+           !PartialSums::summed(nodes_, target_->regression().parents(), target_->formula())
+                .empty();
+  }
+
+  /// Learns again with a regression for the target's table, if that would predict it better; and
+  /// with fewer arcs, for as long as exact inference would be out of reach.
   void review_target(std::span<const Index> subjects, const Progress& progress) {
-    constexpr double most_work = 4e6;  // entries of products, for one exact inference
     const std::size_t node = nodes_.index(study_->options().target);
     const Network plain = network();
-    const auto below =
-        TargetReview(*study_, plain, rules_[Slice::first], slices_, completions(), node)
-            .better_split();
-    if (!below) return;
-    target_.emplace(*study_, nodes_, slices_, node, rules_.split_at(node, *below));
-    forms_.first[node].reset();
-    update_regression(true);
-    learn(progress);
-    if (const Network whole = network();
-        whole.nodes().size() > nodes_.size() &&
-        quick_ordering(SliceFactors(whole, Slice::first)).work > most_work) {
-      rules_.thin_above(*below);
+    if (const auto below =
+            TargetReview(*study_, plain, rules_[Slice::first], slices_, completions(), node)
+                .better_split()) {
+      target_.emplace(*study_, nodes_, slices_, node, rules_.split_at(node, *below));
+      forms_.first[node].reset();
+      update_regression(true);
+      if (has_sums()) rules_.put_first(target_->regression().parents());
+      learn(progress);
+    }
+    // In entries of products. Sums hold most of what further arcs would, so with them less is
+    // spent.
+    const double most_work = has_sums() ? 4e6 : 5e7;
+    for (std::size_t most = has_sums() ? 1 : 3;
+         most > 0 && quick_ordering(SliceFactors(network(), Slice::first)).work > most_work;
+         --most) {
+      rules_.thin(most, node);
       learn([&](double) { return progress(1); });
     }
-    target_->find_shrinkage(target_->lines(completions()), subjects);
+    if (target_) target_->find_shrinkage(target_->lines(completions()), subjects);
   }
 
   /// An arc is seen where both its ends are. EM is slowest in the row of a table that is least

@@ -74,8 +74,6 @@ class EvidenceReader {
     }
   }
 
-  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
-
   /// With `row_by_row`, and no column of subjects or of slices, each row is a subject.
   [[nodiscard]] Subjects read(bool row_by_row) {
     NameReader ids(csv_);

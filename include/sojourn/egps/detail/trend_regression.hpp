@@ -1,0 +1,200 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <sojourn/core/types.hpp>
+#include <sojourn/egps/detail/bend_search.hpp>
+#include <sojourn/egps/detail/design.hpp>
+#include <sojourn/egps/detail/design_effect.hpp>
+#include <sojourn/egps/detail/ridge_logistic.hpp>
+
+namespace sojourn::egps::detail {
+
+/// A ridge regression of the status on all the measures of some rows, with the terms that it
+/// plainly lacks. Those escape the ridge, and are of two kinds. A bend serves a measure that is
+/// dangerous at both ends. A contrast serves the difference of two nearly equal measures, which a
+/// ridge would hide.
+class TrendRegression {
+ public:
+  TrendRegression(const Design& design, std::vector<Index> rows, const Vector<>& status)
+      : design_(design),
+        rows_(std::move(rows)),
+        sample_(select_rows(design.given(), rows_)),
+        columns_(design.expected()(this->rows(), every)),
+        status_(status(this->rows())),
+        loose_(columns_.rows(), 0),
+        model_(columns_, status_) {
+    // A close fit hides how alike a subject's rows are, and none at all takes the signal for
+    // likeness. So the design effect is found without a fit, and then again from the cautious fit.
+    if (sample_.has_repeats()) {
+      model_.tune_ridge(design_effect(sample_, columns_, status_.array() - status_.mean()));
+      effect_ = design_effect(sample_, columns_, status_.array() - model_.chances());
+    }
+    model_.tune_ridge(effect_);
+    add_lacking_terms();
+    if (design.has_gaps()) allow_for_blanks();
+  }
+
+  /// On the measures' scales. It has no weight yet.
+  [[nodiscard]] Trend trend() const {
+    Trend result{.slopes = design_.slopes(weights())};
+    result.intercept = model_.intercept() - result.slopes.dot(design_.means());
+    for (Index k = 0; const Term& term : terms_)
+      if (const double weight = model_.loose_weights()[k++]; term.is_bend()) {
+        result.bends.push_back(term.bend);
+        result.bends.back().slope = weight / term.bend.width();
+      }
+    return result;
+  }
+
+  /// Of every row of the design.
+  [[nodiscard]] Vector<> log_odds() const {
+    const Vector<> plain = log_odds_at_means();
+    if (!design_.has_gaps()) return plain;
+    return plain.array() * flattening(indices_below(design_.rows()));
+  }
+
+  /// Twice the effective parameters; and for a term that was sought, what it had to gain.
+  [[nodiscard]] double cost() const {
+    return Costs::weight * (model_.effective_weights() + 1) +
+           needed() * static_cast<double>(terms_.size());
+  }
+
+ private:
+  struct Term {
+    Bend bend{};
+    Vector<> contrast{};  ///< Weights on the columns of Z; empty for a bend.
+
+    [[nodiscard]] bool is_bend() const { return contrast.size() == 0; }
+  };
+
+  [[nodiscard]] std::span<const Index> rows() const { return rows_; }
+
+  /// In deviance. A measure's bends are about as many tries as it has segments.
+  [[nodiscard]] double needed() const {
+    return TrendConstants::lacking + 2 * std::log(10 * std::max<Index>(columns_.cols(), 1));
+  }
+
+  /// On its scale, and undefined where it is blank.
+  [[nodiscard]] Vector<> measure(Index j) const {
+    return design_.given().values().col(j).array().isNaN().select(
+        undefined, design_.samples().values().col(j));
+  }
+
+  /// For every row of the design. A bend runs from 0 to 1, and has its mean where it is blank.
+  [[nodiscard]] Vector<> column(const Term& term) const {
+    if (!term.is_bend()) return design_.expected() * term.contrast;
+    const Vector<> share = term.bend.along(measure(term.bend.measure).array()) / term.bend.width();
+    return share.array().isNaN().select(known_values(share).mean(), share);
+  }
+
+  [[nodiscard]] Vector<> weights() const {
+    Vector<> all = model_.weights();
+    for (Index k = 0; const Term& term : terms_)
+      if (const double weight = model_.loose_weights()[k++]; !term.is_bend())
+        all += weight * term.contrast;
+    return all;
+  }
+
+  [[nodiscard]] Vector<> log_odds_at_means() const {
+    Vector<> sums = model_.intercept() + (design_.expected() * model_.weights()).array();
+    for (Index k = 0; const Term& term : terms_) sums += model_.loose_weights()[k++] * column(term);
+    return sums;
+  }
+
+  /// What one of two nearly equal columns leaves of the other, with a variance of 1.
+  [[nodiscard]] std::vector<Vector<>> contrasts() const {
+    const Matrix<> products = gram(columns_) / static_cast<double>(columns_.rows());
+    std::vector<Vector<>> all;
+    for (Index a = 0; a < products.cols(); ++a)
+      for (Index b = 0; b < a; ++b) {
+        const double slope = products(a, b) / products(b, b);
+        const double left = products(a, a) - slope * products(a, b);
+        if (!(left < TrendConstants::nearly_equal * products(a, a) && left > 1e-10)) continue;
+        all.emplace_back(
+            (Vector<>::Unit(products.cols(), a) - slope * Vector<>::Unit(products.cols(), b)) /
+            std::sqrt(left));
+      }
+    return all;
+  }
+
+  /// Each round fits the term whose score test is strongest.
+  void add_lacking_terms() {
+    std::vector<BendSearch> searches;
+    for (Index j = 0; j < sample_.values().cols(); ++j) searches.emplace_back(measure(j)(rows()));
+    const std::vector<Vector<>> pairs = contrasts();
+    while (std::ssize(terms_) < TrendConstants::most_terms) {
+      const Array<> p = model_.chances(), residuals = status_.array() - p, w = p * (1 - p);
+      BendSearch::Offer best{.chi_square = needed() / 2};
+      Term term;
+      for (Index j = 0; const BendSearch& search : searches) {
+        if (const auto offer = search.best(residuals, w); offer.chi_square > best.chi_square) {
+          best = offer;
+          term.bend = search.between(offer.first, offer.last);
+          term.bend.measure = j;
+        }
+        ++j;
+      }
+      for (const Vector<>& contrast : pairs) {
+        const Array<> u = sparse_product(columns_, contrast);
+        const double chi_square = std::pow((u * residuals).sum(), 2) /
+                                  ((u.square() * w).sum() + TrendConstants::least_ridge);
+        if (!(chi_square > best.chi_square)) continue;
+        best.chi_square = chi_square;
+        term.contrast = contrast;
+      }
+      if (!(best.chi_square > needed() / 2) || !gains_by(term, residuals)) return;
+      if (term.is_bend()) searches[to_size(term.bend.measure)].accept(best);
+      terms_.push_back(std::move(term));
+    }
+  }
+
+  /// Takes the fit with the term, if that gains what is needed.
+  bool gains_by(const Term& term, const Array<>& residuals) {
+    const Vector<> added = column(term)(rows());
+    Matrix<> more(loose_.rows(), loose_.cols() + 1);
+    more << loose_, added;
+    RidgeLogistic with(columns_, status_, {}, more);
+    with.tune_ridge(effect_);
+    const double effect = design_effect(sample_, model_.unexplained(added), residuals);
+    if (!((model_.criterion() - with.criterion()) / std::max(effect, effect_) > needed()))
+      return false;
+    model_ = std::move(with);
+    loose_ = std::move(more);
+    return true;
+  }
+
+  /// A row's risk is the mean over what its blanks might be. If they leave the variance v in the
+  /// log odds, that is about the risk at their means, with its log odds divided by sqrt(1 + pi v /
+  /// 8) (MacKay, 1992).
+  [[nodiscard]] Array<> flattening(std::span<const Index> some) const {
+    return (1 + std::numbers::pi / 8 * design_.variances_of_blanks(some, weights())).rsqrt();
+  }
+
+  /// Fits again with that in an offset, until it settles. Otherwise the slopes would be too flat.
+  void allow_for_blanks() {
+    constexpr int most_rounds = 12;
+    constexpr double settled = 0.01;  // in a weight
+    for (int round = 0; round < most_rounds; ++round) {
+      const Vector<> before = weights(), plain = log_odds_at_means();
+      model_.move_offset(plain(rows()).array() * (flattening(rows()) - 1));
+      if ((weights() - before).isZero(settled)) return;
+    }
+  }
+
+  const Design& design_;
+  std::vector<Index> rows_;
+  Samples sample_;
+  Matrix<> columns_;
+  Vector<> status_;
+  std::vector<Term> terms_;
+  Matrix<> loose_;  // their columns
+  RidgeLogistic model_;
+  double effect_ = 1.0;
+};
+
+}  // namespace sojourn::egps::detail
