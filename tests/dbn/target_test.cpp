@@ -162,6 +162,26 @@ TEST_CASE("a few of many alike measures tell of the target, whichever they are")
   CHECK(told.table(Slice::first, 3).parents.empty());
 }
 
+TEST_CASE("a wide table of noise seldom tells of a target") {
+  int misled = 0;
+  for (Index rows = 100; rows < 110; ++rows) {
+    const TargetCases cases(rows, 120 + rows % 10, [](Array<>& x, Random& random) {
+      toss_coins(x, 0.5, random);
+      return weights_for(-0.5);
+    });
+    misled += cases.error(learn_network(cases.table, {.target = "y"}).network) > 0.15 ? 1 : 0;
+  }
+  CHECK(misled <= 2);
+}
+
+TEST_CASE("two columns that only act together are found at the end of a table") {
+  const TargetCases cases(1000, 80, [](Array<>& x, Random& random) {
+    toss_coins(x, 0.5, random);
+    return weights_for(x[78] == x[79] ? 0.3 : -1.1);
+  });
+  CHECK(cases.error(learn_network(cases.table, {.target = "y"}).network) < 0.08);
+}
+
 TEST_CASE("a target's causes become its parents, and its signs stay its children") {
   TargetCases cases(5000, 13, [](Array<>& x, Random& random) {
     toss_coins(x, 0.5, random);

@@ -150,7 +150,7 @@ TEST_CASE("a model file of version 1 is still read") {
     json[Json::json_pointer(pointer)] = value;
     return states_of(json.dump());
   };
-  CHECK_THROWS_WITH(changed("/version", 6), mentions("newer"));
+  CHECK_THROWS_WITH(changed("/version", 7), mentions("newer"));
   CHECK_THROWS_WITH(changed("/version", 3), mentions("'range' is missing"));
   CHECK_THROWS_WITH(changed("/version", 2), mentions("'trend' is missing"));
   CHECK_THROWS_WITH(changed("/trend", 1), mentions("version 1 has no trend"));
@@ -294,8 +294,14 @@ TEST_CASE("follow-up over several rows is read alike in each usual layout") {
       ++row;
     }
   }
-  const auto to_a_horizon = table({"3,0", "3,0", "2,1", "3,0", "1,0"}, dated).outcomes.follow_up;
-  CHECK(to_a_horizon[0].exit == FollowUp::censored);
+  const Biomarkers to_a_horizon = table({"3,0", "3,0", "2,1", "3,0", "1,0"}, dated);
+  CHECK(to_a_horizon.outcomes.follow_up[0].exit == FollowUp::censored);
+  CHECK_THAT(to_a_horizon.warnings.back(), mentions("follow-up stops at 3"));
+  const Biomarkers with_a_gap = table({"1,0", "1,0", "4,1", "4,0", "1,0"}, dated);
+  CHECK(with_a_gap.outcomes.follow_up[0].time == 7);
+  const Biomarkers recurring = table({"2,0", "3,1", "7,1", "4,0", "4,0"}, dated);
+  CHECK(recurring.outcomes.follow_up[0].time == 3);
+  CHECK(recurring.outcomes.follow_up[3].time == 4);
   CHECK_THROWS_WITH(table({"2,0", "3,0", "7,1", "4,0", "5,0"}, undated), mentions("give --visit"));
   CHECK_THROWS_WITH(table({"24,0", "36,0", "84,1", "48,0", "60,0"}, dated), mentions("time rises"));
   CHECK_THAT(table({"1,1", "5,0", "4,0", "5,0", "1,0"}, dated).warnings.back(),

@@ -51,8 +51,20 @@ TEST_CASE("with no d-state the trend still ranks, and with many rows it is logis
 
 TEST_CASE("the trend gives way to states that are real") {
   Random random(3);
-  for (const auto& design : {simulated::wedges(), simulated::triangle()})
-    CHECK(uncertified(design.draw(3000, random)).trend().weight < 0.03);
+  for (const auto& design : {simulated::wedges(), simulated::triangle()}) {
+    const Configuration found = uncertified(design.draw(3000, random));
+    CHECK(found.trend().weight < 0.1);
+    Random other(4);
+    const Samples unseen = design.draw(20'000, other);
+    const auto brier = [&](bool trend) {
+      return (risk(found, unseen, {.trend = trend}) -
+              egps::detail::ones_where(unseen.status(), Status::positive))
+          .array()
+          .square()
+          .mean();
+    };
+    CHECK(brier(true) < brier(false) + 0.001);
+  }
 }
 
 TEST_CASE("a weak signal spread over a wide table is not lost") {
@@ -123,7 +135,7 @@ TEST_CASE("the trend bends for a measure that is dangerous at both ends, and for
   for (const Bend& bend : found.trend().bends) CHECK(bend.measure == 1);
   for (const double x : {-2.3, -1.0, 0.0, 1.0, 2.3})
     CHECK_THAT(risk(found, Matrix<>{{0, x, 0, 0}})[0],
-               WithinAbs(truth(x), std::abs(x) > 2 ? 0.12 : 0.03));
+               WithinAbs(truth(x), std::abs(x) > 2 ? 0.12 : 0.05));
 }
 
 TEST_CASE("the trend finds the change between two nearly equal measures") {

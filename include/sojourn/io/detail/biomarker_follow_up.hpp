@@ -3,6 +3,7 @@
 #include <cmath>
 #include <concepts>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <vector>
 
@@ -24,34 +25,47 @@ class RepeatedFollowUp {
     std::erase_if(subjects_, [](const std::vector<Index>& rows) { return rows.empty(); });
   }
 
-  /// The visits are `dated` if they have a column, and otherwise are in order of falling time.
+  /// The visits are `dated` if they have a column, and otherwise are in order of falling time. The
+  /// layout is that of most steps from one row to the next, since a visit may be missed or
+  /// mistyped.
   void settle(const Csv& csv, bool dated, std::vector<std::string>& warnings) {
+    constexpr double most = 0.5, few = 0.05;
     const auto rises = [&](Index a, Index b) { return time(b) > time(a); };
     const auto ends_by_next = [&](Index a, Index b) {
-      return rises(a, b) && time(a) >= visit(a) && time(a) <= visit(b) + rounding(b) &&
-             time(b) >= visit(b);
+      return time(a) >= visit(a) && time(a) <= visit(b) + rounding(b) && time(b) >= visit(b);
     };
     const auto lasts_to_next = [&](Index a, Index b) {
-      return std::abs(visit(a) + time(a) - visit(b)) <= rounding(b) && exit(a) == censored;
+      return std::abs(visit(a) + time(a) - visit(b)) <= rounding(b);
     };
-    if (dated && every_step(ends_by_next))
-      count_back_from([&](Index last) { return time(last); });
-    else if (dated && every_step(lasts_to_next))
-      count_back_from([&](Index last) { return visit(last) + time(last); });
+    const double by_ends = dated ? share_of_steps(ends_by_next) : 0;
+    const double by_lengths = dated ? share_of_steps(lasts_to_next) : 0;
+    if (by_lengths > most && by_lengths > by_ends)
+      join_intervals([&](Index row) { return visit(row) + time(row); });
+    else if (by_ends > most)
+      join_intervals([&](Index row) { return time(row); });
 
     const auto rise = first_step(rises);
-    if (rise && every_step(rises))
+    if (rise && share_of_steps(rises) > 1 - few)
       refuse(csv.place(*rise), ": the time rises from visit to visit, but is not on the visits' ",
-             "clock, or events recur; give the follow-up that is left after each sample");
-    if (!rise) share_last_exits();
-    const auto conflict = first_conflict();
+             "clock; give the follow-up that is left after each sample");
+    const double cap = horizon();
+    if (cap < infinity)
+      warnings.push_back(
+          text(csv.source(), ": follow-up stops at ", cap, " on many rows whose subjects ",
+               "are seen again, so survival ends there; if the times are the lengths ",
+               "of intervals, give --visit in the same unit"));
+    if (share_of_steps(rises) < few) share_last_exits(cap);
+    const auto conflict =
+        first_step([&](Index a, Index b) { return exit(a) != censored && exit(a) != exit(b); });
     if (conflict && !dated && !clock_->empty() &&
-        every_step([&](Index, Index b) { return exit(b) == censored; }))
+        !first_step([&](Index, Index b) { return exit(b) != censored; }))
       refuse(csv.place(*conflict), ": a subject's event is only on the row with the longest time, ",
              "which may be the first visit or the last; give --visit");
     if (const auto odd = rise ? rise : conflict)
-      warnings.push_back(csv.place(*odd) + ": the subject's follow-up does not end as on the row " +
-                         "before; survival takes each subject's first row, and staging the last");
+      warnings.push_back(csv.place(*odd) +
+                         ": here, and perhaps for other subjects, follow-up does not " +
+                         "end as on the row before; survival takes each subject's first row, and "
+                         "staging the last");
   }
 
  private:
@@ -72,35 +86,43 @@ class RepeatedFollowUp {
   }
 
   template <std::predicate<Index, Index> Holds>
-  [[nodiscard]] bool every_step(const Holds& holds) const {
-    return first_step(holds) && !first_step([&](Index a, Index b) { return !holds(a, b); });
-  }
-
-  /// A row that follows an exit and does not repeat it, as when events recur.
-  [[nodiscard]] std::optional<Index> first_conflict() const {
-    return first_step([&](Index a, Index b) { return exit(a) != censored && exit(a) != exit(b); });
-  }
-
-  template <std::invocable<Index> End>
-  void count_back_from(const End& end_of) {
-    if (first_conflict()) return;
+  [[nodiscard]] double share_of_steps(const Holds& holds) const {
+    double steps = 0, found = 0;
     for (const std::vector<Index>& rows : subjects_)
-      for (const double end = end_of(rows.back()); const Index row : rows)
-        time(row) = std::max(end - visit(row), 0.0);
+      for (std::size_t k = 1; k < rows.size(); ++k, ++steps)
+        found += holds(rows[k - 1], rows[k]) ? 1 : 0;
+    return found / std::max(steps, 1.0);
   }
 
-  /// A row that is censored at the longest time of all stays so, if that is a horizon for many.
-  void share_last_exits() {
+  /// Follows each row to the next exit, or else to the last row. If every subject's rows agree in
+  /// their exit, it is that of the last.
+  template <std::invocable<Index> End>
+  void join_intervals(const End& end_of) {
+    const bool exits_repeat = !first_step([&](Index a, Index b) { return exit(a) != exit(b); });
+    for (const std::vector<Index>& rows : subjects_)
+      for (egps::FollowUp ending; const Index row : std::views::reverse(rows)) {
+        if (row == rows.back() || (exit(row) != censored && !exits_repeat))
+          ending = {end_of(row), exit(row)};
+        (*records_)[to_size(row)] = {std::max(ending.time - visit(row), 0.0), ending.exit};
+      }
+  }
+
+  /// The longest time, if it stands on rows after which the time falls, and also on many in a row.
+  [[nodiscard]] double horizon() const {
+    constexpr double many = 0.1;
     double longest = 0;
     for (const std::vector<Index>& rows : subjects_)
       longest = std::max(longest, time(rows.front()));
-    const bool has_horizon =
-        first_step([&](Index a, Index b) { return time(a) == longest && time(b) < longest; }) &&
-        first_step([&](Index a, Index b) { return time(a) == longest && time(b) == longest; });
+    const auto falls = [&](Index a, Index b) { return time(a) == longest && time(b) < longest; };
+    const auto stays = [&](Index a, Index b) { return time(a) == longest && time(b) == longest; };
+    return first_step(falls) && share_of_steps(stays) > many ? longest : infinity;
+  }
+
+  /// A row that is censored at the horizon stays so.
+  void share_last_exits(double cap) {
     for (const std::vector<Index>& rows : subjects_)
       for (const Index row : rows)
-        if (exit(row) == censored && !(has_horizon && time(row) == longest))
-          exit(row) = exit(rows.back());
+        if (exit(row) == censored && time(row) < cap) exit(row) = exit(rows.back());
   }
 
   std::vector<egps::FollowUp>* records_;

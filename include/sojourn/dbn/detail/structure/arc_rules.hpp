@@ -7,6 +7,9 @@
 #include <utility>
 #include <vector>
 
+#include <boost/math/special_functions/gamma.hpp>
+
+#include <sojourn/core/math_policy.hpp>
 #include <sojourn/dbn/compact_tables.hpp>
 #include <sojourn/dbn/detail/structure/order_search.hpp>
 #include <sojourn/dbn/detail/structure/study.hpp>
@@ -70,6 +73,7 @@ class ArcRules {
     for (const auto& [name, form] : options.forms) make_compact(name, form);
     for (std::size_t node = study.measures(); node < n; ++node)
       study.is_level(node) ? follow_source(node) : confine_period(node);
+    if (study.may_regress_target(nodes_)) surcharge_arcs_of(nodes_.index(options.target));
   }
 
   [[nodiscard]] const std::vector<ParentRules>& operator[](Slice slice) const {
@@ -174,6 +178,22 @@ class ArcRules {
           rules.allowed.back() = false;  // in the slice before, or slice 0
     }
     if (study_->table().outcome) outcome_.allowed[period] = false;
+  }
+
+  /// Among many columns and few cases, chance gives some arcs more than BIC asks. Those of a target
+  /// must gain what the best idle one would in one table of ten: half a quantile of chi-square.
+  void surcharge_arcs_of(std::size_t target) {
+    const std::size_t n = nodes_.size();
+    const double penalty = bic_penalty(static_cast<double>(study_->subjects()));
+    for (ParentRules& rules : rules_.first) rules.surcharges.resize(n);
+    for (std::size_t node = 0; node < n; ++node) {
+      const double d = (states(node) - 1) * (states(target) - 1);
+      if (d == 0) continue;
+      const double by_chance =
+          boost::math::gamma_q_inv(d / 2, 0.1 / static_cast<double>(n), MathPolicy());
+      rules_.first[node].surcharges[target] = rules_.first[target].surcharges[node] =
+          std::max(0.0, by_chance - d * penalty);
+    }
   }
 
   [[nodiscard]] bool is_outcome(const std::string& name) const {

@@ -17,6 +17,12 @@ struct ParentRules {
   std::size_t most = 0;
   /// The score of a table with few parameters, from the counts of a full one. Empty for a full one.
   std::function<double(const ColumnSet& parents, const std::vector<double>& counts)> compact{};
+  std::vector<double>
+      surcharges{};  ///< What each column costs as a parent, beyond the score; or none.
+
+  [[nodiscard]] double surcharge(std::size_t column) const {
+    return surcharges.empty() ? 0 : surcharges[column];
+  }
 };
 
 /// A node with one set of parents.
@@ -79,6 +85,7 @@ class Families {
     const Neighbourhood around = rules.compact ? Neighbourhood{.score = compact(node, parents)}
                                                : scores_.around(node, parents);
     family.score = around.score;
+    for (const std::size_t parent : parents) family.score -= rules.surcharge(parent);
     for (std::size_t column = 0; column < rules.allowed.size(); ++column) {
       const bool adds = !family.has(column);
       if (adds ? !rules.allowed[column] || parents.size() >= rules.most ||
@@ -87,8 +94,9 @@ class Families {
         continue;
       const double then =
           rules.compact ? compact(node, toggled(parents, column)) : around.toggled[column];
-      if (then - family.score > least_gain_)
-        family.steps.push_back({.gain = then - family.score, .column = column, .adds = adds});
+      const double gain = then - around.score + (adds ? -1 : 1) * rules.surcharge(column);
+      if (gain > least_gain_)
+        family.steps.push_back({.gain = gain, .column = column, .adds = adds});
     }
     std::ranges::sort(family.steps, [](const ScoredFamily::Step& a, const ScoredFamily::Step& b) {
       return std::pair(-a.gain, a.column) < std::pair(-b.gain, b.column);

@@ -39,7 +39,7 @@ class LogisticParents {
       if (!(promise(node, parents, column) > 0)) continue;
       parents = toggled(parents, column);
       const double score = logistic_score(node, parents);
-      if (score + discount(node, column) > best && reorder(graph))
+      if (score + discount(node, column) - rules.surcharge(column) > best && reorder(graph))
         best = score;
       else
         parents = toggled(parents, column);

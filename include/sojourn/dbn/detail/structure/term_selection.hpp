@@ -99,7 +99,9 @@ class TermSelection {
   }
 
   [[nodiscard]] double score(const Fit& fit) const {
-    return fit.value - penalty_ * static_cast<double>(fit.coefficients.size());
+    double sum = fit.value;
+    for (Index place = 1; place <= std::ssize(fit.coefficients); ++place) sum -= price(place);
+    return sum;
   }
 
   /// Whether a fit beats a score by more than its own error.
@@ -159,6 +161,15 @@ class TermSelection {
 
   [[nodiscard]] Index exits() const { return counts_.cols() - 1; }
 
+  /// Of the coefficient in some place, counting from 1. Among m on offer, the k-th best gains about
+  /// log(m / k) by chance (Foster and Stine, 1999), which in a wide table is more than BIC asks.
+  [[nodiscard]] double price(Index place) const {
+    const auto offered = static_cast<double>((design_.cols() - 1) * exits());
+    return place <= exits()
+               ? penalty_
+               : std::max(penalty_, std::log(offered / static_cast<double>(place - exits())));
+  }
+
   /// The chance of each state, in each group of rows.
   [[nodiscard]] Matrix<> chances(const ChosenTerms& coefficients, const AlikeRows& alike) const {
     Matrix<> scores = Matrix<>::Zero(std::ssize(alike.first), counts_.cols());
@@ -174,10 +185,12 @@ class TermSelection {
 
   /// For centred columns Z, residuals r and expected counts m, the products have the gradients
   /// G = Z' diag(r) Z and about the information V = (Z^2)' diag(m) Z^2. Each promises G^2 / V / 2.
-  /// In a wide table, one of the two must be a chosen column or an early one.
+  /// In a large table, one of the two must be a chosen column or an early one.
   [[nodiscard]] std::vector<Promise> promising_products(const ChosenTerms& present, Index standing,
                                                         const Joinable& joinable) const {
-    constexpr Index most_leading = 64, block = 512;  // rows that stay in the cache
+    constexpr Index block = 512;                                  // rows that stay in the cache
+    constexpr Index least_leading = 64, most_work = 300'000'000;  // in products, for all the exits
+    const Index most_leading = std::max(least_leading, most_work / (design_.size() * exits() + 1));
     std::vector<Index> order = renumbered(present).first;
     const Index chosen = std::ssize(order);
     for (Index j = 1; j < standing; ++j)
@@ -214,7 +227,7 @@ class TermSelection {
   [[nodiscard]] std::optional<Fit> dropping_one(const Fit& now) const {
     const Index size = now.information.rows();
     const Matrix<> covariance = now.information.ldlt().solve(Matrix<>::Identity(size, size));
-    double least = doubt * penalty_;
+    double least = doubt * price(size);
     Index weakest = -1;
     for (Index i = 0; i < size; ++i) {
       const ChosenTerm& c = now.coefficients[to_size(i)];
@@ -227,7 +240,7 @@ class TermSelection {
     ChosenTerms fewer = now.coefficients;
     fewer.erase(fewer.begin() + weakest);
     Fit other = fit(std::move(fewer));
-    return now.value - other.value < penalty_ ? std::optional(std::move(other)) : std::nullopt;
+    return now.value - other.value < price(size) ? std::optional(std::move(other)) : std::nullopt;
   }
 
   /// A new coefficient with the gradient g, the information v, and the information b shared with
@@ -237,6 +250,7 @@ class TermSelection {
     const Matrix<> p = chances(now.coefficients, alike);
     const Matrix<> sums = alike.sums(totals_.asDiagonal() * design_);
     const auto solver = now.information.ldlt();
+    const double needed = price(std::ssize(now.coefficients) + 1);
     std::vector<std::tuple<double, Index, Index>> promises;  // less the gain, an exit and a column
     for (Index exit = 0; exit < exits(); ++exit) {
       const auto weights = [&](Index other) -> Vector<> {
@@ -252,7 +266,7 @@ class TermSelection {
         const double left = own.dot(design_.col(j).cwiseAbs2()) + effect_precision -
                             shared.col(j).dot(solved.col(j));
         const double gain = gradient[j] * gradient[j] / left / 2;
-        if (doubt * gain > penalty_ && !has(now.coefficients, j, exit))
+        if (doubt * gain > needed && !has(now.coefficients, j, exit))
           promises.emplace_back(-gain, exit, j);
       }
     }
