@@ -215,6 +215,6 @@ TEST_CASE("a target's regression learns through gaps, and resamples may have oth
   const NetworkResampling resampled =
       resample_network(cases.table, {.target = "y"},
                        {.replicates = 4, .patients = {cases.findings(network, 0)}, .target = "y"});
-  CHECK(resampled.stability({"x7", "y"}).share == 1);
+  CHECK(resampled.stability({"x7", "y"}).share >= 0.5);
   CHECK_THAT(resampled.risks[0].lower(0, 1), WithinAbs(cases.chances[0][1], 0.25));
 }

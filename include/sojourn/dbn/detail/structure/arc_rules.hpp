@@ -181,7 +181,7 @@ class ArcRules {
   }
 
   /// Among many columns and few cases, chance gives some arcs more than BIC asks. Those of a target
-  /// must gain what the best idle one would in one table of ten: half a quantile of chi-square.
+  /// must gain what the best idle one would in one table of 30: half a quantile of chi-square.
   void surcharge_arcs_of(std::size_t target) {
     const std::size_t n = nodes_.size();
     const double penalty = bic_penalty(static_cast<double>(study_->subjects()));
@@ -190,7 +190,7 @@ class ArcRules {
       const double d = (states(node) - 1) * (states(target) - 1);
       if (d == 0) continue;
       const double by_chance =
-          boost::math::gamma_q_inv(d / 2, 0.1 / static_cast<double>(n), MathPolicy());
+          boost::math::gamma_q_inv(d / 2, 1 / (30 * static_cast<double>(n)), MathPolicy());
       rules_.first[node].surcharges[target] = rules_.first[target].surcharges[node] =
           std::max(0.0, by_chance - d * penalty);
     }
