@@ -138,6 +138,36 @@ TEST_CASE("the trend bends for a measure that is dangerous at both ends, and for
                WithinAbs(truth(x), std::abs(x) > 2 ? 0.12 : 0.05));
 }
 
+TEST_CASE("a crossover of two measures with no effect of their own gives states") {
+  for (const std::uint64_t seed : {1U, 2U, 3U}) {
+    Random random(seed);
+    Matrix<> values = simulated::normal_values(2000, 20, random);
+    std::vector<Status> status;
+    for (auto row : values.rowwise()) {
+      row[7] = row[7] > 0 ? 1 : 0;
+      status.push_back(simulated::draw_status((row[7] > 0) == (row[12] > 0) ? 0.85 : 0.15, random));
+    }
+    Matrix<> patient = Matrix<>::Zero(1, 20);
+    patient(7) = patient(12) = 1;
+    CHECK_THAT(risk(uncertified({simulated::numbered_measures(20), values, status}), patient)[0],
+               WithinAbs(0.85, 0.08));
+  }
+}
+
+TEST_CASE("a step on a short scale is not blurred over its levels") {
+  Random random(23);
+  Matrix<> values = simulated::normal_values(3000, 3, random);
+  std::vector<Status> status;
+  for (auto row : values.rowwise()) {
+    row[0] = static_cast<double>(random.below(11));
+    status.push_back(simulated::draw_status(row[0] >= 7 ? 0.85 : 0.1, random));
+  }
+  const Vector<> risks = risk(uncertified({simulated::numbered_measures(3), values, status}),
+                              Matrix<>{{6, 0, 0}, {7, 0, 0}});
+  CHECK_THAT(risks[0], WithinAbs(0.1, 0.07));
+  CHECK_THAT(risks[1], WithinAbs(0.85, 0.07));
+}
+
 TEST_CASE("the trend finds the change between two nearly equal measures") {
   Random random(22);
   Matrix<> values = simulated::normal_values(400, 25, random);

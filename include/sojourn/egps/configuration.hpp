@@ -71,8 +71,10 @@ struct Bend {
   [[nodiscard]] double width() const { return to - from; }
 
   /// How far each value is along the stretch. What is undefined stays so.
-  [[nodiscard]] Array<> along(const Array<>& values) const {
-    return values.isNaN().select(values, values.max(from).min(to) - from);
+  template <class Derived>
+  [[nodiscard]] auto along(const Eigen::ArrayBase<Derived>& values) const {
+    return values.unaryExpr(
+        [from = from, to = to](double x) { return std::clamp(x, from, to) - from; });
   }
 };
 

@@ -122,7 +122,7 @@ inline void write_states(std::span<Index> states, const Configuration& configura
   const auto of_states = sums.array() / totals.array();
   if (!blends) return of_states;
   for (const Bend& bend : trend.bends)
-    grades.array() += bend.slope * bend.along(rows.col(bend.measure));
+    grades.array() += bend.slope * bend.along(rows.col(bend.measure).array());
   return (1 - trend.weight) * of_states +
          trend.weight * chances_of(trend.intercept + grades.array()).of_yes;
 }

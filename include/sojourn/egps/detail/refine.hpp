@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <sojourn/core/types.hpp>
+#include <sojourn/egps/detail/crossover.hpp>
 #include <sojourn/egps/detail/polish.hpp>
 
 namespace sojourn::egps::detail {
@@ -92,14 +93,20 @@ inline bool drop_idle_faces(const Training& training, Draft& draft, const Drafts
       if (stands(training, drafts, draft)) best = std::move(draft);
     }
   }
-  if (!best) {
-    for (Draft& draft : rough_cuts(training, drafts, training.all(), true)) {
-      Polisher(training, drafts, training.goal(draft.type)).sharpen(draft);
-      if (stands(training, drafts, draft) &&
-          (!best || training.score(draft) > training.score(*best)))
-        best = std::move(draft);
+  const auto consider = [&](Draft& draft) {
+    Polisher(training, drafts, training.goal(draft.type)).sharpen(draft);
+    if (stands(training, drafts, draft) && (!best || training.score(draft) > training.score(*best)))
+      best = std::move(draft);
+  };
+  if (!best)
+    for (Draft& draft : rough_cuts(training, drafts, training.all(), true)) consider(draft);
+  if (!best)
+    for (Draft& draft : crossover_starts(training, drafts)) {
+      const Polisher polisher(training, drafts, training.goal(draft.type));
+      polisher.polish(draft);
+      polisher.separate(draft);
+      if (polisher.score(draft) > 0) consider(draft);
     }
-  }
   if (best) drop_idle_faces(training, *best, drafts);
   return best;
 }

@@ -50,6 +50,17 @@ class RidgeLogistic {
     }
   }
 
+  void add_loose(const Vector<>& column) {
+    const Index place = columns() + loose_++;
+    x_.conservativeResize(Eigen::NoChange, place + 2);
+    x_.col(place) = column;
+    x_.rightCols(1).setOnes();
+    fit_.x.conservativeResize(place + 2);
+    fit_.x[place + 1] = std::exchange(fit_.x[place], 0.0);
+    fit_.at = objective(fit_.x);
+    maximise();
+  }
+
   void move_offset(Vector<> offset) {
     offset_ = std::move(offset);
     fit_.at = objective(fit_.x);
@@ -67,6 +78,7 @@ class RidgeLogistic {
   [[nodiscard]] Vector<> weights() const { return fit_.x.head(columns()); }
   [[nodiscard]] Vector<> loose_weights() const { return fit_.x.segment(columns(), loose_); }
   [[nodiscard]] double intercept() const { return fit_.x[columns() + loose_]; }
+  [[nodiscard]] Vector<> log_odds_without_offset() const { return x_ * fit_.x; }
   [[nodiscard]] Array<> chances() const {
     return sojourn::detail::chances_of((offset_ + x_ * fit_.x).array().eval()).of_yes;
   }

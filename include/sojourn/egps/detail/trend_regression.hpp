@@ -1,6 +1,8 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <iterator>
+#include <map>
 #include <numbers>
 #include <span>
 #include <utility>
@@ -26,7 +28,6 @@ class TrendRegression {
         sample_(select_rows(design.given(), rows_)),
         columns_(design.expected()(this->rows(), every)),
         status_(status(this->rows())),
-        loose_(columns_.rows(), 0),
         model_(columns_, status_) {
     // A close fit hides how alike a subject's rows are, and none at all takes the signal for
     // likeness. So the design effect is found without a fit, and then again from the cautious fit.
@@ -53,9 +54,18 @@ class TrendRegression {
 
   /// Of every row of the design.
   [[nodiscard]] Vector<> log_odds() const {
-    const Vector<> plain = log_odds_at_means();
-    if (!design_.has_gaps()) return plain;
-    return plain.array() * flattening(indices_below(design_.rows()));
+    Vector<> sums = model_.intercept() + (design_.expected() * weights()).array();
+    for (Index k = 0; const Term& term : terms_) {
+      const double weight = model_.loose_weights()[k++];
+      if (!term.is_bend()) continue;
+      const Index j = term.bend.measure;
+      const auto shares =
+          term.bend.along(design_.samples().values().col(j).array()) / term.bend.width();
+      sums.array() +=
+          weight * design_.given().values().col(j).array().isNaN().select(term.if_blank, shares);
+    }
+    if (design_.has_gaps()) sums.array() *= flattening(indices_below(design_.rows()));
+    return sums;
   }
 
   /// Twice the effective parameters; and for a term that was sought, what it had to gain.
@@ -66,7 +76,8 @@ class TrendRegression {
 
  private:
   struct Term {
-    Bend bend{};
+    Bend bend{};          ///< Its column runs from 0 to 1,
+    double if_blank = 0;  ///< and has its mean where the measure is blank.
     Vector<> contrast{};  ///< Weights on the columns of Z; empty for a bend.
 
     [[nodiscard]] bool is_bend() const { return contrast.size() == 0; }
@@ -79,17 +90,10 @@ class TrendRegression {
     return TrendConstants::lacking + 2 * std::log(10 * std::max<Index>(columns_.cols(), 1));
   }
 
-  /// On its scale, and undefined where it is blank.
+  /// In the rows that are fitted: on its scale, and undefined where it is blank.
   [[nodiscard]] Vector<> measure(Index j) const {
-    return design_.given().values().col(j).array().isNaN().select(
-        undefined, design_.samples().values().col(j));
-  }
-
-  /// For every row of the design. A bend runs from 0 to 1, and has its mean where it is blank.
-  [[nodiscard]] Vector<> column(const Term& term) const {
-    if (!term.is_bend()) return design_.expected() * term.contrast;
-    const Vector<> share = term.bend.along(measure(term.bend.measure).array()) / term.bend.width();
-    return share.array().isNaN().select(known_values(share).mean(), share);
+    return sample_.values().col(j).array().isNaN().select(undefined,
+                                                          design_.samples().values()(rows(), j));
   }
 
   [[nodiscard]] Vector<> weights() const {
@@ -98,12 +102,6 @@ class TrendRegression {
       if (const double weight = model_.loose_weights()[k++]; !term.is_bend())
         all += weight * term.contrast;
     return all;
-  }
-
-  [[nodiscard]] Vector<> log_odds_at_means() const {
-    Vector<> sums = model_.intercept() + (design_.expected() * model_.weights()).array();
-    for (Index k = 0; const Term& term : terms_) sums += model_.loose_weights()[k++] * column(term);
-    return sums;
   }
 
   /// What one of two nearly equal columns leaves of the other, with a variance of 1.
@@ -122,22 +120,26 @@ class TrendRegression {
     return all;
   }
 
-  /// Each round fits the term whose score test is strongest.
+  /// Each round fits the term whose score test is strongest. A measure that once shows little sign
+  /// of a bend is not looked at again.
   void add_lacking_terms() {
-    std::vector<BendSearch> searches;
-    for (Index j = 0; j < sample_.values().cols(); ++j) searches.emplace_back(measure(j)(rows()));
+    std::map<Index, BendSearch> searches;
+    for (Index j = 0; j < sample_.values().cols(); ++j) searches.emplace(j, measure(j));
     const std::vector<Vector<>> pairs = contrasts();
+    const double worth_a_fit = needed() / 2;
     while (std::ssize(terms_) < TrendConstants::most_terms) {
       const Array<> p = model_.chances(), residuals = status_.array() - p, w = p * (1 - p);
-      BendSearch::Offer best{.chi_square = needed() / 2};
+      BendSearch::Offer best;
       Term term;
-      for (Index j = 0; const BendSearch& search : searches) {
-        if (const auto offer = search.best(residuals, w); offer.chi_square > best.chi_square) {
+      for (auto next = searches.begin(); next != searches.end();) {
+        const auto& [j, search] = *next;
+        const BendSearch::Offer offer = search.best(residuals, w);
+        if (offer.chi_square > best.chi_square) {
           best = offer;
           term.bend = search.between(offer.first, offer.last);
           term.bend.measure = j;
         }
-        ++j;
+        next = offer.chi_square > worth_a_fit ? std::next(next) : searches.erase(next);
       }
       for (const Vector<>& contrast : pairs) {
         const Array<> u = sparse_product(columns_, contrast);
@@ -147,24 +149,30 @@ class TrendRegression {
         best.chi_square = chi_square;
         term.contrast = contrast;
       }
-      if (!(best.chi_square > needed() / 2) || !gains_by(term, residuals)) return;
-      if (term.is_bend()) searches[to_size(term.bend.measure)].accept(best);
-      terms_.push_back(std::move(term));
+      if (!(best.chi_square > worth_a_fit) || !add_if_it_gains(term, residuals)) break;
+      if (term.is_bend()) searches.at(term.bend.measure).accept(best);
     }
+    if (!terms_.empty()) model_.tune_ridge(effect_);
   }
 
-  /// Takes the fit with the term, if that gains what is needed.
-  bool gains_by(const Term& term, const Array<>& residuals) {
-    const Vector<> added = column(term)(rows());
-    Matrix<> more(loose_.rows(), loose_.cols() + 1);
-    more << loose_, added;
-    RidgeLogistic with(columns_, status_, {}, more);
-    with.tune_ridge(effect_);
-    const double effect = design_effect(sample_, model_.unexplained(added), residuals);
+  bool add_if_it_gains(Term term, const Array<>& residuals) {
+    Vector<> column;
+    if (term.is_bend()) {
+      const Vector<> shares =
+          term.bend.along(measure(term.bend.measure).array()) / term.bend.width();
+      term.if_blank = known_values(shares).mean();
+      column = shares.array().isNaN().select(term.if_blank, shares);
+    } else {
+      column = sparse_product(columns_, term.contrast);
+    }
+    const double effect =
+        sample_.has_repeats() ? design_effect(sample_, model_.unexplained(column), residuals) : 1;
+    RidgeLogistic with = model_;
+    with.add_loose(column);
     if (!((model_.criterion() - with.criterion()) / std::max(effect, effect_) > needed()))
       return false;
     model_ = std::move(with);
-    loose_ = std::move(more);
+    terms_.push_back(std::move(term));
     return true;
   }
 
@@ -180,8 +188,8 @@ class TrendRegression {
     constexpr int most_rounds = 12;
     constexpr double settled = 0.01;  // in a weight
     for (int round = 0; round < most_rounds; ++round) {
-      const Vector<> before = weights(), plain = log_odds_at_means();
-      model_.move_offset(plain(rows()).array() * (flattening(rows()) - 1));
+      const Vector<> before = weights();
+      model_.move_offset(model_.log_odds_without_offset().array() * (flattening(rows()) - 1));
       if ((weights() - before).isZero(settled)) return;
     }
   }
@@ -192,7 +200,6 @@ class TrendRegression {
   Matrix<> columns_;
   Vector<> status_;
   std::vector<Term> terms_;
-  Matrix<> loose_;  // their columns
   RidgeLogistic model_;
   double effect_ = 1.0;
 };

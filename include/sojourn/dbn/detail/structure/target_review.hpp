@@ -39,11 +39,11 @@ class TargetReview {
   [[nodiscard]] std::optional<std::vector<bool>> better_split() {
     if (lines_.empty()) return {};
     model_.update(lines_, true);
-    const std::vector<bool> fewest = downstream([](std::size_t) { return true; });
+    std::vector<bool> fewest = downstream([](std::size_t) { return true; });
     const double by_all = with_regression(fewest);
     drop_signs();
     const ColumnSet& causes = model_.regression().parents();
-    const std::vector<bool> signs =
+    std::vector<bool> signs =
         downstream([&](std::size_t node) { return std::ranges::binary_search(causes, node); });
     const double by_causes = with_regression(signs), by_network = as_it_is();
     if (by_all > std::max(by_causes, by_network) + plain_gain) return fewest;
