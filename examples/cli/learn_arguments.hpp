@@ -80,7 +80,7 @@ inline void add_learn_options(Command& command, LearnArguments& a) {
   command.option("--noisy-max", a.noisy_max, "Nodes with a noisy-MAX table").value("NODE,...");
   command.flag("--steady", s.steady, "No table may change with the slice");
   command.flag("--no-usual-levels", a.measures_only,
-               "Add no node for a noisy measure's running mean");
+               "Add no node for a running mean or a past event");
   command.option("--prior", s.prior, "The pooled row's weight, in counts for each state");
   command.option("--times", a.times, "When to give risks").needs("--event");
   command

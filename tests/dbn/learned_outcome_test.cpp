@@ -293,3 +293,16 @@ TEST_CASE("a finding implies survival up to the first exit, in whatever order th
   CHECK_THROWS_WITH(seen.observe(1, "status", "none").observe(1, "status", "dead"),
                     mentions("both"));
 }
+
+TEST_CASE("deaths in the first of many slices stay there") {
+  const DataTable table = planted::cohort(
+      600,
+      [](bool ill, Random& random) {
+        return ill && random.uniform() < 0.2 ? random.uniform()
+                                             : random.exponential() * (ill ? 200 : 70);
+      },
+      [](Random& random) { return 30 + 90 * random.uniform(); });
+  const Network network = learn_network(table, {.slice_length = 1}).network;
+  CHECK_THAT(outcome_risks(network, Evidence(network, {{0, "group", "1"}}), {1})(0, 1),
+             WithinAbs(0.2, 0.05));
+}

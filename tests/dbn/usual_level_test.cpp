@@ -79,3 +79,30 @@ TEST_CASE("resamples and folds have the usual levels of the whole table") {
       cross_validate(table, {}, random_folds(table, 2, 1), {}, {.times = {3}});
   CHECK(scores.scores[0].auc.value > 0.6);
 }
+
+TEST_CASE("an event that is flagged at one visit is remembered") {
+  DataTable table{.variables = {{.name = "infarct", .levels = {"no", "yes"}}}};
+  Outcome outcome = {.name = "status", .exits = {"dead"}};
+  Random random(5);
+  for (Index subject = 0; subject < 1500; ++subject) {
+    bool has_had = false, dies = false;
+    double year = 0;
+    for (; year < 10 && !dies; ++year) {
+      const bool now = random.uniform() < 0.08;
+      has_had = has_had || now;
+      dies = random.uniform() < (has_had ? 0.2 : 0.02);
+      table.subject.push_back(subject);
+      table.time.push_back(year);
+      table.variables[0].codes.push_back(now ? 1 : 0);
+    }
+    outcome.end.push_back(dies ? year - random.uniform() : year);
+    outcome.exit.push_back(dies ? 0 : Outcome::censored);
+  }
+  table.outcome = outcome;
+  const LearnedNetwork learned = learn_network(table);
+  CHECK(learned.usual_levels == std::vector<std::string>{"ever_infarct"});
+  const Evidence patient(learned.network,
+                         {{0, "infarct", "yes"}, {1, "infarct", "no"}, {2, "infarct", "no"}});
+  CHECK_THAT(outcome_risks(learned.network, patient, {5}, {.paths = 2000})(0, 1),
+             WithinAbs(1 - std::pow(0.8, 5), 0.05));
+}

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <sojourn/egps.hpp>
+#include <sojourn/io/states_model.hpp>
 
 #include "support/biomarker_tables.hpp"
 #include "support/catch.hpp"
@@ -210,4 +211,36 @@ TEST_CASE("analyses say when the rows without a state differ from the rest") {
     CHECK(analyse(found, assign(found, samples), samples).warnings.empty() ==
           (blank_if_well == 0.1));
   }
+}
+
+TEST_CASE("a third of a wide panel tells of the rest, also in a saved model") {
+  constexpr Index measures = 90;
+  Random random(12);
+  Matrix<> values = simulated::normal_values(500, measures, random);
+  std::vector<Status> status;
+  for (auto row : values.rowwise()) {
+    const double factor = random.normal();
+    row.array() += factor;
+    status.push_back(simulated::draw_status(1 / (1 + std::exp(-2 * factor)), random));
+  }
+  const Configuration learned =
+      learned_from({simulated::numbered_measures(measures), values, status});
+  const Configuration saved = read_states(ModelFile(states_text(learned), "m.json", states_format));
+  Matrix<> partial = values.topRows(100);
+  const Vector<> whole = risk(saved, partial);
+  partial.rightCols(2 * measures / 3).setConstant(undefined);
+  CHECK(risk(saved, partial) == risk(learned, partial));
+  const double move = std::sqrt((risk(saved, partial) - whole).array().square().mean());
+  CHECK(move < 0.1);
+  CHECK_THAT(std::sqrt(risk_deviation(saved, partial).array().square().mean()),
+             WithinRel(move, 0.35));
+}
+
+TEST_CASE("two assays are related by the few rows that have both") {
+  Random random(13);
+  Matrix<> values = simulated::normal_values(800, 2, random);
+  values.col(1) = 0.9 * values.col(0) + std::sqrt(0.19) * values.col(1);
+  values.col(0).head(380).setConstant(undefined);
+  values.col(1).tail(380).setConstant(undefined);
+  CHECK_THAT(egps::detail::fit_normal_law(values).correlations(0, 1), WithinAbs(0.9, 0.1));
 }

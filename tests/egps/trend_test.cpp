@@ -168,6 +168,22 @@ TEST_CASE("a step on a short scale is not blurred over its levels") {
   CHECK_THAT(risks[1], WithinAbs(0.85, 0.07));
 }
 
+TEST_CASE("a few far values that go with the status are learned from") {
+  Random random(24);
+  Matrix<> values = simulated::normal_values(800, 3, random);
+  std::vector<Status> status;
+  for (Index i = 0; auto row : values.rowwise()) {
+    const bool is_far = i++ < 9;
+    row[0] = (is_far ? 3000 : 4) * std::exp(0.3 * row[0]);
+    status.push_back(is_far ? Status::positive : simulated::draw_status(0.2, random));
+  }
+  const Samples samples(simulated::numbered_measures(3), values, status);
+  CHECK(find_strays(samples).measures.empty());
+  CHECK(risk(uncertified(samples), Matrix<>{{3000, 0, 0}})[0] > 0.6);
+  std::ranges::reverse(status);
+  CHECK(find_strays({simulated::numbered_measures(3), values, status}).measures.size() == 1);
+}
+
 TEST_CASE("the trend finds the change between two nearly equal measures") {
   Random random(22);
   Matrix<> values = simulated::normal_values(400, 25, random);

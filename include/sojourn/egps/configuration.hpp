@@ -112,6 +112,8 @@ struct Population {
   /// Whether a probability stays undefined if its standard deviation over a row's missing values is
   /// above `withheld_above`. That is how states from a model file of version 3 answer.
   bool withholds = false;
+  /// In place of correlations: those of each measure (in rows) with a few common factors; or empty.
+  Matrix<> loadings{};
 
   [[nodiscard]] bool empty() const { return ranges.empty(); }
   [[nodiscard]] Vector<> centres() const {
@@ -250,6 +252,12 @@ class Configuration {
     require(population_.centres().size() == scales_.size() && population_.means.allFinite(),
             "each measure needs one finite mean");
     const Matrix<>& r = population_.correlations;
+    const Matrix<>& loadings = population_.loadings;
+    require(loadings.size() == 0 || (r.size() == 0 && loadings.rows() == scales_.size() &&
+                                     loadings.cols() <= Population::most_correlated &&
+                                     (loadings.rowwise().squaredNorm().array() < 0.999).all()),
+            "loadings stand in place of correlations, with a row for each measure whose squares "
+            "sum to less than 1");
     require(r.size() == 0 || (r.rows() == scales_.size() && r.cols() == r.rows() && r.allFinite() &&
                               r.isApprox(r.transpose()) && r.diagonal().isOnes() &&
                               r.llt().info() == Eigen::Success),
@@ -351,6 +359,10 @@ class Configuration {
   if (known.correlations.size() > 0 && wider.size() <= Population::most_correlated) {
     population.correlations = Matrix<>::Identity(wider.size(), wider.size());
     population.correlations(places, places) = known.correlations;
+  }
+  if (known.loadings.size() > 0) {
+    population.loadings.setZero(wider.size(), known.loadings.cols());
+    population.loadings(places, detail::every) = known.loadings;
   }
   return {std::move(measures), std::move(states),     widened(configuration.scales()),
           std::move(trend),    std::move(population), std::move(blanks)};

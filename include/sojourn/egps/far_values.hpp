@@ -1,10 +1,13 @@
 #pragma once
+#include <set>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/configuration.hpp>
 #include <sojourn/egps/rows.hpp>
+#include <sojourn/stats/exact_tests.hpp>
 #include <sojourn/stats/learned_range.hpp>
 
 // Values that a table's other rows, or the rows that states were learned from, come nowhere near.
@@ -49,6 +52,22 @@ struct Strays {
   bool clamped = false;
 };
 
+namespace detail {
+
+/// Far values that mostly differ are no code. If they also go plainly with the status, they are no
+/// slips either, but the few patients whom a marker gives away.
+[[nodiscard]] inline bool seem_real(const Vector<>& values, const Tally& marked,
+                                    const Tally& overall) {
+  constexpr double unlikely = 0.01;
+  const std::set<double> distinct(values.begin(), values.end());
+  return 2 * std::ssize(distinct) > values.size() && marked.rows() > 0 &&
+         fisher_test({marked.positives, marked.negatives, overall.positives - marked.positives,
+                      overall.negatives - marked.negatives})
+                 .p < unlikely;
+}
+
+}  // namespace detail
+
 [[nodiscard]] inline Strays find_strays(const Samples& samples) {
   Strays strays;
   const Tally overall = tally_of(samples.status());
@@ -59,8 +78,11 @@ struct Strays {
     if (rows.empty()) continue;
     Tally marked;
     for (const Index row : rows) marked.add(samples.status(row));
-    strays.clamped = strays.clamped || 2 * marked.positives > overall.positives ||
-                     2 * marked.negatives > overall.negatives;
+    const bool marks_a_type =
+        2 * marked.positives > overall.positives || 2 * marked.negatives > overall.negatives;
+    if (!marks_a_type && detail::seem_real(column(std::span<const Index>(rows)), marked, overall))
+      continue;
+    strays.clamped = strays.clamped || marks_a_type;
     strays.measures.push_back({j, range, std::move(rows)});
   }
   return strays;

@@ -6,6 +6,7 @@
 #include <sojourn/egps/certification.hpp>
 #include <sojourn/egps/detail/blank_effects.hpp>
 #include <sojourn/egps/detail/certifying.hpp>
+#include <sojourn/egps/detail/factors.hpp>
 #include <sojourn/egps/detail/trend.hpp>
 #include <sojourn/egps/folds.hpp>
 #include <sojourn/egps/membership.hpp>
@@ -36,6 +37,8 @@ namespace detail {
   learned->configuration = with_blank_effects(
       learned->configuration, samples,
       learner.training().design().is_wide() ? trend.log_odds : Vector<>(), options.search.seed);
+  learned->configuration = with_factors(std::move(learned->configuration),
+                                        learner.training().design(), options.search.seed);
   learned->certification = method;
   return std::move(*learned);
 }

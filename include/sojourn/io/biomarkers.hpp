@@ -88,6 +88,7 @@ inline void refuse_unnamed_subjects(const Csv& csv, const egps::Samples& samples
     detail::refuse_unnamed_subjects(csv, table.samples);
   detail::warn_of_strays(csv, table.samples, table.warnings);
   detail::warn_of_doubtful_measures(csv, table.samples, table.warnings);
+  detail::warn_of_measures_apart(csv, table.samples, table.warnings);
   return table;
 }
 

@@ -32,7 +32,7 @@ namespace sojourn::plot {
   else
     words += " cases.";
   if (!learned.usual_levels.empty())
-    words += text(" Noisy measures have a node for their running mean: ",
+    words += text(" These nodes remember a measure's earlier values: ",
                   Labels(learned.usual_levels).listed(), ".");
   if (!learned.partial_sums.empty())
     words += text(" The parents of '", learned.target, "' are too many for one table, so ",

@@ -111,6 +111,9 @@ class Design {
     return variances_of_missing(given_->values()(rows, every), correlations_, all);
   }
 
+  /// The measure of each column of Z.
+  [[nodiscard]] std::span<const Index> varying() const { return varying_; }
+
   /// The column of Z that holds a measure, if it varies.
   [[nodiscard]] std::optional<Index> column_of(Index measure) const {
     const auto place = std::ranges::find(varying_, measure);
@@ -174,8 +177,6 @@ class Design {
 
  private:
   using Wide = WideTableConstants;
-
-  [[nodiscard]] std::span<const Index> varying() const { return varying_; }
 
   [[nodiscard]] static LearnedRange range_of(const VectorView& known) {
     if (known.size() == 0) return {};

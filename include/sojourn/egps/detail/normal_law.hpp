@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
 
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/configuration.hpp>
@@ -116,6 +117,22 @@ struct NormalLaw {
   return law;
 }
 
+/// A start for EM, which is slow to learn of two measures that few rows have both of: each
+/// correlation from those rows and p independent ones, and then made positive definite. `z` is the
+/// table in standard units.
+[[nodiscard]] inline Matrix<> pairwise_correlations(const Matrix<>& table, const Matrix<>& z) {
+  constexpr double least_eigenvalue = 0.02;
+  const Matrix<> is_known = (!table.array().isNaN()).cast<double>();
+  const Matrix<> squares =
+      (z.cwiseAbs2().transpose() * is_known).array() + static_cast<double>(z.cols());
+  Matrix<> correlations =
+      gram(z).array() / squares.cwiseProduct(squares.transpose()).array().sqrt();
+  correlations.diagonal().setOnes();
+  const Eigen::SelfAdjointEigenSolver<Matrix<>> solver(correlations);
+  return solver.eigenvectors() * solver.eigenvalues().cwiseMax(least_eigenvalue).asDiagonal() *
+         solver.eigenvectors().transpose();
+}
+
 /// The law of a table with missing values, by EM (Dempster, Laird and Rubin, 1977). A step fills
 /// each row with its conditional means, and adds their conditional covariance to the scatter S. The
 /// covariance is then (S + p V) / (n + p), where V holds the variances of the known values: p rows'
@@ -132,7 +149,7 @@ struct NormalLaw {
   const Matrix<> known = law.standardised(sample);
 
   Vector<> mean = Vector<>::Zero(p);
-  Matrix<> covariance = Matrix<>::Identity(p, p);
+  Matrix<> covariance = pairwise_correlations(sample, known);
   for (int step = 0; step < Constants::steps; ++step) {
     const Matrix<> precision = inverse_of(covariance);
     Matrix<> z = known.rowwise() - mean.transpose();

@@ -135,7 +135,8 @@ template <class Enum>
 
 /// The earliest version that holds these states.
 [[nodiscard]] inline int states_version(const egps::Configuration& configuration) {
-  if (!configuration.trend().bends.empty()) return 6;
+  if (!configuration.trend().bends.empty() || configuration.population().loadings.size() > 0)
+    return 6;
   if (!configuration.blanks().empty()) return 5;
   if (!configuration.population().empty()) return configuration.population().withholds ? 3 : 4;
   const auto needs_latest = [](const egps::State& state) {
@@ -150,6 +151,10 @@ template <class Enum>
 
 [[nodiscard]] inline egps::Population read_population(const JsonNode& root, int version) {
   egps::Population population{.withholds = version == 3};
+  if (const auto loadings = root.find("loadings")) {
+    require(version >= 6, root.place(), ": version ", version, " has no loadings");
+    population.loadings = loadings->matrix();
+  }
   const std::vector<JsonNode> measures = root["measures"].items();
   const bool has_ranges =
       version == 3 || (version > 3 && !measures.empty() && measures.front().find("range"));

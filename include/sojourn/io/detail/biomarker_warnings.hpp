@@ -88,4 +88,24 @@ inline void warn_of_follow_up(const Csv& csv, const BiomarkerOptions& options,
        "the time of follow-up is far beyond the others; if it is a code for none, write NA");
 }
 
+/// As after a change of assay. Such measures are taken as unrelated, which is all that can be done.
+inline void warn_of_measures_apart(const Csv& csv, const egps::Samples& samples,
+                                   std::vector<std::string>& warnings) {
+  constexpr double few = 20, many = 100;
+  const Matrix<>& values = samples.values();
+  if (values.cols() > egps::Population::most_correlated || !values.hasNaN()) return;
+  const Matrix<> together = gram(Matrix<>((!values.array().isNaN()).cast<double>()));
+  for (Index a = 0; a < values.cols(); ++a)
+    for (Index b = 0; b < a; ++b) {
+      if (together(a, b) >= few || std::min(together(a, a), together(b, b)) < many) continue;
+      warnings.push_back(
+          text(csv.source(), ": ", together(a, b), " rows have both ",
+               in_quotes(samples.measures()[to_size(b)].name), " and ",
+               in_quotes(samples.measures()[to_size(a)].name),
+               ", so a patient who has both may have the same ",
+               "evidence counted twice; if they measure one thing, make them one column"));
+      return;
+    }
+}
+
 }  // namespace sojourn::detail

@@ -116,15 +116,16 @@ class OutcomeTerms {
   }
 
   /// Each slice up to the last exit is a period; or if they are many, the periods share the exits.
-  /// One more follows the last exit.
+  /// A slice that has such a share is one by itself. One more follows the last exit.
   void find_periods(const std::vector<double>& exit_slices) {
     const auto last = static_cast<std::size_t>(exit_slices.back());
     for (std::size_t k = 1; k < std::min(last, most_periods); ++k) {
-      const Index slice =
-          last <= most_periods
-              ? to_index(k) + 1
-              : static_cast<Index>(exit_slices[k * exit_slices.size() / most_periods]);
-      if (slice > (changes_.empty() ? 1 : changes_.back()) && slice <= latest_change)
+      const Index before = changes_.empty() ? 1 : changes_.back();
+      Index slice = last <= most_periods
+                        ? to_index(k) + 1
+                        : static_cast<Index>(exit_slices[k * exit_slices.size() / most_periods]);
+      if (slice == before) ++slice;
+      if (slice > before && slice <= std::min(to_index(last), latest_change))
         changes_.push_back(slice);
     }
     if (to_index(last) < latest_change) changes_.push_back(to_index(last) + 1);

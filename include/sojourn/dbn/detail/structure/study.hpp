@@ -9,6 +9,7 @@
 
 #include <sojourn/core/detail/indices.hpp>
 #include <sojourn/dbn/detail/structure/counting.hpp>
+#include <sojourn/dbn/detail/structure/past_event.hpp>
 #include <sojourn/dbn/detail/structure/period_node.hpp>
 #include <sojourn/dbn/detail/structure/slicing.hpp>
 #include <sojourn/dbn/detail/structure/usual_level.hpp>
@@ -240,6 +241,8 @@ class Study {
     for (std::size_t node = 0; node < measures(); ++node) {
       if (constant_[node] || !(is_ordered(node) || sliced_[node].levels.size() == 2)) continue;
       std::optional<Variable> level = usual_level(sliced_[node], slicing_->starts());
+      if (!level && table_.outcome && sliced_[node].levels.size() == 2)
+        level = past_event(sliced_[node], slicing_->starts(), *table_.outcome);
       if (!level) continue;
       add_node(std::move(*level));
       sources_.push_back(node);
