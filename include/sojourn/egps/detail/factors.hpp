@@ -38,6 +38,7 @@ namespace sojourn::egps::detail {
   const Eigen::SelfAdjointEigenSolver<Matrix<>> components(gram(z * basis) / rows);
   const Index kept =
       (components.eigenvalues().array() > beyond_noise * std::pow(1 + std::sqrt(g), 2)).count();
+  if (kept == 0) return {};
   const Array<> half = (components.eigenvalues().tail(kept).array() - 1 - g) / 2;
   const Array<> s = half + (half.square() - g).sqrt();
   const Vector<> sizes = (s * (1 - g / s.square()) / (1 + g / s)).sqrt();
