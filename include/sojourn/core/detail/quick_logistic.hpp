@@ -1,5 +1,6 @@
 #pragma once
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <numbers>
 
@@ -15,6 +16,12 @@ struct Chances {
   Array<> of_yes{};
   Array<> of_no{};
 };
+
+/// The mean of logistic(x + e), for a normal e of some variance, is about logistic(x / k). This is
+/// k (MacKay, 1992).
+[[nodiscard]] inline double logistic_blur(double variance) {
+  return std::sqrt(1 + std::numbers::pi / 8 * variance);
+}
 
 inline namespace SOJOURN_SIMD {
 

@@ -1,7 +1,6 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <optional>
 #include <ranges>
 #include <span>
@@ -9,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/quick_logistic.hpp>
 #include <sojourn/dbn/detail/growing_nodes.hpp>
 #include <sojourn/dbn/detail/structure/families.hpp>
 #include <sojourn/dbn/detail/structure/study.hpp>
@@ -25,8 +25,8 @@ namespace sojourn::dbn::detail {
 
 /// A logistic table with too many parents to write out becomes a chain of new nodes. Each holds the
 /// sum of the log-odds so far, on a grid. A sum between two points goes to either, with the chances
-/// that keep its mean. That adds some variance v, which flattens a logistic curve as if its slope
-/// were divided by sqrt(1 + pi v / 8) (MacKay, 1992); so the log-odds are multiplied by as much.
+/// that keep its mean. That adds some variance, which flattens a logistic curve; so the log-odds
+/// are multiplied by its `logistic_blur`.
 ///
 /// A few arcs miss much of how predictors go together, so the sum would vary too little, and a few
 /// findings would tell too little of it. So each parent may also depend on the sum before it, and
@@ -145,14 +145,15 @@ class PartialSums {
       add_link(std::exchange(link, {parent}), state, sum);
     }
     if (link.empty()) return;
-    tables_[node_].parents.push_back({add_link(link, state, sum)});
+    const std::size_t last = add_link(link, state, sum);  // which moves the tables
+    tables_[node_].parents.push_back({last});
     if (state == 1) join_the_rest(sum);
     formula.effects.conservativeResize(formula.effects.rows() + points_, Eigen::NoChange);
     formula.effects.bottomRows(points_).setZero();
     formula.effects.col(state).tail(points_) = sum.grid;
     for (ProductTerm& term : formula.products)
       term.by_parent.resize(to_size(formula.effects.rows()), 1.0);
-    scale_log_odds(formula, state, std::sqrt(1 + std::numbers::pi * sum.variance / 8));
+    scale_log_odds(formula, state, sojourn::detail::logistic_blur(sum.variance));
   }
 
   /// Adds some parents' effects to a sum, and returns its new node.
