@@ -107,11 +107,14 @@ TEST_CASE("a category that only the row of an exit has is no state") {
   CHECK(file.table.variables.at(0).codes == std::vector<std::uint8_t>{1, 0});
 }
 
-TEST_CASE("rows are intervals only if each ends where the next begins") {
+TEST_CASE("rows are intervals only if most end where the next begins") {
   const auto are_intervals = [](const std::string& rows) {
     return visits_in("id,day,x,until,dead\n" + rows + "b,0,1,9,0\n").table.intervals;
   };
   CHECK(are_intervals("a,0,1,10,0\na,10,2,30,1\n"));
+  CHECK(are_intervals("a,0,1,10,0\na,11,2,30,1\n"));
+  CHECK(are_intervals("a,0,1,10,0\na,10,2,20,0\na,20,2,21,0\na,40,2,50,1\n"));
+  CHECK(!are_intervals("a,0,1,1,0\na,10,2,11,1\n"));
   CHECK(!are_intervals("a,0,1,30,1\na,10,2,30,1\n"));
   CHECK(!are_intervals("a,0,1,30,1\n"));
 }

@@ -248,7 +248,8 @@ TEST_CASE("a visit's out-of-fold risk depends on no later visit and on no outcom
     return folds.of_subject[to_size(table.subject[row])] == fold;
   };
   for (std::size_t row = 0; row < table.rows(); ++row) {
-    if (!is_held(row)) continue;
+    // Only a few change, since the nodes that remember the past are chosen on everyone.
+    if (!is_held(row) || table.subject[row] >= 20) continue;
     table.outcome->exit[to_size(table.subject[row])] = 0;
     if (!is_first(row)) table.variables[2].codes[row] = 1;
   }

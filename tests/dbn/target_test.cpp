@@ -182,6 +182,19 @@ TEST_CASE("two columns that only act together are found at the end of a table") 
   CHECK(cases.error(learn_network(cases.table, {.target = "y"}).network) < 0.08);
 }
 
+TEST_CASE("any one of many flags may be as bad as several") {
+  const bool lowers = GENERATE(false, true);
+  const TargetCases cases(3000, 14, [&](Array<>& x, Random& random) {
+    toss_coins(x, 0.1, random);
+    const double log_odds = (x.head(9).sum() > 0 ? 0.4 : -3.5) + 0.8 * x[13];
+    return weights_for(lowers ? -log_odds : log_odds);
+  });
+  const LearnedNetwork learned = learn_network(cases.table, {.target = "y"});
+  CHECK(cases.error(learned.network) < 0.03);
+  REQUIRE(learned.interactions.size() == 1);
+  CHECK(learned.interactions[0].parents.size() == 9);
+}
+
 TEST_CASE("a target's causes become its parents, and its signs stay its children") {
   TargetCases cases(5000, 13, [](Array<>& x, Random& random) {
     toss_coins(x, 0.5, random);

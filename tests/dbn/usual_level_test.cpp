@@ -106,3 +106,33 @@ TEST_CASE("an event that is flagged at one visit is remembered") {
   CHECK_THAT(outcome_risks(learned.network, patient, {5}, {.paths = 2000})(0, 1),
              WithinAbs(1 - std::pow(0.8, 5), 0.05));
 }
+
+TEST_CASE("the danger just after an operation is learned, whenever that comes") {
+  DataTable table{.variables = {{.name = "graft", .levels = {"no", "yes"}}}};
+  Outcome outcome = {.name = "status", .exits = {"dead"}};
+  Random random(7);
+  for (Index subject = 0; subject < 2000; ++subject) {
+    const double operation = std::ceil(6 * random.exponential());
+    bool dies = false;
+    double month = 0;
+    for (; month < 24 && !dies; ++month) {
+      dies = random.uniform() < (month < operation ? 0.03 : month < operation + 3 ? 0.12 : 0.005);
+      table.subject.push_back(subject);
+      table.time.push_back(month);
+      table.variables[0].codes.push_back(month < operation ? 0 : 1);
+    }
+    outcome.end.push_back(dies ? month - random.uniform() : month);
+    outcome.exit.push_back(dies ? 0 : Outcome::censored);
+  }
+  table.outcome = outcome;
+  const LearnedNetwork learned = learn_network(table);
+  CHECK(learned.usual_levels == std::vector<std::string>{"since_graft_yes"});
+  const auto risk_after_month_10 = [&](Index operation) {
+    Evidence patient(learned.network);
+    for (Index month = 0; month <= 10; ++month)
+      patient.observe(month, "graft", month < operation ? "no" : "yes");
+    return outcome_risks(learned.network, patient, {6}, {.paths = 2000})(0, 1);
+  };
+  CHECK_THAT(risk_after_month_10(10), WithinAbs(1 - std::pow(0.88 * 0.995, 3), 0.04));
+  CHECK_THAT(risk_after_month_10(2), WithinAbs(1 - std::pow(0.995, 6), 0.015));
+}

@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 #include <cstddef>
+#include <iterator>
 #include <string>
 #include <utility>
 #include <vector>
@@ -95,8 +96,10 @@ class OddsRatios {
 
 /// The odds of each exit within a slice, against those in a parent's first state or the first
 /// slice. The other parents are in their first states, in the first slice. For each interaction,
-/// the ratios of its parent of fewest states follow for other settings of the rest.
+/// the ratios of its parent of fewest states follow for other settings of the rest: of one at a
+/// time, if they are many.
 [[nodiscard]] inline Table outcome_odds_table(const dbn::LearnedNetwork& learned) {
+  constexpr std::size_t most_crossed = 3;
   const dbn::Nodes& nodes = learned.network.nodes();
   const std::size_t outcome = nodes.index(learned.outcome);
   const detail::OddsRatios ratios(learned.network, outcome);
@@ -113,8 +116,15 @@ class OddsRatios {
     const std::string& shown = *std::ranges::min_element(
         parents, {}, [&](const std::string& name) { return nodes.state_count(nodes.index(name)); });
     detail::OddsRatios::Settings rest(1);
-    for (const std::string& name : parents)
-      if (name != shown) rest = detail::crossed(rest, name, ratios.states(nodes.index(name)));
+    for (const std::string& name : parents) {
+      if (name == shown) continue;
+      const auto states = ratios.states(nodes.index(name));
+      if (parents.size() <= most_crossed)
+        rest = detail::crossed(rest, name, states);
+      else
+        std::ranges::move(detail::crossed(detail::OddsRatios::Settings(1), name, states),
+                          std::back_inserter(rest));
+    }
     if (with_time) rest = detail::crossed(rest, "the slice", ratios.some_slices());
     for (const auto& [place, words] : rest)
       if (place > 0)

@@ -76,6 +76,16 @@ class OutcomeTerms {
     return column_of(product);
   }
 
+  /// Of factors that are new.
+  Index add_product(std::vector<Factor> factors) {
+    std::vector<Index> product;
+    for (Factor& factor : factors) {
+      product.push_back(std::ssize(factors_));
+      factors_.push_back(std::move(factor));
+    }
+    return column_of(product);
+  }
+
   /// Offers the columns that differ from a chosen one in the shape of one factor, since the first
   /// that was found need not be the best. Returns whether any is new.
   bool offer_near(const ChosenTerms& chosen) {

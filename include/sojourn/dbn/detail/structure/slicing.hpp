@@ -181,7 +181,8 @@ class Slicing {
     const double shortest = std::max(all.maxCoeff() / 1000, all.mean() / 50);
     const double median = exits.empty() ? infinity : sojourn::detail::percentile(exits, 0.5);
     double length = std::clamp(std::min(median / 4, earliest_time_), shortest, all.maxCoeff() / 20);
-    while (length > shortest && come_early(exits, length)) length = std::max(length / 2, shortest);
+    while (length > shortest && (come_early(exits, length) || follow_changes(length, all.sum())))
+      length = std::max(length / 2, shortest);
     return grid_step(ends, 4 * length).value_or(to_digits(length, 1));
   }
 
@@ -192,6 +193,23 @@ class Slicing {
     const auto all = static_cast<double>((times <= length).count());
     const auto early = static_cast<double>((times <= length / 2).count());
     return early - (all - early) > standard_errors * std::sqrt(all);
+  }
+
+  /// Whether many exits come within a slice of the start of a later interval, and twice as many as
+  /// that share of the `follow_up` explains. Half of them would be put down to the interval before.
+  [[nodiscard]] bool follow_changes(double length, double follow_up) const {
+    constexpr double many = 0.1;
+    const auto& outcome = table_->outcome;
+    if (!outcome || !table_->intervals) return false;
+    double exits = 0, soon = 0;
+    for (std::size_t subject = 0; subject < subjects(); ++subject) {
+      if (outcome->exit[subject] == Outcome::censored) continue;
+      const double wait = outcome->end[subject] - table_->time[visits_[subject].back()];
+      exits += 1;
+      soon += visits_[subject].size() > 1 && wait <= length ? 1 : 0;
+    }
+    const double share = static_cast<double>(table_->rows() - subjects()) * length / follow_up;
+    return soon > exits * std::max(many, 2 * share);
   }
 
   /// The least of some spans, if all are its multiples and it is a quarter of `usual` at least.

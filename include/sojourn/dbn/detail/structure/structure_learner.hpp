@@ -10,27 +10,12 @@
 #include <sojourn/dbn/detail/maximiser.hpp>
 #include <sojourn/dbn/detail/ordering.hpp>
 #include <sojourn/dbn/detail/structure/arc_rules.hpp>
-#include <sojourn/dbn/detail/structure/gap_filler.hpp>
+#include <sojourn/dbn/detail/structure/gap_rounds.hpp>
 #include <sojourn/dbn/detail/structure/logistic_parents.hpp>
 #include <sojourn/dbn/detail/structure/outcome_model.hpp>
 #include <sojourn/dbn/detail/structure/target_review.hpp>
 
 namespace sojourn::dbn::detail {
-
-/// The constants of structural EM.
-struct GapTuning {
-  /// Completions of the gaps in each round. Their noise adds at most a quarter of what chance alone
-  /// gives to a false arc, and the filled cells take more than that away.
-  static constexpr std::size_t completions = 4;
-  static constexpr std::size_t last_completions = 16;  ///< For the tables that are kept.
-  static constexpr std::size_t many_slices = 20'000;   ///< From here on, half as many serve.
-  /// EM's error falls by the share of missing information in each round. It is brought to exp(-4).
-  static constexpr double log_reduction = 4;
-  static constexpr int least_rounds = 12, most_rounds = 60;
-  static constexpr int rounds_between_searches = 3;
-  static constexpr int censoring_rounds = 3;       ///< With no gaps, only its weights need rounds.
-  static constexpr std::size_t block_gaps = 2000;  ///< For one thread, from one random stream.
-};
 
 /// Learns arcs and tables from some subjects of a study. With gaps, this is Friedman's structural
 /// EM, in which the expected counts are means over completions that are drawn from the network.
@@ -146,7 +131,7 @@ class StructureLearner {
     if (completions_.empty()) completions_ = {roughly_filled(slices_, gaps_, random_)};
     StateColumns filled = completions_.back();
     fit_tables({}, {});
-    int rounds = rounds_needed();
+    int rounds = rounds_needed(slices_, gaps_, graphs_);
     const std::size_t fewer = slices_.size() < GapTuning::many_slices ? 1 : 2;
     double done = 0;
     for (int round = 1; round <= rounds + 1; ++round) {
@@ -157,14 +142,14 @@ class StructureLearner {
       const GapFiller filler(network, slices_, response());
       completions_.resize((is_last ? GapTuning::last_completions : GapTuning::completions) / fewer);
       for (StateColumns& completion : completions_) {
-        fill_gaps(filler, filled, tick);
+        fill_gaps(filler, gaps_, filled, random_(), {.threads = threads_, .progress = tick});
         completion = filled;
       }
       const bool searches = round % GapTuning::rounds_between_searches == 1 && !is_last;
       std::optional<int> shakes;
       if (searches) shakes = SearchTuning::shakes / 3;
       fit_tables(shakes, tick);
-      if (searches) rounds = std::max(rounds, rounds_needed());
+      if (searches) rounds = std::max(rounds, rounds_needed(slices_, gaps_, graphs_));
       update_regression(searches);
     }
   }
@@ -218,41 +203,6 @@ class StructureLearner {
       learn([&](double) { return progress(1); });
     }
     if (target_) target_->find_shrinkage(target_->lines(completions()), subjects);
-  }
-
-  /// An arc is seen where both its ends are. EM is slowest in the row of a table that is least
-  /// seen.
-  [[nodiscard]] int rounds_needed() const {
-    std::vector<double> missing(nodes_.size());
-    for (const Gap& gap : gaps_) missing[gap.node] += static_cast<double>(gap.end - gap.first);
-    const double seen = 1 - std::ranges::max(missing) / static_cast<double>(slices_.size());
-    double unseen = 1 - seen * seen;
-    for (const Slice slice : both_slices)
-      for (const std::size_t node : graphs_[slice].order)
-        for (const Parent& parent : parents_of(graphs_[slice].parents[node], nodes_.size()))
-          for (const auto& [a, b] : {std::pair(node, parent.node), std::pair(parent.node, node)})
-            if (missing[a] > 0)
-              unseen = std::max(unseen, most_missing(slices_.states[a], slices_.states[b]));
-    const double rounds = GapTuning::log_reduction / std::max(-std::log(unseen), 1e-9);
-    return static_cast<int>(
-        std::clamp<double>(rounds, GapTuning::least_rounds, GapTuning::most_rounds));
-  }
-
-  /// A block of gaps holds whole subjects.
-  void fill_gaps(const GapFiller& filler, StateColumns& states, const Progress& progress) {
-    std::vector<std::size_t> starts{0};
-    for (std::size_t i = 1; i < gaps_.size(); ++i)
-      if (i >= starts.back() + GapTuning::block_gaps && gaps_[i].subject != gaps_[i - 1].subject)
-        starts.push_back(i);
-    starts.push_back(gaps_.size());
-    const std::uint64_t seed = random_();
-    parallel_for(std::ssize(starts) - 1,
-                 [&](Index block) {
-                   const std::size_t first = starts[to_size(block)];
-                   Random random(seed, to_size(block));
-                   filler.fill({&gaps_[first], starts[to_size(block) + 1] - first}, states, random);
-                 },
-                 {.threads = threads_, .progress = progress});
   }
 
   /// The rows for one kind of slice, from one completion after another.

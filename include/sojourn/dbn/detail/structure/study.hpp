@@ -12,6 +12,7 @@
 #include <sojourn/dbn/detail/structure/past_event.hpp>
 #include <sojourn/dbn/detail/structure/period_node.hpp>
 #include <sojourn/dbn/detail/structure/slicing.hpp>
+#include <sojourn/dbn/detail/structure/time_in_state.hpp>
 #include <sojourn/dbn/detail/structure/usual_level.hpp>
 #include <sojourn/dbn/structure_options.hpp>
 
@@ -237,15 +238,23 @@ class Study {
     sliced_.push_back(std::move(by_slice));
   }
 
+  /// A past event, and the time in a state, count as usual levels too.
   void add_usual_levels() {
     for (std::size_t node = 0; node < measures(); ++node) {
-      if (constant_[node] || !(is_ordered(node) || sliced_[node].levels.size() == 2)) continue;
-      std::optional<Variable> level = usual_level(sliced_[node], slicing_->starts());
-      if (!level && table_.outcome && sliced_[node].levels.size() == 2)
-        level = past_event(sliced_[node], slicing_->starts(), *table_.outcome);
-      if (!level) continue;
-      add_node(std::move(*level));
-      sources_.push_back(node);
+      if (constant_[node]) continue;
+      const auto add = [&](std::optional<Variable> level) {
+        if (!level) return false;
+        add_node(std::move(*level));
+        sources_.push_back(node);
+        return true;
+      };
+      const std::span<const std::size_t> starts = slicing_->starts();
+      const Index states = sliced_[node].levels.size();
+      if ((is_ordered(node) || states == 2) && add(usual_level(sliced_[node], starts))) continue;
+      if (!table_.outcome || states > few_values) continue;
+      if (states == 2) add(past_event(sliced_[node], starts, *table_.outcome));
+      for (Code state = 0; state < states; ++state)
+        add(TimeInState(sliced_[node], state, starts).variable(*table_.outcome));
     }
   }
 

@@ -8,19 +8,12 @@
 
 #include <sojourn/core/detail/indices.hpp>
 #include <sojourn/dbn/detail/structure/families.hpp>
+#include <sojourn/dbn/detail/structure/flag_search.hpp>
 #include <sojourn/dbn/detail/structure/outcome_terms.hpp>
 #include <sojourn/dbn/detail/structure/partial_sums.hpp>
-#include <sojourn/dbn/detail/structure/study.hpp>
+#include <sojourn/dbn/detail/structure/regression_line.hpp>
 
 namespace sojourn::dbn::detail {
-
-/// One row of some completion, and the state that is to be foretold from it.
-struct RegressionLine {
-  const StateColumns* states = nullptr;
-  std::size_t row = 0;
-  Index period = 0, state = 0;
-  double weight = 1;
-};
 
 /// A multinomial logistic regression on the states of nodes, on time and on their products, whose
 /// terms are chosen by BIC.
@@ -34,7 +27,7 @@ class TermRegression {
       : nodes_(std::move(nodes)),
         rules_(std::move(rules)),
         exits_(intercepts.size()),
-        may_sum_(!study.is_dynamic()),
+        is_target_(!study.is_dynamic()),
         terms_(std::move(terms)) {
     for (Index exit = 0; exit < exits_; ++exit)
       fit_.coefficients.push_back({0, exit, intercepts[exit], true});
@@ -73,12 +66,15 @@ class TermRegression {
     ChosenTerms& chosen = fit_.coefficients;
     terms_.keep_only(chosen);
     terms_.offer_near(chosen);
+    bool seeks_flags = true;
     for (double score = -infinity;;) {
       const TermSelection selection = design(lines, sojourn::detail::indices_below(terms_.size()));
       fit_ = selection.select(chosen, allowed);
       if (terms_.offer_near(chosen)) continue;
       if (!selection.gains(fit_, score)) break;
       score = selection.score(fit_);
+      seeks_flags = seeks_flags && add_lacking_flags(lines);
+      if (seeks_flags) continue;
       auto product = selection.lacking_product(chosen, terms_.standing(), joinable, allowed);
       if (!product) break;
       chosen = std::move(product->coefficients);
@@ -90,9 +86,7 @@ class TermRegression {
 
   /// Fits the terms that are chosen.
   void refit(Lines lines) {
-    const auto [columns, own] = renumbered(fit_.coefficients);
-    fit_ = design(lines, columns).fit(own);
-    for (ChosenTerm& c : fit_.coefficients) c.column = columns[to_size(c.column)];
+    fit_ = fitted(fit_.coefficients, lines);
     tabulate();
   }
 
@@ -186,10 +180,77 @@ class TermRegression {
   void add_node(std::size_t node, bool ordered) {
     const Index width = to_index(nodes_.state_count(node)), first = terms_.size();
     terms_.add_node(node, width, ordered);
+    for (Index state = 0; state < width; ++state)
+      if (!ordered || state == 0 || state == width - 1) flags_.push_back({node, state});
     if (!std::ranges::binary_search(rules_.required, node)) return;
     for (Index column = first; column < (ordered ? first + 1 : first + width - 1); ++column)
       for (Index exit = 0; exit < exits_; ++exit)
         fit_.coefficients.push_back({column, exit, 0, true});
+  }
+
+  /// Of each state, for each line.
+  [[nodiscard]] Matrix<> chances(Lines lines) const {
+    Matrix<> all(lines.size(), exits_ + 1);
+    for (Index state = 0; state <= exits_; ++state)
+      for (Index i = 0; const RegressionLine& line : lines)
+        all(i++, state) = odds(*line.states, line.row, line.period, state);
+    const Array<> totals = all.rowwise().sum();
+    return all.array().colwise() / totals;
+  }
+
+  /// The log-odds of each flag (in rows), against the mean of its node's states.
+  [[nodiscard]] Matrix<> effects_of(std::span<const Flag> flags) const {
+    Matrix<> all(flags.size(), exits_ + 1);
+    for (Index j = 0; const auto& [node, state] : flags) {
+      const auto own =
+          effects_.middleRows(to_index(nodes_.offset(node)), to_index(nodes_.state_count(node)));
+      all.row(j++) = own.row(state) - own.colwise().mean();
+    }
+    return all;
+  }
+
+  /// Adds a term for having none of some flags, if it is plainly lacking: it gains BIC's penalty,
+  /// and 2 for each flag. Its parents can then be in no partial sum, so a doubtful one would cost.
+  bool add_lacking_flags(Lines lines) {
+    tabulate();
+    if (std::ssize(parents_) < FlagSearch::least_flags) return false;
+    const RareFlags rare(flags_, lines);
+    if (std::ssize(rare.flags) < FlagSearch::least_flags) return false;
+    const Matrix<> counts = counts_of(lines);
+    const auto [found, exit] =
+        likeliest_flags(rare.columns, effects_of(rare.flags), counts, chances(lines));
+    const double needed = bic_penalty(counts.sum()) + 2 * static_cast<double>(found.flags.size());
+    constexpr double understated = 4;  // the other terms do not move in the search
+    if (found.flags.empty() || understated * found.gain < needed) return false;
+    std::vector<OutcomeTerms::Factor> absences;
+    for (const Index j : found.flags) {
+      const auto& [node, state] = rare.flags[to_size(j)];
+      const Index width = to_index(nodes_.state_count(node));
+      absences.push_back({node, Vector<>::Ones(width) - Vector<>::Unit(width, state)});
+    }
+    OutcomeTerms before = terms_;
+    ChosenTerms more = fit_.coefficients;
+    more.push_back({.column = terms_.add_product(std::move(absences)), .exit = exit});
+    TermSelection::Fit with = fitted(more, lines);
+    const bool gains = with.value - fit_.value > needed && allows(more);
+    if (gains)
+      fit_ = std::move(with);
+    else
+      terms_ = std::move(before);
+    return gains;
+  }
+
+  [[nodiscard]] TermSelection::Fit fitted(const ChosenTerms& coefficients, Lines lines) const {
+    const auto [columns, own] = renumbered(coefficients);
+    TermSelection::Fit fit = design(lines, columns).fit(own);
+    for (ChosenTerm& c : fit.coefficients) c.column = columns[to_size(c.column)];
+    return fit;
+  }
+
+  [[nodiscard]] Matrix<> counts_of(Lines lines) const {
+    Matrix<> counts = Matrix<>::Zero(std::ssize(lines), exits_ + 1);
+    for (Index i = 0; const RegressionLine& line : lines) counts(i++, line.state) = line.weight;
+    return counts;
   }
 
   /// `nodes`, with those of the terms that have at least so many factors.
@@ -220,7 +281,7 @@ class TermRegression {
     if (parents.size() > rules_.most) return false;
     const double interacting = joint_states(nodes_, with_nodes_of(coefficients, 2, {}));
     const bool fits = joint_states(nodes_, parents) <= most_family_cells ||
-                      (may_sum_ && PartialSums::can_hold(exits_, interacting));
+                      (is_target_ && PartialSums::can_hold(exits_, interacting));
     cramped_ = cramped_ || !fits;
     return fits;
   }
@@ -250,21 +311,20 @@ class TermRegression {
                         "a node's regression is limited to ", most_design_entries,
                         " slices times terms; use longer slices or fewer columns");
     Matrix<> values(lines.size(), columns.size());
-    Matrix<> counts = Matrix<>::Zero(values.rows(), exits_ + 1);
     for (Index j = 0; const Index column : columns) {
       for (Index i = 0; const RegressionLine& line : lines)
         values(i++, j) = value(column, *line.states, line.row, line.period);
       ++j;
     }
-    for (Index i = 0; const RegressionLine& line : lines) counts(i++, line.state) = line.weight;
-    return {std::move(values), std::move(counts)};
+    return {std::move(values), counts_of(lines), is_target_};
   }
 
   Nodes nodes_;
   ParentRules rules_;
-  Index exits_;   // the states but the first
-  bool may_sum_;  // by partial sums, if the parents are too many for one table
+  Index exits_;     // the states but the first
+  bool is_target_;  // which may have partial sums, and so has room for faint terms
   OutcomeTerms terms_;
+  std::vector<Flag> flags_;  // each category, and the ends of ordered states
   TermSelection::Fit fit_;
   ChosenTerms products_;
   ColumnSet parents_;

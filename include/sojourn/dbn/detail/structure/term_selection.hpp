@@ -43,13 +43,14 @@ class TermSelection {
   using Joinable = std::function<bool(Index, Index)>;
 
   /// Column 0 of `design` is the intercept, and the others span about 1. `counts` has a column for
-  /// no exit, and then one for each exit.
-  TermSelection(Matrix<> design, Matrix<> counts)
+  /// no exit, and then one for each exit. If it is `lenient`, terms grow cheaper as many enter.
+  TermSelection(Matrix<> design, Matrix<> counts, bool lenient = false)
       : design_(std::move(design)),
         counts_(std::move(counts)),
         seen_(design_.transpose() * counts_),
         totals_(counts_.rowwise().sum()),
-        penalty_(bic_penalty(totals_.sum())) {}
+        penalty_(bic_penalty(totals_.sum())),
+        lenient_(lenient) {}
 
   struct Fit {
     ChosenTerms coefficients{};
@@ -163,11 +164,15 @@ class TermSelection {
 
   /// Of the coefficient in some place, counting from 1. Among m on offer, the k-th best gains about
   /// log(m / k) by chance (Foster and Stine, 1999), which in a wide table is more than BIC asks.
+  /// Where many have entered, the next is likely to be real, and BIC asks too much: a margin above
+  /// chance keeps about a tenth of them false (Benjamini and Hochberg, 1995).
   [[nodiscard]] double price(Index place) const {
+    constexpr double margin = 1.3, least_offered = 20;
+    if (place <= exits()) return penalty_;
     const auto offered = static_cast<double>((design_.cols() - 1) * exits());
-    return place <= exits()
-               ? penalty_
-               : std::max(penalty_, std::log(offered / static_cast<double>(place - exits())));
+    const auto k = static_cast<double>(place - exits());
+    const double among_many = margin + std::log(std::max({offered, least_offered, k}) / k);
+    return std::max(std::log(offered / k), lenient_ ? std::min(penalty_, among_many) : penalty_);
   }
 
   /// The chance of each state, in each group of rows.
@@ -286,6 +291,7 @@ class TermSelection {
   Matrix<> design_, counts_, seen_;
   Vector<> totals_;
   double penalty_;
+  bool lenient_;
 };
 
 }  // namespace sojourn::dbn::detail

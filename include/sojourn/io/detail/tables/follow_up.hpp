@@ -101,16 +101,17 @@ class FollowUpReader {
     return outcome;
   }
 
-  /// Whether some subject has several rows, and each ends just where the next begins.
+  /// Whether some subject has several rows, and most rows last until the next begins, or most of
+  /// the way there: a row may be lost, or start on the day after the last one stopped.
   [[nodiscard]] bool rows_adjoin(const RowsOfSubjects& subjects) const {
     if (times_.empty() || origin_ != FollowUpOrigin::zero) return false;
-    const auto apart = [&](Index row, Index next) { return time(row) != visit(next); };
-    return subjects.size() < times_.size() &&
-           std::ranges::all_of(
-               subjects,
-               [&](const auto& rows) {
-                 return std::ranges::adjacent_find(rows, apart) == rows.end();
-               });
+    Index lead = 0;
+    for (const std::vector<Index>& rows : subjects)
+      for (std::size_t i = 1; i < rows.size(); ++i) {
+        const double start = visit(rows[i - 1]), stop = time(rows[i - 1]), next = visit(rows[i]);
+        lead += stop <= next && stop - start > next - stop ? 1 : -1;
+      }
+    return lead > 0;
   }
 
  private:
