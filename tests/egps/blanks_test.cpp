@@ -223,10 +223,13 @@ TEST_CASE("a third of a wide panel tells of the rest, also in a saved model") {
     row.array() += factor;
     status.push_back(simulated::draw_status(1 / (1 + std::exp(-2 * factor)), random));
   }
+  Matrix<> partial = values.topRows(100);
+  const double share_blank = GENERATE(0.0, 0.3);
+  for (double& value : values.reshaped())
+    if (random.uniform() < share_blank) value = undefined;
   const Configuration learned =
       learned_from({simulated::numbered_measures(measures), values, status});
   const Configuration saved = read_states(ModelFile(states_text(learned), "m.json", states_format));
-  Matrix<> partial = values.topRows(100);
   const Vector<> whole = risk(saved, partial);
   partial.rightCols(2 * measures / 3).setConstant(undefined);
   CHECK(risk(saved, partial) == risk(learned, partial));

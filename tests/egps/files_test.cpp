@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,12 @@ Biomarkers table_of(const std::string& content, const BiomarkerOptions& options 
 
 Configuration states_of(const std::string& content) {
   return read_states(ModelFile(content, "m.json", states_format));
+}
+
+Configuration states_with(const std::string& content, const char* pointer, const Json& value) {
+  Json json = Json::parse(content);
+  json[Json::json_pointer(pointer)] = value;
+  return states_of(json.dump());
 }
 
 }  // namespace
@@ -145,16 +152,13 @@ TEST_CASE("a model file of version 1 is still read") {
   CHECK_THAT(risks[0], WithinRel(0.8871039813451486, 1e-14));
   CHECK_THAT(risks[1], WithinRel(0.40554734572234724, 1e-14));
 
-  const auto changed = [&](const char* pointer, const Json& value) {
-    Json json = Json::parse(content);
-    json[Json::json_pointer(pointer)] = value;
-    return states_of(json.dump());
-  };
+  const auto changed = std::bind_front(states_with, content);
   CHECK_THROWS_WITH(changed("/version", 7), mentions("newer"));
   CHECK_THROWS_WITH(changed("/version", 3), mentions("'range' is missing"));
   CHECK_THROWS_WITH(changed("/version", 2), mentions("'trend' is missing"));
   CHECK_THROWS_WITH(changed("/trend", 1), mentions("version 1 has no trend"));
-  CHECK_THROWS_WITH(changed("/states/0/faces/0/normal", {1}), mentions("1 weights for"));
+  CHECK_THROWS_WITH(changed("/states/0/faces/0/normal", Json::array({1})),
+                    mentions("1 weights for"));
   CHECK_THROWS_WITH(changed("/states/0/faces/0/spread", 0), mentions("positive spread"));
   CHECK_THROWS_WITH(changed("/states/0/type", "?"), mentions("states[0].type"));
 }
@@ -167,14 +171,10 @@ TEST_CASE("a model file of version 2 keeps its trend") {
   const Vector<> risks = risk(saved, Matrix<>{{50, 8, 10}});  // worked from the file, in Python
   CHECK_THAT(risks[0], WithinRel(0.5804265053969768, 1e-12));
 
-  const auto changed = [&](const char* key, const Json& value) {
-    Json json = Json::parse(content);
-    json["trend"][key] = value;
-    return states_of(json.dump());
-  };
-  CHECK_THROWS_WITH(changed("slopes", {1, 2}), mentions("2 slopes for 3 measures"));
-  CHECK_THROWS_WITH(changed("slopes", Json::array()), mentions("no slopes"));
-  CHECK_THROWS_WITH(changed("weight", 1.5), mentions("from 0 to 1"));
+  const auto changed = std::bind_front(states_with, content);
+  CHECK_THROWS_WITH(changed("/trend/slopes", Json{1, 2}), mentions("2 slopes for 3 measures"));
+  CHECK_THROWS_WITH(changed("/trend/slopes", Json::array()), mentions("no slopes"));
+  CHECK_THROWS_WITH(changed("/trend/weight", 1.5), mentions("from 0 to 1"));
 }
 
 TEST_CASE("a model file of version 3 keeps its ranges and correlations") {
@@ -195,11 +195,7 @@ TEST_CASE("a model file of version 3 keeps its ranges and correlations") {
                                                     "age + 0.02338 pgr >= 44.19"});
   CHECK(far_outside(saved, rows).at(0).rows == std::vector<Index>{2});
 
-  const auto changed = [&](const char* pointer, const Json& value) {
-    Json json = Json::parse(content);
-    json[Json::json_pointer(pointer)] = value;
-    return states_of(json.dump());
-  };
+  const auto changed = std::bind_front(states_with, content);
   CHECK_THROWS_WITH(changed("/version", 2), mentions("version 2 has no correlations"));
   CHECK_THROWS_WITH(changed("/measures/1/range/least", 50), mentions("the mean of 'nodes'"));
   CHECK_THROWS_WITH(changed("/correlations/0/1", 3), mentions("positive definite"));
@@ -221,11 +217,7 @@ TEST_CASE("a model file of version 4 keeps its log scales, exact faces and fitte
   CHECK_THAT(risks[1], WithinRel(0.31480571063456164, 1e-12));
   CHECK_THAT(risks[2], WithinAbs(0.3452, 0.005));
 
-  const auto changed = [&](const char* pointer, const Json& value) {
-    Json json = Json::parse(content);
-    json[Json::json_pointer(pointer)] = value;
-    return states_of(json.dump());
-  };
+  const auto changed = std::bind_front(states_with, content);
   CHECK_THROWS_WITH(changed("/version", 3), mentions("version 3 has no log scale"));
   CHECK_THROWS_WITH(changed("/measures/0/log/shift", -1), mentions("positive sum"));
   CHECK_THROWS_WITH(changed("/states/0/fitted_risk", 1), mentions("between 0 and 1"));
@@ -241,11 +233,7 @@ TEST_CASE("a model file of version 5 keeps what blanks say") {
   CHECK_THAT(risks[0], WithinRel(0.3047751038171479, 1e-9));  // worked from the file, in Python
   CHECK_THAT(risks[1], WithinAbs(0.1998, 0.005));
 
-  const auto changed = [&](const char* pointer, const Json& value) {
-    Json json = Json::parse(content);
-    json[Json::json_pointer(pointer)] = value;
-    return states_of(json.dump());
-  };
+  const auto changed = std::bind_front(states_with, content);
   CHECK_THROWS_WITH(changed("/version", 4), mentions("version 4 has no effects of blanks"));
   CHECK_THROWS_WITH(changed("/blanks/1/measures/0", 2), mentions("numbered from 0 to 1"));
   CHECK_THROWS_WITH(changed("/blanks/1/slopes", Json::array({1})), mentions("a slope for each"));
@@ -285,6 +273,7 @@ TEST_CASE("follow-up over several rows is read alike in each usual layout") {
   for (const std::vector<std::string>& ends :
        std::vector<std::vector<std::string>>{{"7,1", "5,1", "4,1", "5,0", "1,0"},
                                              {"7,0", "5,0", "4,1", "5,0", "1,0"},
+                                             {"7,", "5,", "4,1", "5,", "1,0"},
                                              {"2,0", "3,0", "7,1", "4,0", "5,0"},
                                              {"2,0", "1,0", "4,1", "4,0", "1,0"}}) {
     const std::vector<FollowUp> records = table(ends, dated).outcomes.follow_up;
@@ -303,6 +292,7 @@ TEST_CASE("follow-up over several rows is read alike in each usual layout") {
   CHECK(recurring.outcomes.follow_up[0].time == 3);
   CHECK(recurring.outcomes.follow_up[3].time == 4);
   CHECK_THROWS_WITH(table({"2,0", "3,0", "7,1", "4,0", "5,0"}, undated), mentions("give --visit"));
+  CHECK_THROWS_WITH(table({",", ",", "7,1", ",", "5,0"}, dated), mentions("on their first row"));
   CHECK_THROWS_WITH(table({"24,0", "36,0", "84,1", "48,0", "60,0"}, dated), mentions("time rises"));
   CHECK_THAT(table({"1,1", "5,0", "4,0", "5,0", "1,0"}, dated).warnings.back(),
              mentions("does not end as on the row before"));
@@ -319,11 +309,7 @@ TEST_CASE("a model file of version 6 keeps the trend's bends") {
   CHECK_THAT(trend_formula(saved),
              mentions("-87.519 - 0.41878 sodium") && mentions("+ 0.64665 clamp(sodium, 142, 154)"));
 
-  const auto changed = [&](const char* pointer, int value) {
-    Json json = Json::parse(content);
-    json[Json::json_pointer(pointer)] = value;
-    return states_of(json.dump());
-  };
+  const auto changed = std::bind_front(states_with, content);
   CHECK_THROWS_WITH(changed("/version", 5), mentions("version 5 has no bends"));
   CHECK_THROWS_WITH(changed("/trend/bends/0/measure", 2), mentions("one of the measures"));
   CHECK_THROWS_WITH(changed("/trend/bends/0/to", 100), mentions("below"));

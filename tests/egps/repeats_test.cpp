@@ -66,11 +66,28 @@ TEST_CASE("visits with a status of their own improve the risks") {
         0.6 * error_with_visits(1, 1, true, Certification::none));
 }
 
+TEST_CASE("a few subjects with very many visits do not swamp the rest") {
+  constexpr Index tables = 5, subjects = 300, visits = 150;
+  Random random(5);
+  const auto [fresh, truth] = repeated_markers(random, 300, 1, 1, true);
+  double error = 0;
+  for (Index table = 0; table < tables; ++table) {
+    const Samples all = repeated_markers(random, subjects, visits, 1, false).samples;
+    const Samples uneven = select_rows(all, indices_where(all.size(), [&](Index row) {
+                                         return row % visits < 2 || all.subject(row) < 12;
+                                       }));
+    const Vector<> risks = risk(learn_states(uneven).configuration, fresh);
+    error += std::sqrt((risks.array() - truth).square().mean()) / tables;
+  }
+  CHECK(error < 0.11);
+}
+
 TEST_CASE("the chance of an exit before the next visit allows for censoring") {
   struct Schedule {
     double least_gap, most_gap, least_end, most_end;
     int most_visits;
   };
+  const bool exits_have_rows = GENERATE(false, true);
   // Censoring at any time; just before a visit; with irregular visits; long after visits stop.
   for (const Schedule plan : {Schedule{1, 1, 0, 4, 99}, Schedule{1, 1, 2.99, 2.99, 99},
                               Schedule{0.2, 2, 0, 4, 99}, Schedule{0.2, 2, 0, 15, 3}}) {
@@ -91,6 +108,10 @@ TEST_CASE("the chance of an exit before the next visit allows for censoring") {
         outcomes.follow_up.push_back({.time = days * (end - now), .exit = end == death ? 0 : -1});
         now += between(plan.least_gap, plan.most_gap);
       }
+      if (!exits_have_rows || end != death) continue;
+      ids.push_back(id);
+      outcomes.visit.push_back(100);
+      outcomes.follow_up.push_back({.time = 0, .exit = 0});
     }
     const Samples samples(three_bands().measures(), Matrix<>::Zero(std::ssize(ids), 1),
                           std::vector(ids.size(), Status::unknown), ids);

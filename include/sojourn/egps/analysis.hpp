@@ -75,19 +75,20 @@ inline void warn_of_open_states(Analysis& analysis, const Configuration& configu
   constexpr double unlikely = 0.01;
   if (!samples.values().hasNaN()) return;
   const std::vector<Index> states = assign(configuration, Screened(samples).samples());
-  Tally open, decided;
-  for (const Index row : one_row_each(samples, usable_rows(samples), seed))
+  Tally open, decided, all;
+  for (const Index row : one_row_each(samples, usable_rows(samples), seed)) {
     (states[to_size(row)] == unassigned ? open : decided).add(samples.status(row));
+    all.add(samples.status(row));
+  }
   if (open.rows() == 0 || decided.rows() == 0) return;
-  const TwoByTwo table{open.positives, open.negatives, decided.positives, decided.negatives};
-  if (!(fisher_test(table).p < unlikely)) return;
+  if (!(fisher_test(against_the_rest(open, all)).p < unlikely)) return;
   const auto percent = [](const Tally& rows) {
     return std::lround(100 * rows.share(Status::positive));
   };
   analysis.warnings.push_back(
-      text("blanks leave ", open.rows(), " of ", open.rows() + decided.rows(),
-           " subjects without a state, and ", percent(open), "% of them are '+' against ",
-           percent(decided), "% of the rest; so the analyses ",
+      text("blanks leave ", open.rows(), " of ", all.rows(), " subjects without a state, and ",
+           percent(open), "% of them are '+' against ", percent(decided),
+           "% of the rest; so the analyses ",
            "hold for patients who are measured as these were, and not for everyone under a rule"));
 }
 

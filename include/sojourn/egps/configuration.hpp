@@ -12,8 +12,9 @@
 #include <sojourn/core/labels.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/polytope.hpp>
+#include <sojourn/egps/risk_parts.hpp>
 #include <sojourn/egps/samples.hpp>
-#include <sojourn/stats/learned_range.hpp>
+#include <sojourn/stats/exact_tests.hpp>
 
 namespace sojourn::egps {
 
@@ -41,6 +42,18 @@ struct Tally {
           .positives = std::ranges::count(status, Status::positive)};
 }
 
+namespace detail {
+
+/// Some rows and the rest of `all`, by status.
+[[nodiscard]] inline TwoByTwo against_the_rest(const Tally& some, const Tally& all) {
+  return {.a = some.positives,
+          .b = some.negatives,
+          .c = all.positives - some.positives,
+          .d = all.negatives - some.negatives};
+}
+
+}  // namespace detail
+
 /// p0: the share that a d-state must exceed is a majority, and more than its type has overall.
 [[nodiscard]] inline double null_share(const Tally& overall, Status type) {
   return std::max(0.5, overall.share(type));
@@ -60,67 +73,6 @@ struct State {
   double fitted_risk = undefined;
 
   [[nodiscard]] bool is_dedicated() const { return type != Status::unknown; }
-};
-
-/// A further slope of the trend, over a stretch of one measure's scale.
-struct Bend {
-  Index measure = 0;
-  double from = 0.0, to = 0.0;
-  double slope = 0.0;
-
-  [[nodiscard]] double width() const { return to - from; }
-
-  /// How far each value is along the stretch. What is undefined stays so.
-  template <class Derived>
-  [[nodiscard]] auto along(const Eigen::ArrayBase<Derived>& values) const {
-    return values.unaryExpr(
-        [from = from, to = to](double x) { return std::clamp(x, from, to) - from; });
-  }
-};
-
-/// A logistic model of the status, which grades the risk within and between states.
-struct Trend {
-  Vector<> slopes{};  ///< Of the log odds of '+', on the same scales as faces. Empty for no trend.
-  double intercept = 0.0;
-  double weight = 0.0;  ///< Its share of the risk, from 0 to 1. The states have the rest.
-  std::vector<Bend> bends{};
-
-  [[nodiscard]] bool empty() const { return slopes.size() == 0; }
-};
-
-/// One term of what blanks say of the status. Let z be the log odds of the risk if they said
-/// nothing, and x the measures on their scales less their means, or 0 where blank. The term adds
-/// m (shift + gain z + slopes . x) to z, where m is the share of its `measures` that are blank.
-struct BlankTerm {
-  std::vector<Index> measures{};  ///< With none, m is 1.
-  double shift = 0.0;
-  double gain = 0.0;
-  Vector<> slopes{};
-};
-
-/// Empty if blanks say nothing.
-using BlankEffects = std::vector<BlankTerm>;
-
-/// The measures of the rows learned from, by which a new row's far and missing values are judged.
-struct Population {
-  static constexpr Index most_correlated = 64;
-  static constexpr double withheld_above = 0.15;
-
-  std::vector<LearnedRange> ranges{};  ///< One for each measure, or none if nothing is known.
-  Matrix<> correlations{};             ///< Empty above `most_correlated` measures.
-  Vector<> means{};  ///< On the measures' scales, as the correlations are. Empty for the ranges'.
-  /// Whether a probability stays undefined if its standard deviation over a row's missing values is
-  /// above `withheld_above`. That is how states from a model file of version 3 answer.
-  bool withholds = false;
-  /// In place of correlations: those of each measure (in rows) with a few common factors; or empty.
-  Matrix<> loadings{};
-
-  [[nodiscard]] bool empty() const { return ranges.empty(); }
-  [[nodiscard]] Vector<> centres() const {
-    Vector<> result(std::ssize(ranges));
-    for (Index j = 0; const LearnedRange& range : ranges) result[j++] = range.mean;
-    return means.size() > 0 ? means : result;
-  }
 };
 
 /// The state of a row that lacks a measure which decides it.

@@ -61,9 +61,7 @@ namespace detail {
   constexpr double unlikely = 0.01;
   const std::set<double> distinct(values.begin(), values.end());
   return 2 * std::ssize(distinct) > values.size() && marked.rows() > 0 &&
-         fisher_test({marked.positives, marked.negatives, overall.positives - marked.positives,
-                      overall.negatives - marked.negatives})
-                 .p < unlikely;
+         fisher_test(against_the_rest(marked, overall)).p < unlikely;
 }
 
 }  // namespace detail

@@ -1,12 +1,13 @@
 #pragma once
+#include <algorithm>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include <sojourn/egps/certification.hpp>
+#include <sojourn/egps/detail/balance.hpp>
 #include <sojourn/egps/detail/blank_effects.hpp>
 #include <sojourn/egps/detail/certifying.hpp>
-#include <sojourn/egps/detail/factors.hpp>
 #include <sojourn/egps/detail/trend.hpp>
 #include <sojourn/egps/folds.hpp>
 #include <sojourn/egps/membership.hpp>
@@ -19,12 +20,18 @@ namespace detail {
 /// `learn_states` for samples without strays.
 [[nodiscard]] inline LearnedStates learn_and_certify(const Samples& samples,
                                                      const LearnOptions& options) {
-  const std::vector<Index> usable = usable_rows(samples);
+  std::vector<Index> usable = usable_rows(samples);
   const Certification method = chosen_certification(samples, usable, options);
   std::optional<LearnedStates> learned;
-  if (method == Certification::split) learned = learn_by_split(samples, usable, options);
+  const std::vector<Index> kept = balanced_rows(samples);
+  if (method == Certification::split) learned = learn_by_split(samples, usable, kept, options);
 
-  const Learner learner(samples, options.search,
+  std::optional<Samples> thinned;
+  const Samples& balanced =
+      std::ssize(kept) < samples.size() ? thinned.emplace(select_rows(samples, kept)) : samples;
+  std::erase_if(usable,
+                [&](Index row) { return thinned && !std::ranges::binary_search(kept, row); });
+  const Learner learner(balanced, options.search,
                         learned ? learned->configuration.measures() : std::vector<Measure>());
   if (!learned) learned = learn_uncertified(learner.training());
   if (method == Certification::permutation)
@@ -35,10 +42,8 @@ namespace detail {
   const TrendFit trend = fit_trend(learner.training());
   learned->configuration = with_trend(learned->configuration, learner.training(), trend, seen);
   learned->configuration = with_blank_effects(
-      learned->configuration, samples,
+      learned->configuration, balanced,
       learner.training().design().is_wide() ? trend.log_odds : Vector<>(), options.search.seed);
-  learned->configuration = with_factors(std::move(learned->configuration),
-                                        learner.training().design(), options.search.seed);
   learned->certification = method;
   return std::move(*learned);
 }

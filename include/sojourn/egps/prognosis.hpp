@@ -44,10 +44,7 @@ struct Prognosis {
     result.binomial = binomial_test(in.of(type), in.rows(), p0, Alternative::greater);
     result.goodness_of_fit = goodness_of_fit_test(
         Vector<>{{real(in.of(type)), real(in.rows() - in.of(type))}}, Vector<>{{p0, 1 - p0}});
-    const TwoByTwo table{.a = in.positives,
-                         .b = in.negatives,
-                         .c = overall.positives - in.positives,
-                         .d = overall.negatives - in.negatives};
+    const TwoByTwo table = detail::against_the_rest(in, overall);
     result.chi_square =
         chi_square_test(Matrix<>{{real(table.a), real(table.b)}, {real(table.c), real(table.d)}});
     result.fisher = fisher_test(table);

@@ -68,6 +68,22 @@ namespace detail {
   return moves;
 }
 
+/// A last row that has no follow-up left records how that ended, and is no visit: an exit at the
+/// time of a visit comes first. It is taken out, with its state, if the row before ends alike.
+inline void drop_closing_rows(std::vector<std::vector<Index>>& visits, std::vector<Index>& states,
+                              const Outcomes& outcomes) {
+  for (std::vector<Index>& rows : visits) {
+    if (rows.size() < 2 || outcomes.follow_up.empty()) continue;
+    const std::size_t last = to_size(rows.back());
+    const FollowUp &end = outcomes.follow_up[last],
+                   &before = outcomes.follow_up[to_size(rows.rbegin()[1])];
+    if (end.time != 0 || !(before.time > 0) || before.exit != end.exit) continue;
+    if (end.exit == FollowUp::censored && states[last] != unassigned) continue;
+    states[last] = unassigned;
+    rows.pop_back();
+  }
+}
+
 inline void check_exit_names(const Labels& exits, const Labels& states) {
   for (const std::string& exit : exits)
     require(!states.find(exit), "the exit '", exit, "' has the name of a state; rename it");
@@ -106,10 +122,13 @@ inline void allow_for_censoring(Staging& staging, const std::vector<Wait>& waits
 /// the follow-up of its last visit, unless that took longer than any gap between visits. An
 /// unassigned visit is a step to some unknown stage. Exits are absorbing.
 [[nodiscard]] inline Staging staging(const Configuration& configuration,
-                                     std::span<const Index> states, const Samples& samples,
+                                     std::span<const Index> given, const Samples& samples,
                                      const Outcomes& outcomes) {
-  detail::check_states(configuration, states, samples.size());
+  detail::check_states(configuration, given, samples.size());
   require(!outcomes.visit.empty(), "staging needs the time of each visit");
+  std::vector<std::vector<Index>> visits = visits_by_subject(samples, outcomes);
+  std::vector<Index> states(given.begin(), given.end());
+  detail::drop_closing_rows(visits, states, outcomes);
   Staging result{.stages = detail::ascending(state_risks(configuration))};
   std::erase_if(result.stages,
                 [&](Index state) { return std::ranges::find(states, state) == states.end(); });
@@ -118,7 +137,6 @@ inline void allow_for_censoring(Staging& staging, const std::vector<Wait>& waits
   for (const Index state : result.stages) chain_states.add(names[state]);
   detail::check_exit_names(outcomes.exits, names);
 
-  const std::vector<std::vector<Index>> visits = visits_by_subject(samples, outcomes);
   const std::vector<detail::Wait> waits = detail::waits_after_visits(visits, states, outcomes);
   const detail::NextVisit next(waits);
   for (const std::vector<Index>& rows : visits) {

@@ -62,11 +62,7 @@ struct SubtypeInState {
                                     .total = total});
     Tally own;
     for (const Index row : rows) own.add(samples.status(row));
-    const Tally& all = tallies[to_size(result.state)];
-    const TwoByTwo table{.a = own.positives,
-                         .b = own.negatives,
-                         .c = all.positives - own.positives,
-                         .d = all.negatives - own.negatives};
+    const TwoByTwo table = detail::against_the_rest(own, tallies[to_size(result.state)]);
     result.link_to_status = fisher_test(table);
     result.phi = phi_coefficient(table);
     if (const auto followed = detail::followed(outcomes, rows); !followed.empty())

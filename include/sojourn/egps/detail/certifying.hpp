@@ -75,16 +75,20 @@ namespace sojourn::egps::detail {
   return learned;
 }
 
-/// Learns from half of the subjects, and tests on one of the `usable` rows of each of the others.
+/// Learns from the `kept` rows of half of the subjects, and tests on one of the `usable` rows of
+/// each of the others.
 [[nodiscard]] inline LearnedStates learn_by_split(const Samples& samples,
                                                   const std::vector<Index>& usable,
+                                                  std::span<const Index> kept,
                                                   const LearnOptions& options) {
   const Tally tally = usable_tally(samples);
   require(std::min(tally.positives, tally.negatives) >= 2,
           "a split needs at least 2 rows of each type");
   std::vector<Index> half = stratified_folds(samples, 2, options.search.seed);
   std::array<std::vector<Index>, 2> rows;
-  for (const Index row : usable) rows[to_size(half[to_size(row)])].push_back(row);
+  for (const Index row : usable)
+    if (half[to_size(row)] == 1 || std::ranges::binary_search(kept, row))
+      rows[to_size(half[to_size(row)])].push_back(row);
 
   const Samples seen = select_rows(samples, rows[0]);
   LearnedStates learned = learn_uncertified(Learner(seen, options.search).training());

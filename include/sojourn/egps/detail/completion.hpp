@@ -19,11 +19,29 @@ struct Guesses {
   Matrix<> draws{};  ///< From the same conditional law.
 };
 
+/// `z` has 0 and independent draws where the table is blank.
+inline void guess_by_factors(Guesses& z, const Matrix<>& table, const Matrix<>& loadings,
+                             Random& random) {
+  Matrix<> of_factors(1, loadings.cols());
+  for (Index i = 0; i < table.rows(); ++i) {
+    const std::vector<Index> blanks =
+        indices_where(table.cols(), [&](Index j) { return std::isnan(table(i, j)); });
+    if (blanks.empty()) continue;
+    const std::span<const Index> missing = blanks;
+    const FactorConditional given(loadings, missing);
+    for (double& value : of_factors.reshaped()) value = random.normal();
+    const Matrix<> means = given.means(z.means.row(i));
+    z.means(i, missing) = means;
+    z.draws(i, missing) = means + given.correlated(z.draws(i, missing), of_factors);
+  }
+}
+
 [[nodiscard]] inline Guesses guesses(const Matrix<>& table, const NormalLaw& law, Random& random) {
   Guesses z{.means = law.standardised(table)};
   z.draws = z.means;
   for (Index k = 0; k < table.size(); ++k)
     if (std::isnan(table(k))) z.draws(k) = random.normal();
+  if (law.loadings.size() > 0) guess_by_factors(z, table, law.loadings, random);
   if (law.correlations.size() == 0) return z;
   const Matrix<> precision = inverse_of(law.correlations);
   for (const Pattern& pattern : missing_patterns(table)) {

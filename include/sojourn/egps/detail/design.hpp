@@ -164,10 +164,19 @@ class Design {
   /// The correlations are (Z'Z + p I) / (n + p): p rows' worth of independence keeps them positive
   /// definite, and steady when the rows are few.
   [[nodiscard]] Population population() const {
-    Population result{.correlations = correlations_, .means = means_};
+    Population result{.correlations = correlations_, .means = means_, .loadings = loadings_};
     for (const auto column : given_->values().colwise())
       result.ranges.push_back(has_gaps_ ? range_of(known_values(column)) : range_of(column));
-    if (has_gaps_ || scales_.size() > Population::most_correlated) return result;
+    if (has_gaps_) return result;
+    if (scales_.size() > Population::most_correlated) {
+      const std::vector<Index> some = spread_over(rows(), MissingValueConstants::most_rows);
+      const Matrix<> loadings =
+          factor_loadings(standard_(std::span(some), every), Array<>::Ones(measures()));
+      if (loadings.size() == 0) return result;
+      result.loadings.setZero(scales_.size(), loadings.cols());
+      result.loadings(varying(), every) = loadings;
+      return result;
+    }
     result.correlations = Matrix<>::Zero(scales_.size(), scales_.size());
     result.correlations(varying(), varying()) =
         gram(standard_) / static_cast<double>(rows() + measures());
@@ -201,6 +210,7 @@ class Design {
       means_ = law.means;
       scales_ = law.scales;
       correlations_ = law.correlations;
+      loadings_ = law.loadings;
     } else {
       auto map = sojourn::detail::standardise(standard_);
       means_ = std::move(map.centre);
@@ -228,7 +238,7 @@ class Design {
   const Samples* samples_ = nullptr;
   bool has_gaps_ = false;
   Matrix<> expected_;
-  Matrix<> correlations_;  ///< Only with gaps.
+  Matrix<> correlations_, loadings_;  ///< Only with gaps.
   std::vector<Index> varying_;
   Vector<> means_;
   Vector<> scales_;

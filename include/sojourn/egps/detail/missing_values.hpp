@@ -52,7 +52,9 @@ class Imputer {
       noise = given.correlated(noise);
       means = given.means(law_.standardised(row));
     } else if (population_.loadings.size() > 0) {
-      draw_by_factors(row, missing, means, noise);
+      const FactorConditional given(population_.loadings, missing);
+      noise = given.correlated(noise, noise_.rightCols(population_.loadings.cols()));
+      means = given.means(law_.standardised(row));
     }
     Matrix<> rows = row.replicate(draws, 1);
     for (Index k = 0; const Index j : missing) {
@@ -67,24 +69,6 @@ class Imputer {
   }
 
  private:
-  /// With z = L f + e, where e has the diagonal covariance U, the known measures leave the factors
-  /// f the precision I + L' U^-1 L, and the mean that solves it against L' U^-1 z.
-  void draw_by_factors(const Matrix<>& row, std::span<const Index> missing, Matrix<>& means,
-                       Matrix<>& noise) const {
-    const Matrix<>& loadings = population_.loadings;
-    const Vector<> own = 1 - loadings.rowwise().squaredNorm().array();
-    Matrix<> weighted = own.cwiseInverse().asDiagonal() * loadings;
-    weighted(missing, every).setZero();
-    const Index factors = loadings.cols();
-    const Eigen::LLT<Matrix<>> precision(Matrix<>::Identity(factors, factors) +
-                                         loadings.transpose() * weighted);
-    const Matrix<> lacking = loadings(missing, every);
-    means =
-        (lacking * precision.solve((law_.standardised(row) * weighted).transpose())).transpose();
-    const Matrix<> scatter = precision.matrixU().solve(noise_.rightCols(factors).transpose());
-    noise = noise * own(missing).cwiseSqrt().asDiagonal() + (lacking * scatter).transpose();
-  }
-
   /// Only a measure of two values has a variance near (greatest - mean) (mean - least). States of
   /// version 3 draw every measure from the normal law.
   [[nodiscard]] bool is_binary(Index j) const {

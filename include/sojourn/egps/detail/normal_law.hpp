@@ -14,6 +14,7 @@
 #include <sojourn/egps/configuration.hpp>
 #include <sojourn/egps/detail/algebra.hpp>
 #include <sojourn/egps/detail/constants.hpp>
+#include <sojourn/egps/detail/factors.hpp>
 
 // The normal law of the measures, which says what a row's missing values might be.
 namespace sojourn::egps::detail {
@@ -94,7 +95,8 @@ struct Pattern {
 struct NormalLaw {
   Vector<> means{};
   Vector<> scales{};        ///< 0 for a measure that does not vary.
-  Matrix<> correlations{};  ///< Empty if the measures are taken as independent.
+  Matrix<> correlations{};  ///< Empty if the measures are too many.
+  Matrix<> loadings{};      ///< In their place; empty if no factor stands out.
 
   /// The rows in standard units, with 0 for a missing value.
   [[nodiscard]] Matrix<> standardised(const Matrix<>& rows) const {
@@ -142,11 +144,15 @@ struct NormalLaw {
   using Constants = MissingValueConstants;
   NormalLaw law = independent_law(table);
   const Index p = table.cols();
-  if (p > Population::most_correlated) return law;
   const std::vector<Index> rows = spread_over(table.rows(), Constants::most_rows);
   const Matrix<> sample = table(std::span(rows), every);
-  const std::vector<Pattern> patterns = missing_patterns(sample);
   const Matrix<> known = law.standardised(sample);
+  if (p > Population::most_correlated) {
+    law.loadings =
+        factor_loadings(known, (!sample.array().isNaN()).cast<double>().colwise().mean());
+    return law;
+  }
+  const std::vector<Pattern> patterns = missing_patterns(sample);
 
   Vector<> mean = Vector<>::Zero(p);
   Matrix<> covariance = pairwise_correlations(sample, known);

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <iterator>
 #include <map>
-#include <numbers>
 #include <span>
 #include <utility>
 #include <vector>
@@ -57,12 +56,7 @@ class TrendRegression {
     Vector<> sums = model_.intercept() + (design_.expected() * weights()).array();
     for (Index k = 0; const Term& term : terms_) {
       const double weight = model_.loose_weights()[k++];
-      if (!term.is_bend()) continue;
-      const Index j = term.bend.measure;
-      const auto shares =
-          term.bend.along(design_.samples().values().col(j).array()) / term.bend.width();
-      sums.array() +=
-          weight * design_.given().values().col(j).array().isNaN().select(term.if_blank, shares);
+      if (term.is_bend()) sums += weight * term.column(whole_measure(term.bend.measure));
     }
     if (design_.has_gaps()) sums.array() *= flattening(indices_below(design_.rows()));
     return sums;
@@ -81,6 +75,9 @@ class TrendRegression {
     Vector<> contrast{};  ///< Weights on the columns of Z; empty for a bend.
 
     [[nodiscard]] bool is_bend() const { return contrast.size() == 0; }
+    [[nodiscard]] Vector<> column(const Vector<>& values) const {
+      return values.array().isNaN().select(if_blank, bend.along(values.array()) / bend.width());
+    }
   };
 
   [[nodiscard]] std::span<const Index> rows() const { return rows_; }
@@ -90,11 +87,13 @@ class TrendRegression {
     return TrendConstants::lacking + 2 * std::log(10 * std::max<Index>(columns_.cols(), 1));
   }
 
-  /// In the rows that are fitted: on its scale, and undefined where it is blank.
-  [[nodiscard]] Vector<> measure(Index j) const {
-    return sample_.values().col(j).array().isNaN().select(undefined,
-                                                          design_.samples().values()(rows(), j));
+  /// On its scale, and undefined where it is blank.
+  [[nodiscard]] Vector<> whole_measure(Index j) const {
+    return design_.given().values().col(j).array().isNaN().select(
+        undefined, design_.samples().values().col(j));
   }
+  /// In the rows that are fitted.
+  [[nodiscard]] Vector<> measure(Index j) const { return whole_measure(j)(rows()); }
 
   [[nodiscard]] Vector<> weights() const {
     Vector<> all = model_.weights();
@@ -158,10 +157,9 @@ class TrendRegression {
   bool add_if_it_gains(Term term, const Array<>& residuals) {
     Vector<> column;
     if (term.is_bend()) {
-      const Vector<> shares =
-          term.bend.along(measure(term.bend.measure).array()) / term.bend.width();
-      term.if_blank = known_values(shares).mean();
-      column = shares.array().isNaN().select(term.if_blank, shares);
+      const Vector<> values = measure(term.bend.measure);
+      term.if_blank = term.column(known_values(values)).mean();
+      column = term.column(values);
     } else {
       column = sparse_product(columns_, term.contrast);
     }
@@ -176,11 +174,12 @@ class TrendRegression {
     return true;
   }
 
-  /// A row's risk is the mean over what its blanks might be. If they leave the variance v in the
-  /// log odds, that is about the risk at their means, with its log odds divided by sqrt(1 + pi v /
-  /// 8) (MacKay, 1992).
+  /// A row's risk is the mean over what its blanks might be. That is about the risk at their means,
+  /// with its log odds multiplied by this.
   [[nodiscard]] Array<> flattening(std::span<const Index> some) const {
-    return (1 + std::numbers::pi / 8 * design_.variances_of_blanks(some, weights())).rsqrt();
+    return design_.variances_of_blanks(some, weights())
+        .unaryExpr(&sojourn::detail::logistic_blur)
+        .inverse();
   }
 
   /// Fits again with that in an offset, until it settles. Otherwise the slopes would be too flat.

@@ -145,11 +145,9 @@ inline void check_ignored(const Csv& csv, const std::vector<egps::Measure>& meas
   egps::Outcomes outcomes;
   require(!options.event.empty() || (options.censored.empty() && options.exits.empty()),
           "codes of events need a column of events");
-  if (!options.time.empty()) {
+  if (!options.time.empty())
     read_follow_up(csv, csv.column(options.time), csv.column(options.event), options.censored,
                    options.exits, outcomes);
-    warn_of_follow_up(csv, options, outcomes, warnings);
-  }
   if (!options.subtype.empty()) {
     Categories subtypes = sorted_categories(csv, csv.column(options.subtype), egps::most_subtypes);
     outcomes.subtype = std::move(subtypes.codes);
@@ -171,7 +169,10 @@ inline void check_ignored(const Csv& csv, const std::vector<egps::Measure>& meas
                          "and each subject's first row is taken for its first visit; give --visit");
     }
   }
-  if (samples.has_repeats() && !outcomes.follow_up.empty())
+  if (outcomes.follow_up.empty()) return outcomes;
+  settle_blank_events(samples, outcomes);
+  warn_of_follow_up(csv, options, outcomes, warnings);
+  if (samples.has_repeats())
     RepeatedFollowUp(samples, outcomes).settle(csv, !options.visit.empty(), warnings);
   return outcomes;
 }

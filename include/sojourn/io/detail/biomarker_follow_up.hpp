@@ -20,8 +20,11 @@ class RepeatedFollowUp {
       : records_(&outcomes.follow_up),
         clock_(&outcomes.visit),
         subjects_(visits_by_subject(samples, outcomes)) {
-    for (std::vector<Index>& rows : subjects_)
+    for (std::vector<Index>& rows : subjects_) {
+      if (rows.size() > 1 && !std::isnan(time(rows.back())))
+        (std::isnan(time(rows.front())) ? timed_late_ : timed_early_).push_back(rows.front());
       std::erase_if(rows, [&](Index row) { return std::isnan(time(row)); });
+    }
     std::erase_if(subjects_, [](const std::vector<Index>& rows) { return rows.empty(); });
   }
 
@@ -30,6 +33,10 @@ class RepeatedFollowUp {
   /// mistyped.
   void settle(const Csv& csv, bool dated, std::vector<std::string>& warnings) {
     constexpr double most = 0.5, few = 0.05;
+    if (timed_late_.size() > timed_early_.size())
+      refuse(csv.place(timed_late_.front()),
+             ": most subjects have no follow-up on their first row, ",
+             "from which survival counts; give the time that is left after each sample");
     const auto rises = [&](Index a, Index b) { return time(b) > time(a); };
     const auto ends_by_next = [&](Index a, Index b) {
       return time(a) >= visit(a) && time(a) <= visit(b) + rounding(b) && time(b) >= visit(b);
@@ -128,6 +135,8 @@ class RepeatedFollowUp {
   std::vector<egps::FollowUp>* records_;
   const std::vector<double>* clock_;
   std::vector<std::vector<Index>> subjects_;  // the rows of each that have a record, in order
+  std::vector<Index> timed_late_,
+      timed_early_;  // first rows without and with a record, if the last has one
 };
 
 }  // namespace sojourn::detail

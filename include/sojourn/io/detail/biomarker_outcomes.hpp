@@ -90,7 +90,10 @@ namespace sojourn::detail {
   return exit_of;
 }
 
-/// A row that lacks its time or its event has no record.
+/// Stands for a blank event until a subject's other rows have been seen.
+inline constexpr Index blank_event = -2;
+
+/// A row that lacks its event has `blank_event`.
 inline void read_follow_up(const Csv& csv, Index time, Index event, const std::string& censored,
                            const std::map<std::string, std::string>& names,
                            egps::Outcomes& outcomes) {
@@ -119,7 +122,26 @@ inline void read_follow_up(const Csv& csv, Index time, Index event, const std::s
     const double wait = csv.number(row, time, {.missing = true});
     if (wait < 0) refuse(csv.place(row, time), ": the time is negative");
     outcomes.follow_up.push_back(
-        code < 0 ? egps::FollowUp{} : egps::FollowUp{.time = wait, .exit = exit_of[to_size(code)]});
+        {.time = wait, .exit = code < 0 ? blank_event : exit_of[to_size(code)]});
+    ++row;
+  }
+}
+
+/// A blank event says that nothing has happened yet, if a later row of the subject has one.
+/// Otherwise the row has no record.
+inline void settle_blank_events(const egps::Samples& samples, egps::Outcomes& outcomes) {
+  std::vector<double> last_known(to_size(samples.subjects()), -infinity);
+  const auto when = [&](Index row) {
+    return outcomes.visit.empty() ? 0.0 : outcomes.visit[to_size(row)];
+  };
+  for (Index row = 0; const egps::FollowUp& record : outcomes.follow_up) {
+    double& last = last_known[to_size(samples.subject(row))];
+    if (record.exit != blank_event) last = std::max(last, when(row));
+    ++row;
+  }
+  for (Index row = 0; egps::FollowUp & record : outcomes.follow_up) {
+    const bool is_followed = when(row) < last_known[to_size(samples.subject(row))];
+    if (record.exit == blank_event) record = {.time = is_followed ? record.time : undefined};
     ++row;
   }
 }

@@ -65,7 +65,7 @@ inline void warn_of_doubtful_measures(const Csv& csv, const egps::Samples& sampl
   }
   if (constant.size() > 0)
     warnings.push_back(text(csv.place(-1), ": nothing is learned from ", constant.listed(),
-                            ", since no usable row differs there"));
+                            ", unless from blanks, since no usable row has another value"));
   if (doubtful.size() > 0)
     warnings.push_back(text(csv.place(-1), ": the categories include ", doubtful.listed(),
                             "; write NA where a value is missing"));
