@@ -136,3 +136,24 @@ TEST_CASE("the danger just after an operation is learned, whenever that comes") 
   CHECK_THAT(risk_after_month_10(10), WithinAbs(1 - std::pow(0.88 * 0.995, 3), 0.04));
   CHECK_THAT(risk_after_month_10(2), WithinAbs(1 - std::pow(0.995, 6), 0.015));
 }
+
+TEST_CASE("visits that only a crisis brings are not lost in silence") {
+  const auto visits = [](double chance_if_extra) {
+    DataTable table{.variables = {{.name = "crisis", .levels = {"no", "yes"}}}};
+    Random random(9);
+    const auto add = [&](Index subject, double time, double chance) {
+      table.subject.push_back(subject);
+      table.time.push_back(time);
+      table.variables[0].codes.push_back(random.uniform() < chance ? 1 : 0);
+    };
+    for (Index subject = 0; subject < 200; ++subject)
+      for (int year = 0; year < 6; ++year) {
+        add(subject, year, 0.03);
+        if (random.uniform() < 0.15) add(subject, year + random.uniform(), chance_if_extra);
+      }
+    return table;
+  };
+  CHECK(learn_network(visits(0.03)).warnings.empty());
+  CHECK_THROWS_WITH(learn_network(visits(1)), mentions("'crisis' is yes come between others"));
+  CHECK_THAT(learn_network(visits(1), {.slice_length = 1}).warnings.at(0), mentions("lose them"));
+}

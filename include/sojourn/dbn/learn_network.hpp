@@ -108,6 +108,7 @@ namespace detail {
 inline void warn_of_structure(const Study& study, const StructureLearner& learner,
                               LearnedNetwork& learned) {
   const Nodes& nodes = learned.network.nodes();
+  learned.warnings = study.warnings();
   Labels alike, scarce;
   for (std::size_t node = 0; node < study.measures(); ++node) {
     if (nodes.state_count(node) == 1) alike.add(nodes.name(node));

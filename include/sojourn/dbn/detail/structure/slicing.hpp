@@ -82,6 +82,21 @@ class Slicing {
     return result;
   }
 
+  /// Each visit whose value no slice takes, with the one that stands in its place.
+  [[nodiscard]] std::vector<std::pair<std::size_t, std::size_t>> displaced(
+      const Variable& variable) const {
+    std::vector<std::pair<std::size_t, std::size_t>> pairs;
+    for (std::size_t subject = 0; !table_->intervals && subject < subjects(); ++subject) {
+      const std::vector<std::size_t> kept = nearest_rows(variable, subject);
+      for (const std::size_t row : visits(subject)) {
+        const std::size_t other = kept[std::min(slice_of(row), kept.size() - 1)];
+        if (other != row && other != none && !std::isnan(variable.value(row)))
+          pairs.emplace_back(row, other);
+      }
+    }
+    return pairs;
+  }
+
   /// The slices that have a visit. Other visits only fill their gaps, or come too late.
   [[nodiscard]] Index visited_slices() const {
     if (table_->intervals) return to_index(starts_.back());

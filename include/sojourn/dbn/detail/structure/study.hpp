@@ -9,6 +9,7 @@
 
 #include <sojourn/core/detail/indices.hpp>
 #include <sojourn/dbn/detail/structure/counting.hpp>
+#include <sojourn/dbn/detail/structure/lost_visits.hpp>
 #include <sojourn/dbn/detail/structure/past_event.hpp>
 #include <sojourn/dbn/detail/structure/period_node.hpp>
 #include <sojourn/dbn/detail/structure/slicing.hpp>
@@ -50,6 +51,7 @@ class Study {
     for (std::size_t node = 0; node < size(); ++node) {
       constant_[node] = slicing_->is_constant(table_.variables[node]);
       sliced_.push_back(slicing_->sliced(table_.variables[node], constant_[node]));
+      if (!constant_[node]) check_losses(table_.variables[node], *slicing_);
     }
     if (!table_.outcome && slicing_->starts().back() == subjects())
       throw NoEstimate(text("with slices of length ", slicing_->length(), ", no subject has two"));
@@ -65,6 +67,7 @@ class Study {
   [[nodiscard]] const StructureOptions& options() const { return *options_; }
   [[nodiscard]] const std::optional<Slicing>& slicing() const { return slicing_; }
   [[nodiscard]] const Labels& names() const { return names_; }
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
   /// The number of nodes, less the outcome.
   [[nodiscard]] std::size_t size() const { return to_size(names_.size()); }
@@ -231,6 +234,16 @@ class Study {
             "'", name, "' has no value at all");
   }
 
+  /// Only a length that the user chose may lose most of some value.
+  void check_losses(const Variable& variable, const Slicing& slicing) {
+    const std::optional<std::string> loss = lost_values(variable, slicing);
+    if (!loss) return;
+    require(options_->slice_length.has_value(), *loss,
+            "; give such episodes as (start, stop] intervals, or choose a --slice-length, or leave "
+            "the column out");
+    warnings_.push_back(*loss);
+  }
+
   void add_node(Variable by_slice) {
     std::string& name = by_slice.name;
     while (names_.find(name) || (table_.outcome && table_.outcome->name == name)) name += '_';
@@ -253,8 +266,8 @@ class Study {
       if ((is_ordered(node) || states == 2) && add(usual_level(sliced_[node], starts))) continue;
       if (!table_.outcome || states > few_values) continue;
       if (states == 2) add(past_event(sliced_[node], starts, *table_.outcome));
-      for (Code state = 0; state < states; ++state)
-        add(TimeInState(sliced_[node], state, starts).variable(*table_.outcome));
+      for (Index state = 0; state < states; ++state)
+        add(TimeInState(sliced_[node], static_cast<Code>(state), starts).variable(*table_.outcome));
     }
   }
 
@@ -306,6 +319,7 @@ class Study {
   DataTable table_;
   const StructureOptions* options_;
   Labels names_;
+  std::vector<std::string> warnings_;
   std::optional<Slicing> slicing_;
   std::vector<Variable> sliced_;
   std::vector<bool> constant_;        // for each measure
