@@ -247,3 +247,20 @@ TEST_CASE("two assays are related by the few rows that have both") {
   values.col(1).tail(380).setConstant(undefined);
   CHECK_THAT(egps::detail::fit_normal_law(values).correlations(0, 1), WithinAbs(0.9, 0.1));
 }
+
+TEST_CASE("a blank has the overall risk, though most values lie at one end") {
+  const bool is_scale = GENERATE(false, true);
+  const double share_blank = GENERATE(0.0, 0.05);
+  Random random(14);
+  Matrix<> values = simulated::normal_values(2000, 2, random);
+  std::vector<Status> status;
+  for (double& x : values.col(0)) {
+    const bool is_off = random.uniform() < 0.2;
+    status.push_back(simulated::draw_status(is_off ? 0.85 : 0.05, random));
+    const double distance = is_scale ? std::ceil(12 * random.uniform()) : std::exp(2 + x);
+    x = is_scale ? 15 - (is_off ? distance : 0) : is_off ? distance : 0;
+    if (random.uniform() < share_blank) x = undefined;
+  }
+  const Configuration found = learned_from({simulated::numbered_measures(2), values, status});
+  CHECK_THAT(risk(found, Matrix<>{{undefined, 0}})[0], WithinAbs(0.2 * 0.85 + 0.8 * 0.05, 0.04));
+}

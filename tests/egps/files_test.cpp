@@ -153,7 +153,7 @@ TEST_CASE("a model file of version 1 is still read") {
   CHECK_THAT(risks[1], WithinRel(0.40554734572234724, 1e-14));
 
   const auto changed = std::bind_front(states_with, content);
-  CHECK_THROWS_WITH(changed("/version", 7), mentions("newer"));
+  CHECK_THROWS_WITH(changed("/version", 8), mentions("newer"));
   CHECK_THROWS_WITH(changed("/version", 3), mentions("'range' is missing"));
   CHECK_THROWS_WITH(changed("/version", 2), mentions("'trend' is missing"));
   CHECK_THROWS_WITH(changed("/trend", 1), mentions("version 1 has no trend"));
@@ -313,4 +313,17 @@ TEST_CASE("a model file of version 6 keeps the trend's bends") {
   CHECK_THROWS_WITH(changed("/version", 5), mentions("version 5 has no bends"));
   CHECK_THROWS_WITH(changed("/trend/bends/0/measure", 2), mentions("one of the measures"));
   CHECK_THROWS_WITH(changed("/trend/bends/0/to", 100), mentions("below"));
+}
+
+TEST_CASE("a model file of version 7 keeps a heap") {
+  const std::string content = read_file(in_repository("tests/data/models/states_v7.json"));
+  const Configuration saved = states_of(content);
+  CHECK(states_text(saved) == content);
+  const Matrix<> chances = membership(saved, Matrix<>{{undefined, 60}}, {.softness = 0});
+  CHECK_THAT(chances(0, 1), WithinAbs(0.82, 1.0 / 64));  // the share at the top of the scale
+
+  const auto changed = std::bind_front(states_with, content);
+  CHECK_THROWS_WITH(changed("/version", 6), mentions("version 6 has no heaps"));
+  CHECK_THROWS_WITH(changed("/heaps/0/measure", 2), mentions("each heap"));
+  CHECK_THROWS_WITH(changed("/heaps/0/share", 1), mentions("between 0 and 1"));
 }

@@ -107,7 +107,8 @@ class Configuration {
     for (const Measure& measure : measures_)
       if (measure.is_logarithmic()) check_log_scale(measure);
     if (!trend_.empty()) check_trend();
-    if (!population_.empty() || population_.means.size() + population_.correlations.size() > 0)
+    if (!population_.empty() || !population_.heaps.empty() ||
+        population_.means.size() + population_.correlations.size() > 0)
       check_population();
     if (!blanks_.empty()) check_blanks();
   }
@@ -203,6 +204,10 @@ class Configuration {
               measures_[j++].name, "' must be finite, and lie between its least and its greatest");
     require(population_.centres().size() == scales_.size() && population_.means.allFinite(),
             "each measure needs one finite mean");
+    for (Index last = -1; const auto& [measure, at_top, share] : population_.heaps)
+      require(measure > std::exchange(last, measure) && measure < scales_.size() && share > 0 &&
+                  share < 1,
+              "each heap needs a later measure than the last, and a share between 0 and 1");
     const Matrix<>& r = population_.correlations;
     const Matrix<>& loadings = population_.loadings;
     require(loadings.size() == 0 || (r.size() == 0 && loadings.rows() == scales_.size() &&
@@ -312,6 +317,9 @@ class Configuration {
     population.correlations = Matrix<>::Identity(wider.size(), wider.size());
     population.correlations(places, places) = known.correlations;
   }
+  population.heaps = known.heaps;
+  for (Heap& heap : population.heaps) heap.measure = places[to_size(heap.measure)];
+  std::ranges::sort(population.heaps, {}, &Heap::measure);
   if (known.loadings.size() > 0) {
     population.loadings.setZero(wider.size(), known.loadings.cols());
     population.loadings(places, detail::every) = known.loadings;

@@ -1,4 +1,6 @@
 #pragma once
+#include <algorithm>
+#include <cmath>
 #include <set>
 #include <span>
 #include <utility>
@@ -54,14 +56,20 @@ struct Strays {
 
 namespace detail {
 
-/// Far values that mostly differ are no code. If they also go plainly with the status, they are no
-/// slips either, but the few patients whom a marker gives away.
+/// A code is negative, or begins as 777, 888 and 999 do. A ceiling such as 20,000 does not.
+[[nodiscard]] inline bool may_be_code(double value) {
+  return !(value > 0) || value >= 7 * std::pow(10.0, std::floor(std::log10(value)));
+}
+
+/// Far values that mostly differ, or that look like none, are no code. If they also go plainly with
+/// the status, they are no slips either, but the few patients whom a marker gives away.
 [[nodiscard]] inline bool seem_real(const Vector<>& values, const Tally& marked,
                                     const Tally& overall) {
   constexpr double unlikely = 0.01;
   const std::set<double> distinct(values.begin(), values.end());
-  return 2 * std::ssize(distinct) > values.size() && marked.rows() > 0 &&
-         fisher_test(against_the_rest(marked, overall)).p < unlikely;
+  return (2 * std::ssize(distinct) > values.size() ||
+          std::ranges::none_of(distinct, may_be_code)) &&
+         marked.rows() > 0 && fisher_test(against_the_rest(marked, overall)).p < unlikely;
 }
 
 }  // namespace detail

@@ -47,6 +47,14 @@ struct BlankTerm {
 /// Empty if blanks say nothing.
 using BlankEffects = std::vector<BlankTerm>;
 
+/// A large share of a measure's values that lie at one end of its range, as at a limit of
+/// detection.
+struct Heap {
+  Index measure = 0;
+  bool at_top = false;
+  double share = 0.0;
+};
+
 /// The measures of the rows learned from, by which a new row's far and missing values are judged.
 struct Population {
   static constexpr Index most_correlated = 64;
@@ -60,6 +68,7 @@ struct Population {
   bool withholds = false;
   /// In place of correlations: those of each measure (in rows) with a few common factors; or empty.
   Matrix<> loadings{};
+  std::vector<Heap> heaps{};  ///< In the order of their measures.
 
   [[nodiscard]] bool empty() const { return ranges.empty(); }
   [[nodiscard]] Vector<> centres() const {

@@ -11,11 +11,11 @@
 
 // E-GPS states as a model file. Version 2 adds the trend, version 3 the measures' ranges and
 // correlations, version 4 log scales, exact faces and a risk for every row, version 5 the
-// effects of blanks, and version 6 the trend's bends and a wide table's factors. States are written
-// in the earliest version that holds them.
+// effects of blanks, version 6 the trend's bends and a wide table's factors, and version 7 heaps.
+// States are written in the earliest version that holds them.
 namespace sojourn {
 
-inline constexpr ModelFormat states_format{.name = "sojourn.states", .version = 6};
+inline constexpr ModelFormat states_format{.name = "sojourn.states", .version = 7};
 
 [[nodiscard]] inline Json tally_json(const egps::Tally& tally) {
   return {{"negatives", tally.negatives}, {"positives", tally.positives}};
@@ -70,14 +70,16 @@ inline constexpr ModelFormat states_format{.name = "sojourn.states", .version = 
   if (!population.empty() && population.correlations.size() > 0)
     body["correlations"] = json_array(population.correlations);
   if (population.loadings.size() > 0) body["loadings"] = json_array(population.loadings);
+  for (const auto& [measure, at_top, share] : population.heaps)
+    body["heaps"].push_back({{"measure", measure}, {"at_top", at_top}, {"share", share}});
   if (!configuration.blanks().empty()) body["blanks"] = detail::blanks_json(configuration.blanks());
   return model_text({.name = states_format.name, .version = version}, std::move(body));
 }
 
 [[nodiscard]] inline egps::Configuration read_states(const ModelFile& file) {
   const JsonNode root = file.root();
-  root.allow_only(
-      {"format", "version", "measures", "states", "trend", "correlations", "loadings", "blanks"});
+  root.allow_only({"format", "version", "measures", "states", "trend", "correlations", "loadings",
+                   "heaps", "blanks"});
   require(file.version() > 1 || !root.find("trend"), root.place(), ": version 1 has no trend");
   const bool has_trend = file.version() == 2 || root.find("trend");
   const egps::Trend trend =

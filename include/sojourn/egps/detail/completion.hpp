@@ -7,6 +7,7 @@
 
 #include <sojourn/core/random.hpp>
 #include <sojourn/core/types.hpp>
+#include <sojourn/egps/detail/heaps.hpp>
 #include <sojourn/egps/detail/normal_law.hpp>
 
 // Fills the missing values of the rows learned from. A value is filled from its row's other
@@ -58,7 +59,8 @@ inline void guess_by_factors(Guesses& z, const Matrix<>& table, const Matrix<>& 
 /// The table that states are sought in. A missing value is its conditional mean, kept within the
 /// known values, or the nearer of them if there are only two. But means crowd together, and where
 /// they are most of a column, or are `telling` of the status, a state could be made of them alone.
-/// There a value is drawn instead: the known value that has the quantile of a normal draw.
+/// And beside a heap, a mean is a value that few have. There a value is drawn instead: the known
+/// value that has the quantile of a normal draw.
 [[nodiscard]] inline Matrix<> completed(Matrix<> table, const NormalLaw& law, const Guesses& z,
                                         std::span<const Index> telling) {
   for (Index j = 0; j < table.cols(); ++j) {
@@ -68,7 +70,9 @@ inline void guess_by_factors(Guesses& z, const Matrix<>& table, const Matrix<>& 
     const double least = known.minCoeff();
     const double greatest = known.maxCoeff();
     const bool is_binary = (known.array() == least || known.array() == greatest).all();
-    const bool is_drawn = 2 * known.size() < table.rows() || std::ranges::binary_search(telling, j);
+    const bool is_drawn = 2 * known.size() < table.rows() ||
+                          std::ranges::binary_search(telling, j) ||
+                          heap_of(known, j, {least, known.mean(), greatest}).has_value();
     if (is_drawn) std::sort(known.begin(), known.end());
     const auto filling = [&](Index i) {
       if (is_drawn) {

@@ -15,6 +15,7 @@
 #include <sojourn/egps/detail/algebra.hpp>
 #include <sojourn/egps/detail/completion.hpp>
 #include <sojourn/egps/detail/constants.hpp>
+#include <sojourn/egps/detail/heaps.hpp>
 #include <sojourn/egps/detail/log_scales.hpp>
 #include <sojourn/egps/detail/ranking.hpp>
 #include <sojourn/egps/samples.hpp>
@@ -165,8 +166,11 @@ class Design {
   /// definite, and steady when the rows are few.
   [[nodiscard]] Population population() const {
     Population result{.correlations = correlations_, .means = means_, .loadings = loadings_};
-    for (const auto column : given_->values().colwise())
+    for (Index j = 0; const auto column : given_->values().colwise()) {
       result.ranges.push_back(has_gaps_ ? range_of(known_values(column)) : range_of(column));
+      if (const auto heap = heap_of(column, j++, result.ranges.back()))
+        result.heaps.push_back(*heap);
+    }
     if (has_gaps_) return result;
     if (scales_.size() > Population::most_correlated) {
       const std::vector<Index> some = spread_over(rows(), MissingValueConstants::most_rows);

@@ -11,6 +11,7 @@
 #include <sojourn/core/random.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/configuration.hpp>
+#include <sojourn/egps/detail/heaps.hpp>
 #include <sojourn/egps/detail/normal_law.hpp>
 #include <sojourn/egps/detail/prediction.hpp>
 #include <sojourn/egps/detail/ranking.hpp>
@@ -31,9 +32,9 @@ class Imputer {
         noise_(draws, law_.scales.size() + population_.loadings.cols()) {
     if (population_.correlations.size() > 0) precision_ = inverse_of(population_.correlations);
 
-    std::vector<double> quantiles(to_size(draws));
-    for (double k = 0.5; double& value : quantiles)
+    for (double k = 0.5; double& value : quantiles_)
       value = quantile(boost::math::normal(), k++ / draws);
+    std::vector<double> quantiles = quantiles_;
     Random random(0);  // the same for every row, so that its prediction depends on no other
     for (auto column : noise_.colwise()) {
       random.shuffle(quantiles);
@@ -60,7 +61,10 @@ class Imputer {
     for (Index k = 0; const Index j : missing) {
       const double mean = law_.means[j] + law_.scales[j] * means(k);
       const auto scatter = noise.col(k++);
-      if (is_binary(j))
+      const auto heap = std::ranges::lower_bound(population_.heaps, j, {}, &Heap::measure);
+      if (heap != population_.heaps.end() && heap->measure == j)
+        rows.col(j) = heaped(*heap, mean, scatter);
+      else if (is_binary(j))
         rows.col(j) = two_valued(population_.ranges[to_size(j)], mean, scatter);
       else
         rows.col(j) = mean + law_.scales[j] * scatter.array();
@@ -79,6 +83,23 @@ class Imputer {
            std::pow(law_.scales[j], 2) > near * (greatest - mean) * (mean - least);
   }
 
+  /// Values with this mean, which rise with `scatter`.
+  [[nodiscard]] Vector<> heaped(const Heap& heap, double mean, const VectorView& scatter) const {
+    const Index j = heap.measure;
+    const Measure& measure = configuration_.measures()[to_size(j)];
+    const LearnedRange& range = population_.ranges[to_size(j)];
+    const double value = heap.at_top ? range.greatest : range.least, away = heap.at_top ? -1 : 1;
+    const double end = measure.is_logarithmic() ? measure.log(value) : value;
+    const HeapedLaw law(heap.share, std::max(away * (law_.means[j] - end), least_scale),
+                        law_.scales[j]);
+    const double unexplained = std::min(1.0, scatter.squaredNorm() / draws);
+    const std::vector<Index> order = ascending(away * scatter);
+    Vector<> values(draws);
+    values(std::span(order)) =
+        end + away * law.distances(away * (mean - end), unexplained, quantiles_);
+    return values;
+  }
+
   /// The ends of a range in the shares that have this mean; the greater where `scatter` is.
   [[nodiscard]] static Vector<> two_valued(const LearnedRange& range, double mean,
                                            const VectorView& scatter) {
@@ -94,6 +115,7 @@ class Imputer {
   const Configuration& configuration_;
   const Population& population_;
   NormalLaw law_;
+  std::vector<double> quantiles_ = std::vector<double>(draws);
   Matrix<> noise_;
   Matrix<> precision_;
 };

@@ -135,6 +135,7 @@ template <class Enum>
 
 /// The earliest version that holds these states.
 [[nodiscard]] inline int states_version(const egps::Configuration& configuration) {
+  if (!configuration.population().heaps.empty()) return 7;
   if (!configuration.trend().bends.empty() || configuration.population().loadings.size() > 0)
     return 6;
   if (!configuration.blanks().empty()) return 5;
@@ -151,6 +152,14 @@ template <class Enum>
 
 [[nodiscard]] inline egps::Population read_population(const JsonNode& root, int version) {
   egps::Population population{.withholds = version == 3};
+  if (const auto heaps = root.find("heaps")) {
+    require(version >= 7, root.place(), ": version ", version, " has no heaps");
+    for (const JsonNode& heap : heaps->items()) {
+      heap.allow_only({"measure", "at_top", "share"});
+      population.heaps.push_back(
+          {heap["measure"].integer(), heap["at_top"].boolean(), heap["share"].number()});
+    }
+  }
   if (const auto loadings = root.find("loadings")) {
     require(version >= 6, root.place(), ": version ", version, " has no loadings");
     population.loadings = loadings->matrix();
