@@ -195,6 +195,24 @@ TEST_CASE("any one of many flags may be as bad as several") {
   CHECK(learned.interactions[0].parents.size() == 9);
 }
 
+TEST_CASE("a category that one case has, or none, does not settle a target") {
+  TargetCases cases(1000, 1, [](Array<>& x, Random& random) {
+    toss_coins(x, 0.5, random);
+    return weights_for(2 * x[0] - 3);
+  });
+  Variable& type = cases.table.variables[0];
+  const auto& y = cases.table.variables[1].codes;
+  type.levels = {"0", "1", "once", "never"};
+  type.codes[to_size(std::ranges::find(y, 1) - y.begin())] = 2;
+  const Network network = learn_network(cases.table, {.required = {{"y", "x0"}}}).network;
+  const auto risk = [&](const char* state) {
+    return posterior(network, Evidence(network, {{0, "x0", state}}))("y", "1")[0];
+  };
+  const double overall = static_cast<double>(std::ranges::count(y, 1)) / 1000;
+  CHECK_THAT(risk("once"), WithinAbs((1 + 2 * overall) / 3, 0.01));
+  CHECK_THAT(risk("never"), WithinAbs(overall, 0.05));
+}
+
 TEST_CASE("a target's causes become its parents, and its signs stay its children") {
   TargetCases cases(5000, 13, [](Array<>& x, Random& random) {
     toss_coins(x, 0.5, random);

@@ -13,6 +13,7 @@
 #include <sojourn/dbn/detail/structure/gap_rounds.hpp>
 #include <sojourn/dbn/detail/structure/logistic_parents.hpp>
 #include <sojourn/dbn/detail/structure/outcome_model.hpp>
+#include <sojourn/dbn/detail/structure/rare_states.hpp>
 #include <sojourn/dbn/detail/structure/target_review.hpp>
 
 namespace sojourn::dbn::detail {
@@ -278,6 +279,9 @@ class StructureLearner {
       if (rules_[slice].empty()) continue;
       Counts own = zero_counts(blank);
       own[slice] = counts_[slice];
+      for (std::size_t node = 0; !study_->is_dynamic() && node < nodes_.size(); ++node)
+        shrink_rare_states(own[slice][node], to_index(nodes_.state_count(node)),
+                           2 * study_->options().prior);
       tables_[slice] = maximiser.step(blank, own).next.tables()[slice];
     }
   }
