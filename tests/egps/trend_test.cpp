@@ -196,3 +196,20 @@ TEST_CASE("the trend finds the change between two nearly equal measures") {
   CHECK_THAT(trend.slopes[1], WithinAbs(15, 4));
   CHECK_THAT(trend.slopes[0] + trend.slopes[1], WithinAbs(0, 0.3));
 }
+
+TEST_CASE("a recessive genotype is found among thirty idle ones") {
+  Random random(GENERATE(1U, 2U, 3U, 4U));
+  Matrix<> values(1000, 31);
+  for (double& copies : values.reshaped()) {
+    copies = 0;
+    for (int parent = 0; parent < 2; ++parent) copies += random.uniform() < 0.2 ? 1 : 0;
+  }
+  std::vector<Status> status;
+  for (const double copies : values.col(0))
+    status.push_back(simulated::draw_status(copies == 2 ? 0.82 : 0.12, random));
+  const Configuration found = learn_states({simulated::numbered_measures(31), values, status},
+                                           {.certify = Certification::none})
+                                  .configuration;
+  values.col(0).setConstant(2);
+  CHECK_THAT(risk(found, values).mean(), WithinAbs(0.82, 0.2));
+}

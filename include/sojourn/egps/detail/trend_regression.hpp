@@ -3,6 +3,8 @@
 #include <cmath>
 #include <iterator>
 #include <map>
+#include <optional>
+#include <set>
 #include <span>
 #include <utility>
 #include <vector>
@@ -65,7 +67,7 @@ class TrendRegression {
   /// Twice the effective parameters; and for a term that was sought, what it had to gain.
   [[nodiscard]] double cost() const {
     return Costs::weight * (model_.effective_weights() + 1) +
-           needed() * static_cast<double>(terms_.size());
+           needed() * static_cast<double>(sought());
   }
 
  private:
@@ -81,6 +83,9 @@ class TrendRegression {
   };
 
   [[nodiscard]] std::span<const Index> rows() const { return rows_; }
+
+  /// The terms but the bent measures' lines.
+  [[nodiscard]] Index sought() const { return std::ssize(terms_) - std::ssize(bent_); }
 
   /// In deviance. A measure's bends are about as many tries as it has segments.
   [[nodiscard]] double needed() const {
@@ -126,7 +131,7 @@ class TrendRegression {
     for (Index j = 0; j < sample_.values().cols(); ++j) searches.emplace(j, measure(j));
     const std::vector<Vector<>> pairs = contrasts();
     const double worth_a_fit = needed() / 2;
-    while (std::ssize(terms_) < TrendConstants::most_terms) {
+    while (sought() < TrendConstants::most_terms) {
       const Array<> p = model_.chances(), residuals = status_.array() - p, w = p * (1 - p);
       BendSearch::Offer best;
       Term term;
@@ -167,10 +172,18 @@ class TrendRegression {
         sample_.has_repeats() ? design_effect(sample_, model_.unexplained(column), residuals) : 1;
     RidgeLogistic with = model_;
     with.add_loose(column);
-    if (!((model_.criterion() - with.criterion()) / std::max(effect, effect_) > needed()))
+    // A bend may need a steep line beside it, which the ridge of many idle measures would forbid.
+    std::optional<Index> line;
+    if (term.is_bend() && !bent_.contains(term.bend.measure))
+      line = design_.column_of(term.bend.measure);
+    if (line) with.add_loose(columns_.col(*line));
+    if (!((model_.criterion() - with.criterion()) / std::max(effect, effect_) >
+          needed() + (line ? Costs::weight : 0)))
       return false;
     model_ = std::move(with);
+    if (line) bent_.insert(term.bend.measure);
     terms_.push_back(std::move(term));
+    if (line) terms_.push_back({.contrast = Vector<>::Unit(columns_.cols(), *line)});
     return true;
   }
 
@@ -199,6 +212,7 @@ class TrendRegression {
   Matrix<> columns_;
   Vector<> status_;
   std::vector<Term> terms_;
+  std::set<Index> bent_;  // the measures whose lines escape the ridge too
   RidgeLogistic model_;
   double effect_ = 1.0;
 };
