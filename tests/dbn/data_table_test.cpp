@@ -101,6 +101,19 @@ TEST_CASE("columns that were filled in with hindsight are refused") {
   CHECK(ignoring({"cause", "relapse"}).table.variables.size() == 1);
 }
 
+TEST_CASE("the time of another event is refused, though it is blank for those who have none") {
+  std::string content = "time,dead,relapse,age\n";
+  for (int id = 0; id < 200; ++id) {
+    const int end = 10 + 7 * id;
+    content += text(end, ",", id % 3 == 0 ? 1 : 0, ",",
+                    id % 2 == 0 ? text(end * (id % 7 + 1) / 8) : "", ",", 30 + id * id % 53, "\n");
+  }
+  const Csv csv(content, "t.csv");
+  CHECK_THROWS_WITH(read_data_table(csv, {.time = "time", .event = "dead"}),
+                    mentions("'relapse'") && mentions("hardly ever exceeds"));
+  CHECK_NOTHROW(read_data_table(csv, {.time = "time", .event = "dead", .ignore = {"relapse"}}));
+}
+
 TEST_CASE("a category that only the row of an exit has is no state") {
   const DataFile file = visits_in("id,day,stage,dead\na,0,well,0\na,5,gone,1\nb,0,ill,0\n");
   CHECK(file.table.variables.at(0).levels == Labels{"ill", "well"});

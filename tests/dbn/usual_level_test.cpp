@@ -157,3 +157,26 @@ TEST_CASE("visits that only a crisis brings are not lost in silence") {
   CHECK_THROWS_WITH(learn_network(visits(1)), mentions("'crisis' is yes come between others"));
   CHECK_THAT(learn_network(visits(1), {.slice_length = 1}).warnings.at(0), mentions("lose them"));
 }
+
+TEST_CASE("a few slips in recording a fixed trait do not flatten the prognosis") {
+  DataTable table{.variables = {{.name = "trait", .levels = {"no", "yes"}}}};
+  Outcome outcome = {.name = "status", .exits = {"dead"}};
+  Random random(10);
+  for (Index subject = 0; subject < 1500; ++subject) {
+    const bool has_it = random.uniform() < 0.3;
+    const double death = random.exponential() / (has_it ? 0.15 : 0.015);
+    for (int visit = 0; visit < std::min(death, 16.0); ++visit) {
+      table.subject.push_back(subject);
+      table.time.push_back(visit);
+      table.variables[0].codes.push_back(has_it != (random.uniform() < 0.02) ? 1 : 0);
+    }
+    outcome.end.push_back(std::min(death, 16.0));
+    outcome.exit.push_back(death < 16 ? 0 : Outcome::censored);
+  }
+  table.outcome = outcome;
+  const Network network = learn_network(table).network;
+  const double real = 0.3 * 0.98 / (0.3 * 0.98 + 0.7 * 0.02);
+  CHECK_THAT(
+      outcome_risks(network, Evidence(network, {{0, "trait", "yes"}}), {12}, {.paths = 4000})(0, 0),
+      WithinAbs(real * std::exp(-1.8) + (1 - real) * std::exp(-0.18), 0.08));
+}

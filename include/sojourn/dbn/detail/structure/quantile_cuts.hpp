@@ -64,4 +64,23 @@ using sojourn::detail::to_digits;
   return cuts;
 }
 
+/// Weights under which quantiles make the bins that lose least in squared error: the cube root of
+/// the density (Panter and Dite, 1951). So a stretch that few values lie in is not left in one bin.
+[[nodiscard]] inline std::vector<std::pair<double, double>> weighted_for_error(
+    const std::vector<double>& values) {
+  constexpr double cells = 30;
+  std::vector<std::pair<double, double>> weighted;
+  if (values.empty()) return weighted;
+  const auto [least, greatest] = std::ranges::minmax(values);
+  const auto cell = [least = least, width = (greatest - least) / cells + 1e-12](double x) {
+    return static_cast<std::size_t>((x - least) / width);
+  };
+  std::vector<double> counts(cell(greatest) + 1);
+  for (const double value : values) ++counts[cell(value)];
+  weighted.reserve(values.size());
+  for (const double value : values)
+    weighted.emplace_back(value, std::pow(counts[cell(value)], -2.0 / 3));
+  return weighted;
+}
+
 }  // namespace sojourn::dbn::detail

@@ -308,12 +308,15 @@ class Study {
     const LearnedRange range = learned_range(Vector<>::Map(values.data(), std::ssize(values)));
     if (const auto given = options_->cuts.find(variable.name); given != options_->cuts.end())
       return {given->second, range};
+    const Index bins = std::max(options_->bins, node < measures() ? 2 : least_level_bins);
+    // The running means of categories crowd at the ends, and what lies between tells most.
+    if (!by_slice(source(node)).is_numeric())
+      return {quantile_cuts(weighted_for_error(values), bins), range};
     std::vector<std::pair<double, double>> weighted;
     for (const auto* group : {&values, &before_exit})
       for (const double value : *group)
         weighted.emplace_back(value, 1 / static_cast<double>(group->size()));
-    const Index least_bins = node < measures() ? 2 : least_level_bins;
-    return {quantile_cuts(std::move(weighted), std::max(options_->bins, least_bins)), range};
+    return {quantile_cuts(std::move(weighted), bins), range};
   }
 
   DataTable table_;

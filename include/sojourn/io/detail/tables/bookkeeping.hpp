@@ -58,6 +58,9 @@ class BookkeepingCheck {
     if (variable.is_numeric() && is_censored_time(variable))
       return "often equals the follow-up, as the time of another event would; neither that time "
              "nor its status is known at the start";
+    if (variable.is_numeric() && is_within_follow_up(variable))
+      return "hardly ever exceeds the follow-up, as the time of another event would; that is not "
+             "known at the start";
     return ends_records(variable);
   }
 
@@ -165,6 +168,27 @@ class BookkeepingCheck {
         ++rows;
       }
     return times.size() >= enough && 5 * rows >= table_->rows();
+  }
+
+  /// Whether first values exceed their subjects' follow-up a tenth as often as others' follow-up.
+  [[nodiscard]] bool is_within_follow_up(const dbn::Variable& variable) const {
+    if (!table_->outcome) return false;
+    std::vector<double> values, ends;
+    double beyond = 0, expected = 0;
+    for (std::size_t row = 0; row < table_->rows(); ++row) {
+      if (!is_first(row) || std::isnan(variable.numbers[row])) continue;
+      values.push_back(variable.numbers[row]);
+      ends.push_back(table_->outcome->end[to_size(table_->subject[row])]);
+      // An age at entry lies within a follow-up that is counted in ages too.
+      if (table_->time[row] != 0) return false;
+      beyond += values.back() > ends.back() ? 1 : 0;
+    }
+    std::ranges::sort(ends);
+    for (const double value : values)
+      expected += static_cast<double>(std::ranges::lower_bound(ends, value) - ends.begin()) /
+                  static_cast<double>(ends.size());
+    return expected > 10 * beyond - std::log(by_chance) &&
+           std::set(values.begin(), values.end()).size() >= enough;
   }
 
   /// A value after which no subject is ever seen again is an event, and a table for what follows it
