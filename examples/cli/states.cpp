@@ -78,9 +78,14 @@ class StatesRun {
     if (output_.report) output_.report->table(counts, "A missing value can leave a row undecided.");
 
     const bool has_status = !arguments_.columns.status.empty();
-    if (has_status)
-      show(performance(configuration, samples(), arguments_.membership),
-           "On the rows of this file that have a status", true);
+    if (has_status) {
+      const auto scores = performance(configuration, samples(), arguments_.membership);
+      show(scores, "On the rows of this file that have a status", true);
+      if (scores.auc < 0.5)
+        output_.warnings.emplace_back(
+            "the risks run against this status; if the states were learned with --positive, give "
+            "it again, since a model file does not keep it");
+    }
     if (asked_for_analysis() || (context_.report && has_status))
       analyse(configuration, states, plot::AnalysedRows::given);
     else

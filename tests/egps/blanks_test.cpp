@@ -264,3 +264,24 @@ TEST_CASE("a blank has the overall risk, though most values lie at one end") {
   const Configuration found = learned_from({simulated::numbered_measures(2), values, status});
   CHECK_THAT(risk(found, Matrix<>{{undefined, 0}})[0], WithinAbs(0.2 * 0.85 + 0.8 * 0.05, 0.04));
 }
+
+TEST_CASE("a blank among three categories is one of them, so no state is made of blanks") {
+  Random random(15);
+  std::vector<Measure> measures;
+  for (const char* level : {"a", "b", "c"})
+    measures.push_back({.name = "g", .category = level, .categories = {"a", "b", "c"}});
+  Matrix<> values = Matrix<>::Zero(3000, 3);
+  std::vector<Status> status;
+  for (auto row : values.rowwise()) {
+    status.push_back(simulated::draw_status(0.5, random));
+    row[static_cast<Index>(3 * random.uniform())] = 1;
+    if (random.uniform() < (status.back() == Status::positive ? 0.1 : 0.7))
+      row.setConstant(undefined);
+  }
+  const Configuration found = learned_from({measures, values, status});
+  CHECK(found.d_states() == 0);
+  const Matrix<> drawn =
+      egps::detail::Imputer(found).completions(Matrix<>::Constant(1, 3, undefined));
+  CHECK(drawn.rowwise().sum().isOnes());
+  CHECK((drawn.colwise().mean().array() - 1.0 / 3).abs().maxCoeff() < 0.04);
+}

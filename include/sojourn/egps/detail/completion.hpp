@@ -56,6 +56,42 @@ inline void guess_by_factors(Guesses& z, const Matrix<>& table, const Matrix<>& 
   return z;
 }
 
+/// The end of the columns from `first` on that are the categories of one: they hold 0 and 1, are
+/// blank in the same rows, and no row has two of them.
+[[nodiscard]] inline Index end_of_categories(const Matrix<>& table, Index first) {
+  const auto is_blank = table.col(first).array().isNaN();
+  Array<> sums = Array<>::Zero(table.rows());
+  for (Index j = first; j < table.cols(); ++j) {
+    const auto x = table.col(j).array();
+    sums += x;
+    if (!is_blank.select(x.isNaN(), (x == 0 || x == 1) && sums <= 1).all()) return j;
+  }
+  return table.cols();
+}
+
+/// Gives each row that is blank in such columns one category, by its conditional chances. Filled
+/// apart, they would make rows that no patient can be like.
+inline void draw_categories(Matrix<>& table, const NormalLaw& law, const Guesses& z,
+                            Random& random) {
+  for (Index first = 0, count = 0; first < table.cols(); first += std::max<Index>(count, 1)) {
+    count = table.col(first).hasNaN() ? end_of_categories(table, first) - first : 0;
+    if (count < 2) continue;
+    auto own = table.middleCols(first, count);
+    const bool may_have_none = (own.rowwise().sum().array() == 0).any();
+    for (Index i = 0; i < table.rows(); ++i) {
+      if (!std::isnan(own(i, 0))) continue;
+      const auto place = Eigen::seqN(first, count);
+      const Array<> chances =
+          (law.means(place) + law.scales(place).cwiseProduct(z.means(i, place).transpose()))
+              .cwiseMax(1e-9);
+      double lot =
+          random.uniform() * (may_have_none ? std::max(1.0, chances.sum()) : chances.sum());
+      for (Index k = 0; k < count; lot -= chances[k++])
+        own(i, k) = lot >= 0 && lot < chances[k] ? 1 : 0;
+    }
+  }
+}
+
 /// The table that states are sought in. A missing value is its conditional mean, kept within the
 /// known values, or the nearer of them if there are only two. But means crowd together, and where
 /// they are most of a column, or are `telling` of the status, a state could be made of them alone.

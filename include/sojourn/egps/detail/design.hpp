@@ -230,6 +230,7 @@ class Design {
     NormalLaw law = fit_normal_law(standard_);
     Random random(~seed);  // apart from the streams that shuffle the status
     Guesses z = guesses(standard_, law, random);
+    draw_categories(standard_, law, z, random);
     standard_ = completed(std::move(standard_), law, z, preparation_.telling);
     expected_ = std::move(z.means);
     return law;

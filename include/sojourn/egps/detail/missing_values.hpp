@@ -58,9 +58,19 @@ class Imputer {
       means = given.means(law_.standardised(row));
     }
     Matrix<> rows = row.replicate(draws, 1);
-    for (Index k = 0; const Index j : missing) {
-      const double mean = law_.means[j] + law_.scales[j] * means(k);
-      const auto scatter = noise.col(k++);
+    const std::span<const Index> places = missing;
+    const Vector<> expected =
+        law_.means(places) + law_.scales(places).cwiseProduct(means.transpose());
+    for (Index k = 0, count = 1; k < noise.cols(); k += count) {
+      const Index j = missing[to_size(k)];
+      count = categories_from(places.subspan(to_size(k)));
+      if (count > 1) {
+        rows.middleCols(j, count) =
+            one_category(j, expected.segment(k, count), noise.middleCols(k, count));
+        continue;
+      }
+      const double mean = expected[k];
+      const auto scatter = noise.col(k);
       const auto heap = std::ranges::lower_bound(population_.heaps, j, {}, &Heap::measure);
       if (heap != population_.heaps.end() && heap->measure == j)
         rows.col(j) = heaped(*heap, mean, scatter);
@@ -81,6 +91,36 @@ class Imputer {
     return !population_.withholds && least < greatest &&
            !configuration_.measures()[to_size(j)].is_logarithmic() &&
            std::pow(law_.scales[j], 2) > near * (greatest - mean) * (mean - least);
+  }
+
+  /// How many of the first measures are adjacent categories of one column; at least 1.
+  [[nodiscard]] Index categories_from(std::span<const Index> missing) const {
+    const std::vector<Measure>& measures = configuration_.measures();
+    const auto are_apart = [&](Index a, Index b) {
+      return b != a + 1 || measures[to_size(a)].name != measures[to_size(b)].name;
+    };
+    const Index last = std::ranges::adjacent_find(missing, are_apart) - missing.begin();
+    return population_.withholds ? 1 : std::min(last + 1, std::ssize(missing));
+  }
+
+  /// For the categories from measure j on. Each in turn takes its share of the draws that are left,
+  /// where its own `scatter` is greatest.
+  [[nodiscard]] Matrix<> one_category(Index j, const VectorView& means,
+                                      const MatrixView& scatter) const {
+    const Array<> shares = means.cwiseMax(1e-9);
+    const bool are_all =
+        means.size() == std::ssize(configuration_.measures()[to_size(j)].categories);
+    const double total = are_all ? shares.sum() : std::max(1.0, shares.sum());
+    Matrix<> flags = Matrix<>::Zero(draws, shares.size());
+    for (Index k = 0, taken = 0; k < shares.size(); ++k) {
+      const Index wanted = std::lround(draws * shares.head(k + 1).sum() / total);
+      for (const Index draw : ascending(-scatter.col(k))) {
+        if (taken >= wanted || flags.row(draw).sum() > 0) continue;
+        flags(draw, k) = 1;
+        ++taken;
+      }
+    }
+    return flags;
   }
 
   /// Values with this mean, which rise with `scatter`.
