@@ -81,16 +81,17 @@ TEST_CASE("resamples and folds have the usual levels of the whole table") {
 }
 
 TEST_CASE("an event that is flagged at one visit is remembered") {
+  const bool adds_up = GENERATE(false, true);
   DataTable table{.variables = {{.name = "infarct", .levels = {"no", "yes"}}}};
   Outcome outcome = {.name = "status", .exits = {"dead"}};
   Random random(5);
   for (Index subject = 0; subject < 1500; ++subject) {
-    bool has_had = false, dies = false;
-    double year = 0;
+    bool dies = false;
+    double year = 0, count = 0;
     for (; year < 10 && !dies; ++year) {
       const bool now = random.uniform() < 0.08;
-      has_had = has_had || now;
-      dies = random.uniform() < (has_had ? 0.2 : 0.02);
+      count += now ? 1 : 0;
+      dies = random.uniform() < (count == 0 ? 0.02 : count == 1 && adds_up ? 0.06 : 0.2);
       table.subject.push_back(subject);
       table.time.push_back(year);
       table.variables[0].codes.push_back(now ? 1 : 0);
@@ -100,9 +101,11 @@ TEST_CASE("an event that is flagged at one visit is remembered") {
   }
   table.outcome = outcome;
   const LearnedNetwork learned = learn_network(table);
-  CHECK(learned.usual_levels == std::vector<std::string>{"ever_infarct"});
-  const Evidence patient(learned.network,
-                         {{0, "infarct", "yes"}, {1, "infarct", "no"}, {2, "infarct", "no"}});
+  CHECK(learned.usual_levels ==
+        std::vector<std::string>{adds_up ? "count_infarct" : "ever_infarct"});
+  const Evidence patient(
+      learned.network,
+      {{0, "infarct", "yes"}, {1, "infarct", adds_up ? "yes" : "no"}, {2, "infarct", "no"}});
   CHECK_THAT(outcome_risks(learned.network, patient, {5}, {.paths = 2000})(0, 1),
              WithinAbs(1 - std::pow(0.8, 5), 0.05));
 }
@@ -179,4 +182,30 @@ TEST_CASE("a few slips in recording a fixed trait do not flatten the prognosis")
   CHECK_THAT(
       outcome_risks(network, Evidence(network, {{0, "trait", "yes"}}), {12}, {.paths = 4000})(0, 0),
       WithinAbs(real * std::exp(-1.8) + (1 - real) * std::exp(-0.18), 0.08));
+}
+
+TEST_CASE("a measure that is blank at every first visit acts then as it does later") {
+  DataTable table{.variables = {{.name = "ill", .levels = {"no", "yes"}}}};
+  Outcome outcome = {.name = "status", .exits = {"dead"}};
+  Random random(11);
+  for (Index subject = 0; subject < 1000; ++subject) {
+    bool is_ill = random.uniform() < 0.3, dies = false;
+    double year = 0;
+    for (; year < 8 && !dies; ++year) {
+      table.subject.push_back(subject);
+      table.time.push_back(year);
+      table.variables[0].codes.push_back(year == 0 ? Variable::missing : is_ill ? 1 : 0);
+      dies = random.uniform() < (is_ill ? 0.3 : 0.02);
+      is_ill = is_ill || random.uniform() < 0.05;
+    }
+    outcome.end.push_back(dies ? year - random.uniform() : year);
+    outcome.exit.push_back(dies ? 0 : Outcome::censored);
+  }
+  table.outcome = outcome;
+  const Network network = learn_network(table).network;
+  for (const bool is_ill : {false, true}) {
+    const Evidence patient(network, {{0, "ill", is_ill ? "yes" : "no"}});
+    CHECK_THAT(outcome_risks(network, patient, {1}, {.paths = 1000})(0, 1),
+               WithinAbs(is_ill ? 0.3 : 0.02, 0.06));
+  }
 }

@@ -177,6 +177,9 @@ class ArcRules {
         if (!rules.allowed.empty())
           rules.allowed.back() = false;  // in the slice before, or slice 0
     }
+    for (std::size_t node = 0; node < study_->measures(); ++node)
+      if (!study_->is_constant(node) && study_->starts_late(node))
+        rules_.later[node].allowed[period] = false;
     if (study_->table().outcome) outcome_.allowed[period] = false;
   }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include <sojourn/dbn/data_table.hpp>
 #include <sojourn/stats/exact_tests.hpp>
@@ -10,33 +11,51 @@
 // An infarct is flagged at one visit, and raises the hazard ever after. A chain would forget it.
 namespace sojourn::dbn::detail {
 
-/// Whether a flag has had its rarer state by each slice, if that plainly foretells an exit in the
-/// slices where it has the other. Subject i has the slices from starts[i] up to starts[i + 1].
+/// How often a flag has had its rarer state by each slice, as far as that plainly foretells an exit
+/// in the slices where it has the other: only whether it ever has, unless a second time adds to the
+/// first. Subject i has the slices from starts[i] up to starts[i + 1].
 [[nodiscard]] inline std::optional<Variable> past_event(const Variable& flag,
                                                         std::span<const std::size_t> starts,
                                                         const Outcome& outcome) {
   constexpr double unlikely = 0.002;
+  constexpr std::uint8_t most_counted = 6;
+  constexpr Index least_visits = 30;  // for a count to have a state of its own
   const std::uint8_t rarer =
       std::ranges::count(flag.codes, 1) <= std::ranges::count(flag.codes, 0) ? 1 : 0;
-  Variable ever{.name = "ever_" + flag.name, .levels = {"no", "yes"}, .codes = flag.codes};
-  Eigen::Array<Index, 2, 2> visits =
-      Eigen::Array<Index, 2, 2>::Zero();  // by the past, and by an exit before the next
+  Variable past{.name = "ever_" + flag.name, .levels = {"no", "yes"}, .codes = flag.codes};
+  Matrix<Index> visits =
+      Matrix<Index>::Zero(most_counted + 1, 2);  // by the count, and by an exit before the next
   for (std::size_t subject = 0; subject + 1 < starts.size(); ++subject) {
-    bool has_been = false, is_now = true;
+    std::uint8_t count = 0;
+    bool is_now = true;
     for (std::size_t row = starts[subject]; row < starts[subject + 1]; ++row) {
-      if (flag.codes[row] != Variable::missing) {
-        if (!is_now) ++visits(has_been ? 1 : 0, 0);
-        is_now = flag.codes[row] == rarer;
-        has_been = has_been || is_now;
-        ever.codes[row] = 0;
-      }
-      if (has_been) ever.codes[row] = 1;
+      const bool is_seen = flag.codes[row] != Variable::missing;
+      if (is_seen && !is_now) ++visits(count, 0);
+      if (is_seen) is_now = flag.codes[row] == rarer;
+      if (is_seen && is_now && count < most_counted) ++count;
+      if (is_seen || count > 0) past.codes[row] = count;
     }
-    if (!is_now) ++visits(has_been ? 1 : 0, outcome.exit[subject] == Outcome::censored ? 0 : 1);
+    if (!is_now) ++visits(count, outcome.exit[subject] == Outcome::censored ? 0 : 1);
   }
-  if (!(fisher_test({visits(0, 0), visits(0, 1), visits(1, 0), visits(1, 1)}).p < unlikely))
+  const auto from = [&](Index count) { return visits.bottomRows(visits.rows() - count); };
+  const auto adds = [&](Index count) {
+    return fisher_test({visits(count - 1, 0), visits(count - 1, 1), from(count).col(0).sum(),
+                        from(count).col(1).sum()})
+               .p < unlikely;
+  };
+  std::uint8_t most = 1;
+  if (adds(2)) {
+    most = 2;
+    while (most < most_counted && from(most + 1).sum() >= least_visits) ++most;
+    past = {.name = "count_" + flag.name, .codes = std::move(past.codes), .ordered = true};
+    for (int count = 0; count <= most; ++count)
+      past.levels.add(text(count, count < most ? "" : " or more"));
+  } else if (!adds(1)) {
     return {};
-  return ever;
+  }
+  for (std::uint8_t& code : past.codes)
+    if (code != Variable::missing) code = std::min(code, most);
+  return past;
 }
 
 }  // namespace sojourn::dbn::detail

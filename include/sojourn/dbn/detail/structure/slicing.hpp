@@ -65,6 +65,16 @@ class Slicing {
     });
   }
 
+  /// Whether first visits have it less than half as often as later ones.
+  [[nodiscard]] bool starts_late(const Variable& variable) const {
+    double first = 0, later = 0;
+    for (const std::vector<std::size_t>& rows : visits_)
+      for (const std::size_t row : rows)
+        if (!std::isnan(variable.value(row))) ++(row == rows[0] ? first : later);
+    return 2 * first * static_cast<double>(table_->rows() - subjects()) <
+           later * static_cast<double>(subjects());
+  }
+
   /// A value or a gap for each slice.
   [[nodiscard]] Variable sliced(const Variable& variable, bool constant) const {
     Variable result{.name = variable.name, .levels = variable.levels};

@@ -87,6 +87,12 @@ class Study {
   [[nodiscard]] bool is_constant(std::size_t node) const {
     return node < measures() && constant_[node];
   }
+  /// Whether its measure is seldom seen at a first visit. How it acts then can only be taken from
+  /// later slices, so neither its table nor its effect may change with time.
+  [[nodiscard]] bool starts_late(std::size_t node) const {
+    return slicing_ && source(node) < measures() &&
+           slicing_->starts_late(table_.variables[source(node)]);
+  }
   [[nodiscard]] bool is_ordered(std::size_t node) const {
     return node >= measures() || table_.variables[node].is_numeric() ||
            table_.variables[node].ordered;

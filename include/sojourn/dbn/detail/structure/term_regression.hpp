@@ -32,8 +32,10 @@ class TermRegression {
     for (Index exit = 0; exit < exits_; ++exit)
       fit_.coefficients.push_back({0, exit, intercepts[exit], true});
     for (std::size_t node = 0; node < nodes_.size(); ++node)
-      if (rules_.allowed[node] && nodes_.state_count(node) > 1)
+      if (rules_.allowed[node] && nodes_.state_count(node) > 1) {
         add_node(node, study.is_ordered(node));
+        if (study.starts_late(node)) steady_.push_back(node);
+      }
     tabulate();
   }
 
@@ -62,7 +64,9 @@ class TermRegression {
   void choose(Lines lines) {
     cramped_ = false;
     const auto allowed = [&](const ChosenTerms& more) { return allows(more); };
-    const auto joinable = [&](Index a, Index b) { return !terms_.share_a_node(a, b); };
+    const auto joinable = [&](Index a, Index b) {
+      return !terms_.share_a_node(a, b) && !unsteadies(a, b) && !unsteadies(b, a);
+    };
     ChosenTerms& chosen = fit_.coefficients;
     terms_.keep_only(chosen);
     terms_.offer_near(chosen);
@@ -151,6 +155,12 @@ class TermRegression {
     return sojourn::detail::indices_where(parameters(), [&](Index i) {
       return terms_.involves(fit_.coefficients[to_size(i)].column, node);
     });
+  }
+
+  /// Whether the product of two columns would let a steady node's effect change with time.
+  [[nodiscard]] bool unsteadies(Index a, Index b) const {
+    return !steady_.empty() && terms_.involves(a, time) &&
+           std::ranges::any_of(steady_, [&](std::size_t node) { return terms_.involves(b, node); });
   }
 
   /// Those of the parents that come before a node.
@@ -327,7 +337,7 @@ class TermRegression {
   std::vector<Flag> flags_;  // each category, and the ends of ordered states
   TermSelection::Fit fit_;
   ChosenTerms products_;
-  ColumnSet parents_;
+  ColumnSet parents_, steady_;
   Matrix<> baseline_, effects_;  // log-odds, for each period and for each state of every node
   Matrix<> baseline_odds_, odds_;
   bool cramped_ = false;
