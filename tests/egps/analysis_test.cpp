@@ -220,6 +220,18 @@ TEST_CASE("a few rows that happen to be alike are no evidence, and no reference"
   CHECK(std::isnan(survival.states[1].log_hazard_ratio.estimate));
 }
 
+TEST_CASE("a state without events is no reference") {
+  const ByNodes gbsg;
+  std::vector<Index> states;
+  for (const FollowUp& record : gbsg.table.outcomes.follow_up)
+    states.push_back(record.exit == FollowUp::censored ? 1 : 0);
+  const SurvivalAnalysis survival =
+      survival_by_state(gbsg.configuration, states, gbsg.table.outcomes);
+  CHECK(survival.reference == 0);
+  CHECK(std::isnan(survival.states[0].log_hazard_ratio.estimate));
+  CHECK(survival.log_rank.p < 1e-6);
+}
+
 TEST_CASE("samples that are matched to other measures keep their roles") {
   const Samples samples = ByNodes().table.samples;
   const Samples matched = matched_to(samples, {{.name = "nodes"}, {.name = "er"}});

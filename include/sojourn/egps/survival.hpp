@@ -12,8 +12,7 @@
 namespace sojourn::egps {
 
 struct StateSurvival {
-  /// With fewer, Wald's limits are too narrow, so the state has no hazard ratio and is no
-  /// reference.
+  /// With fewer, Wald's limits are too narrow.
   static constexpr Index least_rows = 5;
 
   Index rows = 0;
@@ -22,13 +21,16 @@ struct StateSurvival {
   TestResult against_rest{};       ///< The log-rank test.
   Coefficient log_hazard_ratio{};  ///< Against the reference state, by Cox regression.
   ConfidenceInterval limits{};     ///< 95%, for that logarithm.
+
+  /// Otherwise it has no hazard ratio, and is no reference.
+  [[nodiscard]] bool can_be_compared() const { return rows >= least_rows && events > 0; }
 };
 
 /// (3a) The time until follow-up ends in any exit, by state.
 struct SurvivalAnalysis {
   std::vector<StateSurvival> states{};
   TestResult log_rank{};  ///< Across all states.
-  Index reference = 0;    ///< The c-state, or the last state that has enough rows.
+  Index reference = 0;    ///< The c-state, or the last state that can be compared.
   RegressionFit cox{};
   Index without_record = 0;  ///< Assigned rows that have no follow-up.
 };
@@ -57,16 +59,14 @@ struct SurvivalAnalysis {
     state.rows = own.size();
     state.events = std::ranges::count(own, true, &Observation::event);
     if (state.rows == 0) continue;
-    if (state.rows >= StateSurvival::least_rows) result.reference = s;
+    if (state.can_be_compared()) result.reference = s;
     state.curve = kaplan_meier(own);
     std::vector<Index> inside = groups;
     for (Index& group : inside) group = group == s ? 1 : 0;
     state.against_rest = static_cast<TestResult>(log_rank_test(all, inside));
   }
 
-  const auto is_small = [&](Index s) {
-    return result.states[to_size(s)].rows < StateSurvival::least_rows;
-  };
+  const auto is_small = [&](Index s) { return !result.states[to_size(s)].can_be_compared(); };
   if (result.reference == 0 || is_small(result.reference)) return result;
   Matrix<> indicators = Matrix<>::Zero(all.size(), result.reference);
   for (Index i = 0; i < all.size(); ++i)

@@ -74,7 +74,7 @@ inline void reconcile(SurvivalAnalysis& result, const Configuration& configurati
 
   // Both hazard ratios must be against one state, which keeps its own rows if the folds give few.
   const Index reference = of_own.reference;
-  const bool is_lacking = result.states[to_size(reference)].rows < StateSurvival::least_rows;
+  const bool is_lacking = !result.states[to_size(reference)].can_be_compared();
   for (std::size_t row = 0; Index & state : unseen) {
     if (state > reference) state = unassigned;
     if (own[row++] == reference && is_lacking) state = reference;
@@ -90,10 +90,11 @@ inline void reconcile(SurvivalAnalysis& result, const Configuration& configurati
     if (a.rows == 0) continue;
     state.curve = reconciled(a.curve, b.rows > 0 ? b.curve : pooled, pooled);
     const double ratio = a.log_hazard_ratio.estimate;
-    const double estimate = reconciled(ratio, b.log_hazard_ratio.estimate, 0.0);
+    const bool is_spared = b.rows >= StateSurvival::least_rows && b.events == 0;
+    const double estimate =
+        reconciled(ratio, is_spared ? -infinity : b.log_hazard_ratio.estimate, 0.0);
     state.limits =
-        spanning(ratio, a.limits,
-                 b.rows >= StateSurvival::least_rows ? b.limits : ConfidenceInterval{0.0, 0.0});
+        spanning(ratio, a.limits, b.can_be_compared() ? b.limits : ConfidenceInterval{0.0, 0.0});
     const double margin = std::max(estimate - state.limits.lower, state.limits.upper - estimate);
     state.log_hazard_ratio = {estimate, margin / sojourn::detail::normal_margin(0.95)};
   }
