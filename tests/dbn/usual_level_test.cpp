@@ -82,10 +82,12 @@ TEST_CASE("resamples and folds have the usual levels of the whole table") {
 
 TEST_CASE("an event that is flagged at one visit is remembered") {
   const bool adds_up = GENERATE(false, true);
+  const bool is_graded = GENERATE(false, true);
   DataTable table{.variables = {{.name = "infarct", .levels = {"no", "yes"}}}};
+  if (is_graded) table.variables[0].levels.add("suspected");
   Outcome outcome = {.name = "status", .exits = {"dead"}};
   Random random(5);
-  for (Index subject = 0; subject < 1500; ++subject) {
+  for (Index subject = 0; subject < 6000; ++subject) {
     bool dies = false;
     double year = 0, count = 0;
     for (; year < 10 && !dies; ++year) {
@@ -94,7 +96,7 @@ TEST_CASE("an event that is flagged at one visit is remembered") {
       dies = random.uniform() < (count == 0 ? 0.02 : count == 1 && adds_up ? 0.06 : 0.2);
       table.subject.push_back(subject);
       table.time.push_back(year);
-      table.variables[0].codes.push_back(now ? 1 : 0);
+      table.variables[0].codes.push_back(now ? 1 : is_graded && random.uniform() < 0.1 ? 2 : 0);
     }
     outcome.end.push_back(dies ? year - random.uniform() : year);
     outcome.exit.push_back(dies ? 0 : Outcome::censored);
@@ -102,7 +104,8 @@ TEST_CASE("an event that is flagged at one visit is remembered") {
   table.outcome = outcome;
   const LearnedNetwork learned = learn_network(table);
   CHECK(learned.usual_levels ==
-        std::vector<std::string>{adds_up ? "count_infarct" : "ever_infarct"});
+        std::vector<std::string>{
+            text(adds_up ? "count" : "ever", "_infarct", is_graded ? "_yes" : "")});
   const Evidence patient(
       learned.network,
       {{0, "infarct", "yes"}, {1, "infarct", adds_up ? "yes" : "no"}, {2, "infarct", "no"}});

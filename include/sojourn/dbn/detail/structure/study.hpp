@@ -271,9 +271,11 @@ class Study {
       const Index states = sliced_[node].levels.size();
       if ((is_ordered(node) || states == 2) && add(usual_level(sliced_[node], starts))) continue;
       if (!table_.outcome || states > few_values) continue;
-      if (states == 2) add(past_event(sliced_[node], starts, *table_.outcome));
-      for (Index state = 0; state < states; ++state)
-        add(TimeInState(sliced_[node], static_cast<Code>(state), starts).variable(*table_.outcome));
+      for (Index state = 0; state < states; ++state) {
+        const auto code = static_cast<Code>(state);
+        add(past_event(sliced_[node], code, starts, *table_.outcome));
+        add(TimeInState(sliced_[node], code, starts).variable(*table_.outcome));
+      }
     }
   }
 
