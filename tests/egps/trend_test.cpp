@@ -213,3 +213,22 @@ TEST_CASE("a recessive genotype is found among thirty idle ones") {
   values.col(0).setConstant(2);
   CHECK_THAT(risk(found, values).mean(), WithinAbs(0.82, 0.2));
 }
+
+TEST_CASE("types that are numbered, and a ceiling far above the rest, keep their own risks") {
+  Random random(5);
+  Matrix<> values = simulated::normal_values(6000, 2, random);
+  const Array<> of_type{{0.1, 0.45, 0.1, 0.1, 0.45, 0.1, 0.45, 0.1}};
+  Array<> truth(values.rows());
+  std::vector<Status> status;
+  for (Index i = 0; i < values.rows(); ++i) {
+    values(i, 0) = static_cast<double>(i % 8);
+    values(i, 1) = i % 61 == 0 ? 8000 : 200 + 40 * values(i, 1);
+    truth[i] = i % 61 == 0 ? 0.85 : of_type[i % 8];
+    status.push_back(simulated::draw_status(truth[i], random));
+  }
+  const Configuration found =
+      learn_states({simulated::numbered_measures(2), values, status}).configuration;
+  const Array<> risks = risk(found, values);
+  CHECK(std::sqrt((risks - truth).square().mean()) < 0.05);
+  CHECK_THAT(risks(Eigen::seq(0, risks.size() - 1, 61)).mean(), WithinAbs(0.85, 0.12));
+}

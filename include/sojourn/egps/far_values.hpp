@@ -56,9 +56,12 @@ struct Strays {
 
 namespace detail {
 
-/// A code is negative, or begins as 777, 888 and 999 do. A ceiling such as 20,000 does not.
+/// A code is negative, or 7 to 9, or begins as 777, 888 and 999 do. A ceiling such as 8,000 does
+/// not.
 [[nodiscard]] inline bool may_be_code(double value) {
-  return !(value > 0) || value >= 7 * std::pow(10.0, std::floor(std::log10(value)));
+  if (value < 10) return value <= 0 || value >= 7;
+  const double leading = std::floor(value / std::pow(10.0, std::floor(std::log10(value)) - 1));
+  return leading == 77 || leading == 88 || leading >= 97;
 }
 
 /// Far values that mostly differ, or that look like none, are no code. If they also go plainly with

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iterator>
 #include <span>
 #include <utility>
 #include <vector>
@@ -18,17 +19,22 @@ namespace sojourn::egps::detail {
 /// The bends that one measure can have: a further slope between any two of its knots.
 class BendSearch {
  public:
-  /// The knots are quantiles of the `values`, which are undefined where blank.
+  /// The knots are quantiles of the `values`, or each of them if they are few. A blank is
+  /// undefined.
   explicit BendSearch(Vector<> values) : values_(std::move(values)) {
-    constexpr Index enough = 1000;
+    constexpr Index enough = 1000, few_levels = 13;  // which the most bends can all part
     constexpr std::array shares{0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975};
     const Vector<> known = known_values(values_);
     if (known.size() == 0) return;
     Vector<> sorted = thinned(known, enough);
     std::ranges::sort(sorted);
     knots_.push_back(known.minCoeff());
-    for (const double share : shares)
-      knots_.push_back(sorted[static_cast<Index>(share * static_cast<double>(sorted.size()))]);
+    std::ranges::unique_copy(sorted, std::back_inserter(knots_));
+    if (std::ssize(knots_) > 1 + few_levels) {
+      knots_.resize(1);
+      for (const double share : shares)
+        knots_.push_back(sorted[static_cast<Index>(share * static_cast<double>(sorted.size()))]);
+    }
     knots_.push_back(known.maxCoeff());
     knots_.erase(std::unique(knots_.begin(), knots_.end()), knots_.end());
     present_ = Matrix<>::Zero(std::ssize(knots_), 2);
