@@ -82,6 +82,19 @@ TEST_CASE("a few subjects with very many visits do not swamp the rest") {
   CHECK(error < 0.11);
 }
 
+TEST_CASE("risks are for a row, though the sick have most of the rows") {
+  constexpr Index visits = 20;
+  Random random(6);
+  const Samples all = repeated_markers(random, 600, visits, 1, false).samples;
+  const Samples uneven =
+      select_rows(all, indices_where(all.size(), [&](Index row) {
+                    return row % visits == 0 ||
+                           (all.status(row) == Status::positive && all.subject(row) % 8 == 0);
+                  }));
+  CHECK_THAT(risk(learn_states(uneven).configuration, uneven).mean(),
+             Catch::Matchers::WithinAbs(tally_of(uneven.status()).share(Status::positive), 0.04));
+}
+
 TEST_CASE("the chance of an exit before the next visit allows for censoring") {
   struct Schedule {
     double least_gap, most_gap, least_end, most_end;

@@ -35,12 +35,28 @@ namespace sojourn::egps::detail {
   }
 }
 
-/// The rows that are left when each subject's with a status are thinned evenly to that limit.
+/// Whether keeping these `shares` of each subject's rows would move the share of '+' by more than
+/// chance does, as when the sick are seen more often.
+[[nodiscard]] inline bool would_bias(const Samples& samples, const Array<>& rows,
+                                     const Array<>& shares) {
+  constexpr double standard_errors = 2;
+  const Array<> seen = (rows > 0).cast<double>();
+  Array<> own = sums_by_subject(samples, ones_where(samples.status(), Status::positive)).array() /
+                rows.max(1.0);
+  own -= seen * own.sum() / seen.sum();
+  const Array<> moves = rows / rows.sum() - rows * shares / (rows * shares).sum();
+  return std::abs((moves * own).sum()) >
+         standard_errors * std::sqrt(moves.square().sum() * own.square().sum() / seen.sum());
+}
+
+/// The rows that are left when each subject's with a status are thinned evenly to that limit. A
+/// risk is for a row, so all are left if that would bias it.
 [[nodiscard]] inline std::vector<Index> balanced_rows(const Samples& samples) {
   if (!samples.has_repeats()) return indices_below(samples.size());
   const Array<> known = 1 - ones_where(samples.status(), Status::unknown).array();
-  const Array<> shares =
-      (most_rows_each(samples) / sums_by_subject(samples, known).array()).min(1.0);
+  const Array<> counts = sums_by_subject(samples, known);
+  const Array<> shares = (most_rows_each(samples) / counts).min(1.0);
+  if (would_bias(samples, counts, shares)) return indices_below(samples.size());
   Array<> due = Array<>::Constant(samples.subjects(), 0.5);
   std::vector<Index> rows;
   for (Index row = 0; row < samples.size(); ++row) {
