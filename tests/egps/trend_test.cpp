@@ -232,3 +232,18 @@ TEST_CASE("types that are numbered, and a ceiling far above the rest, keep their
   CHECK(std::sqrt((risks - truth).square().mean()) < 0.05);
   CHECK_THAT(risks(Eigen::seq(0, risks.size() - 1, 61)).mean(), WithinAbs(0.85, 0.12));
 }
+
+TEST_CASE("a rare mutation keeps its risk among many idle measures") {
+  Random random(6);
+  Matrix<> values = simulated::normal_values(3000, 60, random);
+  std::vector<Status> status;
+  for (Index i = 0; i < values.rows(); ++i) {
+    values(i, 0) = i % 70 == 0 ? 1 : 0;
+    status.push_back(simulated::draw_status(i % 70 == 0 ? 0.8 : 0.15, random));
+  }
+  const Configuration found = learn_states({simulated::numbered_measures(60), values, status},
+                                           {.certify = Certification::none})
+                                  .configuration;
+  values.col(0).setOnes();
+  CHECK_THAT(risk(found, values).mean(), WithinAbs(0.8, 0.15));
+}

@@ -38,6 +38,7 @@ class TrendRegression {
     }
     model_.tune_ridge(effect_);
     add_lacking_terms();
+    free_held_lines();
     if (design.has_gaps()) allow_for_blanks();
   }
 
@@ -157,6 +158,24 @@ class TrendRegression {
       if (term.is_bend()) searches.at(term.bend.measure).accept(best);
     }
     if (!terms_.empty()) model_.tune_ridge(effect_);
+  }
+
+  /// Many idle measures call for a ridge that is too strong for one that plainly matters, such as a
+  /// rare mutation. With the gradient g and the information v, a weight w that the ridge holds back
+  /// would gain g w in the penalty and g^2 / v in deviance.
+  void free_held_lines() {
+    while (sought() < TrendConstants::most_terms) {
+      const Array<> p = model_.chances();
+      const Array<> g = columns_.transpose() * (status_.array() - p).matrix();
+      const Array<> v = columns_.cwiseAbs2().transpose() * (p * (1 - p)).matrix();
+      const Array<> gains =
+          g * model_.weights().array() + g.square() / (v + TrendConstants::least_ridge);
+      Index best = 0;
+      if (g.size() == 0 || !(gains.maxCoeff(&best) / effect_ > needed())) return;
+      model_.add_loose(columns_.col(best));
+      terms_.push_back({.contrast = Vector<>::Unit(columns_.cols(), best)});
+      model_.tune_ridge(effect_);
+    }
   }
 
   bool add_if_it_gains(Term term, const Array<>& residuals) {
