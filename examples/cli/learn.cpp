@@ -138,6 +138,10 @@ class LearnRun {
   void read_patients() {
     const dbn::Network& network = learned_.network;
     EvidenceColumns columns{.rows_are_subjects = true};
+    const dbn::DataTable& table = file_.table;
+    for (std::size_t row = 0; row < table.time.size(); ++row)
+      if ((row == 0 || table.subject[row] != table.subject[row - 1]) && table.time[row] != 0)
+        columns.from_first_visit = true;
     const Csv csv = read_csv(arguments_.patients, columns.csv(network));
     const auto adopt = [&](const std::string& name, std::string& role) {
       if (!name.empty() && csv.find(name)) role = name;

@@ -145,6 +145,23 @@ TEST_CASE("learn takes each row of a file without ids for a patient") {
   CHECK(json["predictions"][1]["cdf"][0].get<double>() > 0.4);
 }
 
+TEST_CASE("learn counts a patient's ages from their first, as it does in the table") {
+  const Scratch dir;
+  std::string rows = "id,age,x,end,dead\n";
+  for (int id = 0; id < 300; ++id) {  // a third die in the first year, and nobody later
+    const int age = 40 + id % 29;
+    rows += sojourn::text(id, ",", age, ",", id % 2, ",", age + (id % 3 == 0 ? 1 : 8), ",",
+                          id % 3 == 0 ? 1 : 0, "\n");
+  }
+  const auto json =
+      run_sojourn({"learn", dir.write("ages.csv", rows), "--subject", "id", "--visit", "age",
+                   "--time", "end", "--event", "dead", "--time-from", "zero", "--slice-length", "1",
+                   "--times", "2", "--predict", dir.write("new.csv", "age,x\n60,1\n"), "--json"})
+          .json();
+  CHECK_THAT(json["predictions"][0]["cdf"][0].get<double>(), WithinAbs(1.0 / 3, 0.03));
+  CHECK_THAT(json["warnings"].dump(), mentions("begin at different times"));
+}
+
 TEST_CASE("learn scores a table of cases as the formula does, and predicts a target") {
   const Scratch dir;
   std::string rows = "rain,wet\n";

@@ -132,6 +132,16 @@ TEST_CASE("rows are intervals only if most end where the next begins") {
   CHECK(!are_intervals("a,0,1,30,1\n"));
 }
 
+TEST_CASE("rows that are written only at a change hold until the next") {
+  for (const bool are_routine : {false, true}) {
+    std::string content = "id,day,ill,until,dead\n";
+    for (int id = 0; id < 60; ++id)
+      content += text(id, ",0,0,200,", id % 2, "\n", id, ",", 10 + id, ",",
+                      are_routine && id % 3 == 0 ? 0 : 1, ",200,", id % 2, "\n");
+    CHECK(visits_in(content, {.keep = {"ill"}}).table.intervals == !are_routine);
+  }
+}
+
 TEST_CASE("a table's categories do not depend on the order of its rows") {
   const Csv csv("pain,smokes,site,dose\nsevere,yes,3,<0.1\nnone,no,11,2.5\nmild,NA,3,3\n", "t.csv");
   const auto variables = read_data_table(csv, {.ignore = {"dose"},

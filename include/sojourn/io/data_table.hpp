@@ -1,6 +1,9 @@
 #pragma once
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
+#include <functional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -159,6 +162,18 @@ class DataTableReader {
       FollowUpReader follow_up(*csv_, options_, visits, std::move(ends), clock.dated());
       file_.table.outcome = follow_up.read(subjects);
       file_.table.intervals = follow_up.rows_adjoin(subjects);
+      if (!file_.table.intervals && are_changes(subjects)) {
+        file_.table.intervals = true;
+        file_.warnings.push_back(csv_->place(-1) +
+                                 ": each of a subject's later rows changes just one value, so a "
+                                 "row is taken to hold until the next");
+      }
+      const auto start = [&](const std::vector<Index>& rows) { return visits[to_size(rows[0])]; };
+      if (!clock.dated() &&
+          std::ranges::adjacent_find(subjects, std::not_equal_to(), start) != subjects.end())
+        file_.warnings.push_back(csv_->place(-1, columns[0]) +
+                                 ": subjects begin at different times; risks count from each one's "
+                                 "first row, and not from 0 on this clock");
     }
     for (const std::vector<Index>& rows : subjects)
       for (const Index row : rows) {
@@ -170,6 +185,29 @@ class DataTableReader {
       variable.is_numeric() ? take_rows(variable.numbers) : take_rows(variable.codes);
       if (!variable.is_numeric() && !variable.ordered) drop_unused_levels(variable);
     }
+  }
+
+  /// Whether a row is written only when a state changes. Taken for visits, such rows would leave
+  /// gaps that are far from random.
+  [[nodiscard]] bool are_changes(const RowsOfSubjects& subjects) const {
+    constexpr std::size_t most_states = 6;
+    constexpr double enough = 50, nearly_all = 0.98;
+    const std::vector<dbn::Variable>& variables = file_.table.variables;
+    std::vector<std::set<double>> reached(variables.size());
+    double steps = 0, single = 0;
+    for (const std::vector<Index>& rows : subjects)
+      for (std::size_t i = 1; i < rows.size(); ++i, ++steps) {
+        int changes = 0;
+        for (std::size_t j = 0; j < variables.size(); ++j) {
+          const double now = variables[j].value(to_size(rows[i]));
+          if (!(std::abs(now - variables[j].value(to_size(rows[i - 1]))) > 0)) continue;
+          ++changes;
+          reached[j].insert(now);
+          if (reached[j].size() > most_states) return false;
+        }
+        single += changes == 1 ? 1 : 0;
+      }
+    return steps >= enough && single >= nearly_all * steps;
   }
 
   [[nodiscard]] RowsOfSubjects in_order(const std::vector<Index>& subject_of_row,

@@ -21,6 +21,8 @@ struct EvidenceColumns {
   /// With no column of subjects or of slices, each row is a subject in slice 0. Otherwise a
   /// two-slice network refuses such rows, which might be the slices of one subject.
   bool rows_are_subjects = false;
+  /// The times are on some other clock, such as age, and each subject's earliest is slice 0.
+  bool from_first_visit = false;
 
   [[nodiscard]] CsvOptions csv(const dbn::Network& network) const {
     CsvOptions options{.expected = {id, slice, time, node, state}};

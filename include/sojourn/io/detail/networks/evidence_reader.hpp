@@ -36,7 +36,8 @@ class EvidenceReader {
         nodes_(network.nodes()),
         id_(csv.find(columns.id)),
         slice_(csv.find(columns.slice)),
-        node_(csv.find(columns.node)) {
+        node_(csv.find(columns.node)),
+        from_first_visit_(columns.from_first_visit) {
     if (columns.time != EvidenceColumns().time) slice_.reset();  // it was asked for by name
     if (!slice_ && network.slice_length() && !find_loosely(nodes_.names(), columns.time)) {
       slice_ = csv.find(columns.time);
@@ -78,8 +79,16 @@ class EvidenceReader {
   [[nodiscard]] Subjects read(bool row_by_row) {
     NameReader ids(csv_);
     row_by_row = row_by_row && !slice_ && !node_;
+    const auto subject_of = [&](Index row) {
+      return to_size(id_ ? ids.read(row, *id_) : row_by_row ? row : 0);
+    };
+    for (Index row = 0; is_timed_ && from_first_visit_ && row < csv_.rows(); ++row) {
+      const std::size_t subject = subject_of(row);
+      if (subject == origins_.size()) origins_.push_back(infinity);
+      origins_[subject] = std::min(origins_[subject], csv_.number(row, *slice_));
+    }
     for (Index row = 0; row < csv_.rows(); ++row) {
-      const std::size_t subject = to_size(id_ ? ids.read(row, *id_) : row_by_row ? row : 0);
+      const std::size_t subject = subject_of(row);
       if (subject == evidence_.size()) evidence_.emplace_back(network_);
       read_row(row, subject);
     }
@@ -178,7 +187,7 @@ class EvidenceReader {
   }
 
   void read_row(Index row, std::size_t subject) {
-    const Index slice = slice_of(row);
+    const Index slice = slice_of(row, origins_.empty() ? 0 : origins_[subject]);
     last_slices_.resize(evidence_.size());
     if (slice > last_slices_[subject])
       slices_ += to_size(slice - std::exchange(last_slices_[subject], slice));
@@ -209,12 +218,12 @@ class EvidenceReader {
     read_cell(*state_, *node, likelihood);
   }
 
-  [[nodiscard]] Index slice_of(Index row) const {
+  [[nodiscard]] Index slice_of(Index row, double origin) const {
     if (!slice_) return 0;
     const double slice = csv_.number(row, *slice_);
     if (is_timed_)
       return at_place([&] { return csv_.place(row, *slice_); },
-                      [&] { return network_.slice_of(slice); });
+                      [&] { return network_.slice_of(slice - origin); });
     if (slice < 0 || slice != std::floor(slice))
       refuse(csv_.place(row, *slice_), ": slices are numbered 0, 1, 2, ..., not ", slice);
     if (slice > 0 && !network_.is_dynamic())
@@ -245,6 +254,8 @@ class EvidenceReader {
   const dbn::Network& network_;
   const dbn::Nodes& nodes_;
   std::optional<Index> id_, slice_, node_, state_, likelihood_;
+  bool from_first_visit_;
+  std::vector<double> origins_;  // of each subject's times, if they have their own
   std::vector<std::pair<Index, std::size_t>> node_columns_;
   std::vector<dbn::Evidence> evidence_;
   std::map<std::tuple<std::size_t, Index, std::size_t>, Soft> soft_;
