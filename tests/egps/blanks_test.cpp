@@ -285,3 +285,19 @@ TEST_CASE("a blank among three categories is one of them, so no state is made of
   CHECK(drawn.rowwise().sum().isOnes());
   CHECK((drawn.colwise().mean().array() - 1.0 / 3).abs().maxCoeff() < 0.04);
 }
+
+TEST_CASE("a marker that does not apply to a group is not guessed from its correlates") {
+  Random random(16);
+  Matrix<> values = simulated::normal_values(8000, 3, random);  // the marker, age and sex
+  std::vector<Status> status;
+  for (auto row : values.rowwise()) {
+    const bool applies = row[2] > 0;
+    row[0] = applies ? 0.6 * row[1] + 0.8 * row[0] : undefined;
+    row[2] = applies ? 1 : 0;
+    status.push_back(
+        simulated::draw_status(1 / (1 + std::exp(1 - (applies ? 1.2 * row[0] : 0))), random));
+  }
+  const Configuration found = learned_from({simulated::numbered_measures(3), values, status});
+  for (const double age : {-1.5, 1.5})
+    CHECK_THAT(risk(found, Matrix<>{{undefined, age, 0}})[0], WithinAbs(0.269, 0.05));
+}

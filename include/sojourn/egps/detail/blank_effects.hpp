@@ -73,7 +73,8 @@ class BlankRegression {
     const Array<> lengths = blanks.colwise().norm();
     std::vector<Index> rest = gapped;
     while (std::ssize(sets_) < Constants::most_telling) {
-      const std::optional<Index> best = most_telling(blanks, blanks.cols());
+      std::optional<Index> best = most_telling(blanks, blanks.cols());
+      if (!best) best = telling_by_slope(blanks, gapped, rest);
       if (!best) break;
       const Array<> correlations =
           (blanks.transpose() * blanks.col(*best)).array() / (lengths * lengths[*best]);
@@ -88,6 +89,24 @@ class BlankRegression {
     if (rest.size() < 2) return;
     const Array<> shares = share_blank(samples_.values(), rest);
     if (most_telling(shares.matrix() / shares.maxCoeff(), blanks.cols())) add_set(std::move(rest));
+  }
+
+  /// The first column of `blanks`, among those of the measures in `rest`, whose product with some
+  /// measure tells. A test that does not apply to women says nothing beside their sex by being
+  /// blank, but what is guessed for it from their age does not act on them.
+  [[nodiscard]] std::optional<Index> telling_by_slope(const Matrix<>& blanks,
+                                                      std::span<const Index> gapped,
+                                                      std::span<const Index> rest) const {
+    constexpr double least_share = 0.1;
+    for (Index k = 0; k < blanks.cols(); ++k) {
+      const Index j = gapped[to_size(k)];
+      if (!std::ranges::binary_search(rest, j) ||
+          samples_.values().col(j).array().isNaN().cast<double>().mean() < least_share)
+        continue;
+      if (most_telling(blanks.col(k).asDiagonal() * standard_, blanks.cols() * standard_.cols()))
+        return k;
+    }
+    return {};
   }
 
   void choose_products() {
