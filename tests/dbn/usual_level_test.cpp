@@ -212,3 +212,28 @@ TEST_CASE("a measure that is blank at every first visit acts then as it does lat
                WithinAbs(is_ill ? 0.3 : 0.02, 0.06));
   }
 }
+
+TEST_CASE("a value at presentation that sets the hazard for good is remembered") {
+  DataTable table{.variables = {{.name = "fever", .levels = {"no", "yes"}}}};
+  Outcome outcome = {.name = "status", .exits = {"dead"}};
+  Random random(12);
+  for (Index subject = 0; subject < 2000; ++subject) {
+    const bool at_first = random.uniform() < 0.3;
+    const double death = random.exponential() / (at_first ? 0.25 : 0.03);
+    for (int year = 0; year < std::min(death, 10.0); ++year) {
+      table.subject.push_back(subject);
+      table.time.push_back(year);
+      table.variables[0].codes.push_back((year == 0 ? at_first : random.uniform() < 0.3) ? 1 : 0);
+    }
+    outcome.end.push_back(std::min(death, 10.0));
+    outcome.exit.push_back(death < 10 ? 0 : Outcome::censored);
+  }
+  table.outcome = outcome;
+  const Network network = learn_network(table).network;
+  for (const bool at_first : {false, true}) {
+    const Evidence patient(
+        network, {{0, "fever", at_first ? "yes" : "no"}, {1, "fever", at_first ? "no" : "yes"}});
+    CHECK_THAT(outcome_risks(network, patient, {5}, {.paths = 2000})(0, 0),
+               WithinAbs(std::exp(at_first ? -1.25 : -0.15), 0.05));
+  }
+}

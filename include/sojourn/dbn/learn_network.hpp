@@ -68,7 +68,7 @@ struct LearnedNetwork {
   std::vector<std::string> constants{};  ///< Variables that change within no subject.
   std::vector<std::string> warnings{};
   std::vector<Interaction> interactions{};
-  std::vector<std::string> usual_levels{};  ///< For a running mean, a past event or a stay.
+  std::vector<std::string> usual_levels{};  ///< Nodes that remember a measure's past.
   std::string period{};  ///< The node that tells the time, if any table depends on that.
   std::string target{};  ///< As in the options.
   /// The last nodes, which add up the target's log-odds if its parents are too many for one table.

@@ -28,7 +28,8 @@ namespace sojourn::dbn::detail {
   if (state == usual) return {};
   const std::string name =
       measure.name + (measure.levels.size() > 2 ? "_" + measure.levels[state] : "");
-  Variable past{.name = "ever_" + name, .levels = {"no", "yes"}, .codes = measure.codes};
+  Variable past{
+      .name = "ever_" + name, .levels = {"no", "yes"}, .codes = measure.codes, .ordered = true};
   // By the count, and by an exit before the next visit.
   Matrix<Index> visits = Matrix<Index>::Zero(most_counted + 1, 2);
   for (std::size_t subject = 0; subject + 1 < starts.size(); ++subject) {

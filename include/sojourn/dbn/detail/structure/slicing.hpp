@@ -77,7 +77,7 @@ class Slicing {
 
   /// A value or a gap for each slice.
   [[nodiscard]] Variable sliced(const Variable& variable, bool constant) const {
-    Variable result{.name = variable.name, .levels = variable.levels};
+    Variable result{.name = variable.name, .levels = variable.levels, .ordered = variable.ordered};
     for (std::size_t subject = 0; subject < subjects(); ++subject) {
       const std::vector<std::size_t> sources =
           constant ? std::vector(slices_of(subject), first_seen(variable, visits(subject)))

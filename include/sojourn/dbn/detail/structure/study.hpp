@@ -9,6 +9,7 @@
 
 #include <sojourn/core/detail/indices.hpp>
 #include <sojourn/dbn/detail/structure/counting.hpp>
+#include <sojourn/dbn/detail/structure/first_value.hpp>
 #include <sojourn/dbn/detail/structure/lost_visits.hpp>
 #include <sojourn/dbn/detail/structure/past_event.hpp>
 #include <sojourn/dbn/detail/structure/period_node.hpp>
@@ -94,8 +95,7 @@ class Study {
            slicing_->starts_late(table_.variables[source(node)]);
   }
   [[nodiscard]] bool is_ordered(std::size_t node) const {
-    return node >= measures() || table_.variables[node].is_numeric() ||
-           table_.variables[node].ordered;
+    return by_slice(node).is_numeric() || by_slice(node).ordered;
   }
   [[nodiscard]] std::size_t subjects() const {
     return slicing_ ? slicing_->subjects() : table_.rows();
@@ -257,7 +257,7 @@ class Study {
     sliced_.push_back(std::move(by_slice));
   }
 
-  /// A past event, and the time in a state, count as usual levels too.
+  /// A first value, a past event and the time in a state count as usual levels too.
   void add_usual_levels() {
     for (std::size_t node = 0; node < measures(); ++node) {
       if (constant_[node]) continue;
@@ -270,7 +270,8 @@ class Study {
       const std::span<const std::size_t> starts = slicing_->starts();
       const Index states = sliced_[node].levels.size();
       if ((is_ordered(node) || states == 2) && add(usual_level(sliced_[node], starts))) continue;
-      if (!table_.outcome || states > few_values) continue;
+      if (!table_.outcome || states == 0 || states > few_values) continue;
+      add(first_value(sliced_[node], is_ordered(node), starts, *table_.outcome));
       for (Index state = 0; state < states; ++state) {
         const auto code = static_cast<Code>(state);
         add(past_event(sliced_[node], code, starts, *table_.outcome));
