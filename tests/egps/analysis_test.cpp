@@ -223,6 +223,7 @@ TEST_CASE("a few rows that happen to be alike are no evidence, and no reference"
 TEST_CASE("a state without events is no reference") {
   const ByNodes gbsg;
   std::vector<Index> states;
+  states.reserve(gbsg.table.outcomes.follow_up.size());
   for (const FollowUp& record : gbsg.table.outcomes.follow_up)
     states.push_back(record.exit == FollowUp::censored ? 1 : 0);
   const SurvivalAnalysis survival =
