@@ -14,7 +14,7 @@ find_package(NLopt CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 add_library(sojourn INTERFACE)
 add_library(sojourn::sojourn ALIAS sojourn)
-target_compile_features(sojourn INTERFACE cxx_std_20)
+target_compile_features(sojourn INTERFACE cxx_std_23)
 target_include_directories(sojourn INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(sojourn INTERFACE Eigen3::Eigen Boost::headers NLopt::nlopt Threads::Threads)

@@ -34,7 +34,7 @@ std::pair<ObservedSequences, ChainEstimate> estimate_from_file(const ChainArgume
   columns.alive = arguments.alive.among(words);
   columns.states = arguments.states.among(words);
   for (const auto* declared : {&options.absorbing, &options.undated})
-    columns.states.insert(columns.states.end(), declared->begin(), declared->end());
+    columns.states.append_range(*declared);
   ObservedSequences observed = read_sequences(csv, columns);
   ChainEstimate estimate = estimate_chain(observed.sequences, options);
   return {std::move(observed), std::move(estimate)};

@@ -43,7 +43,7 @@ struct Context {
   std::vector<std::string> typed{};  ///< The options that the user gave, such as "--from".
 
   [[nodiscard]] bool given(std::string_view option) const {
-    return std::ranges::find(typed, option) != typed.end();
+    return std::ranges::contains(typed, option);
   }
 
   /// Refuses any of `options` that was given: "--by has no effect " and then `when`.

@@ -89,7 +89,7 @@ class LearnRun {
   }
 
   void add_warnings(const std::vector<std::string>& warnings) {
-    output_.warnings.insert(output_.warnings.end(), warnings.begin(), warnings.end());
+    output_.warnings.append_range(warnings);
   }
 
   void show(const std::string& caption, const plot::Table& table) {
@@ -159,7 +159,7 @@ class LearnRun {
     Subjects subjects = read_subjects(csv, network, columns);
     add_warnings(subjects.warnings);
     patient_ids_ = std::move(subjects.ids);
-    patients_.insert(patients_.end(), subjects.evidence.begin(), subjects.evidence.end());
+    patients_.append_range(subjects.evidence);
   }
 
   void resample() {
@@ -229,7 +229,7 @@ class LearnRun {
     };
     parallel_for(count, predict, {.threads = context_.threads});
     plot::Table table{.header = {"Patient", "Time"}};
-    table.header.insert(table.header.end(), exits.begin(), exits.end());
+    table.header.append_range(exits);
     for (Index i = 0; i < count; ++i) {
       const dbn::RiskLimits& limits = limits_[to_size(i + 1)];
       Json& json =

@@ -106,7 +106,7 @@ inline std::string row_risks_csv(const Validation& validation, const Csv& input,
         input.line(file.rows[row]),
         file.subjects.size() > 0 ? file.subjects[subject] : text(subject + 1), fold,
         visits ? outcome.time : undefined, ended ? outcome.exit + 1 : 0};
-    fields.insert(fields.end(), risks.begin(), risks.end());
+    fields.append_range(risks);
     csv.add(fields);
   }
   return csv.text();

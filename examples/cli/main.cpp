@@ -58,7 +58,7 @@ void declare(CLI::App& app, const Option& option) {
   declared->required(option.is_required)
       ->group(option.heading)
       ->option_text(option.name[0] == '-' ? option.value_name : " ");
-  if (option.value_name.find(',') != std::string::npos) declared->take_all();
+  if (option.value_name.contains(',')) declared->take_all();
 }
 
 void declare(CLI::App& app, const Command& command) {

@@ -42,7 +42,7 @@ class TypedIntervention {
     require(otherwise_.conditions.empty() || !options_.when.conditions.empty(),
             "--do-else has no effect without --do-if or --do-if-previous");
     for (const dbn::Condition& other : otherwise_.conditions)
-      require(std::ranges::count(set_.conditions, other.node, &dbn::Condition::node) > 0,
+      require(std::ranges::contains(set_.conditions, other.node, &dbn::Condition::node),
               "--do-else: --do does not set ", in_quotes(other.node.name));
   }
 

@@ -62,7 +62,7 @@ class TableLearning {
 
   void warn_of_learning(const Subjects& subjects, const dbn::Learned& fit) {
     std::vector<std::string>& warnings = output_.warnings;
-    warnings.insert(warnings.end(), subjects.warnings.begin(), subjects.warnings.end());
+    warnings.append_range(subjects.warnings);
     if (fit.shares.seen.col(0).isZero())
       warnings.emplace_back("no sequence has a finding in slice 0, from which slices are counted");
     if (!fit.converged)

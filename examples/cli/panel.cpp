@@ -35,7 +35,7 @@ struct FittedVisits {
 void add_panel_warnings(Output& output, const std::vector<std::string>& warnings,
                         const std::string& prefix = {}) {
   for (const std::string& warning : warnings) {
-    if (std::ranges::count(output.warnings, warning) > 0) continue;
+    if (std::ranges::contains(output.warnings, warning)) continue;
     output.warnings.push_back(prefix + warning);
     if (output.report) output.report->warning(text("Note: ", prefix, warning, "."));
   }
@@ -188,7 +188,7 @@ ValidationSources panel_validation_sources(const FittedVisits& fitted,
             ValidationCohort cohort =
                 validation_cohort(model, visits, question.from, question.to, weights);
             const std::vector<std::string>& of_reader = visits.source().warnings;
-            cohort.warnings.insert(cohort.warnings.begin(), of_reader.begin(), of_reader.end());
+            cohort.warnings.insert_range(cohort.warnings.begin(), of_reader);
             return cohort;
           }};
   if (!fitted.visits) return sources;

@@ -139,7 +139,7 @@ inline std::string decoded_csv(const std::vector<DecodedVisits>& subjects, const
   for (const std::string& state : states) header.push_back("p_" + state);
   CsvWriter csv(header);
   const auto add = [&](std::vector<CsvField> row, const Vector<>& chances) {
-    row.insert(row.end(), chances.begin(), chances.end());
+    row.append_range(chances);
     csv.add(row);
   };
   for (const DecodedVisits& subject : subjects) {

@@ -168,7 +168,7 @@ void add_groups(Output& output, const Histories& histories, const PassageAnalysi
     output.json[prefix + "standardised"] = standardised_json(*contrasts);
     output.json[prefix + "contrasts"] = level_contrasts_json(*contrasts);
   }
-  output.warnings.insert(output.warnings.end(), groups.warnings.begin(), groups.warnings.end());
+  output.warnings.append_range(groups.warnings);
   if (output.report) plot::add_groups(*output.report, groups, analysis.curve->question);
 }
 
@@ -218,7 +218,7 @@ Output passage_of_cohort(const Histories& histories, PassageArguments arguments,
   const PassageAnalysis analysis = analyse_passage(histories, arguments.question, options);
   Output output = analysis_output(analysis);
   const std::vector<std::string>& of_reader = histories.source().warnings;
-  output.warnings.insert(output.warnings.begin(), of_reader.begin(), of_reader.end());
+  output.warnings.insert_range(output.warnings.begin(), of_reader);
   if (context.report) {
     plot::Report& report = begin_report(output, arguments);
     for (const std::string& warning : of_reader) report.warning("Note: " + warning + ".");
@@ -261,7 +261,7 @@ Output run_passage(PassageArguments arguments, const Context& context) {
   add_contrasted_covariate(fit.covariates, arguments.prognosis, csv);
   std::vector<std::string> kept = fit.covariates;
   for (const std::string& column : {arguments.by, fit.weights, arguments.validation.fold_column()})
-    if (!column.empty() && std::ranges::count(kept, column) == 0) kept.push_back(column);
+    if (!column.empty() && !std::ranges::contains(kept, column)) kept.push_back(column);
   const Histories histories = read_cohort(std::move(csv), arguments.reading, std::move(kept),
                                           arguments.question.from, arguments.to);
   return passage_of_cohort(histories, std::move(arguments), context);

@@ -33,7 +33,7 @@ inline ValidationCohort read_other_cohort(const std::filesystem::path& path,
   ValidationCohort cohort =
       validation_cohort(histories, question.from, question.to, {question.elapsed, weights});
   const std::vector<std::string>& of_reader = histories.source().warnings;
-  cohort.warnings.insert(cohort.warnings.begin(), of_reader.begin(), of_reader.end());
+  cohort.warnings.insert_range(cohort.warnings.begin(), of_reader);
   return cohort;
 }
 

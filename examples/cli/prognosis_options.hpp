@@ -129,7 +129,7 @@ inline void add_predictions(Output& output, const PrognosticModel& model,
       predict_patients(model, std::move(file.rows), question.to, question.times, options);
 
   const std::string source = arguments.predict.string();
-  output.warnings.insert(output.warnings.end(), file.warnings.begin(), file.warnings.end());
+  output.warnings.append_range(file.warnings);
   warn_of_patients(output, source, predictions.patients, file.lines, &PatientRow::problem,
                    "no answer");
   warn_of_patients(output, source, predictions.patients, file.lines, &PatientRow::note, "a note");
@@ -150,7 +150,7 @@ inline void add_standardised(Output& output, const StandardisedCohort& cohort) {
                  to_text(plot::standardised_risk_table(cohort)) + '\n' +
                  to_text(plot::standardised_mean_table(cohort));
   for (const std::string& warning : cohort.warnings)
-    if (std::ranges::count(output.warnings, warning) == 0) output.warnings.push_back(warning);
+    if (!std::ranges::contains(output.warnings, warning)) output.warnings.push_back(warning);
   if (output.report) plot::add_standardised(*output.report, cohort);
 }
 

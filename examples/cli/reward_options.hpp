@@ -234,8 +234,7 @@ inline void add_rewards(Output& output, const RewardModel& model, double horizon
   output.text += '\n' + plot::printable(plot::valuation_sentence(valuation)) +
                  (whom.empty() ? "" : " ") + whom + "\n\n" + to_text(plot::reward_table(valuation));
   output.json.update(valuation_json(valuation));
-  output.warnings.insert(output.warnings.end(), valuation.warnings.begin(),
-                         valuation.warnings.end());
+  output.warnings.append_range(valuation.warnings);
   if (output.report) plot::add_valuation(*output.report, valuation);
   if (output.report && !whom.empty()) output.report->note(whom);
   if (!arguments.draws_file.empty())

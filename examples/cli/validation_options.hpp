@@ -115,7 +115,7 @@ inline std::string scored_risks_csv(const Validation& validation) {
   for (const auto& [id, fold, outcome, risks] : validation.subjects) {
     std::vector<CsvField> row{id, fold, outcome.is_interval() ? outcome.upper : outcome.time,
                               outcome.event ? outcome.exit + 1 : 0};
-    row.insert(row.end(), risks.begin(), risks.end());
+    row.append_range(risks);
     csv.add(row);
   }
   return csv.text();

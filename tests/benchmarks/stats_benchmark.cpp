@@ -75,7 +75,7 @@ void occupation(benchmark::State& state) {
   Random random(1);
   std::vector<std::string> ids(to_size(state.range()));
   std::vector<Record> records;
-  for (int number = 0; std::string & id : ids) {
+  for (int number = 0; std::string& id : ids) {
     id = std::to_string(++number);
     const double left = random.exponential();
     const double died = left + random.exponential();

@@ -19,7 +19,7 @@ ProgramRun learn_from_pbc(const std::vector<std::string>& more) {
                                      "--time",    "time",
                                      "--event",   "event",
                                      "--json"};
-  arguments.insert(arguments.end(), more.begin(), more.end());
+  arguments.append_range(more);
   return run_sojourn(arguments);
 }
 

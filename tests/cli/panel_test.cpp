@@ -51,7 +51,7 @@ TEST_CASE("a saved panel model answers, predicts and decodes") {
                                           "5",      "--patient", "bilirubin=3", "--json"};
   std::vector<std::string> fitting{"--covariates", "bilirubin", "--save",   model,
                                    "--subject",    "2",         "--report", scratch.path("r.html")};
-  fitting.insert(fitting.end(), question.begin(), question.end());
+  fitting.append_range(question);
   const auto fitted = run_markov(fitting).json();
   CHECK(fitted["effects"].size() == 10);
   for (const char* part : {"Kaplan-Meier", "Prevalence at visits", "Hazard ratio", "Subject 2"})
@@ -60,7 +60,7 @@ TEST_CASE("a saved panel model answers, predicts and decodes") {
   std::vector<std::string> asking{
       "panel",     model, "--visits",  pbc,
       "--subject", "2",   "--predict", scratch.write("p.csv", "bilirubin\n3\n1\n")};
-  asking.insert(asking.end(), question.begin(), question.end());
+  asking.append_range(question);
   const auto saved = run_sojourn(asking).json();
   for (const char* field : {"cdf", "upper", "effects", "decoded", "log_likelihood"})
     CHECK(saved[field] == fitted[field]);
@@ -152,7 +152,7 @@ TEST_CASE("panel's groups and bootstrap agree with its fit") {
                                           "--times", "3",      "--json"};
   const auto plain = run_markov(question).json();
   std::vector<std::string> more{"--bootstrap", "40", "--by", "treated"};
-  more.insert(more.end(), question.begin(), question.end());
+  more.append_range(question);
   const auto json = run_markov(more).json();
   CHECK_THAT(json["lower"][0], WithinAbs(plain["lower"][0], 0.04));
   CHECK(json["groups"][0]["subjects"].get<int>() + json["groups"][1]["subjects"].get<int>() == 312);

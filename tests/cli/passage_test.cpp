@@ -137,7 +137,7 @@ TEST_CASE("with a competing death, passage shows the hazard among the living and
   const auto to_pcm = [](const std::vector<std::string>& more) {
     std::vector<std::string> words{
         "passage", cohort_file("mgus2.csv"), "--from", "mgus", "--to", "pcm", "--times", "10"};
-    words.insert(words.end(), more.begin(), more.end());
+    words.append_range(more);
     return run_sojourn(words);
   };
   const auto json = to_pcm({"--json", "--occupation"}).json();

@@ -44,14 +44,14 @@ TEST_CASE("--predict answers each row as --patient does, from histories and from
           .json();
   CHECK(saved["predictions"][2]["cdf"] == rows[2]["cdf"]);
   CHECK(scratch.read("out.csv").starts_with("id,from,elapsed,risk_5,risk_2,"));
-  CHECK(scratch.read("out.csv").find("\"'=2+2\"") != std::string::npos);
-  CHECK(scratch.read("report.html").find("<b>") == std::string::npos);
+  CHECK(scratch.read("out.csv").contains("\"'=2+2\""));
+  CHECK(!scratch.read("report.html").contains("<b>"));
 
   CHECK(prognosis_of_death(model, {"--contrast", "treatment"}).status == 2);
   CHECK(prognosis_of_death(model, {"--predictions", scratch.path("out.csv")}).status == 2);
   const ProgramRun lacking =
       prognosis_of_death(model, {"--predict", scratch.write("few.csv", "nodes\n3\n")});
-  CHECK((lacking.status == 2 && lacking.err.find("'treatment'") != std::string::npos));
+  CHECK((lacking.status == 2 && lacking.err.contains("'treatment'")));
 }
 
 TEST_CASE("--predict on a model that was typed by hand has its closed form") {
@@ -70,8 +70,7 @@ TEST_CASE("--contrast finds the colon trial's benefit, and says when it is causa
   const std::vector<std::string> options{"--covariates", "obstruct", "--contrast",
                                          "Treatment=observation,levamisole_5fu", "--standardise"};
   const ProgramRun printed = prognosis_of_death(prognosis_colon, options);
-  CHECK(printed.out.find("causal only if the covariates hold all confounding") !=
-        std::string::npos);
+  CHECK(printed.out.contains("causal only if the covariates hold all confounding"));
 
   std::vector<std::string> as_json = options;
   as_json.emplace_back("--json");

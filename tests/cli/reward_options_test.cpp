@@ -134,7 +134,7 @@ TEST_CASE("no option of the rewards is ignored") {
            {"--rewards", rewards, "--discount", "0,03"},
            {"--rewards", rewards, "--hazard-ratio", "well:dead=0.5"}}) {
     std::vector<std::string> words = plain;
-    words.insert(words.end(), more.begin(), more.end());
+    words.append_range(more);
     CAPTURE(more);
     CHECK(run_sojourn(words).status == 2);
   }

@@ -63,11 +63,10 @@ class Reader {
       INFO(output_);
       const Words quoted = words_of(line);
       CHECK(has_line(block_ == "text" ? output_ : inputs_, quoted));
-      shown_.insert(quoted.begin(), quoted.end());
+      shown_.insert_range(quoted);
     } else if (block_.empty()) {
       for (const std::string& word : words_of(line))
-        if (word.find('.') != std::string::npos && sojourn::parse_number(word))
-          in_prose.insert(word);
+        if (word.contains('.') && sojourn::parse_number(word)) in_prose.insert(word);
     }
   }
 

@@ -37,7 +37,7 @@ TEST_CASE("a replayed plan solves random graphs with loops and repeated arcs") {
   Random random(1);
   for (const Index n : {1, 2, 3, 10, 60, 150}) {
     std::vector<Arc> arcs(to_size(3 * n));
-    for (Index a = 0; Arc & arc : arcs) arc = {a++ / 3, random.below(n)};
+    for (Index a = 0; Arc& arc : arcs) arc = {a++ / 3, random.below(n)};
     for (Index spoke = 100; spoke < n; ++spoke) arcs.push_back({0, spoke});  // a hub
     const Index last = random.below(n);
     const EliminationPlan plan(n, arcs, last);

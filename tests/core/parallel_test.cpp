@@ -15,7 +15,7 @@ TEST_CASE("parallel_for visits each index once, and its progress rises to 1", "[
   };
   parallel_for(1000, [&](Index i) { ++visits[to_size(i)]; }, {.threads = 3, .progress = record});
   CHECK(visits == std::vector<int>(1000, 1));
-  CHECK(std::is_sorted(shares.begin(), shares.end()));
+  CHECK(std::ranges::is_sorted(shares));
   CHECK(shares.back() == 1.0);
 }
 

@@ -127,7 +127,7 @@ TEST_CASE("both routes match enumeration when tables and their zeros change") {
 
 TEST_CASE("each period of a table is learned from its own slices, also through gaps") {
   std::vector<Evidence> cohort = sample_trajectories(three_ages(0.05, 0.15, 0.4), 3000, 8);
-  for (Index i = 0; Evidence & subject : cohort) subject.forget(1 + i++ % 7, 0);
+  for (Index i = 0; Evidence& subject : cohort) subject.forget(1 + i++ % 7, 0);
   const Learned fit = learn(three_ages(0.5, 0.5, 0.5), cohort, {.restarts = 0});
   const Table& table = fit.network.table(Slice::later, 0);
   CHECK(fit.converged);

@@ -16,7 +16,7 @@ DataFile visits_in(const std::string& content, DataTableOptions options = {}) {
   options.subject = "id";
   options.visit = "day";
   options.event = "dead";
-  if (content.find("until") != std::string::npos) options.time = "until";
+  if (content.contains("until")) options.time = "until";
   return read_data_table(Csv(content, "visits.csv"), options);
 }
 

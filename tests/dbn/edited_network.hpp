@@ -11,7 +11,7 @@ inline sojourn::dbn::Network edited(const char* file, const std::string& from,
                                     const std::string& to,
                                     const sojourn::NetworkFileOptions& options = {}) {
   std::string content = sojourn::read_file(in_repository(file));
-  REQUIRE(content.find(from) != std::string::npos);
+  REQUIRE(content.contains(from));
   for (auto at = content.find(from); at != std::string::npos;
        at = content.find(from, at + to.size()))
     content.replace(at, from.size(), to);

@@ -45,7 +45,7 @@ double textbook_score(const DataTable& table, std::size_t node,
 
 /// The best score of any graph, by dynamic programming over subsets of the nodes.
 double best_of_all_graphs(const DataTable& table, double sample_size) {
-  const std::size_t n = table.variables.size(), sets = std::size_t{1} << n;
+  const std::size_t n = table.variables.size(), sets = 1UZ << n;
   std::vector within(n, std::vector<double>(sets, -infinity));  // the best parents within a set
   std::vector<double> best(sets, -infinity);
   best[0] = 0;
@@ -56,9 +56,8 @@ double best_of_all_graphs(const DataTable& table, double sample_size) {
     for (std::size_t node = 0; node < n; ++node) {
       if ((set >> node & 1) != 0) continue;
       double& own = within[node][set] = textbook_score(table, node, members, sample_size);
-      for (const std::size_t i : members)
-        own = std::max(own, within[node][set ^ (std::size_t{1} << i)]);
-      double& larger = best[set | (std::size_t{1} << node)];
+      for (const std::size_t i : members) own = std::max(own, within[node][set ^ (1UZ << i)]);
+      double& larger = best[set | (1UZ << node)];
       larger = std::max(larger, best[set] + own);
     }
   }

@@ -35,7 +35,7 @@ OrderedTests ordered_tests(Index measures, Random& random,
   Matrix<> values = simulated::normal_values(rows, measures, random);
   Array<> log_odds = Array<>::Zero(rows);
   std::vector<Status> status(rows);
-  for (Index i = 0; Status & type : status) {
+  for (Index i = 0; Status& type : status) {
     type = simulated::draw_status(0.5, random);
     const bool positive = type == Status::positive;
     for (Index j = 0; j < measures; ++j) {

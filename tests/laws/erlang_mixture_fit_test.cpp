@@ -192,7 +192,7 @@ TEST_CASE(
     const double coarse = random.uniform() < 0.3 ? random.uniform() : 0.0;
     const double weight = random.uniform() < 0.2 ? std::exp(8 * random.uniform() - 2) : 1.0;
     std::vector<Observation> waits(to_size(2 + random.below(trial + 1)));
-    for (bool is_first = true; Observation & wait : waits) {
+    for (bool is_first = true; Observation& wait : waits) {
       wait = {std::exp(spread * random.normal()), is_first || random.uniform() < 0.7, weight};
       if (wait.event && random.uniform() < coarse) wait.upper = wait.time * (1 + spread);
       if (random.uniform() < 2 * late)

@@ -154,7 +154,7 @@ TEST_CASE("rounding lends no likelihood to a rate that is absurdly fast") {
 
 TEST_CASE("of many states, the ten that are left most often get phases") {
   std::vector<std::string> states(12);
-  for (int k = 0; std::string & state : states) state = text("s", k++);
+  for (int k = 0; std::string& state : states) state = text("s", k++);
   Clinic clinic{states};
   for (Index state = 0; state < 11; ++state)
     for (int k = 0; k < (state == 4 ? 11 : 14); ++k) {

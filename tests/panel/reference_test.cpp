@@ -37,7 +37,7 @@ class Reference {
                         .detect_exact = false}})) {
     for (const Json& row : given_["transitions"])
       if (const Move move = move_in(row);
-          move.from != move.to && std::ranges::count(options_.moves, move) == 0)
+          move.from != move.to && !std::ranges::contains(options_.moves, move))
         options_.moves.push_back(move);
     for (const Json& row : given_.value("errors", Json::array()))
       options_.misread.push_back({row["true"], row["seen"]});

@@ -21,7 +21,7 @@ class ParsedSvg {
     REQUIRE(document_.load_string(svg.c_str()));
     for (const auto& attribute : document_.select_nodes("//@*"))
       for (const char* word : {"NA", "inf", "nan"})
-        if (std::string_view(attribute.attribute().value()).find(word) != std::string_view::npos)
+        if (std::string_view(attribute.attribute().value()).contains(word))
           FAIL("an attribute is " << attribute.attribute().value());
   }
 

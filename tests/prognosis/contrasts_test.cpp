@@ -138,7 +138,7 @@ TEST_CASE("a contrast says whom it leaves out, and who is unlike all with a leve
   CHECK(found.patients == 200);
   REQUIRE(found.warnings.size() == 3);
   CHECK(found.warnings[0].starts_with("1 of the 201"));
-  CHECK(found.warnings[1].find("unlike almost all") != std::string::npos);
+  CHECK(found.warnings[1].contains("unlike almost all"));
 
   CHECK_THROWS_AS(contrast_levels(model, rows, "z", {"dead"}, {1.0}), InputError);
   CHECK_THROWS_AS(contrast_levels(model, rows, "arm", {"dead"}, {1.0}, {.levels = {"a", "c"}}),

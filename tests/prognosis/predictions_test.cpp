@@ -30,7 +30,7 @@ Predictions predicted_from_text(const std::string& content, const PredictionOpti
 }
 
 bool remarks_on(const std::string& remark, const std::string& words) {
-  return remark.find(words) != std::string::npos;
+  return remark.contains(words);
 }
 
 }  // namespace
@@ -49,7 +49,7 @@ TEST_CASE("each row is answered from its own present, with the limits that it ha
        .patient = {{"dose", -1.0}, {"arm", "control"}},
        .entered = 3},
       {.from = "ill", .elapsed = 2, .patient = {{"dose", 0.0}, {"arm", "control"}}}};
-  for (Index i = 0; PassageQuestion & question : questions) {
+  for (Index i = 0; PassageQuestion& question : questions) {
     question.to = {"death"};
     question.times = {4, 1};
     question.occupation = true;

@@ -263,7 +263,7 @@ TEST_CASE("each draw of a typed model has the value of the model with those numb
   CHECK(value_rewards(model, reference_utilities(), options)["qaly"].draws == drawn["qaly"].draws);
   options.draws = 0;
   for (Index d = 0; d < drawn.draws; ++d) {
-    for (Index k = 0; ModelChange & change : options.changes) change.value = drawn.inputs(d, k++);
+    for (Index k = 0; ModelChange& change : options.changes) change.value = drawn.inputs(d, k++);
     CHECK_THAT(drawn["qaly"].draws[d],
                WithinRel(value_rewards(model, reference_utilities(), options)["qaly"].value, 1e-6));
   }

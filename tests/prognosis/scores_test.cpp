@@ -22,7 +22,7 @@ struct AgedCohort {
   AgedCohort(const std::string& name, const std::string& target) {
     const Histories cohort = read_histories(in_repository("examples/data/" + name + ".csv"));
     const PassageOutcomes outcomes = passage_outcomes(cohort, cohort.states()[0], {target});
-    waits.assign(outcomes.sample.begin(), outcomes.sample.end());
+    waits.assign_range(outcomes.sample);
     for (const Index record : outcomes.records)
       ages.push_back(cohort.covariate("age").values[to_size(record)]);
   }
@@ -138,7 +138,7 @@ TEST_CASE("the scores' limits cover a known truth under censoring, competition a
 TEST_CASE("a score's standard error is that of its derivatives by the weights") {
   constexpr double step = 1e-6;
   TwoRiskCohort cohort(60, Random(8), 0.4);
-  for (Index i = 0; Observation & wait : cohort.waits) {
+  for (Index i = 0; Observation& wait : cohort.waits) {
     wait.time = std::ceil(4 * wait.time) / 4;
     wait.weight = 1 + static_cast<double>(i % 3);
     cohort.risks[i] += 0.002 * static_cast<double>(i);

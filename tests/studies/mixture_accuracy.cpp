@@ -174,6 +174,6 @@ int main(int count, char** words) {
       "At 200, 2,000, 20,000 and 100,000 times: error ratio, components and ms. Then fits "
       "that did not converge.\n");
   for (const auto& design : mixture_study::designs())
-    if (count < 3 || design.name.find(words[2]) != std::string::npos)
+    if (count < 3 || design.name.contains(words[2]))
       mixture_study::run(design, count > 1 ? std::stod(words[1]) : 1.0);
 }

@@ -34,7 +34,7 @@ inline std::vector<double> judging_times(const Histories& cohort) {
   std::vector<double> ends(to_size(cohort.subjects()));
   for (Index subject = 0; subject < cohort.subjects(); ++subject)
     ends[to_size(subject)] = cohort.stays(subject).back().exit;
-  std::sort(ends.begin(), ends.end());
+  std::ranges::sort(ends);
   const double place = 0.95 * static_cast<double>(ends.size() - 1);
   const auto below = static_cast<std::size_t>(place);
   const double horizon = std::lerp(ends[below], ends[below + 1], place - std::floor(place));

@@ -59,7 +59,7 @@ struct Planted {
   [[nodiscard]] Samples draw(Index rows, Random& random, Index measures = 10) const {
     Matrix<> values = normal_values(rows, measures, random);
     std::vector<Status> status(sojourn::to_size(rows));
-    for (Index i = 0; Status & type : status)
+    for (Index i = 0; Status& type : status)
       type = draw_status(chances[sojourn::to_size(state(values, i++))], random);
     return {numbered_measures(measures), std::move(values), std::move(status)};
   }
@@ -68,7 +68,7 @@ struct Planted {
   [[nodiscard]] double overlap(const sojourn::egps::Configuration& found,
                                const Matrix<>& points) const {
     std::vector<Index> truth(sojourn::to_size(points.rows()));
-    for (Index i = 0; Index & planted : truth) planted = state(points, i++);
+    for (Index i = 0; Index& planted : truth) planted = state(points, i++);
     const auto agreement =
         sojourn::egps::compare(truth, states() + 1, assign(found, points), found.size());
     if (found.d_states() == 0) return 0.0;

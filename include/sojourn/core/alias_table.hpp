@@ -29,7 +29,7 @@ class AliasTable {
     require(total > 0 && std::isfinite(total), "the weights to draw from sum to ", total);
 
     // The heaviest cell gives last, so that what rounding leaves over stays with it.
-    const Index heaviest = std::max_element(weights.begin(), weights.end()) - weights.begin();
+    const Index heaviest = std::ranges::max_element(weights) - weights.begin();
     std::vector<Index> light, heavy{heaviest};
     for (Index i = 0; i < size(); ++i) {
       cell(i) = {weights[to_size(i)] / total * static_cast<double>(size()), i};

@@ -107,7 +107,7 @@ class Uniformisation {
         leaving[to_size(i)] += rate;
       }
     int exponent = 0;
-    frexp(*std::max_element(leaving.begin(), leaving.end()), &exponent);
+    frexp(*std::ranges::max_element(leaving), &exponent);
     rate_ = ldexp(Real(1), exponent);  // a power of two scales without rounding
     for (const Real& rate : leaving)
       require<LimitError>(rate == 0 || rate / rate_ > Real(1e-200),

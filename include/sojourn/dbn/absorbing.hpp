@@ -23,7 +23,7 @@ namespace sojourn::dbn {
     std::vector<std::size_t> kept;
     for (std::size_t state = 0; state < absorbs.size(); ++state)
       if (absorbs[state] > 0 ||
-          (table.formula && std::ranges::count(table.formula->absorbing, state) > 0))
+          (table.formula && std::ranges::contains(table.formula->absorbing, state)))
         kept.push_back(state);
     detail::make_absorbing(nodes, on.node, kept, table);
     if (table.formula) table.formula->absorbing = kept;

@@ -88,7 +88,7 @@ class Definition {
   Definition(Form form, Row baseline, std::vector<ParentEffect> terms)
       : numbers_(std::move(baseline)), form_(form), terms_(std::move(terms)) {
     for (const ParentEffect& term : *terms_)
-      if (std::ranges::count(parents_, term.parent) == 0) parents_.push_back(term.parent);
+      if (!std::ranges::contains(parents_, term.parent)) parents_.push_back(term.parent);
   }
 
   /// This definition until `slice`, and `later` from then on. Calls come in order of slice.
@@ -153,7 +153,7 @@ class Definition {
         refuse("the rule of '", nodes.name(node), "'",
                detail::describe_row(nodes, table.parents, r), " returns ", row.size(),
                " numbers for ", width, " states");
-      table.probabilities.insert(table.probabilities.end(), row.begin(), row.end());
+      table.probabilities.append_range(row);
     }
   }
 
@@ -174,7 +174,7 @@ class Definition {
       const std::size_t i = to_size(std::ranges::find(parents_, parent) - parents_.begin());
       const Index row = starts[i] + to_index(nodes.state_index(table.parents[i].node, state));
       const std::string what = text("the term ", parent.name, " = ", state);
-      require(std::ranges::count(rows, row) == 0, what, " of '", nodes.name(node),
+      require(!std::ranges::contains(rows, row), what, " of '", nodes.name(node),
               "' is given twice");
       made.effects.row(rows.emplace_back(row)) = checked(numbers, what).row(0);
     }

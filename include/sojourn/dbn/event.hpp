@@ -36,7 +36,7 @@ template <std::convertible_to<std::string>... States>
 }
 
 [[nodiscard]] inline Event operator&&(Event a, const Event& b) {
-  a.conditions.insert(a.conditions.end(), b.conditions.begin(), b.conditions.end());
+  a.conditions.append_range(b.conditions);
   return a;
 }
 
@@ -82,7 +82,7 @@ using Masks = std::vector<Mask>;
 }
 
 [[nodiscard]] inline bool looks_back(const Masks& masks) {
-  return std::any_of(masks.begin(), masks.end(), [](const Mask& mask) { return mask.on.previous; });
+  return std::ranges::any_of(masks, [](const Mask& mask) { return mask.on.previous; });
 }
 
 }  // namespace detail

@@ -102,7 +102,7 @@ class Evidence {
     for (std::size_t state = 0; state < kept.size(); ++state) kept[state] *= likelihood[state];
     if (index == outcome_) note_exit(slice);
     imply_survival(slice);
-    const double largest = *std::max_element(kept.begin(), kept.end());
+    const double largest = *std::ranges::max_element(kept);
     if (largest == 0) return *this;
     for (double& value : kept) value /= largest;
     log_scale_ += std::log(largest);
@@ -125,7 +125,7 @@ class Evidence {
   [[nodiscard]] Index last_slice() const { return std::max<Index>(slices_ - 1, 0); }
 
   [[nodiscard]] bool is_complete() const {
-    return slices_ > 0 && std::find(states_.begin(), states_.end(), unknown) == states_.end();
+    return slices_ > 0 && !std::ranges::contains(states_, unknown);
   }
 
   /// The observed state of each node in one slice; empty past the last.

@@ -100,7 +100,7 @@ inline void replace_table(const Network& network, std::size_t node, const Table&
   if (!network.is_dynamic()) return;
 
   const Table& own = tables.later[node];
-  starts.insert(own.changes.begin(), own.changes.end());
+  starts.insert_range(own.changes);
   std::vector<Period> periods;
   bool was_set = false;
   for (const Index t : starts) {

@@ -36,7 +36,7 @@ namespace detail {
   for (NamedArc& arc : named_arcs(network, network.typical_slice())) {
     const bool summed = is_sum(arc.to);
     if (summed) arc.to = target;
-    if (!is_sum(arc.from) && (!summed || std::ranges::count(arcs, arc) == 0))
+    if (!is_sum(arc.from) && (!summed || !std::ranges::contains(arcs, arc)))
       arcs.push_back(std::move(arc));
   }
   return arcs;
@@ -76,7 +76,7 @@ struct LearnedNetwork {
 
   [[nodiscard]] double share_missing(std::size_t node) const {
     if (node >= gaps.size()) return 0;
-    const bool is_constant = std::ranges::count(constants, network.nodes().name(node)) > 0;
+    const bool is_constant = std::ranges::contains(constants, network.nodes().name(node));
     return static_cast<double>(gaps[node]) / static_cast<double>(is_constant ? subjects : slices);
   }
 
@@ -115,7 +115,7 @@ inline void warn_of_structure(const Study& study, const StructureLearner& learne
     if (learned.share_missing(node) > 0.75) scarce.add(nodes.name(node));
     const std::vector<Code>& states = learner.slices().states[node];
     for (Index bin = 0; nodes.is_binned(node) && bin < nodes.states(node).size(); ++bin)
-      if (std::ranges::find(states, bin) == states.end())
+      if (!std::ranges::contains(states, bin))
         learned.warnings.push_back(text("no value of '", nodes.name(node), "' is in the bin ",
                                         nodes.states(node)[bin], "; check its cuts"));
   }

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/distinct.hpp>
 #include <sojourn/dbn/detail/divorcing.hpp>
 #include <sojourn/dbn/table.hpp>
 
@@ -41,8 +42,7 @@ class Network {
     }
     if (!options.outcome.empty()) outcome_ = nodes_.index(options.outcome);
     require(!outcome_ || is_dynamic(), "a static network has no outcome in time");
-    std::ranges::sort(changes_);
-    changes_.erase(std::unique(changes_.begin(), changes_.end()), changes_.end());
+    sojourn::detail::sort_distinct(changes_);
   }
 
   /// The same nodes and options, with other tables.
@@ -90,8 +90,7 @@ class Network {
     for (const Table& table : tables_.later)
       for (const Parent& parent : table.parents)
         if (parent.previous) found.push_back(parent.node);
-    std::sort(found.begin(), found.end());
-    found.erase(std::unique(found.begin(), found.end()), found.end());
+    sojourn::detail::sort_distinct(found);
     return found;
   }
 
@@ -106,7 +105,7 @@ class Network {
   void check_parents(Slice slice, std::size_t node) const {
     const std::string& name = nodes_.name(node);
     std::vector<Parent> parents = table(slice, node).parents;
-    std::sort(parents.begin(), parents.end());
+    std::ranges::sort(parents);
     for (std::size_t i = 0; i < parents.size(); ++i) {
       require(parents[i].node < nodes_.size(), "a parent of '", name, "' is not a node");
       const std::string& parent = nodes_.name(parents[i].node);
@@ -126,7 +125,7 @@ class Network {
                 std::ranges::adjacent_find(own, std::greater_equal<>()) == own.end(),
             "the table of '", nodes_.name(node), "' must change at ascending slices, from 2 to ",
             latest_change);
-    changes_.insert(changes_.end(), own.begin(), own.end());
+    changes_.append_range(own);
   }
 
   void sort_nodes(Slice slice) {
@@ -141,8 +140,8 @@ class Network {
   [[noreturn]] void refuse_cycle(Slice slice, const std::vector<bool>& waiting) const {
     const auto waiting_parent = [&](std::size_t node) {
       const auto& parents = table(slice, node).parents;
-      return std::find_if(
-                 parents.begin(), parents.end(),
+      return std::ranges::find_if(
+                 parents,
                  [&](const Parent& parent) { return !parent.previous && waiting[parent.node]; })
           ->node;
     };
@@ -181,7 +180,7 @@ inline constexpr Index most_slices = 1'000'000'000;
 [[nodiscard]] inline std::vector<Index> epoch_starts(const Network& network) {
   std::vector<Index> starts{0};
   if (network.is_dynamic()) starts.push_back(1);
-  starts.insert(starts.end(), network.changes().begin(), network.changes().end());
+  starts.append_range(network.changes());
   return starts;
 }
 

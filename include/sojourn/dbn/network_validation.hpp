@@ -131,7 +131,7 @@ inline void allow_for_repeats(RiskScores& scores, std::vector<Observation> waits
   for (const std::string& name : Labels(validation.to))
     states.push_back(outcome->exits.index(name) + 1);
   std::vector<Observation> waits = waits_after_visits(study.table());
-  for (Observation& wait : waits) wait.exit = std::ranges::count(states, wait.exit + 1) > 0 ? 0 : 1;
+  for (Observation& wait : waits) wait.exit = std::ranges::contains(states, wait.exit + 1) ? 0 : 1;
   std::vector<double> times = asked.times;
   for (int i = 1, points = 10; asked.curve && i <= points; ++i)
     times.push_back(std::ranges::max(asked.times) * i / points);

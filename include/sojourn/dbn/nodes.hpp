@@ -92,7 +92,7 @@ class Nodes {
     };
     const auto is_control = [](unsigned char c) { return c < ' '; };
     if (name.empty() || is_padded(" ") || is_padded("\u00A0") ||
-        std::any_of(name.begin(), name.end(), is_control))
+        std::ranges::any_of(name, is_control))
       refuse(owner.empty() ? "a node" : "a state of '" + owner + "'", " is named '", name,
              "'; a name must not be empty, begin or end with a space, or hold a control character");
   }

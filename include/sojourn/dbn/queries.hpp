@@ -32,7 +32,7 @@ struct Joint {
 
   /// The probability of one setting, in each slice.
   [[nodiscard]] Vector<> operator()(const std::vector<std::string>& setting) const {
-    const auto found = std::find(settings.begin(), settings.end(), setting);
+    const auto found = std::ranges::find(settings, setting);
     require(found != settings.end(), "these states are not a setting of the joint's nodes");
     return table.col(found - settings.begin());
   }

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/distinct.hpp>
 #include <sojourn/core/detail/to_digits.hpp>
 #include <sojourn/dbn/data_table.hpp>
 #include <sojourn/dbn/outcome_risks.hpp>
@@ -76,7 +77,7 @@ struct PopulationSurvival {
   for (const double share : {0.2, 0.5, 1.0})
     times.push_back(
         sojourn::detail::to_digits(length * std::max(1.0, std::floor(share * last / length)), 12));
-  times.erase(std::unique(times.begin(), times.end()), times.end());
+  sojourn::detail::drop_repeats(times);
   return times;
 }
 

@@ -28,7 +28,7 @@ struct JointChain {
               "' is not part of the chain's state");
     std::vector<std::string> found;
     for (Index i = 0; i < chain.size(); ++i)
-      if (std::all_of(masks.begin(), masks.end(), [&](const detail::Mask& mask) {
+      if (std::ranges::all_of(masks, [&](const detail::Mask& mask) {
             return mask.allowed[to_size(node_states(i, to_index(mask.on.node)))] > 0;
           }))
         found.push_back(chain.states()[i]);

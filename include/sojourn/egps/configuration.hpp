@@ -265,7 +265,7 @@ class Configuration {
 [[nodiscard]] inline std::vector<std::pair<Index, Index>> adjoining(
     const Configuration& configuration) {
   std::vector<Polytope> regions(to_size(configuration.d_states()));
-  for (Index s = 0; Polytope & region : regions)
+  for (Index s = 0; Polytope& region : regions)
     region = without_redundant_faces(configuration[s++].faces);
 
   std::vector<std::pair<Index, Index>> pairs;

@@ -99,7 +99,7 @@ namespace detail {
   const auto rows = static_cast<double>(samples.size());
   const Vector<> expected = rows * detail::chances_of_equal_rows(samples.values(), distinct);
   bool has_copies = false;
-  for (Index row = 0; Index & original : first) {
+  for (Index row = 0; Index& original : first) {
     if (expected[original] > unlikely) original = row;
     has_copies |= original != row++ && expected[original] * rows / 2 < unlikely;
   }

@@ -96,7 +96,7 @@ namespace detail {
                                        return samples.status(row) != Status::unknown &&
                                               folds[to_size(row)] != folds[to_size(rows.front())];
                                      }));
-    const auto positives = std::count(rest.status().begin(), rest.status().end(), Status::positive);
+    const auto positives = std::ranges::count(rest.status(), Status::positive);
     require(positives > 0 && positives < rest.size(), "cross-validation needs rows of both types ",
             "outside each fold, but the fold of row ", rows.front() + 1, " holds all of one type");
     const Configuration found = detail::learn_and_certify(rest, each).configuration;

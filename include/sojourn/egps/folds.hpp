@@ -21,7 +21,7 @@ namespace sojourn::egps {
   }
   const std::vector<Index> of_subject = deal_folds(stratum, folds, seed);
   std::vector<Index> of_row(to_size(samples.size()));
-  for (Index row = 0; Index & fold : of_row) fold = of_subject[to_size(samples.subject(row++))];
+  for (Index row = 0; Index& fold : of_row) fold = of_subject[to_size(samples.subject(row++))];
   return of_row;
 }
 

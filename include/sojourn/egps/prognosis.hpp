@@ -31,7 +31,7 @@ struct Prognosis {
     overall.add(samples.status(row));
   }
 
-  for (Index s = 0; Prognosis & result : results) {
+  for (Index s = 0; Prognosis& result : results) {
     const Status type = configuration[s++].type;
     const Tally& in = result.tally;
     if (in.rows() == 0) continue;

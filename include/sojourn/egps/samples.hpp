@@ -96,7 +96,7 @@ class Samples {
     subject_count_ = subjects_.empty() ? size() : std::ssize(numbers);
     if (!subjects_.empty()) return;
     subjects_.resize(status_.size());
-    std::iota(subjects_.begin(), subjects_.end(), 0);
+    std::ranges::iota(subjects_, 0);
   }
 
   NamedValues values_;

@@ -130,8 +130,7 @@ inline void allow_for_censoring(Staging& staging, const std::vector<Wait>& waits
   std::vector<Index> states(given.begin(), given.end());
   detail::drop_closing_rows(visits, states, outcomes);
   Staging result{.stages = detail::ascending(state_risks(configuration))};
-  std::erase_if(result.stages,
-                [&](Index state) { return std::ranges::find(states, state) == states.end(); });
+  std::erase_if(result.stages, [&](Index state) { return !std::ranges::contains(states, state); });
   const Labels names = configuration.names();
   Labels& chain_states = result.sequences.states;
   for (const Index state : result.stages) chain_states.add(names[state]);

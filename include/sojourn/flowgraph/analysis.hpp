@@ -166,7 +166,7 @@ inline void add_answers(PassageAnalysis& analysis, PassageQuestion question,
 [[nodiscard]] inline PassageAnalysis analysis_of(FlowgraphFit fit,
                                                  const PassageQuestion& question) {
   require<NoEstimate>(
-      std::ranges::count(fit.branches, fit.state(question.from).name, &BranchSummary::from) > 0,
+      std::ranges::contains(fit.branches, fit.state(question.from).name, &BranchSummary::from),
       "nobody was seen to leave '", question.from, "'");
   Flowgraph<> graph = graph_for(fit, question.patient);
   std::vector<std::string> warnings = fit.warnings;
@@ -223,8 +223,8 @@ inline void add_answers(PassageAnalysis& analysis, PassageQuestion question,
   PassageAnalysis analysis = detail::analysis_of(std::move(fit), question);
   const StateSummary& state = analysis.fit.state(question.from);
   const auto goes_on = [&](const BranchSummary& branch) {
-    return branch.from == question.from && std::ranges::count(question.to, branch.to) == 0 &&
-           std::ranges::count(analysis.fit.states, branch.to, &StateSummary::name) > 0;
+    return branch.from == question.from && !std::ranges::contains(question.to, branch.to) &&
+           std::ranges::contains(analysis.fit.states, branch.to, &StateSummary::name);
   };
   const bool has_later_stays = std::ranges::any_of(analysis.fit.branches, goes_on);
   analysis.follow_up =

@@ -59,7 +59,7 @@ class Refitter {
     for (const StateMixtures& state : mixtures_) {
       const auto own = state.refit(copies);
       if (!own) return {};
-      branches.insert(branches.end(), own->begin(), own->end());
+      branches.append_range(*own);
     }
     return FlowgraphFit{.graph = model ? graph_of(*model, {})
                                        : Flowgraph<>(std::move(branches), fit_->graph.states()),

@@ -54,7 +54,7 @@ namespace detail {
     groups.push_back(std::ranges::find(values, value) - values.begin());
     if (groups.back() == std::ssize(values)) values.push_back(value);
   }
-  if (std::ranges::count(waits, 1, &Observation::exit) == 0) return {};
+  if (!std::ranges::contains(waits, 1, &Observation::exit)) return {};
   return gray_test(Sample(std::move(waits)), groups);
 }
 
@@ -93,7 +93,7 @@ inline void contrast_fits(StandardisedCohort& result,
     std::vector<PatientRow> rows =
         cohort_patients(model, histories, question.from, {question.elapsed, options.fit.weights})
             .rows;
-    for (std::size_t i = 0; PatientRow & row : rows) {
+    for (std::size_t i = 0; PatientRow& row : rows) {
       for (const auto& [name, value] : question.patient) set_covariate(row, model, name, value);
       if (!std::isnan(question.entered)) row.entered = question.entered;
       if (group == groups[0]) patients.emplace_back(row).x = Vector<>::Zero(1);
@@ -139,8 +139,7 @@ inline void add_group_contrasts(GroupComparison& comparison, const Histories& hi
   } catch (const NoEstimate& error) {
     result.warnings.push_back(text("the groups cannot be contrasted: ", error.what()));
   }
-  comparison.warnings.insert(comparison.warnings.end(), result.warnings.begin(),
-                             result.warnings.end());
+  comparison.warnings.append_range(result.warnings);
   result.warnings.clear();
   if (!result.contrasts.empty()) comparison.contrasts = std::move(result);
 }
@@ -162,8 +161,8 @@ inline void add_group_contrasts(GroupComparison& comparison, const Histories& hi
       .covariate = std::string(covariate),
       .log_rank = compare_passage(grouping.groups, question.from, question.to, question.elapsed),
       .gray = detail::gray_test_of(histories, histories.covariate(covariate), question)};
-  require(std::count(options.fit.covariates.begin(), options.fit.covariates.end(), covariate) == 0,
-          "'", covariate, "' cannot both make the groups and be a covariate within them");
+  require(!std::ranges::contains(options.fit.covariates, covariate), "'", covariate,
+          "' cannot both make the groups and be a covariate within them");
   if (!options.fit.weights.empty()) {
     comparison.warnings.emplace_back(
         comparison.gray

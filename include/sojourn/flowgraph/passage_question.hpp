@@ -104,7 +104,7 @@ namespace detail {
 inline constexpr double fitted_accuracy = 5e-4;
 
 [[nodiscard]] inline double last_time(const PassageQuestion& question) {
-  return *std::max_element(question.times.begin(), question.times.end());
+  return *std::ranges::max_element(question.times);
 }
 
 /// Checks a question, and returns its horizon.

@@ -46,7 +46,7 @@ inline void allow_for_other_ends(PassageSummary& summary, const Flowgraph<>& gra
   summary.time_alive = summary.restricted_mean;
   std::vector<std::string> ends = question.to;
   for (Index s = 0; const std::string& name : graph.states())
-    if (network_of(graph)[to_size(s++)].exits.empty() && std::ranges::count(ends, name) == 0)
+    if (network_of(graph)[to_size(s++)].exits.empty() && !std::ranges::contains(ends, name))
       ends.push_back(name);
   if (ends.size() == question.to.size()) return;
   const Passage<> any_end = first_passage(graph, question.from, ends, {question.elapsed});

@@ -141,7 +141,7 @@ struct MoveHazard {
   }
 
   [[nodiscard]] bool has_entry_term() const {
-    return std::ranges::count(terms, HazardTerm::entry, &HazardTerm::regressor) > 0;
+    return std::ranges::contains(terms, HazardTerm::entry, &HazardTerm::regressor);
   }
 };
 

@@ -123,7 +123,7 @@ namespace detail {
     return column == 0 ? csv.cell(row, 0) : csv.row_name(row);
   };
   std::vector<Index> rows(to_size(names.size()));
-  std::iota(rows.begin(), rows.end(), 0);
+  std::ranges::iota(rows, 0);
   if (column < 0 && !csv.has_row_names()) return rows;
   const Index from = row_name(0) == "0" ? 0 : 1;  // as pandas or as R counts
   const auto matched = [&](Index row) { return names.find(row_name(row)).has_value(); };

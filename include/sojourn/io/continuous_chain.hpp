@@ -14,8 +14,7 @@ inline constexpr ModelFormat continuous_chain_format{"sojourn.continuous_chain",
 
 /// Whether the text is a model file of a chain in continuous time.
 [[nodiscard]] inline bool holds_a_continuous_chain(const std::string& content) {
-  return is_model_text(content) &&
-         content.find(text('"', continuous_chain_format.name, '"')) != std::string::npos;
+  return is_model_text(content) && content.contains(text('"', continuous_chain_format.name, '"'));
 }
 
 /// A matrix of rates under a header of state names. Row names are optional.

@@ -229,7 +229,7 @@ class Csv {
     constexpr int point = 1, comma = 2;
     std::vector<int> seen(columns_.size());
     int anywhere = 0;
-    const auto holds = [&](char c) { return fields_.from(width_).find(c) != std::string::npos; };
+    const auto holds = [&](char c) { return fields_.from(width_).contains(c); };
     const int present = (holds('.') ? point : 0) | (holds(',') ? comma : 0);
     // If the file has only one of the marks, the first number that is beyond doubt settles all.
     for (Index i = 0; i < rows() && (present == point + comma || anywhere != present); ++i)

@@ -67,7 +67,7 @@ class DataTableReader {
   }
 
   [[nodiscard]] bool is_among(Index column, const std::vector<std::string>& names) const {
-    return std::ranges::count(names, column, [&](const auto& n) { return csv_->column(n); }) > 0;
+    return std::ranges::contains(names, column, [&](const auto& n) { return csv_->column(n); });
   }
   [[nodiscard]] bool is_kept(Index column) const {
     return is_among(column, options_.keep) || is_among(column, options_.measures);
@@ -89,7 +89,7 @@ class DataTableReader {
       if (name.empty()) continue;
       const Index column = csv_->column(name);
       require(
-          std::ranges::count(roles, column) == 0 && !is_kept(column) && !is_among(column, o.ignore),
+          !std::ranges::contains(roles, column) && !is_kept(column) && !is_among(column, o.ignore),
           csv_->place(-1, column), ": the column is given two roles");
       is_node[to_size(roles.emplace_back(column))] = false;
     }

@@ -62,7 +62,7 @@ namespace sojourn {
       "N/A",  "n/a",  "#N/A",      "#NA",        "#NULL!",                 // spreadsheets, SPSS
       "NULL", "null", "Null",      "(null)",     "[NULL]", "\\N",          // databases
       ".",    "?",    "<missing>", "<undefined>"};                         // SAS, Weka, MATLAB
-  return std::ranges::find(codes, field) != codes.end();
+  return std::ranges::contains(codes, field);
 }
 
 /// Whether `field` is missing, or is a word such as "None" or "unknown" that may mean so and may be
@@ -74,7 +74,7 @@ namespace sojourn {
   if (is_missing(field) || field == "\u2013" || field == "\u2014") return true;
   const std::string word = letters_and_digits(field);
   return word.empty() ? field.find_first_not_of("-?._* ") == std::string_view::npos
-                      : std::ranges::find(words, word) != words.end();
+                      : std::ranges::contains(words, word);
 }
 
 namespace detail {

@@ -70,7 +70,7 @@ class JsonNode {
   void allow_only(std::initializer_list<std::string_view> keys) const {
     expect(value_->is_object(), "an object");
     for (auto item = value_->begin(); item != value_->end(); ++item)
-      if (std::ranges::find(keys, item.key()) == keys.end())
+      if (!std::ranges::contains(keys, item.key()))
         refuse(place(), ": ", in_quotes(item.key()), " has no meaning here");
   }
 

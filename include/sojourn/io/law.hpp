@@ -79,8 +79,8 @@ namespace detail {
 [[nodiscard]] inline AnyLaw<> read_parametric_law(const JsonNode& node, const LawFamily& family) {
   const auto parameters = family.parameters();
   for (const auto& item : node.json().items())
-    require(item.key() == "family" || std::ranges::find(parameters, item.key(),
-                                                        &FamilyParameter::name) != parameters.end(),
+    require(item.key() == "family" ||
+                std::ranges::contains(parameters, item.key(), &FamilyParameter::name),
             in_quotes(item.key()), " has no meaning here");
   Vector<> values(family.size());
   for (Index j = 0; const FamilyParameter& parameter : parameters)

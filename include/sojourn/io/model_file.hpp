@@ -24,7 +24,7 @@ struct ModelFormat {
 /// names a model's format below some other text.
 [[nodiscard]] inline bool is_model_text(std::string_view content) {
   if (trimmed(without_bom(content)).starts_with('{')) return true;
-  if (content.substr(0, 65'536).find('{') == std::string_view::npos) return false;
+  if (!content.substr(0, 65'536).contains('{')) return false;
   constexpr std::string_view key = R"("format")";
   for (std::size_t at = 0; (at = content.find(key, at)) != std::string_view::npos;) {
     at += key.size();

@@ -26,7 +26,7 @@ namespace sojourn {
   using namespace detail;
   require<LimitError>(content.size() <= largest_network_file, source,
                       ": the text is past the size limit");
-  require(content.find('\0') == std::string_view::npos, source,
+  require(!content.contains('\0'), source,
           ": there is a NUL byte, as in UTF-16; save the network as text in UTF-8");
   content = without_bom(content);
   require(!trimmed(content).empty(), source, ": the file is empty");
@@ -34,8 +34,7 @@ namespace sojourn {
     if (offset == std::string_view::npos) return source;
     const std::string_view before = content.substr(0, offset);
     const std::size_t column = before.size() - before.rfind('\n');  // npos + 1 is 0
-    return text(source, ", line ", 1 + std::count(before.begin(), before.end(), '\n'), ", column ",
-                column);
+    return text(source, ", line ", 1 + std::ranges::count(before, '\n'), ", column ", column);
   };
 
   FlatNetwork flat(options);

@@ -125,10 +125,10 @@ namespace detail {
   const bool compares = valuation.strategies.size() > 1;
   std::vector<std::string> header{"draw"};
   if (compares) header.emplace_back("strategy");
-  header.insert(header.end(), valuation.names.begin(), valuation.names.end());
+  header.append_range(valuation.names);
   for (const std::string& name : valuation.names)
     if (compares) header.push_back("incremental_" + name);
-  header.insert(header.end(), valuation.input_names.begin(), valuation.input_names.end());
+  header.append_range(valuation.input_names);
   CsvWriter writer(header);
   for (Index d = 0; d < valuation.draws; ++d)
     for (const StrategyValue& strategy : valuation.strategies) {

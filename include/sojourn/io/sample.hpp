@@ -47,7 +47,7 @@ struct SampleColumns {
   require(!options.all_events || options.event.empty(),
           "a column of events cannot be named if all are events");
   std::vector<Index> used;
-  const auto is_used = [&](Index column) { return std::ranges::count(used, column) > 0; };
+  const auto is_used = [&](Index column) { return std::ranges::contains(used, column); };
   const auto named = [&](const std::string& name) -> std::optional<Index> {
     if (name.empty()) return {};
     const Index column = csv.column(name, advice);
@@ -92,7 +92,7 @@ struct SampleColumns {
   const Allow open_ended{.missing = true, .infinite = true};
 
   std::vector<Observation> waits(to_size(csv.rows()));
-  for (Index row = 0; Observation & wait : waits) {
+  for (Index row = 0; Observation& wait : waits) {
     wait.time = times.read(row, time);
     wait.event = ended[row] == 1;
     if (weight) wait.weight = csv.number(row, *weight);

@@ -86,7 +86,7 @@ class SequencesReader {
         waits_[rows[k]] = options_.consecutive ? 1 : wait;
       }
     if (options_.consecutive) return;
-    require(options_.step_length || !std::all_of(times.begin(), times.end(), is_compact_date),
+    require(options_.step_length || !std::ranges::all_of(times, is_compact_date),
             csv_.place(0, step_), ": ", in_quotes(csv_.cell(0, step_)),
             " and the rest look like dates; number the steps");
     result_.spacing =
@@ -121,18 +121,15 @@ class SequencesReader {
     for (Index& code : codes_) code = meanings[code];
   }
 
-  [[nodiscard]] static bool is_among(const std::vector<std::string>& list,
-                                     const std::string& word) {
-    return std::ranges::find(list, word) != list.end();
-  }
-
   void check_declared(const Labels& words) const {
     const std::array lists{&options_.missing, &options_.alive, &options_.states};
     for (const auto* list : lists)
       for (const std::string& word : *list) {
         require(words.find(word).has_value(), csv_.place(-1, state_), ": there is no state ",
                 in_quotes(word), " among ", words.listed());
-        const auto has_word = [&](const auto* other) { return is_among(*other, word); };
+        const auto has_word = [&](const auto* other) {
+          return std::ranges::contains(*other, word);
+        };
         require(std::ranges::count_if(lists, has_word) == 1, in_quotes(word),
                 " is given two meanings");
       }
@@ -142,9 +139,10 @@ class SequencesReader {
   [[nodiscard]] std::optional<Index> code_of(const Labels& words, Index k, Index row,
                                              bool starts) const {
     const std::string& word = words[k];
-    if (!word.empty() && is_among(options_.states, word)) return std::nullopt;
-    if (is_among(options_.alive, word)) return Sequences::alive;
-    if (is_among(options_.missing, word) || means_missed_visit(word)) return Sequences::missed;
+    if (!word.empty() && std::ranges::contains(options_.states, word)) return std::nullopt;
+    if (std::ranges::contains(options_.alive, word)) return Sequences::alive;
+    if (std::ranges::contains(options_.missing, word) || means_missed_visit(word))
+      return Sequences::missed;
     if (may_be_no_state(word, words, starts))
       refuse(csv_.place(row, state_), ": ", in_quotes(word),
              " may mean censoring or an unknown state; say whether nothing is known then "
@@ -158,8 +156,9 @@ class SequencesReader {
     Array<> values(words.size());
     for (const Index k : order) {
       const auto value = parse_number(words[k]);
-      if (!value && !means_missed_visit(words[k]) && !is_among(options_.missing, words[k]) &&
-          !is_among(options_.alive, words[k]))
+      if (!value && !means_missed_visit(words[k]) &&
+          !std::ranges::contains(options_.missing, words[k]) &&
+          !std::ranges::contains(options_.alive, words[k]))
         return order;
       values[k] = value.value_or(infinity);
     }

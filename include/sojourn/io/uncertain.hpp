@@ -86,7 +86,7 @@ struct UncertainForm {
   std::vector<std::string> words(1);
   for (std::size_t i = 0; i < inside.size(); ++i) {
     const bool is_mark = named && inside[i] == ',' && i > 0 && is_digit(i - 1) && is_digit(i + 1);
-    if (is_mark || std::string_view(" \t;,=").find(inside[i]) == std::string_view::npos)
+    if (is_mark || !std::string_view(" \t;,=").contains(inside[i]))
       words.back() += inside[i];
     else
       words.emplace_back();
@@ -111,7 +111,7 @@ struct UncertainForm {
   const std::size_t open = word.find('(');
   if (open == std::string::npos || !word.ends_with(')')) return detail::argument_value(word);
   const std::string family = letters_and_digits(word.substr(0, open));
-  const bool named = word.find('=') != std::string::npos;
+  const bool named = word.contains('=');
   const std::vector<std::string> words =
       detail::argument_words(word.substr(open + 1, word.size() - open - 2), named);
 
@@ -139,7 +139,7 @@ struct UncertainForm {
 
 /// The same from a cell, whose place a refusal names.
 [[nodiscard]] inline Uncertain uncertain_cell(const Csv& csv, Index row, Index column) {
-  if (csv.cell(row, column).find('(') == std::string_view::npos) return csv.number(row, column);
+  if (!csv.cell(row, column).contains('(')) return csv.number(row, column);
   try {
     return parse_uncertain(csv.cell(row, column));
   } catch (const InputError& error) {

@@ -19,7 +19,7 @@ struct ColumnRole {
   std::vector<std::string_view> names;  ///< In lower case, without spaces or punctuation.
 
   [[nodiscard]] bool matches(std::string_view name) const {
-    return std::ranges::find(names, letters_and_digits(name)) != names.end();
+    return std::ranges::contains(names, letters_and_digits(name));
   }
 
   [[nodiscard]] static ColumnRole weight() {
@@ -49,7 +49,7 @@ struct ColumnRole {
                                                        const ColumnRole& role) {
   std::vector<Index> found;
   for (Index column = 0; column < csv.columns(); ++column)
-    if (role.matches(csv.name(column)) && std::ranges::find(used, column) == used.end())
+    if (role.matches(csv.name(column)) && !std::ranges::contains(used, column))
       found.push_back(column);
   return found;
 }

@@ -145,7 +145,7 @@ class ErlangMixture {
         rates.push_back(law.rate());
       }
     }
-    const Real largest = *std::max_element(weights.begin(), weights.end());
+    const Real largest = *std::ranges::max_element(weights);
     Real total = 0;
     for (Real& weight : weights) total += weight = exp(weight - largest);
     for (Real& weight : weights) weight /= total;

@@ -88,9 +88,8 @@ template <RealNumber Real>
   using std::isnan;
   for (const Real& t : times) require(!isnan(t), "the time is not a number");
   std::vector<std::size_t> order(times.size());
-  std::iota(order.begin(), order.end(), std::size_t{0});
-  std::sort(order.begin(), order.end(),
-            [&](std::size_t a, std::size_t b) { return times[a] > times[b]; });
+  std::ranges::iota(order, 0UZ);
+  std::ranges::sort(order, [&](std::size_t a, std::size_t b) { return times[a] > times[b]; });
   return order;
 }
 

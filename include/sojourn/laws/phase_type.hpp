@@ -196,7 +196,7 @@ class PhaseType {
       first_arc_.push_back(std::ssize(arcs_));
     }
     const auto ends = detail::reachable(phases(), arcs_, exiting, detail::Direction::backward);
-    const auto stuck = std::find(ends.begin(), ends.end(), false);
+    const auto stuck = std::ranges::find(ends, false);
     require(stuck == ends.end(), "phase ", stuck - ends.begin() + 1,
             " never leads to an exit: no row of the generator that it reaches sums below 0");
     cyclic_ = detail::has_cycle(phases(), arcs_);

@@ -58,8 +58,7 @@ class TabulatedLaw {
 
   [[nodiscard]] TabulatedLaw after(double elapsed) const {
     require(table_.after(elapsed) > 0, "no stay under this law lasts for ", elapsed);
-    const Index first =
-        std::upper_bound(edges().begin(), edges().end(), elapsed) - edges().begin() - 1;
+    const Index first = std::ranges::upper_bound(edges(), elapsed) - edges().begin() - 1;
     Array<> rest = masses().tail(table_.cells() - first);
     rest[0] = std::max(0.0, table_.after(elapsed) - table_.after(edges()[first + 1]));
     return {(edges().tail(rest.size() + 1) - elapsed).max(0.0), std::move(rest)};

@@ -61,7 +61,7 @@ struct Likelihood {
 
   /// Only those can be ties, on which a narrow component would gain without limit.
   [[nodiscard]] bool has_exact_events(Index exit) const {
-    return std::any_of(terms.begin(), terms.end(), [&](const Terms& some) {
+    return std::ranges::any_of(terms, [&](const Terms& some) {
       return some.kind == Terms::Kind::event && some.exit == exit;
     });
   }

@@ -107,7 +107,7 @@ class Chain {
       const auto is_plain = [](const Real& chance) {
         return chance > 0 && chance <= std::numeric_limits<Real>::max();
       };
-      if (!std::all_of(row.begin(), row.end(), is_plain)) {
+      if (!std::ranges::all_of(row, is_plain)) {
         check_cells(i, options);
         has_zeros = true;
       }

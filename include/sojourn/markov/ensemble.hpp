@@ -62,7 +62,7 @@ struct Ensemble {
   const std::vector<Index>& columns = trainer.columns();
   std::vector<std::pair<Index, Index>> edges;  // a row, and a place among the columns or past them
   for (const NamedEdge& edge : options.edges) {
-    const auto column = std::find(columns.begin(), columns.end(), start.states().index(edge.to));
+    const auto column = std::ranges::find(columns, start.states().index(edge.to));
     edges.emplace_back(start.states().index(edge.from), column - columns.begin());
   }
 

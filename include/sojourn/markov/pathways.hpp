@@ -29,9 +29,8 @@ inline void offer(std::vector<Pathway>& paths, Index count, const Pathway& befor
     if (probability <= paths.back().probability) return;
     paths.pop_back();
   }
-  const auto place = std::partition_point(paths.begin(), paths.end(), [&](const Pathway& path) {
-    return path.probability >= probability;
-  });
+  const auto place = std::ranges::partition_point(
+      paths, [&](const Pathway& path) { return path.probability >= probability; });
   paths.insert(place, {before.states, probability})->states.push_back(next);
 }
 

@@ -119,7 +119,7 @@ template <std::invocable<ChainMoves, RewardScenario, BackgroundHazard, DiscountW
       detail::chain_moves(estimate.chain.states(), {&estimate.chain.matrix()}), use);
   model.follow_up = options.follow_up;
   model.directions = deviations.size();
-  model.signature.assign(deviations.begin(), deviations.end());
+  model.signature.assign_range(deviations);
   return model;
 }
 

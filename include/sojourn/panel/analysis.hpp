@@ -113,7 +113,7 @@ inline void bootstrap_limits(PanelAnalysis& analysis, const Visits& visits, Pane
 
   const double tail = detail::tail_beyond(analysis.confidence);
   std::vector<double> values(draws.size());
-  for (std::size_t column = 0; PassageAnswer * answer : answers) {
+  for (std::size_t column = 0; PassageAnswer* answer : answers) {
     const auto lower = answer->lower.emplace(answer->estimate).estimates();
     const auto upper = answer->upper.emplace(answer->estimate).estimates();
     for (std::size_t k = 0; k < lower.size(); ++k, ++column) {
@@ -137,7 +137,7 @@ struct PanelGroup {
     const Visits& visits, const std::string& column, const PanelOptions& fitting,
     const PassageQuestion& question, const PanelAnalysisOptions& options = {}) {
   constexpr Index most_groups = 20;
-  require(std::ranges::count(fitting.covariates, column) == 0, "'", column,
+  require(!std::ranges::contains(fitting.covariates, column), "'", column,
           "' cannot be both a covariate and the groups");
   const Covariate groups = detail::as_categories(visits.covariate(column));
   require<LimitError>(groups.levels.size() <= most_groups, "'", column, "' has ",

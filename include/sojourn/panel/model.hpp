@@ -117,7 +117,7 @@ struct PanelModel {
   }
 
   [[nodiscard]] bool is_absorbing(Index state) const {
-    return std::ranges::count(moves, state, &PanelMove::from) == 0;
+    return !std::ranges::contains(moves, state, &PanelMove::from);
   }
 
   /// z at `time`, for standardised regressors `x` that were measured at the time `since`.

@@ -162,7 +162,7 @@ namespace detail {
   std::vector<detail::ExpectedRecord> records;
   for (const detail::ExpectedCourse& course : courses) {
     prevalence.subjects += course.is_checked ? 1 : 0;
-    records.insert(records.end(), course.records.begin(), course.records.end());
+    records.append_range(course.records);
   }
   require<NoEstimate>(prevalence.subjects > 0, "every subject lacks a covariate at some visit");
   prevalence.periods = detail::prevalence_periods(std::move(records), options.periods);

@@ -86,14 +86,14 @@ inline void warn_of_rare_returns(const Visits& visits, const Matrix<>& pairs,
   const std::vector<Arc> fewest = fewest_moves(visits, misread);
   const std::vector<Arc> ends = direct_ends(visits, fewest);
   std::vector<Arc> kept = fewest;
-  kept.insert(kept.end(), ends.begin(), ends.end());
+  kept.append_range(ends);
   const Matrix<> pairs = observed_pairs(visits);
   const std::vector<Arc> candidates =
       detail::candidate_moves(visits, pairs, kept, !misread.empty());
 
   std::vector<Arc> added;
   const auto with = [&](std::vector<Arc> arcs) {
-    arcs.insert(arcs.end(), kept.begin(), kept.end());
+    arcs.append_range(kept);
     return detail::named_moves(states, std::move(arcs));
   };
   double fits = 0.0;

@@ -118,7 +118,7 @@ class VisibleOutcomes {
     cohort.followed.push_back({subject, visits.id(subject), row, elapsed, entered, *outcome});
   }
   const Index state = model.states.index(from);
-  if (std::ranges::count(model.misreadings, state, &Misreading::recorded) > 0)
+  if (std::ranges::contains(model.misreadings, state, &Misreading::recorded))
     cohort.warnings.push_back(text("a subject recorded as '", from, "' is predicted as truly so"));
   return cohort;
 }

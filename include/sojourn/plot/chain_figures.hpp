@@ -31,7 +31,7 @@ inline constexpr Index most_drawn_states = 80;
   std::vector<Index> states =
       sojourn::detail::ranked(sojourn::detail::positive_states(weights), weights);
   states.resize(std::min(states.size(), to_size(most)));
-  std::sort(states.begin(), states.end());
+  std::ranges::sort(states);
   return states;
 }
 

@@ -13,7 +13,7 @@ namespace sojourn::plot {
 [[nodiscard]] inline Diagram chain_diagram(const ContinuousChain<>& chain,
                                            const std::vector<Index>& states) {
   Diagram diagram = chain_diagram(chain.uniformised(), states, Vector<>::Ones(chain.size()));
-  for (Index i = 0; Node & node : diagram.nodes)
+  for (Index i = 0; Node& node : diagram.nodes)
     node.colour = chain.leaving()[states[to_size(i++)]] == 0 ? Colour::grey : Colour::blue;
   for (Arrow& arrow : diagram.arrows)
     if (!arrow.label.empty())

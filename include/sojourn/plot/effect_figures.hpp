@@ -59,7 +59,7 @@ namespace sojourn::plot {
     caption +=
         " Where two interact, each one's ratio is that at the other's mean, and the row with × "
         "multiplies it for one more unit of the other.";
-  if (std::ranges::count(effects, "entry time", &Effect::regressor) > 0)
+  if (std::ranges::contains(effects, "entry time", &Effect::regressor))
     caption += " The entry time counts as log₂(1 + entry / median entry).";
   return caption;
 }

@@ -49,7 +49,7 @@ namespace detail {
 /// The arcs of a later slice; but a constant node has those of slice 0, where it is drawn.
 [[nodiscard]] inline std::vector<dbn::NamedArc> telling_arcs(const dbn::LearnedNetwork& learned) {
   const auto into_constant = [&](const dbn::NamedArc& arc) {
-    return std::ranges::count(learned.constants, arc.to) > 0;
+    return std::ranges::contains(learned.constants, arc.to);
   };
   std::vector<dbn::NamedArc> arcs = learned.arcs();
   std::erase_if(arcs, into_constant);
@@ -69,7 +69,7 @@ inline void add_learned_structure(Report& report, const dbn::LearnedNetwork& lea
     if (from != to)
       diagram.arrows.push_back({.from = drawn.add(from), .to = drawn.add(to), .dashed = previous});
   for (const std::string& name : drawn) {
-    const bool persists = std::ranges::count(arcs, dbn::NamedArc{name, name, true}) > 0;
+    const bool persists = std::ranges::contains(arcs, dbn::NamedArc{name, name, true});
     diagram.nodes.push_back({.label = persists ? name + "*" : name,
                              .colour = name == learned.outcome ? Colour::vermilion
                                        : persists              ? Colour::green
@@ -109,7 +109,7 @@ inline void add_learned_structure(Report& report, const dbn::LearnedNetwork& lea
       for (const std::string& state : nodes.states(node)) add_item(states, state);
     for (const dbn::NamedArc& arc : arcs)
       if (arc.to == nodes.name(node)) add_item(parents, arc.parent());
-    if (std::ranges::count(learned.constants, nodes.name(node)) > 0)
+    if (std::ranges::contains(learned.constants, nodes.name(node)))
       parents.insert(0, parents.empty() ? "(constant)" : "(constant) in slice 0: ");
     table.add({nodes.name(node), shortened(states, 44), percent(learned.share_missing(node), 0),
                parents});
@@ -122,7 +122,7 @@ inline void add_learned_structure(Report& report, const dbn::LearnedNetwork& lea
 [[nodiscard]] inline std::vector<dbn::ArcStability> shown_arcs(
     const dbn::LearnedNetwork& learned, const dbn::NetworkResampling& resampling) {
   std::vector<dbn::NamedArc> arcs = learned.arcs();
-  const auto has = [&](const dbn::NamedArc& arc) { return std::ranges::count(arcs, arc) > 0; };
+  const auto has = [&](const dbn::NamedArc& arc) { return std::ranges::contains(arcs, arc); };
   for (const auto& [arc, share, joined] : resampling.arcs)
     if (joined >= 0.5 && 2 * share >= joined && !has(arc) &&
         (arc.previous || !has({arc.to, arc.from})))
@@ -130,7 +130,7 @@ inline void add_learned_structure(Report& report, const dbn::LearnedNetwork& lea
   std::vector<dbn::ArcStability> shown;
   for (const dbn::NamedArc& arc : arcs)
     if (arc.from != arc.to ||
-        (arc.to != learned.outcome && std::ranges::count(learned.constants, arc.to) == 0))
+        (arc.to != learned.outcome && !std::ranges::contains(learned.constants, arc.to)))
       shown.push_back(resampling.stability(arc));
   std::ranges::stable_sort(shown, {}, [](const dbn::ArcStability& arc) { return -arc.joined; });
   return shown;
@@ -142,7 +142,7 @@ inline void add_learned_structure(Report& report, const dbn::LearnedNetwork& lea
   Table table{.header = {"From", "To", "Either way", "This way", "In the network"}};
   for (const auto& [arc, share, joined] : shown_arcs(learned, resampling))
     table.add({arc.parent(), arc.to, percent(joined, 0), percent(share, 0),
-               std::ranges::count(arcs, arc) > 0 ? "yes" : "no"});
+               std::ranges::contains(arcs, arc) ? "yes" : "no"});
   return table;
 }
 

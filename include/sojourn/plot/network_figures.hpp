@@ -68,11 +68,11 @@ namespace detail {
   std::vector<Index> shown;
   for (Index state = 0; state < chances.cols(); ++state)
     if (totals[state] > 0) shown.push_back(state);
-  std::sort(shown.begin(), shown.end(), [&](Index a, Index b) {
+  std::ranges::sort(shown, [&](Index a, Index b) {
     return totals[a] != totals[b] ? totals[a] > totals[b] : a < b;
   });
   shown.resize(std::min(shown.size(), most));
-  std::sort(shown.begin(), shown.end());
+  std::ranges::sort(shown);
   return shown;
 }
 

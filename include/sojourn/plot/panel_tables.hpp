@@ -37,7 +37,7 @@ namespace detail {
 [[nodiscard]] inline Table pair_table(const Visits& visits) {
   const Matrix<> pairs = observed_pairs(visits);
   Table table{.header = {"from \\ to"}};
-  table.header.insert(table.header.end(), visits.readings().begin(), visits.readings().end());
+  table.header.append_range(visits.readings());
   for (Index from = 0; from < pairs.rows(); ++from) {
     if (pairs.row(from).sum() == 0) continue;
     table.add({visits.readings()[from]});
@@ -167,7 +167,7 @@ inline constexpr const char* prevalence_caption =
 /// A row for each visit, and two for the present if that is later than the last.
 [[nodiscard]] inline Table decoding_table(const DecodedVisits& decoded, const Labels& states) {
   Table table{.header = {"time", "record", "likeliest path"}};
-  table.header.insert(table.header.end(), states.begin(), states.end());
+  table.header.append_range(states);
   const auto add = [&](std::vector<Cell> cells, const Vector<>& chances) {
     for (const double chance : chances) cells.emplace_back(fixed(chance, 3));
     table.add(std::move(cells));

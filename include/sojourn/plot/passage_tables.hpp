@@ -42,7 +42,7 @@ template <std::invocable<const PassageSummary&> Pick>
     return law.phases() > 0 ? text("phase-type, order ", law.phases()) : "other";
   if (mixture->shapes() == std::vector{1}) return "exponential";
   std::vector<int> shapes = mixture->shapes();
-  std::sort(shapes.begin(), shapes.end());
+  std::ranges::sort(shapes);
   std::string name = "Erlang";
   for (const int shape : shapes) name += text(name.back() == 'g' ? " " : ", ", shape);
   return name;
@@ -93,7 +93,7 @@ template <std::invocable<const PassageSummary&> Pick>
   const auto add = [&](const std::string& label, const char* field,
                        double PassageSummary::* value) {
     if (std::isnan(answer.estimate.*value)) return;
-    const bool beyond = std::count(extrapolated.begin(), extrapolated.end(), field) > 0;
+    const bool beyond = std::ranges::contains(extrapolated, field);
     table.add({label, detail::with_limits(answer, value), beyond ? "extrapolated" : ""});
   };
   const std::string until = ", up to " + number(answer.estimate.horizon);

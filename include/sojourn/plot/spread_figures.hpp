@@ -37,7 +37,7 @@ namespace detail {
   std::vector<Index> sites = problem.start.size() <= most_drawn_states
                                  ? heaviest_states(Vector<>::Ones(problem.start.size()))
                                  : detail::drawn_sites(problem);
-  std::rotate(sites.begin(), std::find(sites.begin(), sites.end(), analysis.primary), sites.end());
+  std::rotate(sites.begin(), std::ranges::find(sites, analysis.primary), sites.end());
   Vector<> flow = problem.target;
   flow[analysis.primary] = 1e9;
   Diagram diagram = chain_diagram(analysis.ensemble.mean, sites, flow, 250);
@@ -139,8 +139,8 @@ namespace detail {
       continue;
     }
     const Index via = path.states[1], node = std::ssize(diagram.nodes);
-    const bool second = std::any_of(analysis.orders.begin(), analysis.orders.end(),
-                                    [&](const auto& o) { return o.site == via && o.second_order; });
+    const bool second = std::ranges::any_of(
+        analysis.orders, [&](const auto& o) { return o.site == via && o.second_order; });
     if (room[second ? 1 : 0]-- <= 0) continue;
     row = row > 0 ? -row : 0.5 - row;  // the likeliest lie nearest to the direct edge
     diagram.nodes.push_back({.label = text(names[via], via == analysis.primary ? " again: " : ": ",

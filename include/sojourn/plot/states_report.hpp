@@ -169,7 +169,7 @@ inline void add_analysis(Report& report, const egps::Configuration& configuratio
   }
 
   std::vector<egps::Contrast> contrasts = analysis.between_states;
-  contrasts.insert(contrasts.end(), analysis.within_states.begin(), analysis.within_states.end());
+  contrasts.append_range(analysis.within_states);
   if (!contrasts.empty())
     report.subheading("Differentiation")
         .table(contrast_table(configuration, contrasts),

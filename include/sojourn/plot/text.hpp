@@ -1,8 +1,7 @@
 #pragma once
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <cmath>
+#include <format>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,13 +16,9 @@ using sojourn::detail::character_size, sojourn::detail::escape, sojourn::detail:
 /// `value` with so many decimals. An undefined value is "NA".
 [[nodiscard]] inline std::string fixed(double value, int decimals) {
   if (std::isnan(value)) return "NA";
-  std::array<char, 400> buffer;  // the largest double has 309 digits
-  char* end = std::to_chars(buffer.data(), buffer.data() + buffer.size(), value,
-                            std::chars_format::fixed, std::clamp(decimals, 0, 50))
-                  .ptr;
-  const std::string_view written(buffer.data(), end);
-  const bool zero = written.find_first_not_of("-0.") == std::string_view::npos;
-  return std::string(written.substr(zero && written.front() == '-' ? 1 : 0));
+  const std::string written = std::format("{:.{}f}", value, std::clamp(decimals, 0, 50));
+  const bool zero = written.find_first_not_of("-0.") == std::string::npos;
+  return zero && written.starts_with('-') ? written.substr(1) : written;
 }
 
 /// `value` to so many significant digits: 0.1235, 12.5, 123457, 1.2e-07, inf, NA.
@@ -31,10 +26,7 @@ using sojourn::detail::character_size, sojourn::detail::escape, sojourn::detail:
   digits = std::clamp(digits, 1, 17);
   const double size = std::abs(value);
   if (!(size > 0) || (size >= std::pow(10.0, digits - 1) && size < 1e12)) return fixed(value, 0);
-  std::array<char, 32> buffer{};
-  return {buffer.data(), std::to_chars(buffer.data(), buffer.data() + buffer.size(), value,
-                                       std::chars_format::general, digits)
-                             .ptr};
+  return std::format("{:.{}g}", value, digits);
 }
 
 /// A share as a percentage: 0.123 is "12.3%". One that would round to none or all

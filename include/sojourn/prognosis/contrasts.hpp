@@ -157,7 +157,7 @@ inline void standardise_over(StandardisedCohort& result, const PrognosticModel& 
 
   ValueLayout layout{target_states(model, result.to), result.times, model.states.size(), false,
                      result.horizon};
-  layout.times.insert(layout.times.end(), result.drawn_times.begin(), result.drawn_times.end());
+  layout.times.append_range(result.drawn_times);
   const CohortMeans means(model, layout, std::move(patients), std::move(scenarios),
                           {options.threads, options.progress});
   if (means.error() > notable_error)

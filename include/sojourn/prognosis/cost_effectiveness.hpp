@@ -89,7 +89,7 @@ struct CostEffectiveness {
   if (options.costs.empty()) return {};
   if (!options.effect.empty()) return options;
   std::erase_if(names, [&](const std::string& name) {
-    return std::ranges::count(options.costs, name) > 0 || suggests({"cost"})(name);
+    return std::ranges::contains(options.costs, name) || suggests({"cost"})(name);
   });
   if (names.empty()) names = {Valuation::life_years};
   if (names.size() > 1) std::erase_if(names, std::not_fn(suggests({"qaly", "utilit"})));

@@ -36,7 +36,7 @@ inline void vet_patient(PatientRow& row, const PrognosticModel& model) {
   if ((row.entered < 0 && !model.on_visit_clock) || std::isinf(row.entered))
     add_remark(row.problem,
                text("the time of entry must be finite and not negative, not ", row.entered));
-  if (std::ranges::count(model.moves, row.from, &Arc::from) == 0)
+  if (!std::ranges::contains(model.moves, row.from, &Arc::from))
     add_remark(row.problem, text("no move leaves '", model.states[row.from], "'"));
   if (row.problem.empty() && model.vet) model.vet(row);
 }

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <sojourn/core/detail/distinct.hpp>
 #include <sojourn/core/detail/indices.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
@@ -93,8 +94,7 @@ inline constexpr Index most_folds = 100;
           "a subject has no row, and so no fold");
 
   std::vector<double> distinct = values;
-  std::ranges::sort(distinct);
-  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+  detail::sort_distinct(distinct);
   require(distinct.size() >= 2, "'", column.name, "' has one value, and there must be 2 folds");
   require<LimitError>(std::ssize(distinct) <= detail::most_folds, "'", column.name, "' has ",
                       distinct.size(), " values, and the limit is ", detail::most_folds, " folds");

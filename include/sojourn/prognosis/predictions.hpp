@@ -79,7 +79,7 @@ inline void store_chances(Predictions& predictions, Matrix<> PatientChances::* p
                           const Matrix<>& values) {
   const Index count = std::ssize(predictions.times);
   (predictions.risk.*part).middleRows(first, values.rows()) = values.leftCols(count);
-  for (Index block = 1; PatientChances & state : predictions.occupation)
+  for (Index block = 1; PatientChances& state : predictions.occupation)
     (state.*part).middleRows(first, values.rows()) = values.middleCols(count * block++, count);
 }
 
@@ -91,9 +91,9 @@ inline void store_chances(Predictions& predictions, Matrix<> PatientChances::* p
   require<LimitError>(count + 2 * limited <= most_values / std::max<Index>(layout.size(), 1), count,
                       " patients with ", layout.size(), " values each are too many for one run");
   Vector<> follow_up(count);
-  for (Index i = 0; PatientRow & row : patients) {
+  for (Index i = 0; PatientRow& row : patients) {
     vet_patient(row, model);
-    if (row.problem.empty() && std::ranges::count(layout.targets, row.from) > 0)
+    if (row.problem.empty() && std::ranges::contains(layout.targets, row.from))
       add_remark(row.note, text("the patient is in '", model.states[row.from],
                                 "' already, so the risk is that of entering a target anew"));
     follow_up[i++] = row.problem.empty()

@@ -176,8 +176,7 @@ inline void add_base_case(const std::string& name, const StrategyResponse& respo
     add_base_case(strategies[k].name, response, base, valuation);
     gradients.push_back(response.gradients(base, next(stage)));
     valuation.follow_up = std::min(valuation.follow_up, model.follow_up);
-    valuation.warnings.insert(valuation.warnings.end(), model.warnings.begin(),
-                              model.warnings.end());
+    valuation.warnings.append_range(model.warnings);
   }
   add_delta_limits(responses, gradients, valuation);
   if (valuation.draws > 0)

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/distinct.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/parallel.hpp>
 #include <sojourn/prognosis/courses.hpp>
@@ -75,7 +76,7 @@ namespace detail {
   for (int i = 1; i <= points; ++i)
     if (const Index before = steps_by(exits, end * i / points); before > 0)
       grid.push_back(exits[to_size(before - 1)]);
-  grid.erase(std::unique(grid.begin(), grid.end()), grid.end());
+  detail::drop_repeats(grid);
   return grid;
 }
 
@@ -101,7 +102,7 @@ class Validator {
                         "', so there is nobody to score");
     if (options.curve) grid_ = score_grid(cohort);
     times_ = grid_;
-    times_.insert(times_.end(), options.times.begin(), options.times.end());
+    times_.append_range(options.times);
     std::ranges::sort(times_);
     risks_.resize(std::ssize(cohort.followed), std::ssize(times_));
   }
@@ -171,7 +172,7 @@ class Validator {
   void add_scores(Validation& validation, const Sample& outcomes,
                   const std::vector<Index>& scored) const {
     std::vector<double> times = options_->times;
-    times.insert(times.end(), grid_.begin(), grid_.end());
+    times.append_range(grid_);
     std::vector<RiskScores> scores(times.size());
     const auto score = [&](Index k) {
       Vector<> risks(outcomes.size());

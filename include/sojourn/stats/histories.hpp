@@ -160,7 +160,7 @@ class Histories {
       for (const Stay& stay : table_.run(subject)) durations.add(stay.began(), stay.exit);
     }
     durations.settle();
-    for (std::size_t i = 0; Stay & stay : table_.stays) stay.duration = durations[i++];
+    for (std::size_t i = 0; Stay& stay : table_.stays) stay.duration = durations[i++];
     if (shifts) count_from_first_entries();
   }
 
@@ -176,7 +176,7 @@ class Histories {
     times.settle();
     std::size_t i = 0;
     for (std::size_t subject = 0; subject < table_.ids.size(); ++subject)
-      for (double time = 0.0; Stay & stay : table_.run(subject)) {
+      for (double time = 0.0; Stay& stay : table_.run(subject)) {
         stay.entry = time;
         stay.exit = time = times[i++];
       }

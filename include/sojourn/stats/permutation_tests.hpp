@@ -93,7 +93,7 @@ namespace detail {
   const detail::TwoGroups groups(first, second, "property_test");
   const auto measure = [&](const Vector<>& labelling) {
     Eigen::RowVectorXd sums = detail::whitened_difference(groups, labelling).cwiseAbs2();
-    std::sort(sums.begin(), sums.end(), std::greater<>());
+    std::ranges::sort(sums, std::greater<>());
     std::partial_sum(sums.begin(), sums.end(), sums.begin());
     return sums;
   };
@@ -106,7 +106,7 @@ namespace detail {
                     detail::indices_below(first.cols()),
                     detail::whitened_difference(groups, groups.labels)};
   while (levels(0, test.level - 1) > least) ++test.level;
-  std::stable_sort(test.components.begin(), test.components.end(), [&](Index i, Index j) {
+  std::ranges::stable_sort(test.components, [&](Index i, Index j) {
     return std::abs(test.whitened_difference[i]) > std::abs(test.whitened_difference[j]);
   });
   test.components.resize(to_size(test.level));

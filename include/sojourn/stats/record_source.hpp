@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <sojourn/core/detail/distinct.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/types.hpp>
 
@@ -14,8 +15,7 @@ namespace sojourn {
 /// "line 3", "lines 3 and 7", or "lines 3, 7, 8, 9, 12 and 40 more", for a `noun` such as "line".
 [[nodiscard]] inline std::string numbered(std::string_view noun, std::vector<Index> numbers) {
   constexpr std::size_t most = 5;
-  std::ranges::sort(numbers);
-  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+  detail::sort_distinct(numbers);
   std::string list = text(noun, numbers.size() == 1 ? " " : "s ");
   for (std::size_t i = 0; i < std::min(numbers.size(), most); ++i)
     list += text(i == 0 ? "" : i + 1 == numbers.size() ? " and " : ", ", numbers[i]);

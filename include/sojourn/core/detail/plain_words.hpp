@@ -17,7 +17,7 @@ inline constexpr std::array<std::string_view, 4> words_for_death{"dead", "death"
 
 /// Whether a name holds a word in lower case, whatever its own case.
 [[nodiscard]] inline bool name_holds(const std::string& name, std::string_view word) {
-  return ascii_lower(name).find(word) != std::string::npos;
+  return ascii_lower(name).contains(word);
 }
 
 }  // namespace sojourn::detail

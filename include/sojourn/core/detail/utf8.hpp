@@ -51,7 +51,7 @@ namespace sojourn::detail {
 /// The number of characters in `text`.
 [[nodiscard]] inline std::size_t length(std::string_view text) {
   return static_cast<std::size_t>(
-      std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xC0) != 0x80; }));
+      std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; }));
 }
 
 /// `text` cut to `most` characters, of which the last is an ellipsis.

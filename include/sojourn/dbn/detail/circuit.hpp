@@ -80,9 +80,10 @@ class Circuit {
     if (values[a].size < values[b].size) std::swap(a, b);
     Scope scope;
     for (const std::size_t variable : values[a].scope)
-      if (!has(values[b].scope, variable) || --uses_[variable] > 1) scope.push_back(variable);
+      if (!std::ranges::contains(values[b].scope, variable) || --uses_[variable] > 1)
+        scope.push_back(variable);
     for (const std::size_t variable : values[b].scope)
-      if (!has(values[a].scope, variable)) scope.push_back(variable);
+      if (!std::ranges::contains(values[a].scope, variable)) scope.push_back(variable);
     const std::size_t result = add_value(std::move(scope), values[a].varies || values[b].varies);
     products.push_back({.result = result, .large = a, .small = b});
     return result;
@@ -104,7 +105,7 @@ class Circuit {
     for (std::size_t turn = 0; turn <= turns; ++turn) {
       std::vector<std::size_t>& bucket = buckets[turn];
       if (bucket.empty()) continue;
-      std::sort(bucket.begin(), bucket.end(), [&](std::size_t a, std::size_t b) {
+      std::ranges::sort(bucket, [&](std::size_t a, std::size_t b) {
         return std::tie(values[a].size, values[a].scope, a) <
                std::tie(values[b].size, values[b].scope, b);
       });
@@ -124,7 +125,7 @@ class Circuit {
       std::vector<std::pair<int, std::size_t>> needs;
       for (const std::size_t variable : values[value].scope)
         needs.emplace_back(products_until_needed(variable, value, consumer), variable);
-      std::sort(needs.begin(), needs.end());
+      std::ranges::sort(needs);
       for (std::size_t i = 0; i < needs.size(); ++i) values[value].scope[i] = needs[i].second;
     };
 
@@ -135,7 +136,7 @@ class Circuit {
       const Scope& large = values[product.large].scope;
       auto run = large.end();
       std::size_t length = 1;
-      while (run != large.begin() && !has(values[product.small].scope, run[-1]))
+      while (run != large.begin() && !std::ranges::contains(values[product.small].scope, run[-1]))
         length *= sizes_[*--run];
       if (length < 8) continue;
       Scope& scope = values[product.result].scope;
@@ -155,7 +156,9 @@ class Circuit {
     constexpr int far = 24;
     for (int count = 0; count < far && consumer[value] != nullptr; ++count) {
       const Product& next = *consumer[value];
-      if (has(values[next.large == value ? next.small : next.large].scope, variable)) return count;
+      if (std::ranges::contains(values[next.large == value ? next.small : next.large].scope,
+                                variable))
+        return count;
       value = next.result;
     }
     return far;

@@ -20,10 +20,6 @@ namespace sojourn::dbn::detail {
   return 0;
 }
 
-[[nodiscard]] inline bool has(const Scope& scope, std::size_t variable) {
-  return std::find(scope.begin(), scope.end(), variable) != scope.end();
-}
-
 /// result = large x small, summed over the variables that the result lacks.
 ///
 /// It is three nested loops. The innermost is a run over the last variables of `large` and of the
@@ -39,14 +35,15 @@ class Contraction {
               const std::vector<std::size_t>& sizes) {
     std::size_t in_run = 0;
     for (auto r = result.rbegin(), l = large.rbegin();
-         r != result.rend() && l != large.rend() && *r == *l && !has(small, *l); ++r, ++l, ++in_run)
+         r != result.rend() && l != large.rend() && *r == *l && !std::ranges::contains(small, *l);
+         ++r, ++l, ++in_run)
       run_ *= sizes[*l];
     if (run_ < 4) std::tie(run_, in_run) = std::pair(1, 0);
 
     // Summed variables loop outermost, so that no addition waits for the one before it.
     Scope looped;
     for (const std::size_t variable : large)
-      if (!has(result, variable)) looped.push_back(variable);
+      if (!std::ranges::contains(result, variable)) looped.push_back(variable);
     looped.insert(looped.end(), result.begin(), result.end() - to_index(in_run));
     std::size_t remaining = 1;
     for (const std::size_t variable : looped) remaining *= sizes[variable];

@@ -190,7 +190,7 @@ class FactoredWorker {
   void advance(const Weights& weights, const Belief<S>& before, Belief<S>& after) {
     revisit(weights, before);
     const std::span<const S> mass = slices_[weights.slice()]->after();
-    after.mass.assign(mass.begin(), mass.end());
+    after.mass.assign_range(mass);
     after.scale = normalise(after.mass.data(), mass.size());
   }
 

@@ -33,7 +33,7 @@ struct CountedRows {
     std::vector<Index> used;
     for (Index r = 0; r < rows; ++r) {
       const auto was = own_previous_state(nodes, node, table, to_size(r));
-      if (by_row.row(r).sum() > 0 && (!was || std::ranges::count(formula.absorbing, *was) == 0))
+      if (by_row.row(r).sum() > 0 && (!was || !std::ranges::contains(formula.absorbing, *was)))
         used.push_back(r);
     }
     counts.resize(std::ssize(used), width);

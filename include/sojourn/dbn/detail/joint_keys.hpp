@@ -14,7 +14,7 @@ using Key = std::uint64_t;
 /// The number of states that are possible in an average row of a node's table.
 [[nodiscard]] inline double branching(const Network& network, Slice slice, std::size_t node) {
   const auto& table = network.table(slice, node).probabilities;
-  const auto possible = std::count_if(table.begin(), table.end(), [](double p) { return p > 0; });
+  const auto possible = std::ranges::count_if(table, [](double p) { return p > 0; });
   return static_cast<double>(to_size(possible) * network.nodes().state_count(node)) /
          static_cast<double>(table.size());
 }

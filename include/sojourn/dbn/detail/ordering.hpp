@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/distinct.hpp>
 #include <sojourn/dbn/network.hpp>
 
 namespace sojourn::dbn::detail {
@@ -103,8 +104,7 @@ class Triangulation {
     for (const Scope& scope : factors_.tables) join(scope);
     for (const std::size_t kept : factors_.after) pending_[kept] = false;
     for (Scope& list : neighbours_) {
-      std::sort(list.begin(), list.end());
-      list.erase(std::unique(list.begin(), list.end()), list.end());
+      sojourn::detail::sort_distinct(list);
     }
     for (std::size_t variable = 0; variable < neighbours_.size(); ++variable) rescore(variable);
   }
@@ -115,9 +115,9 @@ class Triangulation {
     for (const std::size_t a : clique) {
       if (!pending_[a]) continue;
       Scope& list = neighbours_[a];
-      list.erase(std::lower_bound(list.begin(), list.end(), variable));
+      list.erase(std::ranges::lower_bound(list, variable));
       for (const std::size_t b : clique) {
-        const auto place = std::lower_bound(list.begin(), list.end(), b);
+        const auto place = std::ranges::lower_bound(list, b);
         if (b != a && (place == list.end() || *place != b)) list.insert(place, b);
       }
     }

@@ -26,7 +26,7 @@ namespace sojourn::dbn::detail {
 /// Appends those of `more` that are not among `parents`.
 inline void add_parents(std::vector<Parent>& parents, const std::vector<Parent>& more) {
   for (const Parent& parent : more)
-    if (std::ranges::count(parents, parent) == 0) parents.push_back(parent);
+    if (!std::ranges::contains(parents, parent)) parents.push_back(parent);
 }
 
 /// The same probabilities, over `parents`: its own and others, in any order. It has no formula.
@@ -97,8 +97,7 @@ struct Period {
     Table part = period.table;
     expand_formula(nodes, node, part);
     part = with_parents(nodes, node, part, whole.parents);
-    whole.probabilities.insert(whole.probabilities.end(), part.probabilities.begin(),
-                               part.probabilities.end());
+    whole.probabilities.append_range(part.probabilities);
   }
   return whole;
 }

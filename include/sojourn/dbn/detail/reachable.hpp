@@ -86,7 +86,7 @@ class ReachableSearch {
   /// first lead to them. Either way, the ends of one source's arcs lie close together.
   void sort_into(Reachable& found) {
     for (const KeyPair pair : states_.pairs) found.keys.push_back(pair.before);
-    std::sort(found.keys.begin(), found.keys.end());
+    std::ranges::sort(found.keys);
     Renumbering states(found.keys.size());
     for (const Key key : found.keys) states(states_({.before = key}));
 

@@ -35,7 +35,7 @@ inline void swap_effects(const Nodes& nodes, Table& table, std::size_t child, st
       if (!table.formula) continue;
       const bool is_noisy = table.formula->form != Form::logistic;
       if (child == node && (is_noisy || !table.formula->absorbing.empty())) return true;
-      if (is_noisy && std::ranges::count(table.parents, node, &Parent::node) > 0) return true;
+      if (is_noisy && std::ranges::contains(table.parents, node, &Parent::node)) return true;
     }
   return false;
 }

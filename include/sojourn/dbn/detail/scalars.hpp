@@ -45,7 +45,7 @@ class Largest {
 
 template <class S>
 concept Scalar = requires(S a) {
-  { a* a + a / S(1.0) } -> std::same_as<S>;
+  { a * a + a / S(1.0) } -> std::same_as<S>;
   { log_of(a) } -> std::same_as<double>;
 };
 

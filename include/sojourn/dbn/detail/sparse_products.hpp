@@ -179,7 +179,7 @@ class SparseProducts {
         support.front() == range.begin && support.back() + 1 == range.end)
       return;
     support.resize(range.end - range.begin);
-    std::iota(support.begin(), support.end(), static_cast<std::uint32_t>(range.begin));
+    std::ranges::iota(support, static_cast<std::uint32_t>(range.begin));
   }
 
   static void find_support(Belief<S>& belief, Range range) {

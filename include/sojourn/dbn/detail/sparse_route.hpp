@@ -60,7 +60,7 @@ struct SparseRoute {
       return layout.holds(node) ||
              network.table(Slice::first, node).parents == network.table(Slice::later, node).parents;
     };
-    if (std::all_of(order.begin(), order.end(), groups_alike))
+    if (std::ranges::all_of(order, groups_alike))
       groups.later = groups.first;
     else
       find_groups(network, Slice::later, order);
@@ -135,7 +135,7 @@ struct SparseRoute {
   void find_groups(const Network& network, Slice slice, const NodeList& order) {
     for (const std::size_t node : order) add_to_groups(network, slice, node);
     for (NodeGroup& group : groups[slice]) {
-      if (std::is_sorted(group.settings.begin(), group.settings.end())) {
+      if (std::ranges::is_sorted(group.settings)) {
         group.runs.resize(group.size + 1);
         for (std::uint32_t i = 0; i < keys.size(); ++i) group.runs[group.settings[i] + 1] = i + 1;
       }

@@ -156,7 +156,7 @@ class SparseWorker {
 
   void read_nodes(const Weights& weights, States states, const Belief<S>& after,
                   const Numbers<S>& future, const Wanted<S>& wanted) {
-    std::fill(wanted.marginals.begin(), wanted.marginals.end(), S());
+    std::ranges::fill(wanted.marginals, S());
     if (wanted.counts && sensor_counts_.first.empty()) sensor_counts_ = zero_counts(network_);
     for (const NodeGroup& group : route_.groups[weights.slice()]) {
       add_up(group, states, after.mass, future);

@@ -93,7 +93,7 @@ class StateFlows {
   [[nodiscard]] std::vector<Matrix<>> flows(Index steps, const Progress& progress) const {
     std::vector<NodeName> both;
     for (const std::string& name : names_) both.push_back(previous(name));
-    both.insert(both.end(), names_.begin(), names_.end());
+    both.append_range(names_);
     const Joint pairs =
         joint(engine_, both, part_.evidence, {.steps = steps, .progress = progress});
     std::vector<Matrix<>> all(to_size(steps), Matrix<>::Zero(states_.size(), states_.size()));

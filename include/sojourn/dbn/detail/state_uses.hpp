@@ -137,7 +137,7 @@ inline void check_declared(const Nodes& nodes, const std::vector<StateUse>& uses
   };
   for (std::size_t node = 0; node < nodes.size(); ++node) {
     const bool is_trusted = options.no_other_absorbing || options.prior_weight > 0 ||
-                            std::ranges::count(options.fixed, nodes.name(node)) > 0;
+                            std::ranges::contains(options.fixed, nodes.name(node));
     for (std::size_t state = 0; state < nodes.state_count(node); ++state)
       classify(node, state, is_trusted);
   }

@@ -84,7 +84,7 @@ namespace sojourn::dbn::detail {
                                                              const NodeList& nodes) {
   if (!network.is_dynamic()) return {nodes};
   NodeList leaders(network.nodes().size());
-  std::iota(leaders.begin(), leaders.end(), std::size_t{0});
+  std::ranges::iota(leaders, 0UZ);
   const auto leader = [&](std::size_t node) {
     while (leaders[node] != node) node = leaders[node] = leaders[leaders[node]];
     return node;
@@ -160,7 +160,7 @@ struct Case {
   if (!network.is_dynamic() || evidence.states(0).empty()) return 0;
   Tables tables = network.tables();
   double log_chance = 0;
-  for (std::size_t node = 0; Table & table : tables.first) {
+  for (std::size_t node = 0; Table& table : tables.first) {
     const auto state = evidence.state(0, node++);
     if (!state || !table.parents.empty() || table.probabilities[*state] == 0) continue;
     log_chance += std::log(table.probabilities[*state]);

@@ -89,7 +89,7 @@ class Swarm {
   bool choose_ancestors(double u) {
     const auto size = static_cast<double>(size_);
     if (size * shares_.square().sum() < 2) {
-      std::iota(ancestors_.begin(), ancestors_.end(), 0U);
+      std::ranges::iota(ancestors_, 0U);
       return false;
     }
     Index source = 0, last = shares_.size() - 1;
@@ -101,7 +101,7 @@ class Swarm {
       ancestors_[i] = static_cast<std::uint32_t>(source);
     }
     shares_.setConstant(1 / size);
-    std::fill(weights_.begin(), weights_.end(), Wide(1 / size));
+    std::ranges::fill(weights_, Wide(1 / size));
     return true;
   }
 

@@ -155,7 +155,7 @@ inline void make_absorbing(const Nodes& nodes, std::size_t node,
   const std::size_t width = nodes.state_count(node);
   for (std::size_t row = 0; !states.empty() && row < table.probabilities.size() / width; ++row) {
     const std::size_t was = own_previous_state(nodes, node, table, row).value_or(0);
-    if (std::ranges::count(states, was) == 0) continue;
+    if (!std::ranges::contains(states, was)) continue;
     std::fill_n(&table.probabilities[row * width], width, 0.0);
     table.probabilities[row * width + was] = 1;
   }

@@ -18,15 +18,15 @@ class Weights {
   void load(const Evidence& evidence, Index t) {
     t_ = t;
     if (any_) {
-      std::fill(values_.begin(), values_.end(), 1.0);
-      std::fill(touched_.begin(), touched_.end(), 0);
+      std::ranges::fill(values_, 1.0);
+      std::ranges::fill(touched_, 0);
       any_ = false;
     }
     const auto states = evidence.states(t);
     for (std::size_t node = 0; node < states.size(); ++node) {
       if (states[node] == Evidence::unknown) continue;
       const std::span<double> own = touch(node);
-      std::fill(own.begin(), own.end(), 0.0);
+      std::ranges::fill(own, 0.0);
       own[states[node]] = 1;
     }
     const auto& soft = evidence.likelihoods();

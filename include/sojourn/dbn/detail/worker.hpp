@@ -75,7 +75,7 @@ class Worker {
     if (everywhere_.mass.size() != size_) {
       everywhere_.mass.assign(size_, S(1.0));
       everywhere_.support.resize(joint_states_);
-      std::iota(everywhere_.support.begin(), everywhere_.support.end(), 0U);
+      std::ranges::iota(everywhere_.support, 0U);
     }
     revisit(weights, everywhere_);
     look_back(weights, everywhere_, everywhere_, future, {.earlier_future = &earlier});

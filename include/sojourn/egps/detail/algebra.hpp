@@ -43,7 +43,7 @@ inline constexpr double least_scale = 1e-150;
 [[nodiscard]] inline std::vector<Index> spread_over(Index count, Index most) {
   std::vector<Index> places(to_size(std::min(count, most)));
   const double stride = static_cast<double>(count) / static_cast<double>(places.size());
-  for (double k = 0; Index & place : places) {
+  for (double k = 0; Index& place : places) {
     const double turns = k * std::numbers::phi;
     const double within = count > most ? turns - std::floor(turns) : 0.0;
     place =

@@ -9,6 +9,7 @@
 
 #include <Eigen/Cholesky>
 
+#include <sojourn/core/detail/distinct.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/configuration.hpp>
 #include <sojourn/egps/detail/algebra.hpp>
@@ -36,7 +37,7 @@ class BendSearch {
         knots_.push_back(sorted[static_cast<Index>(share * static_cast<double>(sorted.size()))]);
     }
     knots_.push_back(known.maxCoeff());
-    knots_.erase(std::unique(knots_.begin(), knots_.end()), knots_.end());
+    sojourn::detail::drop_repeats(knots_);
     present_ = Matrix<>::Zero(std::ssize(knots_), 2);
     present_(0, 0) = 1;
     present_.col(1).tail(segments()).setOnes();

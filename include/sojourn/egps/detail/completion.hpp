@@ -109,7 +109,7 @@ inline void draw_categories(Matrix<>& table, const NormalLaw& law, const Guesses
     const bool is_drawn = 2 * known.size() < table.rows() ||
                           std::ranges::binary_search(telling, j) ||
                           heap_of(known, j, {least, known.mean(), greatest}).has_value();
-    if (is_drawn) std::sort(known.begin(), known.end());
+    if (is_drawn) std::ranges::sort(known);
     const auto filling = [&](Index i) {
       if (is_drawn) {
         const double share = std::erfc(-z.draws(i, j) / std::numbers::sqrt2) / 2;

@@ -200,7 +200,7 @@ class Design {
 
   void prepare(std::uint64_t seed) {
     std::vector<Measure> measures = given_->measures();
-    for (std::size_t j = 0; Measure & measure : measures)
+    for (std::size_t j = 0; Measure& measure : measures)
       measure.log = preparation_.scales.empty() ? LogScale{} : preparation_.scales[j++];
     standard_ = on_scales(measures, given_->values());
     has_gaps_ = std::isnan(standard_.sum());
@@ -271,7 +271,7 @@ class Design {
   }
   std::vector<Index> columns = largest_entries(linear, by_value);
   for (const Index j : largest_entries(quadratic, by_square))
-    if (std::ranges::find(columns, j) == columns.end()) columns.push_back(j);
+    if (!std::ranges::contains(columns, j)) columns.push_back(j);
   return columns;
 }
 

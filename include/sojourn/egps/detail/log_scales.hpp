@@ -41,7 +41,7 @@ namespace sojourn::egps::detail {
   const double skew = values.size() < Constants::least_values ? 0.0 : skewness(values);
   if (!(skew > Constants::least_skewness)) return {};
 
-  std::sort(values.begin(), values.end());
+  std::ranges::sort(values);
   const Index last = values.size() - 1;
   if ((values.tail(last) > values.head(last)).count() + 1 < Constants::least_values) return {};
   const double least = column.array().isNaN().select(infinity, column.array()).minCoeff();

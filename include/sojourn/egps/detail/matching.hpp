@@ -24,7 +24,7 @@ namespace sojourn::egps::detail {
     return values.col(own.front());
   }
   for (const std::string& category : first.categories)
-    if (!wanted.categories.empty() && std::ranges::count(wanted.categories, category) == 0)
+    if (!wanted.categories.empty() && !std::ranges::contains(wanted.categories, category))
       refuse("the states know no category '", category, "' of '", wanted.name, "', only ",
              Labels(wanted.categories).listed());
   for (const Index j : own)
@@ -33,7 +33,7 @@ namespace sojourn::egps::detail {
   // Without a column, it is the reference category or does not occur. Missing values stay so.
   require(!first.categories.empty(), "there is no measure '", wanted.label(), "'");
   const Array<> in_another = values(every, own).rowwise().sum();
-  if (std::ranges::count(first.categories, wanted.category) == 0) return 0 * in_another;
+  if (!std::ranges::contains(first.categories, wanted.category)) return 0 * in_another;
   require(first.categories.size() == own.size() + 1, "there is no measure '", wanted.label(), "'");
   return 1 - in_another;
 }

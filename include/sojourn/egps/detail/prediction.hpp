@@ -44,7 +44,7 @@ inline void write_states(std::span<Index> states, const Configuration& configura
       for (Index i = 0; const double projection : sparse_product(rows, face.normal))
         verdicts[i++] |= std::isnan(projection) ? open : outside * int{!face.admits(projection)};
     // States are disjoint, so a row known to be in another is not in this one.
-    for (Index i = 0; Index & state : states) {
+    for (Index i = 0; Index& state : states) {
       if (verdicts[i] == open && state == remainder) state = unassigned;
       state = verdicts[i++] == inside ? s : state;
     }

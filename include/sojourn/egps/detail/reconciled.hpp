@@ -36,7 +36,7 @@ inline void reconcile(std::span<Prognosis> unseen, std::span<const Prognosis> ow
     all.negatives += state.tally.negatives;
   }
   if (all.rows() == 0) return;
-  for (std::size_t s = 0; Prognosis & result : unseen) {
+  for (std::size_t s = 0; Prognosis& result : unseen) {
     const Prognosis& state = own[s++];
     if (result.tally.rows() == 0) result.interval = clopper_pearson(all.positives, all.rows());
     result.tally = state.tally;
@@ -75,7 +75,7 @@ inline void reconcile(SurvivalAnalysis& result, const Configuration& configurati
   // Both hazard ratios must be against one state, which keeps its own rows if the folds give few.
   const Index reference = of_own.reference;
   const bool is_lacking = !result.states[to_size(reference)].can_be_compared();
-  for (std::size_t row = 0; Index & state : unseen) {
+  for (std::size_t row = 0; Index& state : unseen) {
     if (state > reference) state = unassigned;
     if (own[row++] == reference && is_lacking) state = reference;
   }

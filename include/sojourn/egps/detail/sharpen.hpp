@@ -97,7 +97,7 @@ class Sharpener {
     const Vector<> covariances = design_.standard().transpose() * response;
     const std::vector<Index> wanted = largest_entries(covariances, direction.weights.size() + 1);
     const Index column = *std::ranges::find_if(
-        wanted, [&](Index j) { return std::ranges::count(direction.columns, j) == 0; });
+        wanted, [&](Index j) { return !std::ranges::contains(direction.columns, j); });
     const double variance = response.squaredNorm();
     if (std::pow(covariances[column], 2) < Constants::least_chi_square * variance)
       return std::nullopt;

@@ -105,7 +105,7 @@ class FoldFits {
     spaces.fill({.basis = empty, .image = empty});
     Matrix<> next = responses_;
     for (Index t = 0; t < Wide::krylov_steps; ++t) {
-      for (Index f = 0; KrylovSpace & space : spaces) {
+      for (Index f = 0; KrylovSpace& space : spaces) {
         Vector<> fresh = confined(next.col(f), f);
         const double before = fresh.squaredNorm();
         for (const auto earlier : space.basis.leftCols(t).colwise())
@@ -114,7 +114,7 @@ class FoldFits {
         next.col(f++) = space.basis.col(t);
       }
       next = design_.kernel_times(next);
-      for (Index f = 0; KrylovSpace & space : spaces) space.image.col(t) = next.col(f++);
+      for (Index f = 0; KrylovSpace& space : spaces) space.image.col(t) = next.col(f++);
     }
     return spaces;
   }

@@ -16,7 +16,7 @@ class Tableau {
 
   explicit Tableau(Matrix<> entries)
       : entries_(std::move(entries)), names_(to_size(entries_.rows() + entries_.cols())) {
-    std::iota(names_.begin(), names_.end(), 0);
+    std::ranges::iota(names_, 0);
   }
 
   /// Makes a variable of either sign basic. Its row then constrains nothing, and is cleared.

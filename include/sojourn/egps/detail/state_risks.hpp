@@ -21,7 +21,7 @@ namespace sojourn::egps::detail {
 [[nodiscard]] inline Configuration with_risks(const Configuration& configuration,
                                               const Array<>& risks) {
   std::vector<State> states = configuration.states();
-  for (Index s = 0; State & state : states) state.fitted_risk = risks[s++];
+  for (Index s = 0; State& state : states) state.fitted_risk = risks[s++];
   return configuration.with_states(std::move(states));
 }
 

@@ -121,7 +121,7 @@ class ThresholdSearch {
     };
     const double below = along(1.0);
     if (!both_ways) return {below, -infinity};
-    std::reverse(bins_.begin(), bins_.end());
+    std::ranges::reverse(bins_);
     return {below, along(-1.0)};
   }
 
@@ -142,7 +142,7 @@ class ThresholdSearch {
     bin_of_ = ((projection.array() - lowest) * density).cast<int>();
     counts_.setZero(2, std::ssize(bins_));
     for (Index i = 0; const std::uint8_t hit : hits_) ++counts_(hit, bin_of_[i++]);
-    for (Index b = 0; Bin & bin : bins_) {
+    for (Index b = 0; Bin& bin : bins_) {
       bin.own = {.rows = counts_(0, b) + counts_(1, b), .hits = counts_(1, b)};
       ++b;
     }

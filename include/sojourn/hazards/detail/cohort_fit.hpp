@@ -176,7 +176,7 @@ class CohortFitter {
                    .solve(Matrix<>(prior_precisions(move).asDiagonal()))
                    .trace();
     for (const auto& [regressor, moves] : shared)
-      if (std::ranges::count(moves, m) > 0 && move.has(HazardTerm::Kind::linear, regressor))
+      if (std::ranges::contains(moves, m) && move.has(HazardTerm::Kind::linear, regressor))
         count -= 1 - 1 / static_cast<double>(moves.size());
     return count;
   }

@@ -17,7 +17,7 @@ namespace sojourn::detail {
     return has_effect(effects, regressors, factors->first, move) &&
            has_effect(effects, regressors, factors->second, move);
   const auto only = effects.moves.find(regressor.covariate);
-  return only == effects.moves.end() || std::ranges::count(only->second, move) > 0;
+  return only == effects.moves.end() || std::ranges::contains(only->second, move);
 }
 
 [[nodiscard]] inline bool shares_effect(const EffectOptions& effects,
@@ -29,7 +29,7 @@ namespace sojourn::detail {
            shares_effect(effects, regressors, factors->second, move);
   const auto among = effects.shared.find(regressor.covariate);
   return among != effects.shared.end() &&
-         (among->second.empty() || std::ranges::count(among->second, move) > 0);
+         (among->second.empty() || std::ranges::contains(among->second, move));
 }
 
 }  // namespace sojourn::detail

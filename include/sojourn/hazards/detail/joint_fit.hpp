@@ -97,7 +97,7 @@ class JointFit {
     std::map<Index, Index> regressor_at;
     for (std::size_t k = 0; k < move.terms.size(); ++k)
       if (const auto moves = shared.find(move.terms[k].regressor);
-          moves != shared.end() && std::ranges::count(moves->second, m) > 0)
+          moves != shared.end() && std::ranges::contains(moves->second, m))
         regressor_at[move.offset(k)] = moves->first;
     return regressor_at;
   }

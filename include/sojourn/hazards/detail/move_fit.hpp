@@ -104,7 +104,7 @@ class MoveFitter {
       // A drift that may not be used still serves the test of proportionality.
       if (move_.drift.size() > 0) drifts.push_back({Kind::drift, use.regressor});
     }
-    move_.terms.insert(move_.terms.end(), drifts.begin(), drifts.end());
+    move_.terms.append_range(drifts);
     if (!is_flexible) plan_.pairs.clear();
   }
 

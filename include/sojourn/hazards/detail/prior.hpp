@@ -52,7 +52,7 @@ class BlockEvidence {
   BlockEvidence(const Quadratic& at, const Vector<>& theta, const Array<>& deviations, Index first,
                 Index size) {
     std::vector<Index> others, block(to_size(size));
-    std::iota(block.begin(), block.end(), first);
+    std::ranges::iota(block, first);
     for (Index i = 0; i < theta.size(); ++i)
       if (deviations[i] > 0 && (i < first || i >= first + size)) others.push_back(i);
     const Vector<> b = at.gradient + at.information * theta;

@@ -51,7 +51,7 @@ class TermSearch {
     }
     keep_slopes_whole();
     move_ = with_terms(move_, is_in_use);
-    if (std::ranges::count(move_.terms, Kind::drift, &HazardTerm::kind) == 0) move_.drift = {};
+    if (!std::ranges::contains(move_.terms, Kind::drift, &HazardTerm::kind)) move_.drift = {};
   }
 
   /// Maximises the marginal likelihood: by turns, gives each term its best deviation under the

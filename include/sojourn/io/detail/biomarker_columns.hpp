@@ -80,7 +80,7 @@ inline void refuse_bookkeeping(const Csv& csv, const std::vector<bool>& is_measu
   Labels found;
   for (Index j = 0; j < csv.columns(); ++j)
     if (is_measure[to_size(j)] &&
-        (std::ranges::find(usual, lower_case(csv.name(j))) != usual.end() ||
+        (std::ranges::contains(usual, lower_case(csv.name(j))) ||
          words_of_name(csv.name(j)).back() == "id" || identifiers(csv, j)))
       found.add(csv.name(j));
   require(found.size() == 0, csv.place(-1), ": ", found.listed(),

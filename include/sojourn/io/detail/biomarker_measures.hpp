@@ -65,7 +65,7 @@ inline void add_measures(std::vector<egps::Measure>& measures, const Csv& csv, I
     const std::string_view written = csv.cell(row, column);
     if (is_missing(written))
       values[row] = undefined;
-    else if (std::ranges::find(measure.categories, written) != measure.categories.end())
+    else if (std::ranges::contains(measure.categories, written))
       values[row] = written == measure.category ? 1.0 : 0.0;
     else
       refuse(csv.place(row, column), ": the states know no category ", in_quotes(written),

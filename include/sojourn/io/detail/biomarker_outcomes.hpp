@@ -26,7 +26,7 @@ namespace sojourn::detail {
 [[nodiscard]] inline Categories sorted_categories(const Csv& csv, Index column, Index most) {
   NameReader reader(csv, {.missing = true});
   Categories result{.codes = std::vector<Index>(to_size(csv.rows()))};
-  for (Index row = 0; Index & code : result.codes) {
+  for (Index row = 0; Index& code : result.codes) {
     code = reader.read(row, column);
     if (code >= most)
       refuse<LimitError>(csv.place(row, column), ": the column has more than ", most, " values");
@@ -139,7 +139,7 @@ inline void settle_blank_events(const egps::Samples& samples, egps::Outcomes& ou
     if (record.exit != blank_event) last = std::max(last, when(row));
     ++row;
   }
-  for (Index row = 0; egps::FollowUp & record : outcomes.follow_up) {
+  for (Index row = 0; egps::FollowUp& record : outcomes.follow_up) {
     const bool is_followed = when(row) < last_known[to_size(samples.subject(row))];
     if (record.exit == blank_event) record = {.time = is_followed ? record.time : undefined};
     ++row;

@@ -52,8 +52,8 @@ class JsonChecker : public nlohmann::json_sax<Json> {
     const std::string_view rest = content_.substr(before.size());
     const bool fence = rest.starts_with("```") || rest.starts_with("~~~");
     const bool comment = rest.starts_with("//") || rest.starts_with("/*") || rest.starts_with('#');
-    if (fence || comment || (values_ == 0 && rest.find('{') != std::string_view::npos))
-      refuse(source_, ", line ", 1 + std::count(before.begin(), before.end(), '\n'), ": there is ",
+    if (fence || comment || (values_ == 0 && rest.contains('{')))
+      refuse(source_, ", line ", 1 + std::ranges::count(before, '\n'), ": there is ",
              fence     ? "a Markdown fence"
              : comment ? "a comment"
                        : "text before the opening '{'",

@@ -68,7 +68,7 @@ class Accrual {
 
   /// When a positive mass has been gained; infinite if it never is.
   [[nodiscard]] double time_of(double mass) const {
-    const Index c = std::lower_bound(before_.begin(), before_.end(), mass) - before_.begin() - 1;
+    const Index c = std::ranges::lower_bound(before_, mass) - before_.begin() - 1;
     if (c == cells()) return infinity;
     const double part = std::min((mass - before_[c]) / masses_[c], 1.0), rise = rises_[c];
     return edges_[c] + width(c) * (rise == 0 ? part : std::log1p(part * std::expm1(rise)) / rise);

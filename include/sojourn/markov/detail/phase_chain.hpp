@@ -37,8 +37,8 @@ struct PhaseChain {
         if (start[j] > 0) cells.emplace_back(phases - 1, j, std::exchange(start[j], Real(0)));
       start[phases - 1] = 1;
     }
-    const bool leaks = std::any_of(cells.begin(), cells.end(),
-                                   [&](const auto& cell) { return cell.col() > phases; });
+    const bool leaks =
+        std::ranges::any_of(cells, [&](const auto& cell) { return cell.col() > phases; });
     for (const Index end : {phases, phases + 1}) cells.emplace_back(end, end, Real(1));
     matrix.resize(phases + 2, phases + 2);
     matrix.setFromTriplets(cells.begin(), cells.end());

@@ -47,7 +47,7 @@ using StateSet = Array<bool>;
 
 /// `states` by falling score, and in their own order where scores tie.
 [[nodiscard]] inline std::vector<Index> ranked(std::vector<Index> states, const Vector<>& scores) {
-  std::sort(states.begin(), states.end(), [&](Index a, Index b) {
+  std::ranges::sort(states, [&](Index a, Index b) {
     return scores[a] != scores[b] ? scores[a] > scores[b] : a < b;
   });
   return states;

@@ -28,7 +28,7 @@ class Subchain {
   /// The number of one of the chain's states. `states` are in increasing order.
   [[nodiscard]] Index place(Index state) const {
     if (place_.size() > 0) return place_[state];
-    const auto found = std::lower_bound(states_.begin(), states_.end(), state);
+    const auto found = std::ranges::lower_bound(states_, state);
     return found != states_.end() && *found == state ? found - states_.begin() : size();
   }
 

@@ -175,7 +175,7 @@ class RunBatches {
     std::vector<Index> ends = dating == Dating::move ? starts : true_states(after);
     if (dating == Dating::entry)
       for (const PanelMove& move : model_->moves)
-        if (std::ranges::count(true_states(after), move.to) > 0) ends.push_back(move.from);
+        if (std::ranges::contains(true_states(after), move.to)) ends.push_back(move.from);
     const double reach = dating == Dating::move ? 1.0 : infinity;
     Vector<>& states = passable.emplace_back(Vector<>::Zero(model_->states.size()));
     for (Index state = 0; state < states.size(); ++state)

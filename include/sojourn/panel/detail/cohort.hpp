@@ -52,7 +52,7 @@ class PanelCohort {
     const Visits& visits = *data.visits;
     for (Index subject = 0; subject < visits.subjects(); ++subject)
       if (visits.rows(subject)[0].time != visits.rows()[0].time) return false;
-    return std::ranges::count(outline.moves, state, &PanelMove::to) == 0;
+    return !std::ranges::contains(outline.moves, state, &PanelMove::to);
   }
 
   const PanelOptions* options;
@@ -104,7 +104,7 @@ class PanelCohort {
   void set_covariates(const Visits& visits) {
     std::vector<std::string> names = options->covariates;
     const std::string& age = options->time.age;
-    if (!age.empty() && std::ranges::count(names, age) == 0) names.push_back(age);
+    if (!age.empty() && !std::ranges::contains(names, age)) names.push_back(age);
     const Labels known(names);
     const EffectOptions& effects = options->effects;
     for (const auto* lists : {&effects.moves, &effects.shared})
@@ -122,7 +122,7 @@ class PanelCohort {
     outline.regressors = std::move(coded.regressors);
     data.x = std::move(coded.rows);
     data.complete = std::move(coded.complete);
-    warnings.insert(warnings.end(), coded.warnings.begin(), coded.warnings.end());
+    warnings.append_range(coded.warnings);
   }
 
   /// They are scaled to sum to the effective number of subjects, which is what a prior should be
@@ -163,7 +163,7 @@ class PanelCohort {
         refuse(visits.place(first), ": subject '", visits.id(subject), "' is seen before time 0");
       for (Index row = first + 1; row < visits.first_row(subject + 1); ++row) {
         const auto members = data.members_at(row);
-        const Index next = std::ranges::count(members, state) > 0 ? state : members[0];
+        const Index next = std::ranges::contains(members, state) ? state : members[0];
         const double gap = data.row(row).time - data.row(row - 1).time;
         if (data.is_complete(row - 1)) {
           ++intervals;

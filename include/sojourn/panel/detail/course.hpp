@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <sojourn/core/dense_elimination.hpp>
+#include <sojourn/core/detail/distinct.hpp>
 #include <sojourn/core/detail/reachable.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/panel/detail/exponential.hpp>
@@ -40,7 +41,7 @@ class PanelCourse {
         now_((std::isnan(patient.entered) ? model.clock.start : patient.entered) + patient.elapsed),
         owners_(model.state_of_phases()) {
     for (Index state = 0; state < model.states.size(); ++state) {
-      const bool is_target = std::ranges::count(question.targets, state) > 0;
+      const bool is_target = std::ranges::contains(question.targets, state);
       entrances_.push_back(is_target ? size() : model.first_phase(state));
       if (is_target) owners_.push_back(state);
     }
@@ -154,13 +155,12 @@ class PanelCourse {
     const PanelClock& clock = model_->clock;
     const double held = clock.drifts() ? PanelRules::steps_ahead * clock.step : 0.0;
     std::vector<double> edges = clock.edges(now_, now_ + held);
-    edges.insert(edges.end(), clock.cuts.begin(), clock.cuts.end());
+    edges.append_range(clock.cuts);
     for (double& edge : edges) edge = std::max(edge - now_, 0.0);
     for (const HazardChange& change : changes_)
       edges.insert(edges.end(), {change.begins, change.ends});
     edges.push_back(infinity);
-    std::ranges::sort(edges);
-    edges.erase(std::unique(edges.begin(), edges.end()), edges.end());
+    sort_distinct(edges);
     const Vector<> is_living = living();
     for (std::size_t k = 0;; ++k) {
       const bool is_last =

@@ -277,7 +277,7 @@ class PanelFitter {
     require<NoEstimate>(covariance.allFinite(), "the likelihood of the visits has no curvature");
     model.coefficients.head(size) = search.theta();
     model.covariance.topLeftCorner(size, size) = covariance;
-    for (Index m = 0; PanelMove & move : model.moves) move.events = search.data().events[m++];
+    for (Index m = 0; PanelMove& move : model.moves) move.events = search.data().events[m++];
     return {.model = std::move(model),
             .log_likelihood = search.data().value * cohort_.weight_unit,
             .parameters = static_cast<double>(size) - shrunk,

@@ -99,7 +99,7 @@ class PanelLayout {
   }
 
   void add_rates() {
-    for (Index m = 0; PanelMove & move : model_.moves) {
+    for (Index m = 0; PanelMove& move : model_.moves) {
       move.rates = std::ssize(values_);
       for (Index k = 0; k < model_.phases_in(move.from); ++k)
         add_rate(std::log(cohort_->crude_rates[m]));
@@ -117,7 +117,7 @@ class PanelLayout {
       const auto add_effect = [&] {
         return add(0, 0, is_flag ? PanelRules::flag_sd : PanelRules::number_sd);
       };
-      for (Index shared = no_place; PanelMove & move : model_.moves) {
+      for (Index shared = no_place; PanelMove& move : model_.moves) {
         const Move named = cohort_->named(move);
         Index& place = move.effects.emplace_back(no_place);
         if (period >= 0 && cohort_->trend_was_found && cohort_->is_origin(move.from)) continue;
@@ -165,7 +165,7 @@ class PanelLayout {
   }
 
   [[nodiscard]] bool may_be_first(Index state) const {
-    return std::ranges::count(model_.misreadings, state, &Misreading::state) > 0;
+    return std::ranges::contains(model_.misreadings, state, &Misreading::state);
   }
 
   /// The prior on a rate is then on its mean over the phases. The moves that leave a state have one
@@ -182,7 +182,7 @@ class PanelLayout {
       StayShape own{
           .kernel = kernel, .power = PanelRules::own_power, .scale = PanelRules::own_scale};
       for (Index k = 0; k < phases; ++k) own.places.push_back(move.rates + k);
-      common.places.insert(common.places.end(), own.places.begin(), own.places.end());
+      common.places.append_range(own.places);
       if (exits > 1) prior.shapes.push_back(std::move(own));
     }
     common.kernel = kernel.replicate(exits, exits);

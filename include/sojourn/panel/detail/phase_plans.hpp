@@ -53,7 +53,7 @@ struct PhasePlan {
   const Vector<> rates = -markov.generator(Vector<>::Zero(markov.columns())).diagonal();
   for (Index state = 0; state < rates.size(); ++state) {
     const double stay = 1 / rates[state];
-    if (std::ranges::count(cohort.options->two_phase, markov.states[state]) > 0)
+    if (std::ranges::contains(cohort.options->two_phase, markov.states[state]))
       plans[to_size(state)] = {Vector<>::Constant(1, -std::log(stay)), true};
     else if (cohort.options->stays == StayLaw::smooth &&
              exits_from(markov, state) >= PanelRules::events_for_shape &&
@@ -132,7 +132,7 @@ struct HazardSwing {
 /// ones.
 [[nodiscard]] inline std::vector<PhasePlan> refined_plans(const PanelModel& model,
                                                           std::vector<PhasePlan> plans) {
-  for (Index state = 0; PhasePlan & plan : plans) {
+  for (Index state = 0; PhasePlan& plan : plans) {
     const Index phases = model.phases_in(state);
     const bool is_first = phases == PanelRules::phases;
     if (phases >= PanelRules::phases && phases <= PanelRules::most_refined_phases) {

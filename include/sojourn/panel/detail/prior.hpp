@@ -71,7 +71,7 @@ struct PanelPrior {
       const Vector<> r = lv * score;
       const Matrix<> w = lv * information;
       double change = 0.0;
-      for (std::size_t c = 0; StayShape & shape : shapes) {
+      for (std::size_t c = 0; StayShape& shape : shapes) {
         const Vector<> own = r(shape.places);
         const Matrix<> block = w(shape.places, shape.places);
         const double rising = shape.variance * own.dot(shape.kernel * own) + shape.power;

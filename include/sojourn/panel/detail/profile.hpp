@@ -86,7 +86,7 @@ inline void inherit_profiles(PanelModel& model, const PanelModel& markov) {
   const DeltaErrors logs = delta_errors(model, [](const PanelModel& near) -> Array<> {
     return mean_rates(near, Vector<>::Zero(near.columns())).log();
   });
-  for (Index m = 0; PanelMove & move : model.moves) {
+  for (Index m = 0; PanelMove& move : model.moves) {
     const auto [lower, upper] = markov.moves[to_size(m)].profile;
     const double rate = std::exp(logs.values[m]), error = logs.errors[m++];
     const double margin = normal_margin(0.95) * error / 2;

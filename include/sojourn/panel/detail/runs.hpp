@@ -79,7 +79,7 @@ class RunFinder {
     if (members.size() > 1) return false;
     if (ends_in_jump(data_->row(row - 1), data_->row(row), members)) return true;
     return model_->phases_in(members[0]) == 1 &&
-           std::ranges::count(model_->misreadings, members[0], &Misreading::recorded) == 0;
+           !std::ranges::contains(model_->misreadings, members[0], &Misreading::recorded);
   }
 
   [[nodiscard]] std::partial_ordering order(const VisitRun& a, const VisitRun& b) const {

@@ -73,7 +73,7 @@ struct Font {
 [[nodiscard]] inline double text_width(std::string_view text, double size = 12.0) {
   double ems = 0.0;
   for (const char c : text) {
-    const auto among = [c](std::string_view set) { return set.find(c) != std::string_view::npos; };
+    const auto among = [c](std::string_view set) { return set.contains(c); };
     if (among(" !'(),-./:;I[]fijlrt|"))
       ems += 0.29;
     else if (among("%@MWmw") || (c & 0xE0) == 0xE0)

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <functional>
 #include <numbers>
 #include <utility>
 #include <vector>
@@ -24,10 +23,10 @@ using Ranks = std::vector<std::vector<std::size_t>>;
     if (from != to) entered[to] = true;
   }
   std::vector<std::size_t> finished, finish_time(count);
-  const std::function<void(std::size_t)> visit = [&](std::size_t node) {
+  const auto visit = [&](this const auto& self, std::size_t node) -> void {
     if (seen[node]) return;
     seen[node] = true;
-    for (const std::size_t to : next[node]) visit(to);
+    for (const std::size_t to : next[node]) self(to);
     finish_time[node] = finished.size();
     finished.push_back(node);
   };

@@ -42,9 +42,8 @@ inline void answer_by_part(std::vector<Course>& courses, std::span<const Patient
                          .regressors = {Regressor()},
                          .follow_up = parts->front().follow_up};
   for (const PrognosticModel& part : *parts) {
-    joined.moves.insert(joined.moves.end(), part.moves.begin(), part.moves.end());
-    joined.regressors.insert(joined.regressors.end(), part.regressors.begin(),
-                             part.regressors.end());
+    joined.moves.append_range(part.moves);
+    joined.regressors.append_range(part.regressors);
     joined.directions += part.directions;
     joined.uses_entered |= part.uses_entered;
     for (std::size_t s = 0; s < part.follow_up.size(); ++s)

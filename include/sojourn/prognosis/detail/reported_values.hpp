@@ -44,17 +44,15 @@ class ReportedValues {
   ReportedValues(const PrognosticModel& model, ValueLayout layout,
                  std::span<const PatientRow> patients, bool rough = false)
       : layout_(std::move(layout)), times_(layout_.times) {
-    const auto is_target = [&](Index s) { return std::ranges::count(layout_.targets, s) > 0; };
-    const auto is_left = [&](Index s) {
-      return std::ranges::count(model.moves, s, &Arc::from) > 0;
-    };
+    const auto is_target = [&](Index s) { return std::ranges::contains(layout_.targets, s); };
+    const auto is_left = [&](Index s) { return std::ranges::contains(model.moves, s, &Arc::from); };
     for (Index state = 0; state < layout_.states; ++state)
       if (!is_target(state) && !is_left(state)) other_ends_.push_back(state);
     if (layout_.has_means()) times_.push_back(layout_.horizon);
     if (layout_.has_means() && std::ranges::any_of(patients, is_target, &PatientRow::from)) {
       const GaussRule& rule =
           returns_.emplace(layout_.horizon * Array<>::LinSpaced(33, 0, 1).cube());
-      times_.insert(times_.end(), rule.times.begin(), rule.times.end());
+      times_.append_range(rule.times);
     }
     for (const double t : times_) require_time(t);
     std::ranges::sort(times_);

@@ -66,7 +66,7 @@ class CovariateCoder {
     for (const auto& given : options.reference) check(given.first, "has a reference level");
     for (const std::string& name : names) {
       const Covariate& covariate = histories_->covariate(name);
-      if (std::ranges::count(options.categories, name) > 0)
+      if (std::ranges::contains(options.categories, name))
         add_levels(as_categories(covariate), options);
       else if (covariate.levels.size() > 0)
         add_levels(covariate, options);

@@ -28,8 +28,8 @@ namespace sojourn::detail {
 class PartialLikelihood {
  public:
   PartialLikelihood(std::vector<Change> changes, Index spells) {
-    const bool has_entries = std::any_of(changes.begin(), changes.end(),
-                                         [](const Change& change) { return change.is_entry(); });
+    const bool has_entries =
+        std::ranges::any_of(changes, [](const Change& change) { return change.is_entry(); });
     if (has_entries) drop_unexposed(changes, spells);
     std::size_t first = 0;  // earlier changes matter to no event
     while (first < changes.size() && !changes[first].is_event()) ++first;

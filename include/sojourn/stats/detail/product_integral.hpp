@@ -94,7 +94,7 @@ inline void mend_ties(std::vector<Spell>& spells, const std::vector<double>& ori
     if (spells[i].entry > 0) times.add(origins[i], origins[i] + spells[i].entry);
   }
   times.settle();
-  for (std::size_t next = 0; Spell & spell : spells) {
+  for (std::size_t next = 0; Spell& spell : spells) {
     spell.exit = times[next++];
     if (spell.entry > 0) spell.entry = times[next++];
   }
@@ -118,14 +118,14 @@ inline void mend_ties(std::vector<Spell>& spells, const std::vector<double>& ori
   std::vector<double> origins;
   for (Index subject = 0; subject < histories.subjects(); ++subject) {
     const auto stays = histories.stays(subject);
-    const auto first = std::find_if(stays.begin(), stays.end(),
-                                    [&](const Stay& stay) { return stay.from == source; });
+    const auto first =
+        std::ranges::find_if(stays, [&](const Stay& stay) { return stay.from == source; });
     if (first == stays.end() || (elapsed > 0 && first->duration <= elapsed)) continue;
     const double origin = first->began() + elapsed;
     append_spells(spells, {first, stays.end()}, origin, destinations, weights);
     origins.resize(spells.size(), origin);
   }
-  if (std::any_of(origins.begin(), origins.end(), [](double origin) { return origin > 0; }))
+  if (std::ranges::any_of(origins, [](double origin) { return origin > 0; }))
     mend_ties(spells, origins);
   return spells;
 }

@@ -175,7 +175,7 @@ class RegressionFitter {
     std::erase_if(order, is_tested);
     const Maximum without = maximise(estimable(order));
     // With the block last, it loses a degree of freedom for each column that the others explain.
-    order.insert(order.end(), block.begin(), block.end());
+    order.append_range(block);
     const std::vector<Index> free = estimable(order);
     std::vector<Index> tested = free;
     std::erase_if(tested, [&](Index column) { return !is_tested(column); });

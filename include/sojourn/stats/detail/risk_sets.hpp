@@ -116,13 +116,13 @@ struct RiskSet {
 
 /// How many of the ordered `times` are at most t.
 [[nodiscard]] inline Index steps_by(const std::vector<double>& times, double t) {
-  return std::upper_bound(times.begin(), times.end(), t) - times.begin();
+  return std::ranges::upper_bound(times, t) - times.begin();
 }
 
 /// The weight at risk at t, given its value just before each of the ordered `times`.
 [[nodiscard]] inline double at_risk_at(const std::vector<double>& times,
                                        const std::vector<double>& at_risk, double t) {
-  const auto next = std::lower_bound(times.begin(), times.end(), t);
+  const auto next = std::ranges::lower_bound(times, t);
   return next == times.end() ? 0.0 : at_risk[to_size(next - times.begin())];
 }
 

@@ -24,8 +24,7 @@ inline void sort_by_time(std::span<Stay> stays) {
            : a.exit != b.exit ? a.exit < b.exit
                               : a.record < b.record;
   };
-  if (!std::is_sorted(stays.begin(), stays.end(), earlier))
-    std::sort(stays.begin(), stays.end(), earlier);
+  if (!std::ranges::is_sorted(stays, earlier)) std::ranges::sort(stays, earlier);
 }
 
 /// The state that the subject is in once a stay is over.
@@ -55,8 +54,8 @@ inline void untangle(std::span<Stay> stays, Index start) {
   std::vector<Stay> trail;  // backwards
   while (true) {
     const Index state = path.empty() ? start : path.back().to;
-    const auto next = std::find_if(unused.begin(), unused.end(),
-                                   [&](const Stay& stay) { return stay.from == state; });
+    const auto next =
+        std::ranges::find_if(unused, [&](const Stay& stay) { return stay.from == state; });
     if (next != unused.end()) {
       path.push_back(*next);
       unused.erase(next);

@@ -154,7 +154,7 @@ class IdKeys {
 /// Makes one run for each subject, in the order of their ids.
 inline void group_by_subject(StayTable& table) {
   const std::vector<std::string>& ids = table.ids;
-  if (std::is_sorted(ids.begin(), ids.end(), id_before)) return;  // neighbours are never equal
+  if (std::ranges::is_sorted(ids, id_before)) return;  // neighbours are never equal
   const IdKeys keys(ids);
   std::vector<Ranked> order(ids.size());
   for (std::size_t run = 0; run < ids.size(); ++run) order[run] = {keys.key(ids[run]), run};

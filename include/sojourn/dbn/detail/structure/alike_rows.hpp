@@ -18,7 +18,7 @@ struct AlikeRows {
     Random random(0);
     for (const Index column : columns) keys += random.normal() * design.col(column);
     std::unordered_map<double, Index> known;
-    for (Index row = 0; Index & own : group) {
+    for (Index row = 0; Index& own : group) {
       const auto [place, is_new] = known.try_emplace(keys[row], std::ssize(first));
       if (is_new) first.push_back(row);
       own = place->second;

@@ -41,7 +41,7 @@ struct ScoredFamily {
   std::vector<Step> steps{};  ///< The best first.
 
   [[nodiscard]] bool has(std::size_t parent) const {
-    return std::ranges::find(parents, parent) != parents.end();
+    return std::ranges::contains(parents, parent);
   }
 };
 

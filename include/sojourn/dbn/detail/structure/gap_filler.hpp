@@ -23,7 +23,7 @@ struct Gap {
 [[nodiscard]] inline std::vector<Gap> find_gaps(const CodedSlices& slices) {
   std::vector<std::size_t> gapped;
   for (std::size_t node = 0; node < slices.states.size(); ++node)
-    if (std::ranges::count(slices.states[node], Variable::missing) > 0) gapped.push_back(node);
+    if (std::ranges::contains(slices.states[node], Variable::missing)) gapped.push_back(node);
   std::vector<Gap> gaps;
   for (std::size_t subject = 0; subject < slices.subjects(); ++subject)
     for (const std::size_t node : gapped) {

@@ -165,7 +165,7 @@ class OrderSearch {
     std::size_t best_place = now_.place[node];
     double best = 0;
     Index ties = 1;
-    for (const std::size_t end : {std::size_t{1}, now_.order.size()}) {
+    for (const std::size_t end : {1UZ, now_.order.size()}) {
       double gain = 0;
       while (const std::size_t first = next_swap(node, end)) {
         gain += swap_places(first);

@@ -163,7 +163,7 @@ class PartialSums {
     if (sum.node && state == 1)
       for (const std::size_t parent : parents)
         tilt(parent, {*sum.node, sum.grid, sum.of_cases}, sum.terms);
-    sum.terms.insert(sum.terms.end(), parents.begin(), parents.end());
+    sum.terms.append_range(parents);
     Array<> exact = sum.grid;  // for each row of the table
     for (const std::size_t parent : parents) {
       const Array<> effects = effects_[parent].col(state);

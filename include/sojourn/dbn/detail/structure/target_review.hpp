@@ -31,7 +31,7 @@ class TargetReview {
       return cases.states[target][line.row] == Variable::missing;
     });
     for (std::size_t node = 0; node < network.nodes().size(); ++node)
-      if (std::ranges::count(table(node).parents, Parent{target}) > 0) children_.push_back(node);
+      if (std::ranges::contains(table(node).parents, Parent{target})) children_.push_back(node);
   }
 
   /// The nodes that are to stay below the target, which is to be regressed on the rest. Nothing, if

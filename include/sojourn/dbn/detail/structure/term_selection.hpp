@@ -85,7 +85,7 @@ class TermSelection {
       return at;
     };
     auto best = sojourn::detail::newton_maximum(posterior, start, {.tolerance = tolerance});
-    for (Index i = 0; ChosenTerm & c : coefficients) c.value = best.x[i++];
+    for (Index i = 0; ChosenTerm& c : coefficients) c.value = best.x[i++];
     return {std::move(coefficients), best.at.value, std::move(best.at.information), best.converged};
   }
 
@@ -199,7 +199,7 @@ class TermSelection {
     std::vector<Index> order = renumbered(present).first;
     const Index chosen = std::ssize(order);
     for (Index j = 1; j < standing; ++j)
-      if (std::ranges::find(order, j) == order.end()) order.push_back(j);
+      if (!std::ranges::contains(order, j)) order.push_back(j);
     const Index size = std::ssize(order), leading = std::min(std::max(most_leading, chosen), size);
     const AlikeRows alike(design_, renumbered(present).first);
     const Matrix<> expected =

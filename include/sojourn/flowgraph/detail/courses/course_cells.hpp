@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include <sojourn/core/detail/distinct.hpp>
 #include <sojourn/flowgraph/detail/courses/cell_flows.hpp>
 #include <sojourn/flowgraph/detail/renewal/time_grid.hpp>
 #include <sojourn/hazards/detail/quadrature.hpp>
@@ -65,8 +66,7 @@ struct CourseCells {
   for (const HazardChange& change : changes)
     for (const double t : {change.begins, change.ends})
       if (t > 0 && t < horizon) times.push_back(t);
-  std::ranges::sort(times);
-  times.erase(std::unique(times.begin(), times.end()), times.end());
+  sort_distinct(times);
   return times;
 }
 

@@ -93,7 +93,7 @@ class CourseEquations {
       x_ = x;
       log_ratios_ = hazards_->log_ratios(x);
       chances_.setZero(std::ssize(entries_));
-      for (Index k = 0; CellStays & stay : past_) {
+      for (Index k = 0; CellStays& stay : past_) {
         stay.set_patient(x_, log_ratios_);
         chances_[k++] = stay.integrals(0).sum();
       }

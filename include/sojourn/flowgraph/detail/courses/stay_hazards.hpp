@@ -88,7 +88,7 @@ class CellStays {
  public:
   CellStays(const DrawnHazards& model, StayCells cells, const std::vector<Index>& exits)
       : cells_(std::move(cells)), widths_(widths_of(cells_.durations)) {
-    for (std::size_t j = 0; CellHazard & hazard : model.on_cells(cells_)) {
+    for (std::size_t j = 0; CellHazard& hazard : model.on_cells(cells_)) {
       varies_ |= hazard.is_on_clock || hazard.integrals.cols() > 1;
       StepRate patient{.edges = hazard.is_on_clock ? cells_.clock : Array<>()};
       exits_.push_back({exits[j++], std::move(hazard), std::move(patient)});

@@ -81,7 +81,7 @@ inline void add_warnings(const Histories& histories, FlowgraphFit& fit) {
     if (state.unwatched_until > state.unwatched_from)
       warn("in '", state.name, "', nobody was watched from ", state.unwatched_from, " to ",
            state.unwatched_until, ", so the data say nothing of that stretch");
-    if (std::ranges::count(fit.branches, state.name, &BranchSummary::from) == 0)
+    if (!std::ranges::contains(fit.branches, state.name, &BranchSummary::from))
       warn("nobody was seen to leave '", state.name, "', so it is taken as absorbing");
     else if (is_chosen && !fit.has_covariates() && options.weights.empty())
       warn_of_misfit(histories, fit, state);

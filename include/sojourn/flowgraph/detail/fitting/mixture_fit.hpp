@@ -91,7 +91,7 @@ class StateMixtures {
   /// The recipe fits Kaplan-Meier's curve, which takes times as they stand.
   void take_as_recorded(const Histories& histories, const ExposureRules& rules) {
     StateStays stays = stays_in(histories, summary_.name);
-    waits_.assign(stays.sample.begin(), stays.sample.end());
+    waits_.assign_range(stays.sample);
     for (std::size_t i = 0; i < waits_.size() && rules.weights != nullptr; ++i)
       waits_[i].weight = rules.weights->values[to_size(stays.stays[i]->record)];
     exits_ = std::move(stays.exits);

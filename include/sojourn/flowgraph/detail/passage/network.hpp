@@ -58,7 +58,7 @@ struct Junction {
               " is too small to compute");
     }
     logs.push_back(log(never));
-    const Real largest = *std::max_element(logs.begin(), logs.end());
+    const Real largest = *std::ranges::max_element(logs);
     require(largest > -endless<Real>(), "no stay in this state lasts for ", elapsed);
     Real sum = 0;
     for (Real& weight : logs) sum += weight = exp(weight - largest);

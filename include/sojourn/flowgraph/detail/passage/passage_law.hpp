@@ -183,7 +183,7 @@ class NetworkPassage {
 
   void condition_on_arrival() {
     const auto loses = [](const Junction<Real>& junction) { return junction.never > 0; };
-    if (std::none_of(network_.begin(), network_.end(), loses)) return;
+    if (std::ranges::none_of(network_, loses)) return;
     std::vector<Real> chance = accumulate(
         [&](Index, const Outlet<Real>& exit) { return Real(exit.to == target() ? 1 : 0); });
     chance.back() = 1;

@@ -99,7 +99,7 @@ class DiscountedRenewal {
       const std::size_t width = table.size() / to_size(line.count);
       for (Index k = 0; k < line.count; ++k)
         for (const Complex<> inverse = inverse_of(line[k]);
-             Complex<> & value : std::span(table).subspan(to_size(k) * width, width))
+             Complex<>& value : std::span(table).subspan(to_size(k) * width, width))
           value = times(value, inverse);
       return table;
     };

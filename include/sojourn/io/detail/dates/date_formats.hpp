@@ -51,12 +51,12 @@ inline constexpr auto day_first_format = "%d-%m-%Y", month_first_format = "%m-%d
 [[nodiscard]] inline std::string with_hyphens(std::string_view day) {
   std::string regular;
   for (const char c : lower_case(day))
-    if (std::string_view("-/., ").find(c) == std::string_view::npos)
+    if (!std::string_view("-/., ").contains(c))
       regular += c;
     else if (!regular.ends_with('-'))
       regular += '-';
   if (const std::size_t at = regular.find("sept");
-      at != std::string::npos && regular.find("september") == std::string::npos)
+      at != std::string::npos && !regular.contains("september"))
     regular.erase(at + 3, 1);
   const auto letter = std::ranges::find_if(regular, [](char c) { return c >= 'a' && c <= 'z'; });
   if (letter != regular.end()) *letter = static_cast<char>(*letter - 'a' + 'A');

@@ -23,7 +23,7 @@ namespace sojourn::detail {
                                                    "cnsr", "cens", "ongoing", "droppedout", "99"};
   const std::string word = letters_and_digits(name);
   return may_be_missing(name) || word.find("censor") < word.size() || word.starts_with("censur") ||
-         word.starts_with("zensi") || word == "999" || std::ranges::count(words, word) > 0 ||
+         word.starts_with("zensi") || word == "999" || std::ranges::contains(words, word) ||
          std::ranges::any_of(starts, [&](std::string_view s) { return word.starts_with(s); });
 }
 
@@ -68,7 +68,7 @@ inline void refuse_hidden_censoring(const Histories& cohort, bool marks_censorin
     const bool stayed_in = !cohort.places_in(state).empty();
     if (!record || (stayed_in && has_from)) continue;
     endings.add(name);
-    if (std::ranges::count(declared, name) > 0) continue;
+    if (std::ranges::contains(declared, name)) continue;
     if (suggests_censoring(name) || (name == "0" && !shown))
       refuse(cohort.place(*record), ": a move to ", in_quotes(name),
              " may mean censored; if so name it as the code for that (--censored), and if not ",

@@ -42,7 +42,7 @@ class HistoryColumns {
     if (!from && !to_is_event && options.initial.empty()) take(options.from);
     to = has_to || !to_is_event ? take(options.to) : event_column(options.status);
     find_times(options);
-    const bool one_row_each = !from && lower_case(csv.name(exit)).find("stop") == std::string::npos;
+    const bool one_row_each = !from && !lower_case(csv.name(exit)).contains("stop");
     id = one_row_each && options.id == usual.id ? find("", {"id"}) : take(options.id);
     if (has_to && !options.status.empty()) status = take(options.status);
     if (!to_is_event && !status && entry && entry == csv.find("Tstart"))
@@ -50,7 +50,7 @@ class HistoryColumns {
     require(from || !status, csv.place(-1), ": the long form needs a column 'from'");
   }
 
-  [[nodiscard]] bool is_used(Index column) const { return std::ranges::count(used, column) > 0; }
+  [[nodiscard]] bool is_used(Index column) const { return std::ranges::contains(used, column); }
 
  private:
   Index take(const std::string& name) {

@@ -143,7 +143,7 @@ class StayRows {
     const Index initial = add_initial_state(table_, options_, can_recur);
     for (std::size_t subject = 0; subject < table_.ids.size(); ++subject) {
       sort_by_time(table_.run(subject));
-      for (Index now = initial; Stay & stay : table_.run(subject)) {
+      for (Index now = initial; Stay& stay : table_.run(subject)) {
         stay.from = now;
         now = state_after(stay);
       }

@@ -51,7 +51,7 @@ class EvidenceReader {
     for (const auto& name : columns.ignore) taken.emplace_back(csv.column(name));
     std::vector<Index> unread;
     for (Index j = 0; j < csv.columns(); ++j) {
-      if (std::find(taken.begin(), taken.end(), j) != taken.end()) continue;
+      if (std::ranges::contains(taken, j)) continue;
       const auto node = node_ ? std::nullopt : find_loosely(nodes_.names(), csv.name(j));
       if (node)
         node_columns_.emplace_back(j, *node);
@@ -94,8 +94,7 @@ class EvidenceReader {
     }
     for (const auto& [key, soft] : soft_) {
       const auto [subject, slice, node] = key;
-      const auto gap = std::find_if(soft.values.begin(), soft.values.end(),
-                                    [](double x) { return std::isnan(x); });
+      const auto gap = std::ranges::find_if(soft.values, [](double x) { return std::isnan(x); });
       if (gap != soft.values.end())
         refuse(csv_.place(soft.row), ": soft evidence on ", in_quotes(nodes_.name(node)),
                " needs a likelihood for every state, and has none for ",
@@ -177,9 +176,9 @@ class EvidenceReader {
       const auto is_state = [&](std::string_view word) {
         return find_state(node, word).has_value();
       };
-      if (std::all_of(values.begin(), values.end(), is_state) &&
-          std::none_of(node_columns_.begin(), node_columns_.end(),
-                       [&](const auto& taken) { return taken.second == node; }))
+      if (std::ranges::all_of(values, is_state) &&
+          std::ranges::none_of(node_columns_,
+                               [&](const auto& taken) { return taken.second == node; }))
         refuse(csv_.place(-1, column),
                ": this is not a node, but holds the states of one, such as ",
                in_quotes(nodes_.name(node)), "; rename it, or ask to ignore it");

@@ -51,7 +51,7 @@ class FlatNetwork {
 
   void declare(std::string_view name, const std::vector<std::string>& states, dbn::Bins bins = {}) {
     if (names_.find(name)) refuse("node ", in_quotes(name), " is declared twice");
-    if (!is_utf8(name) || !std::all_of(states.begin(), states.end(), is_utf8))
+    if (!is_utf8(name) || !std::ranges::all_of(states, is_utf8))
       refuse("a name in node ", in_quotes(name), " is not UTF-8; save the file in UTF-8");
     names_.add(name);
     states_.emplace_back(states);
@@ -162,8 +162,7 @@ class SliceNaming {
 
   /// Two slices if any pair of names says so, and otherwise static.
   [[nodiscard]] dbn::Network network() {
-    if (std::none_of(twins_.begin(), twins_.end(),
-                     [](const auto& twin) { return twin.has_value(); }))
+    if (std::ranges::none_of(twins_, [](const auto& twin) { return twin.has_value(); }))
       return flat_.as_static();
     const dbn::Nodes merged = merge_nodes();
     const auto is_timeless = [&](std::size_t i) { return !twins_[i]; };

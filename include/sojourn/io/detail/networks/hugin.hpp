@@ -20,7 +20,7 @@ class HuginReader {
 
   [[nodiscard]] static bool recognises(std::string_view content) {
     constexpr std::array openers{"net", "class", "node", "discrete", "continuous", "potential"};
-    return std::ranges::count(openers, lower_case(HuginTokens(content).peek())) > 0;
+    return std::ranges::contains(openers, lower_case(HuginTokens(content).peek()));
   }
 
   /// Blocks may come in any order, so the potentials wait until all the nodes are known.

@@ -22,7 +22,7 @@ class HuginTokens {
   [[nodiscard]] std::string_view peek(std::string_view marks = "(){}=;\"") const {
     std::size_t end = at_;
     while (end < content_.size() && !is_space(content_[end]) && content_[end] != '%' &&
-           std::ranges::find(marks, content_[end]) == marks.end())
+           !std::ranges::contains(marks, content_[end]))
       ++end;
     return content_.substr(at_, end - at_);
   }

@@ -44,8 +44,7 @@ class XdslReader {
       flat_.define(node, read_table(elements[node], node, {}, false));
     const auto sections = Xml::children(root, {"dynamic"});
     xml_.blame_whole_file();
-    if (sections.empty() && std::find(in_plate.begin(), in_plate.end(), true) == in_plate.end())
-      return std::nullopt;
+    if (sections.empty() && !std::ranges::contains(in_plate, true)) return std::nullopt;
     require(!options_.as_static, "the file puts its nodes in time slices, so it is not static");
     return read_plate(sections, in_plate);
   }
@@ -81,7 +80,7 @@ class XdslReader {
     xml_.allow(element,
                {"state", "parents", "property", is_cpt ? "probabilities" : "resultingstates"});
     if (table.parents.size() > 1 && !previous && is_first_parent_fastest())
-      std::reverse(table.parents.begin(), table.parents.end());
+      std::ranges::reverse(table.parents);
     const std::size_t size = flat_.reserve(node, table), width = nodes.state_count(node);
     if (is_cpt) {
       table.probabilities = xml_.numbers_of(xml_.only(element, "probabilities"));

@@ -48,8 +48,7 @@ class XmlDocument {
   static std::vector<Element> children(Element parent, Tags tags) {
     std::vector<Element> found;
     for (const Element child : parent.children())
-      if (std::find(tags.begin(), tags.end(), lower_case(child.name())) != tags.end())
-        found.push_back(child);
+      if (std::ranges::contains(tags, lower_case(child.name()))) found.push_back(child);
     return found;
   }
 
@@ -62,7 +61,7 @@ class XmlDocument {
   void allow(Element parent, Tags tags) {
     for (const Element child : parent.children()) {
       if (child.type() != pugi::node_element ||
-          std::find(tags.begin(), tags.end(), lower_case(child.name())) != tags.end())
+          std::ranges::contains(tags, lower_case(child.name())))
         continue;
       const std::string id = attribute(blame(child), "id");
       refuse(tag_of(child), id.empty() ? "" : " " + in_quotes(id), " is not supported");

@@ -60,7 +60,7 @@ class XmlbifReader {
 
   static void check_known(const Properties& said, Xml::Tags keys) {
     for (const auto& property : said)
-      require(std::ranges::count(keys, property.first) > 0, "the property ",
+      require(std::ranges::contains(keys, property.first), "the property ",
               in_quotes("sojourn." + property.first), " has no meaning here");
   }
 

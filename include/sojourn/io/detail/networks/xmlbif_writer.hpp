@@ -1,7 +1,7 @@
 #pragma once
 #include <array>
-#include <charconv>
 #include <cstddef>
+#include <format>
 #include <span>
 #include <string>
 #include <string_view>
@@ -28,12 +28,8 @@ inline constexpr std::array<std::string_view, 3> form_words{"logistic", "noisy_m
 /// One row on each line, in the fewest digits that read back exactly.
 [[nodiscard]] inline std::string table_lines(std::span<const double> numbers, std::size_t width) {
   std::string lines;
-  std::array<char, 32> digits{};
-  for (std::size_t i = 0; i < numbers.size(); ++i) {
-    lines += i % width == 0 ? "\n      " : " ";
-    lines.append(digits.data(),
-                 std::to_chars(digits.data(), digits.data() + digits.size(), numbers[i]).ptr);
-  }
+  for (std::size_t i = 0; i < numbers.size(); ++i)
+    lines += std::format("{}{}", i % width == 0 ? "\n      " : " ", numbers[i]);
   return lines + "\n    ";
 }
 
@@ -64,7 +60,7 @@ template <class Number>
   std::vector<double> numbers;
   for (const dbn::ProductTerm& term : products)
     for (const auto* part : {&term.log_odds, &term.by_period, &term.by_parent})
-      numbers.insert(numbers.end(), part->begin(), part->end());
+      numbers.append_range(*part);
   return xml_property("products", table_lines(numbers, numbers.size() / products.size()));
 }
 

@@ -22,8 +22,7 @@ namespace sojourn::detail {
 [[nodiscard]] inline bool is_stray_code(std::string_view word, const Labels& words) {
   constexpr std::array codes{9.0, 77.0, 88.0, 98.0, 99.0, 888.0, 999.0, 9999.0};
   const auto code = parse_number(word);
-  if (!code || (*code != -1 && std::ranges::find(codes, std::abs(*code)) == codes.end()))
-    return false;
+  if (!code || (*code != -1 && !std::ranges::contains(codes, std::abs(*code)))) return false;
   const auto has_between = [&](double low, double high) {
     return std::ranges::any_of(words, [&](const std::string& other) {
       const auto value = parse_number(other);

@@ -29,8 +29,7 @@ struct StepRules {
     return std::pair(times[a], a) < std::pair(times[b], b);
   };
   for (auto& rows : subjects)
-    if (!std::is_sorted(rows.begin(), rows.end(), earlier))
-      std::sort(rows.begin(), rows.end(), earlier);
+    if (!std::ranges::is_sorted(rows, earlier)) std::ranges::sort(rows, earlier);
   return subjects;
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/distinct.hpp>
 #include <sojourn/dbn/data_table.hpp>
 #include <sojourn/io/detail/subject_names.hpp>
 #include <sojourn/io/unused_columns.hpp>
@@ -85,8 +86,7 @@ class BookkeepingCheck {
     }
     const std::size_t all = values.size();
     const bool rises = std::ranges::is_sorted(values);
-    std::ranges::sort(values);
-    values.erase(std::unique(values.begin(), values.end()), values.end());
+    sort_distinct(values);
     const bool is_dense = values.back() - values[0] < 2 * static_cast<double>(values.size());
     if (values.size() < enough) return false;
     return values.size() == all ? rises || is_dense

@@ -29,7 +29,7 @@ inline void drop_unused_levels(dbn::Variable& variable) {
   Labels levels;
   std::vector<Index> places;
   for (Index code = 0; const std::string& level : variable.levels) {
-    const bool is_used = std::ranges::find(variable.codes, code++) != variable.codes.end();
+    const bool is_used = std::ranges::contains(variable.codes, code++);
     places.push_back(is_used ? levels.add(level) : dbn::Variable::missing);
   }
   relabel(variable, std::move(levels), places);

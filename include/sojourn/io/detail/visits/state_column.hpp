@@ -55,11 +55,10 @@ class VisitStateColumn {
     VisitOptions options = options_;
     for (std::size_t k = 0; k < uses_.size(); ++k) {
       const std::string& word = uses_[k].meaning;
-      const auto is_in = [&](const auto& list) { return std::ranges::count(list, word) > 0; };
+      const auto is_in = [&](const auto& list) { return std::ranges::contains(list, word); };
       if (word.empty() || word != written_[to_index(k)] || is_in(options.states) ||
           is_in(options.alive) || is_in(options.exact) || is_in(options.final) ||
-          options.sets.contains(word) || word.find('|') != std::string::npos ||
-          spelled_alike(word, "alive"))
+          options.sets.contains(word) || word.contains('|') || spelled_alike(word, "alive"))
         continue;
       if (spelled_alike(word, "censored") || spelled_alike(word, "censor"))
         options.alive.push_back(word);
@@ -97,7 +96,7 @@ class VisitStateColumn {
     for (std::size_t k = 0; const std::string& word : written_) {
       Use& use = uses_[k++];
       if (means_missed_visit(word)) continue;
-      if (std::ranges::count(options_.states, word) > 0 || options_.sets.contains(word)) {
+      if (std::ranges::contains(options_.states, word) || options_.sets.contains(word)) {
         use.meaning = word;
         continue;
       }
@@ -106,7 +105,7 @@ class VisitStateColumn {
         use.meaning += (use.meaning.empty() ? "" : "|") +
                        (known == commonest.end() ? part : known->second.second);
       }
-      if (use.meaning != word && word.find('|') == std::string::npos)
+      if (use.meaning != word && !word.contains('|'))
         warnings.push_back(text(csv_->place(use.first_row, column_), ": ", in_quotes(word),
                                 " is read as ", in_quotes(use.meaning)));
     }

@@ -46,7 +46,7 @@ struct VisitColumns {
             ? alike[0]
             : csv.column(chosen.empty() ? usual : chosen,
                          text("name the column of ", role.holds, " (--", usual, "-column)"));
-    require(std::ranges::count(used, column) == 0, csv.place(-1, column),
+    require(!std::ranges::contains(used, column), csv.place(-1, column),
             ": the column is given two roles");
     return used.emplace_back(column);
   }

@@ -75,7 +75,7 @@ class VisitsReader {
     for (const std::string& name : options_->covariates.value_or(std::vector<std::string>()))
       readers.emplace_back(*csv_, used.emplace_back(csv_->column(name)), name, no_repeats_);
     for (Index column = 0; !options_->covariates && column < csv_->columns(); ++column)
-      if (std::ranges::count(used, column) == 0)
+      if (!std::ranges::contains(used, column))
         readers.emplace_back(*csv_, column, csv_->name(column), no_repeats_);
     warn_of_unused(*csv_, used, ColumnRole::weight(),
                    "name it with --weight-column; for now every subject counts once",

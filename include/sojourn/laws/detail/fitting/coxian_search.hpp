@@ -69,7 +69,7 @@ struct CoxianTuning {
   CoxianForm longer{Vector<>(order + 1), Vector<>(order + 1)};
   longer.rates << form.rates.head(last + 1), form.rates.tail(order - last);
   longer.rates.segment(first, count + 1) *= 1 + 1 / (form.rates[last] * mean);
-  std::sort(longer.rates.begin(), longer.rates.end(), std::greater<>());
+  std::ranges::sort(longer.rates, std::greater<>());
   longer.weights << form.weights.head(last), 0.0, form.weights.tail(order - last);
   return longer;
 }

@@ -74,7 +74,7 @@ class ErlangDictionary {
     std::ranges::stable_sort(best, [&](Index a, Index b) { return gain(a) > gain(b); });
     best.resize(std::min(best.size(), MixtureTuning::tries));
     // The quadratic promise is far too low for an entry that would explain a few outliers.
-    if (steepest >= 0 && std::ranges::count(best, steepest) == 0) best.push_back(steepest);
+    if (steepest >= 0 && !std::ranges::contains(best, steepest)) best.push_back(steepest);
 
     std::vector<Component> chosen;
     for (const Index j : best)

@@ -56,7 +56,7 @@ template <Law Fitted, std::invocable Next>
   report_progress(options.progress, 1.0);
 
   add_warnings(*best, likelihood);
-  const auto enough = std::find_if(orders.begin(), orders.end(), [&](const OrderScore& order) {
+  const auto enough = std::ranges::find_if(orders, [&](const OrderScore& order) {
     return order.log_likelihood >= best->log_likelihood;
   });
   if (enough->phases < chosen)

@@ -53,7 +53,7 @@ class ShapeSearch {
   static Shapes shapes_of(const Mixture& mixture) {
     Shapes shapes;
     for (const Component& c : mixture.components) shapes.push_back(static_cast<int>(c.shape));
-    std::sort(shapes.begin(), shapes.end());
+    std::ranges::sort(shapes);
     return shapes;
   }
 
@@ -108,8 +108,8 @@ class ShapeSearch {
 
     ranked_.clear();
     for (auto& entry : fits) ranked_.push_back(std::move(entry.second));
-    std::stable_sort(ranked_.begin(), ranked_.end(),
-                     [](const MixtureFit& a, const MixtureFit& b) { return a.score > b.score; });
+    std::ranges::stable_sort(
+        ranked_, [](const MixtureFit& a, const MixtureFit& b) { return a.score > b.score; });
   }
 
   Likelihood likelihood_;

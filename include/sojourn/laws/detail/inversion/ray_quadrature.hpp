@@ -44,7 +44,7 @@ class RayQuadrature {
       return everywhere(Transform<Real>::divergent());
     choose_ray();
     add_nodes(1);
-    std::reverse(nodes_.begin(), nodes_.end());
+    std::ranges::reverse(nodes_);
     add_nodes(-1);
     return over_batches<Real>([this] { return sum_along_line(); });
   }

@@ -68,7 +68,7 @@ inline void count_sparsely(const Sequences& sequences, SparseRows<>& counts) {
   for (Index i = 0; i < n; ++i, seen.clear()) {
     for (const Index j : next[to_size(i)])
       if (row[to_size(j)]++ == 0) seen.push_back(j);
-    std::sort(seen.begin(), seen.end());
+    std::ranges::sort(seen);
     counts.startVec(i);
     for (const Index j : seen) counts.insertBack(i, j) = std::exchange(row[to_size(j)], 0);
   }

@@ -30,7 +30,7 @@ class GapLikelihood {
     for (const Index i : members(!absorbing_))
       for (SparseRows<>::InnerIterator cell(counts, i); cell; ++cell)
         pairs_.push_back({i, cell.col(), 1, cell.value()});
-    pairs_.insert(pairs_.end(), gaps.begin(), gaps.end());
+    pairs_.append_range(gaps);
   }
 
   [[nodiscard]] Index size() const { return absorbing_.size(); }

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/distinct.hpp>
 #include <sojourn/markov/changing_chain.hpp>
 #include <sojourn/markov/detail/continuous_flow.hpp>
 #include <sojourn/markov/detail/discounted_visits.hpp>
@@ -24,8 +25,7 @@ namespace sojourn::detail {
   changes.push_back(0.0);
   std::erase_if(changes, [&](double t) { return t >= horizon; });
   changes.push_back(horizon);
-  std::ranges::sort(changes);
-  changes.erase(std::unique(changes.begin(), changes.end()), changes.end());
+  sort_distinct(changes);
   return changes;
 }
 

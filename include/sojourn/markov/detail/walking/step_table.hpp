@@ -107,7 +107,7 @@ class StepTable {
   /// A cell for every state, up to a power of two. The low bits of a draw choose the cell, and the
   /// high bits are compared with the cell's own; its low bits are its alias.
   void add_square_row(std::span<const std::uint32_t> next, std::span<const double> chances) {
-    std::vector<double> weights(std::size_t{1} << shift_);
+    std::vector<double> weights(1UZ << shift_);
     for (std::size_t k = 0; k < next.size(); ++k) weights[next[k]] = chances[k];
     const AliasTable table(weights);
     const double whole = 0x1p32 / static_cast<double>(weights.size());

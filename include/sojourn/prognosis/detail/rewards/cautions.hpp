@@ -52,7 +52,7 @@ inline void warn_of_long_lives(const RewardLedger& ledger, const RewardOptions& 
   constexpr double life = UnitRules::longest_life;
   const VitalStates& vital = ledger.vital();
   if (!presumes_years(options, valuation) || options.horizon <= life ||
-      std::ranges::count(vital.is_dead, true) == 0)
+      !std::ranges::contains(vital.is_dead, true))
     return;
   const UseQuestion question{
       .windows = {{0, life}, {0, 2 * life}}, .base = ledger.scenario(base, {}), .rough = true};

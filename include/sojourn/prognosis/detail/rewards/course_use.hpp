@@ -120,7 +120,7 @@ class CourseUse {
     };
     for_batches(rows_, batch, question_.parallel, size);
     for (std::size_t b = 1; b < parts.size(); ++b)
-      for (std::size_t w = 0; DiscountedUse & use : parts[0]) {
+      for (std::size_t w = 0; DiscountedUse& use : parts[0]) {
         const DiscountedUse& part = parts[b][w++];
         use.time += part.time;
         use.deaths += part.deaths;

@@ -111,7 +111,7 @@ class RewardLedger {
   }
 
  private:
-  static constexpr std::size_t one = ~std::size_t{0};  ///< In place of an input.
+  static constexpr std::size_t one = ~0UZ;  ///< In place of an input.
 
   struct Entry {
     std::string from{}, to{};

@@ -136,7 +136,7 @@ inline void add_reward_draws(const std::vector<StrategyResponse>& responses,
       if (first == k) normals[k].resize(responses[k].ledger().model().directions);
       for (double& z : normals[k]) z = random.normal();
       const Vector<> totals = responses[k].totals(values, normals[first]);
-      for (Index r = 0; RewardValue & reward : valuation.strategies[k].rewards)
+      for (Index r = 0; RewardValue& reward : valuation.strategies[k].rewards)
         reward.draws[d] = totals[r++];
     }
   };

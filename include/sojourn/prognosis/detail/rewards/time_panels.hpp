@@ -8,6 +8,7 @@
 
 #include <boost/math/quadrature/gauss.hpp>
 
+#include <sojourn/core/detail/distinct.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/prognosis/life_table.hpp>
 #include <sojourn/prognosis/reward_model.hpp>
@@ -35,8 +36,7 @@ class TimePanels {
     edges_.insert(edges_.end(), {0.0, end});
     for (int k = 1; end * std::pow(ratio, -k) > first; ++k)
       edges_.push_back(end * std::pow(ratio, -k));
-    std::ranges::sort(edges_);
-    edges_.erase(std::unique(edges_.begin(), edges_.end()), edges_.end());
+    sort_distinct(edges_);
     for (std::size_t p = 0; p + 1 < edges_.size(); ++p)
       for (std::size_t k = 0; k < degree; ++k)
         times_.push_back(std::lerp(edges_[p], edges_[p + 1], nodes[k]));

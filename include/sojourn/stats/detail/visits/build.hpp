@@ -36,7 +36,7 @@ inline void mark_declared_states(VisitWords& words, const VisitSequels& sequels,
 /// Gives each word for "alive" its states. If no state is known to be final, those that end
 /// follow-up are.
 inline void define_alive(VisitWords& words, const VisitSequels& sequels) {
-  const bool any_final = std::ranges::count(words.final, true) > 0;
+  const bool any_final = std::ranges::contains(words.final, true);
   for (Index state = 0; state < words.states.size() && !any_final; ++state)
     words.final[to_size(state)] = sequels.ends_follow_up(state);
   const std::vector<Index> living = words.living();

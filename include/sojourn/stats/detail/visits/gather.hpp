@@ -27,7 +27,7 @@ namespace sojourn::detail {
   for (const Covariate& covariate : covariates) check_covariate(covariate, visits.size(), "visits");
   if (source.lines.empty()) {
     source.lines.resize(visits.size());
-    std::iota(source.lines.begin(), source.lines.end(), std::uint32_t{1});
+    std::ranges::iota(source.lines, std::uint32_t{1});
   }
   require(source.lines.size() == visits.size(), "the source has ", source.lines.size(),
           " lines for ", visits.size(), " visits");

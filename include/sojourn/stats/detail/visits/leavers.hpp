@@ -25,7 +25,7 @@ class Leavers {
     std::ranges::stable_sort(leavers_, {}, &Leaver::time);
     std::ranges::sort(entries);
     Random random(2);
-    for (Index gone = 0; Leaver & leaver : leavers_) {
+    for (Index gone = 0; Leaver& leaver : leavers_) {
       const Index entered = std::ranges::upper_bound(entries, leaver.time) - entries.begin();
       leaver.hazard = 1.0 / static_cast<double>(entered - gone++);
       leaver.draw = random.exponential();

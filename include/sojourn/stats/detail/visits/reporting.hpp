@@ -115,8 +115,7 @@ inline void follow_survivors(VisitTable& table, std::span<const Visit> visits,
   if (const bool is_cut = overrun.kind == Overrun::Kind::cut_short;
       is_cut || overrun.evident.sum() > 0)
     table = followed_on(table, overrun.evident, is_cut ? overrun.end : infinity);
-  if (overrun.doubtful.sum() != 0)
-    table.overruns.assign(overrun.doubtful.begin(), overrun.doubtful.end());
+  if (overrun.doubtful.sum() != 0) table.overruns.assign_range(overrun.doubtful);
 }
 
 }  // namespace sojourn::detail

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include <sojourn/core/detail/distinct.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/stats/detail/percentile.hpp>
 
@@ -26,7 +27,7 @@ class VisitSchedule {
     for (std::size_t k = 0; k < quantiles; ++k)
       edges_.push_back(gaps[k * gaps.size() / quantiles] * (1 - slack));
     edges_.push_back(gaps.back() * (1 + slack));
-    edges_.erase(std::unique(edges_.begin(), edges_.end()), edges_.end());
+    drop_repeats(edges_);
 
     dated_ = found_ = Array<>::Zero(std::ssize(edges_) + 1);
     for (const double gap : gaps) {

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/core/detail/distinct.hpp>
 #include <sojourn/core/detail/plain_words.hpp>
 #include <sojourn/core/error.hpp>
 #include <sojourn/core/labels.hpp>
@@ -18,7 +19,7 @@ namespace sojourn::detail {
 inline constexpr Index blank_reading = -1;
 
 [[nodiscard]] inline bool names_death(const std::string& state) {
-  return std::ranges::count(words_for_death, ascii_lower(state)) > 0;
+  return std::ranges::contains(words_for_death, ascii_lower(state));
 }
 
 /// The states in "mild|severe".
@@ -81,12 +82,12 @@ class VisitWordSorter {
   [[nodiscard]] bool is_set(Index word) {
     const std::string& name = (*written_)[word];
     const bool declared =
-        options_->sets.contains(name) || std::ranges::count(options_->alive, name) > 0;
-    if (std::ranges::count(options_->states, name) > 0) {
+        options_->sets.contains(name) || std::ranges::contains(options_->alive, name);
+    if (std::ranges::contains(options_->states, name)) {
       require(!declared, "'", name, "' is named both as a state and as a set of states");
       return false;
     }
-    if (declared || name.find('|') != std::string::npos) return true;
+    if (declared || name.contains('|')) return true;
     if (ascii_lower(name) != "alive") return false;
     Index starts = 0;
     for (Index subject = 0; subject < table_->subjects(); ++subject)
@@ -113,7 +114,7 @@ class VisitWordSorter {
   [[nodiscard]] std::vector<Index> members_of(Index word) const {
     const std::string& name = (*written_)[word];
     const auto given = options_->sets.find(name);
-    if (given == options_->sets.end() && name.find('|') == std::string::npos) return {};
+    if (given == options_->sets.end() && !name.contains('|')) return {};
     const Labels& states = table_->words.states;
     std::vector<Index> members;
     for (const std::string& part :
@@ -123,8 +124,7 @@ class VisitWordSorter {
       members.push_back(states.index(part));
     }
     require(!members.empty(), "the set '", name, "' has no states");
-    std::ranges::sort(members);
-    members.erase(std::unique(members.begin(), members.end()), members.end());
+    sort_distinct(members);
     return members;
   }
 
