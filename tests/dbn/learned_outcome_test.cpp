@@ -167,6 +167,26 @@ TEST_CASE("a learned outcome follows hazards that cross") {
   CHECK(learn_network(table, {.slice_length = 1, .steady = true}).interactions.empty());
 }
 
+TEST_CASE("a learned outcome follows a short rebound in one group") {
+  const auto treated_hazard_by = [](double t) {
+    return 0.01 * t + 0.3 * std::clamp(t - 6, 0.0, 2.0);
+  };
+  const DataTable table = planted::cohort(
+      2000,
+      [](bool treated, Random& random) {
+        if (!treated) return random.exponential() / 0.04;
+        const double rebound = random.exponential() / 0.3;
+        return std::min(random.exponential() / 0.01, rebound < 2 ? 6 + rebound : infinity);
+      },
+      [](Random& random) { return 12 + 8 * random.uniform(); });
+  const Network network = learn_network(table, {.slice_length = 1}).network;
+  for (const double time : {6.0, 8.0, 15.0}) {
+    CHECK_THAT(risk_in_group(network, "0", time), WithinAbs(-std::expm1(-0.04 * time), 0.04));
+    CHECK_THAT(risk_in_group(network, "1", time),
+               WithinAbs(-std::expm1(-treated_hazard_by(time)), 0.04));
+  }
+}
+
 TEST_CASE("a learned outcome has an interaction or a step only where the truth has one") {
   DataTable table = planted::cohort(
       3000, [](bool ill, Random& random) { return random.exponential() / (ill ? 0.3 : 0.06); },

@@ -1,6 +1,10 @@
+#include <algorithm>
 #include <cmath>
+#include <concepts>
+#include <cstdint>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <sojourn/dbn/network_resampling.hpp>
@@ -46,6 +50,38 @@ double risk_beyond(double side, double noise) {
   return 1 - (weights * (-0.4 * u.exp()).exp()).sum() / weights.sum();
 }
 
+/// What a subject shows at a visit, and their chance of dying before the next.
+struct Seen {
+  int code;
+  double risk;
+};
+
+/// Subjects who are seen at times 0, 1, and so on until `end`. `new_subject()` gives a function
+/// from each time in turn to what is `Seen`.
+template <std::invocable NewSubject>
+DataTable followed_subjects(Variable measure, Index subjects, int end, Random& random,
+                            const NewSubject& new_subject) {
+  DataTable table{.variables = {std::move(measure)},
+                  .outcome = Outcome{.name = "status", .exits = {"dead"}}};
+  for (Index subject = 0; subject < subjects; ++subject) {
+    auto visit = new_subject();
+    bool dies = false;
+    int time = 0;
+    for (; time < end && !dies; ++time) {
+      const Seen seen = visit(time);
+      table.subject.push_back(subject);
+      table.time.push_back(time);
+      table.variables[0].codes.push_back(static_cast<std::uint8_t>(seen.code));
+      dies = random.uniform() < seen.risk;
+    }
+    table.outcome->end.push_back(dies ? time - random.uniform() : time);
+    table.outcome->exit.push_back(dies ? 0 : Outcome::censored);
+  }
+  return table;
+}
+
+Variable yes_or_no(std::string name) { return {.name = std::move(name), .levels = {"no", "yes"}}; }
+
 }  // namespace
 
 TEST_CASE("the noise in a repeated marker does not flatten the prognosis") {
@@ -83,25 +119,21 @@ TEST_CASE("resamples and folds have the usual levels of the whole table") {
 TEST_CASE("an event that is flagged at one visit is remembered") {
   const bool adds_up = GENERATE(false, true);
   const bool is_graded = GENERATE(false, true);
-  DataTable table{.variables = {{.name = "infarct", .levels = {"no", "yes"}}}};
-  if (is_graded) table.variables[0].levels.add("suspected");
-  Outcome outcome = {.name = "status", .exits = {"dead"}};
+  Variable infarct = yes_or_no("infarct");
+  if (is_graded) infarct.levels.add("suspected");
   Random random(5);
-  for (Index subject = 0; subject < 6000; ++subject) {
-    bool dies = false;
-    double year = 0, count = 0;
-    for (; year < 10 && !dies; ++year) {
+  const DataTable table = followed_subjects(infarct, 6000, 10, random, [&] {
+    return [&, count = 0](int) mutable {
       const bool now = random.uniform() < 0.08;
       count += now ? 1 : 0;
-      dies = random.uniform() < (count == 0 ? 0.02 : count == 1 && adds_up ? 0.06 : 0.2);
-      table.subject.push_back(subject);
-      table.time.push_back(year);
-      table.variables[0].codes.push_back(now ? 1 : is_graded && random.uniform() < 0.1 ? 2 : 0);
-    }
-    outcome.end.push_back(dies ? year - random.uniform() : year);
-    outcome.exit.push_back(dies ? 0 : Outcome::censored);
-  }
-  table.outcome = outcome;
+      return Seen{now                                   ? 1
+                  : is_graded && random.uniform() < 0.1 ? 2
+                                                        : 0,
+                  count == 0              ? 0.02
+                  : count == 1 && adds_up ? 0.06
+                                          : 0.2};
+    };
+  });
   const LearnedNetwork learned = learn_network(table);
   CHECK(learned.usual_levels ==
         std::vector<std::string>{
@@ -114,23 +146,12 @@ TEST_CASE("an event that is flagged at one visit is remembered") {
 }
 
 TEST_CASE("the danger just after an operation is learned, whenever that comes") {
-  DataTable table{.variables = {{.name = "graft", .levels = {"no", "yes"}}}};
-  Outcome outcome = {.name = "status", .exits = {"dead"}};
   Random random(7);
-  for (Index subject = 0; subject < 2000; ++subject) {
-    const double operation = std::ceil(6 * random.exponential());
-    bool dies = false;
-    double month = 0;
-    for (; month < 24 && !dies; ++month) {
-      dies = random.uniform() < (month < operation ? 0.03 : month < operation + 3 ? 0.12 : 0.005);
-      table.subject.push_back(subject);
-      table.time.push_back(month);
-      table.variables[0].codes.push_back(month < operation ? 0 : 1);
-    }
-    outcome.end.push_back(dies ? month - random.uniform() : month);
-    outcome.exit.push_back(dies ? 0 : Outcome::censored);
-  }
-  table.outcome = outcome;
+  const DataTable table = followed_subjects(yes_or_no("graft"), 2000, 24, random, [&] {
+    return [operation = std::ceil(6 * random.exponential())](int month) {
+      return month < operation ? Seen{0, 0.03} : Seen{1, month < operation + 3 ? 0.12 : 0.005};
+    };
+  });
   const LearnedNetwork learned = learn_network(table);
   CHECK(learned.usual_levels == std::vector<std::string>{"since_graft_yes"});
   const auto risk_after_month_10 = [&](Index operation) {
@@ -141,6 +162,18 @@ TEST_CASE("the danger just after an operation is learned, whenever that comes") 
   };
   CHECK_THAT(risk_after_month_10(10), WithinAbs(1 - std::pow(0.88 * 0.995, 3), 0.04));
   CHECK_THAT(risk_after_month_10(2), WithinAbs(1 - std::pow(0.995, 6), 0.015));
+}
+
+TEST_CASE("the time in a state is not judged by slices in which nobody was seen") {
+  Random random(13);
+  const DataTable table = followed_subjects(yes_or_no("ill"), 3000, 10, random, [&] {
+    return [&, is_ill = false, is_lost = false](int) mutable {
+      is_lost = is_lost || is_ill;  // and may then recover
+      is_ill = random.uniform() < (is_ill ? 0.5 : 0.1);
+      return Seen{is_lost ? Variable::missing : is_ill ? 1 : 0, is_ill ? 0.3 : 0.02};
+    };
+  });
+  CHECK(!std::ranges::contains(learn_network(table).usual_levels, "since_ill_yes"));
 }
 
 TEST_CASE("visits that only a crisis brings are not lost in silence") {
@@ -165,21 +198,13 @@ TEST_CASE("visits that only a crisis brings are not lost in silence") {
 }
 
 TEST_CASE("a few slips in recording a fixed trait do not flatten the prognosis") {
-  DataTable table{.variables = {{.name = "trait", .levels = {"no", "yes"}}}};
-  Outcome outcome = {.name = "status", .exits = {"dead"}};
   Random random(10);
-  for (Index subject = 0; subject < 1500; ++subject) {
-    const bool has_it = random.uniform() < 0.3;
-    const double death = random.exponential() / (has_it ? 0.15 : 0.015);
-    for (int visit = 0; visit < std::min(death, 16.0); ++visit) {
-      table.subject.push_back(subject);
-      table.time.push_back(visit);
-      table.variables[0].codes.push_back(has_it != (random.uniform() < 0.02) ? 1 : 0);
-    }
-    outcome.end.push_back(std::min(death, 16.0));
-    outcome.exit.push_back(death < 16 ? 0 : Outcome::censored);
-  }
-  table.outcome = outcome;
+  const DataTable table = followed_subjects(yes_or_no("trait"), 1500, 16, random, [&] {
+    return [&, has_it = random.uniform() < 0.3](int) {
+      return Seen{has_it != (random.uniform() < 0.02) ? 1 : 0,
+                  -std::expm1(has_it ? -0.15 : -0.015)};
+    };
+  });
   const Network network = learn_network(table).network;
   const double real = 0.3 * 0.98 / (0.3 * 0.98 + 0.7 * 0.02);
   CHECK_THAT(
@@ -188,23 +213,13 @@ TEST_CASE("a few slips in recording a fixed trait do not flatten the prognosis")
 }
 
 TEST_CASE("a measure that is blank at every first visit acts then as it does later") {
-  DataTable table{.variables = {{.name = "ill", .levels = {"no", "yes"}}}};
-  Outcome outcome = {.name = "status", .exits = {"dead"}};
   Random random(11);
-  for (Index subject = 0; subject < 1000; ++subject) {
-    bool is_ill = random.uniform() < 0.3, dies = false;
-    double year = 0;
-    for (; year < 8 && !dies; ++year) {
-      table.subject.push_back(subject);
-      table.time.push_back(year);
-      table.variables[0].codes.push_back(year == 0 ? Variable::missing : is_ill ? 1 : 0);
-      dies = random.uniform() < (is_ill ? 0.3 : 0.02);
-      is_ill = is_ill || random.uniform() < 0.05;
-    }
-    outcome.end.push_back(dies ? year - random.uniform() : year);
-    outcome.exit.push_back(dies ? 0 : Outcome::censored);
-  }
-  table.outcome = outcome;
+  const DataTable table = followed_subjects(yes_or_no("ill"), 1000, 8, random, [&] {
+    return [&, is_ill = false](int year) mutable {
+      is_ill = is_ill || random.uniform() < (year == 0 ? 0.3 : 0.05);
+      return Seen{year == 0 ? Variable::missing : is_ill ? 1 : 0, is_ill ? 0.3 : 0.02};
+    };
+  });
   const Network network = learn_network(table).network;
   for (const bool is_ill : {false, true}) {
     const Evidence patient(network, {{0, "ill", is_ill ? "yes" : "no"}});
@@ -214,21 +229,13 @@ TEST_CASE("a measure that is blank at every first visit acts then as it does lat
 }
 
 TEST_CASE("a value at presentation that sets the hazard for good is remembered") {
-  DataTable table{.variables = {{.name = "fever", .levels = {"no", "yes"}}}};
-  Outcome outcome = {.name = "status", .exits = {"dead"}};
   Random random(12);
-  for (Index subject = 0; subject < 2000; ++subject) {
-    const bool at_first = random.uniform() < 0.3;
-    const double death = random.exponential() / (at_first ? 0.25 : 0.03);
-    for (int year = 0; year < std::min(death, 10.0); ++year) {
-      table.subject.push_back(subject);
-      table.time.push_back(year);
-      table.variables[0].codes.push_back((year == 0 ? at_first : random.uniform() < 0.3) ? 1 : 0);
-    }
-    outcome.end.push_back(std::min(death, 10.0));
-    outcome.exit.push_back(death < 10 ? 0 : Outcome::censored);
-  }
-  table.outcome = outcome;
+  const DataTable table = followed_subjects(yes_or_no("fever"), 2000, 10, random, [&] {
+    return [&, at_first = random.uniform() < 0.3](int year) {
+      return Seen{(year == 0 ? at_first : random.uniform() < 0.3) ? 1 : 0,
+                  -std::expm1(at_first ? -0.25 : -0.03)};
+    };
+  });
   const Network network = learn_network(table).network;
   for (const bool at_first : {false, true}) {
     const Evidence patient(

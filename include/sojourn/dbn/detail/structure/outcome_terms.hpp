@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <sojourn/dbn/detail/structure/study.hpp>
 #include <sojourn/dbn/detail/structure/term_selection.hpp>
 #include <sojourn/dbn/table.hpp>
 
@@ -22,6 +23,10 @@ class OutcomeTerms {
   struct Factor {
     std::size_t node;
     Vector<> values;
+
+    [[nodiscard]] double at(const StateColumns& states, std::size_t row, Index period) const {
+      return values[node == time ? period : states[node][row]];
+    }
   };
 
   /// With the terms in time, for exits in these slices, which ascend. With none, time has no part.
@@ -36,6 +41,13 @@ class OutcomeTerms {
   [[nodiscard]] const Factor& factor(Index f) const { return factors_[to_size(f)]; }
   [[nodiscard]] std::span<const Index> factors(Index column) const {
     return columns_[to_size(column)];
+  }
+
+  [[nodiscard]] double value(Index column, const StateColumns& states, std::size_t row,
+                             Index period) const {
+    double product = 1;
+    for (const Index f : factors(column)) product *= factor(f).at(states, row, period);
+    return product;
   }
 
   [[nodiscard]] const std::vector<Index>& changes() const { return changes_; }

@@ -14,6 +14,7 @@
 #include <sojourn/dbn/detail/structure/past_event.hpp>
 #include <sojourn/dbn/detail/structure/period_node.hpp>
 #include <sojourn/dbn/detail/structure/slicing.hpp>
+#include <sojourn/dbn/detail/structure/study_checks.hpp>
 #include <sojourn/dbn/detail/structure/time_in_state.hpp>
 #include <sojourn/dbn/detail/structure/usual_level.hpp>
 #include <sojourn/dbn/structure_options.hpp>
@@ -42,8 +43,8 @@ struct CodedSlices {
 class Study {
  public:
   Study(DataTable table, const StructureOptions& options)
-      : table_(std::move(table)), options_(&options) {
-    check();
+      : table_(std::move(table)), options_(&options), names_(checked_names(table_)) {
+    check_options(options, table_, names_);
     for (Variable& variable : table_.variables)
       if (variable.is_numeric() && !options.cuts.contains(variable.name)) name_few_values(variable);
     constant_.resize(size());
@@ -175,69 +176,12 @@ class Study {
   static constexpr Index few_values = 6;
   /// A level moves less than its measure, and coarse bins would make it drift too fast.
   static constexpr Index least_level_bins = 6;
-  static constexpr std::size_t most_variables = 1000;
 
   [[nodiscard]] std::size_t start(Index subject) const {
     return slicing_ ? slicing_->starts()[to_size(subject)] : to_size(subject);
   }
   [[nodiscard]] const Variable& by_slice(std::size_t node) const {
     return (slicing_ ? sliced_ : table_.variables)[node];
-  }
-
-  void check() {
-    const StructureOptions& options = *options_;
-    require(table_.rows() > 0, "the table has no rows or no variables");
-    require<LimitError>(measures() <= most_variables && measures() * table_.rows() <= most_entries,
-                        "learning is limited to ", most_variables, " variables and ", most_entries,
-                        " cells");
-    for (const Variable& variable : table_.variables) check(variable);
-    const std::size_t visits = table_.has_visits() ? table_.rows() : 0;
-    require(table_.subject.size() == visits && table_.time.size() == visits,
-            "each row needs a subject and a time, or none may have either");
-    require(table_.has_visits() || (!table_.outcome && !options.slice_length),
-            "an outcome or a length of slice needs subjects and times");
-    require(table_.outcome || !table_.intervals, "intervals need an outcome, which ends the last");
-    require(table_.has_visits() || !options.steady, "cases have no slices to keep steady");
-    if (const auto& outcome = table_.outcome) {
-      require(!names_.find(outcome->name), "the outcome and a variable are both called '",
-              outcome->name, "'");
-      require(!outcome->exits.find("none"), "an exit cannot be called 'none'");
-      if (std::ranges::all_of(outcome->exit, [](Index e) { return e == Outcome::censored; }))
-        throw NoEstimate("no subject reaches the outcome");
-    }
-    require(options.bins >= 2 && options.bins <= Variable::most_levels,
-            "the number of bins must be from 2 to ", Variable::most_levels, ", not ", options.bins);
-    require(options.sample_size > 0 && options.sample_size < infinity,
-            "the equivalent sample size must be positive and finite");
-    if (!options.target.empty()) static_cast<void>(names_.index(options.target, "node"));
-    require(options.earliest_time > 0, "the earliest time must be positive");
-    require(options.prior > 0 && options.prior < infinity, "the prior must be positive and finite");
-    for (const auto& [name, cuts] : options.cuts) {
-      require(table_.variables[to_size(names_.index(name, "variable"))].is_numeric(), "'", name,
-              "' holds categories, so it cannot be cut");
-      require(!cuts.empty() && Bins{cuts}.is_valid() && std::ssize(cuts) < Variable::most_levels,
-              "the cuts of '", name, "' must be finite and ascend, and be fewer than ",
-              Variable::most_levels);
-    }
-  }
-
-  void check(const Variable& variable) {
-    const std::string& name = variable.name;
-    require(!names_.find(name), "two variables are called '", name, "'");
-    names_.add(name);
-    require(variable.size() == table_.rows(), "'", name, "' has ", variable.size(), " rows, not ",
-            table_.rows());
-    const Index levels = variable.levels.size();
-    require<LimitError>(levels <= Variable::most_levels, "'", name, "' has more than ",
-                        Variable::most_levels, " categories");
-    Code highest = 0;  // counted from 1, so that a missing code wraps round to 0
-    for (const Code code : variable.codes) highest = std::max(highest, static_cast<Code>(code + 1));
-    require(highest <= levels, "'", name, "' has a code that is none of its levels");
-    require(std::ranges::none_of(variable.numbers, [](double x) { return std::isinf(x); }), "'",
-            name, "' has an infinite value");
-    require(highest > 0 ||
-                std::ranges::any_of(variable.numbers, [](double x) { return !std::isnan(x); }),
-            "'", name, "' has no value at all");
   }
 
   /// Only a length that the user chose may lose most of some value.
@@ -271,7 +215,7 @@ class Study {
       const Index states = sliced_[node].levels.size();
       if ((is_ordered(node) || states == 2) && add(usual_level(sliced_[node], starts))) continue;
       if (!table_.outcome || states == 0 || states > few_values) continue;
-      add(first_value(sliced_[node], is_ordered(node), starts, *table_.outcome));
+      add(first_value(sliced_[node], starts, *table_.outcome));
       for (Index state = 0; state < states; ++state) {
         const auto code = static_cast<Code>(state);
         add(past_event(sliced_[node], code, starts, *table_.outcome));

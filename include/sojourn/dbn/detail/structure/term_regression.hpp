@@ -12,6 +12,8 @@
 #include <sojourn/dbn/detail/structure/outcome_terms.hpp>
 #include <sojourn/dbn/detail/structure/partial_sums.hpp>
 #include <sojourn/dbn/detail/structure/regression_line.hpp>
+#include <sojourn/dbn/detail/structure/term_odds.hpp>
+#include <sojourn/dbn/detail/structure/window_search.hpp>
 
 namespace sojourn::dbn::detail {
 
@@ -40,7 +42,7 @@ class TermRegression {
   }
 
   [[nodiscard]] const OutcomeTerms& terms() const { return terms_; }
-  [[nodiscard]] const ColumnSet& parents() const { return parents_; }
+  [[nodiscard]] const ColumnSet& parents() const { return odds_.parents(); }
   [[nodiscard]] Index parameters() const { return std::ssize(fit_.coefficients); }
   [[nodiscard]] bool converged() const { return fit_.converged; }
   [[nodiscard]] bool changes_with_time() const { return !places_of(time).empty(); }
@@ -50,13 +52,7 @@ class TermRegression {
 
   /// The sets of nodes that share a product. `OutcomeTerms::time` comes last in its set.
   [[nodiscard]] std::set<std::set<std::size_t>> interactions() const {
-    std::set<std::set<std::size_t>> found;
-    for (const ChosenTerm& c : products_) {
-      std::set<std::size_t> nodes;
-      for (const Index f : terms_.factors(c.column)) nodes.insert(terms_.factor(f).node);
-      found.insert(std::move(nodes));
-    }
-    return found;
+    return odds_.interactions();
   }
 
   /// Chooses among the terms that are offered, and then seeks a product that is lacking, for as
@@ -80,6 +76,7 @@ class TermRegression {
       seeks_flags = seeks_flags && add_lacking_flags(lines);
       if (seeks_flags) continue;
       auto product = selection.lacking_product(chosen, terms_.standing(), joinable, allowed);
+      if (!product && add_lacking_window(lines)) continue;
       if (!product) break;
       chosen = std::move(product->coefficients);
       chosen.back().column = terms_.add_product(product->a, product->b);
@@ -109,7 +106,7 @@ class TermRegression {
     Vector<> values(parameters());
     for (Index i = 0; const ChosenTerm& c : fit_.coefficients) values[i++] = c.value;
     std::vector<double> worth;
-    for (const std::size_t node : parents_) {
+    for (const std::size_t node : parents()) {
       const std::vector<Index> own = places_of(node);
       const Vector<> b = values(own);
       const Matrix<> v = covariance(own, own);
@@ -122,33 +119,18 @@ class TermRegression {
   /// The odds of a state against the first.
   [[nodiscard]] double odds(const StateColumns& states, std::size_t row, Index period,
                             Index state) const {
-    double joint = 0;
-    for (const ChosenTerm& c : products_)
-      if (c.exit + 1 == state) joint += c.value * value(c.column, states, row, period);
-    double product = baseline_odds_(period, state) * (joint == 0 ? 1 : std::exp(joint));
-    for (const std::size_t node : parents_)
-      product *= odds_(to_index(nodes_.offset(node) + states[node][row]), state);
-    return product;
+    return odds_(states, row, period, state);
   }
 
   /// For a table whose parents are these, after others that have `idle` states and no effect.
   [[nodiscard]] Formula formula(Index idle) const {
-    const Index periods = changes_with_time() ? terms_.periods() : 1;
-    Formula formula{.baseline = baseline_.topRows(periods)};
-    formula.effects.setZero(idle + states_before(nodes_.size()), exits_ + 1);
-    for (const std::size_t node : parents_) {
-      const Index count = to_index(nodes_.state_count(node));
-      formula.effects.middleRows(idle + states_before(node), count) =
-          effects_.middleRows(to_index(nodes_.offset(node)), count);
-    }
-    formula.products.reserve(products_.size());
-    for (const ChosenTerm& c : products_)
-      formula.products.push_back(product_term(c, periods, idle));
-    return formula;
+    return odds_.formula(changes_with_time() ? terms_.periods() : 1, idle);
   }
 
  private:
   static constexpr std::size_t time = OutcomeTerms::time, most_design_entries = 250'000'000;
+  /// The most by which a search may understate a term's gain, since no other term moves in it.
+  static constexpr double understated = 4;
 
   /// Of the coefficients that involve a node.
   [[nodiscard]] std::vector<Index> places_of(std::size_t node) const {
@@ -163,30 +145,6 @@ class TermRegression {
            std::ranges::any_of(steady_, [&](std::size_t node) { return terms_.involves(b, node); });
   }
 
-  /// Those of the parents that come before a node.
-  [[nodiscard]] Index states_before(std::size_t node) const {
-    Index count = 0;
-    for (const std::size_t parent : parents_)
-      if (parent < node) count += to_index(nodes_.state_count(parent));
-    return count;
-  }
-
-  [[nodiscard]] ProductTerm product_term(const ChosenTerm& c, Index periods, Index idle) const {
-    ProductTerm term{.log_odds = std::vector(to_size(exits_ + 1), 0.0),
-                     .by_period = std::vector(to_size(periods), 1.0),
-                     .by_parent = std::vector(to_size(idle + states_before(nodes_.size())), 1.0)};
-    term.log_odds[to_size(c.exit + 1)] = c.value;
-    for (const Index f : terms_.factors(c.column)) {
-      const auto& [node, values] = terms_.factor(f);
-      if (node == time)
-        Array<>::Map(term.by_period.data(), periods) *= values.head(periods).array();
-      else
-        Array<>::Map(&term.by_parent[to_size(idle + states_before(node))], values.size()) *=
-            values.array();
-    }
-    return term;
-  }
-
   void add_node(std::size_t node, bool ordered) {
     const Index width = to_index(nodes_.state_count(node)), first = terms_.size();
     terms_.add_node(node, width, ordered);
@@ -198,49 +156,53 @@ class TermRegression {
         fit_.coefficients.push_back({column, exit, 0, true});
   }
 
-  /// Of each state, for each line.
-  [[nodiscard]] Matrix<> chances(Lines lines) const {
-    Matrix<> all(lines.size(), exits_ + 1);
-    for (Index state = 0; state <= exits_; ++state)
-      for (Index i = 0; const RegressionLine& line : lines)
-        all(i++, state) = odds(*line.states, line.row, line.period, state);
-    const Array<> totals = all.rowwise().sum();
-    return all.array().colwise() / totals;
-  }
-
-  /// The log-odds of each flag (in rows), against the mean of its node's states.
-  [[nodiscard]] Matrix<> effects_of(std::span<const Flag> flags) const {
-    Matrix<> all(flags.size(), exits_ + 1);
-    for (Index j = 0; const auto& [node, state] : flags) {
-      const auto own =
-          effects_.middleRows(to_index(nodes_.offset(node)), to_index(nodes_.state_count(node)));
-      all.row(j++) = own.row(state) - own.colwise().mean();
-    }
-    return all;
-  }
-
   /// Adds a term for having none of some flags, if it is plainly lacking: it gains BIC's penalty,
   /// and 2 for each flag. Its parents can then be in no partial sum, so a doubtful one would cost.
   bool add_lacking_flags(Lines lines) {
     tabulate();
-    if (std::ssize(parents_) < FlagSearch::least_flags) return false;
+    if (std::ssize(parents()) < FlagSearch::least_flags) return false;
     const RareFlags rare(flags_, lines);
     if (std::ssize(rare.flags) < FlagSearch::least_flags) return false;
     const Matrix<> counts = counts_of(lines);
     const auto [found, exit] =
-        likeliest_flags(rare.columns, effects_of(rare.flags), counts, chances(lines));
+        likeliest_flags(rare.columns, odds_.effects_of(rare.flags), counts, odds_.chances(lines));
     const double needed = bic_penalty(counts.sum()) + 2 * static_cast<double>(found.flags.size());
-    constexpr double understated = 4;  // the other terms do not move in the search
     if (found.flags.empty() || understated * found.gain < needed) return false;
     std::vector<OutcomeTerms::Factor> absences;
     for (const Index j : found.flags) {
-      const auto& [node, state] = rare.flags[to_size(j)];
-      const Index width = to_index(nodes_.state_count(node));
-      absences.push_back({node, Vector<>::Ones(width) - Vector<>::Unit(width, state)});
+      const Flag& flag = rare.flags[to_size(j)];
+      absences.push_back({flag.node, 1 - indicator(flag).array()});
     }
+    return add_if_it_gains(std::move(absences), exit, needed, lines);
+  }
+
+  /// Adds a term for a window of time, if it gains more than the best of so many idle ones would.
+  bool add_lacking_window(Lines lines) {
+    if (terms_.periods() == 1) return false;
+    tabulate();
+    std::vector<Flag> groups = flags_;
+    std::erase_if(groups, [&](const Flag& f) { return std::ranges::contains(steady_, f.node); });
+    const WindowSearch search(groups, lines, odds_.chances(lines), terms_.periods());
+    const auto& [group, first, periods, exit, gain] = search.best();
+    const double needed =
+        2 + std::max(bic_penalty(counts_of(lines).sum()), std::log(search.tried()));
+    if (understated * gain < needed) return false;
+    std::vector<OutcomeTerms::Factor> factors{{time, Vector<>::Zero(terms_.periods())}};
+    factors[0].values.segment(first, periods).setOnes();
+    if (group) factors.push_back({group->node, indicator(*group)});
+    return add_if_it_gains(std::move(factors), exit, needed, lines);
+  }
+
+  /// For each state of the flag's node.
+  [[nodiscard]] Vector<> indicator(const Flag& flag) const {
+    return Vector<>::Unit(to_index(nodes_.state_count(flag.node)), flag.state);
+  }
+
+  bool add_if_it_gains(std::vector<OutcomeTerms::Factor> factors, Index exit, double needed,
+                       Lines lines) {
     OutcomeTerms before = terms_;
     ChosenTerms more = fit_.coefficients;
-    more.push_back({.column = terms_.add_product(std::move(absences)), .exit = exit});
+    more.push_back({.column = terms_.add_product(std::move(factors)), .exit = exit});
     TermSelection::Fit with = fitted(more, lines);
     const bool gains = with.value - fit_.value > needed && allows(more);
     if (gains)
@@ -276,16 +238,6 @@ class TermRegression {
     return nodes;
   }
 
-  [[nodiscard]] double value(Index column, const StateColumns& states, std::size_t row,
-                             Index period) const {
-    double product = 1;
-    for (const Index f : terms_.factors(column)) {
-      const auto& [node, values] = terms_.factor(f);
-      product *= values[node == time ? period : states[node][row]];
-    }
-    return product;
-  }
-
   bool allows(const ChosenTerms& coefficients) {
     const ColumnSet parents = with_nodes_of(coefficients, 1, rules_.required);
     if (parents.size() > rules_.most) return false;
@@ -297,23 +249,7 @@ class TermRegression {
   }
 
   void tabulate() {
-    parents_ = with_nodes_of(fit_.coefficients, 1, rules_.required);
-    products_.clear();
-    baseline_.setZero(terms_.periods(), exits_ + 1);
-    effects_.setZero(to_index(nodes_.total_states()), exits_ + 1);
-    for (const ChosenTerm& c : fit_.coefficients) {
-      if (terms_.factors(c.column).size() > 1) {
-        products_.push_back(c);
-        continue;
-      }
-      const auto& [node, values] = terms_.factor(terms_.factors(c.column)[0]);
-      Matrix<>& sums = node == time ? baseline_ : effects_;
-      sums.col(c.exit + 1)
-          .segment(node == time ? 0 : to_index(nodes_.offset(node)), values.size()) +=
-          c.value * values;
-    }
-    baseline_odds_ = baseline_.array().exp();
-    odds_ = effects_.array().exp();
+    odds_.tabulate(terms_, fit_.coefficients, with_nodes_of(fit_.coefficients, 1, rules_.required));
   }
 
   [[nodiscard]] TermSelection design(Lines lines, const std::vector<Index>& columns) const {
@@ -323,7 +259,7 @@ class TermRegression {
     Matrix<> values(lines.size(), columns.size());
     for (Index j = 0; const Index column : columns) {
       for (Index i = 0; const RegressionLine& line : lines)
-        values(i++, j) = value(column, *line.states, line.row, line.period);
+        values(i++, j) = terms_.value(column, *line.states, line.row, line.period);
       ++j;
     }
     return {std::move(values), counts_of(lines), is_target_};
@@ -336,10 +272,8 @@ class TermRegression {
   OutcomeTerms terms_;
   std::vector<Flag> flags_;  // each category, and the ends of ordered states
   TermSelection::Fit fit_;
-  ChosenTerms products_;
-  ColumnSet parents_, steady_;
-  Matrix<> baseline_, effects_;  // log-odds, for each period and for each state of every node
-  Matrix<> baseline_odds_, odds_;
+  TermOdds odds_{nodes_, exits_};
+  ColumnSet steady_;
   bool cramped_ = false;
 };
 

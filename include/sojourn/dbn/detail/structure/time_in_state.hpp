@@ -4,7 +4,7 @@
 #include <vector>
 
 #include <sojourn/dbn/data_table.hpp>
-#include <sojourn/dbn/detail/structure/counting.hpp>
+#include <sojourn/dbn/detail/structure/exit_tally.hpp>
 
 // The months after a transplant are dangerous, whenever it was. A chain knows only that there has
 // been one.
@@ -52,22 +52,22 @@ class TimeInState {
  private:
   static constexpr Index from_the_start = -1;
 
-  /// In slices; or 0. Stays whose start was not seen take no part.
+  /// In slices; or 0. Stays whose start was not seen take no part. Nor do gaps, in which a stay may
+  /// have ended unseen.
   [[nodiscard]] Index telling_stretch(const Outcome& outcome) const {
-    double greatest_gain = 6;  // in the log-likelihood; chance gives it one time in 300
+    const auto log_likelihood = [&](Index stretch) {
+      return exit_log_likelihood(starts_, outcome, 2,
+                                 [&](std::size_t, std::size_t row) -> std::optional<std::size_t> {
+                                   if (ages_[row] <= 0 || measure_->codes[row] == Variable::missing)
+                                     return {};
+                                   return ages_[row] > stretch ? 1 : 0;
+                                 });
+    };
+    const double at_one_rate = log_likelihood(0);
+    double greatest_gain = 6;  // chance gives it one time in 300
     Index best = 0;
     for (const Index stretch : {1, 2, 3, 4, 6, 9, 12, 18, 24}) {
-      std::vector<double> apart(4),
-          together(2);  // early and late; by an exit before the next slice
-      for (std::size_t subject = 0; subject + 1 < starts_.size(); ++subject)
-        for (std::size_t row = starts_[subject]; row < starts_[subject + 1]; ++row) {
-          if (ages_[row] <= 0) continue;
-          const std::size_t exits =
-              row + 1 == starts_[subject + 1] && outcome.exit[subject] != Outcome::censored ? 1 : 0;
-          ++apart[(ages_[row] > stretch ? 2 : 0) + exits];
-          ++together[exits];
-        }
-      const double gain = full_log_likelihood(apart, 2) - full_log_likelihood(together, 2);
+      const double gain = log_likelihood(stretch) - at_one_rate;
       if (!(gain > greatest_gain)) continue;
       greatest_gain = gain;
       best = stretch;
