@@ -1,7 +1,11 @@
-cmake_minimum_required(VERSION 3.21...3.29)
+cmake_minimum_required(VERSION 4.4)
 project(sojourn VERSION 0.3.0 LANGUAGES CXX
   DESCRIPTION "Where a disease will go, and how long it will take")
 include(GNUInstallDirs)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "sojourn needs GCC 16 or newer, not ${CMAKE_CXX_COMPILER_VERSION}")
+endif()
 
 # The library ---------------------------------------------------------------------------------------
 
@@ -9,8 +13,9 @@ find_package(Eigen3 CONFIG REQUIRED)  # 3.4 rejects a range of versions that als
 if(Eigen3_VERSION VERSION_LESS 3.4)
   message(FATAL_ERROR "sojourn needs Eigen 3.4 or newer, not ${Eigen3_VERSION}")
 endif()
-find_package(Boost 1.74 REQUIRED)
-find_package(NLopt CONFIG REQUIRED)
+find_package(Boost 1.74 CONFIG REQUIRED)
+# Debian may also have nlopt_cxx, which CMake would take first, and which lacks NLopt::nlopt.
+find_package(NLopt CONFIG REQUIRED PATH_SUFFIXES lib/${CMAKE_LIBRARY_ARCHITECTURE}/cmake/nlopt)
 find_package(Threads REQUIRED)
 add_library(sojourn INTERFACE)
 add_library(sojourn::sojourn ALIAS sojourn)
@@ -62,8 +67,8 @@ if(SOJOURN_INSTALL)
   file(CONFIGURE OUTPUT sojournConfig.cmake @ONLY CONTENT [[
 include(CMakeFindDependencyMacro)
 find_dependency(Eigen3 CONFIG)
-find_dependency(Boost 1.74)
-find_dependency(NLopt CONFIG)
+find_dependency(Boost 1.74 CONFIG)
+find_dependency(NLopt CONFIG PATH_SUFFIXES lib/${CMAKE_LIBRARY_ARCHITECTURE}/cmake/nlopt)
 find_dependency(Threads)
 include(${CMAKE_CURRENT_LIST_DIR}/sojournTargets.cmake)
 
@@ -113,7 +118,7 @@ option(SOJOURN_BUILD_TESTS "Build the tests" ${can_build_tests})
 option(SOJOURN_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(SOJOURN_NATIVE "Compile our own programs for this processor" ON)
 option(SOJOURN_WERROR "Treat warnings in our own programs as errors" OFF)
-set(SOJOURN_EXTERNAL_DATA "" CACHE PATH "Public files that the tests labelled 'external' read")
+set(SOJOURN_EXTERNAL_DATA "" CACHE PATH "Public files that the tests tagged [external] read")
 if(NOT (SOJOURN_BUILD_EXAMPLES OR SOJOURN_BUILD_TESTS OR SOJOURN_BUILD_BENCHMARKS))
   return()
 endif()
@@ -124,6 +129,8 @@ endif()
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
+string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${SOJOURN_WERROR})
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -137,20 +144,21 @@ target_compile_definitions(sojourn_own INTERFACE
 check_cxx_compiler_flag(-march=native SOJOURN_HAS_NATIVE)
 target_compile_options(sojourn_own INTERFACE
   -Wall -Wextra -Wconversion
-  $<$<CONFIG:Release>:-O2>
   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>  # false alarms in its own AVX-512 headers
   $<$<CXX_COMPILER_ID:GNU>:-Wno-init-self>
   # Whether these misjudge Eigen's vector loops and std::string depends on what is inlined.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-error=array-bounds -Wno-error=stringop-overflow -Wno-error=restrict>
   $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-sign-conversion>  # as g++ reads -Wconversion
-  $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>  # within libstdc++ 12's stable_sort
-  $<$<BOOL:${SOJOURN_WERROR}>:-Werror>
+  $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-expand=40>  # frees its memory sooner
   $<$<AND:$<BOOL:${SOJOURN_NATIVE}>,$<BOOL:${SOJOURN_HAS_NATIVE}>>:-march=native>)
 
-# Each unit compiles all of the library that it uses, which takes minutes and up to 8 GB. So our many
+# Each unit compiles all of the library that it uses, which takes minutes and up to 10 GB. So our many
 # sources are joined into a few units, and Ninja runs only as many at once as fit in memory.
 cmake_host_system_information(RESULT megabytes QUERY TOTAL_PHYSICAL_MEMORY)
-math(EXPR units_at_once "(${megabytes} - 1) / 11000 + 1")
+math(EXPR units_at_once "${megabytes} / 10500")
+if(units_at_once EQUAL 0)
+  set(units_at_once 1)
+endif()
 set_property(GLOBAL PROPERTY JOB_POOLS units=${units_at_once})
 set(CMAKE_JOB_POOL_COMPILE units)
 
@@ -159,6 +167,12 @@ function(sojourn_program_of_text name text)
   file(CONFIGURE OUTPUT ${name}.cpp CONTENT "${text}" @ONLY)
   add_executable(${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
   target_link_libraries(${name} PRIVATE sojourn_own ${ARGN})
+endfunction()
+
+# Makes a program whose `main` calls PROGRAM_main, from the given libraries.
+function(sojourn_program_of_units name program)
+  sojourn_program_of_text(${name} "int ${program}_main(int, char**);
+int main(int argc, char** argv) { return ${program}_main(argc, argv); }\n" ${ARGN})
 endfunction()
 
 add_subdirectory(examples)

@@ -2,7 +2,7 @@
 
 A header is as good as alone if it follows only what it includes itself. So each is precompiled on top
 of the largest header that it includes, which spares parsing the same code hundreds of times.
-Precompiling leaves function templates uninstantiated; the unit of all headers instantiates them.
+Precompiling leaves function templates uninstantiated; the tests instantiate them.
 """
 import functools
 import re
@@ -11,7 +11,8 @@ import sys
 from pathlib import Path
 
 INCLUDE = Path(__file__).resolve().parent.parent / "include"
-HEADERS = sorted(path.relative_to(INCLUDE).as_posix() for path in INCLUDE.rglob("*.hpp"))
+HEADERS = sorted(path.relative_to(INCLUDE).as_posix() for path in INCLUDE.rglob("*.hpp")
+                 if "namespace" in path.read_text())  # an umbrella has no code of its own
 LIBRARY_SIZE = 15_000  # what a header of Eigen, Boost or the like costs, in bytes of ours
 
 

@@ -144,7 +144,7 @@ Json fit_json(const NamedFit& fit) {
 const char* mark_field(Json& json, const std::string& field, bool is_identified) {
   if (is_identified) return "";
   Json& listed = json["extrapolated"];
-  if (!std::ranges::contains(listed, field)) listed.push_back(field);
+  if (!std::ranges::contains(listed, Json(field))) listed.push_back(field);
   return "extrapolated";
 }
 

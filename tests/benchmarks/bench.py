@@ -76,7 +76,7 @@ def times(ratio):
 
 def machine():
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    compiler = execute([os.environ.get("CXX", "clang++-19"), "--version"])[0].splitlines()[0]
+    compiler = execute([os.environ.get("CXX", "c++"), "--version"])[0].splitlines()[0]
     return f"{processor[1] if processor else os.uname().machine}, {os.cpu_count()} cores; {compiler}, `-O2`."
 
 

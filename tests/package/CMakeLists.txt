@@ -1,5 +1,5 @@
 # A user's project, which `tests/check package` builds outside the library's own build.
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 4.4)
 project(user LANGUAGES CXX)
 enable_testing()
 

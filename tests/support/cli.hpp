@@ -30,7 +30,7 @@ inline ProgramRun run_sojourn(const std::vector<std::string>& arguments,
   };
   const char* program = std::getenv("SOJOURN_PROGRAM");
   std::string command =
-      before + quoted(program != nullptr ? program : SOJOURN_SOURCE_DIR "/build/bin/sojourn");
+      before + quoted(program != nullptr ? program : SOJOURN_SOURCE_DIR "/build/tests/checked_cli");
   for (const auto& argument : arguments) command += quoted(argument);
   const Scratch scratch;
   command += " >" + quoted(scratch.path("out")) + " 2>" + quoted(scratch.path("err")) + after;

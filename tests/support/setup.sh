@@ -1,6 +1,7 @@
 # What the run scripts share. Source it from the top of the repository.
 
-build_packages=(clang-19 g++ cmake ninja-build libeigen3-dev libboost-dev libnlopt-dev
+# GCC 16 and CMake 4.4 are taken from the PATH.
+build_packages=(ninja-build libeigen3-dev libboost-dev libnlopt-dev
   nlohmann-json3-dev libpugixml-dev libutf8proc-dev libfast-float-dev libhowardhinnant-date-dev
   libcli11-dev)
 
@@ -38,7 +39,6 @@ export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}
 # configure FOLDER [CMAKE OPTIONS]
 configure() {
   if command -v ninja >/dev/null; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
-  if command -v clang++-19 >/dev/null; then local -x CXX=${CXX:-clang++-19}; fi # twice as quick as g++
   cmake -S . -B "$@" --log-level=WARNING
 }
 

@@ -149,7 +149,7 @@ inline constexpr std::array term_kind_names{"linear", "bend", "drift"};
       .coefficients = node["coefficients"].vector()};
   require(move.entry.least >= 0 && move.entry.least <= move.entry.greatest, entry.place(),
           ": the range is empty");
-  if (const std::string& family = node["family"].string(); family != smooth_family) {
+  if (const std::string family = node["family"].string(); family != smooth_family) {
     move.family = node.build([&] { return &law_family(family); });
   } else {
     const JsonNode b = node["baseline"];

@@ -35,11 +35,11 @@ class RunFinder {
     std::vector<VisitRun> all;
     for (Index subject = 0; subject < data_->visits->subjects(); ++subject)
       if (data_->weight(subject) > 0) add_runs(subject, all);
-    std::ranges::sort(all,
-                      [this](const VisitRun& a, const VisitRun& b) { return order(a, b) < 0; });
+    std::ranges::sort(
+        all, [this](const VisitRun& a, const VisitRun& b) { return std::is_lt(order(a, b)); });
     std::size_t kept = 0;
     for (const VisitRun& run : all)
-      if (kept > 0 && order(all[kept - 1], run) == 0)
+      if (kept > 0 && std::is_eq(order(all[kept - 1], run)))
         ++all[kept - 1].count;
       else
         all[kept++] = run;
@@ -86,16 +86,17 @@ class RunFinder {
     const auto cost = [](const VisitRun& run) {
       return std::tuple(run.last - run.first, run.longest_gap);
     };
-    if (const auto by_cost = cost(a) <=> cost(b); by_cost != 0) return by_cost;
-    if (const auto by_start = start(a) <=> start(b); by_start != 0) return by_start;
+    if (const auto by_cost = cost(a) <=> cost(b); std::is_neq(by_cost)) return by_cost;
+    if (const auto by_start = start(a) <=> start(b); std::is_neq(by_start)) return by_start;
     const auto end = [this](Index row) {
       return std::tuple(gap(row), data_->row(row).reading, data_->row(row).dating);
     };
     for (Index k = 0; k < a.last - a.first; ++k) {
-      if (const auto by_end = end(a.first + k + 1) <=> end(b.first + k + 1); by_end != 0)
+      if (const auto by_end = end(a.first + k + 1) <=> end(b.first + k + 1); std::is_neq(by_end))
         return by_end;
       for (Index c = 0; c < data_->x.cols(); ++c)
-        if (const auto by_x = data_->x(a.first + k, c) <=> data_->x(b.first + k, c); by_x != 0)
+        if (const auto by_x = data_->x(a.first + k, c) <=> data_->x(b.first + k, c);
+            std::is_neq(by_x))
           return by_x;
     }
     return std::partial_ordering::equivalent;
