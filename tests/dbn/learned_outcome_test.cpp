@@ -187,6 +187,18 @@ TEST_CASE("a learned outcome follows a short rebound in one group") {
   }
 }
 
+TEST_CASE("a learned outcome has no risk in a long wait before the first exits") {
+  const DataTable table = planted::cohort(
+      3000,
+      [](bool early, Random& random) {
+        return early ? 190 + 22 * random.normal() : 196 + 9 * random.normal();
+      },
+      [](Random&) { return 300.0; });
+  const Network network = learn_network(table).network;
+  CHECK(risk_in_group(network, "1", 100) < 0.002);
+  CHECK_THAT(risk_in_group(network, "1", 146), WithinAbs(0.0228, 0.015));  // two deviations early
+}
+
 TEST_CASE("a learned outcome has an interaction or a step only where the truth has one") {
   DataTable table = planted::cohort(
       3000, [](bool ill, Random& random) { return random.exponential() / (ill ? 0.3 : 0.06); },

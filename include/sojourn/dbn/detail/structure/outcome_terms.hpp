@@ -138,17 +138,26 @@ class OutcomeTerms {
   }
 
   /// Each slice up to the last exit is a period; or if they are many, the periods share the exits.
-  /// A slice that has such a share is one by itself. One more follows the last exit.
+  /// A slice that has such a share is one by itself. One more follows the last exit. A long wait
+  /// for the first share, as for births, is parted at its first exit and at its middle one.
   void find_periods(const std::vector<double>& exit_slices) {
     const auto last = static_cast<std::size_t>(exit_slices.back());
-    for (std::size_t k = 1; k < std::min(last, most_periods); ++k) {
-      const Index before = changes_.empty() ? 1 : changes_.back();
-      Index slice = last <= most_periods
-                        ? to_index(k) + 1
-                        : static_cast<Index>(exit_slices[k * exit_slices.size() / most_periods]);
-      if (slice == before) ++slice;
-      if (slice > before && slice <= std::min(to_index(last), latest_change))
+    const auto latest = [&] { return changes_.empty() ? 1 : changes_.back(); };
+    const auto begin_at = [&](Index slice) {
+      if (slice > latest() && slice <= std::min(to_index(last), latest_change))
         changes_.push_back(slice);
+    };
+    const auto after_shares = [&](double shares) {
+      const double exits = shares * static_cast<double>(exit_slices.size()) / most_periods;
+      return static_cast<Index>(exit_slices[static_cast<std::size_t>(exits)]);
+    };
+    if (last > most_periods && 5 * after_shares(1) > to_index(last))
+      for (const double shares : {0.0, 0.5})
+        if (after_shares(shares) < after_shares(1)) begin_at(after_shares(shares));
+    for (std::size_t k = 1; k < std::min(last, most_periods); ++k) {
+      const Index slice =
+          last <= most_periods ? to_index(k) + 1 : after_shares(static_cast<double>(k));
+      begin_at(slice == latest() ? slice + 1 : slice);
     }
     if (to_index(last) < latest_change) changes_.push_back(to_index(last) + 1);
   }
