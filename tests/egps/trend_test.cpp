@@ -138,6 +138,35 @@ TEST_CASE("the trend bends for a measure that is dangerous at both ends, and for
                WithinAbs(truth(x), std::abs(x) > 2 ? 0.12 : 0.05));
 }
 
+TEST_CASE("the high risk of those who never drink is not lent to light drinkers") {
+  Random random(GENERATE(1U, 2U, 3U));
+  Matrix<> values = simulated::normal_values(3000, 3, random);
+  const auto truth = [](double x) { return x == 0 ? 0.5 : 1 / (1 + std::exp(2.2 - 0.09 * x)); };
+  std::vector<Status> status;
+  for (double& units : values.col(0)) {
+    units =
+        random.uniform() < 0.25 ? 0 : std::ceil(7 * (random.exponential() + random.exponential()));
+    status.push_back(simulated::draw_status(truth(units), random));
+  }
+  const Configuration found = uncertified({simulated::numbered_measures(3), values, status});
+  for (const double units : {0.0, 2.0, 20.0})
+    CHECK_THAT(risk(found, Matrix<>{{units, 0, 0}})[0], WithinAbs(truth(units), 0.06));
+}
+
+TEST_CASE("a hormone grades the risk within each sex, though their levels lie far apart") {
+  Random random(GENERATE(1U, 2U, 3U, 4U));
+  Matrix<> values = simulated::normal_values(3000, 3, random);
+  const auto truth = [](double z) { return 1 / (1 + std::exp(1 - 1.3 * z)); };
+  std::vector<Status> status;
+  for (auto row : values.rowwise()) {
+    status.push_back(simulated::draw_status(truth(row[0]), random));
+    row[1] = random.uniform() < 0.52 ? 1 : 0;
+    row[0] = std::exp(2.8 * row[1] + 0.35 * row[0]);
+  }
+  const Configuration found = uncertified({simulated::numbered_measures(3), values, status});
+  CHECK_THAT(risk(found, Matrix<>{{std::exp(0.35 * 1.5), 0, 0}})[0], WithinAbs(truth(1.5), 0.08));
+}
+
 TEST_CASE("a crossover of two measures with no effect of their own gives states") {
   for (const std::uint64_t seed : {1U, 2U, 3U}) {
     Random random(seed);

@@ -1,18 +1,15 @@
 #pragma once
-#include <algorithm>
-#include <array>
 #include <cmath>
-#include <iterator>
-#include <span>
+#include <cstdint>
 #include <utility>
 #include <vector>
 
 #include <Eigen/Cholesky>
 
-#include <sojourn/core/detail/distinct.hpp>
 #include <sojourn/core/types.hpp>
 #include <sojourn/egps/configuration.hpp>
 #include <sojourn/egps/detail/algebra.hpp>
+#include <sojourn/egps/detail/bend_knots.hpp>
 #include <sojourn/egps/detail/constants.hpp>
 
 namespace sojourn::egps::detail {
@@ -20,24 +17,17 @@ namespace sojourn::egps::detail {
 /// The bends that one measure can have: a further slope between any two of its knots.
 class BendSearch {
  public:
-  /// The knots are quantiles of the `values`, or each of them if they are few. A blank is
-  /// undefined.
-  explicit BendSearch(Vector<> values) : values_(std::move(values)) {
-    constexpr Index enough = 1000, few_levels = 13;  // which the most bends can all part
-    constexpr std::array shares{0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975};
-    const Vector<> known = known_values(values_);
-    if (known.size() == 0) return;
-    Vector<> sorted = thinned(known, enough);
-    std::ranges::sort(sorted);
-    knots_.push_back(known.minCoeff());
-    std::ranges::unique_copy(sorted, std::back_inserter(knots_));
-    if (std::ssize(knots_) > 1 + few_levels) {
-      knots_.resize(1);
-      for (const double share : shares)
-        knots_.push_back(sorted[static_cast<Index>(share * static_cast<double>(sorted.size()))]);
+  /// A blank is undefined.
+  explicit BendSearch(Vector<> values)
+      : knots_(bend_knots(known_values(values))), ways_(std::move(values)) {
+    if (segments() < 2) return;
+    const auto inner = Array<>::Map(&knots_[1], segments() - 1);
+    segment_.resize(to_size(ways_.size()));
+    for (std::size_t i = 0; double& way : ways_) {
+      const Index segment = std::isnan(way) ? segments() : (inner <= way).count();
+      way -= knots_[to_size(segment)];
+      segment_[i++] = static_cast<std::uint8_t>(segment);
     }
-    knots_.push_back(known.maxCoeff());
-    sojourn::detail::drop_repeats(knots_);
     present_ = Matrix<>::Zero(std::ssize(knots_), 2);
     present_(0, 0) = 1;
     present_.col(1).tail(segments()).setOnes();
@@ -54,26 +44,23 @@ class BendSearch {
   [[nodiscard]] Offer best(const Array<>& residuals, const Array<>& weights) const {
     Offer found;
     if (segments() < 2) return found;
-    const auto blank = values_.array().isNaN();
-    const Array<> filled = blank.select(knots_[0], values_.array());
-    Matrix<> x(values_.size(), knots_.size());
-    x.col(0) = (!blank).cast<double>();
-    for (Index k = 1; k < x.cols(); ++k) x.col(k) = between(k - 1, k).along(filled);
-    Matrix<> information = weighted_gram(x, weights.matrix());
-    Vector<> gradient = x.transpose() * residuals.matrix();
+    auto [gradient, information] = derivatives(residuals, weights);
     const Matrix<> shared = present_.transpose() * information;
     const Matrix<> explained = (shared * present_).ldlt().solve(shared).transpose();
     gradient -= (explained * (present_.transpose() * gradient)).eval();
     information -= explained * shared;
-    for (Index first = 0; first < segments(); ++first)
+    for (Index first = 0; first < segments(); ++first) {
+      double score = 0, variance = 0;
       for (Index last = first + 1; last <= segments(); ++last) {
-        const auto own = Eigen::seq(first + 1, last);
+        score += gradient[last];
+        variance +=
+            2 * information.col(last)(Eigen::seq(first + 1, last)).sum() - information(last, last);
         const double prior =
             TrendConstants::least_ridge * std::pow(between(first, last).width(), 2);
-        const double chi_square =
-            std::pow(gradient(own).sum(), 2) / (information(own, own).sum() + prior);
+        const double chi_square = score * score / (variance + prior);
         if (chi_square > found.chi_square) found = {chi_square, first, last};
       }
+    }
     return found;
   }
 
@@ -90,8 +77,37 @@ class BendSearch {
  private:
   [[nodiscard]] Index segments() const { return std::ssize(knots_) - 1; }
 
-  Vector<> values_;
+  /// X' r and X' W X. A row of X is that of its segment's first knot, plus its way from there in
+  /// one column. So five sums for each segment give both.
+  [[nodiscard]] std::pair<Vector<>, Matrix<>> derivatives(const Array<>& r,
+                                                          const Array<>& w) const {
+    const Index count = segments();
+    Eigen::Matrix<double, Eigen::Dynamic, 5, Eigen::RowMajor> all(count + 1, 5);
+    all.setZero();
+    for (Index i = 0; const std::uint8_t segment : segment_) {
+      const double way = ways_[i];
+      all.row(segment) +=
+          Eigen::RowVector<double, 5>(r[i], r[i] * way, w[i], w[i] * way, w[i] * way * way);
+      ++i;
+    }
+    const Matrix<> sums = all.topRows(count);
+    Matrix<> at_knots = Matrix<>::Zero(count + 1, count);
+    at_knots.row(0).setOnes();
+    for (Index k = 1; k < count; ++k)
+      at_knots.row(k).tail(count - k).setConstant(between(k - 1, k).width());
+    Vector<> gradient = at_knots * sums.col(0);
+    gradient.tail(count) += sums.col(1);
+    Matrix<> information = at_knots * sums.col(2).asDiagonal() * at_knots.transpose();
+    const Matrix<> mixed = at_knots * sums.col(3).asDiagonal();
+    information.rightCols(count) += mixed;
+    information.bottomRows(count) += mixed.transpose();
+    information.diagonal().tail(count) += sums.col(4);
+    return {std::move(gradient), std::move(information)};
+  }
+
   std::vector<double> knots_;
+  Vector<> ways_;                      // from the first knot of each row's segment
+  std::vector<std::uint8_t> segment_;  // of each row; blanks have one more
   Matrix<> present_;  // the intercept, the line and each bend, as sums of the columns of X
 };
 
