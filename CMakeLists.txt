@@ -149,7 +149,8 @@ target_compile_options(sojourn_own INTERFACE
   # Whether these misjudge Eigen's vector loops and std::string depends on what is inlined.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-error=array-bounds -Wno-error=stringop-overflow -Wno-error=restrict>
   $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-sign-conversion>  # as g++ reads -Wconversion
-  $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-expand=40>  # frees its memory sooner
+  # It frees no memory while it holds little, and then frees it sooner than it would.
+  $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=4500000 --param=ggc-min-expand=40>
   $<$<AND:$<BOOL:${SOJOURN_NATIVE}>,$<BOOL:${SOJOURN_HAS_NATIVE}>>:-march=native>)
 
 # Each unit compiles all of the library that it uses, which takes minutes and up to 10 GB. So our many
