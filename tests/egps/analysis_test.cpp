@@ -123,19 +123,49 @@ TEST_CASE("visits without a state do not speed the stages up") {
   CHECK_THAT(stages.probability(0, 1), WithinAbs(0.2, 0.02));
 }
 
-TEST_CASE("analyses see only rows that the learner did not, and each subject once") {
+TEST_CASE("analyses see only rows that the learner did not") {
   Biomarkers visits = biomarker_table("pbcseq");
   visits.samples = select_measures(visits.samples, {"bili", "albumin", "protime", "edema", "age"});
   const LearnedStates learned = learn_states(visits.samples);
   const Analysis analysis = analyse(learned.configuration, held_out_states(learned, visits.samples),
                                     visits.samples, visits.outcomes, {.most_rows = 0});
   Index followed = 0;
+  const std::vector<Index> states = held_out_states(learned, visits.samples);
   for (Index s = 0; s < learned.configuration.size(); ++s) {
-    CHECK(analysis.prognosis[to_size(s)].tally == learned.configuration[s].held_out);
+    CHECK(analysis.prognosis[to_size(s)].tally.rows() ==
+          std::ranges::count_if(usable_rows(visits.samples),
+                                [&](Index row) { return states[to_size(row)] == s; }));
     followed += analysis.survival.value().states[to_size(s)].rows;
   }
   CHECK(followed == 156);
   CHECK(analysis.staging.value().moves_up > analysis.staging.value().moves_down);
+}
+
+TEST_CASE("shares of visits are right, whether a '+' ends the visits or is apt to recur") {
+  const bool ends_visits = GENERATE(true, false);
+  Random random(12);
+  int covered = 0;
+  double sum = 0;
+  for (int table = 0; table < 200; ++table) {
+    std::vector<Status> status;
+    std::vector<Index> subjects;
+    for (Index subject = 0; subject < 100; ++subject) {
+      const double chance = ends_visits ? 0.3 : random.uniform() < 0.25 ? 0.9 : 0.1;
+      for (int visit = 0; visit < 6; ++visit) {
+        subjects.push_back(subject);
+        status.push_back(simulated::draw_status(chance, random));
+        if (ends_visits && status.back() == Status::positive) break;
+      }
+    }
+    const Samples samples(three_bands().measures(), Matrix<>::Zero(std::ssize(status), 1), status,
+                          subjects);
+    const std::vector<Index> states(status.size(), 0);
+    const Prognosis found = analyse(three_bands(), states, samples).prognosis[0];
+    sum += found.share;
+    covered += found.interval.lower < 0.3 && 0.3 < found.interval.upper ? 1 : 0;
+  }
+  CHECK_THAT(sum / 200, WithinAbs(0.3, 0.01));
+  CHECK(covered >= 184);  // at a rate of 95%, fewer has a chance of 2%
 }
 
 TEST_CASE("out-of-fold states are named after the final ones") {

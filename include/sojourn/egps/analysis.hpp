@@ -47,13 +47,23 @@ struct Analysis {
 
 namespace detail {
 
-/// The same states, for only a random usable row of each subject.
-[[nodiscard]] inline std::vector<Index> at_random_visits(std::span<const Index> states,
-                                                         const Samples& samples,
-                                                         std::uint64_t seed) {
+[[nodiscard]] inline bool status_varies_within_subjects(const Samples& samples) {
+  std::vector<Tally> tallies(to_size(samples.subjects()));
+  for (Index row = 0; row < samples.size(); ++row)
+    tallies[to_size(samples.subject(row))].add(samples.status(row));
+  return std::ranges::any_of(
+      tallies, [](const Tally& own) { return own.positives > 0 && own.negatives > 0; });
+}
+
+/// The same states, for only a random usable row of each subject if a status is the subject's own.
+/// If it is a visit's, all the rows count: a '+' may end the visits, and would be drawn too often.
+[[nodiscard]] inline std::vector<Index> for_prognosis(std::span<const Index> states,
+                                                      const Samples& samples, std::uint64_t seed) {
   std::vector<Index> usable = usable_rows(samples);
   std::erase_if(usable, [&](Index row) { return states[to_size(row)] == unassigned; });
-  return only_rows(states, one_row_each(samples, usable, seed));
+  return only_rows(states, status_varies_within_subjects(samples)
+                               ? usable
+                               : one_row_each(samples, usable, seed));
 }
 
 /// The same states, for only each subject's first row that has one.
@@ -94,9 +104,9 @@ inline void warn_of_open_states(Analysis& analysis, const Configuration& configu
 
 }  // namespace detail
 
-/// `states` should come from `held_out_states` or new samples. Staging takes every visit. Prognosis
-/// takes a random one of each subject, as certification does. The rest take the first, since a
-/// later one is there only for having survived.
+/// `states` should come from `held_out_states` or new samples. Staging takes every visit. So does
+/// prognosis if a subject's status can change, and otherwise it takes a random one. The rest take
+/// the first, since a later one is there only for having survived.
 [[nodiscard]] inline Analysis analyse(const Configuration& configuration,
                                       std::span<const Index> states, const Samples& samples,
                                       const Outcomes& outcomes = {},
@@ -108,12 +118,11 @@ inline void warn_of_open_states(Analysis& analysis, const Configuration& configu
   detail::check_states(configuration, states, samples.size());
   const std::vector<Index> first = detail::at_first_visits(states, samples, outcomes);
 
-  Analysis result{
-      .prognosis = prognosis(configuration, detail::at_random_visits(states, samples, options.seed),
-                             samples),
-      .between_states = differentiate(configuration, first, samples, options),
-      .within_states =
-          differentiate_within(configuration, first, samples, samples.status(), options)};
+  Analysis result{.prognosis = prognosis(
+                      configuration, detail::for_prognosis(states, samples, options.seed), samples),
+                  .between_states = differentiate(configuration, first, samples, options),
+                  .within_states = differentiate_within(configuration, first, samples,
+                                                        samples.status(), options)};
   if (!outcomes.follow_up.empty())
     result.survival = survival_by_state(configuration, first, outcomes);
   if (!outcomes.subtype.empty())
@@ -140,7 +149,7 @@ inline void warn_of_open_states(Analysis& analysis, const Configuration& configu
   Analysis result = analyse(configuration, unseen, samples, outcomes, options);
   detail::reconcile(
       result.prognosis,
-      prognosis(configuration, detail::at_random_visits(own, samples, options.seed), samples));
+      prognosis(configuration, detail::for_prognosis(own, samples, options.seed), samples));
   if (result.survival)
     detail::reconcile(*result.survival, configuration,
                       detail::at_first_visits(own, samples, outcomes),

@@ -149,10 +149,12 @@ inline void add_analysis(Report& report, const egps::Configuration& configuratio
                 "The share of type + in each state, among the rows that chose it and as estimated "
                 "for others.",
                 detail::figure_name(style, "purity"));
-  report.table(prognosis_table(configuration, analysis.prognosis),
-               "Status by state, counting each subject once. The binomial and goodness-of-fit "
-               "tests are against the larger of a half and the type's overall share; the others "
-               "compare inside with outside.");
+  report.table(
+      prognosis_table(configuration, analysis.prognosis),
+      "Status by state. Each subject counts once, unless a status can change between visits; "
+      "the limits and tests then allow for a subject's visits being alike. The binomial and "
+      "goodness-of-fit tests are against the larger of a half and the type's overall share; the "
+      "others compare inside with outside.");
   if (analysis.survival) add_survival(report, configuration, *analysis.survival, style);
 
   if (!analysis.subtypes.empty()) {
