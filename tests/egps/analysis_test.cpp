@@ -141,6 +141,22 @@ TEST_CASE("analyses see only rows that the learner did not") {
   CHECK(analysis.staging.value().moves_up > analysis.staging.value().moves_down);
 }
 
+TEST_CASE("follow-up on the first rows alone gives survival, and no staging that lacks deaths") {
+  Biomarkers visits = biomarker_table("pbcseq");
+  visits.samples = select_measures(visits.samples, {"bili", "albumin"});
+  for (const std::vector<Index>& rows : visits_by_subject(visits.samples, visits.outcomes))
+    for (const Index row : std::span(rows).subspan(1))
+      visits.outcomes.follow_up[to_size(row)] = {.time = undefined};
+  const Configuration found = search_states(visits.samples);
+  const std::vector<Index> states = assign(found, visits.samples);
+  const Analysis analysis =
+      analyse(found, states, visits.samples, visits.outcomes, {.most_rows = 0});
+  CHECK(analysis.survival.has_value());
+  CHECK(!analysis.staging);
+  CHECK_THAT(analysis.warnings.at(0), mentions("no follow-up on their last row"));
+  CHECK_THROWS_AS(staging(found, states, visits.samples, visits.outcomes), InputError);
+}
+
 TEST_CASE("shares of visits are right, whether a '+' ends the visits or is apt to recur") {
   const bool ends_visits = GENERATE(true, false);
   Random random(12);

@@ -131,8 +131,12 @@ inline void warn_of_open_states(Analysis& analysis, const Configuration& configu
         return measure.role != Role::pheno;
       }) <= most_regressors)
     result.regressions = regress_on_roles(configuration, first, samples, outcomes);
-  if (samples.has_repeats() && !outcomes.visit.empty())
-    result.staging = staging(configuration, states, samples, outcomes);
+  if (samples.has_repeats() && !outcomes.visit.empty()) {
+    if (const auto loss = detail::lost_exits(visits_by_subject(samples, outcomes), outcomes))
+      result.warnings.push_back(*loss);
+    else
+      result.staging = staging(configuration, states, samples, outcomes);
+  }
   detail::warn_of_open_states(result, configuration, samples, options.seed);
   return result;
 }

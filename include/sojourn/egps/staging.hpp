@@ -84,6 +84,24 @@ inline void drop_closing_rows(std::vector<std::vector<Index>>& visits, std::vect
   }
 }
 
+/// Staging reads a subject's exit from the last row. This says so if over a tenth of the exits are
+/// on earlier rows alone, as when outcomes were merged onto the baseline visit.
+[[nodiscard]] inline std::optional<std::string> lost_exits(
+    const std::vector<std::vector<Index>>& visits, const Outcomes& outcomes) {
+  Index exits = 0, lost = 0;
+  for (const std::vector<Index>& rows : visits) {
+    const std::vector<Index> recorded = followed(outcomes, rows);
+    if (recorded.empty() || outcomes.follow_up[to_size(recorded.back())].exit == FollowUp::censored)
+      continue;
+    ++exits;
+    if (recorded.back() != rows.back()) ++lost;
+  }
+  if (10 * lost <= exits) return {};
+  return text(lost, " of the ", exits,
+              " subjects with an event have no follow-up on their last row, ",
+              "so there is no staging; give the time that is left on every row");
+}
+
 inline void check_exit_names(const Labels& exits, const Labels& states) {
   for (const std::string& exit : exits)
     require(!states.find(exit), "the exit '", exit, "' has the name of a state; rename it");
@@ -127,6 +145,7 @@ inline void allow_for_censoring(Staging& staging, const std::vector<Wait>& waits
   detail::check_states(configuration, given, samples.size());
   require(!outcomes.visit.empty(), "staging needs the time of each visit");
   std::vector<std::vector<Index>> visits = visits_by_subject(samples, outcomes);
+  if (const auto loss = detail::lost_exits(visits, outcomes)) refuse(*loss);
   std::vector<Index> states(given.begin(), given.end());
   detail::drop_closing_rows(visits, states, outcomes);
   Staging result{.stages = detail::ascending(state_risks(configuration))};
